@@ -1,0 +1,39 @@
+"""The seam that every adapter and every wrapper shares."""
+
+from collections.abc import AsyncGenerator, Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Protocol, TypeAlias
+
+from adapters.events import Event
+from adapters.profile import Profile
+from adapters.request import ChatRequest
+
+Events: TypeAlias = AsyncGenerator[Event, None]
+
+
+class Adapter(Protocol):
+    def chat(self, request: ChatRequest) -> Events:
+        """Yield the reply, or raise `GatewayError`. Closing or cancelling the generator ends the work."""
+
+
+class Backend(Adapter, Protocol):
+    """An adapter at the bottom of the stack: it speaks one protocol to one endpoint."""
+
+    async def list_models(self) -> list[str]:
+        """The provider's own names for its models."""
+
+    async def aclose(self) -> None: ...
+
+
+@dataclass(frozen=True, kw_only=True)
+class Endpoint:
+    """Where a backend sends its requests."""
+
+    prefix: str
+    base_url: str = ""
+    api_key: str | None = field(default=None, repr=False)
+    remote: bool = False
+    connect_timeout: float = 10
+    profile: Callable[[str], Profile] = lambda model: Profile()
+    variables: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """The environment over the env file. Read this, not `os.environ`."""

@@ -1,0 +1,100 @@
+"""What an adapter yields.
+
+A reply is one `Start`, any number of deltas, one `Finish` for each choice, and `Usage` if it is known.
+"""
+
+from typing import Literal, TypeAlias
+
+from msgspec import Struct
+
+from adapters.request import Json, Node, ToolKind
+
+CacheStatus: TypeAlias = Literal["hit", "miss", "bypass"]
+FinishReason: TypeAlias = Literal["stop", "length", "tool_calls", "content_filter", "function_call"]
+
+
+class Start(Node, frozen=True, kw_only=True):
+    """Opens a reply. An adapter gives what it knows, and the layers above it fill in the rest."""
+
+    id: str = ""
+    model: str = ""
+    """The provider's own name for the model that answered."""
+    created: int = 0
+    dropped: list[str] = []
+    """Parameters of the request that the target could not take."""
+    target: str = ""
+    """Who answered, as `prefix:model`."""
+    cache: CacheStatus = "bypass"
+
+
+class Candidate(Struct, frozen=True):
+    token: str
+    logprob: float
+    bytes: list[int] | None = None
+
+
+class TokenLogprob(Candidate, frozen=True):
+    top_logprobs: list[Candidate] = []
+
+
+class TextDelta(Node, frozen=True):
+    text: str
+    choice: int = 0
+    logprobs: list[TokenLogprob] | None = None
+
+
+class RefusalDelta(Node, frozen=True):
+    text: str
+    choice: int = 0
+    logprobs: list[TokenLogprob] | None = None
+
+
+class ReasoningDelta(Node, frozen=True):
+    text: str
+    choice: int = 0
+
+
+class ToolCallStart(Node, frozen=True):
+    index: int
+    """Counts the calls of this choice from 0."""
+    id: str
+    name: str
+    choice: int = 0
+    kind: ToolKind = "function"
+    extra: Json = {}
+
+
+class ToolCallDelta(Node, frozen=True):
+    index: int
+    arguments: str
+    choice: int = 0
+
+
+class Extra(Node, frozen=True):
+    """Fields that the adapter did not know, for a client that speaks the same protocol."""
+
+    protocol: str
+    level: Literal["reply", "choice", "message"]
+    fields: Json
+    choice: int = 0
+
+
+class Finish(Node, frozen=True):
+    reason: FinishReason
+    choice: int = 0
+
+
+class Usage(Node, frozen=True):
+    prompt_tokens: int
+    """All input, with what was read from or written to the provider's prompt cache."""
+    completion_tokens: int
+    """All output, with reasoning."""
+    cached_tokens: int | None = None
+    cache_write_tokens: int | None = None
+    reasoning_tokens: int | None = None
+    extra: Json = {}
+
+
+Event: TypeAlias = (
+    Start | TextDelta | RefusalDelta | ReasoningDelta | ToolCallStart | ToolCallDelta | Extra | Finish | Usage
+)

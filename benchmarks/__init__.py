@@ -1,0 +1,1 @@
+"""Measurements of Hobgate beside its peers. Not part of the installed package."""

@@ -1,0 +1,1 @@
+"""Programs that run in other processes, and the line protocol that they speak."""

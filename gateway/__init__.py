@@ -1,0 +1,1 @@
+"""The service: routes, middleware, routing, stores and the command line."""
