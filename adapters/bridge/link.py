@@ -1,0 +1,110 @@
+"""A connection to a bridge, and the usual way to get one: a child process's standard input and output."""
+
+import asyncio
+import contextlib
+import os
+import subprocess
+import sys
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any, Protocol
+
+import msgspec
+
+from adapters.errors import ErrorCode, GatewayError
+from bridges.protocol import Command, Reply
+
+_LONGEST_LINE = 8 << 20
+_EXIT_SECONDS = 5
+_SYSTEM_VARIABLES = {
+    *("PATH", "HOME", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "TMPDIR", "TEMP", "TMP"),
+    *("LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH"),
+    *("PYTHONPATH", "PYTHONHOME", "PYTHONUSERBASE", "PYTHONUTF8", "PYTHONDONTWRITEBYTECODE"),
+    *("SYSTEMROOT", "SYSTEMDRIVE", "WINDIR", "PATHEXT", "USERPROFILE", "APPDATA", "LOCALAPPDATA"),
+    *("PROGRAMDATA", "PROCESSOR_ARCHITECTURE"),
+}
+_TELEMETRY_OFF = {"DO_NOT_TRACK": "1", "ORT_DISABLE_TELEMETRY": "1", "HF_HUB_DISABLE_TELEMETRY": "1"}
+_REPLIES: msgspec.json.Decoder[Reply] = msgspec.json.Decoder(Reply)
+
+
+class Link(Protocol):
+    def send(self, command: Command) -> None:
+        """Queue a command. If the bridge is gone, `receive` says so."""
+
+    async def receive(self) -> Reply:
+        """The next line. Raises `GatewayError` if the bridge is gone, or breaks the protocol."""
+
+    async def aclose(self) -> None:
+        """End the bridge."""
+
+
+def python_module(name: str, *arguments: str) -> list[str]:
+    """-P keeps the working directory off the path, where a user's files could shadow our packages."""
+    return [sys.executable, "-P", "-m", name, *arguments]
+
+
+def child_environment(variables: Mapping[str, str], also: Collection[str] = ()) -> dict[str, str]:
+    """What a program needs in order to run, and the variables named in `also`. Keys stay behind."""
+    system = {name: value for name, value in os.environ.items() if name.upper() in _SYSTEM_VARIABLES}
+    return (
+        system | {name: value for name, value in variables.items() if name.upper() in also} | _TELEMETRY_OFF
+    )
+
+
+class ProcessLink:
+    """A child process. It shares the server's standard error, and must exit when its input closes."""
+
+    def __init__(self, name: str, process: asyncio.subprocess.Process) -> None:
+        assert process.stdin and process.stdout
+        self._name = name
+        self._process = process
+        self._input = process.stdin
+        self._output = process.stdout
+
+    @classmethod
+    async def start(cls, name: str, command: Sequence[str], environment: Mapping[str, str]) -> "ProcessLink":
+        # In a group of its own, the child does not get the terminal's Ctrl-C.
+        apart: dict[str, Any] = {"start_new_session": True}
+        if sys.platform == "win32":
+            apart = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
+        try:
+            process = await asyncio.create_subprocess_exec(
+                *command,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                env=dict(environment),
+                limit=_LONGEST_LINE,
+                **apart,
+            )
+        except OSError as error:
+            raise GatewayError(
+                ErrorCode.UNAVAILABLE_MODEL, f"{name} cannot start: {error.strerror}."
+            ) from error
+        return cls(name, process)
+
+    def send(self, command: Command) -> None:
+        line = msgspec.json.encode(command) + b"\n"
+        if not self._input.is_closing():
+            self._input.write(line)
+
+    async def receive(self) -> Reply:
+        try:
+            return _REPLIES.decode(await self._output.readuntil(b"\n"))
+        except (asyncio.IncompleteReadError, ConnectionError) as error:
+            await self._exit()
+            status = self._process.returncode
+            message = f"{self._name} stopped unexpectedly (exit status {status})."
+            raise GatewayError(ErrorCode.NETWORK_ERROR, message) from error
+        except (asyncio.LimitOverrunError, msgspec.DecodeError, UnicodeDecodeError) as error:
+            raise GatewayError(ErrorCode.PARSE_ERROR, f"{self._name} sent an unreadable line.") from error
+
+    async def aclose(self) -> None:
+        self._input.close()
+        # A bridge must survive a kill at any moment, so there is no gentler first try to wait for.
+        with contextlib.suppress(ProcessLookupError):
+            self._process.kill()
+        await self._exit()
+
+    async def _exit(self) -> None:
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(_EXIT_SECONDS):
+                await self._process.wait()

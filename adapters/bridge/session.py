@@ -1,0 +1,152 @@
+"""The life of one bridge process, and the requests that it has open."""
+
+import asyncio
+import itertools
+import logging
+from collections.abc import Awaitable, Callable
+from typing import TypeAlias
+
+from msgspec.structs import replace
+
+from adapters.base import Events
+from adapters.bridge.link import Link
+from adapters.bridge.translate import to_error, to_event
+from adapters.errors import ErrorCode, GatewayError, invalid_input
+from bridges.protocol import Cancel, Chat, Done, Error, Finish, Progress, Ready, Reply, Text, prompt_too_long
+
+log = logging.getLogger(__name__)
+
+Connect: TypeAlias = Callable[[], Awaitable[Link]]
+_Inbox: TypeAlias = asyncio.Queue[Text | Finish | Done | GatewayError]
+_MOST_UNREAD_LINES = 16384
+
+
+class Session:
+    """Starts the bridge at once. After `failure` is set, the session is of no more use."""
+
+    def __init__(self, name: str, connect: Connect, silence_seconds: float) -> None:
+        self.ready: Ready | None = None
+        self.failure: GatewayError | None = None
+        self._name = name
+        self._silence_seconds = silence_seconds
+        self._link: Link | None = None
+        self._ids = itertools.count(1)
+        self._inboxes: dict[int, _Inbox] = {}
+        self._settled = asyncio.Event()
+        self._watchdog: asyncio.TimerHandle | None = None
+        self._task = asyncio.create_task(self._run(connect))
+        self._watch()
+
+    async def chat(self, chat: Chat) -> Events:
+        await self._settled.wait()
+        if self.failure:
+            raise _copy(self.failure)
+        assert self.ready and self._link
+        _refuse_hopeless(chat, self.ready)
+        request_id = next(self._ids)
+        try:
+            self._link.send(replace(chat, id=request_id))
+        except UnicodeEncodeError:
+            raise invalid_input("The request has text that is not valid Unicode.", "messages") from None
+        inbox = self._inboxes[request_id] = asyncio.Queue()
+        if not self._watchdog:
+            self._watch()
+        try:
+            while True:
+                reply = await inbox.get()
+                if isinstance(reply, GatewayError):
+                    raise reply
+                if event := to_event(reply):
+                    yield event
+                if isinstance(reply, Done):
+                    return
+        finally:
+            self._cancel(request_id)
+
+    async def aclose(self) -> None:
+        if not self.failure:
+            self._fail(GatewayError(ErrorCode.NETWORK_ERROR, "The server is shutting down."))
+            self._task.cancel()
+        await asyncio.wait([self._task])
+
+    async def _run(self, connect: Connect) -> None:
+        try:
+            self._link = await connect()
+            while True:
+                self._deliver(await self._link.receive())
+                self._watch()
+        except GatewayError as error:
+            self._crash(error)
+        finally:
+            if self._link:
+                await self._link.aclose()
+
+    def _deliver(self, reply: Reply) -> None:
+        match reply:
+            case Ready():
+                self.ready = reply
+                self._settled.set()
+            case Progress():
+                pass
+            case Error():
+                if reply.id is None:
+                    raise to_error(reply)
+                if inbox := self._inboxes.pop(reply.id, None):
+                    inbox.put_nowait(to_error(reply))
+            case Done():
+                if inbox := self._inboxes.pop(reply.id, None):
+                    inbox.put_nowait(reply)
+            case Text() | Finish():
+                if inbox := self._inboxes.get(reply.id):
+                    inbox.put_nowait(reply)
+                    if inbox.qsize() >= _MOST_UNREAD_LINES:
+                        inbox.put_nowait(GatewayError(ErrorCode.TIMEOUT, "The client stopped reading."))
+                        self._cancel(reply.id)
+
+    def _cancel(self, request_id: int) -> None:
+        if self._inboxes.pop(request_id, None) and self._link:
+            self._link.send(Cancel(request_id))
+        if not self._inboxes:
+            self._watch()
+
+    def _watch(self) -> None:
+        """Start the count of silent seconds afresh, if the bridge owes us a line."""
+        if self._watchdog:
+            self._watchdog.cancel()
+            self._watchdog = None
+        if not self.failure and (self._inboxes or not self.ready):
+            self._watchdog = asyncio.get_running_loop().call_later(self._silence_seconds, self._time_out)
+
+    def _time_out(self) -> None:
+        message = f"{self._name} was silent for {self._silence_seconds:g} seconds, and was stopped."
+        self._crash(GatewayError(ErrorCode.TIMEOUT, message))
+        self._task.cancel()
+
+    def _crash(self, error: GatewayError) -> None:
+        log.warning("%s", error)
+        if error.retryable:
+            error = GatewayError(error.code, f"{error} The next request starts a new one.")
+        self._fail(error)
+
+    def _fail(self, error: GatewayError) -> None:
+        self.failure = error
+        self._settled.set()
+        while self._inboxes:
+            self._inboxes.popitem()[1].put_nowait(_copy(error))
+        self._watch()
+
+
+def _copy(error: GatewayError) -> GatewayError:
+    """An exception gathers a traceback wherever it is raised, so each request gets its own."""
+    return GatewayError(error.code, error.message)
+
+
+def _refuse_hopeless(chat: Chat, ready: Ready) -> None:
+    """Megabytes of prompt would hold up the bridge's other requests, and cannot fit however they divide."""
+    if not (ready.context_tokens and ready.longest_token):
+        return
+    characters = sum(len(turn.content) for turn in chat.messages)
+    fewest_tokens = len(chat.messages) + characters // ready.longest_token
+    if fewest_tokens > ready.context_tokens:
+        size = f"at least {fewest_tokens} tokens ({characters} characters)"
+        raise to_error(prompt_too_long(size, ready.context_tokens).line())

@@ -1,0 +1,51 @@
+"""Keeps a bridge running, for as long as requests come."""
+
+from typing import Literal
+
+from adapters.base import Events
+from adapters.bridge.session import Connect, Session
+from adapters.errors import GatewayError
+from bridges.protocol import Chat
+
+BridgeState = Literal["stopped", "starting", "ready", "failed"]
+
+
+class Supervisor:
+    """Starts the bridge on demand, and again on the first request after it has died or hung.
+
+    `name` opens sentences in errors. A bridge that owes an answer and sends no line for `silence_seconds` is
+    taken to have hung. The caller bounds the number of requests.
+    """
+
+    def __init__(self, name: str, connect: Connect, *, silence_seconds: float = 120) -> None:
+        self._name = name
+        self._connect = connect
+        self._silence_seconds = silence_seconds
+        self._session: Session | None = None
+
+    @property
+    def state(self) -> BridgeState:
+        """`failed` if the last start failed. A bridge that started and then died is `stopped`."""
+        if not self._session:
+            return "stopped"
+        if self._session.failure:
+            return "stopped" if self._session.ready else "failed"
+        return "ready" if self._session.ready else "starting"
+
+    @property
+    def failure(self) -> GatewayError | None:
+        return self._session.failure if self._session else None
+
+    def start(self) -> Session:
+        """Start the bridge in the background, unless it is running."""
+        if not self._session or self._session.failure:
+            self._session = Session(self._name, self._connect, self._silence_seconds)
+        return self._session
+
+    def chat(self, chat: Chat) -> Events:
+        """The events after `Start`. Closing the generator cancels the work in the bridge."""
+        return self.start().chat(chat)
+
+    async def aclose(self) -> None:
+        if self._session:
+            await self._session.aclose()

@@ -1,0 +1,42 @@
+"""Shows a pull on standard error: a bar on a terminal, and a line now and then in a log."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from typing import TypeAlias
+
+Show: TypeAlias = Callable[[str, float], None]
+"""Takes the stage, and the fraction of the whole pull that is done."""
+
+
+def progress_display(name: str) -> AbstractContextManager[Show]:
+    return _bar(name) if sys.stderr.isatty() else _lines(name)
+
+
+def announce(message: str) -> None:
+    with suppress(OSError):  # A closed log must not end a download.
+        print(message, file=sys.stderr, flush=True)
+
+
+@contextmanager
+def _bar(name: str) -> Iterator[Show]:
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task(name, total=1)
+        yield lambda stage, fraction: bar.update(task, description=f"{name}: {stage}", completed=fraction)
+
+
+@contextmanager
+def _lines(name: str) -> Iterator[Show]:
+    shown = None
+
+    def show(stage: str, fraction: float) -> None:
+        nonlocal shown
+        tenths = int(fraction * 10)
+        if shown != (stage, tenths):
+            shown = (stage, tenths)
+            announce(f"{name}: [{'#' * tenths:.<10}] {fraction:4.0%} {stage}")
+
+    yield show

@@ -1,0 +1,48 @@
+"""Runs the process that downloads and converts a model."""
+
+import asyncio
+from collections.abc import Mapping
+from contextlib import aclosing
+from pathlib import Path
+
+from adapters.bridge.link import Link, ProcessLink, child_environment, python_module
+from adapters.bridge.translate import to_error
+from adapters.errors import ErrorCode, GatewayError
+from adapters.local.catalog import CatalogEntry
+from adapters.local.progress import Show
+from bridges.protocol import Error, Progress, Ready
+
+_SILENCE_SECONDS = 600
+# HF_TOKEN is not here: the catalog's models are public, and a stale token would only fail the download.
+_NETWORK_VARIABLES = {
+    *("HF_ENDPOINT", "HF_HUB_DOWNLOAD_TIMEOUT", "HF_HUB_ETAG_TIMEOUT"),
+    *("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"),
+    *("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"),
+}
+
+
+def is_offline(variables: Mapping[str, str]) -> bool:
+    return variables.get("HF_HUB_OFFLINE", "").strip().upper() in {"1", "ON", "YES", "TRUE"}
+
+
+async def pull(entry: CatalogEntry, folder: Path, variables: Mapping[str, str], show: Show) -> None:
+    """Install the model in `folder`, or raise `GatewayError`. Cancelling this ends the process."""
+    command = python_module("bridges.onnx.pull", entry.repository, entry.revision, str(folder))
+    environment = child_environment(variables, also=_NETWORK_VARIABLES)
+    async with aclosing(await ProcessLink.start("The download process", command, environment)) as link:
+        try:
+            await _follow(link, show)
+        except TimeoutError:
+            raise GatewayError(ErrorCode.TIMEOUT, "The download stalled. Check the network.") from None
+
+
+async def _follow(link: Link, show: Show) -> None:
+    while True:
+        async with asyncio.timeout(_SILENCE_SECONDS):
+            reply = await link.receive()
+        if isinstance(reply, Ready):
+            return
+        if isinstance(reply, Error):
+            raise to_error(reply)
+        if isinstance(reply, Progress):
+            show(reply.stage, reply.fraction or 0)

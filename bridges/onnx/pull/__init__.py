@@ -1,0 +1,1 @@
+"""Downloads a checkpoint, converts it, and publishes the model folder."""

@@ -1,0 +1,39 @@
+"""Reads a safetensors file a few rows at a time. The `safetensors` package cannot give bfloat16 to numpy."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+_STORAGE = {"F32": "<f4", "F16": "<f2", "BF16": "<u2"}
+_ROWS_AT_ONCE = 2048
+
+
+class Checkpoint:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        with path.open("rb") as file:
+            header_size = int.from_bytes(file.read(8), "little")
+            if header_size > path.stat().st_size:
+                raise ValueError(f"{path.name} is not a safetensors file")
+            self._tensors = json.loads(file.read(header_size))
+        self._data_start = 8 + header_size
+
+    def rows(self, name: str) -> Iterator[NDArray[np.float32]]:
+        """The tensor in float32, as slabs of whole rows. A vector is one row."""
+        tensor = self._tensors[name]
+        if tensor["dtype"] not in _STORAGE:
+            raise ValueError(f"{name} has the unsupported type {tensor['dtype']}")
+        storage = np.dtype(_STORAGE[tensor["dtype"]])
+        width = tensor["shape"][-1]
+        start, end = tensor["data_offsets"]
+        step = _ROWS_AT_ONCE * width * storage.itemsize
+        with self._path.open("rb") as file:
+            file.seek(self._data_start + start)
+            for position in range(start, end, step):
+                values = np.frombuffer(file.read(min(step, end - position)), storage)
+                if tensor["dtype"] == "BF16":  # The upper half of a float32.
+                    values = (values.astype(np.uint32) << 16).view(np.float32)
+                yield values.astype(np.float32, copy=False).reshape(-1, width)

@@ -1,0 +1,1 @@
+"""Runs one model, and answers chat requests over the line protocol."""

@@ -1,0 +1,62 @@
+"""Choosing a token from logits, with OpenAI's parameters and no others."""
+
+from collections import Counter
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bridges.protocol import Chat
+
+_GREEDY_BELOW = 1e-5
+
+
+class Sampler:
+    """Samples the tokens of one choice."""
+
+    def __init__(self, chat: Chat, choice: int) -> None:
+        self._chat = chat
+        self._random = np.random.default_rng(None if chat.seed is None else [choice, chat.seed % 2**64])
+        self._counts: Counter[int] = Counter()
+
+    def pick(self, logits: NDArray[np.float32]) -> int:
+        scores = self._penalized(logits)
+        temperature = 1 if self._chat.temperature is None else self._chat.temperature
+        if temperature < _GREEDY_BELOW:
+            token = int(scores.argmax())
+        else:
+            token = self._draw(np.exp((scores - scores.max()) / temperature))
+        self._counts[token] += 1
+        return token
+
+    def _penalized(self, logits: NDArray[np.float32]) -> NDArray[np.float64]:
+        scores = logits.astype(np.float64)
+        presence, frequency = self._chat.presence_penalty, self._chat.frequency_penalty
+        if self._counts and (presence or frequency):
+            scores[list(self._counts)] -= presence + frequency * np.array(list(self._counts.values()))
+        return scores
+
+    def _draw(self, weights: NDArray[np.float64]) -> int:
+        top_p = self._chat.top_p
+        tokens = np.arange(len(weights)) if top_p is None or top_p >= 1 else _nucleus(weights, top_p)
+        totals = np.cumsum(weights[tokens])
+        return int(tokens[np.searchsorted(totals, self._random.random() * totals[-1])])
+
+
+def _nucleus(weights: NDArray[np.float64], top_p: float) -> NDArray[np.intp]:
+    """The fewest tokens whose probabilities add up to `top_p`."""
+    total = weights.sum()
+    # All the tokens under this floor add up to less than 1 - top_p, so they need no sorting.
+    floor = min(weights.max(), (1 - top_p) * total / len(weights))
+    candidates = np.flatnonzero(weights >= floor)
+    ranked = candidates[np.argsort(-weights[candidates], kind="stable")]
+    return ranked[: np.searchsorted(np.cumsum(weights[ranked]), top_p * total) + 1]
+
+
+def log_probabilities(logits: NDArray[np.float32]) -> NDArray[np.float64]:
+    shifted = logits.astype(np.float64) - float(logits.max())
+    return shifted - float(np.log(np.exp(shifted).sum()))
+
+
+def most_likely(scores: NDArray[np.float64], count: int) -> NDArray[np.intp]:
+    best = np.argpartition(-scores, min(count, len(scores) - 1))[:count]
+    return best[np.argsort(-scores[best])]

@@ -1,0 +1,74 @@
+"""Shares the model between requests, one step each in turn."""
+
+import time
+import traceback
+from collections.abc import Callable, Generator
+from itertools import islice
+from typing import TypeAlias
+
+from bridges.protocol import BridgeError, Cancel, Chat, Command, Error, Progress, Reply
+
+RUNNING_LIMIT = 4
+"""Each running request holds a KV cache. The others wait in order of arrival."""
+_SIGN_OF_LIFE_SECONDS = 1
+
+Job: TypeAlias = Generator[list[Reply], None, None]
+"""The work on one request. Each step runs the model at most once, and yields the lines to send."""
+
+
+class Scheduler:
+    def __init__(self, start: Callable[[Chat], Job], send: Callable[[Reply], None]) -> None:
+        self._start = start
+        self._send = send
+        self._jobs: dict[int, Job] = {}
+        self._running: list[int] = []
+        self._next_sign_of_life = 0.0
+
+    @property
+    def idle(self) -> bool:
+        return not self._jobs
+
+    def obey(self, command: Command) -> None:
+        if isinstance(command, Cancel):
+            self._end(command.id)
+            return
+        try:
+            self._jobs[command.id] = self._start(command)
+        except Exception as error:
+            self._fail(command.id, error)
+
+    def take_turn(self) -> None:
+        admitted = islice(self._jobs, RUNNING_LIMIT)
+        self._running[:0] = [request_id for request_id in admitted if request_id not in self._running]
+        if not self._running:
+            return
+        request_id = self._running.pop(0)
+        self._running.append(request_id)
+        self._step(request_id)
+        if time.monotonic() >= self._next_sign_of_life:
+            self._send(Progress())
+            self._next_sign_of_life = time.monotonic() + _SIGN_OF_LIFE_SECONDS
+
+    def _step(self, request_id: int) -> None:
+        try:
+            for reply in next(self._jobs[request_id]):
+                self._send(reply)
+        except StopIteration:
+            self._end(request_id)
+        except Exception as error:
+            self._fail(request_id, error)
+
+    def _end(self, request_id: int) -> None:
+        if job := self._jobs.pop(request_id, None):
+            job.close()
+        if request_id in self._running:
+            self._running.remove(request_id)
+
+    def _fail(self, request_id: int, error: Exception) -> None:
+        self._end(request_id)
+        if isinstance(error, BridgeError):
+            self._send(error.line(request_id))
+            return
+        traceback.print_exception(error)
+        message = f"The local model failed ({type(error).__name__}). The server's log has the details."
+        self._send(Error("internal_error", message, request_id))

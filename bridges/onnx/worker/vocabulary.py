@@ -1,0 +1,41 @@
+"""A model's tokens: from text to ids, and from an id to its bytes."""
+
+from pathlib import Path
+
+from tokenizers import Tokenizer, decoders
+
+
+def byte_alphabet() -> dict[str, int]:
+    """Byte-level BPE writes a printable byte as itself, and the rest as the characters from U+0100 on."""
+    printable = [*range(0x21, 0x7F), *range(0xA1, 0xAD), *range(0xAE, 0x100)]
+    others = [byte for byte in range(0x100) if byte not in printable]
+    return {chr(byte): byte for byte in printable} | {chr(0x100 + n): byte for n, byte in enumerate(others)}
+
+
+class Vocabulary:
+    def __init__(self, path: Path) -> None:
+        tokenizer = Tokenizer.from_file(path)
+        if not isinstance(tokenizer.decoder, decoders.ByteLevel):
+            raise ValueError("only byte-level tokenizers are supported")
+        self._tokenizer = tokenizer.compile()
+        self._alphabet = byte_alphabet()
+        self._added = self._tokenizer.added_tokens
+        self.special = {added.content: token for token, added in self._added.items() if added.special}
+        self.longest_token = max(map(len, self._tokenizer.get_vocab()))
+
+    def encode(self, text: str) -> list[int]:
+        """Encode plain text, in which the spelling of a special token means nothing special."""
+        return self._tokenizer.encode(
+            text, add_special_tokens=False, encode_special_tokens=True, padding=None, truncation=None
+        ).ids
+
+    def bytes_of(self, token: int) -> bytes:
+        """What the token adds to a reply. It can be part of a character."""
+        if added := self._added.get(token):
+            return b"" if added.special else added.content.encode()
+        return bytes(self._alphabet[letter] for letter in self._tokenizer.id_to_token(token) or "")
+
+    def label(self, token: int) -> str:
+        if added := self._added.get(token):
+            return added.content
+        return self.bytes_of(token).decode(errors="backslashreplace")
