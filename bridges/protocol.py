@@ -30,6 +30,8 @@ class Chat(Line, frozen=True, kw_only=True):
 
 
 class Cancel(Line, frozen=True):
+    """Answered with `Done`, unless the request has already ended."""
+
     id: int
 
 

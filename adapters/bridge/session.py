@@ -104,10 +104,9 @@ class Session:
                         self._cancel(reply.id)
 
     def _cancel(self, request_id: int) -> None:
+        # The watchdog runs on until the bridge answers, or impatient clients would hide a hang for ever.
         if self._inboxes.pop(request_id, None) and self._link:
             self._link.send(Cancel(request_id))
-        if not self._inboxes:
-            self._watch()
 
     def _watch(self) -> None:
         """Start the count of silent seconds afresh, if the bridge owes us a line."""

@@ -9,7 +9,7 @@ class CatalogEntry:
     revision: str
     download_mb: int
     temperature: float
-    """Used when the client sends none. At OpenAI's default of 1, a small model rambles."""
+    """Used when the client sends none."""
 
 
 DEFAULT_MODEL = "smollm2-360m"
@@ -18,6 +18,7 @@ CATALOG = {
         repository="HuggingFaceTB/SmolLM2-360M-Instruct",
         revision="a10cc1512eabd3dde888204e902eca88bddb4951",
         download_mb=726,
-        temperature=0.2,
+        # Even at the model card's 0.2, it declines to name the capital of France about one time in eight.
+        temperature=0,
     ),
 }

@@ -10,7 +10,6 @@ from pathlib import Path
 
 import httpx2
 from huggingface_hub import constants, get_hf_file_metadata, get_session, hf_hub_url
-from huggingface_hub.errors import EntryNotFoundError, FileMetadataError
 
 from bridges.protocol import BridgeError
 
@@ -25,19 +24,19 @@ def download(
     urls = {folder / name: hf_hub_url(repository, name, revision=revision) for name in names}
     try:
         listed = {path: get_hf_file_metadata(url, token=False) for path, url in urls.items()}
-        total = sum(file.size or 0 for file in listed.values())
+    except Exception as error:  # A bad endpoint, proxy or CA setting raises all manner of types.
+        raise _unreachable(repository, error) from error
+    total = sum(file.size or 0 for file in listed.values())
 
-        def report_share() -> None:
-            report(min(1, sum(map(_size, urls)) / max(total, 1)))
+    def report_share() -> None:
+        report(min(1, sum(map(_size, urls)) / max(total, 1)))
 
-        for path, file in listed.items():
+    for path, file in listed.items():
+        try:
             _fetch(urls[path], path, file.size, report_share)
-            _check(path, file.size, file.etag or "")
-    except (httpx2.HTTPError, EntryNotFoundError, FileMetadataError) as error:
-        raise BridgeError(
-            "unavailable_model",
-            f"Cannot download {repository} ({_cause(error)}). Check the network, the proxy and HF_ENDPOINT.",
-        ) from error
+        except httpx2.HTTPError as error:
+            raise _unreachable(repository, error) from error
+        _check(path, file.size, file.etag or "")
 
 
 def _fetch(url: str, path: Path, size: int | None, report: Callable[[], None]) -> None:
@@ -89,8 +88,15 @@ def _size(path: Path) -> int:
     return path.stat().st_size if path.exists() else 0
 
 
-def _cause(error: Exception) -> str:
+def _unreachable(repository: str, error: Exception) -> BridgeError:
     """Name the failure without its text, which can hold a signed URL or a proxy's password."""
+    cause = type(error).__name__
     if response := getattr(error, "response", None):
-        return f"HTTP {response.status_code}"
-    return "its TLS certificate is not trusted" if "CERTIFICATE" in str(error) else type(error).__name__
+        cause = f"HTTP {response.status_code}"
+    elif "CERTIFICATE" in str(error):
+        cause = "untrusted TLS certificate"
+    return BridgeError(
+        "unavailable_model",
+        f"Cannot download {repository} ({cause}). "
+        "Check the network, and HTTPS_PROXY, SSL_CERT_FILE and HF_ENDPOINT if you need them.",
+    )

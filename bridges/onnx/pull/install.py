@@ -75,4 +75,5 @@ def _build(repository: str, revision: str, scratch: Path, report: Report) -> Pat
     for name in _TOKENIZER_FILES:
         shutil.copyfile(checkpoint / name, model / name)
     seal(model, repository, revision)
+    shutil.rmtree(checkpoint, ignore_errors=True)
     return model

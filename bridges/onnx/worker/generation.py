@@ -27,7 +27,7 @@ def _choices(model: Model, chat: Chat, prompt: list[int], limit: int) -> Job:
     sequence = Sequence(model.network, prompt, len(prompt) + limit)
     completion_tokens = 0
     for choice in range(chat.n):
-        sequence.rewind(len(prompt))
+        sequence.rewind()
         completion_tokens += yield from _choice(model, chat, choice, sequence, limit)
     yield [Done(chat.id, len(prompt), completion_tokens)]
 

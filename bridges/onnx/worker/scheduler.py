@@ -6,7 +6,7 @@ from collections.abc import Callable, Generator
 from itertools import islice
 from typing import TypeAlias
 
-from bridges.protocol import BridgeError, Cancel, Chat, Command, Error, Progress, Reply
+from bridges.protocol import BridgeError, Cancel, Chat, Command, Done, Error, Progress, Reply
 
 RUNNING_LIMIT = 4
 """Each running request holds a KV cache. The others wait in order of arrival."""
@@ -30,7 +30,9 @@ class Scheduler:
 
     def obey(self, command: Command) -> None:
         if isinstance(command, Cancel):
-            self._end(command.id)
+            if command.id in self._jobs:
+                self._end(command.id)
+                self._send(Done(command.id))
             return
         try:
             self._jobs[command.id] = self._start(command)

@@ -20,6 +20,8 @@ class Sequence:
     def __init__(self, network: Any, prompt: list[int], longest: int) -> None:
         self._network = network
         self._tokens = list(prompt)
+        self._prompt_length = len(prompt)
+        self._prompt_logits: NDArray[np.float32] | None = None
         self._longest = longest
         self._generator: Any = None
         self._capacity = 0
@@ -28,16 +30,18 @@ class Sequence:
     def append(self, token: int) -> None:
         self._tokens.append(token)
 
-    def rewind(self, length: int) -> None:
-        """Keep only the first `length` tokens."""
-        del self._tokens[length:]
-        if self._cached >= length:
-            # The last token is read again, for its logits.
-            self._cached = length - 1
+    def rewind(self) -> None:
+        """Keep only the prompt."""
+        del self._tokens[self._prompt_length :]
+        if self._cached > self._prompt_length:
+            self._cached = self._prompt_length
             self._generator.rewind_to(self._cached)
 
     def advance(self) -> NDArray[np.float32] | None:
         """Run the model once. Returns the next token's logits, or None while there is more to read."""
+        at_prompt = len(self._tokens) == self._prompt_length
+        if at_prompt and self._prompt_logits is not None:
+            return self._prompt_logits
         if len(self._tokens) >= self._capacity:
             self._grow()
         chunk = self._tokens[self._cached : self._cached + _CHUNK]
@@ -45,7 +49,10 @@ class Sequence:
         self._cached += len(chunk)
         if self._cached < len(self._tokens):
             return None
-        return np.array(self._generator.get_logits(), np.float32).reshape(-1)
+        logits = np.array(self._generator.get_logits(), np.float32).reshape(-1)
+        if at_prompt:
+            self._prompt_logits = logits
+        return logits
 
     def _grow(self) -> None:
         self._generator = None  # Free the old cache first.
