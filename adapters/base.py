@@ -34,6 +34,10 @@ class Endpoint:
     api_key: str | None = field(default=None, repr=False)
     remote: bool = False
     connect_timeout: float = 10
+    ca_bundle: str | None = None
     profile: Callable[[str], Profile] = lambda model: Profile()
     variables: Mapping[str, str] = field(default_factory=dict, repr=False)
     """The environment over the env file. Read this, not `os.environ`."""
+
+    def key_headers(self) -> dict[str, str]:
+        return {"authorization": f"Bearer {self.api_key}"} if self.api_key else {}

@@ -70,6 +70,17 @@ class GatewayError(Exception):
     def retryable(self) -> bool:
         return self.code.retryable
 
+    def reworded(self, message: str) -> "GatewayError":
+        """A copy with another message. One error can reach several requests, so none is changed in place."""
+        return GatewayError(
+            self.code,
+            message,
+            status=self.status,
+            type=self.type,
+            param=self.param,
+            retry_after=self.retry_after,
+        )
+
 
 def invalid_input(message: str, param: str | None = None) -> GatewayError:
     return GatewayError(ErrorCode.INVALID_INPUT, message, param=param)
@@ -118,9 +129,7 @@ _CODE_BY_STATUS = {
     429: ErrorCode.RATE_LIMITED,
     504: ErrorCode.TIMEOUT,
 }
-_BAD_KEY = _any_of(
-    r"(invalid|incorrect|missing)[ _](x-)?api[ _-]?key", r"api[ _]key (is )?(not valid|invalid|expired)"
-)
+_BAD_KEY = _any_of(r"(invalid|incorrect|missing)[ _](x-)?api[ _-]?key", r"api[ _]key (is )?(not valid|invalid|expired)")
 _UNKNOWN_MODEL = _any_of(
     r"\bmodel([ :]+\S+)?[ _](is |was )?(not[ _]found|does not exist|not exist)",
     r"\b(unknown|invalid|unavailable|no such)[ _]model\b",

@@ -6,14 +6,12 @@ from adapters.errors import GatewayError, invalid_input
 from adapters.request import ChatRequest, ImagePart, OpaquePart, OpaqueTool, ToolMessage
 
 # Unknown fields can be left out, but for these: without them the reply is not what was asked for.
-_ESSENTIAL_FIELDS = ("functions", "function_call", "audio", "web_search_options")
+_ESSENTIAL_FIELDS = ("functions", "function_call", "response_format", "audio", "web_search_options")
 
 
 def cannot(request: ChatRequest, what: str, param: str) -> GatewayError:
     """The refusal of something that the target cannot honour."""
-    return invalid_input(
-        f"The model '{request.model}' cannot take {what}. Remove it, or use another model.", param
-    )
+    return invalid_input(f"The model '{request.model}' cannot take {what}. Remove it, or use another model.", param)
 
 
 def refuse_untranslatable(request: ChatRequest, *, images: bool = True) -> None:
@@ -34,9 +32,7 @@ def refuse_untranslatable(request: ChatRequest, *, images: bool = True) -> None:
                 raise cannot(request, "an image", f"messages[{index}].content")
 
 
-def dropped_fields(
-    request: ChatRequest, *, lacks: Collection[str] = (), reads: Collection[str] = ()
-) -> list[str]:
+def dropped_fields(request: ChatRequest, *, lacks: Collection[str] = (), reads: Collection[str] = ()) -> list[str]:
     """What a protocol leaves out: the parameters it `lacks`, and unknown fields but those it `reads`."""
     given = [name for name in lacks if getattr(request, name) is not None]
     return given + [name for name in request.extra if name not in reads]

@@ -4,8 +4,10 @@ from typing import Literal
 
 from msgspec import Struct
 
+_EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 
-class Profile(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+
+class Profile(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """The quirks of one model at one provider. Adapters read these, and never inspect a model's name."""
 
     drop: tuple[str, ...] = ()
@@ -14,8 +16,12 @@ class Profile(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """The spelling of the token limit that the server reads. None keeps the client's."""
     developer_role: bool = True
     """False sends developer messages as system messages."""
-    named_tool_choice: bool = True
-    """False sends only the chosen tools, with `required` or `auto`."""
+    tool_choice: Literal["full", "named", "modes"] = "full"
+    """The forms that the server reads. In place of one that it lacks, only the chosen tools are sent."""
+    tool_id_pattern: str = ".{1,40}"
+    """Tool-call ids in the history that do not match are replaced."""
+    efforts: tuple[str, ...] = ()
+    """The levels of `reasoning_effort` that the model knows. Another level becomes the nearest of these."""
     json_object: bool = True
     """False asks for any JSON object by way of a schema."""
     stream_usage: bool = True
@@ -24,3 +30,10 @@ class Profile(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """The smallest context to ask of a server that sizes it by request (Ollama)."""
     max_context: int = 131072
     """The largest context to ask of such a server."""
+
+    def nearest_effort(self, effort: str) -> str:
+        known = [level for level in _EFFORTS if level in self.efforts]
+        if effort not in _EFFORTS or not known:
+            return effort
+        # Of two that are equally near, the higher: a request to think must not turn thinking off.
+        return min(reversed(known), key=lambda level: abs(_EFFORTS.index(level) - _EFFORTS.index(effort)))

@@ -97,6 +97,7 @@ class OpaqueTool(Node, frozen=True):
     """A tool other than a function, which only the client's own protocol can carry."""
 
     kind: str
+    name: str | None = None
     extra: Json = {}
 
 

@@ -1,0 +1,36 @@
+"""Tool-call ids and arguments in forms that every provider accepts."""
+
+import hashlib
+import re
+import secrets
+
+from adapters import jsontext
+from adapters.errors import invalid_input
+from adapters.request import Json, ToolCall
+
+
+def new_call_id() -> str:
+    return "call_" + secrets.token_hex(12)
+
+
+def fit_call_id(call_id: str, pattern: str) -> str:
+    """The id itself if it matches, else a stand-in that is the same for a call and for its result."""
+    if re.fullmatch(pattern, call_id):
+        return call_id
+    # Nine letters and digits is the one form that no vendor refuses (Mistral takes no other).
+    return hashlib.sha256(call_id.encode()).hexdigest()[:9]
+
+
+def arguments_object(call: ToolCall) -> Json:
+    """The arguments of a call in the history, for a protocol that wants them as an object."""
+    try:
+        arguments = jsontext.decode(call.arguments)
+    except ValueError:
+        arguments = None
+    if not isinstance(arguments, dict):
+        raise invalid_input(
+            f"The arguments of the earlier call to '{call.name}' are not a JSON object, and this model takes "
+            "no other form. Mend or remove that call.",
+            "messages",
+        )
+    return arguments

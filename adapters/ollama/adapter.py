@@ -1,0 +1,80 @@
+from collections.abc import AsyncGenerator, Iterator
+from contextlib import aclosing
+from itertools import count
+
+import msgspec
+
+from adapters import jsontext
+from adapters.base import Endpoint, Events
+from adapters.events import (
+    Event,
+    Finish,
+    ReasoningDelta,
+    Start,
+    TextDelta,
+    TokenLogprob,
+    ToolCallDelta,
+    ToolCallStart,
+    Usage,
+)
+from adapters.ollama.writer import write_request
+from adapters.request import ChatRequest, Json
+from adapters.transport.failures import cut_short, reported_failure
+from adapters.transport.framing import Lines
+from adapters.transport.http import HttpClient, Response, drain, read_frames, read_json
+
+
+class OllamaAdapter:
+    def __init__(self, endpoint: Endpoint) -> None:
+        self._profile = endpoint.profile
+        self._http = HttpClient(endpoint, endpoint.key_headers())
+        self._chat_url = self._http.url("api/chat")
+
+    async def chat(self, request: ChatRequest) -> Events:
+        body, dropped = write_request(request, self._profile(request.model))
+        call_numbers = count()
+        async with self._http.open("POST", self._chat_url, jsontext.encode(body)) as response:
+            yield Start(model=request.model, dropped=dropped)
+            async with aclosing(_documents(response, request.options.stream)) as documents:
+                async for document in documents:
+                    for event in _read(document, call_numbers):
+                        yield event
+                    if document.get("done"):
+                        await drain(response)
+                        return
+        raise cut_short()
+
+    async def list_models(self) -> list[str]:
+        async with self._http.open("GET", self._http.url("api/tags")) as response:
+            return [str(model["name"]) for model in (await read_json(response))["models"] or ()]
+
+    async def aclose(self) -> None:
+        await self._http.aclose()
+
+
+async def _documents(response: Response, stream: bool) -> AsyncGenerator[Json, None]:
+    if not stream:
+        yield await read_json(response)
+        return
+    async with aclosing(read_frames(response, Lines())) as lines:
+        async for line in lines:
+            yield jsontext.decode(line)
+
+
+def _read(document: Json, call_numbers: Iterator[int]) -> Iterator[Event]:
+    if document.get("error"):
+        raise reported_failure(document)
+    message = (document.get("message") or {}) if document.get("done") else document["message"]
+    if thinking := message.get("thinking"):
+        yield ReasoningDelta(str(thinking))
+    logprobs = msgspec.convert(document.get("logprobs"), list[TokenLogprob] | None)
+    if message.get("content") or logprobs:
+        yield TextDelta(str(message.get("content") or ""), logprobs=logprobs)
+    for call in message.get("tool_calls") or ():
+        index, function = next(call_numbers), call["function"]
+        arguments = function.get("arguments") or {}
+        yield ToolCallStart(index, str(call.get("id") or ""), str(function["name"]))
+        yield ToolCallDelta(index, arguments if isinstance(arguments, str) else jsontext.to_text(arguments))
+    if document.get("done"):
+        yield Finish("length" if document.get("done_reason") == "length" else "stop")
+        yield Usage(int(document.get("prompt_eval_count") or 0), int(document.get("eval_count") or 0))

@@ -1,0 +1,1 @@
+"""OpenAI's Chat Completions protocol, which most other servers speak too."""

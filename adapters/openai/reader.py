@@ -1,0 +1,168 @@
+"""Chat Completions replies and chunks as events, from any server that roughly speaks the protocol."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import msgspec
+
+from adapters.errors import ErrorCode, GatewayError
+from adapters.events import (
+    Event,
+    Extra,
+    Finish,
+    FinishReason,
+    ReasoningDelta,
+    RefusalDelta,
+    Start,
+    TextDelta,
+    TokenLogprob,
+    Usage,
+)
+from adapters.jsontext import without_nulls
+from adapters.openai.tool_calls import ToolCallReader
+from adapters.request import Json
+from adapters.transport.failures import cut_short, reported_failure
+
+PROTOCOL = "openai"
+# `obfuscation` is padding that hides a chunk's length on the network.
+_REPLY_FIELDS = {"id", "object", "created", "model", "choices", "usage", "obfuscation", "error"}
+_CHOICE_FIELDS = {"index", "message", "delta", "finish_reason", "logprobs"}
+_MESSAGE_FIELDS = {"role", "content", "refusal", "reasoning", "reasoning_content", "tool_calls"}
+_FINISH_REASONS: dict[str, FinishReason] = {
+    "length": "length",
+    "max_tokens": "length",
+    "model_length": "length",
+    "content_filter": "content_filter",
+    "function_call": "function_call",
+}
+_FAILED_FINISHES = ("error", "abort", "insufficient_system_resource")
+
+
+@dataclass(slots=True)
+class _ChoiceState:
+    calls: ToolCallReader | None = None
+    reason: FinishReason | None = None
+
+
+@dataclass(slots=True)
+class ReplyReader:
+    """Reads one reply. `Finish` and `Usage` wait for `end`, as servers send more after both, or repeat them."""
+
+    dropped: list[str]
+    _started: bool = False
+    _extra: Json = field(default_factory=dict)
+    _usage: Usage | None = None
+    _choices: dict[int, _ChoiceState] = field(default_factory=dict)
+
+    @property
+    def finished(self) -> bool:
+        return bool(self._choices) and all(state.reason for state in self._choices.values())
+
+    def read_whole(self, reply: Json) -> Iterator[Event]:
+        yield from self._read(reply, whole=True)
+        if not self._choices:
+            raise ValueError("it has no choices")
+
+    def read_chunk(self, chunk: Json) -> Iterator[Event]:
+        return self._read(chunk, whole=False)
+
+    def end(self) -> Iterator[Event]:
+        if not self._choices:
+            raise cut_short()
+        for index, state in self._choices.items():
+            if state.calls:
+                state.calls.end()
+            yield Finish(state.reason or "stop", index)
+        if self._usage:
+            yield self._usage
+
+    def _read(self, document: Json, *, whole: bool) -> Iterator[Event]:
+        if document.get("error") or document.get("object") == "error":
+            raise reported_failure(document)
+        choices = document.get("choices") or ()
+        if choices and not self._started:  # Azure opens with a chunk that has no choices and an empty id.
+            self._started = True
+            yield Start(
+                id=str(document.get("id") or ""),
+                model=str(document.get("model") or ""),
+                created=int(document.get("created") or 0),
+                dropped=self.dropped,
+            )
+        if (extra := _unknown(document, _REPLY_FIELDS)) and extra != self._extra:
+            self._extra = extra
+            yield Extra(PROTOCOL, "reply", extra)
+        if usage := document.get("usage"):
+            self._usage = _usage(usage)
+        for position, choice in enumerate(choices):
+            index = position if choice.get("index") is None else int(choice["index"])
+            yield from self._read_choice(choice, index, whole)
+
+    def _read_choice(self, choice: Json, index: int, whole: bool) -> Iterator[Event]:
+        state = self._choices.get(index) or self._choices.setdefault(index, _ChoiceState())
+        message = choice["message"] if whole else choice.get("delta") or {}
+        if reason := choice.get("finish_reason"):
+            state.reason = _finish_reason(reason, choice)
+        yield from _text_events(message, choice.get("logprobs") or {}, index)
+        if calls := message.get("tool_calls"):
+            state.calls = state.calls or ToolCallReader(index)
+            for call in calls:
+                yield from state.calls.read(call, whole=whole)
+        if extra := _unknown(message, _MESSAGE_FIELDS):
+            yield Extra(PROTOCOL, "message", extra, index)
+        if extra := _unknown(choice, _CHOICE_FIELDS):
+            yield Extra(PROTOCOL, "choice", extra, index)
+
+
+def _unknown(fields: Json, known: set[str]) -> Json:
+    return {name: value for name, value in fields.items() if name not in known and value is not None}
+
+
+def _finish_reason(reason: str, choice: Json) -> FinishReason:
+    if choice.get("error"):
+        raise reported_failure(choice)
+    if reason in _FAILED_FINISHES:
+        raise GatewayError(ErrorCode.NETWORK_ERROR, f"The provider gave up on the reply ({reason}). Try again.")
+    return _FINISH_REASONS.get(reason.lower(), "stop")
+
+
+def _text_events(message: Json, logprobs: Json, index: int) -> Iterator[Event]:
+    content = message.get("content")
+    reasoning = message.get("reasoning_content") or message.get("reasoning")
+    if isinstance(content, list):  # Mistral's reasoning models answer in parts.
+        reasoning = reasoning or "".join(_text(part.get("thinking")) for part in content)
+    if reasoning:
+        yield ReasoningDelta(_text(reasoning), index)
+    tokens = _logprobs(logprobs.get("content"))
+    if (text := _text(content)) or tokens:
+        yield TextDelta(text, index, tokens)
+    if refusal := message.get("refusal"):
+        yield RefusalDelta(_text(refusal), index, _logprobs(logprobs.get("refusal")))
+
+
+def _text(content: Any) -> str:
+    if isinstance(content, str):
+        return content
+    return "" if content is None else "".join(part.get("text") or "" for part in content)
+
+
+def _logprobs(tokens: list[Json] | None) -> list[TokenLogprob] | None:
+    return msgspec.convert([without_nulls(token) for token in tokens], list[TokenLogprob]) if tokens else None
+
+
+def _usage(usage: Json) -> Usage:
+    extra = without_nulls(usage)
+    prompt = int(extra.pop("prompt_tokens", 0))
+    completion = int(extra.pop("completion_tokens", 0))
+    read = without_nulls(extra.pop("prompt_tokens_details", {}))
+    written = without_nulls(extra.pop("completion_tokens_details", {}))
+    cached = read.pop("cached_tokens", extra.get("prompt_cache_hit_tokens"))
+    cache_write = read.pop("cache_write_tokens", None)
+    reasoning = written.pop("reasoning_tokens", None)
+    if reasoning and extra.get("total_tokens") == prompt + completion + reasoning:
+        completion += reasoning  # xAI counts reasoning apart from the completion.
+    if read:
+        extra["prompt_tokens_details"] = read
+    if written:
+        extra["completion_tokens_details"] = written
+    return Usage(prompt, completion, cached, cache_write, reasoning, extra)

@@ -1,0 +1,95 @@
+"""A whole reply: an adapter's events, collected."""
+
+from collections.abc import Iterable
+from contextlib import aclosing
+from dataclasses import dataclass, field
+from typing import Any
+
+from adapters.base import Events
+from adapters.events import (
+    Event,
+    Extra,
+    Finish,
+    FinishReason,
+    ReasoningDelta,
+    RefusalDelta,
+    Start,
+    TextDelta,
+    TokenLogprob,
+    ToolCallDelta,
+    ToolCallStart,
+    Usage,
+)
+from adapters.request import Json, ToolCall
+
+
+@dataclass(slots=True)
+class Choice:
+    index: int
+    finish_reason: FinishReason = "stop"
+    events: list[Event] = field(default_factory=list)
+
+    def text(self, kind: type[TextDelta | RefusalDelta | ReasoningDelta] = TextDelta) -> str:
+        return "".join([event.text for event in self.events if isinstance(event, kind)])
+
+    def logprobs(self, kind: type[TextDelta | RefusalDelta] = TextDelta) -> list[TokenLogprob] | None:
+        runs = [e.logprobs for e in self.events if isinstance(e, kind) and e.logprobs is not None]
+        return [token for run in runs for token in run] if runs else None
+
+    def tool_calls(self) -> list[ToolCall]:
+        calls: dict[int, tuple[ToolCallStart, list[str]]] = {}
+        for event in self.events:
+            if isinstance(event, ToolCallStart):
+                calls[event.index] = (event, [])
+            elif isinstance(event, ToolCallDelta):
+                calls[event.index][1].append(event.arguments)
+        return [ToolCall(c.id, c.name, "".join(pieces), c.kind, c.extra) for c, pieces in calls.values()]
+
+
+@dataclass(slots=True)
+class Reply:
+    start: Start
+    choices: list[Choice]
+    usage: Usage | None
+    extras: list[Extra]
+
+    @classmethod
+    def of(cls, events: Iterable[Event]) -> "Reply":
+        start, usage, extras = Start(), None, []
+        choices: dict[int, Choice] = {}
+        for event in events:
+            if isinstance(event, Start):
+                start = event
+            elif isinstance(event, Usage):
+                usage = event
+            elif isinstance(event, Extra):
+                extras.append(event)
+            else:
+                choice = choices.get(event.choice) or choices.setdefault(event.choice, Choice(event.choice))
+                if isinstance(event, Finish):
+                    choice.finish_reason = event.reason
+                else:
+                    choice.events.append(event)
+        return cls(start, [choices[index] for index in sorted(choices)], usage, extras)
+
+    def extra(self, protocol: str, level: str, choice: int = 0) -> Json:
+        """The unknown fields at one level. Those of a message may have come in pieces, which are joined."""
+        fields: Json = {}
+        for extra in self.extras:
+            if (extra.protocol, extra.level, extra.choice) == (protocol, level, choice):
+                fields = _join(fields, extra.fields) if level == "message" else fields | extra.fields
+        return fields
+
+
+async def collect(events: Events) -> Reply:
+    async with aclosing(events):
+        return Reply.of([event async for event in events])
+
+
+def _join(earlier: Any, later: Any) -> Any:
+    if isinstance(earlier, dict) and isinstance(later, dict):
+        return earlier | {name: _join(earlier.get(name), value) for name, value in later.items()}
+    # A value that is only repeated is a label, not a piece.
+    if type(earlier) in (str, list) and type(earlier) is type(later) and earlier != later:
+        return earlier + later
+    return later

@@ -1,0 +1,1 @@
+"""HTTP to providers: the client, the framing of streams, and failures in our codes."""

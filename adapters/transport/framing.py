@@ -1,0 +1,66 @@
+"""Lines and server-sent events from bytes that arrive in any pieces."""
+
+from adapters.errors import ErrorCode, GatewayError
+
+MAX_REPLY_BYTES = 256 * 1024 * 1024
+_BYTE_ORDER_MARK = b"\xef\xbb\xbf"
+
+
+def reply_too_large() -> GatewayError:
+    return GatewayError(ErrorCode.PARSE_ERROR, f"The provider's reply is over {MAX_REPLY_BYTES >> 20} MB.")
+
+
+class Lines:
+    """Splits on CR, LF and CRLF only. Splitting text would also split on U+2028, which JSON may hold raw."""
+
+    def __init__(self) -> None:
+        self._unfinished: list[bytes] = []
+        self._after_cr = False
+        self._size = 0
+
+    def feed(self, data: bytes) -> list[bytes]:
+        self._size += len(data)
+        if self._size > MAX_REPLY_BYTES:
+            raise reply_too_large()
+        if not data:
+            return []
+        lines = (data.removeprefix(b"\n") if self._after_cr else data).splitlines()
+        self._after_cr = data.endswith(b"\r")
+        rest = None if data.endswith((b"\r", b"\n")) else lines.pop()
+        if lines and self._unfinished:
+            lines[0] = b"".join([*self._unfinished, lines[0]])
+            self._unfinished.clear()
+        if rest is not None:
+            self._unfinished.append(rest)
+        return lines
+
+    def end(self) -> list[bytes]:
+        """The last line, if the stream stopped without ending it."""
+        return [b"".join(self._unfinished)] if self._unfinished else []
+
+
+class ServerSentEvents:
+    """Gives the data of each event. No protocol here needs the names, as each repeats them in the data."""
+
+    def __init__(self) -> None:
+        self._lines = Lines()
+        self._data: list[bytes] = []
+
+    def feed(self, data: bytes) -> list[bytes]:
+        return self._read(self._lines.feed(data))
+
+    def end(self) -> list[bytes]:
+        return self._read([*self._lines.end(), b""])
+
+    def _read(self, lines: list[bytes]) -> list[bytes]:
+        events = []
+        for line in lines:
+            field, _, value = line.removeprefix(_BYTE_ORDER_MARK).partition(b":")
+            if field == b"data":
+                self._data.append(value.removeprefix(b" "))
+            elif field == b"error":  # How older llama.cpp servers report a failure in a stream.
+                events.append(b'{"error":%b}' % value)
+            elif not line and self._data:
+                events.append(b"\n".join(self._data))
+                self._data.clear()
+        return events

@@ -1,0 +1,63 @@
+"""The ASGI application: routes inside, checks around them."""
+
+import json
+from importlib.metadata import version
+from importlib.resources import files
+from typing import Any
+
+from fastapi import FastAPI
+from fastapi_offline import FastAPIOffline
+from starlette.routing import Route
+from starlette.types import ASGIApp
+
+from gateway.middleware.hosts import HostCheck
+from gateway.middleware.keys import KeyCheck
+from gateway.middleware.origins import OriginCheck
+from gateway.middleware.request_id import RequestId
+from gateway.middleware.size_limit import SizeLimit
+from gateway.routes import cache, models, status
+from gateway.routes.chat import ChatRoute
+from gateway.routes.failures import HANDLED, Failure, handle_failure
+from gateway.service import Service
+
+CHAT_PATH = "/v1/chat/completions"
+
+
+def create_app(service: Service, api_key: str | None) -> ASGIApp:
+    """An app for HTTP alone: serve it inside `service.running()`, with lifespan and WebSockets off."""
+    server = service.settings.server
+    app: ASGIApp = SizeLimit(_routes(service))
+    app = KeyCheck(app, api_key) if api_key else HostCheck(app, server.allowed_hosts)
+    app = OriginCheck(app, server.allowed_origins)
+    return RequestId(app)
+
+
+def _routes(service: Service) -> FastAPI:
+    app = FastAPIOffline(
+        title="Hobgate",
+        version=version("hobgate"),
+        summary="One address on localhost for every language model you use.",
+        redoc_url=None,
+        swagger_ui_parameters={"validatorUrl": None},
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+        responses={"default": {"model": Failure, "description": "An error."}},
+        exception_handlers=dict.fromkeys(HANDLED, handle_failure),
+    )
+    app.state.service = service
+    app.router.routes.insert(0, Route(CHAT_PATH, ChatRoute(service.router), methods=["POST"]))
+    for module in (models, cache, status):
+        app.include_router(module.router)
+    _describe_chat(app)
+    return app
+
+
+def _describe_chat(app: FastAPI) -> None:
+    """FastAPI cannot see into a plain ASGI route, so that one is described in a file."""
+    describe_the_rest = app.openapi
+    chat = json.loads(files("gateway.routes").joinpath("chat.openapi.json").read_bytes())
+
+    def describe() -> dict[str, Any]:
+        description = describe_the_rest()
+        return description | {"paths": {CHAT_PATH: chat} | description["paths"]}
+
+    app.openapi = describe  # type: ignore[method-assign]

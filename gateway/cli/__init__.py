@@ -1,0 +1,44 @@
+"""The `hobgate` command."""
+
+import os
+import sys
+from importlib import metadata
+from typing import Annotated
+
+import typer
+
+from adapters.errors import GatewayError
+from gateway.cli.ask import ask
+from gateway.cli.doctor import doctor
+from gateway.cli.serve import serve
+from gateway.config.files import ConfigError
+
+# Typer's own tracebacks can print local variables, and so keys.
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+for command in (serve, ask, doctor):
+    app.command()(command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"hobgate {metadata.version('hobgate')}")
+        raise typer.Exit
+
+
+@app.callback()
+def hobgate(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    """One address on localhost for every language model you use.
+
+    Example: hobgate serve
+    """
+
+
+def main() -> None:
+    os.environ.update(ORT_DISABLE_TELEMETRY="1", HF_HUB_DISABLE_TELEMETRY="1")
+    try:
+        app(prog_name="hobgate")
+    except (ConfigError, GatewayError) as error:
+        typer.echo(f"hobgate: {error}", err=True)
+        sys.exit(2 if isinstance(error, ConfigError) else 1)

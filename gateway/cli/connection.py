@@ -1,0 +1,66 @@
+"""A command's way to the service: the running server if there is one, else one inside the command."""
+
+import logging
+import secrets
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from typing import Any
+
+import httpx
+
+from adapters.errors import ErrorCode, GatewayError
+from adapters.request import Json
+from gateway.config.settings import Settings
+from gateway.logs import configure_logging
+from gateway.server import serving_privately
+from gateway.service import Service
+
+Client = httpx.AsyncClient
+_REPLY_SECONDS = 7200  # The server bounds each wait more tightly, knowing what it waits for.
+
+
+def server_url(settings: Settings) -> str:
+    url = settings.variables.get("HOBGATE_URL", f"127.0.0.1:{settings.server.port}")
+    return (url if "://" in url else f"http://{url}").rstrip("/").removesuffix("/v1")
+
+
+async def health_of(url: str) -> Json | None:
+    """The server's `/health`, or None if no Hobgate answers there. Nothing else gets our key or prompt."""
+    try:
+        async with _client(url, None) as client:
+            health = (await client.get("/health", timeout=2)).json()
+    except (httpx.HTTPError, httpx.InvalidURL, ValueError):
+        return None
+    return health if isinstance(health, dict) and health.get("service") == "hobgate" else None
+
+
+@asynccontextmanager
+async def connect(settings: Settings, model: str) -> AsyncIterator[Client]:
+    """A service that is started here downloads the embedded model only if `model` leads to it."""
+    url, key = server_url(settings), settings.api_key
+    async with AsyncExitStack() as stack:
+        if await health_of(url) is None:
+            service, key = Service(settings), secrets.token_urlsafe()
+            configure_logging(service.redact, logging.WARNING)
+            is_local = any(target.provider.prefix == "local" for target in service.names.resolve(model))
+            pull = is_local and not settings.server.no_pull
+            url = await stack.enter_async_context(serving_privately(service, key, pull=pull))
+        try:
+            yield await stack.enter_async_context(_client(url, key))
+        except httpx.HTTPError as error:
+            message = f"The connection to the server failed ({type(error).__name__})."
+            raise GatewayError(ErrorCode.NETWORK_ERROR, message) from error
+
+
+def raise_if_error(document: Any) -> None:
+    if error := document.get("error"):
+        raise GatewayError(ErrorCode(error["code"]), error["message"])
+
+
+def _client(url: str, key: str | None) -> Client:
+    return Client(
+        base_url=url,
+        headers={"authorization": f"Bearer {key}"} if key else {},
+        timeout=httpx.Timeout(_REPLY_SECONDS, connect=5),
+        trust_env=False,  # A proxy must not see prompts meant for this machine.
+    )

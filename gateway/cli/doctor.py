@@ -1,0 +1,125 @@
+import asyncio
+import os
+import textwrap
+from typing import Literal
+
+import typer
+from msgspec import Struct
+
+from adapters import jsontext
+from adapters.errors import GatewayError
+from gateway.cli.connection import health_of, server_url
+from gateway.cli.options import AllowRemote, AsJson, Config, EnvFile, settings_from
+from gateway.providers.provider import Provider
+from gateway.routing.names import DEFAULT_ALIAS
+from gateway.server import run
+from gateway.service import Service
+
+State = Literal["ok", "not set up", "gated", "unreachable", "not running", "failed"]
+_COLOURS = {"ok": "green", "failed": "red", "gated": "yellow", "unreachable": "yellow"}
+
+
+class Finding(Struct, frozen=True):
+    name: str
+    state: State
+    detail: str
+
+
+def doctor(
+    as_json: AsJson = False,
+    config: Config = None,
+    env_file: EnvFile = None,
+    allow_remote: AllowRemote = False,
+) -> None:
+    """Show what is configured, reachable and gated, and how to mend the rest.
+
+    Sends no prompt, and calls no provider that is gated. Fails if the default model cannot be used.
+
+    Example: hobgate doctor --json
+    """
+    service = Service(settings_from(config, env_file, allow_remote=allow_remote))
+    setup, providers = run(_examine(service))
+    healthy = all(finding.state != "failed" for finding in setup)
+    if as_json:
+        typer.echo(jsontext.encode({"ok": healthy, "setup": setup, "providers": providers}))
+    else:
+        _print("Setup", setup)
+        _print("\nProviders", providers)
+    raise typer.Exit(0 if healthy else 1)
+
+
+async def _examine(service: Service) -> tuple[list[Finding], list[Finding]]:
+    async with service.running(pull=False):
+        providers = await asyncio.gather(*(_provider(service, p) for p in service.names.providers.values()))
+        setup = [*_settings(service), await _server(service), _cache(service), _default(service, providers)]
+    return setup, providers
+
+
+def _settings(service: Service) -> list[Finding]:
+    settings = service.settings
+    usual = f"None. Hobgate would read {settings.home / 'hobgate.toml'} and .env beside it."
+    gate = f"{str(service.gate).capitalize()}. HOBGATE_ALLOW_REMOTE (1, or a list of prefixes) opens it."
+    if os.access(settings.home, os.W_OK):
+        home = Finding("state", "ok", str(settings.home))
+    else:
+        home = Finding("state", "failed", f"{settings.home} cannot be written. Set HOBGATE_HOME to another folder.")
+    return [
+        home,
+        Finding("files", "ok", ", ".join(map(str, settings.files)) or usual),
+        Finding("gate", "ok", gate),
+    ]
+
+
+async def _server(service: Service) -> Finding:
+    url = server_url(service.settings)
+    if health := await health_of(url):
+        return Finding("server", "ok", service.redact(f"{url}, where the gate is {health['gate']}."))
+    return Finding("server", "not running", service.redact(f"Nothing at {url}. Start it with `hobgate serve`."))
+
+
+def _cache(service: Service) -> Finding:
+    if fault := service.cache.store.fault:
+        return Finding("cache", "failed", fault)
+    return Finding("cache", "ok", "On." if service.cache.settings.enabled else "Off.")
+
+
+def _default(service: Service, providers: list[Finding]) -> Finding:
+    targets = service.names.resolve(DEFAULT_ALIAS)
+    states = {finding.name: finding.state for finding in providers}
+    # The embedded model sets itself up, so only its failure counts against it.
+    usable = any(
+        states[target.provider.prefix] in (("ok", "not set up") if target.provider.prefix == "local" else ("ok",))
+        and not service.listing.obstacle(target)
+        for target in targets
+    )
+    names = ", ".join(map(str, targets))
+    if usable:
+        return Finding(DEFAULT_ALIAS, "ok", names)
+    return Finding(DEFAULT_ALIAS, "failed", f"None of its models can be used: {names}. See the providers below.")
+
+
+async def _provider(service: Service, provider: Provider) -> Finding:
+    name = provider.prefix
+    if name == "local":
+        status = service.local.status()
+        states: dict[str, State] = {"installed": "ok", "ready": "ok", "failed": "failed"}
+        return Finding(name, states.get(status.state, "not set up"), status.detail)
+    gated = not service.gate.allows(provider)
+    opening = f"It is remote: open the gate with HOBGATE_ALLOW_REMOTE={name}."
+    if missing := provider.missing_setting():
+        return Finding(name, "not set up", f"{missing} {opening}" if gated else str(missing))
+    if gated:
+        return Finding(name, "gated", opening)
+    models = await service.listing.models_of(provider)
+    if isinstance(models, GatewayError):
+        setting = provider.row.base_url_env or f"`base_url` in [providers.{name}]"
+        return Finding(name, "unreachable", f"{models} Its address is set by {setting}.")
+    return Finding(name, "ok", service.redact(f"{len(models)} models at {provider.endpoint.base_url}."))
+
+
+def _print(title: str, findings: list[Finding]) -> None:
+    typer.secho(title, bold=True)
+    for finding in findings:
+        state = typer.style(f"{finding.state:<12}", fg=_COLOURS.get(finding.state))
+        lines = textwrap.wrap(finding.detail, 78, break_long_words=False, break_on_hyphens=False)
+        typer.echo(f"  {finding.name:<14} {state} " + f"\n{'':30}".join(lines))

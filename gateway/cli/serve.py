@@ -1,0 +1,37 @@
+from typing import Annotated
+
+import typer
+
+from gateway import server
+from gateway.cli.options import AllowRemote, Config, EnvFile, NoPull, settings_from
+from gateway.logs import configure_logging
+from gateway.service import Service
+
+
+def serve(
+    host: Annotated[str | None, typer.Option(help="The address to listen on. Default: 127.0.0.1.")] = None,
+    port: Annotated[int | None, typer.Option(min=0, max=65535, help="Default: 8484.")] = None,
+    config: Config = None,
+    env_file: EnvFile = None,
+    workspace: Annotated[str | None, typer.Option(metavar="DIR", help="Default: the working directory.")] = None,
+    allow_remote: AllowRemote = False,
+    no_pull: NoPull = False,
+    no_auth: Annotated[bool, typer.Option("--no-auth", help="Listen beyond loopback although no key is set.")] = False,
+) -> None:
+    """Start the gateway.
+
+    Example: hobgate serve --port 9000 --allow-remote
+    """
+    settings = settings_from(
+        config,
+        env_file,
+        host=host,
+        port=port,
+        workspace=workspace,
+        allow_remote=allow_remote,
+        no_pull=no_pull,
+        no_auth=no_auth,
+    )
+    service = Service(settings)
+    configure_logging(service.redact)
+    server.run(server.serve(service))

@@ -1,0 +1,1 @@
+"""Settings, from flags, the environment, an env file and the configuration file."""

@@ -1,0 +1,56 @@
+"""The user's two files, read as editors really save them."""
+
+import codecs
+import io
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from dotenv.parser import parse_stream
+
+MAX_FILE_BYTES = 1024 * 1024
+
+
+class ConfigError(Exception):
+    """A mistake in the settings. The message says where it is, and never repeats a value that may be a key."""
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(_read_text(path))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise ConfigError(f"{path} is not valid TOML: {error}") from error
+
+
+def read_env_file(path: Path) -> dict[str, str]:
+    """Values are taken as written: a `$` in a key is not a reference."""
+    variables = {}
+    for binding in parse_stream(io.StringIO(_read_text(path))):
+        if binding.error or (binding.key and binding.value is None):
+            text = binding.original.string
+            line = binding.original.line + text[: len(text) - len(text.lstrip())].count("\n")
+            raise ConfigError(f"{path}, line {line}: expected NAME=value.")
+        if binding.key and binding.value is not None:
+            variables[binding.key] = binding.value
+    return variables
+
+
+def _read_text(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_FILE_BYTES + 1)
+    except OSError as error:
+        raise ConfigError(f"{path} cannot be read: {error.strerror}.") from error
+    if len(data) > MAX_FILE_BYTES:
+        raise ConfigError(f"{path} is larger than 1 MB, so it is not a settings file.")
+    return decode_text(data).replace("\r\n", "\n").replace("\r", "\n")
+
+
+def decode_text(data: bytes) -> str:
+    """UTF-8, or what Windows tools write: UTF-16, a byte-order mark, or the Western code page."""
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return data.decode("utf-16", errors="replace")
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        return data.decode("cp1252", errors="replace")

@@ -1,0 +1,136 @@
+"""Flags beat the environment, which beats the env file, which beats the configuration file."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+import platformdirs
+from msgspec import Meta, Struct
+
+from gateway.config.files import ConfigError, read_env_file, read_toml
+from gateway.config.tables import Table
+from gateway.config.variables import TRUTH, Variables, split_list
+
+Positive = Annotated[float, Meta(gt=0, le=1e12)]
+_TABLES = ("server", "cache", "agent", "providers", "profiles", "aliases")
+
+
+class ServerSettings(Struct, frozen=True):
+    host: str = "127.0.0.1"
+    port: Annotated[int, Meta(ge=0, le=65535)] = 8484
+    workspace: str = "."
+    allow_remote: bool | tuple[str, ...] = False
+    no_pull: bool = False
+    no_auth: bool = False
+    allowed_origins: tuple[str, ...] = ()
+    allowed_hosts: tuple[str, ...] = ()
+
+
+class CacheSettings(Struct, frozen=True):
+    enabled: bool = True
+    ttl_seconds: Positive = 86400
+    max_mb: Positive = 500
+    sampled: bool = True
+
+
+class AgentSettings(Struct, frozen=True):
+    trusted_domains: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    home: Path
+    server: ServerSettings
+    cache: CacheSettings
+    agent: AgentSettings
+    config: Table
+    """The whole file. Providers, profiles and aliases are read from it by the code that owns them."""
+    files: tuple[Path, ...]
+    """The settings files that were read."""
+    variables: Variables = field(repr=False)
+
+    @property
+    def api_key(self) -> str | None:
+        return self.variables.get("HOBGATE_API_KEY")
+
+    @property
+    def workspace(self) -> Path:
+        return _path(self.server.workspace)
+
+
+def load_settings(
+    flags: Mapping[str, Any] | None = None,
+    *,
+    config: Path | None = None,
+    env_file: Path | None = None,
+    environ: Mapping[str, str] = os.environ,
+) -> Settings:
+    """`flags` holds the fields of `ServerSettings` that were given on the command line.
+
+    Nothing is read from the working directory: a cloned repository must not open the gate or redirect a key.
+    """
+    defaults = {
+        "HOBGATE_HOME": platformdirs.user_data_dir("hobgate", appauthor=False),
+        "HOBGATE_MODELS_DIR": str(platformdirs.user_cache_path("hobgate", appauthor=False) / "models"),
+    }
+    variables = Variables({"the environment": environ, "the defaults": defaults})
+    if env_file := _settings_file(env_file, "HOBGATE_ENV_FILE", ".env", variables):
+        layers = {
+            "the environment": environ,
+            str(env_file): read_env_file(env_file),
+            "the defaults": defaults,
+        }
+        variables = Variables(layers)
+    config = _settings_file(config, "HOBGATE_CONFIG", "hobgate.toml", variables)
+    root = Table(read_toml(config) if config else {}, str(config))
+    root.allow_only(_TABLES)
+    server = root.table("server").fields(ServerSettings) | _server_variables(variables) | dict(flags or {})
+    cache = root.table("cache").fields(CacheSettings) | _cache_variables(variables)
+    settings = Settings(
+        home=_path(variables["HOBGATE_HOME"]),
+        server=ServerSettings(**server),
+        cache=CacheSettings(**cache),
+        agent=AgentSettings(**root.table("agent").fields(AgentSettings)),
+        config=root,
+        files=tuple(path for path in (env_file, config) if path),
+        variables=variables,
+    )
+    if not settings.workspace.is_dir():
+        raise ConfigError(f"The workspace {settings.workspace} is not a folder.")
+    return settings
+
+
+def _path(text: str) -> Path:
+    return Path(text).expanduser().absolute()
+
+
+def _settings_file(flag: Path | None, variable: str, usual_name: str, variables: Variables) -> Path | None:
+    if flag or variable in variables:
+        return _path(str(flag or variables[variable]))
+    usual = _path(variables["HOBGATE_HOME"]) / usual_name
+    return usual if os.path.lexists(usual) else None
+
+
+def _server_variables(variables: Variables) -> dict[str, Any]:
+    values = {
+        setting.name: variables.parse(name, setting.type)
+        for setting in msgspec.structs.fields(ServerSettings)
+        if (name := f"HOBGATE_{setting.name.upper()}") in variables and setting.name != "allow_remote"
+    }
+    if names := variables.among("HOBGATE_ALLOW_REMOTE", "PROMPTEVAL_ALLOW_REMOTE"):
+        words = [word for name in names for word in split_list(variables[name].lower())]
+        prefixes = tuple(word for word in words if word not in TRUTH)
+        values["allow_remote"] = any(TRUTH.get(word) for word in words) or prefixes
+    return values
+
+
+def _cache_variables(variables: Variables) -> dict[str, Any]:
+    values = {}
+    for setting in msgspec.structs.fields(CacheSettings):
+        synonyms = ["PROMPTS_CACHE_ENABLED"] if setting.name == "enabled" else []
+        if names := variables.among(*synonyms, f"HOBGATE_CACHE_{setting.name.upper()}"):
+            values[setting.name] = variables.parse(names[0], setting.type)
+    return values

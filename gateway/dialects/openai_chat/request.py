@@ -1,0 +1,125 @@
+"""A Chat Completions request in our vocabulary."""
+
+from typing import Any
+
+from adapters.request import CallOptions, ChatRequest, OpaqueTool, ResponseFormat, Tool, ToolChoice
+from gateway.dialects.fields import Fields
+from gateway.dialects.openai_chat.messages import read_message
+
+MAX_MODEL_NAME = 2048  # Bedrock's limit for an ARN, the longest kind of name.
+
+
+def read_request(body: Any, *, read_cache: bool = True, write_cache: bool = True) -> tuple[ChatRequest, bool]:
+    """The request, and whether the client wants usage at the end of a stream. Consumes `body`."""
+    fields = Fields(body)
+    model = fields.require("model", str)
+    if not 0 < len(model) <= MAX_MODEL_NAME:
+        raise fields.error("model", f"must have 1 to {MAX_MODEL_NAME} characters")
+    messages = [read_message(message) for message in fields.objects("messages")]
+    if not messages:
+        raise fields.error("messages", "must hold at least one message")
+    tools = [_tool(tool) for tool in fields.objects("tools")]
+    newer_limit, older_limit = fields.integer("max_completion_tokens", 1), fields.integer("max_tokens", 1)
+    stream_options = Fields(fields.take("stream_options", dict) or {}, "stream_options")
+    request = ChatRequest(
+        model=model,
+        messages=messages,
+        tools=tools,
+        tool_choice=_tool_choice(fields, tools),
+        parallel_tool_calls=fields.take("parallel_tool_calls", bool),
+        response_format=_response_format(fields),
+        max_tokens=newer_limit or older_limit,
+        temperature=fields.number("temperature", 0, 2),
+        top_p=fields.number("top_p", 0, 1),
+        seed=fields.integer("seed", -(2**63)),
+        stop=_stop(fields),
+        presence_penalty=fields.number("presence_penalty", -2, 2),
+        frequency_penalty=fields.number("frequency_penalty", -2, 2),
+        reasoning_effort=fields.take("reasoning_effort", str),
+        n=fields.integer("n", 1, 128) or 1,
+        logprobs=bool(fields.take("logprobs", bool)),
+        top_logprobs=fields.integer("top_logprobs", 0, 20),
+        options=CallOptions(
+            stream=bool(fields.take("stream", bool)),
+            read_cache=read_cache,
+            write_cache=write_cache,
+            max_tokens_field="max_completion_tokens" if newer_limit else "max_tokens",
+        ),
+        extra=fields.rest(),
+    )
+    return request, bool(stream_options.take("include_usage", bool))
+
+
+def _tool(fields: Fields) -> Tool | OpaqueTool:
+    kind = fields.take("type", str) or "function"
+    if kind != "function":
+        definition = fields.peek(kind)
+        name = definition.get("name") if isinstance(definition, dict) else None
+        return OpaqueTool(kind, name if isinstance(name, str) else None, fields.rest())
+    function = fields.object("function")
+    name, description = function.require("name", str), function.take("description", str)
+    parameters, strict = function.take("parameters", dict), function.take("strict", bool)
+    if not name:
+        raise function.error("name", "must not be empty")
+    unknown = function.rest()
+    return Tool(name, description, parameters, strict, fields.rest() | ({"function": unknown} if unknown else {}))
+
+
+def _tool_choice(fields: Fields, tools: list[Tool | OpaqueTool]) -> ToolChoice | None:
+    if isinstance(fields.peek("tool_choice"), dict):
+        mode, names = _named_tools(fields.object("tool_choice"))
+    else:
+        mode, names = fields.take_either("tool_choice", str | dict), []
+    if mode is None:
+        return None
+    if mode not in ("auto", "none", "required"):
+        raise fields.error("tool_choice", "must be 'auto', 'none', 'required' or name a tool")
+    offered = {tool.name for tool in tools}
+    for name in names:
+        if name not in offered:
+            raise fields.error("tool_choice", f"names '{name}', which is not in `tools`")
+    if mode == "required" and not tools:
+        raise fields.error("tool_choice", "requires a call, but there are no `tools`")
+    return ToolChoice(mode, names) if tools else None
+
+
+def _named_tools(choice: Fields) -> tuple[Any, list[str]]:
+    def name_in(reference: Fields) -> str:
+        return reference.object(reference.take("type", str) or "function").require("name", str)
+
+    if choice.peek("type") != "allowed_tools":
+        return "required", [name_in(choice)]
+    allowed = choice.object("allowed_tools")
+    mode, names = allowed.require("mode", str), [name_in(tool) for tool in allowed.objects("tools")]
+    if not names:
+        raise allowed.error("tools", "must name at least one tool")
+    return mode, names
+
+
+def _response_format(fields: Fields) -> ResponseFormat | None:
+    given = fields.peek("response_format")
+    if given is None:
+        return None
+    kind = Fields(given, "response_format").peek("type")
+    if isinstance(kind, str) and kind not in ("text", "json_object", "json_schema"):
+        return None  # A server's own kind, such as vLLM's `structural_tag`. It stays among the unknown fields.
+    wanted = fields.object("response_format")
+    if wanted.require("type", str) == "text":
+        return None
+    if kind == "json_object":
+        return ResponseFormat(wanted.take("schema", dict))  # llama.cpp and Fireworks take a schema here.
+    schema = wanted.object("json_schema")
+    return ResponseFormat(
+        schema.take("schema", dict),
+        schema.take("name", str),
+        schema.take("description", str),
+        schema.take("strict", bool),
+    )
+
+
+def _stop(fields: Fields) -> list[str] | None:
+    given = fields.take_either("stop", str | list)
+    texts = [given] if isinstance(given, str) else given or []
+    if not all(isinstance(text, str) for text in texts):
+        raise fields.error("stop", "must be a string or an array of strings")
+    return [text for text in texts if text] or None

@@ -1,0 +1,102 @@
+"""Events as server-sent `chat.completion.chunk`s."""
+
+from adapters import jsontext
+from adapters.errors import GatewayError
+from adapters.events import (
+    Event,
+    Extra,
+    Finish,
+    ReasoningDelta,
+    RefusalDelta,
+    Start,
+    TextDelta,
+    ToolCallDelta,
+    ToolCallStart,
+    Usage,
+)
+from adapters.openai.writer import write_tool_call
+from adapters.request import Json, ToolCall
+from gateway.dialects.openai_chat.reply import DIALECT, write_logprobs, write_usage
+from gateway.responses import error_body
+
+# JSON may hold these raw, but clients that read with `iter_lines()` would split an event at them.
+_LINE_SEPARATORS = [(chr(code).encode(), b"\\u%04x" % code) for code in (0x85, 0x2028, 0x2029)]
+
+
+class StreamWriter:
+    def __init__(self, include_usage: bool) -> None:
+        self._include_usage = include_usage
+        self._head: Json = {}
+        self._opened: set[int] = set()
+        self._custom_calls: set[tuple[int, int]] = set()
+        self._usage: Usage | None = None
+
+    def write(self, event: Event) -> bytes:
+        """The bytes to send for an event, which may be none."""
+        match event:
+            case TextDelta():
+                logprobs = write_logprobs(event.logprobs, None)
+                return self._chunk(event.choice, {"content": event.text}, logprobs=logprobs)
+            case ReasoningDelta():
+                return self._chunk(event.choice, {"reasoning_content": event.text})
+            case RefusalDelta():
+                logprobs = write_logprobs(None, event.logprobs)
+                return self._chunk(event.choice, {"refusal": event.text}, logprobs=logprobs)
+            case ToolCallStart() | ToolCallDelta():
+                return self._chunk(event.choice, {"tool_calls": [{"index": event.index, **self._call(event)}]})
+            case Finish():
+                return self._chunk(event.choice, {}, finish_reason=event.reason)
+            case Extra():
+                return self._extra(event) if event.protocol == DIALECT else b""
+            case Start():
+                self._head = {
+                    "id": event.id,
+                    "object": "chat.completion.chunk",
+                    "created": event.created,
+                    "model": event.model,
+                    **({"usage": None} if self._include_usage else {}),
+                }
+            case Usage():
+                self._usage = event
+        return b""
+
+    def end(self) -> bytes:
+        usage = self._usage if self._include_usage else None
+        last = _data(self._head | {"choices": [], "usage": write_usage(usage)}) if usage else b""
+        return last + b"data: [DONE]\n\n"
+
+    def fail(self, error: GatewayError) -> bytes:
+        """An ending that SDKs raise on. No `[DONE]` follows."""
+        return _data(error_body(error))
+
+    def _call(self, event: ToolCallStart | ToolCallDelta) -> Json:
+        if isinstance(event, ToolCallStart):
+            if event.kind == "custom":
+                self._custom_calls.add((event.choice, event.index))
+            return write_tool_call(ToolCall(event.id, event.name, "", event.kind, event.extra), event.id)
+        if (event.choice, event.index) in self._custom_calls:
+            return {"custom": {"input": event.arguments}}
+        return {"function": {"arguments": event.arguments}}
+
+    def _extra(self, event: Extra) -> bytes:
+        if event.level == "reply":
+            self._head |= event.fields
+            return b""
+        if event.level == "message":
+            return self._chunk(event.choice, event.fields)
+        return self._chunk(event.choice, {}, **event.fields)
+
+    def _chunk(self, index: int, delta: Json, /, **fields: object) -> bytes:
+        if index not in self._opened:
+            self._opened.add(index)
+            delta = {"role": "assistant", **delta}
+        choice = {"index": index, "delta": delta, "logprobs": None, "finish_reason": None, **fields}
+        return _data({**self._head, "choices": [choice]})
+
+
+def _data(document: Json) -> bytes:
+    data = jsontext.encode(document)
+    if not data.isascii():
+        for separator, escaped in _LINE_SEPARATORS:
+            data = data.replace(separator, escaped)
+    return b"data: %b\n\n" % data

@@ -1,0 +1,1 @@
+"""Providers: a row of data each, joined with the user's settings."""

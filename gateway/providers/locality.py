@@ -1,0 +1,36 @@
+"""Whether a host is on the user's own machine or network. Decided from the name alone, with no look-up."""
+
+import socket
+from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
+
+# Not `is_private`, which also covers documentation, benchmarking and tunnel ranges.
+_OWN_NETWORKS = [
+    ip_network(network)
+    for network in (
+        *("127.0.0.0/8", "10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "169.254.0.0/16", "0.0.0.0/32"),
+        *("::1/128", "fc00::/7", "fe80::/10"),
+    )
+]
+
+
+def is_local(host: str) -> bool:
+    if address := _address(host):
+        return any(address in network for network in _OWN_NETWORKS)
+    return host.lower() == "host.docker.internal" or (host.isascii() and "." not in host)
+
+
+def is_loopback(host: str) -> bool:
+    if address := _address(host):
+        return address.is_loopback
+    return host.lower().removesuffix(".") == "localhost"
+
+
+def _address(host: str) -> IPv4Address | IPv6Address | None:
+    try:
+        address = ip_address(host)
+    except ValueError:
+        try:  # Resolvers read `134744072` and `0x8080808` as addresses, although they look like one label.
+            return None if " " in host else IPv4Address(socket.inet_aton(host))
+        except (OSError, ValueError):
+            return None
+    return getattr(address, "ipv4_mapped", None) or address

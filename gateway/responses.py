@@ -1,0 +1,44 @@
+"""JSON replies and the one shape of errors, for routes and middleware alike."""
+
+import math
+from typing import Any
+
+from starlette.responses import JSONResponse
+from starlette.types import Scope
+
+from adapters import jsontext
+from adapters.errors import GatewayError
+from adapters.request import Json
+
+
+class JsonResponse(JSONResponse):
+    def render(self, content: Any) -> bytes:
+        return jsontext.encode(content)
+
+
+def error_body(error: GatewayError) -> Json:
+    return {
+        "error": {
+            "message": error.message,
+            "type": error.type,
+            "param": error.param,
+            "code": error.code.value,
+            "retryable": error.retryable,
+        }
+    }
+
+
+def error_response(error: GatewayError) -> JsonResponse:
+    # The OpenAI and Anthropic SDKs obey x-should-retry, and would otherwise repeat every 409 and 500.
+    headers = {} if error.retryable else {"x-should-retry": "false"}
+    if error.retry_after is not None:
+        headers["retry-after"] = str(math.ceil(error.retry_after))
+    return JsonResponse(error_body(error), error.status, headers)
+
+
+def header(scope: Scope, name: bytes) -> str | None:
+    """A request header by its lower-case name."""
+    for key, value in scope["headers"]:
+        if key == name:
+            return str(value.decode("latin-1"))
+    return None

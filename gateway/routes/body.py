@@ -1,0 +1,58 @@
+"""A request's JSON body, whatever its content type says."""
+
+import asyncio
+import json
+from itertools import accumulate
+from typing import Any
+
+from starlette.requests import ClientDisconnect
+from starlette.types import Receive
+
+from adapters import jsontext
+from adapters.errors import ErrorCode, GatewayError, invalid_input
+
+MAX_DEPTH = 128
+_UPLOAD_SECONDS = 120
+_INLINE_BYTES = 1024 * 1024
+_NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
+_STEPS = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")
+
+
+async def read_json_body(receive: Receive) -> Any:
+    pieces = []
+    try:
+        async with asyncio.timeout(_UPLOAD_SECONDS):
+            while (message := await receive())["type"] == "http.request":
+                pieces.append(message.get("body", b""))
+                if not message.get("more_body"):
+                    break
+            else:
+                raise ClientDisconnect
+    except TimeoutError:
+        raise GatewayError(ErrorCode.TIMEOUT, f"The request body did not arrive in {_UPLOAD_SECONDS} s.") from None
+    body = b"".join(pieces)
+    return parse_body(body) if len(body) <= _INLINE_BYTES else await asyncio.to_thread(parse_body, body)
+
+
+def parse_body(body: bytes) -> Any:
+    try:
+        if not body.startswith(b'{"'):
+            body = body.decode(json.detect_encoding(body)).encode()
+        if _is_too_deep(body):
+            raise invalid_input(f"The request body is nested deeper than {MAX_DEPTH} levels.")
+        return jsontext.decode(body)
+    except UnicodeError as error:
+        raise invalid_input(f"The request body is not UTF-8 text: {error}.") from None
+    except ValueError as error:
+        raise invalid_input(f"The request body is not valid JSON: {error}.") from None
+
+
+def _is_too_deep(body: bytes) -> bool:
+    """Counts the brackets outside strings, with no Python step for each byte and before anything is built."""
+    if b"\\" in body:
+        body = body.replace(b"\\\\", b"").replace(b'\\"', b"")
+    marks = body.translate(None, _NOT_STRUCTURE).replace(b'""', b"")
+    if len(marks) <= MAX_DEPTH:
+        return False
+    steps = b"".join(marks.split(b'"')[::2]).translate(_STEPS)
+    return MAX_DEPTH + 1 in accumulate(memoryview(steps).cast("b"))

@@ -1,0 +1,85 @@
+"""`POST /v1/chat/completions`. This is the hot path, so it is plain ASGI."""
+
+import asyncio
+from contextlib import aclosing
+from dataclasses import dataclass
+from urllib.parse import quote
+
+from starlette.types import Receive, Scope, Send
+
+from adapters import jsontext
+from adapters.base import Adapter, Events
+from adapters.events import Start
+from adapters.reply import collect
+from gateway.dialects.openai_chat.reply import write_reply
+from gateway.dialects.openai_chat.request import read_request
+from gateway.dialects.openai_chat.stream import StreamWriter
+from gateway.responses import header
+from gateway.routes.body import read_json_body
+from gateway.routes.disconnect import UntilClientLeaves
+from gateway.routes.failures import logged
+
+_SEND_SECONDS = 120
+_MAX_HEADER = 2048
+_STREAM_HEADERS = [
+    (b"content-type", b"text/event-stream; charset=utf-8"),
+    (b"cache-control", b"no-cache"),
+    (b"x-accel-buffering", b"no"),
+]
+
+
+@dataclass(frozen=True)
+class ChatRoute:
+    adapter: Adapter
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        cache_control = (header(scope, b"cache-control") or "").lower()
+        request, include_usage = read_request(
+            await read_json_body(receive),
+            read_cache="no-cache" not in cache_control,
+            write_cache="no-store" not in cache_control,
+        )
+        async with UntilClientLeaves(receive), aclosing(self.adapter.chat(request)) as events:
+            if request.options.stream:
+                await _send_stream(events, StreamWriter(include_usage), scope, send)
+            else:
+                await _send_whole(events, send)
+
+
+async def _send_whole(events: Events, send: Send) -> None:
+    reply = await collect(events)
+    body = jsontext.encode(write_reply(reply))
+    headers = [(b"content-type", b"application/json"), (b"content-length", b"%d" % len(body))]
+    await send({"type": "http.response.start", "status": 200, "headers": headers + _about(reply.start)})
+    await send({"type": "http.response.body", "body": body})
+
+
+async def _send_stream(events: Events, writer: StreamWriter, scope: Scope, send: Send) -> None:
+    # The status waits for the first event, which waits for the first token: until then a failure can be a status.
+    start = await anext(events)
+    assert isinstance(start, Start)
+    writer.write(start)
+    await send({"type": "http.response.start", "status": 200, "headers": _STREAM_HEADERS + _about(start)})
+    try:
+        async for event in events:
+            if data := writer.write(event):
+                async with asyncio.timeout(_SEND_SECONDS):
+                    await send({"type": "http.response.body", "body": data, "more_body": True})
+        ending = writer.end()
+    except TimeoutError:
+        return  # The client has stopped reading. The server closes a connection whose reply is unfinished.
+    except Exception as error:
+        ending = writer.fail(logged(error, scope))
+    async with asyncio.timeout(_SEND_SECONDS):
+        await send({"type": "http.response.body", "body": ending})
+
+
+def _about(start: Start) -> list[tuple[bytes, bytes]]:
+    headers = [(b"x-hobgate-model", _header_text(start.target)), (b"x-hobgate-cache", start.cache.encode())]
+    if start.dropped:
+        headers.append((b"x-hobgate-dropped", b", ".join(map(_header_text, start.dropped))[:_MAX_HEADER].strip()))
+    return headers
+
+
+def _header_text(text: str) -> bytes:
+    return quote(text, safe=":/@+").encode()

@@ -1,0 +1,1 @@
+"""From a model name to the providers that answer to it."""

@@ -1,0 +1,72 @@
+"""The models that can be asked for right now."""
+
+import asyncio
+import time
+from collections.abc import Mapping
+
+from adapters.base import Backend
+from adapters.errors import ErrorCode, GatewayError
+from gateway.providers.provider import Provider
+from gateway.redaction import Redactor
+from gateway.routing.names import Names, Target
+from gateway.stack.conform import fit_to_show
+from gateway.stack.gate import Gate, GateClosed
+
+_LOCAL_TIMEOUT = 3
+_REMOTE_TIMEOUT = 10
+_REMOTE_FRESH_SECONDS = 300
+
+
+class Listing:
+    def __init__(self, names: Names, backends: Mapping[str, Backend], gate: Gate, redact: Redactor) -> None:
+        self._names = names
+        self._backends = backends
+        self._gate = gate
+        self._redact = redact
+        self._seen: dict[str, tuple[float, list[str]]] = {}
+        self._asking: dict[str, asyncio.Task[list[str] | GatewayError]] = {}
+
+    def obstacle(self, target: Target) -> GatewayError | None:
+        """Why `target` cannot be asked, as far as can be told without asking."""
+        if not self._gate.allows(*target):
+            return GateClosed(target.provider.prefix)
+        return target.provider.missing_setting()
+
+    def aliases(self) -> list[str]:
+        return [name for name, targets in self._names.aliases.items() if not all(map(self.obstacle, targets))]
+
+    async def everything(self) -> list[str]:
+        """Aliases, then each provider's models. One that is gated, not set up or down is left out."""
+        found = await asyncio.gather(*map(self.models_of, self._names.providers.values()))
+        models = [name for names in found if isinstance(names, list) for name in names]
+        return list(dict.fromkeys(self.aliases() + models))
+
+    async def models_of(self, provider: Provider) -> list[str] | GatewayError:
+        """A provider's models with their prefix, or why they cannot be listed."""
+        if obstacle := self.obstacle(Target(provider, "")):
+            return obstacle
+        seen_at, models = self._seen.get(provider.prefix, (float("-inf"), []))
+        if provider.is_remote() and time.monotonic() - seen_at < _REMOTE_FRESH_SECONDS:
+            return models
+        if provider.prefix not in self._asking:
+            self._asking[provider.prefix] = asyncio.create_task(self._ask(provider))
+        return await asyncio.shield(self._asking[provider.prefix])
+
+    def last_seen(self) -> list[str]:
+        """The models of earlier listings, which costs no request."""
+        return [name for _, models in self._seen.values() for name in models]
+
+    async def _ask(self, provider: Provider) -> list[str] | GatewayError:
+        seconds = _REMOTE_TIMEOUT if provider.is_remote() else _LOCAL_TIMEOUT
+        try:
+            async with asyncio.timeout(seconds):
+                listed = await self._backends[provider.prefix].list_models()
+        except TimeoutError:
+            return GatewayError(ErrorCode.TIMEOUT, f"It did not list its models within {seconds} s.")
+        except Exception as error:
+            return fit_to_show(error, self._redact)
+        finally:
+            del self._asking[provider.prefix]
+        models = [f"{provider.prefix}:{model}" for model in listed if self._gate.allows(provider, model)]
+        self._seen[provider.prefix] = time.monotonic(), models
+        return models

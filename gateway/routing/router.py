@@ -1,0 +1,65 @@
+"""Sends a request to the first of its targets that answers."""
+
+from collections.abc import Mapping
+from contextlib import aclosing
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from adapters.base import Adapter, Events
+from adapters.errors import ErrorCode, GatewayError
+from adapters.request import ChatRequest
+from gateway.routing.listing import Listing
+from gateway.routing.names import Names, Target
+from gateway.stack.gate import GateClosed
+from gateway.suggest import did_you_mean
+
+
+@dataclass(frozen=True)
+class Router:
+    """The adapter for every model. A mistake in the request is final; any other failure tries the next target."""
+
+    names: Names
+    stacks: Mapping[str, Adapter]
+    listing: Listing
+
+    async def chat(self, request: ChatRequest) -> Events:
+        targets = self.names.resolve(request.model)
+        if not targets:
+            raise self.unknown_model(request.model)
+        failures: list[tuple[Target, GatewayError]] = []
+        for target in targets:
+            try:
+                events = self.stacks[target.provider.prefix].chat(replace(request, model=target.model))
+                first = await anext(events)
+            except GatewayError as error:
+                failures.append((target, error))
+                if error.code is ErrorCode.INVALID_INPUT:
+                    break
+                continue
+            async with aclosing(events):
+                yield first
+                async for event in events:
+                    yield event
+            return
+        raise await self._summary(failures)
+
+    def unknown_model(self, name: str) -> GatewayError:
+        hint = did_you_mean(name, [*self.names.respellings(name), *self.listing.last_seen()])
+        return GatewayError(
+            ErrorCode.UNAVAILABLE_MODEL,
+            f"There is no model '{name}'.{hint} A name is an alias or prefix:model, with one of the prefixes "
+            f"{', '.join(self.names.providers)}. GET /v1/models lists what is available.",
+            param="model",
+        )
+
+    async def _summary(self, failures: list[tuple[Target, GatewayError]]) -> GatewayError:
+        """Every failure in the message, under the code of the last target that the gate let through."""
+        tried = [failure for failure in failures if not isinstance(failure[1], GateClosed)]
+        target, error = (tried or failures)[-1]
+        message = " ".join(f"{name}: {failure.message.rstrip('.')}." for name, failure in failures)
+        if error.code is ErrorCode.UNAVAILABLE_MODEL:
+            if not target.provider.is_remote():
+                await self.listing.models_of(target.provider)
+            message += did_you_mean(str(target), self.listing.last_seen())
+        return error.reworded(message)

@@ -1,0 +1,94 @@
+"""Runs the app on uvicorn."""
+
+import asyncio
+import gc
+import logging
+import socket
+import sys
+from collections.abc import AsyncIterator, Coroutine
+from contextlib import asynccontextmanager
+from typing import Any, TypeVar
+
+import uvicorn
+
+from gateway.app import create_app
+from gateway.config.files import ConfigError
+from gateway.providers.locality import is_loopback
+from gateway.service import Service
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+_DRAIN_SECONDS = 20
+
+
+def run(main: Coroutine[Any, Any, T]) -> T:
+    """Run a coroutine on the fastest event loop that the platform has."""
+    if sys.platform == "win32":
+        return asyncio.run(main)
+    import uvloop
+
+    return uvloop.run(main)
+
+
+async def serve(service: Service) -> None:
+    """Serve until a signal, then let the requests in hand finish."""
+    settings = service.settings.server
+    if not (is_loopback(settings.host) or service.settings.api_key or settings.no_auth):
+        raise ConfigError(
+            f"Anyone who can reach {settings.host} could use your models and keys. "
+            "Set HOBGATE_API_KEY, or pass --no-auth if the network is protected another way."
+        )
+    listener = _listen(settings.host, settings.port)
+    server = _server(service, service.settings.api_key)
+    log.info("Hobgate is at %s/v1 (the gate to remote models is %s)", _url(listener), service.gate)
+    # Outermost, because uvicorn raises a signal again once it has handled it, and SIGTERM would skip the clean-up.
+    with server.capture_signals():
+        async with service.running(pull=not settings.no_pull):
+            gc.freeze()  # What exists by now lives for ever, and need not be scanned again.
+            await server.serve([listener])
+
+
+@asynccontextmanager
+async def serving_privately(service: Service, api_key: str, *, pull: bool) -> AsyncIterator[str]:
+    """Serve on a free loopback port for the length of the block, and give its address."""
+    listener = _listen("127.0.0.1", 0)
+    server = _server(service, api_key)
+    async with service.running(pull=pull):
+        server.config.load()
+        server.lifespan = server.config.lifespan_class(server.config)
+        await server.startup([listener])  # Not `serve`, which would take Ctrl-C from the command.
+        try:
+            yield _url(listener)
+        finally:
+            await server.shutdown([listener])
+
+
+def _server(service: Service, api_key: str | None) -> uvicorn.Server:
+    config = uvicorn.Config(
+        create_app(service, api_key),
+        interface="asgi3",
+        lifespan="off",
+        ws="none",
+        log_config=None,
+        access_log=False,
+        proxy_headers=False,
+        server_header=False,
+        timeout_keep_alive=75,  # Longer than clients keep a connection, so that they close it first.
+        timeout_graceful_shutdown=_DRAIN_SECONDS,
+    )
+    return uvicorn.Server(config)
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server((host, port), family=family, backlog=2048)
+    except OSError as error:
+        raise ConfigError(f"Cannot listen on {host}:{port}: {error.strerror}. Choose another with --port.") from error
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def _url(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"

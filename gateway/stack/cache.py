@@ -1,0 +1,123 @@
+"""Answers a request that was answered before, or is being answered now."""
+
+import hashlib
+from collections.abc import Iterator
+from contextlib import aclosing
+from dataclasses import dataclass
+from functools import partial
+from itertools import groupby
+
+import msgspec
+from msgspec.structs import replace
+
+from adapters import jsontext
+from adapters.base import Adapter, Events
+from adapters.events import CacheStatus, Event, ReasoningDelta, Start, TextDelta
+from adapters.request import CallOptions, ChatRequest
+from gateway.config.settings import CacheSettings
+from gateway.providers.provider import Provider
+from gateway.stack.flight import Flight
+from gateway.stores.disk import DiskStore
+
+FORMAT = 1
+"""Part of every key. An entry is a JSON list of events."""
+_LABELS = {"user", "metadata", "safety_identifier", "prompt_cache_key"}
+_NO_OPTIONS = CallOptions()
+_decode = msgspec.json.Decoder(list[Event]).decode
+
+
+class ResponseCache:
+    """The entries and the calls in flight, which all providers share."""
+
+    def __init__(self, settings: CacheSettings, store: DiskStore) -> None:
+        self.settings = settings
+        self.store = store
+        self.flights: dict[str, Flight] = {}
+        self.hits = 0
+        self.misses = 0
+
+    def takes(self, request: ChatRequest) -> bool:
+        repeatable = request.seed is not None or request.temperature == 0
+        return self.settings.enabled and request.options.write_cache and (self.settings.sampled or repeatable)
+
+    def load(self, key: str) -> list[Event] | None:
+        entry = self.store.get(key)
+        try:
+            return None if entry is None else _decode(entry)
+        except ValueError:
+            self.store.report("An entry was damaged, and its request was sent again.")
+            return None
+
+    def save(self, key: str, events: list[Event]) -> None:
+        self.store.put(key, jsontext.encode(list(_compacted(events))))
+
+
+@dataclass(frozen=True)
+class Cached:
+    inner: Adapter
+    provider: Provider
+    cache: ResponseCache
+
+    def chat(self, request: ChatRequest) -> Events:
+        return self._through_cache(request) if self.cache.takes(request) else self.inner.chat(request)
+
+    async def _through_cache(self, request: ChatRequest) -> Events:
+        key = self._key(request)
+        events, status = self._source(key, request)
+        self.cache.hits += status == "hit"
+        self.cache.misses += status == "miss"
+        async with aclosing(events):
+            async for event in events:
+                yield replace(event, cache=status) if isinstance(event, Start) else event
+
+    def _source(self, key: str, request: ChatRequest) -> tuple[Events, CacheStatus]:
+        if not request.options.read_cache:
+            return Flight(self.inner.chat(request), partial(self._keep, key)).read(), "bypass"
+        if stored := self.cache.load(key):
+            return _replayed(stored), "hit"
+        if flight := self.cache.flights.get(key):
+            return flight.read(), "hit"
+        flight = self.cache.flights[key] = Flight(self.inner.chat(request), partial(self._land, key))
+        return flight.read(), "miss"
+
+    def _land(self, key: str, events: list[Event] | None) -> None:
+        del self.cache.flights[key]
+        self._keep(key, events)
+
+    def _keep(self, key: str, events: list[Event] | None) -> None:
+        if events:
+            self.cache.save(key, events)
+
+    def _key(self, request: ChatRequest) -> str:
+        """Everything but how the reply is delivered, and the labels that providers only file it under."""
+        extra = {name: request.extra[name] for name in sorted(request.extra) if name not in _LABELS}
+        asked = replace(request, extra=extra, options=_NO_OPTIONS)
+        endpoint = self.provider.endpoint
+        target = (
+            endpoint.prefix,
+            self.provider.row.protocol,
+            endpoint.base_url,
+            endpoint.profile(request.model),
+        )
+        return hashlib.sha256(jsontext.encode((FORMAT, target, asked))).hexdigest()
+
+
+async def _replayed(events: list[Event]) -> Events:
+    for event in events:
+        yield event
+
+
+def _compacted(events: list[Event]) -> Iterator[Event]:
+    """Each run of plain text as one delta."""
+
+    def run_of(event: Event) -> tuple[type[TextDelta | ReasoningDelta], int] | None:
+        if isinstance(event, ReasoningDelta) or (isinstance(event, TextDelta) and not event.logprobs):
+            return type(event), event.choice
+        return None
+
+    for run, members in groupby(events, run_of):
+        if run:
+            kind, choice = run
+            yield kind("".join(member.text for member in members if isinstance(member, kind)), choice)
+        else:
+            yield from members

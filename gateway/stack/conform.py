@@ -1,0 +1,112 @@
+"""Makes every backend keep the promises that the layers above rely on."""
+
+import logging
+import random
+import time
+from collections.abc import Iterator
+from contextlib import aclosing
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from adapters.base import Adapter, Events
+from adapters.calls import new_call_id
+from adapters.errors import ErrorCode, GatewayError, classify_error
+from adapters.events import Event, Extra, Finish, Start, ToolCallDelta, ToolCallStart
+from adapters.request import ChatRequest
+from adapters.transport.failures import cut_short
+from gateway.redaction import Redactor
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Conformed:
+    """Above this layer:
+
+    - Nothing is yielded until there is output, so an earlier failure can still be retried or be an HTTP status.
+    - The first event is a complete `Start`, and a reply that ends without `Finish` is an error.
+    - Each tool call has an id of its own and some arguments, and a reply with calls finishes as `tool_calls`.
+    - Every failure is a `GatewayError` with no key in it.
+    """
+
+    inner: Adapter
+    prefix: str
+    redact: Redactor
+
+    async def chat(self, request: ChatRequest) -> Events:
+        start, extras, calls = Start(), list[Extra](), _Calls()
+        opened = finished = False
+        try:
+            async with aclosing(self.inner.chat(request)) as events:
+                async for event in events:
+                    if not opened:
+                        if isinstance(event, Start):
+                            start = event
+                            continue
+                        if isinstance(event, Extra) and event.level != "message":
+                            extras.append(event)
+                            continue
+                        opened = True
+                        yield self._completed(start, request)
+                        for extra in extras:
+                            yield extra
+                    if isinstance(event, ToolCallStart | ToolCallDelta | Finish):
+                        finished = finished or isinstance(event, Finish)
+                        for mended in calls.mend(event):
+                            yield mended
+                    else:
+                        yield event
+        except Exception as error:
+            raise fit_to_show(error, self.redact) from error
+        if not finished:
+            raise cut_short()
+
+    def _completed(self, start: Start, request: ChatRequest) -> Start:
+        return replace(
+            start,
+            id=start.id or f"chatcmpl-{random.getrandbits(96):024x}",
+            model=start.model or request.model,
+            created=start.created or int(time.time()),
+            target=f"{self.prefix}:{request.model}",
+        )
+
+
+def fit_to_show(error: Exception, redact: Redactor) -> GatewayError:
+    """Any failure of a backend as a `GatewayError` with no key in it."""
+    if isinstance(error, GatewayError):
+        return error.reworded(redact(error.message))
+    code = classify_error(error).code
+    log.error("A backend raised an unexpected error", exc_info=error)
+    if not code.retryable:
+        code = ErrorCode.INTERNAL_ERROR
+    return GatewayError(code, f"The adapter failed with {type(error).__name__}. The server's log has the details.")
+
+
+class _Calls:
+    def __init__(self) -> None:
+        self._ids: set[str] = set()
+        self._choices: set[int] = set()
+        self._without_arguments: dict[tuple[int, int], None] = {}
+
+    def mend(self, event: ToolCallStart | ToolCallDelta | Finish) -> Iterator[Event]:
+        match event:
+            case ToolCallStart():
+                if not event.id or event.id in self._ids:
+                    event = replace(event, id=new_call_id())
+                self._ids.add(event.id)
+                self._choices.add(event.choice)
+                if event.kind == "function":
+                    self._without_arguments[event.choice, event.index] = None
+            case ToolCallDelta():
+                if event.arguments.strip():
+                    self._without_arguments.pop((event.choice, event.index), None)
+            case Finish(reason="stop" | "tool_calls"):
+                # Only here: a call that was cut off must never be made to look complete.
+                for choice, index in self._without_arguments:
+                    if choice == event.choice:
+                        yield ToolCallDelta(index, "{}", choice)
+                event = Finish("tool_calls" if event.choice in self._choices else "stop", event.choice)
+            case Finish():
+                pass
+        yield event

@@ -1,0 +1,50 @@
+"""Keeps prompts on the user's own machines unless told otherwise."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from adapters.base import Adapter, Events
+from adapters.errors import ErrorCode, GatewayError
+from adapters.request import ChatRequest
+from gateway.providers.provider import Provider
+
+
+class GateClosed(GatewayError):
+    def __init__(self, prefix: str) -> None:
+        super().__init__(
+            ErrorCode.PERMISSION_DENIED,
+            "This model is remote and the gate is shut, so nothing was sent. To open it, restart Hobgate with "
+            f"HOBGATE_ALLOW_REMOTE={prefix} for this provider, or for all with --allow-remote, "
+            "HOBGATE_ALLOW_REMOTE=1 or PROMPTEVAL_ALLOW_REMOTE=1.",
+            param="model",
+        )
+
+
+class Gate:
+    def __init__(self, allow_remote: bool | Collection[str]) -> None:
+        self.open_for_all = allow_remote is True
+        names = () if isinstance(allow_remote, bool) else allow_remote
+        self.open_for = frozenset(name.lower().removesuffix(":") for name in names)
+
+    def allows(self, provider: Provider, model: str = "") -> bool:
+        return self.open_for_all or provider.prefix.lower() in self.open_for or not provider.is_remote(model)
+
+    def check(self, provider: Provider, model: str = "") -> None:
+        if not self.allows(provider, model):
+            raise GateClosed(provider.prefix)
+
+    def __str__(self) -> str:
+        if self.open_for_all:
+            return "open"
+        return f"open for {', '.join(sorted(self.open_for))}" if self.open_for else "shut"
+
+
+@dataclass(frozen=True)
+class Gated:
+    inner: Adapter
+    provider: Provider
+    gate: Gate
+
+    def chat(self, request: ChatRequest) -> Events:
+        self.gate.check(self.provider, request.model)
+        return self.inner.chat(request)

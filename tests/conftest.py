@@ -1,0 +1,104 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+from tests.support.gateway import Gateway
+from tests.support.guard import sitecustomize  # noqa: F401  (guards this process too)
+from tests.support.needs import ROOT, eventually, require
+from tests.support.provider import FakeProvider
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+# The model download is the one thing that may use the network, so it alone gets these.
+DOWNLOAD_VARIABLES = {
+    name: value
+    for name, value in os.environ.items()
+    if name.upper().startswith(("HF_HUB_", "HF_ENDPOINT", "SSL_")) or name.upper().endswith(("_PROXY", "_CA_BUNDLE"))
+}
+VENDORS = ("HOBGATE", "PROMPT", "OPENAI", "ANTHROPIC", "GEMINI", "GOOGLE", "AZURE", "AWS", "OLLAMA", "HF")
+for name in list(os.environ):
+    if name.upper().startswith(VENDORS) or name.upper().endswith(("_API_KEY", "_TOKEN", "_BASE_URL", "_PROXY")):
+        del os.environ[name]
+
+
+@pytest.fixture
+def start_gateway(tmp_path):
+    """Starts servers for one test. They share a folder, so a second one finds the state of the first."""
+    started = []
+
+    def start(*flags, **options):
+        started.append(Gateway(tmp_path, *flags, **options))
+        return started[-1]
+
+    yield start
+    for gateway in started:
+        gateway.stop()
+
+
+@pytest.fixture(scope="session")
+def session_provider():
+    provider = FakeProvider()
+    yield provider
+    provider.stop()
+
+
+@pytest.fixture
+def provider(session_provider):
+    """The fake behind every row of `gateway`, with nothing said or heard yet."""
+    session_provider.reset()
+    return session_provider
+
+
+@pytest.fixture
+def second_provider():
+    provider = FakeProvider()
+    yield provider
+    provider.stop()
+
+
+@pytest.fixture
+def lab(provider):
+    """Configuration in which the prefix `lab:` leads to `provider`."""
+    return f'[providers.lab]\nbase_url = "{provider.url}/v1"\n'
+
+
+@pytest.fixture(scope="session")
+def gateway(tmp_path_factory, session_provider):
+    """One server for the tests that need no settings of their own: no cache, an open gate, all rows faked."""
+    url = session_provider.url
+    config = f"""
+        [providers]
+        lab.base_url = "{url}/v1"
+        openai.base_url = "{url}/v1"
+    """
+    env = {
+        "PROMPTS_CACHE_ENABLED": "0",
+        "OPENAI_API_KEY": "sk-test-openai-key",
+        "OLLAMA_HOST": url,
+        "LMSTUDIO_BASE_URL": f"{url}/v1",
+        "VLLM_BASE_URL": f"{url}/v1",
+    }
+    server = Gateway(tmp_path_factory.mktemp("gateway"), "--allow-remote", config=config, env=env)
+    yield server
+    server.stop()
+
+
+@pytest.fixture(scope="session")
+def models_dir(tmp_path_factory):
+    """A folder with the real embedded model, pulled by a first start. It is kept between runs."""
+    folder = ROOT / ".pytest_cache" / "models"
+    env = {"HOBGATE_MODELS_DIR": folder, "PYTHONPATH": None, "HF_ENDPOINT": None, **DOWNLOAD_VARIABLES}
+    server = Gateway(tmp_path_factory.mktemp("pull"), env=env, pull=True)
+
+    def settled():
+        model = server.http.get("/health").json()["local_model"]
+        return model["state"] not in ("pulling", "loading") and model
+
+    try:
+        model = eventually(settled, 1800)
+    finally:
+        server.stop()
+    require(model["state"] == "ready", f"needs the embedded model: {model['detail']}")
+    return folder

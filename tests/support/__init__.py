@@ -1,0 +1,1 @@
+"""What the tests share: the real server as a process, fake providers, and the data beside the checkout."""

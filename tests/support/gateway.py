@@ -1,0 +1,91 @@
+"""The real `hobgate` command, in a process of its own with a clean environment."""
+
+import os
+import re
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import httpx
+import openai
+
+from tests.support.needs import eventually
+
+HOBGATE = [sys.executable, "-P", "-m", "gateway"]
+GUARD = Path(__file__).parent / "guard"
+SYSTEM_VARIABLES = ("PATH", "SYSTEMROOT", "TEMP", "TMP", "TMPDIR", "LANG", "LD_LIBRARY_PATH", "DOTNET_ROOT")
+ADDRESS_VARIABLES = ("OLLAMA_HOST", "LMSTUDIO_BASE_URL", "VLLM_BASE_URL", "AITK_BASE_URL", "HOBGATE_URL", "HF_ENDPOINT")
+
+# Bound but not listening: a port that is ours, and refuses every connection.
+_closed = socket.socket()
+_closed.bind(("127.0.0.1", 0))
+NOWHERE = f"http://127.0.0.1:{_closed.getsockname()[1]}"
+
+
+def environment(folder, variables=None):
+    """No key, no proxy and none of the developer's own servers. A value of None removes a variable."""
+    merged = {
+        **{name: os.environ[name] for name in SYSTEM_VARIABLES if name in os.environ},
+        **dict.fromkeys(ADDRESS_VARIABLES, NOWHERE),
+        "HOME": folder,
+        "USERPROFILE": folder,
+        "HOBGATE_HOME": folder / "home",
+        "HOBGATE_MODELS_DIR": folder / "models",
+        "PYTHONPATH": GUARD,
+        **(variables or {}),
+    }
+    return {name: str(value) for name, value in merged.items() if value is not None}
+
+
+def write_config(folder, config):
+    (folder / "home").mkdir(parents=True, exist_ok=True)
+    (folder / "home" / "hobgate.toml").write_text(config, encoding="utf-8")
+
+
+def run_command(folder, *arguments, env=None, input=""):
+    command = [*HOBGATE, *map(str, arguments)]
+    options = {"capture_output": True, "encoding": "utf-8", "timeout": 120, "cwd": folder}
+    return subprocess.run(command, env=environment(folder, env), input=input, **options)
+
+
+class Gateway:
+    """`hobgate serve` on a free port. `sdk` is the official client, and `http` a plain one."""
+
+    def __init__(self, folder, *flags, config=None, env=None, pull=False):
+        if config:
+            write_config(folder, config)
+        self.folder = folder
+        self.home = folder / "home"
+        self._log = folder / f"server-{id(self)}.log"
+        command = [*HOBGATE, "serve", "--port", "0", *map(str, flags), *([] if pull else ["--no-pull"])]
+        with self._log.open("wb") as log:
+            self.process = subprocess.Popen(
+                command, env=environment(folder, env), cwd=folder, stdin=subprocess.DEVNULL, stdout=log, stderr=log
+            )
+        self.url = f"http://127.0.0.1:{eventually(self._port, 60)}"
+        self.http = httpx.Client(base_url=self.url, timeout=120, trust_env=False)
+        self.sdk = openai.OpenAI(base_url=f"{self.url}/v1", api_key="unused", max_retries=0, timeout=120)
+
+    @property
+    def log(self):
+        return self._log.read_text(encoding="utf-8", errors="replace")
+
+    def chat(self, model, text="Hello", *, headers=None, **fields):
+        """A plain POST, for tests that look at the status, the headers or the bytes."""
+        body = {"model": model, "messages": [{"role": "user", "content": text}], **fields}
+        return self.http.post("/v1/chat/completions", json=body, headers=headers)
+
+    def stop(self):
+        self.http.close()
+        self.sdk.close()
+        self.process.terminate()
+        try:
+            self.process.wait(30)
+        finally:
+            self.process.kill()
+
+    def _port(self):
+        assert self.process.poll() is None, f"the server ended:\n{self.log}"
+        found = re.search(r"Hobgate is at http://\S+:(\d+)", self.log)
+        return found and found[1]
