@@ -45,9 +45,7 @@ def python_module(name: str, *arguments: str) -> list[str]:
 def child_environment(variables: Mapping[str, str], also: Collection[str] = ()) -> dict[str, str]:
     """What a program needs in order to run, and the variables named in `also`. Keys stay behind."""
     system = {name: value for name, value in os.environ.items() if name.upper() in _SYSTEM_VARIABLES}
-    return (
-        system | {name: value for name, value in variables.items() if name.upper() in also} | _TELEMETRY_OFF
-    )
+    return system | {name: value for name, value in variables.items() if name.upper() in also} | _TELEMETRY_OFF
 
 
 class ProcessLink:
@@ -76,9 +74,7 @@ class ProcessLink:
                 **apart,
             )
         except OSError as error:
-            raise GatewayError(
-                ErrorCode.UNAVAILABLE_MODEL, f"{name} cannot start: {error.strerror}."
-            ) from error
+            raise GatewayError(ErrorCode.UNAVAILABLE_MODEL, f"{name} cannot start: {error.strerror}.") from error
         return cls(name, process)
 
     def send(self, command: Command) -> None:

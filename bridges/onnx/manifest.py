@@ -47,8 +47,7 @@ def verify(folder: Path, *, contents: bool) -> None:
 def damaged(folder: Path, cause: str) -> BridgeError:
     return BridgeError(
         "unavailable_model",
-        f"The model in {folder} is damaged: {cause}. "
-        "Delete that folder and run `hobgate serve` to download it again.",
+        f"The model in {folder} is damaged: {cause}. Delete that folder and run `hobgate serve` to download it again.",
     )
 
 

@@ -14,9 +14,7 @@ def reference_logits(config, weights, tokens):
         return x.astype(np.float32) @ weights[f"{name}.weight"].T
 
     def normalize(x, name):
-        return (
-            x / np.sqrt((x * x).mean(-1, keepdims=True) + config["rms_norm_eps"]) * weights[f"{name}.weight"]
-        )
+        return x / np.sqrt((x * x).mean(-1, keepdims=True) + config["rms_norm_eps"]) * weights[f"{name}.weight"]
 
     def by_head(x, count):
         return x.reshape(len(tokens), count, size).transpose(1, 0, 2).repeat(heads // count, axis=0)
@@ -38,12 +36,8 @@ def reference_logits(config, weights, tokens):
         x = x + linear(attended, f"{layer}.self_attn.o_proj")
         h = normalize(x, f"{layer}.post_attention_layernorm")
         gate = linear(h, f"{layer}.mlp.gate_proj")
-        x = x + linear(
-            gate / (1 + np.exp(-gate)) * linear(h, f"{layer}.mlp.up_proj"), f"{layer}.mlp.down_proj"
-        )
-    return linear(
-        normalize(x, "model.norm"), "model.embed_tokens" if config["tie_word_embeddings"] else "lm_head"
-    )
+        x = x + linear(gate / (1 + np.exp(-gate)) * linear(h, f"{layer}.mlp.up_proj"), f"{layer}.mlp.down_proj")
+    return linear(normalize(x, "model.norm"), "model.embed_tokens" if config["tie_word_embeddings"] else "lm_head")
 
 
 def softmax(x):

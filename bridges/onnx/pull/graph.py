@@ -95,9 +95,7 @@ class Graph:
         shape = self.constant(np.array([0, 0, matrix.columns], np.int64))
         return self.apply("Reshape", self.apply("Mul", centred, scales), shape)
 
-    def save(
-        self, path: Path, inputs: Sequence[onnx.ValueInfoProto], outputs: Sequence[onnx.ValueInfoProto]
-    ) -> None:
+    def save(self, path: Path, inputs: Sequence[onnx.ValueInfoProto], outputs: Sequence[onnx.ValueInfoProto]) -> None:
         graph = helper.make_graph(self._nodes, "decoder", inputs, outputs, self._initializers)
         operator_sets = [helper.make_opsetid("", 21), helper.make_opsetid(_CONTRIB, 1)]
         model = helper.make_model(graph, opset_imports=operator_sets, ir_version=10, producer_name="hobgate")

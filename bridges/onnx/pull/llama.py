@@ -143,9 +143,7 @@ def _signature(config: Config) -> tuple[list[ValueInfoProto], list[ValueInfoProt
 
     ids = make_tensor_value_info("input_ids", TensorProto.INT64, ["batch_size", "sequence_length"])
     mask = make_tensor_value_info("attention_mask", TensorProto.INT64, ["batch_size", "total_length"])
-    logits = make_tensor_value_info(
-        "logits", TensorProto.FLOAT, ["batch_size", "sequence_length", config.vocab_size]
-    )
+    logits = make_tensor_value_info("logits", TensorProto.FLOAT, ["batch_size", "sequence_length", config.vocab_size])
     return [ids, mask, *caches(_PAST, "past_length")], [logits, *caches(_PRESENT, "total_length")]
 
 

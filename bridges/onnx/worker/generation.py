@@ -32,9 +32,7 @@ def _choices(model: Model, chat: Chat, prompt: list[int], limit: int) -> Job:
     yield [Done(chat.id, len(prompt), completion_tokens)]
 
 
-def _choice(
-    model: Model, chat: Chat, choice: int, sequence: Sequence, limit: int
-) -> Generator[list[Reply], None, int]:
+def _choice(model: Model, chat: Chat, choice: int, sequence: Sequence, limit: int) -> Generator[list[Reply], None, int]:
     """Generate one choice, and return the number of its tokens. The end token is not one of them."""
     sampler, transcript = Sampler(chat, choice), Transcript(chat.stop)
 
@@ -64,8 +62,6 @@ def _logprob(vocabulary: Vocabulary, logits: NDArray[np.float32], token: int, al
     scores = log_probabilities(logits)
 
     def describe(candidate: int, others: list[Logprob]) -> Logprob:
-        return Logprob(
-            vocabulary.label(candidate), float(scores[candidate]), [*vocabulary.bytes_of(candidate)], others
-        )
+        return Logprob(vocabulary.label(candidate), float(scores[candidate]), [*vocabulary.bytes_of(candidate)], others)
 
     return describe(token, [describe(int(other), []) for other in most_likely(scores, alternatives)])

@@ -19,9 +19,7 @@ class Template:
         config = json.loads(path.read_bytes())
         environment = ImmutableSandboxedEnvironment(trim_blocks=True, lstrip_blocks=True)
         names = {name: config.get(name) or "" for name in ("bos_token", "eos_token")}
-        self._template = environment.from_string(
-            config["chat_template"], names | {"raise_exception": _refuse}
-        )
+        self._template = environment.from_string(config["chat_template"], names | {"raise_exception": _refuse})
         self._vocabulary = vocabulary
         longest_first = sorted(vocabulary.special, key=len, reverse=True)
         self._special = re.compile(f"({'|'.join(map(re.escape, longest_first))})")

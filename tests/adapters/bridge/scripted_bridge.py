@@ -23,9 +23,7 @@ while True:
         channel.send(Done(command.id))
         continue
     os.write(1, b"a native library's chatter\n")
-    channel.send(
-        Text(command.id, json.dumps({"pid": os.getpid(), "cancelled": cancelled, "env": [*os.environ]}))
-    )
+    channel.send(Text(command.id, json.dumps({"pid": os.getpid(), "cancelled": cancelled, "env": [*os.environ]})))
     match command.messages[0].content:
         case "answer":
             channel.send(Finish(command.id, "stop"))

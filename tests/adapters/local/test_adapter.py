@@ -76,11 +76,7 @@ async def test_every_token_has_its_logprob_and_alternatives(adapter):
     events = await reply(adapter, logprobs=True, top_logprobs=3)
     tokens = [token for event in events if isinstance(event, TextDelta) for token in event.logprobs]
     assert len(tokens) == 20
-    assert (
-        bytes(byte for token in tokens for byte in token.bytes)
-        .decode(errors="replace")
-        .startswith(text_of(events))
-    )
+    assert bytes(byte for token in tokens for byte in token.bytes).decode(errors="replace").startswith(text_of(events))
     for token in tokens:
         best, second, third = (candidate.logprob for candidate in token.top_logprobs)
         assert 0 > token.logprob == best >= second >= third

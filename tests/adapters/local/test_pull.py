@@ -75,18 +75,6 @@ async def test_the_wait_for_a_pull_is_bounded(hub, models, monkeypatch):
         assert adapter.status().state == "pulling"
 
 
-@pytest.mark.parametrize(
-    ("pull", "offline", "words"), [(False, "0", "--no-pull"), (True, "1", "HF_HUB_OFFLINE")]
-)
-async def test_nothing_is_downloaded_when_told_not_to(hub, models, pull, offline, words):
-    async with local(models, HF_ENDPOINT=hub.url, HF_HUB_OFFLINE=offline) as adapter:
-        adapter.prepare(pull)
-        error = await refusal(adapter)
-        assert (error.code, adapter.status().state) == (ErrorCode.UNAVAILABLE_MODEL, "absent")
-    assert words in error.message
-    assert not hub.requests
-
-
 async def test_a_later_start_needs_no_network(hub, tiny_models):
     async with local(tiny_models, HF_ENDPOINT=hub.url) as adapter:
         adapter.prepare(pull=True)

@@ -33,9 +33,7 @@ def test_logits_match_a_plain_llama_through_prefill_growth_and_rewind(tmp_path, 
             sequence.append(tokens[position])
 
 
-@pytest.mark.parametrize(
-    "change", [{"model_type": "gpt2"}, {"attention_bias": True}, {"rope_scaling": {"factor": 8}}]
-)
+@pytest.mark.parametrize("change", [{"model_type": "gpt2"}, {"attention_bias": True}, {"rope_scaling": {"factor": 8}}])
 def test_another_architecture_is_refused_by_name(tmp_path, change):
     write_checkpoint(tmp_path, **change)
     with pytest.raises(ValueError, match=next(iter(change))):

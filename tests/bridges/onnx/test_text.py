@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from bridges.onnx.worker.template import Template
@@ -8,7 +8,6 @@ from bridges.onnx.worker.vocabulary import Vocabulary
 from bridges.protocol import Logprob, Turn
 from tests.bridges.tiny import SPECIAL, write_checkpoint
 
-seeded = settings(derandomize=True, deadline=None, database=None)
 LETTERS = "abé😀"
 
 
@@ -31,7 +30,6 @@ def transcribe(pieces, stops):
     return "".join(text for text, _ in taken), [bytes(one.bytes) for _, many in taken for one in many]
 
 
-@seeded
 @given(st.text(LETTERS, max_size=20), st.text(LETTERS, max_size=3), st.integers(1, 5))
 def test_no_division_into_tokens_changes_the_text(text, stop, size):
     data = text.encode()
@@ -52,7 +50,6 @@ def test_text_is_held_only_while_it_may_become_a_stop():
     assert transcript.take()[0] == "ENTRY"
 
 
-@seeded
 @given(st.lists(st.sampled_from([*SPECIAL, "<|im_", "end|>", "\0", "{{ 7*7 }}"]) | st.text(max_size=5)))
 def test_a_message_stays_text(folder, pieces):
     vocabulary = Vocabulary(folder / "tokenizer.json")
