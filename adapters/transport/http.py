@@ -1,6 +1,7 @@
 """One pool of connections to one endpoint, on aiohttp."""
 
 import asyncio
+import errno
 from collections.abc import AsyncGenerator, AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
 from typing import Any
@@ -73,7 +74,8 @@ class HttpClient:
             case aiohttp.ClientSSLError():
                 cause = f"TLS with {where} failed ({error.__cause__}). For a private authority, set `ca_bundle`."
             case aiohttp.ClientConnectorError():
-                cause = f"Cannot connect to {where} ({error.strerror}). Start it, or correct its address."
+                reason = "nothing listens there" if error.errno == errno.ECONNREFUSED else error.strerror
+                cause = f"Cannot connect to {where} ({reason}). Start it, or correct its address."
             case aiohttp.ClientPayloadError():
                 return cut_short()
             case _:

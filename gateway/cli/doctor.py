@@ -31,9 +31,10 @@ def doctor(
     env_file: EnvFile = None,
     allow_remote: AllowRemote = False,
 ) -> None:
-    """Show what is configured, reachable and gated, and how to mend the rest.
+    """Show what is configured, reachable and gated.
 
-    Sends no prompt, and calls no provider that is gated. Fails if the default model cannot be used.
+    Says how to mend the rest. Sends no prompt, and calls no provider that is gated. Fails if the default model
+    cannot be used.
 
     Example: hobgate doctor --json
     """
@@ -113,7 +114,7 @@ async def _provider(service: Service, provider: Provider) -> Finding:
     models = await service.listing.models_of(provider)
     if isinstance(models, GatewayError):
         setting = provider.row.base_url_env or f"`base_url` in [providers.{name}]"
-        return Finding(name, "unreachable", f"{models} Its address is set by {setting}.")
+        return Finding(name, "unreachable", f"{models} It is set by {setting}." if models.retryable else str(models))
     return Finding(name, "ok", service.redact(f"{len(models)} models at {provider.endpoint.base_url}."))
 
 

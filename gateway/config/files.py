@@ -9,6 +9,7 @@ from typing import Any
 from dotenv.parser import parse_stream
 
 MAX_FILE_BYTES = 1024 * 1024
+_PASTED = set("\u00a0\u2018\u2019\u201c\u201d")
 
 
 class ConfigError(Exception):
@@ -16,10 +17,12 @@ class ConfigError(Exception):
 
 
 def read_toml(path: Path) -> dict[str, Any]:
+    text = _read_text(path)
     try:
-        return tomllib.loads(_read_text(path))
+        return tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise ConfigError(f"{path} is not valid TOML: {error}") from error
+        pasted = " It has no-break spaces or curly quotes, as text from a web page does." if _PASTED & set(text) else ""
+        raise ConfigError(f"{path} is not valid TOML: {error}.{pasted}") from error
 
 
 def read_env_file(path: Path) -> dict[str, str]:

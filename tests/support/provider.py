@@ -2,6 +2,7 @@
 
 import json
 import select
+import sys
 import threading
 import time
 from collections import deque
@@ -104,6 +105,10 @@ class FakeProvider:
 class _Server(ThreadingHTTPServer):
     request_queue_size = 128
     block_on_close = False
+
+    def handle_error(self, request, client_address):
+        if not isinstance(sys.exception(), OSError):  # Callers are free to hang up.
+            super().handle_error(request, client_address)
 
 
 class _Handler(BaseHTTPRequestHandler):
