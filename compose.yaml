@@ -1,0 +1,77 @@
+# docs/deployment.md explains these settings. Compose takes variables from the shell and from a .env beside this file.
+name: hobgate
+
+services:
+  hobgate:
+    build: .
+    ports:
+      - "127.0.0.1:${HOBGATE_PORT:-8484}:8484"
+    volumes:
+      - state:/state
+      - models:/models
+      - ${HOBGATE_DOCKER_WORKSPACE:-workspace}:/workspace
+    extra_hosts:
+      - host.docker.internal:host-gateway
+    init: true
+    restart: unless-stopped
+    stop_grace_period: 30s # The server gives requests in hand 20 s.
+    cap_drop: [ALL]
+    security_opt: ["no-new-privileges:true"]
+    environment:
+      # Safe only while the port is published on 127.0.0.1. A key, if one is set, is still required.
+      HOBGATE_NO_AUTH: "1"
+
+      # The host's own OLLAMA_HOST and the like name 0.0.0.0 or loopback, which in here is the container.
+      OLLAMA_HOST: ${HOBGATE_DOCKER_OLLAMA_HOST:-http://host.docker.internal:11434}
+      LMSTUDIO_BASE_URL: ${HOBGATE_DOCKER_LMSTUDIO_BASE_URL:-http://host.docker.internal:1234/v1}
+      VLLM_BASE_URL: ${HOBGATE_DOCKER_VLLM_BASE_URL:-http://host.docker.internal:8000/v1}
+      AITK_BASE_URL: ${HOBGATE_DOCKER_AITK_BASE_URL:-http://host.docker.internal:5272/v1}
+
+      # A name with no value is passed through if it is set.
+      HOBGATE_ALLOW_REMOTE:
+      PROMPTEVAL_ALLOW_REMOTE:
+      HOBGATE_API_KEY:
+      HOBGATE_ALLOWED_HOSTS:
+      HOBGATE_ALLOWED_ORIGINS:
+      HOBGATE_NO_PULL:
+      HF_HUB_OFFLINE:
+      HF_ENDPOINT:
+      PROMPTS_CACHE_ENABLED:
+      HOBGATE_CACHE_ENABLED:
+      HOBGATE_CACHE_MAX_MB:
+      HOBGATE_CACHE_SAMPLED:
+      HOBGATE_CACHE_TTL_SECONDS:
+      OLLAMA_TIMEOUT_SECONDS:
+
+      OPENAI_API_KEY:
+      ANTHROPIC_API_KEY:
+      CLAUDE_API_KEY:
+      GEMINI_API_KEY:
+      GOOGLE_API_KEY:
+      AZURE_OPENAI_API_VERSION:
+      AZURE_OPENAI_ENDPOINT_0:
+      AZURE_OPENAI_API_KEY_0:
+      AZURE_OPENAI_ENDPOINT_1:
+      AZURE_OPENAI_API_KEY_1:
+      AZURE_OPENAI_ENDPOINT_2:
+      AZURE_OPENAI_API_KEY_2:
+      AZURE_FOUNDRY_API_KEY:
+      AZURE_FOUNDRY_ENDPOINT_1:
+      AZURE_FOUNDRY_ENDPOINT_2:
+      AZURE_FOUNDRY_ENDPOINT_3:
+      AWS_ACCESS_KEY_ID:
+      AWS_SECRET_ACCESS_KEY:
+      AWS_SESSION_TOKEN:
+      AWS_REGION:
+      AWS_BEDROCK_API_KEY:
+      GROK_API_KEY:
+      XAI_API_KEY:
+      DEEPSEEK_API_KEY:
+      MARITACA_API_KEY:
+      GITHUB_TOKEN:
+      GH_TOKEN:
+
+volumes:
+  state:
+  models:
+  workspace:

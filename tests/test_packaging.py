@@ -1,0 +1,103 @@
+"""The pins, the installed command, and as much of the image as can be checked with no Docker engine."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+import yaml
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from tests.support.gateway import NOWHERE, environment, run_command
+from tests.support.needs import ROOT
+from tests.support.sdk import complete
+
+
+def read(name):
+    return (ROOT / name).read_text(encoding="utf-8")
+
+
+PROJECT = tomllib.loads(read("pyproject.toml"))
+ROWS = tomllib.loads(read("gateway/providers/rows.toml"))
+PINS = [Requirement(line) for line in read("constraints.txt").splitlines() if not line.startswith("#")]
+SERVICE = yaml.safe_load(read("compose.yaml"))["services"]["hobgate"]
+
+
+def test_every_dependency_has_an_exact_pin_within_its_range():
+    assert all(re.fullmatch(r"==[\w.]+", str(pin.specifier)) for pin in PINS)
+    project = PROJECT["project"]
+    lists = [project["dependencies"], *project["optional-dependencies"].values(), PROJECT["dependency-groups"]["dev"]]
+    for wanted in (Requirement(line) for lines in lists for line in lines if not line.startswith("hobgate[")):
+        versions = [str(pin.specifier)[2:] for pin in PINS if pin.name == canonicalize_name(wanted.name)]
+        assert versions, f"{wanted} has no pin: run the command at the top of constraints.txt"
+        assert all(version in wanted.specifier for version in versions), f"the pin is outside {wanted}"
+
+
+def test_nothing_pulls_torch():
+    assert "torch" not in {pin.name for pin in PINS}
+
+
+@pytest.mark.timeout(2000)  # The first run downloads the model.
+def test_the_installed_command_serves_the_real_model(start_gateway, models_dir, monkeypatch):
+    """`.ci/run` repeats this with TEST_INSTALLATION naming an environment that holds only the wheel."""
+    installation = Path(os.environ.get("TEST_INSTALLATION", sys.prefix))
+    command = shutil.which("hobgate", path=installation / ("Scripts" if os.name == "nt" else "bin"))
+    assert command, f"{installation} has no hobgate command"
+    monkeypatch.setattr("tests.support.gateway.HOBGATE", [command])
+    server = start_gateway(env={"HOBGATE_MODELS_DIR": models_dir})
+    assert server.process.args[0] == command
+    messages = [{"role": "user", "content": "What is the capital of France?"}]
+    reply = complete(server, "default", stream=True, messages=messages)
+    assert "Paris" in reply.choices[0].message.content
+    assert "/v1/chat/completions" in server.http.get("/openapi.json").json()["paths"]
+
+
+def test_the_image_is_given_all_that_the_wheel_is_built_from():
+    kept = {line[1:] for line in read(".dockerignore").splitlines() if line.startswith("!")}
+    packages = PROJECT["tool"]["hatch"]["build"]["targets"]["wheel"]["packages"]
+    assert kept >= {*packages, PROJECT["project"]["readme"], *PROJECT["project"]["license-files"]}
+
+
+def test_the_image_does_not_start_without_a_key(tmp_path):
+    variables = dict(re.findall(r"^(?:ENV| +) (HOBGATE_\w+)=(\S+)", read("Dockerfile"), re.MULTILINE))
+    variables |= {"HOBGATE_PORT": "0", "HOBGATE_HOME": tmp_path, "HOBGATE_MODELS_DIR": tmp_path}
+    result = run_command(tmp_path, "serve", "--no-pull", env=variables)
+    assert result.returncode == 2
+    assert "HOBGATE_API_KEY" in result.stderr
+
+
+def test_the_health_check_needs_no_key_and_fails_with_no_server(start_gateway, tmp_path):
+    _, *arguments = json.loads(re.search(r"^HEALTHCHECK .* CMD (.*)", read("Dockerfile"), re.MULTILINE)[1])
+
+    def check(url):
+        env = environment(tmp_path, {"HOBGATE_PORT": url.rpartition(":")[2], "http_proxy": NOWHERE})
+        return subprocess.run([sys.executable, *arguments], env=env, capture_output=True, timeout=30).returncode
+
+    assert check(start_gateway(env={"HOBGATE_API_KEY": "a-key-for-this-test"}).url) == 0
+    assert check(NOWHERE) == 1
+
+
+def test_compose_publishes_on_loopback_and_leaves_the_gate_shut():
+    assert [port.partition(":")[0] for port in SERVICE["ports"]] == ["127.0.0.1"]
+    assert SERVICE["environment"]["HOBGATE_ALLOW_REMOTE"] is None
+    assert SERVICE["environment"]["PROMPTEVAL_ALLOW_REMOTE"] is None
+
+
+def test_compose_passes_every_key_through():
+    for row in ROWS.values():
+        names = row.get("api_key_env", [])
+        for name in [names] if isinstance(names, str) else names:
+            assert SERVICE["environment"][name] is None
+
+
+def test_compose_finds_local_servers_on_the_host_whatever_their_own_variables_say():
+    for row in ROWS.values():
+        if "127.0.0.1" in row.get("base_url", ""):
+            name, on_host = row["base_url_env"], row["base_url"].replace("127.0.0.1", "host.docker.internal")
+            assert SERVICE["environment"][name] == f"${{HOBGATE_DOCKER_{name}:-{on_host}}}"
