@@ -1,0 +1,68 @@
+"""A mock OpenAI server on loopback, in a process of its own."""
+
+import asyncio
+import json
+import sys
+from typing import Any
+
+from aiohttp import web
+
+MODEL = "mock-model"
+CHUNKS = 200
+CHUNK_GAP_SECONDS = 0.005
+_FILLER = "The quick brown fox jumps over the lazy dog. " * 7
+_ANSWER_LENGTH = 295  # Makes a whole reply 583 bytes.
+_ENVELOPE = {"id": "chatcmpl-0123456789abcdef", "created": 1700000000, "model": MODEL}
+_USAGE = {"prompt_tokens": 20, "completion_tokens": 60, "total_tokens": 80}
+
+
+def answer(prompt: str) -> str:
+    """It repeats the prompt, so that a reply to another request cannot pass for the right one."""
+    return f"{prompt} {_FILLER}"[:_ANSWER_LENGTH]
+
+
+def pieces(prompt: str) -> list[str]:
+    """The text of each chunk of a streamed answer."""
+    return [prompt, *(f" w{number}" for number in range(1, CHUNKS))]
+
+
+def whole_reply(prompt: str) -> bytes:
+    message = {"role": "assistant", "content": answer(prompt)}
+    choice = {"index": 0, "message": message, "finish_reason": "stop"}
+    return json.dumps({**_ENVELOPE, "object": "chat.completion", "choices": [choice], "usage": _USAGE}).encode()
+
+
+def _event(delta: dict[str, str], finish_reason: str | None = None, **fields: Any) -> bytes:
+    choice = {"index": 0, "delta": delta, "finish_reason": finish_reason}
+    chunk = {**_ENVELOPE, "object": "chat.completion.chunk", "choices": [choice], **fields}
+    return f"data: {json.dumps(chunk)}\n\n".encode()
+
+
+class Upstream:
+    def __init__(self) -> None:
+        self._calls = 0
+
+    async def calls(self, request: web.Request) -> web.Response:
+        return web.json_response(self._calls)
+
+    async def chat(self, request: web.Request) -> web.StreamResponse:
+        self._calls += 1
+        body = await request.json()
+        prompt = body["messages"][-1]["content"]
+        if not body.get("stream"):
+            return web.Response(body=whole_reply(prompt), content_type="application/json")
+        response = web.StreamResponse(headers={"content-type": "text/event-stream"})
+        await response.prepare(request)
+        await response.write(_event({"role": "assistant", "content": ""}))
+        for piece in pieces(prompt):
+            await response.write(_event({"content": piece}))
+            await asyncio.sleep(CHUNK_GAP_SECONDS)
+        await response.write_eof(_event({}, "stop", usage=_USAGE) + b"data: [DONE]\n\n")
+        return response
+
+
+if __name__ == "__main__":
+    upstream = Upstream()
+    app = web.Application()
+    app.add_routes([web.post("/v1/chat/completions", upstream.chat), web.get("/calls", upstream.calls)])
+    web.run_app(app, host="127.0.0.1", port=int(sys.argv[1]), access_log=None, print=None)
