@@ -32,6 +32,7 @@ class Endpoint:
     prefix: str
     base_url: str = ""
     api_key: str | None = field(default=None, repr=False)
+    api_version: str | None = None
     remote: bool = False
     connect_timeout: float = 10
     ca_bundle: str | None = None

@@ -62,6 +62,8 @@ class GatewayError(Exception):
         self.type = type or ("authentication_error" if status == 401 else usual_type)
         self.param = param
         self.retry_after = retry_after
+        self.limits: dict[str, str] = {}
+        """The provider's rate-limit headers."""
 
     def __str__(self) -> str:
         return self.message
@@ -72,14 +74,11 @@ class GatewayError(Exception):
 
     def reworded(self, message: str) -> "GatewayError":
         """A copy with another message. One error can reach several requests, so none is changed in place."""
-        return GatewayError(
-            self.code,
-            message,
-            status=self.status,
-            type=self.type,
-            param=self.param,
-            retry_after=self.retry_after,
+        copy = GatewayError(
+            self.code, message, status=self.status, type=self.type, param=self.param, retry_after=self.retry_after
         )
+        copy.limits = self.limits
+        return copy
 
 
 def invalid_input(message: str, param: str | None = None) -> GatewayError:

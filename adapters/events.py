@@ -7,7 +7,7 @@ from typing import Literal, TypeAlias
 
 from msgspec import Struct
 
-from adapters.request import Json, Node, ToolKind
+from adapters.request import Json, Node, Sealed, ToolKind
 
 CacheStatus: TypeAlias = Literal["hit", "miss", "bypass"]
 FinishReason: TypeAlias = Literal["stop", "length", "tool_calls", "content_filter", "function_call"]
@@ -22,6 +22,8 @@ class Start(Node, frozen=True, kw_only=True):
     created: int = 0
     dropped: list[str] = []
     """Parameters of the request that the target could not take."""
+    limits: dict[str, str] = {}
+    """The provider's rate-limit headers."""
     target: str = ""
     """Who answered, as `prefix:model`."""
     cache: CacheStatus = "bypass"
@@ -95,6 +97,5 @@ class Usage(Node, frozen=True):
     extra: Json = {}
 
 
-Event: TypeAlias = (
-    Start | TextDelta | RefusalDelta | ReasoningDelta | ToolCallStart | ToolCallDelta | Extra | Finish | Usage
-)
+Delta: TypeAlias = TextDelta | RefusalDelta | ReasoningDelta | ToolCallStart | ToolCallDelta
+Event: TypeAlias = Start | Delta | Sealed | Extra | Finish | Usage

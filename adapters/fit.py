@@ -1,12 +1,19 @@
-"""Fitting a request to a protocol other than the client's: what is dropped, and what is refused."""
+"""Fitting a request to its target: what is dropped, and what is refused."""
 
 from collections.abc import Collection
 
+from msgspec.structs import replace
+
 from adapters.errors import GatewayError, invalid_input
-from adapters.request import ChatRequest, ImagePart, OpaquePart, OpaqueTool, ToolMessage
+from adapters.profile import Profile
+from adapters.request import ChatRequest, ImagePart, Json, OpaquePart, OpaqueTool, ToolMessage
 
 # Unknown fields can be left out, but for these: without them the reply is not what was asked for.
 _ESSENTIAL_FIELDS = ("functions", "function_call", "response_format", "audio", "web_search_options")
+_DROPPABLE = (
+    *("temperature", "top_p", "seed", "stop", "presence_penalty", "frequency_penalty"),
+    *("reasoning_effort", "max_tokens", "parallel_tool_calls"),
+)
 
 
 def cannot(request: ChatRequest, what: str, param: str) -> GatewayError:
@@ -30,6 +37,40 @@ def refuse_untranslatable(request: ChatRequest, *, images: bool = True) -> None:
                 raise cannot(request, f"content of type '{part.kind}'", f"messages[{index}].content")
             if isinstance(part, ImagePart) and not images:
                 raise cannot(request, "an image", f"messages[{index}].content")
+
+
+def fit_to_profile(request: ChatRequest, profile: Profile) -> tuple[ChatRequest, list[str]]:
+    """The request as the model can take it, and the names of what was left out. The gateway applies this.
+
+    So a backend finds `reasoning_effort` at a level that the model knows, and no parameter that it rejects.
+    """
+    forces_call = request.tool_choice is not None and request.tool_choice.mode == "required"
+    if forces_call and profile.forced_tools == "never":
+        raise cannot(request, "a `tool_choice` that forces a call", "tool_choice")
+    if not profile.images and any(isinstance(p, ImagePart) for message in request.messages for p in message.parts):
+        raise cannot(request, "an image", "messages")
+    if not profile.schemas and request.response_format and request.response_format.schema is not None:
+        raise cannot(request, "a `response_format` with a schema", "response_format")
+    effort, dropped = request.reasoning_effort, list[str]()
+    if forces_call and profile.forced_tools == "without_reasoning" and profile.reasons(effort):
+        dropped += ["reasoning_effort"] if effort else []
+        effort = "none"
+    rejected = profile.drop + (profile.drop_while_reasoning if profile.reasons(effort) else ())
+    if not profile.temperature_with_top_p and request.temperature is not None and "temperature" not in rejected:
+        rejected += ("top_p",)
+    if not rejected and effort is None:
+        return request, dropped
+    given = [name for name in dict.fromkeys(rejected) if _is_given(request, name)]
+    changes: Json = {
+        "reasoning_effort": effort and profile.nearest_effort(effort),
+        "extra": {name: value for name, value in request.extra.items() if name not in given},
+        **{name: None for name in given if name in _DROPPABLE},
+    }
+    return replace(request, **changes), dropped + given
+
+
+def _is_given(request: ChatRequest, name: str) -> bool:
+    return getattr(request, name) is not None if name in _DROPPABLE else name in request.extra
 
 
 def dropped_fields(request: ChatRequest, *, lacks: Collection[str] = (), reads: Collection[str] = ()) -> list[str]:

@@ -47,6 +47,18 @@ class ToolCall(Node, frozen=True):
     extra: Json = {}
 
 
+class Sealed(Node, frozen=True):
+    """Signed thinking or the like, which the model that made it needs back with the results of its calls.
+
+    It is an event in a reply. Clients never see it: the gateway keeps it, and puts it on the assistant message
+    when the conversation comes back to the same target. Yield it before the first call that it belongs with.
+    """
+
+    protocol: str
+    data: Json
+    choice: int = 0
+
+
 class BaseMessage(Node, frozen=True, kw_only=True):
     content: str | list[Part] | None = None
     name: str | None = None
@@ -75,6 +87,7 @@ class UserMessage(BaseMessage, frozen=True, kw_only=True):
 class AssistantMessage(BaseMessage, frozen=True, kw_only=True):
     tool_calls: list[ToolCall] = []
     reasoning: str | None = None
+    sealed: list[Sealed] = []
 
 
 class ToolMessage(BaseMessage, frozen=True, kw_only=True):
@@ -120,6 +133,8 @@ class CallOptions(Node, frozen=True):
     """How a request is served. Nothing here changes the answer."""
 
     stream: bool = False
+    caller: str = ""
+    """Tells clients apart, for state that one must not get from another."""
     read_cache: bool = True
     write_cache: bool = True
     max_tokens_field: str = "max_tokens"

@@ -15,7 +15,7 @@ from gateway.middleware.keys import KeyCheck
 from gateway.middleware.origins import OriginCheck
 from gateway.middleware.request_id import RequestId
 from gateway.middleware.size_limit import SizeLimit
-from gateway.routes import cache, models, status
+from gateway.routes import cache, models, providers, status
 from gateway.routes.chat import ChatRoute
 from gateway.routes.failures import HANDLED, Failure, handle_failure
 from gateway.service import Service
@@ -45,7 +45,7 @@ def _routes(service: Service) -> FastAPI:
     )
     app.state.service = service
     app.router.routes.insert(0, Route(CHAT_PATH, ChatRoute(service.router), methods=["POST"]))
-    for module in (models, cache, status):
+    for module in (models, providers, cache, status):
         app.include_router(module.router)
     _describe_chat(app)
     return app

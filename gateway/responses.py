@@ -30,7 +30,7 @@ def error_body(error: GatewayError) -> Json:
 
 def error_response(error: GatewayError) -> JsonResponse:
     # The OpenAI and Anthropic SDKs obey x-should-retry, and would otherwise repeat every 409 and 500.
-    headers = {} if error.retryable else {"x-should-retry": "false"}
+    headers = error.limits | ({} if error.retryable else {"x-should-retry": "false"})
     if error.retry_after is not None:
         headers["retry-after"] = str(math.ceil(error.retry_after))
     return JsonResponse(error_body(error), error.status, headers)

@@ -2,23 +2,26 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterable, Iterator
 from contextlib import asynccontextmanager
-from importlib.metadata import entry_points
 
 from adapters.base import Backend
 from adapters.local import LocalAdapter
 from gateway.config.files import ConfigError
 from gateway.config.settings import Settings
 from gateway.providers.connection import Connection
+from gateway.providers.plugins import Plugins
+from gateway.providers.provider import UNNUMBERED, Provider
 from gateway.providers.registry import load_providers
 from gateway.redaction import Redactor
 from gateway.routing.listing import Listing
 from gateway.routing.names import DEFAULT_ALIAS, Names
 from gateway.routing.router import Router
-from gateway.stack.assemble import assemble
+from gateway.stack.assemble import Shared, assemble
 from gateway.stack.cache import ResponseCache
 from gateway.stack.gate import Gate
+from gateway.stack.health import Health
+from gateway.stack.reasoning import reasoning_store
 from gateway.stores.disk import DiskStore
 from gateway.suggest import did_you_mean
 
@@ -28,40 +31,46 @@ log = logging.getLogger(__name__)
 class Service:
     def __init__(self, settings: Settings) -> None:
         """Raises `ConfigError` for a mistake in the settings. Starts nothing."""
-        protocols = {point.name: point for point in entry_points(group="hobgate.protocols")}
-        providers = load_providers(settings, protocols)
-        _make_home(settings)
         self.settings = settings
-        self.gate = Gate(settings.server.allow_remote)
-        self.redact = Redactor([settings.api_key, *(p.endpoint.api_key for p in providers.values())])
-        self.cache = _response_cache(settings)
-        self.local = LocalAdapter(providers["local"].endpoint)
-        self._backends: dict[str, Backend] = {
-            prefix: self.local if prefix == "local" else Connection(provider, protocols[provider.row.protocol])
-            for prefix, provider in providers.items()
-        }
-        stacks = {
-            prefix: assemble(backend, providers[prefix], gate=self.gate, cache=self.cache, redact=self.redact)
-            for prefix, backend in self._backends.items()
-        }
+        self.plugins = Plugins()
+        providers = load_providers(settings, self.plugins)
         self.names = Names(providers, settings.config.table("aliases"))
-        self.listing = Listing(self.names, self._backends, self.gate, self.redact)
-        self.router = Router(self.names, stacks, self.listing)
+        _make_home(settings)
+        self.gate = Gate(settings.server.allow_remote)
+        self.redact = Redactor(_secrets(settings, providers.values()))
+        self.cache = _response_cache(settings)
+        self.reasoning_store = reasoning_store(settings.home / "cache" / "reasoning")
+        self.health = Health()
+        self.local = LocalAdapter(providers["local"].endpoints[UNNUMBERED])
+        self._backends = {prefix: self._backends_of(provider) for prefix, provider in providers.items()}
+        shared = Shared(self.gate, self.cache, self.reasoning_store, self.health, self.redact)
+        stacks = {prefix: assemble(providers[prefix], slots, shared) for prefix, slots in self._backends.items()}
+        self.listing = Listing(self.names, self._backends, self.gate, self.redact, settings.variables)
+        self.router = Router(self.names, stacks, self.listing, self.health)
 
     @asynccontextmanager
     async def running(self, *, pull: bool) -> AsyncIterator[None]:
         """With `pull`, the embedded model is downloaded if need be and loaded, in the background."""
-        for name in self.gate.open_for - {prefix.lower() for prefix in self.names.providers}:
-            hint = did_you_mean(name, self.names.providers)
+        for problem in self.plugins.problems.values():
+            log.error("%s", problem)
+        for name in self.gate.open_for - {prefix.lower() for prefix in self.names.prefixes}:
+            hint = did_you_mean(name, self.names.prefixes)
             log.warning("The gate is told to open for '%s', which is no provider.%s", name, hint)
+        await self.reasoning_store.open()
         if self.cache.settings.enabled:
             await self.cache.store.open()
         self.local.prepare(pull)
         try:
             yield
         finally:
-            closing = [self.cache.store.aclose(), *(backend.aclose() for backend in self._backends.values())]
+            backends = [backend for slots in self._backends.values() for backend in slots.values()]
+            closing = [self.cache.store.aclose(), self.reasoning_store.aclose(), *(b.aclose() for b in backends)]
             await asyncio.wait([asyncio.create_task(close) for close in closing], timeout=15)
+
+    def _backends_of(self, provider: Provider) -> dict[int, Backend]:
+        if provider.row.protocol == "local":
+            return {UNNUMBERED: self.local}
+        return {slot: Connection(provider, slot, self.plugins) for slot in provider.endpoints}
 
     def why_not_ready(self) -> str | None:
         """What keeps the default model from answering. Other providers are not asked."""
@@ -74,6 +83,11 @@ class Service:
             else:
                 reasons.append(f"{target}: {self.local.status().detail}")
         return " ".join(reasons)
+
+
+def _secrets(settings: Settings, providers: Iterable[Provider]) -> Iterator[str | None]:
+    yield from (endpoint.api_key for provider in providers for endpoint in provider.endpoints.values())
+    yield from (value for name, value in settings.variables.items() if name.endswith(("_KEY", "_TOKEN", "_SECRET")))
 
 
 def _make_home(settings: Settings) -> None:

@@ -7,6 +7,7 @@ from tests.support.gateway import Gateway
 from tests.support.guard import sitecustomize  # noqa: F401  (guards this process too)
 from tests.support.needs import ROOT, eventually, require
 from tests.support.provider import FakeProvider
+from tests.support.rows import every_row
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -21,6 +22,7 @@ VENDORS = ("HOBGATE", "PROMPT", "OPENAI", "ANTHROPIC", "GEMINI", "GOOGLE", "AZUR
 for name in list(os.environ):
     if name.upper().startswith(VENDORS) or name.upper().endswith(("_API_KEY", "_TOKEN", "_BASE_URL", "_PROXY")):
         del os.environ[name]
+os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 
 
 @pytest.fixture
@@ -60,29 +62,28 @@ def second_provider():
 
 @pytest.fixture
 def lab(provider):
-    """Configuration in which the prefix `lab:` leads to `provider`."""
-    return f'[providers.lab]\nbase_url = "{provider.url}/v1"\n'
+    """Configuration in which the prefix `lab:` leads to `provider`, with no retries."""
+    return f'[providers.lab]\nbase_url = "{provider.url}/v1"\nretries = 0\n'
 
 
 @pytest.fixture(scope="session")
 def gateway(tmp_path_factory, session_provider):
-    """One server for the tests that need no settings of their own: no cache, an open gate, all rows faked."""
-    url = session_provider.url
-    config = f"""
-        [providers]
-        lab.base_url = "{url}/v1"
-        openai.base_url = "{url}/v1"
-    """
-    env = {
-        "PROMPTS_CACHE_ENABLED": "0",
-        "OPENAI_API_KEY": "sk-test-openai-key",
-        "OLLAMA_HOST": url,
-        "LMSTUDIO_BASE_URL": f"{url}/v1",
-        "VLLM_BASE_URL": f"{url}/v1",
-    }
+    """One server for the tests that need no settings of their own: every row faked, no cache and no retries."""
+    config, env = every_row(session_provider.url)
     server = Gateway(tmp_path_factory.mktemp("gateway"), "--allow-remote", config=config, env=env)
     yield server
     server.stop()
+
+
+@pytest.fixture
+def start_every_row(start_gateway, provider):
+    """Starts a server like `gateway`, with more variables. `only` opens the gate for one prefix, not for all."""
+
+    def start(only="1", url=provider.url, config="", **more):
+        rows, env = every_row(url)
+        return start_gateway(config=rows + config, env=env | {"HOBGATE_ALLOW_REMOTE": only} | more)
+
+    return start
 
 
 @pytest.fixture(scope="session")

@@ -19,7 +19,7 @@ from adapters.events import (
 )
 from adapters.ollama.writer import write_request
 from adapters.request import ChatRequest, Json
-from adapters.transport.failures import cut_short, reported_failure
+from adapters.transport.failures import cut_short, rate_limits, reported_failure
 from adapters.transport.framing import Lines
 from adapters.transport.http import HttpClient, Response, drain, read_frames, read_json
 
@@ -34,7 +34,7 @@ class OllamaAdapter:
         body, dropped = write_request(request, self._profile(request.model))
         call_numbers = count()
         async with self._http.open("POST", self._chat_url, jsontext.encode(body)) as response:
-            yield Start(model=request.model, dropped=dropped)
+            yield Start(model=request.model, dropped=dropped, limits=rate_limits(response.headers))
             async with aclosing(_documents(response, request.options.stream)) as documents:
                 async for document in documents:
                     for event in _read(document, call_numbers):

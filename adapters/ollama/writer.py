@@ -49,8 +49,8 @@ def write_request(request: ChatRequest, profile: Profile) -> tuple[Json, list[st
         "shift": False,
     }
     body = without_nulls(fields) | {name: request.extra[name] for name in _OWN_FIELDS if name in request.extra}
-    options = body["options"] = {"num_ctx": _context_size(body, request, profile)} | _options(request)
-    dropped = [name for name in profile.drop if options.pop(name, None) is not None]
+    body["options"] = {"num_ctx": _context_size(body, request, profile)} | _options(request)
+    dropped = []
     if request.tool_choice and request.tool_choice.mode == "required":
         dropped.append("tool_choice")
     if "tools" in body and request.parallel_tool_calls is False:
@@ -79,7 +79,7 @@ def _context_size(body: Json, request: ChatRequest, profile: Profile) -> int:
 def _think(effort: str | None, profile: Profile) -> bool | str | None:
     if effort is None:
         return None
-    return profile.nearest_effort(effort) if profile.efforts else effort != "none"
+    return effort if profile.efforts else effort != "none"
 
 
 def _messages(request: ChatRequest) -> list[Json]:

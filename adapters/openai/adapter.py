@@ -1,25 +1,31 @@
+from collections.abc import Mapping
 from contextlib import aclosing
+
+from yarl import URL
 
 from adapters import jsontext
 from adapters.base import Endpoint, Events
 from adapters.openai.reader import ReplyReader
 from adapters.openai.writer import write_request
 from adapters.request import ChatRequest
-from adapters.transport.failures import cut_short
+from adapters.transport.failures import cut_short, rate_limits
 from adapters.transport.framing import ServerSentEvents
 from adapters.transport.http import HttpClient, drain, read_frames, read_json
 
 
 class OpenAIAdapter:
-    def __init__(self, endpoint: Endpoint) -> None:
+    def __init__(self, endpoint: Endpoint, headers: Mapping[str, str] | None = None) -> None:
         self._profile = endpoint.profile
-        self._http = HttpClient(endpoint, endpoint.key_headers())
+        self._http = HttpClient(endpoint, headers or endpoint.key_headers())
         self._chat_url = self._http.url("chat/completions")
 
+    def chat_url(self, model: str) -> URL:
+        return self._chat_url
+
     async def chat(self, request: ChatRequest) -> Events:
-        body, dropped = write_request(request, self._profile(request.model))
-        reader = ReplyReader(dropped)
-        async with self._http.open("POST", self._chat_url, jsontext.encode(body)) as response:
+        body = jsontext.encode(write_request(request, self._profile(request.model)))
+        async with self._http.open("POST", self.chat_url(request.model), body) as response:
+            reader = ReplyReader(rate_limits(response.headers))
             if not request.options.stream or response.content_type == "application/json":
                 for event in reader.read_whole(await read_json(response)):
                     yield event

@@ -20,11 +20,11 @@ from adapters.events import (
     Usage,
 )
 from adapters.jsontext import without_nulls
+from adapters.openai.sealed import PROTOCOL, sealed_in
 from adapters.openai.tool_calls import ToolCallReader
-from adapters.request import Json
+from adapters.request import Json, Sealed
 from adapters.transport.failures import cut_short, reported_failure
 
-PROTOCOL = "openai"
 # `obfuscation` is padding that hides a chunk's length on the network.
 _REPLY_FIELDS = {"id", "object", "created", "model", "choices", "usage", "obfuscation", "error"}
 _CHOICE_FIELDS = {"index", "message", "delta", "finish_reason", "logprobs"}
@@ -49,7 +49,7 @@ class _ChoiceState:
 class ReplyReader:
     """Reads one reply. `Finish` and `Usage` wait for `end`, as servers send more after both, or repeat them."""
 
-    dropped: list[str]
+    limits: dict[str, str]
     _started: bool = False
     _extra: Json = field(default_factory=dict)
     _usage: Usage | None = None
@@ -87,7 +87,7 @@ class ReplyReader:
                 id=str(document.get("id") or ""),
                 model=str(document.get("model") or ""),
                 created=int(document.get("created") or 0),
-                dropped=self.dropped,
+                limits=self.limits,
             )
         if (extra := _unknown(document, _REPLY_FIELDS)) and extra != self._extra:
             self._extra = extra
@@ -104,6 +104,8 @@ class ReplyReader:
         if reason := choice.get("finish_reason"):
             state.reason = _finish_reason(reason, choice)
         yield from _text_events(message, choice.get("logprobs") or {}, index)
+        if (sealed := sealed_in(message)) is not None:
+            yield Sealed(PROTOCOL, sealed, index)
         if calls := message.get("tool_calls"):
             state.calls = state.calls or ToolCallReader(index)
             for call in calls:

@@ -1,7 +1,10 @@
 """A `ChatRequest` as the body of a Chat Completions request."""
 
+from msgspec.structs import replace
+
 from adapters.calls import fit_call_id
 from adapters.jsontext import without_nulls
+from adapters.openai.sealed import restored_fields
 from adapters.profile import Profile
 from adapters.request import (
     AssistantMessage,
@@ -23,8 +26,7 @@ from adapters.request import (
 )
 
 
-def write_request(request: ChatRequest, profile: Profile) -> tuple[Json, list[str]]:
-    """The body, and the names of the parameters that were left out of it."""
+def write_request(request: ChatRequest, profile: Profile) -> Json:
     stream = request.options.stream
     fields = {
         "model": request.model,
@@ -36,7 +38,7 @@ def write_request(request: ChatRequest, profile: Profile) -> tuple[Json, list[st
         "stop": request.stop,
         "presence_penalty": request.presence_penalty,
         "frequency_penalty": request.frequency_penalty,
-        "reasoning_effort": request.reasoning_effort and profile.nearest_effort(request.reasoning_effort),
+        "reasoning_effort": request.reasoning_effort,
         "n": request.n if request.n > 1 else None,  # The newest OpenAI models refuse even `n: 1`.
         "logprobs": request.logprobs or None,
         "top_logprobs": request.top_logprobs,
@@ -48,8 +50,19 @@ def write_request(request: ChatRequest, profile: Profile) -> tuple[Json, list[st
     body = request.extra | without_nulls(fields)
     if request.tools:
         body |= _tool_fields(request, profile)
-    dropped = [name for name in profile.drop if body.pop(name, None) is not None]
-    return body, dropped
+    if request.reasoning_effort == "none" and profile.reasoning_off:
+        del body["reasoning_effort"]
+        body |= profile.reasoning_off
+    if profile.reasoning_history == "required" and not _turns_reasoning_off(body, profile):
+        # DeepSeek refuses a tool turn without the field, and takes an empty one for a turn that was not its own.
+        for message in body["messages"]:
+            if "tool_calls" in message:
+                message.setdefault("reasoning_content", "")
+    return {profile.rename.get(name, name): value for name, value in body.items()} if profile.rename else body
+
+
+def _turns_reasoning_off(body: Json, profile: Profile) -> bool:
+    return bool(profile.reasoning_off) and all(body.get(name) == value for name, value in profile.reasoning_off.items())
 
 
 def write_tool_call(call: ToolCall, call_id: str) -> Json:
@@ -74,12 +87,20 @@ def _message(message: Message, profile: Profile) -> Json:
             role = "function" if message.call_id is None else "tool"
             if message.call_id is not None:
                 fields["tool_call_id"] = fit_call_id(message.call_id, profile.tool_id_pattern)
-    return {"role": role, **fields, **message.extra}
+    return {"role": role, **fields, **(message.extra if profile.unknown_message_fields else {})}
 
 
 def _assistant_fields(message: AssistantMessage, profile: Profile) -> Json:
-    calls = [write_tool_call(c, fit_call_id(c.id, profile.tool_id_pattern)) for c in message.tool_calls]
-    return without_nulls({"tool_calls": calls or None, "reasoning_content": message.reasoning})
+    calls = [
+        write_tool_call(
+            call if profile.unknown_message_fields else replace(call, extra={}),
+            fit_call_id(call.id, profile.tool_id_pattern),
+        )
+        for call in message.tool_calls
+    ]
+    reasoning = None if profile.reasoning_history == "drop" else message.reasoning
+    fields = {"tool_calls": calls or None, "reasoning_content": reasoning}
+    return without_nulls(fields) | restored_fields(message.sealed)
 
 
 def _part(part: Part) -> Json:

@@ -33,7 +33,14 @@ def http_failure(status: int, body: bytes, headers: Mapping[str, str]) -> Gatewa
         document = " ".join(body.decode(errors="replace").split())
     error = reported_failure(document, status)
     error.retry_after = _retry_after(headers)
+    error.limits = rate_limits(headers)
     return error
+
+
+def rate_limits(headers: Mapping[str, str]) -> dict[str, str]:
+    """The rate-limit headers, under the provider's own names."""
+    found = {name.lower(): value for name, value in headers.items() if "ratelimit" in name.lower()}
+    return {name: value for name, value in found.items() if value.isascii() and value.isprintable()}
 
 
 def reported_failure(document: Any, status: int | None = None) -> GatewayError:

@@ -7,7 +7,7 @@ import typer
 from msgspec import Struct
 
 from adapters import jsontext
-from adapters.errors import GatewayError
+from adapters.errors import ErrorCode, GatewayError
 from gateway.cli.connection import health_of, server_url
 from gateway.cli.options import AllowRemote, AsJson, Config, EnvFile, settings_from
 from gateway.providers.provider import Provider
@@ -15,8 +15,8 @@ from gateway.routing.names import DEFAULT_ALIAS
 from gateway.server import run
 from gateway.service import Service
 
-State = Literal["ok", "not set up", "gated", "unreachable", "not running", "failed"]
-_COLOURS = {"ok": "green", "failed": "red", "gated": "yellow", "unreachable": "yellow"}
+State = Literal["ok", "not set up", "gated", "unreachable", "not running", "broken", "failed"]
+_COLOURS = {"ok": "green", "failed": "red", "broken": "red", "gated": "yellow", "unreachable": "yellow"}
 
 
 class Finding(Struct, frozen=True):
@@ -53,7 +53,8 @@ async def _examine(service: Service) -> tuple[list[Finding], list[Finding]]:
     async with service.running(pull=False):
         providers = await asyncio.gather(*(_provider(service, p) for p in service.names.providers.values()))
         setup = [*_settings(service), await _server(service), _cache(service), _default(service, providers)]
-    return setup, providers
+    broken = [Finding(name, "broken", service.redact(problem)) for name, problem in service.plugins.problems.items()]
+    return setup + broken, providers
 
 
 def _settings(service: Service) -> list[Finding]:
@@ -112,10 +113,13 @@ async def _provider(service: Service, provider: Provider) -> Finding:
     if gated:
         return Finding(name, "gated", opening)
     models = await service.listing.models_of(provider)
+    if isinstance(models, GatewayError) and models.code is ErrorCode.UNAVAILABLE_MODEL and not provider.row.base_url:
+        return Finding(name, "not set up", str(models))
     if isinstance(models, GatewayError):
         setting = provider.row.base_url_env or f"`base_url` in [providers.{name}]"
         return Finding(name, "unreachable", f"{models} It is set by {setting}." if models.retryable else str(models))
-    return Finding(name, "ok", service.redact(f"{len(models)} models at {provider.endpoint.base_url}."))
+    where = ", ".join(endpoint.base_url for endpoint in provider.endpoints.values())
+    return Finding(name, "ok", service.redact(f"{len(models)} models{f' at {where}' if where else ''}."))
 
 
 def _print(title: str, findings: list[Finding]) -> None:

@@ -1,6 +1,7 @@
 """Asks for `HOBGATE_API_KEY`."""
 
 import base64
+import hashlib
 import hmac
 from collections.abc import Iterator
 from contextlib import suppress
@@ -26,6 +27,11 @@ class KeyCheck:
         # A browser cannot send a bearer token for a page, but it will ask its user for a password.
         response.headers["www-authenticate"] = 'Basic realm="Hobgate"' if scope["path"] == "/docs" else "Bearer"
         return await response(scope, receive, send)
+
+
+def caller_of(scope: Scope) -> str:
+    """Tells clients apart by the key that they send, checked or not, without holding it."""
+    return hashlib.sha256(next(_offered(scope), b"")).hexdigest()
 
 
 def _offered(scope: Scope) -> Iterator[bytes]:

@@ -1,41 +1,53 @@
-"""A provider's backend, made on first use."""
+"""The backends of one endpoint, each made on first use."""
 
 import asyncio
-from contextlib import aclosing
-from importlib.metadata import EntryPoint
+from dataclasses import replace
+from urllib.parse import urljoin
 
 from adapters.base import Backend, Events
 from adapters.request import ChatRequest
+from gateway.providers.plugins import Plugins
 from gateway.providers.provider import Provider
+from gateway.stack.relay import Begun, begin, relay
 
 
 class Connection:
-    """A `Backend` that imports its protocol only when called, and off the event loop: an SDK can take seconds."""
+    """A `Backend` that picks the protocol for each request, and imports it off the event loop: an SDK takes seconds."""
 
-    def __init__(self, provider: Provider, protocol: EntryPoint) -> None:
+    def __init__(self, provider: Provider, slot: int, plugins: Plugins) -> None:
         self._provider = provider
-        self._protocol = protocol
-        self._backend: Backend | None = None
+        self._slot = slot
+        self._plugins = plugins
+        self._backends: dict[str, Backend] = {}
 
     def chat(self, request: ChatRequest) -> Events:
-        return self._backend.chat(request) if self._backend else self._first_chat(request)
+        backend = self._backends.get(self._protocol_for(request))
+        return backend.chat(request) if backend else relay(self._begin_first, request)
 
     async def list_models(self) -> list[str]:
-        return await (await self._open()).list_models()
+        return await (await self._backend(self._provider.row.protocol)).list_models()
 
     async def aclose(self) -> None:
-        if self._backend:
-            await self._backend.aclose()
+        for backend in self._backends.values():
+            await backend.aclose()
 
-    async def _first_chat(self, request: ChatRequest) -> Events:
-        async with aclosing((await self._open()).chat(request)) as events:
-            async for event in events:
-                yield event
+    def _protocol_for(self, request: ChatRequest) -> str:
+        profile = self._provider.profile(request.model)
+        if request.tools and profile.reasoning_tools_protocol and profile.reasons(request.reasoning_effort):
+            return profile.reasoning_tools_protocol
+        return profile.protocol or self._provider.row.protocol
 
-    async def _open(self) -> Backend:
-        if self._backend is None:
-            if error := self._provider.missing_setting():
+    async def _begin_first(self, request: ChatRequest) -> Begun:
+        return await begin(await self._backend(self._protocol_for(request)), request)
+
+    async def _backend(self, protocol: str) -> Backend:
+        if protocol not in self._backends:
+            if error := self._provider.missing_setting(self._slot):
                 raise error
-            make = await asyncio.to_thread(self._protocol.load)
-            self._backend = self._backend or make(self._provider.endpoint)
-        return self._backend
+            make = await asyncio.to_thread(self._plugins.load_protocol, protocol)
+            endpoint = self._provider.endpoints[self._slot]
+            if path := self._provider.row.paths.get(protocol):
+                endpoint = replace(endpoint, base_url=urljoin(endpoint.base_url, path))
+            if protocol not in self._backends:  # Another request may have got here first.
+                self._backends[protocol] = make(endpoint)
+        return self._backends[protocol]

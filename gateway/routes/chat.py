@@ -11,9 +11,11 @@ from adapters import jsontext
 from adapters.base import Adapter, Events
 from adapters.events import Start
 from adapters.reply import collect
+from adapters.request import CallOptions
 from gateway.dialects.openai_chat.reply import write_reply
 from gateway.dialects.openai_chat.request import read_request
 from gateway.dialects.openai_chat.stream import StreamWriter
+from gateway.middleware.keys import caller_of
 from gateway.responses import header
 from gateway.routes.body import read_json_body
 from gateway.routes.disconnect import UntilClientLeaves
@@ -33,17 +35,21 @@ class ChatRoute:
     adapter: Adapter
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        cache_control = (header(scope, b"cache-control") or "").lower()
-        request, include_usage = read_request(
-            await read_json_body(receive),
-            read_cache="no-cache" not in cache_control,
-            write_cache="no-store" not in cache_control,
-        )
+        request, include_usage = read_request(await read_json_body(receive), _options(scope))
         async with UntilClientLeaves(receive), aclosing(self.adapter.chat(request)) as events:
             if request.options.stream:
                 await _send_stream(events, StreamWriter(include_usage), scope, send)
             else:
                 await _send_whole(events, send)
+
+
+def _options(scope: Scope) -> CallOptions:
+    cache_control = (header(scope, b"cache-control") or "").lower()
+    return CallOptions(
+        caller=caller_of(scope),
+        read_cache="no-cache" not in cache_control,
+        write_cache="no-store" not in cache_control,
+    )
 
 
 async def _send_whole(events: Events, send: Send) -> None:
@@ -76,6 +82,7 @@ async def _send_stream(events: Events, writer: StreamWriter, scope: Scope, send:
 
 def _about(start: Start) -> list[tuple[bytes, bytes]]:
     headers = [(b"x-hobgate-model", _header_text(start.target)), (b"x-hobgate-cache", start.cache.encode())]
+    headers += [(name.encode(), value.encode()) for name, value in start.limits.items()]
     if start.dropped:
         headers.append((b"x-hobgate-dropped", b", ".join(map(_header_text, start.dropped))[:_MAX_HEADER].strip()))
     return headers

@@ -28,6 +28,7 @@ class Health(BaseModel):
     gate: str
     cache: CacheHealth
     local_model: ModelHealth
+    broken_plugins: list[str] | None = None
 
 
 class Readiness(BaseModel):
@@ -39,7 +40,7 @@ class Readiness(BaseModel):
 @router.head("/health", include_in_schema=False)
 async def health(service: TheService, request: Request) -> Health:
     """200 whenever the server runs. `status` is `degraded` while requests are served without a working cache."""
-    fault = service.cache.store.fault
+    fault = service.cache.store.fault or service.reasoning_store.fault
     model = service.local.status()
     return Health(
         version=request.app.version,
@@ -49,6 +50,7 @@ async def health(service: TheService, request: Request) -> Health:
             status="degraded" if fault else "ok" if service.cache.settings.enabled else "off", error=fault
         ),
         local_model=ModelHealth(state=model.state, detail=model.detail, progress=model.progress),
+        broken_plugins=list(service.plugins.problems) or None,
     )
 
 

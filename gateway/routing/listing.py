@@ -18,9 +18,17 @@ _REMOTE_FRESH_SECONDS = 300
 
 
 class Listing:
-    def __init__(self, names: Names, backends: Mapping[str, Backend], gate: Gate, redact: Redactor) -> None:
+    def __init__(
+        self,
+        names: Names,
+        backends: Mapping[str, Mapping[int, Backend]],
+        gate: Gate,
+        redact: Redactor,
+        variables: Mapping[str, str],
+    ) -> None:
         self._names = names
         self._backends = backends
+        self._variables = variables
         self._gate = gate
         self._redact = redact
         self._seen: dict[str, tuple[float, list[str]]] = {}
@@ -45,6 +53,8 @@ class Listing:
         """A provider's models with their prefix, or why they cannot be listed."""
         if obstacle := self.obstacle(Target(provider, "")):
             return obstacle
+        if (signs := provider.row.listed_if_set) and not any(name in self._variables for name in signs):
+            return GatewayError(ErrorCode.UNAVAILABLE_MODEL, f"To list its models, set {' or '.join(signs)}.")
         seen_at, models = self._seen.get(provider.prefix, (float("-inf"), []))
         if provider.is_remote() and time.monotonic() - seen_at < _REMOTE_FRESH_SECONDS:
             return models
@@ -59,14 +69,22 @@ class Listing:
     async def _ask(self, provider: Provider) -> list[str] | GatewayError:
         seconds = _REMOTE_TIMEOUT if provider.is_remote() else _LOCAL_TIMEOUT
         try:
+            slots = self._backends[provider.prefix].values()
+            answers = await asyncio.gather(*(self._ask_slot(backend, seconds) for backend in slots))
+        finally:
+            del self._asking[provider.prefix]
+        if all(isinstance(answer, GatewayError) for answer in answers):
+            return answers[0]
+        listed = dict.fromkeys(model for answer in answers if isinstance(answer, list) for model in answer)
+        models = [f"{provider.prefix}:{model}" for model in listed if model and self._gate.allows(provider, model)]
+        self._seen[provider.prefix] = time.monotonic(), models
+        return models
+
+    async def _ask_slot(self, backend: Backend, seconds: float) -> list[str] | GatewayError:
+        try:
             async with asyncio.timeout(seconds):
-                listed = await self._backends[provider.prefix].list_models()
+                return await backend.list_models()
         except TimeoutError:
             return GatewayError(ErrorCode.TIMEOUT, f"It did not list its models within {seconds} s.")
         except Exception as error:
             return fit_to_show(error, self._redact)
-        finally:
-            del self._asking[provider.prefix]
-        models = [f"{provider.prefix}:{model}" for model in listed if self._gate.allows(provider, model)]
-        self._seen[provider.prefix] = time.monotonic(), models
-        return models

@@ -24,6 +24,7 @@ class Names:
     def __init__(self, providers: Mapping[str, Provider], aliases: Table) -> None:
         """Raises `ConfigError` for an alias that leads nowhere or to itself."""
         self.providers = providers
+        self.prefixes = {name: p for p in providers.values() for name in p.row.also} | dict(providers)
         self._table = aliases
         self._members = {DEFAULT_ALIAS: [EMBEDDED_MODEL]}
         for alias in aliases.values:
@@ -40,13 +41,13 @@ class Names:
     def respellings(self, name: str) -> list[str]:
         """Names that are valid without asking any provider, and that `name` may have been meant as."""
         prefix, _, model = name.partition(":" if ":" in name else "/")
-        respelt = [f"{near}:{model}" for near in nearest(prefix, self.providers) if model]
+        respelt = [f"{near}:{model}" for near in nearest(prefix, self.prefixes) if model]
         return [*self.aliases, EMBEDDED_MODEL, *respelt]
 
     def _direct(self, name: str) -> list[Target]:
         prefix, colon, model = name.partition(":")
         if colon:
-            return [Target(self.providers[prefix], model)] if model and prefix in self.providers else []
+            return [Target(self.prefixes[prefix], model)] if model and prefix in self.prefixes else []
         for provider in self.providers.values():
             if any(fnmatchcase(name, pattern) for pattern in provider.row.bare_names):
                 return [Target(provider, name)]

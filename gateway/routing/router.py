@@ -1,7 +1,6 @@
 """Sends a request to the first of its targets that answers."""
 
 from collections.abc import Mapping
-from contextlib import aclosing
 from dataclasses import dataclass
 
 from msgspec.structs import replace
@@ -12,6 +11,8 @@ from adapters.request import ChatRequest
 from gateway.routing.listing import Listing
 from gateway.routing.names import Names, Target
 from gateway.stack.gate import GateClosed
+from gateway.stack.health import Health
+from gateway.stack.relay import Begun, begin, relay
 from gateway.suggest import did_you_mean
 
 
@@ -22,27 +23,27 @@ class Router:
     names: Names
     stacks: Mapping[str, Adapter]
     listing: Listing
+    health: Health
 
-    async def chat(self, request: ChatRequest) -> Events:
+    def chat(self, request: ChatRequest) -> Events:
+        return relay(self._begin, request)
+
+    async def _begin(self, request: ChatRequest) -> Begun:
         targets = self.names.resolve(request.model)
         if not targets:
             raise self.unknown_model(request.model)
         failures: list[tuple[Target, GatewayError]] = []
-        for target in targets:
+        for target in sorted(targets, key=self._is_cooling) if len(targets) > 1 else targets:
             try:
-                events = self.stacks[target.provider.prefix].chat(replace(request, model=target.model))
-                first = await anext(events)
+                return await begin(self.stacks[target.provider.prefix], replace(request, model=target.model))
             except GatewayError as error:
                 failures.append((target, error))
                 if error.code is ErrorCode.INVALID_INPUT:
                     break
-                continue
-            async with aclosing(events):
-                yield first
-                async for event in events:
-                    yield event
-            return
         raise await self._summary(failures)
+
+    def _is_cooling(self, target: Target) -> bool:
+        return self.health.is_cooling(target.provider.prefix, target.model)
 
     def unknown_model(self, name: str) -> GatewayError:
         hint = did_you_mean(name, [*self.names.respellings(name), *self.listing.last_seen()])

@@ -1,17 +1,42 @@
 """The one place where the layers are put in order."""
 
+from collections.abc import Mapping
+from typing import NamedTuple
+
 from adapters.base import Adapter
 from gateway.providers.provider import Provider
 from gateway.redaction import Redactor
 from gateway.stack.cache import Cached, ResponseCache
+from gateway.stack.concurrency import Limited
 from gateway.stack.conform import Conformed
 from gateway.stack.deadlines import WithDeadlines
+from gateway.stack.failover import Failover
 from gateway.stack.gate import Gate, Gated
+from gateway.stack.health import Health
+from gateway.stack.reasoning import Remembering
+from gateway.stack.retry import Retried
+from gateway.stores.disk import DiskStore
 
 
-def assemble(backend: Adapter, provider: Provider, *, gate: Gate, cache: ResponseCache, redact: Redactor) -> Adapter:
+class Shared(NamedTuple):
+    """What the stacks of all providers have in common."""
+
+    gate: Gate
+    cache: ResponseCache
+    reasoning: DiskStore
+    health: Health
+    redact: Redactor
+
+
+def assemble(provider: Provider, backends: Mapping[int, Adapter], shared: Shared) -> Adapter:
     """The only way to a provider. Read upwards for the order in which a request passes the layers."""
-    adapter: Adapter = Conformed(backend, provider.prefix, redact)
-    adapter = WithDeadlines(adapter, provider.row)
-    adapter = Cached(adapter, provider, cache)
-    return Gated(adapter, provider, gate)
+    row = provider.row
+    slots = {
+        slot: WithDeadlines(Conformed(backend, provider, shared.redact), row) for slot, backend in backends.items()
+    }
+    adapter: Adapter = Failover(slots, provider, shared.health)
+    adapter = Retried(adapter, row)
+    adapter = Limited(adapter, row)
+    adapter = Cached(adapter, provider, shared.cache)
+    adapter = Remembering(adapter, provider, shared.reasoning)
+    return Gated(adapter, provider, shared.gate)

@@ -49,7 +49,8 @@ class ResponseCache:
             return None
 
     def save(self, key: str, events: list[Event]) -> None:
-        self.store.put(key, jsontext.encode(list(_compacted(events))))
+        start, *rest = events
+        self.store.put(key, jsontext.encode([replace(start, limits={}), *_compacted(rest)]))
 
 
 @dataclass(frozen=True)
@@ -92,13 +93,9 @@ class Cached:
         """Everything but how the reply is delivered, and the labels that providers only file it under."""
         extra = {name: request.extra[name] for name in sorted(request.extra) if name not in _LABELS}
         asked = replace(request, extra=extra, options=_NO_OPTIONS)
-        endpoint = self.provider.endpoint
-        target = (
-            endpoint.prefix,
-            self.provider.row.protocol,
-            endpoint.base_url,
-            endpoint.profile(request.model),
-        )
+        provider = self.provider
+        addresses = [endpoint.base_url for endpoint in provider.endpoints.values()]
+        target = (provider.prefix, provider.row.protocol, addresses, provider.profile(request.model))
         return hashlib.sha256(jsontext.encode((FORMAT, target, asked))).hexdigest()
 
 

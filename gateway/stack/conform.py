@@ -13,8 +13,10 @@ from adapters.base import Adapter, Events
 from adapters.calls import new_call_id
 from adapters.errors import ErrorCode, GatewayError, classify_error
 from adapters.events import Event, Extra, Finish, Start, ToolCallDelta, ToolCallStart
-from adapters.request import ChatRequest
+from adapters.fit import fit_to_profile
+from adapters.request import ChatRequest, Sealed
 from adapters.transport.failures import cut_short
+from gateway.providers.provider import Provider
 from gateway.redaction import Redactor
 
 log = logging.getLogger(__name__)
@@ -22,7 +24,7 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Conformed:
-    """Above this layer:
+    """Below this layer, a request fits the model's profile. Above it:
 
     - Nothing is yielded until there is output, so an earlier failure can still be retried or be an HTTP status.
     - The first event is a complete `Start`, and a reply that ends without `Finish` is an error.
@@ -31,11 +33,12 @@ class Conformed:
     """
 
     inner: Adapter
-    prefix: str
+    provider: Provider
     redact: Redactor
 
     async def chat(self, request: ChatRequest) -> Events:
-        start, extras, calls = Start(), list[Extra](), _Calls()
+        request, dropped = fit_to_profile(request, self.provider.profile(request.model))
+        start, held, calls = Start(), list[Event](), _Calls()
         opened = finished = False
         try:
             async with aclosing(self.inner.chat(request)) as events:
@@ -44,13 +47,13 @@ class Conformed:
                         if isinstance(event, Start):
                             start = event
                             continue
-                        if isinstance(event, Extra) and event.level != "message":
-                            extras.append(event)
+                        if isinstance(event, Sealed) or (isinstance(event, Extra) and event.level != "message"):
+                            held.append(event)
                             continue
                         opened = True
-                        yield self._completed(start, request)
-                        for extra in extras:
-                            yield extra
+                        yield self._completed(start, request, dropped)
+                        for earlier in held:
+                            yield earlier
                     if isinstance(event, ToolCallStart | ToolCallDelta | Finish):
                         finished = finished or isinstance(event, Finish)
                         for mended in calls.mend(event):
@@ -62,13 +65,14 @@ class Conformed:
         if not finished:
             raise cut_short()
 
-    def _completed(self, start: Start, request: ChatRequest) -> Start:
+    def _completed(self, start: Start, request: ChatRequest, dropped: list[str]) -> Start:
         return replace(
             start,
             id=start.id or f"chatcmpl-{random.getrandbits(96):024x}",
             model=start.model or request.model,
             created=start.created or int(time.time()),
-            target=f"{self.prefix}:{request.model}",
+            dropped=list(dict.fromkeys(dropped + start.dropped)),
+            target=f"{self.provider.prefix}:{request.model}",
         )
 
 

@@ -27,7 +27,9 @@ class Gate:
         self.open_for = frozenset(name.lower().removesuffix(":") for name in names)
 
     def allows(self, provider: Provider, model: str = "") -> bool:
-        return self.open_for_all or provider.prefix.lower() in self.open_for or not provider.is_remote(model)
+        if self.open_for_all or provider.is_gone or not provider.is_remote(model):
+            return True
+        return any(name.lower() in self.open_for for name in (provider.prefix, *provider.row.also))
 
     def check(self, provider: Provider, model: str = "") -> None:
         if not self.allows(provider, model):

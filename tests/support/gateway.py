@@ -15,7 +15,10 @@ from tests.support.needs import eventually
 HOBGATE = [sys.executable, "-P", "-m", "gateway"]
 GUARD = Path(__file__).parent / "guard"
 SYSTEM_VARIABLES = ("PATH", "SYSTEMROOT", "TEMP", "TMP", "TMPDIR", "LANG", "LD_LIBRARY_PATH", "DOTNET_ROOT")
-ADDRESS_VARIABLES = ("OLLAMA_HOST", "LMSTUDIO_BASE_URL", "VLLM_BASE_URL", "AITK_BASE_URL", "HOBGATE_URL", "HF_ENDPOINT")
+ADDRESS_VARIABLES = (
+    *("OLLAMA_HOST", "HOBGATE_URL", "HF_ENDPOINT"),
+    *(f"{server}_BASE_URL" for server in ("LMSTUDIO", "VLLM", "AITK", "LLAMACPP", "FOUNDRY_LOCAL")),
+)
 
 # Bound but not listening: a port that is ours, and refuses every connection.
 _closed = socket.socket()
@@ -28,6 +31,7 @@ def environment(folder, variables=None):
     merged = {
         **{name: os.environ[name] for name in SYSTEM_VARIABLES if name in os.environ},
         **dict.fromkeys(ADDRESS_VARIABLES, NOWHERE),
+        "AWS_EC2_METADATA_DISABLED": "true",
         "HOME": folder,
         "USERPROFILE": folder,
         "HOBGATE_HOME": folder / "home",

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from msgspec.structs import replace
+
 from adapters.request import CallOptions, ChatRequest, OpaqueTool, ResponseFormat, Tool, ToolChoice
 from gateway.dialects.fields import Fields
 from gateway.dialects.openai_chat.messages import read_message
@@ -9,8 +11,11 @@ from gateway.dialects.openai_chat.messages import read_message
 MAX_MODEL_NAME = 2048  # Bedrock's limit for an ARN, the longest kind of name.
 
 
-def read_request(body: Any, *, read_cache: bool = True, write_cache: bool = True) -> tuple[ChatRequest, bool]:
-    """The request, and whether the client wants usage at the end of a stream. Consumes `body`."""
+def read_request(body: Any, options: CallOptions) -> tuple[ChatRequest, bool]:
+    """The request, and whether the client wants usage at the end of a stream. Consumes `body`.
+
+    `options` holds what the headers said.
+    """
     fields = Fields(body)
     model = fields.require("model", str)
     if not 0 < len(model) <= MAX_MODEL_NAME:
@@ -39,10 +44,9 @@ def read_request(body: Any, *, read_cache: bool = True, write_cache: bool = True
         n=fields.integer("n", 1, 128) or 1,
         logprobs=bool(fields.take("logprobs", bool)),
         top_logprobs=fields.integer("top_logprobs", 0, 20),
-        options=CallOptions(
+        options=replace(
+            options,
             stream=bool(fields.take("stream", bool)),
-            read_cache=read_cache,
-            write_cache=write_cache,
             max_tokens_field="max_completion_tokens" if newer_limit else "max_tokens",
         ),
         extra=fields.rest(),

@@ -15,7 +15,7 @@ from adapters.events import (
     Usage,
 )
 from adapters.openai.writer import write_tool_call
-from adapters.request import Json, ToolCall
+from adapters.request import Json, Sealed, ToolCall
 from gateway.dialects.openai_chat.reply import DIALECT, write_logprobs, write_usage
 from gateway.responses import error_body
 
@@ -58,6 +58,8 @@ class StreamWriter:
                 }
             case Usage():
                 self._usage = event
+            case Sealed():
+                pass
         return b""
 
     def end(self) -> bytes:

@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from adapters.errors import GatewayError
+from adapters.request import CallOptions
 from gateway.dialects.openai_chat.request import read_request
 from gateway.routes.body import MAX_DEPTH, parse_body
 from tests.support.openai_wire import error_of, says, tool, tool_call
@@ -121,6 +122,6 @@ def test_any_value_anywhere_is_read_or_refused_as_input(place, value):
     node, key = list(places(body))[place]
     node[key] = value
     try:
-        assert read_request(body)[0].messages
+        assert read_request(body, CallOptions())[0].messages
     except GatewayError as error:
         assert error.code == "invalid_input"

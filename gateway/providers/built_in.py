@@ -1,0 +1,6 @@
+"""The built-in rows. They are found through an entry point, as a plugin's are."""
+
+import tomllib
+from importlib.resources import files
+
+ROWS = tomllib.loads(files(__package__).joinpath("rows.toml").read_text("utf-8"))

@@ -1,0 +1,47 @@
+"""Bounds the calls that one provider has in hand."""
+
+import asyncio
+from contextlib import aclosing
+
+from adapters.base import Adapter, Events
+from adapters.errors import ErrorCode, GatewayError
+from adapters.request import ChatRequest
+from gateway.providers.row import Row
+
+
+class Limited:
+    """Further calls wait in order. When the queue is full or the wait is too long, they get 429."""
+
+    def __init__(self, inner: Adapter, row: Row) -> None:
+        self._inner = inner
+        self._row = row
+        self._places = asyncio.Semaphore(row.max_concurrency)
+        self._waiting = 0
+
+    async def chat(self, request: ChatRequest) -> Events:
+        await (self._wait_for_place() if self._places.locked() else self._places.acquire())
+        try:
+            async with aclosing(self._inner.chat(request)) as events:
+                async for event in events:
+                    yield event
+        finally:
+            self._places.release()
+
+    async def _wait_for_place(self) -> None:
+        if self._waiting >= self._row.max_queue:
+            raise self._busy()
+        self._waiting += 1
+        try:
+            async with asyncio.timeout(self._row.queue_timeout):
+                await self._places.acquire()
+        except TimeoutError:
+            raise self._busy() from None
+        finally:
+            self._waiting -= 1
+
+    def _busy(self) -> GatewayError:
+        message = (
+            f"The provider has its limit of {self._row.max_concurrency} requests in hand. "
+            "Try again shortly, or raise `max_concurrency` in its row."
+        )
+        return GatewayError(ErrorCode.RATE_LIMITED, message, retry_after=1)

@@ -1,0 +1,42 @@
+"""Tries a provider's endpoints in turn, and keeps the record of their health."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from adapters.base import Adapter, Events
+from adapters.errors import ErrorCode, GatewayError
+from adapters.events import Start
+from adapters.request import ChatRequest
+from gateway.providers.provider import Provider
+from gateway.stack.health import Health
+from gateway.stack.relay import Begun, begin, relay
+
+
+@dataclass(frozen=True)
+class Failover:
+    slots: Mapping[int, Adapter]
+    provider: Provider
+    health: Health
+
+    def chat(self, request: ChatRequest) -> Events:
+        return relay(self._begin, request)
+
+    async def _begin(self, request: ChatRequest) -> Begun:
+        prefix, model = self.provider.prefix, request.model
+        slots, failures = self.provider.slots_for(model), []
+        if len(slots) > 1:
+            slots.sort(key=lambda slot: self.health.is_cooling(prefix, model, slot))
+        for slot in slots:
+            try:
+                start, events = await begin(self.slots[slot], request)
+            except GatewayError as error:
+                if error.code is ErrorCode.INVALID_INPUT:
+                    raise
+                if error.retryable or len(slots) > 1:
+                    self.health.failed(prefix, model, slot, error, self.provider.row.cooldown_seconds)
+                failures.append(error)
+            else:
+                self.health.answered(prefix, model, slot, start.limits if isinstance(start, Start) else {})
+                return start, events
+        # The failure that passes soonest says best whether to try again, and when.
+        raise min(failures, key=lambda error: (not error.retryable, error.retry_after or 0))

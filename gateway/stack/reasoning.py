@@ -1,0 +1,105 @@
+"""Gives a model its own reasoning back on the next tool turn, although ordinary clients drop it."""
+
+import hashlib
+from contextlib import aclosing
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from adapters import jsontext
+from adapters.base import Adapter, Events
+from adapters.calls import new_call_id
+from adapters.events import Finish, ReasoningDelta, ToolCallStart
+from adapters.request import AssistantMessage, ChatRequest, Json, Message, Sealed, ToolMessage
+from gateway.providers.provider import Provider
+from gateway.stores.disk import DiskStore
+
+FORMAT = 1
+"""Part of every key. An entry is a `Turn` in JSON."""
+
+
+class Turn(msgspec.Struct, omit_defaults=True):
+    """What is kept of a reply with tool calls, under the id of each call."""
+
+    sealed: list[Sealed] = []
+    reasoning: list[str] = []
+    calls: dict[str, tuple[str, Json]] = {}
+    """The provider's own id and unknown fields, by the id that the client was given."""
+
+
+def reasoning_store(directory: Path) -> DiskStore:
+    return DiskStore("reasoning store", directory, max_bytes=200_000_000, ttl_seconds=7 * 86400)
+
+
+@dataclass(frozen=True)
+class Remembering:
+    """A call that has reasoning behind it gets a random id, since some providers number theirs from 0 each time."""
+
+    inner: Adapter
+    provider: Provider
+    store: DiskStore
+
+    def chat(self, request: ChatRequest) -> Events:
+        if any(isinstance(message, ToolMessage) for message in request.messages):
+            request = replace(request, messages=self._restored(request))
+        return self._remember(request) if request.tools else self.inner.chat(request)
+
+    async def _remember(self, request: ChatRequest) -> Events:
+        keeps_text = self.provider.profile(request.model).reasoning_history == "required"
+        turns: dict[int, Turn] = {}
+        async with aclosing(self.inner.chat(request)) as events:
+            async for event in events:
+                match event:
+                    case Sealed():
+                        turns.setdefault(event.choice, Turn()).sealed.append(event)
+                    case ReasoningDelta() if keeps_text:
+                        turns.setdefault(event.choice, Turn()).reasoning.append(event.text)
+                    case ToolCallStart() if event.choice in turns:
+                        theirs, event = (event.id, event.extra), replace(event, id=new_call_id())
+                        turns[event.choice].calls[event.id] = theirs
+                    case Finish() if event.choice in turns:
+                        self._save(turns[event.choice], request)
+                    case _:
+                        pass
+                yield event
+
+    def _save(self, turn: Turn, request: ChatRequest) -> None:
+        turn.reasoning = ["".join(turn.reasoning)]
+        entry = jsontext.encode(turn)
+        for call_id in turn.calls:
+            self.store.put(self._key(call_id, request), entry)
+
+    def _restored(self, request: ChatRequest) -> list[Message]:
+        messages: list[Message] = []
+        their_ids: dict[str | None, str] = {}
+        for message in request.messages:
+            if isinstance(message, AssistantMessage) and (turn := self._recall(message, request)):
+                their_ids |= {ours: theirs for ours, (theirs, _) in turn.calls.items()}
+                calls = [
+                    replace(call, id=known[0], extra=known[1] | call.extra)
+                    if (known := turn.calls.get(call.id))
+                    else call
+                    for call in message.tool_calls
+                ]
+                reasoning = "".join(turn.reasoning) or message.reasoning
+                message = replace(message, tool_calls=calls, reasoning=reasoning, sealed=turn.sealed)
+            elif isinstance(message, ToolMessage) and message.call_id in their_ids:
+                message = replace(message, call_id=their_ids[message.call_id])
+            messages.append(message)
+        return messages
+
+    def _recall(self, message: AssistantMessage, request: ChatRequest) -> Turn | None:
+        entries = (self.store.get(self._key(call.id, request)) for call in message.tool_calls)
+        entry = next(filter(None, entries), None)
+        try:
+            return msgspec.json.decode(entry, type=Turn) if entry else None
+        except ValueError:
+            self.store.report("An entry was damaged, and its turn was sent without its reasoning.")
+            return None
+
+    def _key(self, call_id: str, request: ChatRequest) -> str:
+        """A signature means nothing to another model, and is no business of another caller."""
+        parts = (FORMAT, request.options.caller, self.provider.prefix, request.model, call_id)
+        return hashlib.sha256(jsontext.encode(parts)).hexdigest()

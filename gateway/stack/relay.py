@@ -1,0 +1,31 @@
+"""For layers that have a choice until the first event, and none after it."""
+
+from collections.abc import Awaitable, Callable
+from contextlib import aclosing
+from typing import TypeAlias
+
+from adapters.base import Adapter, Events
+from adapters.events import Event
+from adapters.request import ChatRequest
+from adapters.transport.failures import cut_short
+
+Begun: TypeAlias = tuple[Event, Events]
+"""The first event of a reply, and the rest."""
+
+
+async def begin(adapter: Adapter, request: ChatRequest) -> Begun:
+    """Wait for the first event. If this raises, nothing has reached the client and nothing is left open."""
+    events = adapter.chat(request)
+    first = await anext(events, None)
+    if first is None:
+        raise cut_short()
+    return first, events
+
+
+async def relay(choose: Callable[[ChatRequest], Awaitable[Begun]], request: ChatRequest) -> Events:
+    """The reply that `choose` begins."""
+    first, events = await choose(request)
+    async with aclosing(events):
+        yield first
+        async for event in events:
+            yield event

@@ -1,0 +1,40 @@
+"""Tries again after a failure that may pass."""
+
+import asyncio
+import random
+import time
+from dataclasses import dataclass
+
+from adapters.base import Adapter, Events
+from adapters.errors import GatewayError
+from adapters.request import ChatRequest
+from gateway.providers.row import Row
+from gateway.stack.relay import Begun, begin, relay
+
+_FIRST_WAIT = 0.25
+# A call that failed after this long has probably been paid for, and its client has waited enough.
+_LAST_TRY_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class Retried:
+    inner: Adapter
+    row: Row
+
+    def chat(self, request: ChatRequest) -> Events:
+        return relay(self._begin, request)
+
+    async def _begin(self, request: ChatRequest) -> Begun:
+        began = time.monotonic()
+        for attempt in range(self.row.retries):
+            try:
+                return await begin(self.inner, request)
+            except GatewayError as error:
+                asked = error.retry_after or 0
+                if not error.retryable or asked > self.row.max_retry_wait:
+                    raise
+                if time.monotonic() - began > _LAST_TRY_SECONDS:
+                    raise
+            backoff = min(_FIRST_WAIT * 2**attempt, self.row.max_retry_wait)
+            await asyncio.sleep(asked + backoff * random.uniform(0.5, 1))
+        return await begin(self.inner, request)
