@@ -1,0 +1,174 @@
+"""What the `anthropic` and `openai` SDKs share, held to the rules of our own `HttpClient`. Imports neither."""
+
+import asyncio
+import errno
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Iterator, Mapping
+from contextlib import aclosing, asynccontextmanager, suppress
+from typing import Any, Generic, TypeVar
+
+import aiohttp
+import httpx2
+from yarl import URL
+
+from adapters import jsontext
+from adapters.base import Endpoint
+from adapters.errors import ErrorCode, GatewayError
+from adapters.transport.failures import cut_short, http_failure, reading_reply
+from adapters.transport.framing import MAX_REPLY_BYTES, ServerSentEvents, reply_too_large
+from adapters.transport.network import proxy_for, tls_context
+
+Sdk = TypeVar("Sdk")
+
+# The gateway bounds concurrency itself. The SDKs' transport would read None as 100.
+_POOL = httpx2.Limits(max_connections=0, keepalive_expiry=15)
+_HEADERS = {"content-type": "application/json", "accept-encoding": "gzip", "user-agent": "hobgate"}
+
+
+class SdkResponse:
+    """A response whose body is yet to be read, as bytes. The SDKs' own readers split lines on U+2028."""
+
+    def __init__(self, response: httpx2.Response) -> None:
+        self.headers = response.headers
+        self._pieces = response.aiter_bytes()
+
+    @property
+    def is_json(self) -> bool:
+        return str(self.headers.get("content-type", "")).startswith("application/json")
+
+    async def body(self) -> bytes:
+        body = bytearray()
+        async for piece in self._pieces:
+            body += piece
+            if len(body) > MAX_REPLY_BYTES:
+                raise reply_too_large()
+        return bytes(body)
+
+    async def json(self) -> Any:
+        return jsontext.decode(await self.body())
+
+    async def events(self) -> AsyncGenerator[bytes, None]:
+        """The data of each server-sent event, but for empty ones."""
+        framing = ServerSentEvents()
+        async for piece in self._pieces:
+            for frame in framing.feed(piece):
+                if frame.strip():
+                    yield frame
+        for frame in framing.end():
+            if frame.strip():
+                yield frame
+
+    async def drain(self) -> None:
+        """Wait a moment for the end of a body whose content is complete, so that its connection can be reused."""
+        with suppress(TimeoutError, httpx2.RequestError):
+            async with asyncio.timeout(0.1):
+                async for _ in self._pieces:
+                    pass
+
+    async def aclose(self) -> None:
+        if isinstance(self._pieces, AsyncGenerator):
+            await self._pieces.aclose()
+
+
+class SdkClient(Generic[Sdk]):
+    """An SDK's client for one endpoint, made in a thread on first use. Bounds only the wait to connect.
+
+    `http_class` is the SDK's `DefaultAioHttpClient`, and `make` builds its client around an instance of that.
+    `headers`, with the key among them, take the place of all the SDK's own, which it gathers from the environment.
+    """
+
+    def __init__(
+        self,
+        endpoint: Endpoint,
+        headers: Mapping[str, str],
+        http_class: type[httpx2.AsyncClient],
+        make: Callable[[httpx2.AsyncClient], Sdk],
+    ) -> None:
+        self._endpoint = endpoint
+        self._headers = {**_HEADERS, **headers}
+        self._http_class = http_class
+        self._make = make
+        self._proxy = proxy_for(endpoint)
+        self._making = asyncio.Lock()
+        self._made: tuple[Sdk, httpx2.AsyncClient] | None = None
+
+    @asynccontextmanager
+    async def open(self, send: Callable[[Sdk], Awaitable[httpx2.Response]]) -> AsyncIterator[SdkResponse]:
+        """The 2xx response that `send` gets. Whatever goes wrong while it is open is raised as `GatewayError`.
+
+        `send` is like `lambda sdk: sdk.post(path, cast_to=httpx2.Response, content=body, stream=True)`. There
+        `stream=True` only leaves the body unread, so give it always.
+        """
+        sdk, _ = self._made or await self._make_once()
+        try:
+            response = await send(sdk)
+            async with aclosing(response), aclosing(SdkResponse(response)) as unread:
+                with reading_reply():
+                    yield unread
+        except GatewayError:
+            raise
+        except Exception as error:
+            if failure := self._failure(error):
+                raise failure from None
+            raise
+
+    async def aclose(self) -> None:
+        if self._made:
+            await self._made[1].aclose()
+
+    async def _make_once(self) -> tuple[Sdk, httpx2.AsyncClient]:
+        async with self._making:
+            self._made = self._made or await asyncio.to_thread(self._make_clients)
+            return self._made
+
+    def _make_clients(self) -> tuple[Sdk, httpx2.AsyncClient]:
+        wait = self._endpoint.connect_timeout
+        http = self._http_class(
+            verify=tls_context(self._endpoint),
+            proxy=self._proxy,
+            trust_env=False,
+            follow_redirects=False,  # A redirect could take a prompt past the gate.
+            limits=_POOL,
+            timeout=httpx2.Timeout(None, connect=wait, pool=wait),
+            event_hooks={"request": [self._set_headers], "response": [_raise_for_status]},
+        )
+        return self._make(http), http
+
+    async def _set_headers(self, request: httpx2.Request) -> None:
+        request.headers = httpx2.Headers(self._headers)  # aiohttp adds the host and the length.
+
+    def _failure(self, error: Exception) -> GatewayError | None:
+        """The SDK wraps what httpx2 raises, which wraps what aiohttp raises. The innermost says most."""
+        causes = list(_causes(error))
+        for kind in (GatewayError, aiohttp.ClientError, httpx2.RequestError):
+            if found := next((cause for cause in causes if isinstance(cause, kind)), None):
+                return found if isinstance(found, GatewayError) else self._network_failure(found)
+        return None
+
+    def _network_failure(self, error: BaseException) -> GatewayError:
+        # aiohttp's own texts can hold the request's headers and a proxy's password.
+        where = f"{URL(self._endpoint.base_url).origin()}{' through the proxy' if self._proxy else ''}"
+        match error:
+            case TimeoutError():
+                return GatewayError(ErrorCode.TIMEOUT, f"Connecting to {where} timed out.")
+            case aiohttp.ClientSSLError():
+                cause = f"TLS with {where} failed ({error.__cause__}). For a private authority, set `ca_bundle`."
+            case aiohttp.ClientConnectorError():
+                reason = "nothing listens there" if error.errno == errno.ECONNREFUSED else error.strerror
+                cause = f"Cannot connect to {where} ({reason}). Start it, or correct its address."
+            case aiohttp.ClientPayloadError():
+                return cut_short()
+            case _:
+                cause = f"The connection to {where} failed ({type(error).__name__}). Try again."
+        return GatewayError(ErrorCode.NETWORK_ERROR, cause)
+
+
+async def _raise_for_status(response: httpx2.Response) -> None:
+    """Gets in before the SDK, which would read an error's body without a bound."""
+    if not response.is_success:
+        raise http_failure(response.status_code, await SdkResponse(response).body(), response.headers)
+
+
+def _causes(error: BaseException | None) -> Iterator[BaseException]:
+    while error:
+        yield error
+        error = error.__cause__
