@@ -10,6 +10,8 @@ from adapters.request import ChatRequest, ImagePart, Json, OpaquePart, OpaqueToo
 
 # Unknown fields can be left out, but for these: without them the reply is not what was asked for.
 _ESSENTIAL_FIELDS = ("functions", "function_call", "response_format", "audio", "web_search_options")
+LABELS = ("user", "metadata", "safety_identifier", "prompt_cache_key")
+"""Unknown fields that a provider only files a request under. They never change the answer."""
 _DROPPABLE = (
     *("temperature", "top_p", "seed", "stop", "presence_penalty", "frequency_penalty"),
     *("reasoning_effort", "max_tokens", "parallel_tool_calls"),
@@ -32,6 +34,9 @@ def refuse_untranslatable(request: ChatRequest, *, images: bool = True) -> None:
     for index, message in enumerate(request.messages):
         if isinstance(message, ToolMessage) and message.call_id is None:
             raise cannot(request, "a message with the role 'function'", f"messages[{index}]")
+        for name in ("function_call", "images"):
+            if message.extra.get(name):
+                raise cannot(request, f"`{name}` in a message", f"messages[{index}].{name}")
         for part in message.parts:
             if isinstance(part, OpaquePart):
                 raise cannot(request, f"content of type '{part.kind}'", f"messages[{index}].content")
@@ -66,7 +71,7 @@ def fit_to_profile(request: ChatRequest, profile: Profile) -> tuple[ChatRequest,
         "extra": {name: value for name, value in request.extra.items() if name not in given},
         **{name: None for name in given if name in _DROPPABLE},
     }
-    return replace(request, **changes), dropped + given
+    return replace(request, **changes), dropped + [name for name in given if name not in LABELS]
 
 
 def _is_given(request: ChatRequest, name: str) -> bool:
@@ -76,4 +81,5 @@ def _is_given(request: ChatRequest, name: str) -> bool:
 def dropped_fields(request: ChatRequest, *, lacks: Collection[str] = (), reads: Collection[str] = ()) -> list[str]:
     """What a protocol leaves out: the parameters it `lacks`, and unknown fields but those it `reads`."""
     given = [name for name in lacks if getattr(request, name) is not None]
-    return given + [name for name in request.extra if name not in reads]
+    of_messages = {f"messages.{name}" for m in request.messages for name, value in m.extra.items() if value}
+    return given + [name for name in (*request.extra, *sorted(of_messages)) if name not in (*reads, *LABELS)]

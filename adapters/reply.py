@@ -22,6 +22,9 @@ from adapters.events import (
 )
 from adapters.request import Json, ToolCall
 
+# Fields that each piece repeats whole.
+_REPEATED = ("id", "type", "name", "format", "channel", "severity")
+
 
 @dataclass(slots=True)
 class Choice:
@@ -73,11 +76,11 @@ class Reply:
         return cls(start, [choices[index] for index in sorted(choices)], usage, extras)
 
     def extra(self, protocol: str, level: str, choice: int = 0) -> Json:
-        """The unknown fields at one level. Those of a message may have come in pieces, which are joined."""
+        """The unknown fields at one level. Those of a choice or a message may have come in pieces."""
         fields: Json = {}
         for extra in self.extras:
             if (extra.protocol, extra.level, extra.choice) == (protocol, level, choice):
-                fields = _join(fields, extra.fields) if level == "message" else fields | extra.fields
+                fields = fields | extra.fields if level == "reply" else _join(fields, extra.fields)
         return fields
 
 
@@ -86,10 +89,9 @@ async def collect(events: Events) -> Reply:
         return Reply.of([event async for event in events])
 
 
-def _join(earlier: Any, later: Any) -> Any:
+def _join(earlier: Any, later: Any, name: str = "") -> Any:
     if isinstance(earlier, dict) and isinstance(later, dict):
-        return earlier | {name: _join(earlier.get(name), value) for name, value in later.items()}
-    # A value that is only repeated is a label, not a piece.
-    if type(earlier) in (str, list) and type(earlier) is type(later) and earlier != later:
+        return earlier | {key: _join(earlier.get(key), value, key) for key, value in later.items()}
+    if type(earlier) in (str, list) and type(earlier) is type(later) and name not in _REPEATED:
         return earlier + later
     return later

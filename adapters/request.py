@@ -1,7 +1,7 @@
 """A chat request, in terms that belong to no vendor.
 
-Each `extra` holds the fields that the client's dialect did not know. Only an adapter that speaks the protocol
-named in `ChatRequest.dialect` may forward them.
+Each `extra` holds the fields of a Chat Completions request that we did not know. Only an adapter that speaks
+that protocol forwards them.
 """
 
 from typing import Any, Literal, TypeAlias
@@ -127,6 +127,7 @@ class ResponseFormat(Node, frozen=True):
     name: str | None = None
     description: str | None = None
     strict: bool | None = None
+    extra: Json = {}
 
 
 class CallOptions(Node, frozen=True):
@@ -160,7 +161,6 @@ class ChatRequest(Node, frozen=True, kw_only=True):
     n: int = 1
     logprobs: bool = False
     top_logprobs: int | None = None
-    dialect: str = "openai"
     extra: Json = {}
     options: CallOptions = CallOptions()
 

@@ -14,6 +14,12 @@ class Turn(Struct, frozen=True):
     content: str
 
 
+class Setup(Line, frozen=True):
+    """The first line, sent only to a bridge that waits for it. Secrets go here, and never on a command line."""
+
+    settings: dict[str, str]
+
+
 class Chat(Line, frozen=True, kw_only=True):
     id: int
     messages: list[Turn]

@@ -18,21 +18,22 @@ from gateway.middleware.size_limit import SizeLimit
 from gateway.routes import cache, models, providers, status
 from gateway.routes.chat import ChatRoute
 from gateway.routes.failures import HANDLED, Failure, handle_failure
+from gateway.routes.interruption import Interruptible
 from gateway.service import Service
 
 CHAT_PATH = "/v1/chat/completions"
 
 
-def create_app(service: Service, api_key: str | None) -> ASGIApp:
+def create_app(service: Service, api_key: str | None, open_requests: set[Interruptible]) -> ASGIApp:
     """An app for HTTP alone: serve it inside `service.running()`, with lifespan and WebSockets off."""
     server = service.settings.server
-    app: ASGIApp = SizeLimit(_routes(service))
+    app: ASGIApp = SizeLimit(_routes(service, open_requests))
     app = KeyCheck(app, api_key) if api_key else HostCheck(app, server.allowed_hosts)
     app = OriginCheck(app, server.allowed_origins)
     return RequestId(app)
 
 
-def _routes(service: Service) -> FastAPI:
+def _routes(service: Service, open_requests: set[Interruptible]) -> FastAPI:
     app = FastAPIOffline(
         title="Hobgate",
         version=version("hobgate"),
@@ -44,7 +45,7 @@ def _routes(service: Service) -> FastAPI:
         exception_handlers=dict.fromkeys(HANDLED, handle_failure),
     )
     app.state.service = service
-    app.router.routes.insert(0, Route(CHAT_PATH, ChatRoute(service.router), methods=["POST"]))
+    app.router.routes.insert(0, Route(CHAT_PATH, ChatRoute(service.router, open_requests), methods=["POST"]))
     for module in (models, providers, cache, status):
         app.include_router(module.router)
     _describe_chat(app)

@@ -5,8 +5,10 @@ import gc
 import logging
 import socket
 import sys
+import time
 from collections.abc import AsyncIterator, Coroutine
 from contextlib import asynccontextmanager
+from types import FrameType
 from typing import Any, TypeVar
 
 import uvicorn
@@ -14,6 +16,7 @@ import uvicorn
 from gateway.app import create_app
 from gateway.config.files import ConfigError
 from gateway.providers.locality import is_loopback
+from gateway.routes.interruption import Interruptible
 from gateway.service import Service
 
 log = logging.getLogger(__name__)
@@ -39,7 +42,7 @@ async def serve(service: Service) -> None:
             "Set HOBGATE_API_KEY, or pass --no-auth if the network is protected another way."
         )
     listener = _listen(settings.host, settings.port)
-    server = _server(service, service.settings.api_key)
+    server = _Server(service, service.settings.api_key)
     log.info("Hobgate is at %s/v1 (the gate to remote models is %s)", _url(listener), service.gate)
     # Outermost, because uvicorn raises a signal again once it has handled it, and SIGTERM would skip the clean-up.
     with server.capture_signals():
@@ -52,7 +55,7 @@ async def serve(service: Service) -> None:
 async def serving_privately(service: Service, api_key: str, *, pull: bool) -> AsyncIterator[str]:
     """Serve on a free loopback port for the length of the block, and give its address."""
     listener = _listen("127.0.0.1", 0)
-    server = _server(service, api_key)
+    server = _Server(service, api_key)
     async with service.running(pull=pull):
         server.config.load()
         server.lifespan = server.config.lifespan_class(server.config)
@@ -63,20 +66,44 @@ async def serving_privately(service: Service, api_key: str, *, pull: bool) -> As
             await server.shutdown([listener])
 
 
-def _server(service: Service, api_key: str | None) -> uvicorn.Server:
-    config = uvicorn.Config(
-        create_app(service, api_key),
-        interface="asgi3",
-        lifespan="off",
-        ws="none",
-        log_config=None,
-        access_log=False,
-        proxy_headers=False,
-        server_header=False,
-        timeout_keep_alive=75,  # Longer than clients keep a connection, so that they close it first.
-        timeout_graceful_shutdown=_DRAIN_SECONDS,
-    )
-    return uvicorn.Server(config)
+class _Server(uvicorn.Server):
+    """At shutdown, requests that do not finish in time get an error in our shape, not a dropped connection."""
+
+    def __init__(self, service: Service, api_key: str | None) -> None:
+        self._open_requests: set[Interruptible] = set()
+        self._drain_until = float("inf")
+        config = uvicorn.Config(
+            create_app(service, api_key, self._open_requests),
+            interface="asgi3",
+            lifespan="off",
+            ws="none",
+            log_config=None,
+            access_log=False,
+            proxy_headers=False,
+            server_header=False,
+            timeout_keep_alive=75,  # Longer than clients keep a connection, so that they close it first.
+            timeout_graceful_shutdown=_DRAIN_SECONDS + 3,
+        )
+        super().__init__(config)
+
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        if self.should_exit:
+            self._drain_until = 0
+        else:
+            super().handle_exit(sig, frame)
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        await asyncio.gather(super().shutdown(sockets), self._drain())
+
+    async def _drain(self) -> None:
+        self._drain_until = min(self._drain_until, time.monotonic() + _DRAIN_SECONDS)
+        if self._open_requests:
+            log.info("Waiting up to %d s for open requests. Ctrl-C again ends them now.", _DRAIN_SECONDS)
+        # A signal handler cannot set an asyncio event.
+        while self._open_requests and time.monotonic() < self._drain_until:  # noqa: ASYNC110
+            await asyncio.sleep(0.05)
+        for request in self._open_requests:
+            request.interrupt()
 
 
 def _listen(host: str, port: int) -> socket.socket:
@@ -84,7 +111,7 @@ def _listen(host: str, port: int) -> socket.socket:
     try:
         listener = socket.create_server((host, port), family=family, backlog=2048)
     except OSError as error:
-        raise ConfigError(f"Cannot listen on {host}:{port}: {error.strerror}. Choose another with --port.") from error
+        raise ConfigError(f"Cannot listen on {host}:{port}: {error.strerror}. Change --port or --host.") from error
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
 

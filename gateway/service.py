@@ -44,7 +44,10 @@ class Service:
         self.local = LocalAdapter(providers["local"].endpoints[UNNUMBERED])
         self._backends = {prefix: self._backends_of(provider) for prefix, provider in providers.items()}
         shared = Shared(self.gate, self.cache, self.reasoning_store, self.health, self.redact)
-        stacks = {prefix: assemble(providers[prefix], slots, shared) for prefix, slots in self._backends.items()}
+        stacks = {
+            prefix: assemble(providers[prefix], slots, shared, self.local.identify if prefix == "local" else str)
+            for prefix, slots in self._backends.items()
+        }
         self.listing = Listing(self.names, self._backends, self.gate, self.redact, settings.variables)
         self.router = Router(self.names, stacks, self.listing, self.health)
 

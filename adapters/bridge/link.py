@@ -11,9 +11,9 @@ from typing import Any, Protocol
 import msgspec
 
 from adapters.errors import ErrorCode, GatewayError
-from bridges.protocol import Command, Reply
+from bridges.protocol import Command, Reply, Setup
 
-_LONGEST_LINE = 8 << 20
+LONGEST_LINE = 8 << 20
 _EXIT_SECONDS = 5
 _SYSTEM_VARIABLES = {
     *("PATH", "HOME", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "TMPDIR", "TEMP", "TMP"),
@@ -27,7 +27,7 @@ _REPLIES: msgspec.json.Decoder[Reply] = msgspec.json.Decoder(Reply)
 
 
 class Link(Protocol):
-    def send(self, command: Command) -> None:
+    def send(self, command: Command | Setup) -> None:
         """Queue a command. If the bridge is gone, `receive` says so."""
 
     async def receive(self) -> Reply:
@@ -48,36 +48,39 @@ def child_environment(variables: Mapping[str, str], also: Collection[str] = ()) 
     return system | {name: value for name, value in variables.items() if name.upper() in also} | _TELEMETRY_OFF
 
 
+async def spawn(
+    name: str, command: Sequence[str], environment: Mapping[str, str], stdio: int = subprocess.PIPE
+) -> asyncio.subprocess.Process:
+    # In a group of its own, the child does not get the terminal's Ctrl-C.
+    apart: dict[str, Any] = {"start_new_session": True}
+    if sys.platform == "win32":
+        apart = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
+    try:
+        return await asyncio.create_subprocess_exec(
+            *command, stdin=stdio, stdout=stdio, env=dict(environment), limit=LONGEST_LINE, **apart
+        )
+    except OSError as error:
+        raise GatewayError(ErrorCode.UNAVAILABLE_MODEL, f"{name} cannot start: {error.strerror}.") from error
+
+
 class ProcessLink:
     """A child process. It shares the server's standard error, and must exit when its input closes."""
 
-    def __init__(self, name: str, process: asyncio.subprocess.Process) -> None:
-        assert process.stdin and process.stdout
+    def __init__(
+        self, name: str, process: asyncio.subprocess.Process, output: asyncio.StreamReader, input: asyncio.StreamWriter
+    ) -> None:
         self._name = name
         self._process = process
-        self._input = process.stdin
-        self._output = process.stdout
+        self._input = input
+        self._output = output
 
     @classmethod
     async def start(cls, name: str, command: Sequence[str], environment: Mapping[str, str]) -> "ProcessLink":
-        # In a group of its own, the child does not get the terminal's Ctrl-C.
-        apart: dict[str, Any] = {"start_new_session": True}
-        if sys.platform == "win32":
-            apart = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
-        try:
-            process = await asyncio.create_subprocess_exec(
-                *command,
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                env=dict(environment),
-                limit=_LONGEST_LINE,
-                **apart,
-            )
-        except OSError as error:
-            raise GatewayError(ErrorCode.UNAVAILABLE_MODEL, f"{name} cannot start: {error.strerror}.") from error
-        return cls(name, process)
+        process = await spawn(name, command, environment)
+        assert process.stdin and process.stdout
+        return cls(name, process, process.stdout, process.stdin)
 
-    def send(self, command: Command) -> None:
+    def send(self, command: Command | Setup) -> None:
         line = msgspec.json.encode(command) + b"\n"
         if not self._input.is_closing():
             self._input.write(line)

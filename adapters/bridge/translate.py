@@ -48,7 +48,7 @@ def _refuse_all_but_text(request: ChatRequest) -> None:
     for index, message in enumerate(request.messages):
         if isinstance(message, ToolMessage):
             raise cannot(request, "a tool's result", f"messages[{index}]")
-        if isinstance(message, AssistantMessage) and (message.tool_calls or "function_call" in message.extra):
+        if isinstance(message, AssistantMessage) and message.tool_calls:
             raise cannot(request, "a tool call", f"messages[{index}].tool_calls")
 
 

@@ -25,6 +25,11 @@ class LocalAdapter:
         """The state of the default model."""
         return self._models[DEFAULT_MODEL].status()
 
+    def identify(self, name: str) -> str:
+        """What `name` stands for now, so that the cache tells one revision from another."""
+        entry = CATALOG.get(DEFAULT_MODEL if name == "default" else name)
+        return f"{entry.repository}@{entry.revision}" if entry else name
+
     async def chat(self, request: ChatRequest) -> Events:
         model = self._find(request.model)
         chat = to_chat(request)

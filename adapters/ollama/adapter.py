@@ -2,8 +2,6 @@ from collections.abc import AsyncGenerator, Iterator
 from contextlib import aclosing
 from itertools import count
 
-import msgspec
-
 from adapters import jsontext
 from adapters.base import Endpoint, Events
 from adapters.events import (
@@ -12,11 +10,11 @@ from adapters.events import (
     ReasoningDelta,
     Start,
     TextDelta,
-    TokenLogprob,
     ToolCallDelta,
     ToolCallStart,
     Usage,
 )
+from adapters.logprobs import read_logprobs
 from adapters.ollama.writer import write_request
 from adapters.request import ChatRequest, Json
 from adapters.transport.failures import cut_short, rate_limits, reported_failure
@@ -67,7 +65,7 @@ def _read(document: Json, call_numbers: Iterator[int]) -> Iterator[Event]:
     message = (document.get("message") or {}) if document.get("done") else document["message"]
     if thinking := message.get("thinking"):
         yield ReasoningDelta(str(thinking))
-    logprobs = msgspec.convert(document.get("logprobs"), list[TokenLogprob] | None)
+    logprobs = read_logprobs(document.get("logprobs"))
     if message.get("content") or logprobs:
         yield TextDelta(str(message.get("content") or ""), logprobs=logprobs)
     for call in message.get("tool_calls") or ():

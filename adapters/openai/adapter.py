@@ -26,7 +26,7 @@ class OpenAIAdapter:
         body = jsontext.encode(write_request(request, self._profile(request.model)))
         async with self._http.open("POST", self.chat_url(request.model), body) as response:
             reader = ReplyReader(rate_limits(response.headers))
-            if not request.options.stream or response.content_type == "application/json":
+            if not request.options.stream or response.content_type in ("application/json", "text/html"):
                 for event in reader.read_whole(await read_json(response)):
                     yield event
             else:

@@ -4,8 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-import msgspec
-
 from adapters.errors import ErrorCode, GatewayError
 from adapters.events import (
     Event,
@@ -16,10 +14,10 @@ from adapters.events import (
     RefusalDelta,
     Start,
     TextDelta,
-    TokenLogprob,
     Usage,
 )
 from adapters.jsontext import without_nulls
+from adapters.logprobs import read_logprobs
 from adapters.openai.sealed import PROTOCOL, sealed_in
 from adapters.openai.tool_calls import ToolCallReader
 from adapters.request import Json, Sealed
@@ -43,6 +41,7 @@ _FAILED_FINISHES = ("error", "abort", "insufficient_system_resource")
 class _ChoiceState:
     calls: ToolCallReader | None = None
     reason: FinishReason | None = None
+    has_output: bool = False
 
 
 @dataclass(slots=True)
@@ -68,7 +67,7 @@ class ReplyReader:
         return self._read(chunk, whole=False)
 
     def end(self) -> Iterator[Event]:
-        if not self._choices:
+        if not any(state.reason or state.has_output for state in self._choices.values()):
             raise cut_short()
         for index, state in self._choices.items():
             if state.calls:
@@ -103,6 +102,7 @@ class ReplyReader:
         message = choice["message"] if whole else choice.get("delta") or {}
         if reason := choice.get("finish_reason"):
             state.reason = _finish_reason(reason, choice)
+        state.has_output = state.has_output or any(value for name, value in message.items() if name != "role")
         yield from _text_events(message, choice.get("logprobs") or {}, index)
         if (sealed := sealed_in(message)) is not None:
             yield Sealed(PROTOCOL, sealed, index)
@@ -135,21 +135,17 @@ def _text_events(message: Json, logprobs: Json, index: int) -> Iterator[Event]:
         reasoning = reasoning or "".join(_text(part.get("thinking")) for part in content)
     if reasoning:
         yield ReasoningDelta(_text(reasoning), index)
-    tokens = _logprobs(logprobs.get("content"))
+    tokens = read_logprobs(logprobs.get("content"))
     if (text := _text(content)) or tokens:
         yield TextDelta(text, index, tokens)
     if refusal := message.get("refusal"):
-        yield RefusalDelta(_text(refusal), index, _logprobs(logprobs.get("refusal")))
+        yield RefusalDelta(_text(refusal), index, read_logprobs(logprobs.get("refusal")))
 
 
 def _text(content: Any) -> str:
     if isinstance(content, str):
         return content
     return "" if content is None else "".join(part.get("text") or "" for part in content)
-
-
-def _logprobs(tokens: list[Json] | None) -> list[TokenLogprob] | None:
-    return msgspec.convert([without_nulls(token) for token in tokens], list[TokenLogprob]) if tokens else None
 
 
 def _usage(usage: Json) -> Usage:

@@ -109,7 +109,7 @@ def _part(part: Part) -> Json:
             return {"type": "text", "text": part.text, **part.extra}
         case ImagePart():
             image = without_nulls({"url": part.url, "detail": part.detail})
-            return {"type": "image_url", "image_url": image, **part.extra}
+            return {"type": "image_url", **part.extra, "image_url": image | part.extra.get("image_url", {})}
         case OpaquePart():
             return {"type": part.kind, **part.extra}
 
@@ -151,11 +151,12 @@ def _tool(tool: Tool | OpaqueTool) -> Json:
 
 def _response_format(wanted: ResponseFormat, profile: Profile) -> Json:
     if wanted.schema is None and profile.json_object:
-        return {"type": "json_object"}
+        return {"type": "json_object", **wanted.extra}
     fields = {
         "name": wanted.name or "response",
         "description": wanted.description,
         "schema": {"type": "object"} if wanted.schema is None else wanted.schema,
         "strict": wanted.strict,
     }
-    return {"type": "json_schema", "json_schema": without_nulls(fields)}
+    schema = without_nulls(fields) | wanted.extra.get("json_schema", {})
+    return {"type": "json_schema", **wanted.extra, "json_schema": schema}

@@ -51,7 +51,7 @@ def ask(
 def _question(words: list[str]) -> str:
     typed = " ".join(word for word in words if word != "-").encode(errors="replace").decode()
     piped = ""
-    if not typed or "-" in words or _input_is_waiting():
+    if sys.stdin and (not typed or "-" in words or _input_is_waiting()):
         if sys.stdin.isatty():
             typer.echo("Type the prompt, and end it with Ctrl-D (Ctrl-Z and Enter on Windows).", err=True)
         data = sys.stdin.buffer.read(MAX_BODY_BYTES + 1)
@@ -66,7 +66,7 @@ def _question(words: list[str]) -> str:
 
 def _input_is_waiting() -> bool:
     """Whether text is being piped in. A pipe that a parent process merely left open must not hang us."""
-    if sys.stdin is None or sys.stdin.isatty():
+    if sys.stdin.isatty():
         return False
     if sys.platform == "win32" or select.select([sys.stdin], [], [], _PIPE_SECONDS)[0]:
         return True

@@ -104,7 +104,7 @@ def load_settings(
 
 
 def _path(text: str) -> Path:
-    return Path(text).expanduser().absolute()
+    return Path(os.path.expanduser(text)).absolute()  # noqa: PTH111  (the method raises for an unknown user)
 
 
 def _settings_file(flag: Path | None, variable: str, usual_name: str, variables: Variables) -> Path | None:

@@ -72,8 +72,13 @@ class Fields:
         path = self._at(name)
         return (Fields(item, f"{path}[{index}]") for index, item in enumerate(self.take(name, list) or ()))
 
-    def rest(self) -> Json:
-        return {name: value for name, value in self._values.items() if value is not None}
+    def rest(self, **inner: "Fields") -> Json:
+        """What was not taken, with what was not taken from each `inner` object under its name."""
+        rest = {name: value for name, value in self._values.items() if value is not None}
+        for name, fields in inner.items():
+            if unknown := fields.rest():
+                rest[name] = unknown
+        return rest
 
     def error(self, name: str, problem: str) -> GatewayError:
         return invalid_input(f"`{self._at(name)}` {problem}.", self._at(name))

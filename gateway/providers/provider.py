@@ -68,6 +68,8 @@ class Provider:
             problem = f"The provider '{self.prefix}' needs a key. Set {names}, and restart Hobgate."
         elif key and not (key.isascii() and key.isprintable()):
             problem = f"The key in {names} holds a character that no key has. Copy it again."
+        elif key and urlsplit(self.endpoints[slot].base_url).username is not None:
+            problem = f"The provider '{self.prefix}' has both a login in its address and a key in {names}. Keep one."
         else:
             return None
         return GatewayError(ErrorCode.PERMISSION_DENIED, problem, status=401)

@@ -12,6 +12,7 @@ from adapters import jsontext
 from adapters.errors import ErrorCode, GatewayError, invalid_input
 
 MAX_DEPTH = 128
+MAX_CONTAINERS = 100_000  # Each is a Python step later on, during which no other request is served.
 _UPLOAD_SECONDS = 120
 _INLINE_BYTES = 1024 * 1024
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
@@ -38,8 +39,7 @@ def parse_body(body: bytes) -> Any:
     try:
         if not body.startswith(b'{"'):
             body = body.decode(json.detect_encoding(body)).encode()
-        if _is_too_deep(body):
-            raise invalid_input(f"The request body is nested deeper than {MAX_DEPTH} levels.")
+        _check_structure(body)
         return jsontext.decode(body)
     except UnicodeError as error:
         raise invalid_input(f"The request body is not UTF-8 text: {error}.") from None
@@ -47,12 +47,16 @@ def parse_body(body: bytes) -> Any:
         raise invalid_input(f"The request body is not valid JSON: {error}.") from None
 
 
-def _is_too_deep(body: bytes) -> bool:
+def _check_structure(body: bytes) -> None:
     """Counts the brackets outside strings, with no Python step for each byte and before anything is built."""
     if b"\\" in body:
         body = body.replace(b"\\\\", b"").replace(b'\\"', b"")
     marks = body.translate(None, _NOT_STRUCTURE).replace(b'""', b"")
     if len(marks) <= MAX_DEPTH:
-        return False
+        return
     steps = b"".join(marks.split(b'"')[::2]).translate(_STEPS)
-    return MAX_DEPTH + 1 in accumulate(memoryview(steps).cast("b"))
+    if MAX_DEPTH + 1 in accumulate(memoryview(steps[: 2 * MAX_CONTAINERS]).cast("b")):
+        raise invalid_input(f"The request body is nested deeper than {MAX_DEPTH} levels.")
+    if len(steps) > 2 * MAX_CONTAINERS:
+        message = f"The request body has over {MAX_CONTAINERS:,} objects and arrays. Send fewer messages or tools."
+        raise GatewayError(ErrorCode.INVALID_INPUT, message, status=413)

@@ -18,8 +18,8 @@ from gateway.dialects.openai_chat.stream import StreamWriter
 from gateway.middleware.keys import caller_of
 from gateway.responses import header
 from gateway.routes.body import read_json_body
-from gateway.routes.disconnect import UntilClientLeaves
 from gateway.routes.failures import logged
+from gateway.routes.interruption import Interruptible
 
 _SEND_SECONDS = 120
 _MAX_HEADER = 2048
@@ -33,14 +33,20 @@ _STREAM_HEADERS = [
 @dataclass(frozen=True)
 class ChatRoute:
     adapter: Adapter
+    open_requests: set[Interruptible]
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request, include_usage = read_request(await read_json_body(receive), _options(scope))
-        async with UntilClientLeaves(receive), aclosing(self.adapter.chat(request)) as events:
-            if request.options.stream:
-                await _send_stream(events, StreamWriter(include_usage), scope, send)
-            else:
-                await _send_whole(events, send)
+        writer = StreamWriter(include_usage)
+        try:
+            async with Interruptible(receive, self.open_requests), aclosing(self.adapter.chat(request)) as events:
+                await (_send_stream(events, writer, send) if request.options.stream else _send_whole(events, send))
+        except TimeoutError:
+            pass  # The client has stopped reading. The server closes a connection whose reply is unfinished.
+        except Exception as error:
+            if not writer.started:
+                raise
+            await _send_piece(writer.fail(logged(error, scope)), send, last=True)
 
 
 def _options(scope: Scope) -> CallOptions:
@@ -60,24 +66,21 @@ async def _send_whole(events: Events, send: Send) -> None:
     await send({"type": "http.response.body", "body": body})
 
 
-async def _send_stream(events: Events, writer: StreamWriter, scope: Scope, send: Send) -> None:
+async def _send_stream(events: Events, writer: StreamWriter, send: Send) -> None:
     # The status waits for the first event, which waits for the first token: until then a failure can be a status.
     start = await anext(events)
     assert isinstance(start, Start)
     writer.write(start)
     await send({"type": "http.response.start", "status": 200, "headers": _STREAM_HEADERS + _about(start)})
-    try:
-        async for event in events:
-            if data := writer.write(event):
-                async with asyncio.timeout(_SEND_SECONDS):
-                    await send({"type": "http.response.body", "body": data, "more_body": True})
-        ending = writer.end()
-    except TimeoutError:
-        return  # The client has stopped reading. The server closes a connection whose reply is unfinished.
-    except Exception as error:
-        ending = writer.fail(logged(error, scope))
+    async for event in events:
+        if data := writer.write(event):
+            await _send_piece(data, send, last=False)
+    await _send_piece(writer.end(), send, last=True)
+
+
+async def _send_piece(data: bytes, send: Send, *, last: bool) -> None:
     async with asyncio.timeout(_SEND_SECONDS):
-        await send({"type": "http.response.body", "body": ending})
+        await send({"type": "http.response.body", "body": data, "more_body": not last})
 
 
 def _about(start: Start) -> list[tuple[bytes, bytes]]:

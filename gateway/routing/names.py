@@ -41,7 +41,9 @@ class Names:
     def respellings(self, name: str) -> list[str]:
         """Names that are valid without asking any provider, and that `name` may have been meant as."""
         prefix, _, model = name.partition(":" if ":" in name else "/")
-        respelt = [f"{near}:{model}" for near in nearest(prefix, self.prefixes) if model]
+        # In `llama3:8b` the prefix is missing, not misspelt.
+        prefixes = nearest(prefix, self.prefixes) if model and not any(map(str.isdigit, prefix)) else []
+        respelt = [f"{near}:{model}" for near in prefixes] or ([f"ollama:{name}"] if ":" in name else [])
         return [*self.aliases, EMBEDDED_MODEL, *respelt]
 
     def _direct(self, name: str) -> list[Target]:

@@ -1,6 +1,6 @@
 """The one place where the layers are put in order."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from adapters.base import Adapter
@@ -28,7 +28,9 @@ class Shared(NamedTuple):
     redact: Redactor
 
 
-def assemble(provider: Provider, backends: Mapping[int, Adapter], shared: Shared) -> Adapter:
+def assemble(
+    provider: Provider, backends: Mapping[int, Adapter], shared: Shared, identify: Callable[[str], str] = str
+) -> Adapter:
     """The only way to a provider. Read upwards for the order in which a request passes the layers."""
     row = provider.row
     slots = {
@@ -37,6 +39,6 @@ def assemble(provider: Provider, backends: Mapping[int, Adapter], shared: Shared
     adapter: Adapter = Failover(slots, provider, shared.health)
     adapter = Retried(adapter, row)
     adapter = Limited(adapter, row)
-    adapter = Cached(adapter, provider, shared.cache)
+    adapter = Cached(adapter, provider, shared.cache, identify)
     adapter = Remembering(adapter, provider, shared.reasoning)
     return Gated(adapter, provider, shared.gate)

@@ -1,7 +1,7 @@
 """Answers a request that was answered before, or is being answered now."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import aclosing
 from dataclasses import dataclass
 from functools import partial
@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from adapters import jsontext
 from adapters.base import Adapter, Events
 from adapters.events import CacheStatus, Event, ReasoningDelta, Start, TextDelta
+from adapters.fit import LABELS
 from adapters.request import CallOptions, ChatRequest
 from gateway.config.settings import CacheSettings
 from gateway.providers.provider import Provider
@@ -21,8 +22,6 @@ from gateway.stores.disk import DiskStore
 
 FORMAT = 1
 """Part of every key. An entry is a JSON list of events."""
-_LABELS = {"user", "metadata", "safety_identifier", "prompt_cache_key"}
-_NO_OPTIONS = CallOptions()
 _decode = msgspec.json.Decoder(list[Event]).decode
 
 
@@ -58,18 +57,24 @@ class Cached:
     inner: Adapter
     provider: Provider
     cache: ResponseCache
+    identify: Callable[[str], str]
+    """What a model's name stands for now. It differs from the name for the models that Hobgate runs itself."""
 
     def chat(self, request: ChatRequest) -> Events:
         return self._through_cache(request) if self.cache.takes(request) else self.inner.chat(request)
 
     async def _through_cache(self, request: ChatRequest) -> Events:
-        key = self._key(request)
+        key, target = self._key(request), f"{self.provider.prefix}:{request.model}"
         events, status = self._source(key, request)
         self.cache.hits += status == "hit"
         self.cache.misses += status == "miss"
         async with aclosing(events):
+            # A whole reply may have joined a stream's flight, and must still fail as a whole or not at all.
+            ready = [await anext(events)] if request.options.stream else [event async for event in events]
+            for event in ready:
+                yield replace(event, cache=status, target=target) if isinstance(event, Start) else event
             async for event in events:
-                yield replace(event, cache=status) if isinstance(event, Start) else event
+                yield event
 
     def _source(self, key: str, request: ChatRequest) -> tuple[Events, CacheStatus]:
         if not request.options.read_cache:
@@ -91,11 +96,13 @@ class Cached:
 
     def _key(self, request: ChatRequest) -> str:
         """Everything but how the reply is delivered, and the labels that providers only file it under."""
-        extra = {name: request.extra[name] for name in sorted(request.extra) if name not in _LABELS}
-        asked = replace(request, extra=extra, options=_NO_OPTIONS)
-        provider = self.provider
+        provider, profile = self.provider, self.provider.profile(request.model)
+        extra = {name: request.extra[name] for name in sorted(request.extra) if name not in LABELS}
+        # A server may read one spelling of the token limit and ignore the other.
+        spelling = CallOptions(max_tokens_field=profile.max_tokens_field or request.options.max_tokens_field)
+        asked = replace(request, model=self.identify(request.model), extra=extra, options=spelling)
         addresses = [endpoint.base_url for endpoint in provider.endpoints.values()]
-        target = (provider.prefix, provider.row.protocol, addresses, provider.profile(request.model))
+        target = (provider.prefix, provider.row.protocol, addresses, profile)
         return hashlib.sha256(jsontext.encode((FORMAT, target, asked))).hexdigest()
 
 

@@ -79,7 +79,9 @@ class Conformed:
 def fit_to_show(error: Exception, redact: Redactor) -> GatewayError:
     """Any failure of a backend as a `GatewayError` with no key in it."""
     if isinstance(error, GatewayError):
-        return error.reworded(redact(error.message))
+        shown = error.reworded(redact(error.message))
+        shown.param = error.param and redact(error.param)
+        return shown
     code = classify_error(error).code
     log.error("A backend raised an unexpected error", exc_info=error)
     if not code.retryable:

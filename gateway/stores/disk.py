@@ -33,7 +33,10 @@ class _NoPickle(diskcache.Disk):  # type: ignore[misc]
     def fetch(self, mode: int, filename: str, value: Any, read: bool) -> Any:
         if mode not in (diskcache.core.MODE_RAW, diskcache.core.MODE_BINARY):
             raise ValueError("an entry is in a form that Hobgate does not write")
-        return super().fetch(mode, filename, value, read)
+        try:
+            return super().fetch(mode, filename, value, read)
+        except OSError as error:  # diskcache would take this for a miss.
+            raise ValueError(f"an entry's file cannot be read: {error.strerror}") from error
 
 
 class DiskStore:
@@ -47,7 +50,7 @@ class DiskStore:
         self._ttl = ttl_seconds
         self._thread = ThreadPoolExecutor(1, name)
         self._cache: diskcache.Cache | None = None
-        self._damaged = False
+        self._discarded = False
         self._pending: dict[str, bytes] = {}
         self._pending_bytes = 0
         self._writing: dict[str, bytes] = {}
@@ -104,7 +107,9 @@ class DiskStore:
         await self._flush()
         removed = await self._run(diskcache.Cache.clear)
         if removed is not None:
+            self._discard()  # Deleted rows linger in SQLite's log.
             self._fault = ""
+            await self.open()
         return removed or 0
 
     async def aclose(self) -> None:
@@ -148,16 +153,16 @@ class DiskStore:
                     return await loop.run_in_executor(self._thread, lambda: work(self._opened()))
             except _FAILURES as error:
                 self._fail(error)
-            if not self._damaged:
+            if not self._discarded:
                 break
         return None
 
     def _opened(self) -> diskcache.Cache:
         cache = self._cache
-        if self._damaged:
-            self._damaged, cache = False, None
+        if self._discarded:
+            self._discarded, cache = False, None
             shutil.rmtree(self._directory, ignore_errors=True)
-        if cache is None:
+        if cache is None or not (self._directory / diskcache.core.DBNAME).exists():
             cache = self._cache = diskcache.Cache(
                 self._directory,
                 timeout=1,
@@ -171,13 +176,17 @@ class DiskStore:
             )
         return cache
 
+    def _discard(self) -> None:
+        """Have the next piece of work start from an empty folder."""
+        if self._cache is not None:
+            with suppress(sqlite3.Error):
+                self._cache.close()
+        self._cache, self._discarded = None, True
+
     def _fail(self, error: Exception) -> None:
         cause = getattr(error, "strerror", None) or str(error) or "it is locked or too slow"
         if getattr(error, "sqlite_errorname", "").startswith(_DAMAGE):
-            if self._cache is not None:
-                with suppress(sqlite3.Error):
-                    self._cache.close()
-            self._cache, self._damaged = None, True
+            self._discard()
             self.report(f"It was damaged ({cause}), and starts again empty.")
         elif isinstance(error, ValueError):
             self.report(f"It was damaged ({cause}).")

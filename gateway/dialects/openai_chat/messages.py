@@ -52,7 +52,7 @@ def _part(fields: Fields) -> Part:
     if isinstance(fields.peek("image_url"), str):
         return ImagePart(fields.require("image_url", str), extra=fields.rest())
     image = fields.object("image_url")
-    return ImagePart(image.require("url", str), image.take("detail", str), fields.rest())
+    return ImagePart(image.require("url", str), image.take("detail", str), fields.rest(image_url=image))
 
 
 def _tool_call(fields: Fields) -> ToolCall:

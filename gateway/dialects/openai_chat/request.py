@@ -65,8 +65,7 @@ def _tool(fields: Fields) -> Tool | OpaqueTool:
     parameters, strict = function.take("parameters", dict), function.take("strict", bool)
     if not name:
         raise function.error("name", "must not be empty")
-    unknown = function.rest()
-    return Tool(name, description, parameters, strict, fields.rest() | ({"function": unknown} if unknown else {}))
+    return Tool(name, description, parameters, strict, fields.rest(function=function))
 
 
 def _tool_choice(fields: Fields, tools: list[Tool | OpaqueTool]) -> ToolChoice | None:
@@ -111,13 +110,15 @@ def _response_format(fields: Fields) -> ResponseFormat | None:
     if wanted.require("type", str) == "text":
         return None
     if kind == "json_object":
-        return ResponseFormat(wanted.take("schema", dict))  # llama.cpp and Fireworks take a schema here.
+        # llama.cpp and Fireworks take a schema here.
+        return ResponseFormat(wanted.take("schema", dict), extra=wanted.rest())
     schema = wanted.object("json_schema")
     return ResponseFormat(
         schema.take("schema", dict),
         schema.take("name", str),
         schema.take("description", str),
         schema.take("strict", bool),
+        wanted.rest(json_schema=schema),
     )
 
 

@@ -31,6 +31,10 @@ class StreamWriter:
         self._custom_calls: set[tuple[int, int]] = set()
         self._usage: Usage | None = None
 
+    @property
+    def started(self) -> bool:
+        return bool(self._head)
+
     def write(self, event: Event) -> bytes:
         """The bytes to send for an event, which may be none."""
         match event:

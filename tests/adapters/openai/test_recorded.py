@@ -30,11 +30,22 @@ def is_compatible_route(entry):
     return entry["name"].startswith("openai-compat")
 
 
-@pytest.mark.parametrize(("folder", "name"), [*names("openai", is_answer), *names("ollama", is_compatible_route)])
+@pytest.mark.parametrize(
+    ("folder", "name"),
+    [
+        *names("openai", is_answer),
+        *names("ollama", is_compatible_route),
+        *names("gemini", is_compatible_route),
+        *names("deepseek", is_answer),
+        *names("azure"),
+    ],
+)
 def test_a_real_reply_arrives_intact(gateway, provider, folder, name):
     recorded = exchange(folder, name)
     provider.answer(recorded.reply())
-    reply = complete(gateway, "lab:m", stream=recorded.streamed, validate=True)
+    reply = complete(
+        gateway, "deepseek:m" if folder == "deepseek" else "lab:m", stream=recorded.streamed, validate=True
+    )
     assert Said.in_reply(reply) == said_in(recorded.documents)
 
 
@@ -59,6 +70,9 @@ def test_a_real_request_arrives_intact(gateway, provider, folder, name):
         ("openai", "error-400-role", 400, "invalid_input"),
         ("openai", "error-400-temperature", 400, "invalid_input"),
         ("openai", "error-404-model", 404, "unavailable_model"),
+        ("deepseek", "error-400-forced-tool", 400, "invalid_input"),
+        ("deepseek", "error-400-model", 404, "unavailable_model"),
+        ("deepseek", "error-401", 401, "permission_denied"),
         ("llamacpp", "error-400-context", 400, "invalid_input"),
         ("llamacpp", "error-401", 401, "permission_denied"),
         ("llamacpp", "error-500-tools", 502, "network_error"),
@@ -74,8 +88,9 @@ def test_a_real_error_keeps_its_cause(gateway, provider, folder, name, status, c
     assert_fits_spec(response.json(), "ErrorResponse")
 
 
-def test_a_real_listing_is_read(gateway, provider):
-    recorded = exchange("openai", "models")
+@pytest.mark.parametrize("folder", ["openai", "deepseek"])
+def test_a_real_listing_is_read(gateway, provider, folder):
+    recorded = exchange(folder, "models")
     provider.listing = recorded.reply()
     listing = gateway.http.get("/v1/models").json()
     assert_fits_spec(listing, "ListModelsResponse")

@@ -168,3 +168,17 @@ def test_the_headers_say_who_answered(gateway, provider):
     response = gateway.chat("lab:mé\r\nx: y")
     assert response.headers["x-hobgate-model"] == "lab:m%C3%A9%0D%0Ax:%20y"
     assert response.json()["model"] == HEAD["model"]
+
+
+def test_impossible_tokens_have_a_number_for_a_logprob(gateway, provider):
+    reply = completion()
+    others = [{"token": "a", "logprob": None}, {"token": "b", "logprob": float("-inf")}]
+    reply["choices"][0]["logprobs"] = {"content": [LOGPROB | {"top_logprobs": others}]}
+    provider.answer(whole(reply))
+    token = complete(gateway, "lab:m", stream=False, validate=True).choices[0].logprobs.content[0]
+    assert [other.logprob for other in token.top_logprobs] == [-9999, -9999]
+
+
+def test_a_stream_with_no_output_and_no_finish_is_broken(gateway, provider):
+    provider.answer(sse(chunk(role="assistant", content=""), "[DONE]"))
+    assert error_of(gateway.chat("lab:m", stream=True)) == (502, "network_error")

@@ -5,7 +5,7 @@ import pytest
 from tests.support.openai_wire import says, tool, tool_call
 from tests.support.sdk import complete
 
-IMAGE = {"type": "image_url", "image_url": {"url": "data:image/png;base64,AAAA", "detail": "low"}}
+IMAGE = {"type": "image_url", "image_url": {"url": "data:image/png;base64,AAAA", "detail": "low", "format": "png"}}
 NAMED_G = {"type": "function", "function": {"name": "g"}}
 
 
@@ -26,7 +26,10 @@ def test_a_full_request_arrives_as_it_was_sent(gateway, provider):
         "tools": [tool("f", n="integer") | {"mark": 3}, tool("g"), {"type": "custom", "custom": {"name": "h"}}],
         "tool_choice": NAMED_G,
         "parallel_tool_calls": False,
-        "response_format": {"type": "json_schema", "json_schema": {"name": "r", "schema": {}, "strict": True}},
+        "response_format": {
+            "type": "json_schema",
+            "json_schema": {"name": "r", "schema": {}, "strict": True, "mark": 4},
+        },
         "max_completion_tokens": 9,
         "temperature": 0,
         "top_p": 0.5,

@@ -4,7 +4,7 @@ from email.utils import formatdate
 import pytest
 
 from tests.support.gateway import NOWHERE
-from tests.support.openai_wire import chunk, error_of, events_of, message_of, says
+from tests.support.openai_wire import chunk, error_of, events_of, message_of
 from tests.support.provider import RESET, Reply, sse, whole
 
 KEY = "sk-test-openai-key"
@@ -77,13 +77,3 @@ def test_a_server_that_is_down_is_named(gateway):
     response = gateway.chat("aitk:m")
     assert error_of(response) == (502, "network_error")
     assert NOWHERE in message_of(response)
-
-
-def test_only_remote_providers_use_the_proxy(start_gateway, lab, provider, second_provider):
-    config = f'{lab}[providers.far]\nbase_url = "{NOWHERE}/v1"\nremote = true'
-    gateway = start_gateway("--allow-remote", config=config, env={"HTTP_PROXY": second_provider.url})
-    provider.answer(says("direct"))
-    second_provider.answer(says("proxied"))
-    texts = [gateway.chat(model).json()["choices"][0]["message"]["content"] for model in ("lab:m", "far:m")]
-    assert texts == ["direct", "proxied"]
-    assert [asked.path for asked in second_provider.requests] == [f"{NOWHERE}/v1/chat/completions"]

@@ -50,6 +50,10 @@ def test_a_body_over_the_limit(gateway, chunked):
     )
 
 
+def test_a_body_with_too_many_parts(gateway):
+    assert error_of(gateway.chat("lab:m", messages=BODY["messages"] * 100_000)) == (413, "invalid_input")
+
+
 @pytest.mark.parametrize(
     ("fields", "param"),
     [

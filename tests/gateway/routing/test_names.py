@@ -19,7 +19,12 @@ def test_names_resolve(gateway, provider, name, target):
 
 @pytest.mark.parametrize(
     ("name", "suggestion"),
-    [("defualt", "default"), ("olama:qwen3:8b", "ollama:qwen3:8b"), ("openai/gpt-4o", "openai:gpt-4o")],
+    [
+        ("defualt", "default"),
+        ("llama3.2:3b", "ollama:llama3.2:3b"),
+        ("olama:qwen3:8b", "ollama:qwen3:8b"),
+        ("openai/gpt-4o", "openai:gpt-4o"),
+    ],
 )
 def test_an_unknown_name_suggests_the_nearest(gateway, name, suggestion):
     response = gateway.chat(name)

@@ -173,3 +173,28 @@ def test_a_cache_that_cannot_be_written_is_reported(start, tmp_path):
     (tmp_path / "home").mkdir()
     (tmp_path / "home" / "cache").write_text("a file where the folder should be")
     assert_degraded_but_serving(start())
+
+
+def test_unknown_fields_that_were_streamed_in_pieces_are_joined(start, provider):
+    gateway = start()
+    provider.answer(stream(*(chunk(function_call={"name": "f", "arguments": text}) for text in ("[", "[", "1]]"))))
+    gateway.chat("lab:m", stream=True)
+    assert gateway.chat("lab:m").json()["choices"][0]["message"]["function_call"] == {"name": "f", "arguments": "[[1]]"}
+
+
+def test_a_whole_request_that_joins_a_failing_stream_still_falls_back(start, provider):
+    gateway, go_on = start("[aliases]\nboth = ['lab:m', 'lab:n']"), threading.Event()
+    provider.answer(sse(chunk(content="H"), go_on), says("Hi"))
+    with ThreadPoolExecutor() as pool, gateway.sdk.chat.completions.create(model="lab:m", messages=HELLO, stream=True):
+        joined = pool.submit(gateway.chat, "both")
+        eventually(lambda: gateway.http.get("/cache").json()["hits"] == 1)
+        go_on.set()
+        assert joined.result().headers["x-hobgate-model"] == "lab:n"
+
+
+def test_clearing_leaves_no_reply_on_disk(start, provider):
+    gateway = start()
+    provider.answer(says("a private answer"))
+    gateway.chat("lab:m")
+    gateway.http.delete("/cache")
+    assert not any(b"private" in path.read_bytes() for path in gateway.home.rglob("*") if path.is_file())
