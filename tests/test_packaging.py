@@ -9,11 +9,13 @@ import sys
 import tomllib
 from pathlib import Path
 
+import msgspec
 import pytest
 import yaml
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
+from gateway.providers.row import Row
 from tests.support.gateway import NOWHERE, environment, run_command
 from tests.support.needs import ROOT
 from tests.support.sdk import complete
@@ -24,7 +26,7 @@ def read(name):
 
 
 PROJECT = tomllib.loads(read("pyproject.toml"))
-ROWS = tomllib.loads(read("gateway/providers/rows.toml"))
+ROWS = msgspec.toml.decode(read("gateway/providers/rows.toml"), type=dict[str, Row]).values()
 PINS = [Requirement(line) for line in read("constraints.txt").splitlines() if not line.startswith("#")]
 SERVICE = yaml.safe_load(read("compose.yaml"))["services"]["hobgate"]
 
@@ -89,15 +91,22 @@ def test_compose_publishes_on_loopback_and_leaves_the_gate_shut():
     assert SERVICE["environment"]["PROMPTEVAL_ALLOW_REMOTE"] is None
 
 
-def test_compose_passes_every_key_through():
-    for row in ROWS.values():
-        names = row.get("api_key_env", [])
-        for name in [names] if isinstance(names, str) else names:
-            assert SERVICE["environment"][name] is None
+def variables_to_pass(row):
+    """All that a row reads, but an address that has a default: compose.yaml points those at the host."""
+    names = [*row.key_variables, *([] if row.base_url or not row.base_url_env else [row.base_url_env])]
+    slots = {0, 1, 2, 3, *row.slots.values()} if row.numbered else ()
+    numbered = [f"{name}_{slot}" for name in names for slot in slots]
+    return filter(None, [*names, *numbered, *row.listed_if_set, row.api_version_env, row.timeout_env])
+
+
+def test_compose_passes_every_provider_variable_through():
+    wanted = {name for row in ROWS for name in variables_to_pass(row)} | {"AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"}
+    passed = {name for name, value in SERVICE["environment"].items() if value is None}
+    assert wanted - passed == set()
 
 
 def test_compose_finds_local_servers_on_the_host_whatever_their_own_variables_say():
-    for row in ROWS.values():
-        if "127.0.0.1" in row.get("base_url", ""):
-            name, on_host = row["base_url_env"], row["base_url"].replace("127.0.0.1", "host.docker.internal")
+    for row in ROWS:
+        if "127.0.0.1" in row.base_url:
+            name, on_host = row.base_url_env, row.base_url.replace("127.0.0.1", "host.docker.internal")
             assert SERVICE["environment"][name] == f"${{HOBGATE_DOCKER_{name}:-{on_host}}}"
