@@ -39,8 +39,9 @@ class Router:
             except GatewayError as error:
                 failures.append((target, error))
                 if error.code is ErrorCode.INVALID_INPUT:
-                    break
-        raise await self._summary(failures)
+                    raise await self._summary(failures) from None
+        # In the alias's own order, so that the code does not depend on which member is cooling down.
+        raise await self._summary(sorted(failures, key=lambda failure: targets.index(failure[0])))
 
     def _is_cooling(self, target: Target) -> bool:
         return self.health.is_cooling(target.provider.prefix, target.model)

@@ -9,10 +9,12 @@ from tests.support.sdk import HELLO
 def test_a_silent_provider_times_out(start_gateway, provider, lab):
     config = f"{lab}first_token_timeout = 0.5\nidle_timeout = 0.3"
     gateway = start_gateway(config=config, env={"OLLAMA_HOST": provider.url, "OLLAMA_TIMEOUT_SECONDS": "0.3"})
-    provider.answer(Reply([HANG]), Reply([HANG]), sse(chunk(role="assistant"), HANG), sse(chunk(content="Hi"), HANG))
+    provider.answer(Reply([HANG]))
     assert error_of(gateway.chat("lab:m")) == (504, "timeout")
     assert "OLLAMA_TIMEOUT_SECONDS" in message_of(gateway.chat("ollama:m"))
+    provider.answer(sse(chunk(role="assistant"), HANG))
     assert error_of(gateway.chat("lab:m", stream=True)) == (504, "timeout")
+    provider.answer(sse(chunk(content="Hi"), HANG))
     assert events_of(gateway.chat("lab:m", stream=True))[-1]["error"]["code"] == "timeout"
 
 
