@@ -41,7 +41,7 @@ class Profile(Struct, frozen=True, kw_only=True, omit_defaults=True):
     thinking: Literal["none", "budget", "effort"] = "none"
     """How Claude and Gemini models are told to think: by a number of tokens, or by a level."""
     reasoning_off: dict[str, Any] = {}
-    """Fields that the `openai` protocol sends in place of `reasoning_effort: none`."""
+    """Fields that are sent in place of `reasoning_effort: none`."""
     reasoning_history: Literal["keep", "drop", "required"] = "keep"
     """What becomes of `reasoning_content` in earlier turns. `required` remembers it for tool turns."""
 
@@ -64,6 +64,12 @@ class Profile(Struct, frozen=True, kw_only=True, omit_defaults=True):
     # Claude, direct and on Bedrock.
     prompt_cache: bool = False
     """Whether to mark prompt-cache breakpoints."""
+    strict_tools: bool = False
+    """Whether a tool's `strict` is passed on."""
+
+    # Bedrock.
+    effort_field: str | None = None
+    """Where a model other than Claude reads its effort: a dotted path in `additionalModelRequestFields`."""
 
     # Ollama.
     min_context: int = 8192

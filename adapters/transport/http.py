@@ -4,7 +4,7 @@ import asyncio
 import errno
 from collections.abc import AsyncGenerator, AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
-from typing import Any
+from typing import Any, Protocol
 
 import aiohttp
 from yarl import URL
@@ -13,10 +13,18 @@ from adapters import jsontext
 from adapters.base import Endpoint
 from adapters.errors import ErrorCode, GatewayError
 from adapters.transport.failures import cut_short, http_failure, reading_reply
-from adapters.transport.framing import MAX_REPLY_BYTES, Lines, ServerSentEvents, reply_too_large
+from adapters.transport.framing import MAX_REPLY_BYTES, reply_too_large
 from adapters.transport.network import proxy_for, tls_context
 
 Response = aiohttp.ClientResponse
+
+
+class Framing(Protocol):
+    """Cuts bytes that arrive in any pieces into frames."""
+
+    def feed(self, data: bytes) -> list[bytes]: ...
+
+    def end(self) -> list[bytes]: ...
 
 
 class HttpClient:
@@ -49,7 +57,7 @@ class HttpClient:
                 with reading_reply():
                     yield response
         except aiohttp.ClientError as error:
-            raise self._network_failure(error) from error
+            raise network_failure(error, self._endpoint) from error
 
     async def aclose(self) -> None:
         if self._session:
@@ -65,22 +73,23 @@ class HttpClient:
         )
         return self._session
 
-    def _network_failure(self, error: aiohttp.ClientError) -> GatewayError:
-        # aiohttp's own texts can hold the request's headers and a proxy's password.
-        where = f"{self._base.origin()}{' through the proxy' if self._proxy else ''}"
-        match error:
-            case TimeoutError():
-                return GatewayError(ErrorCode.TIMEOUT, f"Connecting to {where} timed out.")
-            case aiohttp.ClientSSLError():
-                cause = f"TLS with {where} failed ({error.__cause__}). For a private authority, set `ca_bundle`."
-            case aiohttp.ClientConnectorError():
-                reason = "nothing listens there" if error.errno == errno.ECONNREFUSED else error.strerror
-                cause = f"Cannot connect to {where} ({reason}). Start it, or correct its address."
-            case aiohttp.ClientPayloadError():
-                return cut_short()
-            case _:
-                cause = f"The connection to {where} failed ({type(error).__name__}). Try again."
-        return GatewayError(ErrorCode.NETWORK_ERROR, cause)
+
+def network_failure(error: BaseException, endpoint: Endpoint) -> GatewayError:
+    """What aiohttp raised, in our words: its own can hold the request's headers and a proxy's password."""
+    where = f"{URL(endpoint.base_url).origin()}{' through the proxy' if proxy_for(endpoint) else ''}"
+    match error:
+        case TimeoutError():
+            return GatewayError(ErrorCode.TIMEOUT, f"Connecting to {where} timed out.")
+        case aiohttp.ClientSSLError():
+            cause = f"TLS with {where} failed ({error.__cause__}). For a private authority, set `ca_bundle`."
+        case aiohttp.ClientConnectorError():
+            reason = "nothing listens there" if error.errno == errno.ECONNREFUSED else error.strerror
+            cause = f"Cannot connect to {where} ({reason}). Start it, or correct its address."
+        case aiohttp.ClientPayloadError():
+            return cut_short()
+        case _:
+            cause = f"The connection to {where} failed ({type(error).__name__}). Try again."
+    return GatewayError(ErrorCode.NETWORK_ERROR, cause)
 
 
 async def read_body(response: Response) -> bytes:
@@ -96,7 +105,7 @@ async def read_json(response: Response) -> Any:
     return jsontext.decode(await read_body(response))
 
 
-async def read_frames(response: Response, framing: Lines | ServerSentEvents) -> AsyncGenerator[bytes, None]:
+async def read_frames(response: Response, framing: Framing) -> AsyncGenerator[bytes, None]:
     """The lines or events of a stream, but for empty ones."""
     while data := await response.content.readany():
         for frame in framing.feed(data):

@@ -1,20 +1,19 @@
 """What the `anthropic` and `openai` SDKs share, held to the rules of our own `HttpClient`. Imports neither."""
 
 import asyncio
-import errno
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Iterator, Mapping
 from contextlib import aclosing, asynccontextmanager, suppress
 from typing import Any, Generic, TypeVar
 
 import aiohttp
 import httpx2
-from yarl import URL
 
 from adapters import jsontext
 from adapters.base import Endpoint
-from adapters.errors import ErrorCode, GatewayError
-from adapters.transport.failures import cut_short, http_failure, reading_reply
+from adapters.errors import GatewayError
+from adapters.transport.failures import http_failure, reading_reply
 from adapters.transport.framing import MAX_REPLY_BYTES, ServerSentEvents, reply_too_large
+from adapters.transport.http import network_failure
 from adapters.transport.network import proxy_for, tls_context
 
 Sdk = TypeVar("Sdk")
@@ -87,7 +86,6 @@ class SdkClient(Generic[Sdk]):
         self._headers = {**_HEADERS, **headers}
         self._http_class = http_class
         self._make = make
-        self._proxy = proxy_for(endpoint)
         self._making = asyncio.Lock()
         self._made: tuple[Sdk, httpx2.AsyncClient] | None = None
 
@@ -124,7 +122,7 @@ class SdkClient(Generic[Sdk]):
         wait = self._endpoint.connect_timeout
         http = self._http_class(
             verify=tls_context(self._endpoint),
-            proxy=self._proxy,
+            proxy=proxy_for(self._endpoint),
             trust_env=False,
             follow_redirects=False,  # A redirect could take a prompt past the gate.
             limits=_POOL,
@@ -141,25 +139,8 @@ class SdkClient(Generic[Sdk]):
         causes = list(_causes(error))
         for kind in (GatewayError, aiohttp.ClientError, httpx2.RequestError):
             if found := next((cause for cause in causes if isinstance(cause, kind)), None):
-                return found if isinstance(found, GatewayError) else self._network_failure(found)
+                return found if isinstance(found, GatewayError) else network_failure(found, self._endpoint)
         return None
-
-    def _network_failure(self, error: BaseException) -> GatewayError:
-        # aiohttp's own texts can hold the request's headers and a proxy's password.
-        where = f"{URL(self._endpoint.base_url).origin()}{' through the proxy' if self._proxy else ''}"
-        match error:
-            case TimeoutError():
-                return GatewayError(ErrorCode.TIMEOUT, f"Connecting to {where} timed out.")
-            case aiohttp.ClientSSLError():
-                cause = f"TLS with {where} failed ({error.__cause__}). For a private authority, set `ca_bundle`."
-            case aiohttp.ClientConnectorError():
-                reason = "nothing listens there" if error.errno == errno.ECONNREFUSED else error.strerror
-                cause = f"Cannot connect to {where} ({reason}). Start it, or correct its address."
-            case aiohttp.ClientPayloadError():
-                return cut_short()
-            case _:
-                cause = f"The connection to {where} failed ({type(error).__name__}). Try again."
-        return GatewayError(ErrorCode.NETWORK_ERROR, cause)
 
 
 async def _raise_for_status(response: httpx2.Response) -> None:
