@@ -5,10 +5,10 @@ from collections.abc import Generator
 import numpy as np
 from numpy.typing import NDArray
 
+from bridges.onnx.engine.engine import Sequence
 from bridges.onnx.worker.model import Model
 from bridges.onnx.worker.sampling import Sampler, log_probabilities, most_likely
 from bridges.onnx.worker.scheduler import Job
-from bridges.onnx.worker.sequence import Sequence
 from bridges.onnx.worker.transcript import Transcript
 from bridges.onnx.worker.vocabulary import Vocabulary
 from bridges.protocol import Chat, Done, Finish, Logprob, Reply, Text, prompt_too_long
@@ -24,15 +24,16 @@ def answer(model: Model, chat: Chat) -> Job:
 
 
 def _choices(model: Model, chat: Chat, prompt: list[int], limit: int) -> Job:
-    sequence = Sequence(model.network, prompt, len(prompt) + limit)
     completion_tokens = 0
-    for choice in range(chat.n):
-        sequence.rewind()
-        completion_tokens += yield from _choice(model, chat, choice, sequence, limit)
+    with model.engine.sequence() as sequence:
+        for choice in range(chat.n):
+            completion_tokens += yield from _choice(model, chat, choice, sequence, list(prompt), limit)
     yield [Done(chat.id, len(prompt), completion_tokens)]
 
 
-def _choice(model: Model, chat: Chat, choice: int, sequence: Sequence, limit: int) -> Generator[list[Reply], None, int]:
+def _choice(
+    model: Model, chat: Chat, choice: int, sequence: Sequence, tokens: list[int], limit: int
+) -> Generator[list[Reply], None, int]:
     """Generate one choice, and return the number of its tokens. The end token is not one of them."""
     sampler, transcript = Sampler(chat, choice), Transcript(chat.stop)
 
@@ -42,13 +43,12 @@ def _choice(model: Model, chat: Chat, choice: int, sequence: Sequence, limit: in
 
     count, ended = 0, False
     while count < limit and not transcript.stopped:
-        while (logits := sequence.advance()) is None:
-            yield []
+        logits = yield from sequence.logits_after(tokens)
         token = sampler.pick(logits)
         if ended := token in model.end_tokens:
             break
         count += 1
-        sequence.append(token)
+        tokens.append(token)
         logprob = None if chat.logprobs is None else _logprob(model.vocabulary, logits, token, chat.logprobs)
         transcript.add(model.vocabulary.bytes_of(token), logprob)
         yield settled_text()

@@ -9,7 +9,8 @@ from typing import Any
 import onnxruntime_genai as og
 import tokenizers
 
-from bridges.onnx.manifest import verify
+from bridges.onnx.engine.engine import Engine
+from bridges.onnx.manifest import MANIFEST, verify
 from bridges.onnx.worker.cpus import thread_count
 from bridges.onnx.worker.template import Template
 from bridges.onnx.worker.vocabulary import Vocabulary
@@ -18,7 +19,7 @@ from bridges.protocol import BridgeError
 
 @dataclass(frozen=True)
 class Model:
-    network: Any
+    engine: Engine
     vocabulary: Vocabulary
     template: Template
     context_tokens: int
@@ -27,7 +28,8 @@ class Model:
 
 def load(folder: Path) -> Model:
     """Raises `BridgeError` for a folder that is damaged, or that this machine cannot run."""
-    verify(folder, contents=True)
+    if (folder / MANIFEST).exists():
+        verify(folder, contents=True)
     tokenizers.set_max_threads(1)
     try:
         facts = json.loads((folder / "genai_config.json").read_bytes())["model"]
@@ -41,7 +43,9 @@ def load(folder: Path) -> Model:
             f"The model in {folder} cannot be loaded ({type(error).__name__}). "
             "Check that memory is free. The server's log has the details.",
         ) from error
-    return Model(network, vocabulary, template, facts["context_length"], frozenset(facts["eos_token_id"]))
+    context_tokens, ends = facts["context_length"], facts["eos_token_id"]
+    end_tokens = frozenset(ends if isinstance(ends, list) else [ends])
+    return Model(Engine(network, context_tokens), vocabulary, template, context_tokens, end_tokens)
 
 
 def _network(folder: Path) -> Any:

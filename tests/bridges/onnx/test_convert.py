@@ -3,15 +3,17 @@ import pytest
 
 from bridges.onnx.pull.llama import convert
 from bridges.onnx.worker.model import load
-from bridges.onnx.worker.sequence import Sequence
 from tests.bridges.reference import reference_logits
 from tests.bridges.tiny import write_checkpoint, write_model
 
 
-def next_logits(sequence):
-    while (logits := sequence.advance()) is None:
-        pass
-    return logits
+def next_logits(sequence, tokens):
+    steps = sequence.logits_after(tokens)
+    while True:
+        try:
+            next(steps)
+        except StopIteration as end:
+            return end.value
 
 
 def assert_close(logits, expected):
@@ -25,12 +27,10 @@ def test_logits_match_a_plain_llama_through_prefill_growth_and_rewind(tmp_path, 
     tokens = np.random.default_rng(1).integers(0, config["vocab_size"], 1200).tolist()
     tokens[5] = tokens[80] = config["eos_token_id"]  # It is the padding token too, and must not be masked.
     expected = reference_logits(config, weights, tokens)
-    sequence = Sequence(load(tmp_path).network, tokens[:70], len(tokens))
-    for end in (len(tokens), 90):
-        sequence.rewind()
-        for position in range(70, end):
-            assert_close(next_logits(sequence), expected[position - 1])
-            sequence.append(tokens[position])
+    with load(tmp_path).engine.sequence() as sequence:
+        for end in (len(tokens), 90):
+            for position in range(70, end):
+                assert_close(next_logits(sequence, tokens[:position]), expected[position - 1])
 
 
 @pytest.mark.parametrize("change", [{"model_type": "gpt2"}, {"attention_bias": True}, {"rope_scaling": {"factor": 8}}])

@@ -1,0 +1,1 @@
+"""From tokens to the next token's logits, as fast as the model allows."""
