@@ -85,6 +85,13 @@ def invalid_input(message: str, param: str | None = None) -> GatewayError:
     return GatewayError(ErrorCode.INVALID_INPUT, message, param=param)
 
 
+def missing_extra(feature: str, extra: str) -> GatewayError:
+    commands = f"`uv sync --extra {extra}` in a clone, or install `hobgate[{extra}]`"
+    return GatewayError(
+        ErrorCode.UNAVAILABLE_MODEL, f"{feature} is not installed. Run {commands}, and restart Hobgate."
+    )
+
+
 class Classification(NamedTuple):
     code: ErrorCode
     retryable: bool

@@ -44,6 +44,14 @@ def refuse_untranslatable(request: ChatRequest, *, images: bool = True) -> None:
                 raise cannot(request, "an image", f"messages[{index}].content")
 
 
+def refuse_alternatives(request: ChatRequest) -> None:
+    """For a protocol that gives one answer, and no probabilities."""
+    if request.n > 1:
+        raise cannot(request, "`n` above 1", "n")
+    if request.logprobs:
+        raise cannot(request, "`logprobs`", "logprobs")
+
+
 def fit_to_profile(request: ChatRequest, profile: Profile) -> tuple[ChatRequest, list[str]]:
     """The request as the model can take it, and the names of what was left out. The gateway applies this.
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import os
 from collections.abc import AsyncIterator, Iterable, Iterator
 from contextlib import asynccontextmanager
 
@@ -69,6 +70,15 @@ class Service:
             backends = [backend for slots in self._backends.values() for backend in slots.values()]
             closing = [self.cache.store.aclose(), self.reasoning_store.aclose(), *(b.aclose() for b in backends)]
             await asyncio.wait([asyncio.create_task(close) for close in closing], timeout=15)
+
+    def withdraw_keys(self) -> None:
+        """Take the keys out of this process's environment, which a library's child (AWS's helpers) would inherit."""
+        providers = self.names.providers.values()
+        keys = {self.settings.api_key, *(end.api_key for provider in providers for end in provider.endpoints.values())}
+        names = {name for provider in providers for name in provider.row.key_variables}
+        for name, value in list(os.environ.items()):
+            if name in names or (value.strip() in keys and "KEY" in name):
+                del os.environ[name]
 
     def _backends_of(self, provider: Provider) -> dict[int, Backend]:
         if provider.row.protocol == "local":

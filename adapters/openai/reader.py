@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from adapters.errors import ErrorCode, GatewayError
 from adapters.events import (
     Event,
     Extra,
@@ -21,7 +20,7 @@ from adapters.logprobs import read_logprobs
 from adapters.openai.sealed import PROTOCOL, sealed_in
 from adapters.openai.tool_calls import ToolCallReader
 from adapters.request import Json, Sealed
-from adapters.transport.failures import cut_short, reported_failure
+from adapters.transport.failures import cut_short, gave_up, reported_failure
 
 # `obfuscation` is padding that hides a chunk's length on the network.
 _REPLY_FIELDS = {"id", "object", "created", "model", "choices", "usage", "obfuscation", "error"}
@@ -124,7 +123,7 @@ def _finish_reason(reason: str, choice: Json) -> FinishReason:
     if choice.get("error"):
         raise reported_failure(choice)
     if reason in _FAILED_FINISHES:
-        raise GatewayError(ErrorCode.NETWORK_ERROR, f"The provider gave up on the reply ({reason}). Try again.")
+        raise gave_up(reason)
     return _FINISH_REASONS.get(reason.lower(), "stop")
 
 

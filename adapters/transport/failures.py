@@ -32,7 +32,8 @@ def http_failure(status: int, body: bytes, headers: Mapping[str, str]) -> Gatewa
     except ValueError:
         document = " ".join(body.decode(errors="replace").split())
     error = reported_failure(document, status)
-    error.retry_after = _retry_after(headers)
+    if (seconds := _retry_after(headers)) is not None:
+        error.retry_after = seconds
     error.limits = rate_limits(headers)
     return error
 
@@ -46,7 +47,7 @@ def rate_limits(headers: Mapping[str, str]) -> dict[str, str]:
 def reported_failure(document: Any, status: int | None = None) -> GatewayError:
     """The error for a provider's error document. One in a stream has no `status` but what it holds itself."""
     details = _details(document)
-    message = str(details.get("message") or details.get("detail") or document or "no reason was given")
+    message = str(details.get("message") or details.get("Message") or details.get("detail") or document or "no reason")
     clues = f"{details.get('type', '')} {details.get('code', '')} {message[:_MAX_MESSAGE]}"
     stated = details.get("code")
     status = status or (stated if isinstance(stated, int) and 400 <= stated < 600 else None)
@@ -59,11 +60,17 @@ def reported_failure(document: Any, status: int | None = None) -> GatewayError:
         status=_status_to_keep(code, status),
         type=CONTEXT_LENGTH_EXCEEDED if code is ErrorCode.INVALID_INPUT and is_context_overflow(clues) else None,
         param=param if isinstance(param := details.get("param"), str) else None,
+        retry_after=_retry_delay(details),
     )
 
 
 def cut_short() -> GatewayError:
     return GatewayError(ErrorCode.NETWORK_ERROR, "The provider's reply broke off before its end. Try again.")
+
+
+def gave_up(reason: str) -> GatewayError:
+    """A reply that ended as a failure. Passed on as `stop`, it would end a tool loop without a word."""
+    return GatewayError(ErrorCode.NETWORK_ERROR, f"The provider gave up on the reply ({reason}). Try again.")
 
 
 @contextmanager
@@ -105,6 +112,16 @@ def _status_to_keep(code: ErrorCode, status: int | None) -> int | None:
     if code is ErrorCode.PERMISSION_DENIED and status in (400, 401):
         return 401
     return status if code is ErrorCode.INVALID_INPUT and status in (409, 413) else None
+
+
+def _retry_delay(details: dict[str, Any]) -> float | None:
+    """Google says how long to wait in the body, as in `"retryDelay": "7s"`."""
+    entries = details.get("details")
+    for entry in entries if isinstance(entries, list) else ():
+        with suppress(ValueError, TypeError, LookupError, AttributeError):
+            if math.isfinite(seconds := float(entry["retryDelay"].removesuffix("s"))):
+                return max(seconds, 0)
+    return None
 
 
 def _retry_after(headers: Mapping[str, str]) -> float | None:

@@ -1,4 +1,4 @@
-"""What the `anthropic` and `openai` SDKs share, held to the rules of our own `HttpClient`. Imports neither."""
+"""The vendors' SDKs, held to the rules of our own `HttpClient`. Imports none of them."""
 
 import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Iterator, Mapping
@@ -21,6 +21,16 @@ Sdk = TypeVar("Sdk")
 # The gateway bounds concurrency itself. The SDKs' transport would read None as 100.
 _POOL = httpx2.Limits(max_connections=0, keepalive_expiry=15)
 _HEADERS = {"content-type": "application/json", "accept-encoding": "gzip", "user-agent": "hobgate"}
+_SDK_HEADERS = ("anthropic-version",)
+
+
+def post(path: str, body: bytes) -> Callable[[Any], Awaitable[httpx2.Response]]:
+    """For the `anthropic` and `openai` SDKs. Their `stream=True` only leaves the body unread."""
+    return lambda sdk: sdk.post(path, cast_to=httpx2.Response, content=body, stream=True)
+
+
+def get(path: str) -> Callable[[Any], Awaitable[httpx2.Response]]:
+    return lambda sdk: sdk.get(path, cast_to=httpx2.Response, stream=True)
 
 
 class SdkResponse:
@@ -72,7 +82,7 @@ class SdkClient(Generic[Sdk]):
     """An SDK's client for one endpoint, made in a thread on first use. Bounds only the wait to connect.
 
     `http_class` is the SDK's `DefaultAioHttpClient`, and `make` builds its client around an instance of that.
-    `headers`, with the key among them, take the place of all the SDK's own, which it gathers from the environment.
+    `headers`, with the key among them, take the place of the SDK's own, which it gathers from the environment.
     """
 
     def __init__(
@@ -91,11 +101,7 @@ class SdkClient(Generic[Sdk]):
 
     @asynccontextmanager
     async def open(self, send: Callable[[Sdk], Awaitable[httpx2.Response]]) -> AsyncIterator[SdkResponse]:
-        """The 2xx response that `send` gets. Whatever goes wrong while it is open is raised as `GatewayError`.
-
-        `send` is like `lambda sdk: sdk.post(path, cast_to=httpx2.Response, content=body, stream=True)`. There
-        `stream=True` only leaves the body unread, so give it always.
-        """
+        """The 2xx response that `send` gets. Whatever goes wrong while it is open is raised as `GatewayError`."""
         sdk, _ = self._made or await self._make_once()
         try:
             response = await send(sdk)
@@ -119,20 +125,21 @@ class SdkClient(Generic[Sdk]):
             return self._made
 
     def _make_clients(self) -> tuple[Sdk, httpx2.AsyncClient]:
-        wait = self._endpoint.connect_timeout
         http = self._http_class(
             verify=tls_context(self._endpoint),
             proxy=proxy_for(self._endpoint),
             trust_env=False,
             follow_redirects=False,  # A redirect could take a prompt past the gate.
             limits=_POOL,
-            timeout=httpx2.Timeout(None, connect=wait, pool=wait),
-            event_hooks={"request": [self._set_headers], "response": [_raise_for_status]},
+            event_hooks={"request": [self._prepare], "response": [_raise_for_status]},
         )
         return self._make(http), http
 
-    async def _set_headers(self, request: httpx2.Request) -> None:
-        request.headers = httpx2.Headers(self._headers)  # aiohttp adds the host and the length.
+    async def _prepare(self, request: httpx2.Request) -> None:
+        kept = {name: request.headers[name] for name in _SDK_HEADERS if name in request.headers}
+        request.headers = httpx2.Headers(kept | self._headers)  # aiohttp adds the host and the length.
+        wait = self._endpoint.connect_timeout
+        request.extensions["timeout"] = httpx2.Timeout(None, connect=wait, pool=wait).as_dict()
 
     def _failure(self, error: Exception) -> GatewayError | None:
         """The SDK wraps what httpx2 raises, which wraps what aiohttp raises. The innermost says most."""

@@ -41,6 +41,7 @@ async def connect(settings: Settings, model: str) -> AsyncIterator[Client]:
     async with AsyncExitStack() as stack:
         if await health_of(url) is None:
             service, key = Service(settings), secrets.token_urlsafe()
+            service.withdraw_keys()
             configure_logging(service.redact, logging.WARNING)
             is_local = any(target.provider.prefix == "local" for target in service.names.resolve(model))
             pull = is_local and not settings.server.no_pull

@@ -39,6 +39,7 @@ def doctor(
     Example: hobgate doctor --json
     """
     service = Service(settings_from(config, env_file, allow_remote=allow_remote))
+    service.withdraw_keys()
     setup, providers = run(_examine(service))
     healthy = all(finding.state != "failed" for finding in setup)
     if as_json:

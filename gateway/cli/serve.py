@@ -33,5 +33,6 @@ def serve(
         no_auth=no_auth,
     )
     service = Service(settings)
+    service.withdraw_keys()
     configure_logging(service.redact)
     server.run(server.serve(service))

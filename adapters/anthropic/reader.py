@@ -1,0 +1,92 @@
+"""A message, whole or streamed, as events."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from adapters import jsontext
+from adapters.claude.blocks import Blocks
+from adapters.events import Event, Finish, FinishReason, Start, TextDelta, Usage
+from adapters.request import Json
+from adapters.transport.failures import gave_up, reported_failure
+
+_FINISH_REASONS: dict[str, FinishReason] = {
+    "max_tokens": "length",
+    "model_context_window_exceeded": "length",
+    "refusal": "content_filter",
+}
+
+
+class MessageReader:
+    def __init__(self, start: Start) -> None:
+        self.reason: str | None = None
+        self.stopped = False
+        self._start = start
+        self._blocks = Blocks()
+        self._usage: Json = {}
+
+    def read_whole(self, message: Json) -> Iterator[Event]:
+        if message.get("error"):
+            raise reported_failure(message)
+        yield from self._open(message, message["content"] or [])
+        self.reason = message.get("stop_reason") or "end_turn"
+
+    def read_event(self, event: Json) -> Iterator[Event]:
+        match event.get("type"):
+            case "message_start":
+                yield from self._open(event["message"], event["message"].get("content") or [])
+                self.reason = event["message"].get("stop_reason")
+            case "content_block_start":
+                yield from self._block(event["index"], event["content_block"])
+            case "content_block_delta":
+                yield from self._delta(event["index"], event["delta"])
+            case "message_delta":
+                self.reason = event["delta"].get("stop_reason") or self.reason
+                self._usage |= jsontext.without_nulls(event.get("usage") or {})  # The counts are cumulative.
+            case "message_stop":
+                self.reason, self.stopped = self.reason or "end_turn", True
+            case _:
+                if event.get("error"):
+                    raise reported_failure(event)
+
+    def end(self) -> Iterator[Event]:
+        if self.reason == "schema_enforcement_failed":
+            raise gave_up(self.reason)
+        yield from self._blocks.end()
+        yield Finish(_FINISH_REASONS.get(self.reason or "", "stop"))
+        if usage := self._usage:
+            read, written = usage.get("cache_read_input_tokens"), usage.get("cache_creation_input_tokens")
+            prompt = usage.get("input_tokens", 0) + (read or 0) + (written or 0)
+            thinking = usage.get("output_tokens_details", {}).get("thinking_tokens")
+            yield Usage(prompt, usage.get("output_tokens", 0), read, written, thinking)
+
+    def _open(self, message: Json, content: list[Json]) -> Iterator[Event]:
+        self._usage = jsontext.without_nulls(message.get("usage") or {})
+        yield replace(self._start, id=str(message.get("id") or ""), model=str(message.get("model") or ""))
+        for index, block in enumerate(content):
+            yield from self._block(index, block)
+
+    def _block(self, index: int, block: Json) -> Iterator[Event]:
+        match block["type"]:
+            case "text" if block.get("text"):
+                yield TextDelta(str(block["text"]))
+            case "thinking":
+                yield from self._blocks.think(index, block.get("thinking"), block.get("signature"))
+            case "redacted_thinking":
+                yield from self._blocks.think(index, redacted=block["data"])
+            case "tool_use":
+                yield from self._blocks.call(index, block.get("id") or "", block["name"])
+                yield from self._blocks.arguments(index, jsontext.to_text(block["input"]) if block.get("input") else "")
+            case _:
+                pass
+
+    def _delta(self, index: int, delta: Json) -> Iterator[Event]:
+        match delta.get("type"):
+            case "text_delta" if delta["text"]:
+                yield TextDelta(str(delta["text"]))
+            case "thinking_delta" | "signature_delta":
+                yield from self._blocks.think(index, delta.get("thinking"), delta.get("signature"))
+            case "input_json_delta":
+                yield from self._blocks.arguments(index, delta.get("partial_json"))
+            case _:
+                pass

@@ -1,0 +1,114 @@
+"""A `ChatRequest` as the body of a Messages request."""
+
+from adapters.claude.schemas import ASK_FOR_JSON, answer_schema, tool_schema, unenforced
+from adapters.claude.thinking import thinking_fields
+from adapters.fit import cannot, dropped_fields, refuse_alternatives, refuse_untranslatable
+from adapters.images import inline_image
+from adapters.jsontext import without_nulls
+from adapters.profile import Profile
+from adapters.request import ChatRequest, ImagePart, Json, Sealed, TextPart, Tool, ToolChoice
+from adapters.turns import Call, Conversation, Item, Result
+
+# The version of the API that the SDK speaks rejects every sampling parameter.
+_LACKS = ("temperature", "top_p", "seed", "presence_penalty", "frequency_penalty")
+_IMAGE_TYPES = ("image/jpeg", "image/png", "image/gif", "image/webp")
+_ID_PATTERN = "[A-Za-z0-9_-]{1,64}"
+_USUAL_MAX_TOKENS = 8192
+
+
+def write_request(request: ChatRequest, profile: Profile) -> tuple[Json, list[str]]:
+    """The body, and the names of the parameters that were left out of it."""
+    refuse_untranslatable(request)
+    refuse_alternatives(request)
+    conversation = Conversation(request, _ID_PATTERN)
+    dropped = dropped_fields(request, lacks=_LACKS, reads=["thinking"]) + unenforced(request, profile)
+    max_tokens = request.max_tokens or profile.max_output_tokens or _USUAL_MAX_TOKENS
+    system = conversation.system + ([ASK_FOR_JSON] if "response_format" in dropped else [])
+    stops = [stop for stop in request.stop or () if stop.strip()]  # One of white space alone is refused.
+    thinking = thinking_fields(request, profile, conversation, max_tokens)
+    dropped += ["stop"] * (len(stops) < len(request.stop or ())) + ["reasoning_effort"] * (thinking is None)
+    fields = {
+        "model": request.model,
+        "max_tokens": max_tokens,
+        "system": [{"type": "text", "text": text} for text in system] or None,
+        "messages": _messages(conversation, request),
+        "stop_sequences": stops or None,
+        "stream": request.options.stream or None,
+    }
+    body = without_nulls(fields) | _tool_fields(request, profile) | (thinking or {})
+    if "thinking" in request.extra:
+        body["thinking"] = request.extra["thinking"]
+    if schema := answer_schema(request):
+        body["output_config"] = body.get("output_config", {}) | {"format": {"type": "json_schema", "schema": schema}}
+    if profile.prompt_cache:
+        _mark_breakpoints(body)
+    return body, dropped
+
+
+def _messages(conversation: Conversation, request: ChatRequest) -> list[Json]:
+    messages: list[Json] = [
+        {"role": turn.role, "content": [_block(item, request) for item in turn.items]} for turn in conversation.turns
+    ]
+    last = messages[-1]["content"][-1]
+    if messages[-1]["role"] == "assistant" and "text" in last:  # A prefill may not end in white space.
+        last["text"] = last["text"].rstrip()
+    return messages
+
+
+def _block(item: Item, request: ChatRequest) -> Json:
+    match item:
+        case TextPart():
+            return {"type": "text", "text": item.text}
+        case ImagePart():
+            return {"type": "image", "source": _image_source(item, request)}
+        case Call():
+            return {"type": "tool_use", "id": item.id, "name": item.name, "input": item.arguments}
+        case Result():
+            content = [_block(part, request) for part in item.parts]
+            return without_nulls({"type": "tool_result", "tool_use_id": item.call.id, "content": content or None})
+        case Sealed():
+            if item.data["redacted"]:
+                return {"type": "redacted_thinking", "data": item.data["redacted"]}
+            return {"type": "thinking", "thinking": item.data["text"], "signature": item.data["signature"]}
+
+
+def _image_source(part: ImagePart, request: ChatRequest) -> Json:
+    if part.url.lower().startswith(("https://", "http://")):
+        return {"type": "url", "url": part.url}
+    image = inline_image(part, request)
+    if image.media_type not in _IMAGE_TYPES:
+        raise cannot(request, f"an image of type '{image.media_type[:50]}', only JPEG, PNG, GIF or WebP", "messages")
+    return {"type": "base64", "media_type": image.media_type, "data": image.base64}
+
+
+def _tool_fields(request: ChatRequest, profile: Profile) -> Json:
+    if not request.tools:
+        return {}
+    choice = request.tool_choice or ToolChoice()
+    written: Json = {"type": "any" if choice.mode == "required" else choice.mode}
+    # Where the choice can be said, every tool stays: a shorter list would miss the prompt cache.
+    tools = [tool for tool in request.tools if isinstance(tool, Tool)]
+    if choice.mode == "required" and len(choice.names) == 1:
+        written = {"type": "tool", "name": choice.names[0]}
+    elif choice.mode != "none":
+        tools = request.callable_tools
+    if request.parallel_tool_calls is False and choice.mode != "none":
+        written["disable_parallel_tool_use"] = True
+    return {"tools": [_tool(tool, profile) for tool in tools], "tool_choice": written}
+
+
+def _tool(tool: Tool, profile: Profile) -> Json:
+    schema, strict = tool_schema(tool, profile)
+    fields = {"name": tool.name, "description": tool.description, "input_schema": schema, "strict": strict or None}
+    return without_nulls(fields)
+
+
+def _mark_breakpoints(body: Json) -> None:
+    """Four are allowed: after the tools, the system text, and the last two user turns.
+
+    The last is written for the next request, and the one before it is what the previous request wrote.
+    """
+    user_turns = [message["content"] for message in body["messages"] if message["role"] == "user"]
+    for blocks in (body.get("tools"), body.get("system"), *user_turns[-2:]):
+        if blocks:
+            blocks[-1]["cache_control"] = {"type": "ephemeral"}

@@ -1,0 +1,51 @@
+from contextlib import aclosing
+from functools import partial
+
+import httpx2
+import openai
+
+from adapters import jsontext
+from adapters.base import Endpoint, Events
+from adapters.events import Start
+from adapters.request import ChatRequest
+from adapters.responses.reader import ResponseReader
+from adapters.responses.writer import write_request
+from adapters.transport.failures import cut_short, rate_limits
+from adapters.transport.sdk import SdkClient, get, post
+
+
+class ResponsesAdapter:
+    def __init__(self, endpoint: Endpoint) -> None:
+        self._profile = endpoint.profile
+        make = partial(_make_sdk, endpoint)
+        self._client = SdkClient(endpoint, endpoint.key_headers(), openai.DefaultAioHttpClient, make)
+
+    async def chat(self, request: ChatRequest) -> Events:
+        body, dropped = write_request(request, self._profile(request.model))
+        async with self._client.open(post("/responses", jsontext.encode(body))) as response:
+            reader = ResponseReader(Start(dropped=dropped, limits=rate_limits(response.headers)))
+            if not request.options.stream or response.is_json:
+                for event in reader.read_whole(await response.json()):
+                    yield event
+                return
+            async with aclosing(response.events()) as frames:
+                async for frame in frames:
+                    if frame.startswith(b"[DONE]"):
+                        break
+                    for event in reader.read_event(jsontext.decode(frame)):
+                        yield event
+                    if reader.ended:
+                        await response.drain()
+                        return
+        raise cut_short()
+
+    async def list_models(self) -> list[str]:
+        async with self._client.open(get("/models")) as response:
+            return [str(model["id"]) for model in (await response.json())["data"]]
+
+    async def aclose(self) -> None:
+        await self._client.aclose()
+
+
+def _make_sdk(endpoint: Endpoint, http: httpx2.AsyncClient) -> openai.AsyncOpenAI:
+    return openai.AsyncOpenAI(api_key="-", base_url=endpoint.base_url, http_client=http, max_retries=0)

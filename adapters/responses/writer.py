@@ -1,0 +1,111 @@
+"""A `ChatRequest` as the body of a Responses request."""
+
+from collections.abc import Iterator
+
+from adapters.calls import fit_call_id
+from adapters.fit import LABELS, cannot, dropped_fields, refuse_untranslatable
+from adapters.jsontext import without_nulls
+from adapters.profile import Profile
+from adapters.request import (
+    AssistantMessage,
+    ChatRequest,
+    ImagePart,
+    Json,
+    Message,
+    ResponseFormat,
+    SystemMessage,
+    TextPart,
+    Tool,
+    ToolChoice,
+    ToolMessage,
+    UserMessage,
+)
+
+PROTOCOL = "responses"
+_LACKS = ("seed", "stop", "presence_penalty", "frequency_penalty")
+_SAME_FIELDS = (*LABELS, "store", "service_tier", "prompt_cache_retention")
+_ID_PATTERN = "[A-Za-z0-9_-]{1,64}"
+
+
+def write_request(request: ChatRequest, profile: Profile) -> tuple[Json, list[str]]:
+    """The body, and the names of the parameters that were left out of it."""
+    refuse_untranslatable(request)
+    if request.n > 1:
+        raise cannot(request, "`n` above 1", "n")
+    effort, reasons = request.reasoning_effort, profile.reasons(request.reasoning_effort)
+    text = {"format": _format(request.response_format), "verbosity": request.extra.get("verbosity")}
+    fields = {
+        "model": request.model,
+        "input": [item for message in request.messages for item in _items(message, profile)],
+        "max_output_tokens": request.max_tokens,
+        "temperature": request.temperature,
+        "top_p": request.top_p,
+        "top_logprobs": request.top_logprobs,
+        # Some accounts are refused summaries, so only a client that asks for reasoning asks for one.
+        "reasoning": effort and without_nulls({"effort": effort, "summary": "auto" if reasons else None}),
+        "text": without_nulls(text) or None,
+        "include": ["reasoning.encrypted_content"] * reasons + ["message.output_text.logprobs"] * request.logprobs,
+        "store": False,
+        "stream": request.options.stream or None,
+        **{name: request.extra[name] for name in _SAME_FIELDS if name in request.extra},
+    }
+    body = {name: value for name, value in fields.items() if value not in (None, [])} | _tool_fields(request)
+    return body, dropped_fields(request, lacks=_LACKS, reads=("verbosity", *_SAME_FIELDS))
+
+
+def _items(message: Message, profile: Profile) -> Iterator[Json]:
+    match message:
+        case SystemMessage():
+            yield {"role": message.role if profile.developer_role else "system", "content": _content(message)}
+        case UserMessage():
+            yield {"role": "user", "content": _content(message)}
+        case AssistantMessage():
+            yield from (sealed.data for sealed in message.sealed if sealed.protocol == PROTOCOL)
+            if message.text:
+                yield {"role": "assistant", "content": message.text}
+            for call in message.tool_calls:
+                call_id = fit_call_id(call.id, _ID_PATTERN)
+                yield {"type": "function_call", "call_id": call_id, "name": call.name, "arguments": call.arguments}
+        case ToolMessage():
+            call_id = fit_call_id(message.call_id or "", _ID_PATTERN)
+            yield {"type": "function_call_output", "call_id": call_id, "output": _content(message)}
+
+
+def _content(message: Message) -> str | list[Json]:
+    if not any(isinstance(part, ImagePart) for part in message.parts):
+        return message.text
+    return [
+        {"type": "input_text", "text": part.text}
+        if isinstance(part, TextPart)
+        else {"type": "input_image", "image_url": part.url, "detail": part.detail or "auto"}
+        for part in message.parts
+        if isinstance(part, TextPart | ImagePart)
+    ]
+
+
+def _format(wanted: ResponseFormat | None) -> Json | None:
+    if wanted is None or wanted.schema is None:
+        return {"type": "json_object"} if wanted else None
+    named = {"type": "json_schema", "name": wanted.name or "response", "description": wanted.description}
+    return without_nulls(named) | {"schema": wanted.schema, "strict": bool(wanted.strict)}
+
+
+def _tool_fields(request: ChatRequest) -> Json:
+    if not request.tools:
+        return {}
+    choice = request.tool_choice or ToolChoice()
+    written: Json | str = choice.mode
+    tools = [tool for tool in request.tools if isinstance(tool, Tool)]
+    if choice.mode == "required" and len(choice.names) == 1:
+        written = {"type": "function", "name": choice.names[0]}
+    elif choice.mode != "none":
+        tools = request.callable_tools
+    fields = {"tools": [_tool(tool) for tool in tools], "tool_choice": written}
+    return without_nulls(fields | {"parallel_tool_calls": request.parallel_tool_calls})
+
+
+def _tool(tool: Tool) -> Json:
+    # Left out, `strict` is true here and false in Chat Completions.
+    parameters = tool.parameters or {"type": "object", "properties": {}}
+    fields = {"name": tool.name, "description": tool.description, "parameters": parameters, "strict": bool(tool.strict)}
+    return {"type": "function", **without_nulls(fields)}
