@@ -35,6 +35,7 @@ def anthropic_said(recorded):
     documents = recorded.documents
     usage = {name: count for counts in values(documents, "usage") for name, count in counts.items()}
     cached = usage["cache_read_input_tokens"]
+    thinking = sum(values(usage, "thinking_tokens"))
     return Said(
         text="".join(values(documents, "text")),
         reasoning="".join(values(documents, "thinking")),
@@ -50,7 +51,7 @@ def anthropic_said(recorded):
             usage["input_tokens"] + cached + usage["cache_creation_input_tokens"],
             usage["output_tokens"],
             cached,
-            0,
+            thinking,
         ),
     )
 

@@ -1,0 +1,1 @@
+"""Windows' own language model, through the C# bridge in bridges/phi_silica."""

@@ -1,0 +1,56 @@
+"""The backend of the `windows-ai:` prefix."""
+
+import asyncio
+from contextlib import aclosing
+from functools import partial
+
+from adapters.base import Endpoint, Events
+from adapters.bridge.supervisor import Supervisor
+from adapters.bridge.translate import to_chat
+from adapters.errors import ErrorCode, GatewayError
+from adapters.events import Start
+from adapters.fit import cannot, dropped_fields
+from adapters.request import ChatRequest
+from adapters.windows_ai.program import NAME, find_program, start_bridge
+
+MODELS = ("phi-silica", "default")
+"""Both mean whichever model Windows has: its API neither takes a name nor gives one."""
+MOST_REQUESTS = 16
+# The bridge has no token counts, so it can hold an answer to `max_tokens` only loosely.
+_LACKS = ("max_tokens", "seed", "presence_penalty", "frequency_penalty", "reasoning_effort")
+
+
+class WindowsAIAdapter:
+    def __init__(self, endpoint: Endpoint) -> None:
+        self._variables = endpoint.variables
+        self._bridge = Supervisor(NAME, partial(start_bridge, endpoint.variables))
+        self._requests = 0
+
+    async def chat(self, request: ChatRequest) -> Events:
+        if request.model not in MODELS:
+            message = f"There is no Windows AI model '{request.model[:100]}'. Use {' or '.join(MODELS)}."
+            raise GatewayError(ErrorCode.UNAVAILABLE_MODEL, message, param="model")
+        if self._bridge.state != "ready":
+            await asyncio.to_thread(find_program, self._variables)
+        if request.logprobs:
+            raise cannot(request, "`logprobs`", "logprobs")
+        chat = to_chat(request)
+        if self._requests >= MOST_REQUESTS:
+            message = f"Windows AI answers one request at a time, and already has {MOST_REQUESTS}. Try again shortly."
+            raise GatewayError(ErrorCode.RATE_LIMITED, message, retry_after=5)
+        self._requests += 1
+        try:
+            yield Start(dropped=dropped_fields(request, lacks=_LACKS))
+            async with aclosing(self._bridge.chat(chat)) as events:
+                async for event in events:
+                    yield event
+        finally:
+            self._requests -= 1
+
+    async def list_models(self) -> list[str]:
+        """Starts nothing, since that would load the model."""
+        await asyncio.to_thread(find_program, self._variables)
+        return [MODELS[0]]
+
+    async def aclose(self) -> None:
+        await self._bridge.aclose()
