@@ -1,6 +1,7 @@
 """The ASGI application: routes inside, checks around them."""
 
 import json
+from collections.abc import Awaitable
 from importlib.metadata import version
 from importlib.resources import files
 from typing import Any
@@ -8,7 +9,7 @@ from typing import Any
 from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 from starlette.routing import Route
-from starlette.types import ASGIApp
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from gateway.middleware.hosts import HostCheck
 from gateway.middleware.keys import KeyCheck
@@ -27,13 +28,23 @@ CHAT_PATH = "/v1/chat/completions"
 def create_app(service: Service, api_key: str | None, open_requests: set[Interruptible]) -> ASGIApp:
     """An app for HTTP alone: serve it inside `service.running()`, with lifespan and WebSockets off."""
     server = service.settings.server
-    app: ASGIApp = SizeLimit(_routes(service, open_requests))
+    chat = ChatRoute(service.router, open_requests)
+    app: ASGIApp = SizeLimit(_chat_first(chat, _routes(service, chat)))
     app = KeyCheck(app, api_key) if api_key else HostCheck(app, server.allowed_hosts)
     app = OriginCheck(app, server.allowed_origins)
     return RequestId(app)
 
 
-def _routes(service: Service, open_requests: set[Interruptible]) -> FastAPI:
+def _chat_first(chat: ChatRoute, others: FastAPI) -> ASGIApp:
+    """The hot path goes around FastAPI's own layers."""
+
+    def dispatch(scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
+        return (chat if scope["path"] == CHAT_PATH and scope["method"] == "POST" else others)(scope, receive, send)
+
+    return dispatch
+
+
+def _routes(service: Service, chat: ChatRoute) -> FastAPI:
     app = FastAPIOffline(
         title="Hobgate",
         version=version("hobgate"),
@@ -45,7 +56,7 @@ def _routes(service: Service, open_requests: set[Interruptible]) -> FastAPI:
         exception_handlers=dict.fromkeys(HANDLED, handle_failure),
     )
     app.state.service = service
-    app.router.routes.insert(0, Route(CHAT_PATH, ChatRoute(service.router, open_requests), methods=["POST"]))
+    app.router.routes.insert(0, Route(CHAT_PATH, chat, methods=["POST"]))  # For its 405 and its redirect.
     for module in (models, providers, cache, status):
         app.include_router(module.router)
     _describe_chat(app)

@@ -48,6 +48,7 @@ async def serve(service: Service) -> None:
     with server.capture_signals():
         async with service.running(pull=not settings.no_pull):
             gc.freeze()  # What exists by now lives for ever, and need not be scanned again.
+            gc.set_threshold(20_000)  # The usual 700 is passed by a few requests in flight, which are no garbage.
             await server.serve([listener])
 
 

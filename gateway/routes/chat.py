@@ -16,7 +16,7 @@ from gateway.dialects.openai_chat.reply import write_reply
 from gateway.dialects.openai_chat.request import read_request
 from gateway.dialects.openai_chat.stream import StreamWriter
 from gateway.middleware.keys import caller_of
-from gateway.responses import header
+from gateway.responses import error_response, header
 from gateway.routes.body import read_json_body
 from gateway.routes.failures import logged
 from gateway.routes.interruption import Interruptible
@@ -36,17 +36,21 @@ class ChatRoute:
     open_requests: set[Interruptible]
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        request, include_usage = read_request(await read_json_body(receive), _options(scope))
-        writer = StreamWriter(include_usage)
+        writer = None
         try:
+            request, include_usage = read_request(await read_json_body(receive), _options(scope))
             async with Interruptible(receive, self.open_requests), aclosing(self.adapter.chat(request)) as events:
-                await (_send_stream(events, writer, send) if request.options.stream else _send_whole(events, send))
+                if request.options.stream:
+                    await _send_stream(events, writer := StreamWriter(include_usage), send)
+                else:
+                    await _send_whole(events, send)
         except TimeoutError:
             pass  # The client has stopped reading. The server closes a connection whose reply is unfinished.
         except Exception as error:
-            if not writer.started:
-                raise
-            await _send_piece(writer.fail(logged(error, scope)), send, last=True)
+            if writer and writer.started:
+                await _send_piece(writer.fail(logged(error, scope)), send, last=True)
+            else:
+                await error_response(logged(error, scope))(scope, receive, send)
 
 
 def _options(scope: Scope) -> CallOptions:

@@ -36,8 +36,7 @@ def assemble(
     slots = {
         slot: WithDeadlines(Conformed(backend, provider, shared.redact), row) for slot, backend in backends.items()
     }
-    adapter: Adapter = Failover(slots, provider, shared.health)
-    adapter = Retried(adapter, row)
+    adapter: Adapter = Retried(Failover(slots, provider, shared.health), row)
     adapter = Limited(adapter, row)
     adapter = Cached(adapter, provider, shared.cache, identify)
     adapter = Remembering(adapter, provider, shared.reasoning)

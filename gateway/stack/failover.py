@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from adapters.base import Adapter, Events
+from adapters.base import Adapter
 from adapters.errors import ErrorCode, GatewayError
 from adapters.events import Start
 from adapters.request import ChatRequest
 from gateway.providers.provider import Provider
 from gateway.stack.health import Health
-from gateway.stack.relay import Begun, begin, relay
+from gateway.stack.relay import Begun, begin
 
 
 @dataclass(frozen=True)
@@ -18,10 +18,7 @@ class Failover:
     provider: Provider
     health: Health
 
-    def chat(self, request: ChatRequest) -> Events:
-        return relay(self._begin, request)
-
-    async def _begin(self, request: ChatRequest) -> Begun:
+    async def begin(self, request: ChatRequest) -> Begun:
         prefix, model = self.provider.prefix, request.model
         slots, failures = self.provider.slots_for(model), []
         if len(slots) > 1:

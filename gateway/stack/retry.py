@@ -5,11 +5,12 @@ import random
 import time
 from dataclasses import dataclass
 
-from adapters.base import Adapter, Events
+from adapters.base import Events
 from adapters.errors import GatewayError
 from adapters.request import ChatRequest
 from gateway.providers.row import Row
-from gateway.stack.relay import Begun, begin, relay
+from gateway.stack.failover import Failover
+from gateway.stack.relay import Begun, relay
 
 _FIRST_WAIT = 0.25
 # A call that failed after this long has probably been paid for, and its client has waited enough.
@@ -18,7 +19,7 @@ _LAST_TRY_SECONDS = 60
 
 @dataclass(frozen=True)
 class Retried:
-    inner: Adapter
+    inner: Failover
     row: Row
 
     def chat(self, request: ChatRequest) -> Events:
@@ -28,7 +29,7 @@ class Retried:
         began = time.monotonic()
         for attempt in range(self.row.retries):
             try:
-                return await begin(self.inner, request)
+                return await self.inner.begin(request)
             except GatewayError as error:
                 asked = error.retry_after or 0
                 if not error.retryable or asked > self.row.max_retry_wait:
@@ -37,4 +38,4 @@ class Retried:
                     raise
             backoff = min(_FIRST_WAIT * 2**attempt, self.row.max_retry_wait)
             await asyncio.sleep(asked + backoff * random.uniform(0.5, 1))
-        return await begin(self.inner, request)
+        return await self.inner.begin(request)
