@@ -4,6 +4,7 @@ from collections.abc import AsyncGenerator, Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Protocol, TypeAlias
 
+from adapters.embedding import Request
 from adapters.events import Event
 from adapters.profile import Profile
 from adapters.request import ChatRequest
@@ -12,12 +13,15 @@ Events: TypeAlias = AsyncGenerator[Event, None]
 
 
 class Adapter(Protocol):
-    def chat(self, request: ChatRequest) -> Events:
+    def send(self, request: Request) -> Events:
         """Yield the reply, or raise `GatewayError`. Closing or cancelling the generator ends the work."""
 
 
-class Backend(Adapter, Protocol):
-    """An adapter at the bottom of the stack: it speaks one protocol to one endpoint."""
+class Backend(Protocol):
+    """Speaks one protocol to one endpoint, at the bottom of the stack. It may be an `Embedder` too."""
+
+    def chat(self, request: ChatRequest) -> Events:
+        """As `Adapter.send`."""
 
     async def list_models(self) -> list[str]:
         """The provider's own names for its models."""

@@ -97,5 +97,11 @@ class Usage(Node, frozen=True):
     extra: Json = {}
 
 
+class Vectors(Node, frozen=True):
+    """The embeddings of the next inputs."""
+
+    rows: list[list[float]]
+
+
 Delta: TypeAlias = TextDelta | RefusalDelta | ReasoningDelta | ToolCallStart | ToolCallDelta
-Event: TypeAlias = Start | Delta | Sealed | Extra | Finish | Usage
+Event: TypeAlias = Start | Delta | Sealed | Extra | Vectors | Finish | Usage

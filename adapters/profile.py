@@ -29,6 +29,10 @@ class Profile(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Whether it takes a `response_format` with a schema."""
     forced_tools: Literal["always", "without_reasoning", "never"] = "always"
     """When `tool_choice` can force a call. `without_reasoning` turns reasoning off for such a request."""
+    tools: Literal["native", "prompted"] = "native"
+    """`prompted` describes the tools in the prompt, and reads the calls out of the model's text."""
+    repair_tools: bool = False
+    """Whether native calls are checked, and asked for again if they are wrong. Prompted ones always are."""
     tool_id_pattern: str = ".{1,40}"
     """Tool-call ids in the history that do not match are replaced."""
     max_output_tokens: int | None = None
@@ -70,6 +74,12 @@ class Profile(Struct, frozen=True, kw_only=True, omit_defaults=True):
     # Bedrock.
     effort_field: str | None = None
     """Where a model other than Claude reads its effort: a dotted path in `additionalModelRequestFields`."""
+
+    # Local models.
+    constrained: bool = False
+    """Whether output follows a grammar of ours. What the grammar cannot express is then checked afterwards."""
+    tool_format: Literal["smollm2", "hermes", "llama3", "phi4", "plain"] | None = None
+    """A table of `bridges/onnx/tools/formats.toml`. None goes by the model's chat template."""
 
     # Ollama.
     min_context: int = 8192

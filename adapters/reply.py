@@ -19,6 +19,7 @@ from adapters.events import (
     ToolCallDelta,
     ToolCallStart,
     Usage,
+    Vectors,
 )
 from adapters.request import Json, ToolCall
 
@@ -67,7 +68,7 @@ class Reply:
                 usage = event
             elif isinstance(event, Extra):
                 extras.append(event)
-            else:
+            elif not isinstance(event, Vectors):
                 choice = choices.get(event.choice) or choices.setdefault(event.choice, Choice(event.choice))
                 if isinstance(event, Finish):
                     choice.finish_reason = event.reason

@@ -39,6 +39,9 @@ ToolKind: TypeAlias = Literal["function", "custom"]
 """A function takes JSON arguments. A custom tool takes free text."""
 
 
+ToolMode: TypeAlias = Literal["native", "prompted"]
+
+
 class ToolCall(Node, frozen=True):
     id: str
     name: str
@@ -161,6 +164,9 @@ class ChatRequest(Node, frozen=True, kw_only=True):
     n: int = 1
     logprobs: bool = False
     top_logprobs: int | None = None
+    tool_mode: ToolMode | None = None
+    repair_tools: bool | None = None
+    """Each beats the model's profile."""
     extra: Json = {}
     options: CallOptions = CallOptions()
 

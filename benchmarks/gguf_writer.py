@@ -17,8 +17,8 @@ import typer
 from numpy.typing import NDArray
 
 from bridges.onnx.pull.checkpoint import Checkpoint
-from bridges.onnx.pull.download import download
-from bridges.onnx.pull.llama import Config
+from bridges.onnx.pull.config import Config
+from bridges.onnx.pull.download import Download, Source
 from bridges.protocol import BridgeError
 
 _FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors")
@@ -46,7 +46,7 @@ def fetch(
     scratch = target.with_name(f".{target.name}.{revision}.partial")
     scratch.mkdir(parents=True, exist_ok=True)
     try:
-        download(f"HuggingFaceTB/SmolLM2-{size}-Instruct", revision, _FILES, scratch, lambda fraction: None)
+        Download(Source(f"HuggingFaceTB/SmolLM2-{size}-Instruct", revision), _FILES, scratch).complete(lambda _: None)
     except BridgeError as error:
         sys.exit(str(error))
     write_gguf(scratch, scratch / "model.gguf")
@@ -60,7 +60,7 @@ def write_gguf(source: Path, target: Path) -> None:
     writer = gguf.GGUFWriter(target, "llama")
     _add_architecture(writer, config)
     _add_tokenizer(writer, source)
-    _add_weights(writer, config, Checkpoint(source / "model.safetensors"))
+    _add_weights(writer, config, Checkpoint(source))
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()
@@ -76,7 +76,7 @@ def _add_architecture(writer: gguf.GGUFWriter, config: _Config) -> None:
     writer.add_embedding_length(config.hidden_size)
     writer.add_feed_forward_length(config.intermediate_size)
     writer.add_head_count(config.num_attention_heads)
-    writer.add_head_count_kv(config.num_key_value_heads)
+    writer.add_head_count_kv(config.kv_heads)
     writer.add_rope_dimension_count(config.head_size)
     writer.add_rope_freq_base(config.rope_theta)
     writer.add_layer_norm_rms_eps(config.rms_norm_eps)

@@ -1,6 +1,6 @@
 """The line protocol between the server and a bridge: one JSON object on each line. See README.md."""
 
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from msgspec import Struct
 
@@ -9,9 +9,23 @@ class Line(Struct, frozen=True, omit_defaults=True, tag=str.lower):
     """Base of every line. Its `type` is the name of the class in lower case."""
 
 
-class Turn(Struct, frozen=True):
-    role: Literal["system", "user", "assistant"]
+class Function(Struct, frozen=True):
+    name: str
+    description: str
+    parameters: dict[str, Any]
+
+
+class Invocation(Struct, frozen=True):
+    name: str
+    arguments: dict[str, Any]
+
+
+class Turn(Struct, frozen=True, omit_defaults=True):
+    role: Literal["system", "user", "assistant", "tool"]
     content: str
+    calls: list[Invocation] = []
+    name: str = ""
+    """In a `tool` turn, the tool that gave it."""
 
 
 class Setup(Line, frozen=True):
@@ -33,6 +47,17 @@ class Chat(Line, frozen=True, kw_only=True):
     n: int = 1
     logprobs: int | None = None
     """Asks for each token's log probability, with this many alternatives."""
+    tools: list[Function] = []
+    must_call: bool = False
+    single_call: bool = False
+    tool_format: str | None = None
+    schema: dict[str, Any] | None = None
+    """What an answer in text must fit."""
+
+
+class Embed(Line, frozen=True):
+    id: int
+    texts: list[str]
 
 
 class Cancel(Line, frozen=True):
@@ -70,6 +95,23 @@ class Text(Line, frozen=True):
     logprobs: list[Logprob] | None = None
 
 
+class Call(Line, frozen=True):
+    """A whole call. One that the token limit cuts off is never sent."""
+
+    id: int
+    index: int
+    name: str
+    arguments: str
+    choice: int = 0
+
+
+class Vectors(Line, frozen=True):
+    """The embeddings of the next texts."""
+
+    id: int
+    rows: list[list[float]]
+
+
 class Finish(Line, frozen=True):
     id: int
     reason: Literal["stop", "length", "content_filter"]
@@ -82,6 +124,7 @@ class Done(Line, frozen=True):
     id: int
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
+    cached_tokens: int | None = None
 
 
 class Error(Line, frozen=True):
@@ -93,8 +136,8 @@ class Error(Line, frozen=True):
     id: int | None = None
 
 
-Command: TypeAlias = Chat | Cancel
-Reply: TypeAlias = Ready | Progress | Text | Finish | Done | Error
+Command: TypeAlias = Setup | Chat | Embed | Cancel
+Reply: TypeAlias = Ready | Progress | Text | Call | Vectors | Finish | Done | Error
 
 
 class BridgeError(Exception):

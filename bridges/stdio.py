@@ -4,12 +4,13 @@ import os
 import signal
 import threading
 import traceback
+from collections.abc import Callable
 from queue import Empty, SimpleQueue
 from typing import BinaryIO
 
 import msgspec
 
-from bridges.protocol import Command, Reply
+from bridges.protocol import Cancel, Command, Reply
 
 
 class Channel:
@@ -28,6 +29,9 @@ class Channel:
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         # The server bounds the number of requests that it has open, and with that this queue.
         self._commands: SimpleQueue[Command] = SimpleQueue()
+        self.on_cancel: Callable[[int], None] = lambda request_id: None
+        """Called at once, on the listening thread."""
+        self._sending = threading.Lock()
         threading.Thread(target=self._listen, args=(commands,), daemon=True).start()
 
     def receive(self, *, wait: bool) -> Command | None:
@@ -38,8 +42,9 @@ class Channel:
 
     def send(self, reply: Reply) -> None:
         try:
-            self._output.write(msgspec.json.encode(reply) + b"\n")
-            self._output.flush()
+            with self._sending:
+                self._output.write(msgspec.json.encode(reply) + b"\n")
+                self._output.flush()
         except OSError:
             os._exit(0)
 
@@ -48,7 +53,9 @@ class Channel:
             decoder: msgspec.json.Decoder[Command] = msgspec.json.Decoder(Command)
             for line in commands:
                 if line.endswith(b"\n"):  # A server that is killed can leave half a line.
-                    self._commands.put(decoder.decode(line))
+                    self._commands.put(command := decoder.decode(line))
+                    if isinstance(command, Cancel):
+                        self.on_cancel(command.id)
         except OSError:
             pass
         except Exception:

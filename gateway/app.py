@@ -16,7 +16,7 @@ from gateway.middleware.keys import KeyCheck
 from gateway.middleware.origins import OriginCheck
 from gateway.middleware.request_id import RequestId
 from gateway.middleware.size_limit import SizeLimit
-from gateway.routes import cache, models, providers, status
+from gateway.routes import cache, embeddings, local_models, models, providers, status
 from gateway.routes.chat import ChatRoute
 from gateway.routes.failures import HANDLED, Failure, handle_failure
 from gateway.routes.interruption import Interruptible
@@ -56,8 +56,9 @@ def _routes(service: Service, chat: ChatRoute) -> FastAPI:
         exception_handlers=dict.fromkeys(HANDLED, handle_failure),
     )
     app.state.service = service
+    app.state.open_requests = chat.open_requests
     app.router.routes.insert(0, Route(CHAT_PATH, chat, methods=["POST"]))  # For its 405 and its redirect.
-    for module in (models, providers, cache, status):
+    for module in (embeddings, models, local_models, providers, cache, status):
         app.include_router(module.router)
     _describe_chat(app)
     return app

@@ -2,13 +2,17 @@
 
 import math
 from typing import Any
+from urllib.parse import quote
 
 from starlette.responses import JSONResponse
 from starlette.types import Scope
 
 from adapters import jsontext
 from adapters.errors import GatewayError
+from adapters.events import Start
 from adapters.request import Json
+
+_MAX_HEADER = 2048
 
 
 class JsonResponse(JSONResponse):
@@ -42,3 +46,15 @@ def header(scope: Scope, name: bytes) -> str | None:
         if key == name:
             return str(value.decode("latin-1"))
     return None
+
+
+def reply_headers(start: Start) -> list[tuple[bytes, bytes]]:
+    headers = [(b"x-hobgate-model", _header_text(start.target)), (b"x-hobgate-cache", start.cache.encode())]
+    headers += [(name.encode(), value.encode()) for name, value in start.limits.items()]
+    if start.dropped:
+        headers.append((b"x-hobgate-dropped", b", ".join(map(_header_text, start.dropped))[:_MAX_HEADER].strip()))
+    return headers
+
+
+def _header_text(text: str) -> bytes:
+    return quote(text, safe=":/@+").encode()

@@ -63,6 +63,7 @@ class Service:
         await self.reasoning_store.open()
         if self.cache.settings.enabled:
             await self.cache.store.open()
+        await self.local.library.every_model()
         self.local.prepare(pull)
         try:
             yield

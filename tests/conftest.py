@@ -88,18 +88,20 @@ def start_every_row(start_gateway, provider):
 
 @pytest.fixture(scope="session")
 def models_dir(tmp_path_factory):
-    """A folder with the real embedded model, pulled by a first start. It is kept between runs."""
+    """A folder with the real embedded model, pulled by a first start, and minilm. It is kept between runs."""
     folder = ROOT / ".pytest_cache" / "models"
     env = {"HOBGATE_MODELS_DIR": folder, "PYTHONPATH": None, "HF_ENDPOINT": None, **DOWNLOAD_VARIABLES}
     server = Gateway(tmp_path_factory.mktemp("pull"), env=env, pull=True)
 
     def settled():
-        model = server.http.get("/health").json()["local_model"]
-        return model["state"] not in ("pulling", "loading") and model
+        models = [server.http.get(f"/local/models/{name}").json() for name in ("default", "minilm")]
+        return all(model["state"] not in ("pulling", "loading") for model in models) and models
 
     try:
-        model = eventually(settled, 1800)
+        server.http.post("/local/models", json={"name": "minilm"})
+        models = eventually(settled, 1800)
     finally:
         server.stop()
-    require(model["state"] == "ready", f"needs the embedded model: {model['detail']}")
+    for model in models:
+        require(model["state"] in ("ready", "installed"), f"needs a real model: {model['detail']}")
     return folder

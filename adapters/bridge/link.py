@@ -11,7 +11,7 @@ from typing import Any, Protocol
 import msgspec
 
 from adapters.errors import ErrorCode, GatewayError
-from bridges.protocol import Command, Reply, Setup
+from bridges.protocol import Command, Reply
 
 LONGEST_LINE = 8 << 20
 _EXIT_SECONDS = 5
@@ -27,7 +27,7 @@ _REPLIES: msgspec.json.Decoder[Reply] = msgspec.json.Decoder(Reply)
 
 
 class Link(Protocol):
-    def send(self, command: Command | Setup) -> None:
+    def send(self, command: Command) -> None:
         """Queue a command. If the bridge is gone, `receive` says so."""
 
     async def receive(self) -> Reply:
@@ -80,7 +80,7 @@ class ProcessLink:
         assert process.stdin and process.stdout
         return cls(name, process, process.stdout, process.stdin)
 
-    def send(self, command: Command | Setup) -> None:
+    def send(self, command: Command) -> None:
         line = msgspec.json.encode(command) + b"\n"
         if not self._input.is_closing():
             self._input.write(line)

@@ -10,14 +10,28 @@ from msgspec.structs import replace
 
 from adapters.base import Events
 from adapters.bridge.link import Link
-from adapters.bridge.translate import to_error, to_event
+from adapters.bridge.translate import to_error, to_events
 from adapters.errors import ErrorCode, GatewayError, invalid_input
-from bridges.protocol import Cancel, Chat, Done, Error, Finish, Progress, Ready, Reply, Text, prompt_too_long
+from bridges.protocol import (
+    Call,
+    Cancel,
+    Chat,
+    Done,
+    Embed,
+    Error,
+    Finish,
+    Progress,
+    Ready,
+    Reply,
+    Text,
+    Vectors,
+    prompt_too_long,
+)
 
 log = logging.getLogger(__name__)
 
 Connect: TypeAlias = Callable[[], Awaitable[Link]]
-_Inbox: TypeAlias = asyncio.Queue[Text | Finish | Done | GatewayError]
+_Inbox: TypeAlias = asyncio.Queue[Text | Call | Vectors | Finish | Done | GatewayError]
 _MOST_UNREAD_LINES = 16384
 
 
@@ -37,15 +51,16 @@ class Session:
         self._task = asyncio.create_task(self._run(connect))
         self._watch()
 
-    async def chat(self, chat: Chat) -> Events:
+    async def ask(self, command: Chat | Embed) -> Events:
         await self._settled.wait()
         if self.failure:
             raise _copy(self.failure)
         assert self.ready and self._link
-        _refuse_hopeless(chat, self.ready)
+        if isinstance(command, Chat):
+            _refuse_hopeless(command, self.ready)
         request_id = next(self._ids)
         try:
-            self._link.send(replace(chat, id=request_id))
+            self._link.send(replace(command, id=request_id))
         except UnicodeEncodeError:
             raise invalid_input("The request has text that is not valid Unicode.", "messages") from None
         inbox = self._inboxes[request_id] = asyncio.Queue()
@@ -56,7 +71,7 @@ class Session:
                 reply = await inbox.get()
                 if isinstance(reply, GatewayError):
                     raise reply
-                if event := to_event(reply):
+                for event in to_events(reply):
                     yield event
                 if isinstance(reply, Done):
                     return
@@ -96,7 +111,7 @@ class Session:
             case Done():
                 if inbox := self._inboxes.pop(reply.id, None):
                     inbox.put_nowait(reply)
-            case Text() | Finish():
+            case Text() | Call() | Vectors() | Finish():
                 if inbox := self._inboxes.get(reply.id):
                     inbox.put_nowait(reply)
                     if inbox.qsize() >= _MOST_UNREAD_LINES:

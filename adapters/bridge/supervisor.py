@@ -5,7 +5,7 @@ from typing import Literal
 from adapters.base import Events
 from adapters.bridge.session import Connect, Session
 from adapters.errors import GatewayError
-from bridges.protocol import Chat
+from bridges.protocol import Chat, Embed
 
 BridgeState = Literal["stopped", "starting", "ready", "failed"]
 
@@ -42,10 +42,12 @@ class Supervisor:
             self._session = Session(self._name, self._connect, self._silence_seconds)
         return self._session
 
-    def chat(self, chat: Chat) -> Events:
+    def ask(self, command: Chat | Embed) -> Events:
         """The events after `Start`. Closing the generator cancels the work in the bridge."""
-        return self.start().chat(chat)
+        return self.start().ask(command)
 
     async def aclose(self) -> None:
-        if self._session:
-            await self._session.aclose()
+        """End the bridge. A later request would start another."""
+        if session := self._session:
+            self._session = None
+            await session.aclose()

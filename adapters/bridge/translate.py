@@ -1,32 +1,29 @@
 """Between the shared vocabulary and the line protocol."""
 
-from typing import Literal
+from collections.abc import Iterator
 
 from adapters import events
+from adapters.calls import arguments_object
 from adapters.errors import CONTEXT_LENGTH_EXCEEDED, ErrorCode, GatewayError, invalid_input
-from adapters.fit import cannot, refuse_untranslatable
-from adapters.request import AssistantMessage, ChatRequest, SystemMessage, ToolMessage, UserMessage
+from adapters.fit import refuse_untranslatable
+from adapters.request import AssistantMessage, ChatRequest, Message, SystemMessage, ToolMessage, UserMessage
 from bridges import protocol
 
 _MOST_STOPS = 64
 _LONGEST_STOP = 1000
-_ROLES: dict[type, Literal["system", "user", "assistant"]] = {
-    SystemMessage: "system",
-    UserMessage: "user",
-    AssistantMessage: "assistant",
-}
 
 
-def to_chat(request: ChatRequest) -> protocol.Chat:
+def to_chat(request: ChatRequest, tool_format: str | None = None) -> protocol.Chat:
     """Raises for what the protocol cannot carry. The supervisor sets the `id`."""
-    _refuse_all_but_text(request)
+    refuse_untranslatable(request, images=False)
+    wanted = request.response_format
     stops = request.stop or []
     if len(stops) > _MOST_STOPS or any(len(stop) > _LONGEST_STOP for stop in stops):
         limit = f"{_MOST_STOPS} strings of up to {_LONGEST_STOP} characters"
         raise invalid_input(f"`stop` is too large: this model takes {limit}.", "stop")
     return protocol.Chat(
         id=0,
-        messages=[protocol.Turn(_ROLES[type(message)], message.text) for message in request.messages],
+        messages=list(_turns(request.messages)),
         max_tokens=request.max_tokens,
         temperature=request.temperature,
         top_p=request.top_p,
@@ -36,33 +33,47 @@ def to_chat(request: ChatRequest) -> protocol.Chat:
         frequency_penalty=request.frequency_penalty or 0,
         n=request.n,
         logprobs=(request.top_logprobs or 0) if request.logprobs else None,
+        tools=[protocol.Function(t.name, t.description or "", t.parameters or {}) for t in request.callable_tools],
+        must_call=bool(request.tool_choice and request.tool_choice.mode == "required"),
+        single_call=request.parallel_tool_calls is False,
+        tool_format=tool_format,
+        schema=(wanted.schema or {"type": "object"}) if wanted else None,
     )
 
 
-def _refuse_all_but_text(request: ChatRequest) -> None:
-    if request.tools or (request.tool_choice and request.tool_choice.mode == "required"):
-        raise cannot(request, "`tools`", "tools")
-    if request.response_format:
-        raise cannot(request, "a JSON `response_format`", "response_format")
-    refuse_untranslatable(request, images=False)
-    for index, message in enumerate(request.messages):
-        if isinstance(message, ToolMessage):
-            raise cannot(request, "a tool's result", f"messages[{index}]")
-        if isinstance(message, AssistantMessage) and message.tool_calls:
-            raise cannot(request, "a tool call", f"messages[{index}].tool_calls")
+def _turns(messages: list[Message]) -> Iterator[protocol.Turn]:
+    names: dict[str | None, str] = {}
+    for message in messages:
+        match message:
+            case SystemMessage():
+                yield protocol.Turn("system", message.text)
+            case UserMessage():
+                yield protocol.Turn("user", message.text)
+            case AssistantMessage():
+                names |= {call.id: call.name for call in message.tool_calls}
+                calls = [protocol.Invocation(call.name, arguments_object(call)) for call in message.tool_calls]
+                yield protocol.Turn("assistant", message.text, calls)
+            case ToolMessage():
+                yield protocol.Turn("tool", message.text, name=names.get(message.call_id, message.name or "a tool"))
 
 
-def to_event(reply: protocol.Text | protocol.Finish | protocol.Done) -> events.Event | None:
+def to_events(
+    reply: protocol.Text | protocol.Call | protocol.Vectors | protocol.Finish | protocol.Done,
+) -> Iterator[events.Event]:
     match reply:
         case protocol.Text():
             logprobs = [_logprob(token) for token in reply.logprobs] if reply.logprobs else None
-            return events.TextDelta(reply.text, reply.choice, logprobs)
+            yield events.TextDelta(reply.text, reply.choice, logprobs)
+        case protocol.Call():
+            yield events.ToolCallStart(reply.index, "", reply.name, reply.choice)
+            yield events.ToolCallDelta(reply.index, reply.arguments, reply.choice)
+        case protocol.Vectors():
+            yield events.Vectors(reply.rows)
         case protocol.Finish():
-            return events.Finish(reply.reason, reply.choice)
+            yield events.Finish(reply.reason, reply.choice)
         case protocol.Done():
-            if reply.prompt_tokens is None or reply.completion_tokens is None:
-                return None
-            return events.Usage(reply.prompt_tokens, reply.completion_tokens)
+            if reply.prompt_tokens is not None and reply.completion_tokens is not None:
+                yield events.Usage(reply.prompt_tokens, reply.completion_tokens, reply.cached_tokens or None)
 
 
 def to_error(line: protocol.Error) -> GatewayError:

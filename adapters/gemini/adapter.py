@@ -10,13 +10,16 @@ from openai import DefaultAioHttpClient
 
 from adapters import jsontext
 from adapters.base import Endpoint, Events
+from adapters.embedding import EmbeddingRequest, embedded
 from adapters.events import Start
 from adapters.gemini.reader import CandidateReader
 from adapters.gemini.writer import write_request
 from adapters.request import ChatRequest, Json
-from adapters.transport.failures import rate_limits
+from adapters.transport.failures import rate_limits, reading_reply
 from adapters.transport.pages import every_page
 from adapters.transport.sdk import SdkClient
+
+_MOST_TEXTS = 100
 
 
 class GeminiAdapter:
@@ -40,6 +43,17 @@ class GeminiAdapter:
                         for event in reader.read_chunk(jsontext.decode(frame)):
                             yield event
             for event in reader.end():
+                yield event
+
+    async def embed(self, request: EmbeddingRequest) -> Events:
+        model, texts, rows = _resource(request.model), request.texts, []
+        each = jsontext.without_nulls({"model": model, "outputDimensionality": request.dimensions})
+        for first in range(0, len(texts), _MOST_TEXTS):
+            batch = [each | {"content": {"parts": [{"text": text}]}} for text in texts[first : first + _MOST_TEXTS]]
+            async with self._client.open(_send("post", f"{model}:batchEmbedContents", {"requests": batch})) as response:
+                rows += [embedding["values"] for embedding in (await response.json())["embeddings"]]
+        with reading_reply():
+            for event in embedded(request, Start(), rows, None):
                 yield event
 
     async def list_models(self) -> list[str]:

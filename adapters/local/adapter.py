@@ -4,53 +4,64 @@ from contextlib import aclosing
 
 from adapters.base import Endpoint, Events
 from adapters.bridge.translate import to_chat
-from adapters.errors import ErrorCode, GatewayError
-from adapters.events import Start
+from adapters.embedding import EmbeddingRequest
+from adapters.errors import invalid_input
+from adapters.events import Finish, Start, Vectors
 from adapters.fit import dropped_fields
-from adapters.local.catalog import CATALOG, DEFAULT_MODEL
+from adapters.local.catalog import DEFAULT_MODEL
+from adapters.local.library import Library
 from adapters.local.model import LocalModel, ModelStatus
 from adapters.request import ChatRequest
+from bridges.protocol import Embed
 
 
 class LocalAdapter:
     def __init__(self, endpoint: Endpoint) -> None:
-        self._models = {name: LocalModel(name, entry, endpoint.variables) for name, entry in CATALOG.items()}
+        self.library = Library(endpoint.variables)
+        self._profile = endpoint.profile
 
     def prepare(self, pull: bool) -> None:
         """Pull and load the default model in the background. Without `pull`, nothing starts until needed."""
         if pull:
-            self._models[DEFAULT_MODEL].prepare()
+            self.library.default.prepare()
 
     def status(self) -> ModelStatus:
         """The state of the default model."""
-        return self._models[DEFAULT_MODEL].status()
+        return self.library.default.status()
 
     def identify(self, name: str) -> str:
         """What `name` stands for now, so that the cache tells one revision from another."""
-        entry = CATALOG.get(DEFAULT_MODEL if name == "default" else name)
-        return f"{entry.repository}@{entry.revision}" if entry else name
+        model = self.library.known(name)
+        return model.identity if model else name
 
     async def chat(self, request: ChatRequest) -> Events:
-        model = self._find(request.model)
-        chat = to_chat(request)
+        model = await self._find(request.model, "chat")
+        chat = to_chat(request, self._profile(request.model).tool_format)
         yield Start(model=model.name, dropped=dropped_fields(request, lacks=["reasoning_effort"]))
-        async with aclosing(model.chat(chat)) as events:
+        async with aclosing(model.ask(chat)) as events:
             async for event in events:
                 yield event
 
+    async def embed(self, request: EmbeddingRequest) -> Events:
+        model = await self._find(request.model, "embedding")
+        yield Start(model=model.name)
+        async with aclosing(model.ask(Embed(id=0, texts=request.texts))) as events:
+            async for event in events:
+                if isinstance(event, Vectors) and request.dimensions not in (None, size := len(event.rows[0])):
+                    raise invalid_input(f"{model.name} gives {size} dimensions, and no other number.", "dimensions")
+                yield event
+        yield Finish("stop")
+
     async def list_models(self) -> list[str]:
-        return [
-            "default",
-            *(name for name, model in self._models.items() if model.installed or model.pulling),
-        ]
+        models = await self.library.every_model()
+        return ["default", *(name for name, model in models.items() if model.installed or model.pulling)]
 
     async def aclose(self) -> None:
-        for model in self._models.values():
-            await model.aclose()
+        await self.library.aclose()
 
-    def _find(self, name: str) -> LocalModel:
-        if model := self._models.get(DEFAULT_MODEL if name == "default" else name):
-            return model
-        known = ", ".join(model.name for model in self._models.values())
-        message = f"There is no local model '{name[:100]}'. Use one of: local:default, {known}."
-        raise GatewayError(ErrorCode.UNAVAILABLE_MODEL, message, param="model")
+    async def _find(self, name: str, kind: str) -> LocalModel:
+        model = await self.library.find(name)
+        if model.kind != kind:
+            fit = "local:minilm" if kind == "embedding" else f"local:{DEFAULT_MODEL}"
+            raise invalid_input(f"{model.name} is no {kind} model. Use one such as {fit}.", "model")
+        return model

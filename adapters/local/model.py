@@ -1,30 +1,32 @@
-"""One model of the catalog: its folder, its pull and its worker."""
+"""One local model: its folder, its pull and its worker."""
 
 import asyncio
 import logging
 import os
-from collections.abc import Mapping
-from contextlib import aclosing
+import time
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import aclosing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from msgspec.structs import replace
-
+from adapters import jsontext
 from adapters.base import Events
 from adapters.bridge.link import Link, ProcessLink, child_environment, python_module
 from adapters.bridge.supervisor import Supervisor
 from adapters.errors import ErrorCode, GatewayError
-from adapters.local.catalog import CatalogEntry
+from adapters.local.catalog import DEFAULT_MODEL, CatalogEntry
 from adapters.local.progress import announce, progress_display
 from adapters.local.pull import is_offline, pull
-from bridges.onnx.manifest import verify
-from bridges.protocol import BridgeError, Chat
+from bridges.onnx.manifest import MANIFEST, verify, weights_size
+from bridges.onnx.options import Options
+from bridges.protocol import BridgeError, Chat, Embed
 
 log = logging.getLogger(__name__)
 
 MOST_REQUESTS = 64
 PULL_WAIT_SECONDS = 900
+_DEVICE_VARIABLES = ("CUDA_VISIBLE_DEVICES", "CUDA_PATH")
 
 
 @dataclass(frozen=True)
@@ -38,34 +40,66 @@ class ModelStatus:
 
 
 class LocalModel:
-    def __init__(self, name: str, entry: CatalogEntry, variables: Mapping[str, str]) -> None:
+    def __init__(
+        self,
+        name: str,
+        entry: CatalogEntry | None,
+        folder: Path,
+        variables: Mapping[str, str],
+        options: Options,
+        before_load: Callable[[int], Awaitable[None]],
+    ) -> None:
+        """`folder` is where a pull would put it. One that was found on disk has no `entry`.
+
+        `before_load` is told how many bytes are needed.
+        """
         self.name = f"local:{name}"
-        self._entry = entry
+        self.entry = entry
+        self.folder = folder
+        self.kind = entry.kind if entry else "chat"
+        self.requests = 0
+        self.last_used = time.monotonic()
+        self._short_name = name
+        self._loading_lock = str(folder.with_name(".loading.lock"))
         self._variables = variables
-        self._folder = Path(variables["HOBGATE_MODELS_DIR"], name)
-        self._worker_name = f"The worker of {self.name}"
-        self._worker = Supervisor(self._worker_name, self._start_worker)
+        self._options = options
+        self._before_load = before_load
+        self._worker = Supervisor(f"The worker of {self.name}", self._start_worker)
         self._pull: asyncio.Task[None] | None = None
         self._pull_status: ModelStatus | None = None
-        self._pull_failure: ModelStatus | None = None
-        self._requests = 0
 
     @property
     def installed(self) -> bool:
         # Unlike Path.exists, this does not raise for a folder that we may not enter.
-        return os.path.exists(self._folder)  # noqa: PTH110
+        return os.path.exists(self.folder)  # noqa: PTH110
 
     @property
     def pulling(self) -> bool:
         return self._pull is not None and not self._pull.done()
+
+    @property
+    def loaded(self) -> bool:
+        return self._worker.state == "ready"
+
+    @property
+    def identity(self) -> str:
+        """A pinned revision, or else the folder and when it last changed."""
+        if self.entry and self.entry.revision != "main":
+            return f"{self.entry.repository}@{self.entry.revision}"
+        with suppress(OSError):
+            return f"{self.folder}@{(self.folder / 'genai_config.json').stat().st_mtime_ns}"
+        return self.name
 
     def prepare(self) -> None:
         """In the background, pull the model if it is missing and the Hub may be reached, and load it."""
         if self.installed:
             self._worker.start()
         elif not (self.pulling or is_offline(self._variables)):
-            self._report_pull("starting", 0)
-            self._pull = asyncio.create_task(self._pull_and_load())
+            self.begin_pull(at_start=True)
+
+    def begin_pull(self, *, force: bool = False, at_start: bool = False) -> None:
+        self._report_pull("starting", 0)
+        self._pull = asyncio.create_task(self._pull_at_start() if at_start else self._install(self._report_pull, force))
 
     def status(self) -> ModelStatus:
         if self._pull_status and self.pulling:
@@ -75,34 +109,40 @@ class LocalModel:
         if self._worker.state == "starting":
             return ModelStatus("loading", f"{self.name} is loading.")
         if not self.installed:
-            return self._pull_failure or self._absent()
+            return self._pull_status if self._pull_status and self._pull_status.state == "failed" else self._absent()
         if self._worker.state == "failed":
             return ModelStatus("failed", str(self._worker.failure))
         try:
-            verify(self._folder, contents=False)
+            if os.path.exists(self.folder / MANIFEST):  # noqa: PTH110
+                verify(self.folder, contents=False)
         except BridgeError as damage:
             return ModelStatus("failed", str(damage))
         return ModelStatus("installed", f"{self.name} is installed, and loads on the next request.")
 
-    async def chat(self, chat: Chat) -> Events:
-        if self._requests >= MOST_REQUESTS:
+    async def ask(self, command: Chat | Embed) -> Events:
+        if self.requests >= MOST_REQUESTS:
             message = f"{self.name} already has {MOST_REQUESTS} requests to answer. Try again shortly."
             raise GatewayError(ErrorCode.RATE_LIMITED, message, retry_after=5)
-        if chat.temperature is None:
-            chat = replace(chat, temperature=self._entry.temperature)
-        self._requests += 1
+        self.requests += 1
         try:
             await self._wait_until_installed()
-            async with aclosing(self._worker.chat(chat)) as events:
+            async with aclosing(self._worker.ask(command)) as events:
                 async for event in events:
                     yield event
         finally:
-            self._requests -= 1
+            self.requests -= 1
+            self.last_used = time.monotonic()
+
+    async def unload(self) -> None:
+        if not self.requests:
+            log.info("%s is unloaded.", self.name)
+            await self._worker.aclose()
 
     async def aclose(self) -> None:
         if self._pull:
             self._pull.cancel()
             await asyncio.wait([self._pull])
+        self._pull_status = None
         await self._worker.aclose()
 
     async def _wait_until_installed(self) -> None:
@@ -113,39 +153,46 @@ class LocalModel:
         if self._worker.state in ("stopped", "failed") and not self.installed:
             raise GatewayError(ErrorCode.UNAVAILABLE_MODEL, self.status().detail)
 
-    async def _pull_and_load(self) -> None:
-        entry = self._entry
-        announce(f"Downloading {entry.repository} ({entry.download_mb} MB) for {self.name}, this once.")
+    async def _pull_at_start(self) -> None:
+        assert self.entry
+        announce(f"Downloading {self.entry.repository} ({self.entry.download_mb} MB) for {self.name}, this once.")
+        with progress_display(self.name) as display:
+
+            def show(stage: str, fraction: float) -> None:
+                self._report_pull(stage, fraction)
+                display(stage, fraction)
+
+            await self._install(show, force=False)
+        if self.installed:
+            announce(f"{self.name} is installed in {self.folder}.")
+            self._worker.start()
+
+    async def _install(self, show: Callable[[str, float], None], force: bool) -> None:
+        assert self.entry
         try:
-            with progress_display(self.name) as display:
-
-                def show(stage: str, fraction: float) -> None:
-                    self._report_pull(stage, fraction)
-                    display(stage, fraction)
-
-                await pull(entry, self._folder, self._variables, show)
+            await pull(self.entry, self.folder, self._variables, show, force=force)
         except GatewayError as error:
-            detail = f"{self.name} could not be installed. {error} Restart `hobgate serve` to try again."
-            self._pull_failure = ModelStatus("failed", detail)
+            detail = f"{self.name} could not be installed. {error} Then run `hobgate models pull {self._short_name}`."
+            self._pull_status = ModelStatus("failed", detail)
             log.error("%s", detail)
-            return
-        announce(f"{self.name} is installed in {self._folder}.")
-        self._worker.start()
 
     def _report_pull(self, stage: str, fraction: float) -> None:
         detail = f"{self.name} is being installed: {stage}, {fraction:.0%}."
         self._pull_status = ModelStatus("pulling", detail, round(fraction, 3))
 
     def _absent(self) -> ModelStatus:
-        obstacle = "with HF_HUB_OFFLINE unset and " if is_offline(self._variables) else ""
-        return ModelStatus(
-            "absent",
-            f"{self.name} is not installed. Run `hobgate serve` {obstacle}without --no-pull "
-            f"to download it ({self._entry.download_mb} MB).",
-        )
+        size = f" ({self.entry.download_mb} MB)" if self.entry and self.entry.download_mb else ""
+        advice = f"Run `hobgate models pull {self._short_name}` to download it{size}"
+        advice += ", or `hobgate serve` without --no-pull" * (self._short_name == DEFAULT_MODEL)
+        advice += ", with HF_HUB_OFFLINE unset" * is_offline(self._variables)
+        return ModelStatus("absent", f"{self.name} is not installed. {advice}.")
 
     async def _start_worker(self) -> Link:
-        command = python_module("bridges.onnx.worker", str(self._folder))
+        await self._before_load(await asyncio.to_thread(weights_size, self.folder))
+        self.last_used = time.monotonic()
+        lock = self._loading_lock
+        arguments = (str(self.folder), self.kind, lock, jsontext.to_text(self._options))
         # numpy only samples, and its idle threads would compete with the model's.
-        environment = child_environment(self._variables) | {"OPENBLAS_NUM_THREADS": "1"}
-        return await ProcessLink.start(self._worker_name, command, environment)
+        environment = child_environment(self._variables, also=_DEVICE_VARIABLES) | {"OPENBLAS_NUM_THREADS": "1"}
+        command = python_module("bridges.onnx.worker", *arguments)
+        return await ProcessLink.start(f"The worker of {self.name}", command, environment)

@@ -8,16 +8,17 @@ from pathlib import Path
 from adapters.bridge.link import Link, ProcessLink, child_environment, python_module
 from adapters.bridge.translate import to_error
 from adapters.errors import ErrorCode, GatewayError
-from adapters.local.catalog import CatalogEntry
+from adapters.local.catalog import CATALOG, CatalogEntry
 from adapters.local.progress import Show
-from bridges.protocol import Error, Progress, Ready
+from bridges.protocol import Error, Progress, Ready, Setup
 
 _SILENCE_SECONDS = 600
-# HF_TOKEN is not here: the catalog's models are public, and a stale token would only fail the download.
 _NETWORK_VARIABLES = {
     *("HF_ENDPOINT", "HF_HUB_DOWNLOAD_TIMEOUT", "HF_HUB_ETAG_TIMEOUT"),
     *("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"),
     *("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"),
+    # For the official builder's packages.
+    *("UV_CACHE_DIR", "UV_CONSTRAINT", "UV_DEFAULT_INDEX", "UV_FIND_LINKS", "UV_INDEX", "UV_TORCH_BACKEND"),
 }
 
 
@@ -25,11 +26,15 @@ def is_offline(variables: Mapping[str, str]) -> bool:
     return variables.get("HF_HUB_OFFLINE", "").strip().upper() in {"1", "ON", "YES", "TRUE"}
 
 
-async def pull(entry: CatalogEntry, folder: Path, variables: Mapping[str, str], show: Show) -> None:
+async def pull(entry: CatalogEntry, folder: Path, variables: Mapping[str, str], show: Show, *, force: bool) -> None:
     """Install the model in `folder`, or raise `GatewayError`. Cancelling this ends the process."""
     command = python_module("bridges.onnx.pull", entry.repository, entry.revision, str(folder))
     environment = child_environment(variables, also=_NETWORK_VARIABLES)
     async with aclosing(await ProcessLink.start("The download process", command, environment)) as link:
+        # The catalog's models are public, and a stale token would only fail their download.
+        token = "" if entry in CATALOG.values() else variables.get("HF_TOKEN")
+        settings = {"kind": entry.kind, "subfolder": entry.subfolder, "token": token, "force": "1" * force}
+        link.send(Setup({name: value for name, value in settings.items() if value}))
         try:
             await _follow(link, show)
         except TimeoutError:

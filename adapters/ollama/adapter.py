@@ -4,6 +4,7 @@ from itertools import count
 
 from adapters import jsontext
 from adapters.base import Endpoint, Events
+from adapters.embedding import EmbeddingRequest, embedded
 from adapters.events import (
     Event,
     Finish,
@@ -41,6 +42,14 @@ class OllamaAdapter:
                         await drain(response)
                         return
         raise cut_short()
+
+    async def embed(self, request: EmbeddingRequest) -> Events:
+        fields = {"model": request.model, "input": request.texts, "dimensions": request.dimensions, "truncate": False}
+        body = jsontext.encode(jsontext.without_nulls(fields))
+        async with self._http.open("POST", self._http.url("api/embed"), body) as response:
+            reply = await read_json(response)
+            for event in embedded(request, Start(), reply["embeddings"], reply.get("prompt_eval_count")):
+                yield event
 
     async def list_models(self) -> list[str]:
         async with self._http.open("GET", self._http.url("api/tags")) as response:

@@ -26,9 +26,9 @@ class AzureAdapter(OpenAIAdapter):
         base_url = str(url.with_path(path).with_query(query))
         super().__init__(replace(endpoint, base_url=base_url), {"api-key": endpoint.api_key or ""})
 
-    def chat_url(self, model: str) -> URL:
+    def url(self, model: str, path: str) -> URL:
         if not self._by_deployment:
-            return super().chat_url(model)
+            return super().url(model, path)
         if "/" in model or not model.strip("."):
             raise invalid_input(f"'{model}' cannot be the name of an Azure deployment.", "model")
-        return self._http.url(f"deployments/{model}/chat/completions")
+        return self._http.url(f"deployments/{model}/{path}")

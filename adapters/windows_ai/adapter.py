@@ -32,16 +32,22 @@ class WindowsAIAdapter:
             raise GatewayError(ErrorCode.UNAVAILABLE_MODEL, message, param="model")
         if self._bridge.state != "ready":
             await asyncio.to_thread(find_program, self._variables)
-        if request.logprobs:
-            raise cannot(request, "`logprobs`", "logprobs")
         chat = to_chat(request)
+        has_calls = any(turn.calls or turn.role == "tool" for turn in chat.messages)
+        for name, given in (
+            ("tools", chat.tools or has_calls),
+            ("response_format", chat.schema),
+            ("logprobs", request.logprobs),
+        ):
+            if given:
+                raise cannot(request, f"native `{name}`", name)
         if self._requests >= MOST_REQUESTS:
             message = f"Windows AI answers one request at a time, and already has {MOST_REQUESTS}. Try again shortly."
             raise GatewayError(ErrorCode.RATE_LIMITED, message, retry_after=5)
         self._requests += 1
         try:
             yield Start(dropped=dropped_fields(request, lacks=_LACKS))
-            async with aclosing(self._bridge.chat(chat)) as events:
+            async with aclosing(self._bridge.ask(chat)) as events:
                 async for event in events:
                     yield event
         finally:

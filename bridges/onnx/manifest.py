@@ -44,10 +44,22 @@ def verify(folder: Path, *, contents: bool) -> None:
         raise damaged(folder, f"{name} is missing or unreadable") from error
 
 
+def weights_size(folder: Path) -> int:
+    try:
+        return sum(path.stat().st_size for path in folder.iterdir() if ".onnx" in path.name)
+    except OSError:
+        return 0
+
+
+def beside(folder: Path, suffix: str) -> Path:
+    """A hidden neighbour of a model's folder, such as its lock."""
+    return folder.with_name(f".{folder.name}.{suffix}")
+
+
 def damaged(folder: Path, cause: str) -> BridgeError:
     return BridgeError(
         "unavailable_model",
-        f"The model in {folder} is damaged: {cause}. Delete that folder and run `hobgate serve` to download it again.",
+        f"The model in {folder} is damaged: {cause}. Delete that folder, and pull it again.",
     )
 
 

@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from adapters.errors import GatewayError
+from gateway.cli import models
 from gateway.cli.ask import ask
 from gateway.cli.doctor import doctor
 from gateway.cli.serve import serve
@@ -17,6 +18,7 @@ from gateway.config.files import ConfigError
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (serve, ask, doctor):
     app.command()(command)
+app.add_typer(models.app, name="models")
 
 
 def _print_version(wanted: bool) -> None:

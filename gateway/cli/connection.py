@@ -35,14 +35,14 @@ async def health_of(url: str) -> Json | None:
 
 
 @asynccontextmanager
-async def connect(settings: Settings, model: str) -> AsyncIterator[Client]:
+async def connect(settings: Settings, model: str = "") -> AsyncIterator[Client]:
     """A service that is started here downloads the embedded model only if `model` leads to it."""
     url, key = server_url(settings), settings.api_key
     async with AsyncExitStack() as stack:
         if await health_of(url) is None:
             service, key = Service(settings), secrets.token_urlsafe()
             service.withdraw_keys()
-            configure_logging(service.redact, logging.WARNING)
+            configure_logging(service.redact, logging.WARNING if model else logging.CRITICAL)
             is_local = any(target.provider.prefix == "local" for target in service.names.resolve(model))
             pull = is_local and not settings.server.no_pull
             url = await stack.enter_async_context(serving_privately(service, key, pull=pull))

@@ -1,14 +1,16 @@
 """The backends of one endpoint, each made on first use."""
 
 import asyncio
+from contextlib import aclosing
 from dataclasses import replace
 from urllib.parse import urljoin
 
 from adapters.base import Backend, Events
+from adapters.embedding import EmbeddingRequest, Request
 from adapters.request import ChatRequest
 from gateway.providers.plugins import Plugins
 from gateway.providers.provider import Provider
-from gateway.stack.relay import Begun, begin, relay
+from gateway.stack.conform import ask
 
 
 class Connection:
@@ -22,7 +24,10 @@ class Connection:
 
     def chat(self, request: ChatRequest) -> Events:
         backend = self._backends.get(self._protocol_for(request))
-        return backend.chat(request) if backend else relay(self._begin_first, request)
+        return backend.chat(request) if backend else self._once_loaded(self._protocol_for(request), request)
+
+    def embed(self, request: EmbeddingRequest) -> Events:
+        return self._once_loaded(self._provider.row.protocol, request)
 
     async def list_models(self) -> list[str]:
         return await (await self._backend(self._provider.row.protocol)).list_models()
@@ -37,8 +42,10 @@ class Connection:
             return profile.reasoning_tools_protocol
         return profile.protocol or self._provider.row.protocol
 
-    async def _begin_first(self, request: ChatRequest) -> Begun:
-        return await begin(await self._backend(self._protocol_for(request)), request)
+    async def _once_loaded(self, protocol: str, request: Request) -> Events:
+        async with aclosing(ask(await self._backend(protocol), request)) as events:
+            async for event in events:
+                yield event
 
     async def _backend(self, protocol: str) -> Backend:
         if protocol not in self._backends:

@@ -52,7 +52,8 @@ class Profiles:
 
         @lru_cache(maxsize=256)
         def resolve(model: str) -> Profile:
-            name, fields = model.lower(), dict(of_row)
+            name = model.lower()
+            fields: dict[str, Any] = {"repair_tools": protocol == "ollama"} | of_row
             for rule in self._rules:
                 applies = protocol in rule.protocols or prefix in rule.prefixes
                 if applies and any(fnmatchcase(name, pattern) for pattern in rule.models):

@@ -59,7 +59,9 @@ class Row(Struct, frozen=True, kw_only=True):
     max_queue: Annotated[int, Meta(ge=0)] = 256
     queue_timeout: Positive = 120
 
-    tools: Literal["native"] = "native"
+    tools: Literal["native", "prompted"] | None = None
+    repair_tools: bool | None = None
+    """Each is short for the same field of `profile`."""
     profile: dict[str, Any] = {}
     """Fields of `Profile` that hold for every model here."""
 
@@ -72,6 +74,7 @@ def read_row(table: Table, earlier: Row | None, protocols: Collection[str]) -> R
     """The row in `table`, over the `earlier` one of the same prefix. Raises `ConfigError`."""
     row = earlier or Row()
     fields = table.fields(Row) | {"profile": row.profile | profile_fields(table.table("profile"), protocols)}
+    fields["profile"] |= {name: fields[name] for name in ("tools", "repair_tools") if name in fields}
     row = replace(row, **fields)
     if row.protocol not in protocols:
         known = f"Known: {', '.join(sorted(protocols))}."

@@ -35,6 +35,12 @@ async def read_json_body(receive: Receive) -> Any:
     return parse_body(body) if len(body) <= _INLINE_BYTES else await asyncio.to_thread(parse_body, body)
 
 
+def described_body(example: dict[str, Any], **properties: Any) -> dict[str, Any]:
+    """`openapi_extra` for a route that reads its own body. The fields of `example` are the required ones."""
+    schema = {"type": "object", "required": list(example), "properties": properties}
+    return {"requestBody": {"required": True, "content": {"application/json": {"schema": schema, "example": example}}}}
+
+
 def parse_body(body: bytes) -> Any:
     try:
         if not body.startswith(b'{"'):

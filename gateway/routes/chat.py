@@ -3,26 +3,27 @@
 import asyncio
 from contextlib import aclosing
 from dataclasses import dataclass
-from urllib.parse import quote
 
+from msgspec.structs import replace
 from starlette.types import Receive, Scope, Send
 
 from adapters import jsontext
 from adapters.base import Adapter, Events
+from adapters.errors import invalid_input
 from adapters.events import Start
 from adapters.reply import collect
-from adapters.request import CallOptions
+from adapters.request import CallOptions, ChatRequest
+from gateway.config.variables import TRUTH
 from gateway.dialects.openai_chat.reply import write_reply
 from gateway.dialects.openai_chat.request import read_request
 from gateway.dialects.openai_chat.stream import StreamWriter
 from gateway.middleware.keys import caller_of
-from gateway.responses import error_response, header
+from gateway.responses import error_response, header, reply_headers
 from gateway.routes.body import read_json_body
 from gateway.routes.failures import logged
 from gateway.routes.interruption import Interruptible
 
 _SEND_SECONDS = 120
-_MAX_HEADER = 2048
 _STREAM_HEADERS = [
     (b"content-type", b"text/event-stream; charset=utf-8"),
     (b"cache-control", b"no-cache"),
@@ -39,7 +40,8 @@ class ChatRoute:
         writer = None
         try:
             request, include_usage = read_request(await read_json_body(receive), _options(scope))
-            async with Interruptible(receive, self.open_requests), aclosing(self.adapter.chat(request)) as events:
+            request = _with_tool_headers(request, scope)
+            async with Interruptible(receive, self.open_requests), aclosing(self.adapter.send(request)) as events:
                 if request.options.stream:
                     await _send_stream(events, writer := StreamWriter(include_usage), send)
                 else:
@@ -62,11 +64,20 @@ def _options(scope: Scope) -> CallOptions:
     )
 
 
+def _with_tool_headers(request: ChatRequest, scope: Scope) -> ChatRequest:
+    mode, repair = header(scope, b"x-hobgate-tools"), header(scope, b"x-hobgate-repair")
+    if mode is None and repair is None:
+        return request
+    if mode not in (None, "native", "prompted") or (repair is not None and repair not in TRUTH):
+        raise invalid_input("The header x-hobgate-tools takes native or prompted, and x-hobgate-repair 1 or 0.")
+    return replace(request, tool_mode=mode, repair_tools=TRUTH.get(repair or ""))
+
+
 async def _send_whole(events: Events, send: Send) -> None:
     reply = await collect(events)
     body = jsontext.encode(write_reply(reply))
     headers = [(b"content-type", b"application/json"), (b"content-length", b"%d" % len(body))]
-    await send({"type": "http.response.start", "status": 200, "headers": headers + _about(reply.start)})
+    await send({"type": "http.response.start", "status": 200, "headers": headers + reply_headers(reply.start)})
     await send({"type": "http.response.body", "body": body})
 
 
@@ -75,7 +86,7 @@ async def _send_stream(events: Events, writer: StreamWriter, send: Send) -> None
     start = await anext(events)
     assert isinstance(start, Start)
     writer.write(start)
-    await send({"type": "http.response.start", "status": 200, "headers": _STREAM_HEADERS + _about(start)})
+    await send({"type": "http.response.start", "status": 200, "headers": _STREAM_HEADERS + reply_headers(start)})
     async for event in events:
         if data := writer.write(event):
             await _send_piece(data, send, last=False)
@@ -85,15 +96,3 @@ async def _send_stream(events: Events, writer: StreamWriter, send: Send) -> None
 async def _send_piece(data: bytes, send: Send, *, last: bool) -> None:
     async with asyncio.timeout(_SEND_SECONDS):
         await send({"type": "http.response.body", "body": data, "more_body": not last})
-
-
-def _about(start: Start) -> list[tuple[bytes, bytes]]:
-    headers = [(b"x-hobgate-model", _header_text(start.target)), (b"x-hobgate-cache", start.cache.encode())]
-    headers += [(name.encode(), value.encode()) for name, value in start.limits.items()]
-    if start.dropped:
-        headers.append((b"x-hobgate-dropped", b", ".join(map(_header_text, start.dropped))[:_MAX_HEADER].strip()))
-    return headers
-
-
-def _header_text(text: str) -> bytes:
-    return quote(text, safe=":/@+").encode()

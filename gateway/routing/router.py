@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from adapters.base import Adapter, Events
+from adapters.embedding import Request
 from adapters.errors import ErrorCode, GatewayError
-from adapters.request import ChatRequest
 from gateway.routing.listing import Listing
 from gateway.routing.names import Names, Target
 from gateway.stack.gate import GateClosed
@@ -25,10 +25,10 @@ class Router:
     listing: Listing
     health: Health
 
-    def chat(self, request: ChatRequest) -> Events:
+    def send(self, request: Request) -> Events:
         return relay(self._begin, request)
 
-    async def _begin(self, request: ChatRequest) -> Begun:
+    async def _begin(self, request: Request) -> Begun:
         targets = self.names.resolve(request.model)
         if not targets:
             raise self.unknown_model(request.model)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
-from adapters.base import Adapter
+from adapters.base import Adapter, Backend
 from gateway.providers.provider import Provider
 from gateway.redaction import Redactor
 from gateway.stack.cache import Cached, ResponseCache
@@ -13,7 +13,9 @@ from gateway.stack.deadlines import WithDeadlines
 from gateway.stack.failover import Failover
 from gateway.stack.gate import Gate, Gated
 from gateway.stack.health import Health
+from gateway.stack.prompted import Prompted
 from gateway.stack.reasoning import Remembering
+from gateway.stack.repair import Repaired
 from gateway.stack.retry import Retried
 from gateway.stores.disk import DiskStore
 
@@ -29,7 +31,7 @@ class Shared(NamedTuple):
 
 
 def assemble(
-    provider: Provider, backends: Mapping[int, Adapter], shared: Shared, identify: Callable[[str], str] = str
+    provider: Provider, backends: Mapping[int, Backend], shared: Shared, identify: Callable[[str], str] = str
 ) -> Adapter:
     """The only way to a provider. Read upwards for the order in which a request passes the layers."""
     row = provider.row
@@ -38,6 +40,8 @@ def assemble(
     }
     adapter: Adapter = Retried(Failover(slots, provider, shared.health), row)
     adapter = Limited(adapter, row)
+    adapter = Prompted(adapter, provider)
+    adapter = Repaired(adapter, provider)
     adapter = Cached(adapter, provider, shared.cache, identify)
     adapter = Remembering(adapter, provider, shared.reasoning)
     return Gated(adapter, provider, shared.gate)

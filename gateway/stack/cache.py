@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from adapters import jsontext
 from adapters.base import Adapter, Events
+from adapters.embedding import Request
 from adapters.events import CacheStatus, Event, ReasoningDelta, Start, TextDelta
 from adapters.fit import LABELS
 from adapters.request import CallOptions, ChatRequest
@@ -60,8 +61,10 @@ class Cached:
     identify: Callable[[str], str]
     """What a model's name stands for now. It differs from the name for the models that Hobgate runs itself."""
 
-    def chat(self, request: ChatRequest) -> Events:
-        return self._through_cache(request) if self.cache.takes(request) else self.inner.chat(request)
+    def send(self, request: Request) -> Events:
+        if isinstance(request, ChatRequest) and self.cache.takes(request):
+            return self._through_cache(request)
+        return self.inner.send(request)
 
     async def _through_cache(self, request: ChatRequest) -> Events:
         key, target = self._key(request), f"{self.provider.prefix}:{request.model}"
@@ -78,12 +81,12 @@ class Cached:
 
     def _source(self, key: str, request: ChatRequest) -> tuple[Events, CacheStatus]:
         if not request.options.read_cache:
-            return Flight(self.inner.chat(request), partial(self._keep, key)).read(), "bypass"
+            return Flight(self.inner.send(request), partial(self._keep, key)).read(), "bypass"
         if stored := self.cache.load(key):
             return _replayed(stored), "hit"
         if flight := self.cache.flights.get(key):
             return flight.read(), "hit"
-        flight = self.cache.flights[key] = Flight(self.inner.chat(request), partial(self._land, key))
+        flight = self.cache.flights[key] = Flight(self.inner.send(request), partial(self._land, key))
         return flight.read(), "miss"
 
     def _land(self, key: str, events: list[Event] | None) -> None:

@@ -4,8 +4,8 @@ import asyncio
 from contextlib import aclosing
 
 from adapters.base import Adapter, Events
+from adapters.embedding import Request
 from adapters.errors import ErrorCode, GatewayError
-from adapters.request import ChatRequest
 from gateway.providers.row import Row
 
 
@@ -18,10 +18,10 @@ class Limited:
         self._places = asyncio.Semaphore(row.max_concurrency)
         self._waiting = 0
 
-    async def chat(self, request: ChatRequest) -> Events:
+    async def send(self, request: Request) -> Events:
         await (self._wait_for_place() if self._places.locked() else self._places.acquire())
         try:
-            async with aclosing(self._inner.chat(request)) as events:
+            async with aclosing(self._inner.send(request)) as events:
                 async for event in events:
                     yield event
         finally:

@@ -9,9 +9,10 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from adapters.base import Adapter, Events
+from adapters.base import Backend, Events
 from adapters.calls import new_call_id
-from adapters.errors import ErrorCode, GatewayError, classify_error
+from adapters.embedding import Embedder, Request
+from adapters.errors import ErrorCode, GatewayError, classify_error, invalid_input
 from adapters.events import Event, Extra, Finish, Start, ToolCallDelta, ToolCallStart
 from adapters.fit import fit_to_profile
 from adapters.request import ChatRequest, Sealed
@@ -32,16 +33,18 @@ class Conformed:
     - Every failure is a `GatewayError` with no key in it.
     """
 
-    inner: Adapter
+    inner: Backend
     provider: Provider
     redact: Redactor
 
-    async def chat(self, request: ChatRequest) -> Events:
-        request, dropped = fit_to_profile(request, self.provider.profile(request.model))
+    async def send(self, request: Request) -> Events:
+        dropped: list[str] = []
+        if isinstance(request, ChatRequest):
+            request, dropped = fit_to_profile(request, self.provider.profile(request.model))
         start, held, calls = Start(), list[Event](), _Calls()
         opened = finished = False
         try:
-            async with aclosing(self.inner.chat(request)) as events:
+            async with aclosing(ask(self.inner, request)) as events:
                 async for event in events:
                     if not opened:
                         if isinstance(event, Start):
@@ -65,7 +68,7 @@ class Conformed:
         if not finished:
             raise cut_short()
 
-    def _completed(self, start: Start, request: ChatRequest, dropped: list[str]) -> Start:
+    def _completed(self, start: Start, request: Request, dropped: list[str]) -> Start:
         return replace(
             start,
             id=start.id or f"chatcmpl-{random.getrandbits(96):024x}",
@@ -74,6 +77,14 @@ class Conformed:
             dropped=list(dict.fromkeys(dropped + start.dropped)),
             target=f"{self.provider.prefix}:{request.model}",
         )
+
+
+def ask(backend: Backend, request: Request) -> Events:
+    if isinstance(request, ChatRequest):
+        return backend.chat(request)
+    if not isinstance(backend, Embedder):
+        raise invalid_input("Hobgate has no embeddings for this provider. Use local:minilm, or another.", "model")
+    return backend.embed(request)
 
 
 def fit_to_show(error: Exception, redact: Redactor) -> GatewayError:

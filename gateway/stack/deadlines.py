@@ -5,8 +5,8 @@ from contextlib import aclosing
 from dataclasses import dataclass
 
 from adapters.base import Adapter, Events
+from adapters.embedding import Request
 from adapters.errors import ErrorCode, GatewayError
-from adapters.request import ChatRequest
 from gateway.providers.row import Row
 
 
@@ -17,9 +17,9 @@ class WithDeadlines:
     inner: Adapter
     row: Row
 
-    async def chat(self, request: ChatRequest) -> Events:
+    async def send(self, request: Request) -> Events:
         seconds, setting = self.row.first_token_timeout, "first_token_timeout"
-        async with aclosing(self.inner.chat(request)) as events:
+        async with aclosing(self.inner.send(request)) as events:
             try:
                 async with asyncio.timeout(seconds):
                     ready = [await anext(events)] if request.options.stream else [e async for e in events]

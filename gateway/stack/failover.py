@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from adapters.base import Adapter
+from adapters.embedding import Request
 from adapters.errors import ErrorCode, GatewayError
 from adapters.events import Start
-from adapters.request import ChatRequest
 from gateway.providers.provider import Provider
 from gateway.stack.health import Health
 from gateway.stack.relay import Begun, begin
@@ -18,7 +18,7 @@ class Failover:
     provider: Provider
     health: Health
 
-    async def begin(self, request: ChatRequest) -> Begun:
+    async def begin(self, request: Request) -> Begun:
         prefix, model = self.provider.prefix, request.model
         slots, failures = self.provider.slots_for(model), []
         if len(slots) > 1:

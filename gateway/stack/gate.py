@@ -4,8 +4,8 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from adapters.base import Adapter, Events
+from adapters.embedding import Request
 from adapters.errors import ErrorCode, GatewayError
-from adapters.request import ChatRequest
 from gateway.providers.provider import Provider
 
 
@@ -47,6 +47,6 @@ class Gated:
     provider: Provider
     gate: Gate
 
-    def chat(self, request: ChatRequest) -> Events:
+    def send(self, request: Request) -> Events:
         self.gate.check(self.provider, request.model)
-        return self.inner.chat(request)
+        return self.inner.send(request)

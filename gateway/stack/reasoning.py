@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from adapters import jsontext
 from adapters.base import Adapter, Events
 from adapters.calls import new_call_id
+from adapters.embedding import Request
 from adapters.events import Finish, ReasoningDelta, ToolCallStart
 from adapters.request import AssistantMessage, ChatRequest, Json, Message, Sealed, ToolMessage
 from gateway.providers.provider import Provider
@@ -41,15 +42,17 @@ class Remembering:
     provider: Provider
     store: DiskStore
 
-    def chat(self, request: ChatRequest) -> Events:
+    def send(self, request: Request) -> Events:
+        if not isinstance(request, ChatRequest):
+            return self.inner.send(request)
         if any(isinstance(message, ToolMessage) for message in request.messages):
             request = replace(request, messages=self._restored(request))
-        return self._remember(request) if request.tools else self.inner.chat(request)
+        return self._remember(request) if request.tools else self.inner.send(request)
 
     async def _remember(self, request: ChatRequest) -> Events:
         keeps_text = self.provider.profile(request.model).reasoning_history == "required"
         turns: dict[int, Turn] = {}
-        async with aclosing(self.inner.chat(request)) as events:
+        async with aclosing(self.inner.send(request)) as events:
             async for event in events:
                 match event:
                     case Sealed():

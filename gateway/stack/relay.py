@@ -2,27 +2,28 @@
 
 from collections.abc import Awaitable, Callable
 from contextlib import aclosing
-from typing import TypeAlias
+from typing import TypeAlias, TypeVar
 
 from adapters.base import Adapter, Events
+from adapters.embedding import Request
 from adapters.events import Event
-from adapters.request import ChatRequest
 from adapters.transport.failures import cut_short
 
+R = TypeVar("R")
 Begun: TypeAlias = tuple[Event, Events]
 """The first event of a reply, and the rest."""
 
 
-async def begin(adapter: Adapter, request: ChatRequest) -> Begun:
+async def begin(adapter: Adapter, request: Request) -> Begun:
     """Wait for the first event. If this raises, nothing has reached the client and nothing is left open."""
-    events = adapter.chat(request)
+    events = adapter.send(request)
     first = await anext(events, None)
     if first is None:
         raise cut_short()
     return first, events
 
 
-async def relay(choose: Callable[[ChatRequest], Awaitable[Begun]], request: ChatRequest) -> Events:
+async def relay(choose: Callable[[R], Awaitable[Begun]], request: R) -> Events:
     """The reply that `choose` begins."""
     first, events = await choose(request)
     async with aclosing(events):

@@ -6,8 +6,8 @@ import time
 from dataclasses import dataclass
 
 from adapters.base import Events
+from adapters.embedding import Request
 from adapters.errors import GatewayError
-from adapters.request import ChatRequest
 from gateway.providers.row import Row
 from gateway.stack.failover import Failover
 from gateway.stack.relay import Begun, relay
@@ -22,10 +22,10 @@ class Retried:
     inner: Failover
     row: Row
 
-    def chat(self, request: ChatRequest) -> Events:
+    def send(self, request: Request) -> Events:
         return relay(self._begin, request)
 
-    async def _begin(self, request: ChatRequest) -> Begun:
+    async def _begin(self, request: Request) -> Begun:
         began = time.monotonic()
         for attempt in range(self.row.retries):
             try:

@@ -7,11 +7,14 @@ def reference_logits(config, weights, tokens):
     """The logits at every position. `weights` maps a tensor's name to a float32 array."""
     heads, kv_heads = config["num_attention_heads"], config["num_key_value_heads"]
     size = config["hidden_size"] // heads
-    angles = np.outer(np.arange(len(tokens)), config["rope_theta"] ** (-np.arange(0, size, 2) / size))
+    frequencies = config["rope_theta"] ** (-np.arange(0, size, 2) / size)
+    if scaling := config.get("rope_scaling"):
+        frequencies = [llama3_frequency(frequency, scaling) for frequency in frequencies]
+    angles = np.outer(np.arange(len(tokens)), frequencies)
     future = np.triu(np.full((len(tokens), len(tokens)), -np.inf, np.float32), 1)
 
     def linear(x, name):
-        return x.astype(np.float32) @ weights[f"{name}.weight"].T
+        return x.astype(np.float32) @ weights[f"{name}.weight"].T + weights.get(f"{name}.bias", 0)
 
     def normalize(x, name):
         return x / np.sqrt((x * x).mean(-1, keepdims=True) + config["rms_norm_eps"]) * weights[f"{name}.weight"]
@@ -38,6 +41,14 @@ def reference_logits(config, weights, tokens):
         gate = linear(h, f"{layer}.mlp.gate_proj")
         x = x + linear(gate / (1 + np.exp(-gate)) * linear(h, f"{layer}.mlp.up_proj"), f"{layer}.mlp.down_proj")
     return linear(normalize(x, "model.norm"), "model.embed_tokens" if config["tie_word_embeddings"] else "lm_head")
+
+
+def llama3_frequency(frequency, scaling):
+    wavelength, trained = 2 * np.pi / frequency, scaling["original_max_position_embeddings"]
+    if wavelength < trained / 4:
+        return frequency
+    smooth = 0 if wavelength > trained else (trained / wavelength - 1) / 3
+    return (1 - smooth) * frequency / scaling["factor"] + smooth * frequency
 
 
 def softmax(x):

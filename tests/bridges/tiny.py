@@ -6,7 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from bridges.onnx.manifest import seal
+from bridges.onnx.options import Options
 from bridges.onnx.pull.llama import convert
+from bridges.onnx.worker.model import load
 from bridges.onnx.worker.vocabulary import byte_alphabet
 
 CONTEXT = 2048
@@ -34,7 +36,7 @@ TEMPLATE_TOKENS = 19
 """What the template adds to one user message. Each byte of the message is one more."""
 
 
-def write_checkpoint(folder: Path, **changes):
+def write_checkpoint(folder: Path, shards=1, **changes):
     """Returns the configuration and the weights."""
     folder.mkdir(parents=True, exist_ok=True)
     config = CONFIG | changes
@@ -42,16 +44,30 @@ def write_checkpoint(folder: Path, **changes):
     (folder / "config.json").write_text(json.dumps(config))
     (folder / "tokenizer.json").write_text(json.dumps(_tokenizer()))
     (folder / "tokenizer_config.json").write_text(json.dumps({"chat_template": TEMPLATE}))
-    (folder / "model.safetensors").write_bytes(_safetensors(weights))
+    for shard in range(shards):
+        name = f"model-{shard + 1}-of-{shards}.safetensors" if shards > 1 else "model.safetensors"
+        (folder / name).write_bytes(_safetensors(dict(list(weights.items())[shard::shards])))
     return config, weights
 
 
-def write_model(folder: Path, **changes):
+def write_model(folder: Path, form=None, **changes):
     """An installed model. The checkpoint's files stay in it."""
     written = write_checkpoint(folder, **changes)
-    convert(folder, folder)
+    convert(folder, folder, form=form)
     seal(folder, "tests/tiny", "0")
     return written
+
+
+def loaded(folder, **options):
+    return load(folder, Options(threads=1, **options))
+
+
+def result_of(work):
+    while True:
+        try:
+            next(work)
+        except StopIteration as end:
+            return end.value
 
 
 def _weights(config):
@@ -80,6 +96,8 @@ def _weights(config):
         if name == "lm_head":
             values[: len(SPECIAL)] = 0
         weights[f"{name}.weight"] = (values.view(np.uint32) & 0xFFFF0000).view(np.float32)
+        if config["model_type"] == "qwen2" and name.endswith(("q_proj", "k_proj", "v_proj")):
+            weights[f"{name}.bias"] = random.integers(-2, 3, shape[0]).astype(np.float32) / 2
     return weights
 
 

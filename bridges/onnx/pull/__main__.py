@@ -1,18 +1,23 @@
-"""python -P -m bridges.onnx.pull REPOSITORY REVISION FOLDER"""
+"""python -P -m bridges.onnx.pull REPOSITORY REVISION FOLDER, and then a `setup` line"""
 
 import sys
 from pathlib import Path
 
-from bridges.protocol import BridgeError, Ready
+from bridges.protocol import BridgeError, Ready, Setup
 from bridges.stdio import Channel
 
 
 def main(repository: str, revision: str, folder: str) -> None:
     channel = Channel()
+    from bridges.onnx.pull.download import Source
     from bridges.onnx.pull.install import install
 
+    setup = channel.receive(wait=True)
+    assert isinstance(setup, Setup)
+    settings = setup.settings
+    source = Source(repository, revision, settings.get("subfolder", ""), settings.get("token"))
     try:
-        install(repository, revision, Path(folder), channel.send)
+        install(source, settings["kind"], Path(folder), channel.send, force="force" in settings)
     except BridgeError as error:
         channel.send(error.line())
     else:

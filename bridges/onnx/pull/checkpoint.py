@@ -1,8 +1,9 @@
-"""Reads a safetensors file a few rows at a time. The `safetensors` package cannot give bfloat16 to numpy."""
+"""Reads safetensors files a few rows at a time. The `safetensors` package cannot give bfloat16 to numpy."""
 
 import json
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,26 +13,27 @@ _ROWS_AT_ONCE = 2048
 
 
 class Checkpoint:
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        with path.open("rb") as file:
-            header_size = int.from_bytes(file.read(8), "little")
-            if header_size > path.stat().st_size:
-                raise ValueError(f"{path.name} is not a safetensors file")
-            self._tensors = json.loads(file.read(header_size))
-        self._data_start = 8 + header_size
+    def __init__(self, folder: Path) -> None:
+        self._tensors: dict[str, tuple[Path, int, dict[str, Any]]] = {}
+        for path in sorted(folder.glob("model*.safetensors")):
+            with path.open("rb") as file:
+                header_size = int.from_bytes(file.read(8), "little")
+                if header_size > path.stat().st_size:
+                    raise ValueError(f"{path.name} is not a safetensors file")
+                header = json.loads(file.read(header_size))
+            self._tensors |= {name: (path, 8 + header_size, tensor) for name, tensor in header.items()}
 
     def rows(self, name: str) -> Iterator[NDArray[np.float32]]:
         """The tensor in float32, as slabs of whole rows. A vector is one row."""
-        tensor = self._tensors[name]
+        path, data_start, tensor = self._tensors[name]
         if tensor["dtype"] not in _STORAGE:
             raise ValueError(f"{name} has the unsupported type {tensor['dtype']}")
         storage = np.dtype(_STORAGE[tensor["dtype"]])
         width = tensor["shape"][-1]
         start, end = tensor["data_offsets"]
         step = _ROWS_AT_ONCE * width * storage.itemsize
-        with self._path.open("rb") as file:
-            file.seek(self._data_start + start)
+        with path.open("rb") as file:
+            file.seek(data_start + start)
             for position in range(start, end, step):
                 values = np.frombuffer(file.read(min(step, end - position)), storage)
                 if tensor["dtype"] == "BF16":  # The upper half of a float32.

@@ -7,9 +7,10 @@ import hashlib
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import httpx2
-from huggingface_hub import constants, get_hf_file_metadata, get_session, hf_hub_url
+from huggingface_hub import HfApi, constants, get_hf_file_metadata, get_session, hf_hub_url
 
 from bridges.protocol import BridgeError
 
@@ -17,35 +18,64 @@ _ATTEMPTS = 4
 _REPORT_EVERY_SECONDS = 0.2
 
 
-def download(
-    repository: str, revision: str, names: Sequence[str], folder: Path, report: Callable[[float], None]
-) -> None:
-    """Complete and check the named files in `folder`, or raise `BridgeError`. No token is sent."""
-    urls = {folder / name: hf_hub_url(repository, name, revision=revision) for name in names}
+class Source(NamedTuple):
+    repository: str
+    revision: str
+    subfolder: str = ""
+    token: str | None = None
+
+
+def list_files(source: Source) -> tuple[Source, list[str]]:
+    """The source at one commit, so that a resumed download never mixes two, and the names of its files."""
     try:
-        listed = {path: get_hf_file_metadata(url, token=False) for path, url in urls.items()}
+        info = HfApi().model_info(source.repository, revision=source.revision, token=source.token or False, timeout=30)
     except Exception as error:  # A bad endpoint, proxy or CA setting raises all manner of types.
-        raise _unreachable(repository, error) from error
-    total = sum(file.size or 0 for file in listed.values())
+        raise _unreachable(source.repository, error) from error
+    commit = info.sha if info.sha and info.sha.isalnum() else source.revision
+    return source._replace(revision=commit), [file.rfilename for file in info.siblings or ()]
 
-    def report_share() -> None:
-        report(min(1, sum(map(_size, urls)) / max(total, 1)))
 
-    for path, file in listed.items():
+class Download:
+    """The named files, each under its last name in `folder`. Raises `BridgeError`."""
+
+    def __init__(self, source: Source, names: Sequence[str], folder: Path) -> None:
+        self._source = source
+        self._urls = {
+            folder / name.rpartition("/")[2]: hf_hub_url(source.repository, name, revision=source.revision)
+            for name in names
+        }
         try:
-            _fetch(urls[path], path, file.size, report_share)
-        except httpx2.HTTPError as error:
-            raise _unreachable(repository, error) from error
-        _check(path, file.size, file.etag or "")
+            token = source.token or False
+            self._listed = {path: get_hf_file_metadata(url, token=token) for path, url in self._urls.items()}
+        except Exception as error:
+            raise _unreachable(source.repository, error) from error
+        self.total = sum(file.size or 0 for file in self._listed.values())
+
+    @property
+    def remaining(self) -> int:
+        return max(self.total - sum(map(_size, self._urls)), 0)
+
+    def complete(self, report: Callable[[float], None], *, weights: bool = True) -> None:
+        headers = {"Authorization": f"Bearer {self._source.token}"} if self._source.token else {}
+        for path, file in self._listed.items():
+            if weights or path.suffix != ".safetensors":
+                try:
+                    _fetch(self._urls[path], headers, path, file.size, lambda: report(self._share()))
+                except httpx2.HTTPError as error:
+                    raise _unreachable(self._source.repository, error) from error
+                _check(path, file.size, file.etag or "")
+
+    def _share(self) -> float:
+        return 1 - self.remaining / max(self.total, 1)
 
 
-def _fetch(url: str, path: Path, size: int | None, report: Callable[[], None]) -> None:
+def _fetch(url: str, headers: dict[str, str], path: Path, size: int | None, report: Callable[[], None]) -> None:
     """Try until several attempts in a row have brought nothing."""
     failures = 0
     while not (path.exists() and size is not None and _size(path) >= size):
         before = _size(path)
         try:
-            return _append(url, path, report)
+            return _append(url, headers, path, report)
         except httpx2.TransportError:
             failures = 1 if _size(path) > before else failures + 1
             if failures == _ATTEMPTS:
@@ -55,9 +85,9 @@ def _fetch(url: str, path: Path, size: int | None, report: Callable[[], None]) -
     return None
 
 
-def _append(url: str, path: Path, report: Callable[[], None]) -> None:
+def _append(url: str, headers: dict[str, str], path: Path, report: Callable[[], None]) -> None:
     # Offsets must count the file's own bytes, not compressed ones.
-    headers = {"Accept-Encoding": "identity"}
+    headers = headers | {"Accept-Encoding": "identity"}
     if offset := _size(path):
         headers["Range"] = f"bytes={offset}-"
     timeout = constants.HF_HUB_DOWNLOAD_TIMEOUT
@@ -91,12 +121,11 @@ def _size(path: Path) -> int:
 def _unreachable(repository: str, error: Exception) -> BridgeError:
     """Name the failure without its text, which can hold a signed URL or a proxy's password."""
     cause = type(error).__name__
+    advice = "Check the network, and HTTPS_PROXY, SSL_CERT_FILE and HF_ENDPOINT if you need them."
     if response := getattr(error, "response", None):
         cause = f"HTTP {response.status_code}"
+        if response.status_code in (401, 403, 404):
+            advice = "Check its name. If it is gated or private, set HF_TOKEN."
     elif "CERTIFICATE" in str(error):
         cause = "untrusted TLS certificate"
-    return BridgeError(
-        "unavailable_model",
-        f"Cannot download {repository} ({cause}). "
-        "Check the network, and HTTPS_PROXY, SSL_CERT_FILE and HF_ENDPOINT if you need them.",
-    )
+    return BridgeError("unavailable_model", f"Cannot download {repository} ({cause}). {advice}")

@@ -1,30 +1,67 @@
-"""python -P -m bridges.onnx.worker FOLDER"""
+"""python -P -m bridges.onnx.worker FOLDER chat|embedding LOCK OPTIONS"""
 
 import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
+import msgspec
+from filelock import FileLock
+
+from bridges.onnx.locks import held
+from bridges.onnx.machine import free_memory
+from bridges.onnx.manifest import MANIFEST, verify, weights_size
+from bridges.onnx.options import Options
+from bridges.onnx.worker.scheduler import Scheduler
 from bridges.protocol import BridgeError, Ready
 from bridges.stdio import Channel
 
 
-def main(folder: str) -> None:
+def main(folder: str, kind: str, lock: str, options: str) -> None:
     channel = Channel()
-    from bridges.onnx.worker.generation import answer
-    from bridges.onnx.worker.model import load
-    from bridges.onnx.worker.scheduler import Scheduler
-
     try:
-        model = load(Path(folder))
+        with _loading(Path(folder), Path(lock), channel):
+            scheduler = _load(Path(folder), kind, msgspec.json.decode(options, type=Options), channel)
     except BridgeError as error:
         channel.send(error.line())
         return
-    channel.send(Ready(model.context_tokens, model.vocabulary.longest_token))
-    scheduler = Scheduler(partial(answer, model), channel.send)
     while True:
         while command := channel.receive(wait=scheduler.idle):
             scheduler.obey(command)
         scheduler.take_turn()
+
+
+@contextmanager
+def _loading(folder: Path, lock: Path, channel: Channel) -> Iterator[None]:
+    """One model loads at a time, whichever server asks, so that each sees the memory that is really free."""
+    with ExitStack() as stack:
+        with suppress(OSError):  # A folder of models may be read-only.
+            stack.enter_context(held(FileLock(lock), "load a model", 600, channel.send))
+        needed, free = weights_size(folder), free_memory()
+        if needed > free:
+            message = f"The model needs {needed / 1e9:.1f} GB of memory, and {free / 1e9:.1f} GB is free."
+            raise BridgeError("unavailable_model", f"{message} Close other programs, or use a smaller model.")
+        if (folder / MANIFEST).exists():
+            verify(folder, contents=True)
+        yield
+
+
+def _load(folder: Path, kind: str, options: Options, channel: Channel) -> Scheduler:
+    from bridges.onnx.worker.embedding import Embedder
+    from bridges.onnx.worker.generation import answer
+    from bridges.onnx.worker.model import load, loading_from
+
+    with loading_from(folder, options):
+        if kind == "embedding":
+            scheduler = Scheduler(Embedder(folder, options).embed, channel.send)
+            channel.send(Ready())
+            return scheduler
+        model = load(folder, options)
+    scheduler = Scheduler(partial(answer, model), channel.send)
+    channel.on_cancel = lambda request_id: model.engine.runner.interrupt() if request_id == scheduler.current else None
+    channel.send(Ready(model.context_tokens, model.vocabulary.longest_token))
+    return scheduler
 
 
 if __name__ == "__main__":

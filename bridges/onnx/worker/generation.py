@@ -1,67 +1,65 @@
 """From one request to its lines."""
 
-from collections.abc import Generator
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 
-import numpy as np
-from numpy.typing import NDArray
-
-from bridges.onnx.engine.engine import Sequence
+from bridges.onnx.engine.engine import Work
+from bridges.onnx.tools.calling import Calling
+from bridges.onnx.tools.formats import FORMATS, Format, Message, as_json, without_tools
+from bridges.onnx.tools.offer import Offer, tools_to_offer
+from bridges.onnx.worker.decoding import Decoding
 from bridges.onnx.worker.model import Model
-from bridges.onnx.worker.sampling import Sampler, log_probabilities, most_likely
-from bridges.onnx.worker.scheduler import Job
-from bridges.onnx.worker.transcript import Transcript
-from bridges.onnx.worker.vocabulary import Vocabulary
-from bridges.protocol import Chat, Done, Finish, Logprob, Reply, Text, prompt_too_long
+from bridges.onnx.worker.scheduler import Job, Send
+from bridges.protocol import Chat, Done, Finish
 
 
-def answer(model: Model, chat: Chat) -> Job:
-    """Check the prompt at once, and return the work that is left."""
-    prompt = model.template.encode(chat.messages)
-    room = model.context_tokens - len(prompt)
-    if room < 1:
-        raise prompt_too_long(f"{len(prompt)} tokens", model.context_tokens)
-    return _choices(model, chat, prompt, room if chat.max_tokens is None else min(room, chat.max_tokens))
+def answer(model: Model, chat: Chat, send: Send) -> Job:
+    form = FORMATS[chat.tool_format] if chat.tool_format else model.tool_format
+    offer = yield from tools_to_offer(model, chat, form)
+    choices = []
+    for choice in range(chat.n):
+        choices.append(made := (yield from _Choice(model, chat, choice, form, send).make(offer)))
+        send(Finish(chat.id, "length" if made.is_cut else "stop", choice))
+    written = sum(made.completion_tokens for made in choices)
+    send(Done(chat.id, choices[0].prompt_tokens, written, choices[0].sequence.reused))
 
 
-def _choices(model: Model, chat: Chat, prompt: list[int], limit: int) -> Job:
-    completion_tokens = 0
-    with model.engine.sequence() as sequence:
-        for choice in range(chat.n):
-            completion_tokens += yield from _choice(model, chat, choice, sequence, list(prompt), limit)
-    yield [Done(chat.id, len(prompt), completion_tokens)]
+@dataclass
+class _Choice:
+    model: Model
+    chat: Chat
+    number: int
+    form: Format
+    send: Send
 
+    def make(self, offer: Offer) -> Work[Decoding]:
+        chat, form, tools = self.chat, self.form, offer.tools
+        if tools:
+            with self._decoding(*form.messages(chat.messages, tools), has_schema=bool(form.signs)) as decoding:
+                calling = Calling(decoding, form, tools)
+                odds = form.needed_call_odds if offer.is_needed else 0
+                if (chat.must_call or (yield from calling.is_wanted(odds))) and (yield from calling.write()):
+                    return decoding
+                if form.signs:
+                    if (yield from self._text(decoding, calling.marker)):
+                        yield from calling.write()
+                    return decoding
+        # Under a prompt of our own that asks for calls, a model would only say that it has no tool for this.
+        messages = form.messages(chat.messages, [])[0] if form.signs and not form.tools_in_message else None
+        with self._decoding(messages or without_tools(chat.messages), [], has_schema=True) as decoding:
+            yield from self._text(decoding, None)
+            return decoding
 
-def _choice(
-    model: Model, chat: Chat, choice: int, sequence: Sequence, tokens: list[int], limit: int
-) -> Generator[list[Reply], None, int]:
-    """Generate one choice, and return the number of its tokens. The end token is not one of them."""
-    sampler, transcript = Sampler(chat, choice), Transcript(chat.stop)
+    def _text(self, decoding: Decoding, until: int | None) -> Work[bool]:
+        constraint = self.model.grammars.for_json(self.chat.schema) if self.chat.schema else None
+        return (yield from decoding.write_text(constraint, until))
 
-    def settled_text() -> list[Reply]:
-        text, logprobs = transcript.take()
-        return [Text(chat.id, text, choice, logprobs or None)] if text or logprobs else []
-
-    count, ended = 0, False
-    while count < limit and not transcript.stopped:
-        logits = yield from sequence.logits_after(tokens)
-        token = sampler.pick(logits)
-        if ended := token in model.end_tokens:
-            break
-        count += 1
-        tokens.append(token)
-        logprob = None if chat.logprobs is None else _logprob(model.vocabulary, logits, token, chat.logprobs)
-        transcript.add(model.vocabulary.bytes_of(token), logprob)
-        yield settled_text()
-    transcript.close()
-    yield [*settled_text(), Finish(chat.id, "stop" if ended or transcript.stopped else "length", choice)]
-    return count
-
-
-def _logprob(vocabulary: Vocabulary, logits: NDArray[np.float32], token: int, alternatives: int) -> Logprob:
-    """The model's own odds, before temperature and penalties."""
-    scores = log_probabilities(logits)
-
-    def describe(candidate: int, others: list[Logprob]) -> Logprob:
-        return Logprob(vocabulary.label(candidate), float(scores[candidate]), [*vocabulary.bytes_of(candidate)], others)
-
-    return describe(token, [describe(int(other), []) for other in most_likely(scores, alternatives)])
+    @contextmanager
+    def _decoding(self, messages: list[Message], tools: list[Message], *, has_schema: bool) -> Iterator[Decoding]:
+        if has_schema and (schema := self.chat.schema):
+            shape = "" if schema == {"type": "object"} else f" that fits this schema: {as_json(schema)}"
+            messages[-1]["content"] += f"\n\nAnswer with JSON{shape}"
+        prompt = self.model.template.encode(messages, tools)
+        with self.model.engine.sequence(prompt, can_batch=self.chat.seed is None) as sequence:
+            yield Decoding(self.model, self.chat, self.number, sequence, prompt, self.send)

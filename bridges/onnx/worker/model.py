@@ -2,19 +2,28 @@
 
 import json
 import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import onnxruntime_genai as og
 import tokenizers
 
 from bridges.onnx.engine.engine import Engine
-from bridges.onnx.manifest import MANIFEST, verify
-from bridges.onnx.worker.cpus import thread_count
+from bridges.onnx.engine.runner import Runner
+from bridges.onnx.machine import thread_count
+from bridges.onnx.manifest import weights_size
+from bridges.onnx.options import Options
+from bridges.onnx.signature import is_our_graph
+from bridges.onnx.tools.formats import Format, format_for
+from bridges.onnx.tools.grammar import Grammars
 from bridges.onnx.worker.template import Template
 from bridges.onnx.worker.vocabulary import Vocabulary
 from bridges.protocol import BridgeError
+
+_LEAST_CACHE_BYTES = 256_000_000
 
 
 @dataclass(frozen=True)
@@ -22,34 +31,54 @@ class Model:
     engine: Engine
     vocabulary: Vocabulary
     template: Template
+    tool_format: Format
     context_tokens: int
+    vocabulary_size: int
     end_tokens: frozenset[int]
 
+    @cached_property
+    def grammars(self) -> Grammars:
+        return Grammars(self.vocabulary, self.vocabulary_size, self.end_tokens)
 
-def load(folder: Path) -> Model:
-    """Raises `BridgeError` for a folder that is damaged, or that this machine cannot run."""
-    if (folder / MANIFEST).exists():
-        verify(folder, contents=True)
+
+@contextmanager
+def loading_from(folder: Path, options: Options) -> Iterator[None]:
+    """Turns any failure of a library into a `BridgeError`."""
     tokenizers.set_max_threads(1)
     try:
-        facts = json.loads((folder / "genai_config.json").read_bytes())["model"]
-        vocabulary = Vocabulary(folder / "tokenizer.json")
-        template = Template(folder / "tokenizer_config.json", vocabulary)
-        network = _network(folder)
+        yield
     except Exception as error:
         traceback.print_exc()
-        raise BridgeError(
-            "unavailable_model",
-            f"The model in {folder} cannot be loaded ({type(error).__name__}). "
-            "Check that memory is free. The server's log has the details.",
-        ) from error
+        is_missing = isinstance(error, FileNotFoundError) and error.filename
+        cause = f"it lacks {Path(getattr(error, 'filename', '')).name}" if is_missing else type(error).__name__
+        doubt = f", and that the provider '{options.execution_provider}' is there" * bool(options.execution_provider)
+        message = f"The model in {folder} cannot be loaded ({cause}). Check that it is whole{doubt}."
+        raise BridgeError("unavailable_model", f"{message} The server's log has the details.") from error
+
+
+def load(folder: Path, options: Options) -> Model:
+    facts = json.loads((folder / "genai_config.json").read_bytes())["model"]
+    vocabulary = Vocabulary(folder / "tokenizer.json")
+    template = Template(folder, vocabulary)
+    cache_bytes = max(_LEAST_CACHE_BYTES, weights_size(folder) // 2)
+    if options.prompt_cache_mb is not None:
+        cache_bytes = options.prompt_cache_mb * 1_000_000
     context_tokens, ends = facts["context_length"], facts["eos_token_id"]
-    end_tokens = frozenset(ends if isinstance(ends, list) else [ends])
-    return Model(Engine(network, context_tokens), vocabulary, template, context_tokens, end_tokens)
+    engine = Engine(
+        _runner(folder, facts, options), context_tokens, cache_bytes=cache_bytes, speculate=options.speculation
+    )
+    end_tokens = frozenset([*(ends if isinstance(ends, list) else [ends]), *template.end_tokens])
+    return Model(
+        engine, vocabulary, template, format_for(template.source), context_tokens, facts["vocab_size"], end_tokens
+    )
 
 
-def _network(folder: Path) -> Any:
-    config = og.Config(str(folder))
-    session = {"intra_op_num_threads": thread_count()}
-    config.overlay(json.dumps({"model": {"decoder": {"session_options": session}}}))
-    return og.Model(config)
+def _runner(folder: Path, facts: dict[str, Any], options: Options) -> Runner[Any]:
+    threads, provider = options.threads or thread_count(), options.execution_provider
+    if provider in (None, "cpu") and is_our_graph(folder / facts["decoder"]["filename"]):
+        from bridges.onnx.engine.direct import DirectRunner
+
+        return DirectRunner(folder, facts, threads)
+    from bridges.onnx.engine.genai import GenaiRunner
+
+    return GenaiRunner(folder, facts, threads, provider)

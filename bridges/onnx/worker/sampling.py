@@ -5,6 +5,7 @@ from collections import Counter
 import numpy as np
 from numpy.typing import NDArray
 
+from bridges.onnx.engine.engine import Sequence, Work
 from bridges.protocol import Chat
 
 _GREEDY_BELOW = 1e-5
@@ -20,7 +21,8 @@ class Sampler:
 
     def pick(self, logits: NDArray[np.float32]) -> int:
         scores = self._penalized(logits)
-        temperature = 1 if self._chat.temperature is None else self._chat.temperature
+        # Even at its card's 0.2, the default model declines to name the capital of France one time in eight.
+        temperature = self._chat.temperature or 0
         if temperature < _GREEDY_BELOW:
             token = int(scores.argmax())
         else:
@@ -39,7 +41,7 @@ class Sampler:
         top_p = self._chat.top_p
         tokens = np.arange(len(weights)) if top_p is None or top_p >= 1 else _nucleus(weights, top_p)
         totals = np.cumsum(weights[tokens])
-        return int(tokens[np.searchsorted(totals, self._random.random() * totals[-1])])
+        return int(tokens[np.searchsorted(totals, (1 - self._random.random()) * totals[-1])])
 
 
 def _nucleus(weights: NDArray[np.float64], top_p: float) -> NDArray[np.intp]:
@@ -55,6 +57,21 @@ def _nucleus(weights: NDArray[np.float64], top_p: float) -> NDArray[np.intp]:
 def log_probabilities(logits: NDArray[np.float32]) -> NDArray[np.float64]:
     shifted = logits.astype(np.float64) - float(logits.max())
     return shifted - float(np.log(np.exp(shifted).sum()))
+
+
+def log_odds(logits: NDArray[np.float32], tokens: list[int]) -> float:
+    """Of one of `tokens` against any other."""
+    scores = log_probabilities(logits)
+    return float(np.logaddexp.reduce(scores[tokens]) - np.log(np.exp(np.delete(scores, tokens)).sum() + 1e-300))
+
+
+def log_likelihoods(sequence: Sequence, before: list[int], tokens: list[int]) -> Work[list[float]]:
+    """Of each token in turn, after `before`."""
+    scores = []
+    for position, token in enumerate(tokens):
+        logits = yield from sequence.logits_after(before + tokens[:position], tokens[position:-1])
+        scores.append(float(log_probabilities(logits)[token]))
+    return scores
 
 
 def most_likely(scores: NDArray[np.float64], count: int) -> NDArray[np.intp]:

@@ -4,20 +4,23 @@ import time
 import traceback
 from collections.abc import Callable, Generator
 from itertools import islice
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
-from bridges.protocol import BridgeError, Cancel, Chat, Command, Done, Error, Progress, Reply
+from bridges.protocol import BridgeError, Cancel, Command, Done, Error, Progress, Reply, Setup
 
-RUNNING_LIMIT = 4
+RUNNING_LIMIT = 8
 """Each running request holds a KV cache. The others wait in order of arrival."""
 _SIGN_OF_LIFE_SECONDS = 1
 
-Job: TypeAlias = Generator[list[Reply], None, None]
-"""The work on one request. Each step runs the model at most once, and yields the lines to send."""
+Send: TypeAlias = Callable[[Reply], None]
+Job: TypeAlias = Generator[None, None, None]
+"""The work on one request. Each step runs the model at most once."""
 
 
 class Scheduler:
-    def __init__(self, start: Callable[[Chat], Job], send: Callable[[Reply], None]) -> None:
+    def __init__(self, start: Callable[[Any, Send], Job], send: Send) -> None:
+        self.current: int | None = None
+        """The request whose step is under way."""
         self._start = start
         self._send = send
         self._jobs: dict[int, Job] = {}
@@ -33,32 +36,29 @@ class Scheduler:
             if command.id in self._jobs:
                 self._end(command.id)
                 self._send(Done(command.id))
-            return
-        try:
-            self._jobs[command.id] = self._start(command)
-        except Exception as error:
-            self._fail(command.id, error)
+        elif not isinstance(command, Setup):
+            try:
+                self._jobs[command.id] = self._start(command, self._send)
+            except Exception as error:
+                self._fail(command.id, error)
 
     def take_turn(self) -> None:
         admitted = islice(self._jobs, RUNNING_LIMIT)
         self._running[:0] = [request_id for request_id in admitted if request_id not in self._running]
         if not self._running:
             return
-        request_id = self._running.pop(0)
+        self.current = request_id = self._running.pop(0)
         self._running.append(request_id)
-        self._step(request_id)
-        if time.monotonic() >= self._next_sign_of_life:
-            self._send(Progress())
-            self._next_sign_of_life = time.monotonic() + _SIGN_OF_LIFE_SECONDS
-
-    def _step(self, request_id: int) -> None:
         try:
-            for reply in next(self._jobs[request_id]):
-                self._send(reply)
+            next(self._jobs[request_id])
         except StopIteration:
             self._end(request_id)
         except Exception as error:
             self._fail(request_id, error)
+        self.current = None
+        if time.monotonic() >= self._next_sign_of_life:
+            self._send(Progress())
+            self._next_sign_of_life = time.monotonic() + _SIGN_OF_LIFE_SECONDS
 
     def _end(self, request_id: int) -> None:
         if job := self._jobs.pop(request_id, None):

@@ -3,42 +3,75 @@
 import json
 import re
 import secrets
+import time
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from bridges.onnx.worker.vocabulary import Vocabulary
-from bridges.protocol import BridgeError, Turn
+from bridges.protocol import BridgeError
 
 
 class Template:
     """Only the template can write a special token. In a message, `<|im_end|>` is ordinary text."""
 
-    def __init__(self, path: Path, vocabulary: Vocabulary) -> None:
-        config = json.loads(path.read_bytes())
-        environment = ImmutableSandboxedEnvironment(trim_blocks=True, lstrip_blocks=True)
-        names = {name: config.get(name) or "" for name in ("bos_token", "eos_token")}
-        self._template = environment.from_string(config["chat_template"], names | {"raise_exception": _refuse})
+    def __init__(self, folder: Path, vocabulary: Vocabulary) -> None:
+        config = json.loads((folder / "tokenizer_config.json").read_bytes())
+        file = folder / "chat_template.jinja"
+        source = file.read_text("utf-8-sig") if file.exists() else config["chat_template"]
+        self.source: str = source if isinstance(source, str) else source[0]["template"]
+        environment = ImmutableSandboxedEnvironment(
+            trim_blocks=True, lstrip_blocks=True, extensions=["jinja2.ext.loopcontrols"]
+        )
+        environment.filters["tojson"] = _to_json
+        names = {name: _spelling(config.get(name)) for name in ("bos_token", "eos_token")}
+        functions = {"raise_exception": _refuse, "strftime_now": time.strftime}
+        # `generation` marks a part for training, in a tag that only transformers knows.
+        plain = re.sub(r"({%-?\s*(?:end)?)generation", r"\1with", self.source)
+        self._template = environment.from_string(plain, names | functions)
         self._vocabulary = vocabulary
         longest_first = sorted(vocabulary.special, key=len, reverse=True)
-        self._special = re.compile(f"({'|'.join(map(re.escape, longest_first))})")
+        self._special = re.compile(f"({'|'.join(map(re.escape, longest_first)) or '(?!)'})")
+        self.end_tokens = [token for text, token in vocabulary.special.items() if text == names["eos_token"]]
 
-    def encode(self, turns: list[Turn]) -> list[int]:
+    def encode(self, messages: list[dict[str, Any]], tools: list[dict[str, Any]]) -> list[int]:
         # A mark that no client can know breaks up special tokens in messages while the template's are found.
-        mark = "\0" + secrets.token_hex(8)
-        messages = [{"role": turn.role, "content": self._broken_up(turn.content, mark)} for turn in turns]
-        prompt = self._template.render(messages=messages, add_generation_prompt=True)
+        mark = "\ue000" + secrets.token_hex(8)
+        given = {"messages": self._broken_up(messages, mark)} | (
+            {"tools": self._broken_up(tools, mark)} if tools else {}
+        )
         tokens: list[int] = []
-        for position, piece in enumerate(self._special.split(prompt)):
-            if position % 2:
-                tokens.append(self._vocabulary.special[piece])
-            else:
-                tokens += self._vocabulary.encode(piece.replace(mark, ""))
+        for position, piece in enumerate(self._special.split(self._template.render(given, add_generation_prompt=True))):
+            tokens += (
+                [self._vocabulary.special[piece]] if position % 2 else self._vocabulary.encode(piece.replace(mark, ""))
+            )
         return tokens
 
-    def _broken_up(self, text: str, mark: str) -> str:
-        return self._special.sub(lambda token: token[0][0] + mark + token[0][1:], text)
+    def encode_markup(self, text: str) -> list[int]:
+        """The start of an answer that we write for the model, which may open with a special token."""
+        if special := self._special.match(text):
+            return [self._vocabulary.special[special[0]], *self.encode_markup(text[special.end() :])]
+        return self._vocabulary.encode_continuation(text)
+
+    def _broken_up(self, value: Any, mark: str) -> Any:
+        if isinstance(value, dict):
+            return {self._broken_up(key, mark): self._broken_up(item, mark) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self._broken_up(item, mark) for item in value]
+        if isinstance(value, str):
+            return self._special.sub(lambda token: token[0][0] + mark + token[0][1:], value)
+        return value
+
+
+def _spelling(token: str | dict[str, str] | None) -> str:
+    return token["content"] if isinstance(token, dict) else token or ""
+
+
+def _to_json(value: Any, **options: Any) -> str:
+    """Jinja's own filter sorts keys and escapes HTML, which no model was trained on."""
+    options["ensure_ascii"] = False
+    return json.dumps(value, **options)
 
 
 def _refuse(reason: str) -> NoReturn:

@@ -1,5 +1,6 @@
 """A model's tokens: from text to ids, and from an id to its bytes."""
 
+import re
 from pathlib import Path
 
 from tokenizers import Tokenizer, decoders
@@ -14,12 +15,12 @@ def byte_alphabet() -> dict[str, int]:
 
 class Vocabulary:
     def __init__(self, path: Path) -> None:
-        tokenizer = Tokenizer.from_file(path)
-        if not isinstance(tokenizer.decoder, decoders.ByteLevel):
-            raise ValueError("only byte-level tokenizers are supported")
+        tokenizer = Tokenizer.from_str(path.read_text("utf-8-sig"))
+        self._is_byte_level = isinstance(tokenizer.decoder, decoders.ByteLevel)
         self._tokenizer = tokenizer.compile()
         self._alphabet = byte_alphabet()
         self._added = self._tokenizer.added_tokens
+        self._starts: dict[bytes, list[int]] = {}
         self.special = {added.content: token for token, added in self._added.items() if added.special}
         self.longest_token = max(map(len, self._tokenizer.get_vocab()))
 
@@ -29,11 +30,29 @@ class Vocabulary:
             text, add_special_tokens=False, encode_special_tokens=True, padding=None, truncation=None
         ).ids
 
+    def encode_continuation(self, text: str) -> list[int]:
+        """Encode text that follows other text. SentencePiece would put a space before it."""
+        return self.encode(text) if self._is_byte_level else self.encode(f"\n{text}")[len(self.encode("\n")) :]
+
+    def is_added(self, token: int) -> bool:
+        return token in self._added
+
+    def starts_of(self, text: bytes) -> list[int]:
+        """The tokens with which `text` could begin."""
+        if text not in self._starts:
+            spellings = ((token, self.bytes_of(token)) for token in self._tokenizer.get_vocab().values())
+            self._starts[text] = [token for token, spelling in spellings if spelling and text.startswith(spelling)]
+        return self._starts[text]
+
     def bytes_of(self, token: int) -> bytes:
         """What the token adds to a reply. It can be part of a character."""
         if added := self._added.get(token):
             return b"" if added.special else added.content.encode()
-        return bytes(self._alphabet[letter] for letter in self._tokenizer.id_to_token(token) or "")
+        spelling = self._tokenizer.id_to_token(token) or ""
+        if self._is_byte_level:
+            return bytes(self._alphabet[letter] for letter in spelling)
+        byte = re.fullmatch("<0x([0-9A-F]{2})>", spelling)
+        return bytes.fromhex(byte[1]) if byte else spelling.replace("\u2581", " ").encode()
 
     def label(self, token: int) -> str:
         if added := self._added.get(token):

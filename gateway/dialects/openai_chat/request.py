@@ -17,9 +17,7 @@ def read_request(body: Any, options: CallOptions) -> tuple[ChatRequest, bool]:
     `options` holds what the headers said.
     """
     fields = Fields(body)
-    model = fields.require("model", str)
-    if not 0 < len(model) <= MAX_MODEL_NAME:
-        raise fields.error("model", f"must have 1 to {MAX_MODEL_NAME} characters")
+    model = model_name(fields)
     messages = [read_message(message) for message in fields.objects("messages")]
     if not messages:
         raise fields.error("messages", "must hold at least one message")
@@ -52,6 +50,13 @@ def read_request(body: Any, options: CallOptions) -> tuple[ChatRequest, bool]:
         extra=fields.rest(),
     )
     return request, bool(stream_options.take("include_usage", bool))
+
+
+def model_name(fields: Fields) -> str:
+    model = fields.require("model", str)
+    if not 0 < len(model) <= MAX_MODEL_NAME:
+        raise fields.error("model", f"must have 1 to {MAX_MODEL_NAME} characters")
+    return model
 
 
 def _tool(fields: Fields) -> Tool | OpaqueTool:

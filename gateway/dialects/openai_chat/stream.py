@@ -13,6 +13,7 @@ from adapters.events import (
     ToolCallDelta,
     ToolCallStart,
     Usage,
+    Vectors,
 )
 from adapters.openai.writer import write_tool_call
 from adapters.request import Json, Sealed, ToolCall
@@ -62,7 +63,7 @@ class StreamWriter:
                 }
             case Usage():
                 self._usage = event
-            case Sealed():
+            case Sealed() | Vectors():
                 pass
         return b""
 

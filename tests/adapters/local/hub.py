@@ -1,6 +1,7 @@
 """A stand-in for the Hugging Face Hub on loopback. It serves one folder as every repository."""
 
 import hashlib
+import json
 import threading
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -30,8 +31,12 @@ class _Handler(BaseHTTPRequestHandler):
         if hub.fault == "forbid":
             self.send_error(403)
             return
-        name = self.path.rpartition("/")[2]
-        data = (hub.folder / name).read_bytes()
+        if self.path.startswith("/api/"):
+            files = [{"rfilename": p.relative_to(hub.folder).as_posix()} for p in hub.folder.rglob("*") if p.is_file()]
+            name, data = "", json.dumps({"id": "lab/tiny", "sha": "0" * 40, "siblings": files}).encode()
+        else:
+            name = self.path.split("/", 5)[5]
+            data = (hub.folder / name).read_bytes()
         offset = int(self.headers.get("Range", "bytes=0-")[6:-1])
         self.send_response(206 if offset else 200)
         self.send_header("Content-Length", str(len(data) - offset))

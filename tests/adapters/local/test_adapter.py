@@ -11,11 +11,7 @@ from adapters.local.model import MOST_REQUESTS
 from adapters.request import (
     AssistantMessage,
     ImagePart,
-    ResponseFormat,
     SystemMessage,
-    Tool,
-    ToolCall,
-    ToolMessage,
     UserMessage,
 )
 from tests.adapters.local.calls import local, refusal, reply, request, text_of, until
@@ -47,13 +43,13 @@ async def test_a_reply_has_its_parts_in_order_and_true_counts(adapter):
 async def test_developer_messages_are_system_messages_and_null_content_is_empty(adapter):
     given = [SystemMessage(role="developer", content="Be brief."), AssistantMessage(), UserMessage()]
     meant = [SystemMessage(content="Be brief."), AssistantMessage(content=""), UserMessage(content="")]
-    assert await reply(adapter, messages=given) == await reply(adapter, messages=meant)
+    assert (await reply(adapter, messages=given))[:-1] == (await reply(adapter, messages=meant))[:-1]
 
 
 async def test_a_seed_repeats_an_answer_even_among_other_requests(adapter):
     alone = await reply(adapter, temperature=1, seed=1)
     together = await asyncio.gather(*(reply(adapter, temperature=1, seed=s) for s in (2, None, 1, None, -1)))
-    assert together[2] == alone
+    assert together[2][:-1] == alone[:-1]
     assert len(set(map(text_of, together))) == 5
 
 
@@ -99,13 +95,9 @@ async def test_a_prompt_that_is_too_long_is_refused_with_both_numbers(adapter):
 @pytest.mark.parametrize(
     ("fields", "param"),
     [
-        ({"tools": [Tool("f")]}, "tools"),
-        ({"response_format": ResponseFormat()}, "response_format"),
         ({"extra": {"functions": []}}, "functions"),
         ({"stop": ["x" * 5000]}, "stop"),
         ({"messages": [UserMessage(content=[ImagePart("data:,")])]}, "messages[0].content"),
-        ({"messages": [ToolMessage(content="1", call_id="a")]}, "messages[0]"),
-        ({"messages": [AssistantMessage(tool_calls=[ToolCall("a", "f", "{}")])]}, "messages[0].tool_calls"),
     ],
 )
 async def test_what_the_model_cannot_take_is_refused_even_before_it_is_installed(tmp_path, fields, param):

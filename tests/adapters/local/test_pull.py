@@ -37,7 +37,7 @@ async def test_two_pulls_at_once_download_once(hub, models):
         await until(lambda: "another process" in one.status().detail + other.status().detail)
         hub.flowing.set()
         first, second = await asyncio.gather(reply(one), reply(other))
-    assert first == second
+    assert text_of(first) == text_of(second)
     assert hub.weight_offsets == [0]
 
 

@@ -1,13 +1,19 @@
 """The official SDK, the real server and the real SmolLM2."""
 
+import json
+from typing import Literal
+
+import numpy as np
 import openai
+import pydantic
 import pytest
 
 from tests.support.gateway import Gateway
-from tests.support.openai_wire import tool
-from tests.support.sdk import complete
+from tests.support.openai_wire import error_of, message_of, tool, tool_call
+from tests.support.sdk import calls_of, complete
 
 pytestmark = pytest.mark.timeout(2000)  # The first run downloads the model.
+TOOLS = [tool("get_weather", city="string"), tool("add", a="integer", b="integer")]
 
 
 @pytest.fixture(scope="module")
@@ -46,5 +52,71 @@ def test_refusals_are_clear_400s(server):
     with pytest.raises(openai.BadRequestError, match=r"9030 tokens.*8192 tokens") as caught:
         ask(server, " ".join(["word"] * 9000), stream=True)
     assert caught.value.type == "context_length_exceeded"
-    with pytest.raises(openai.BadRequestError, match="tools"):
-        ask(server, "What is the weather?", tools=[tool("weather", city="string")])
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_a_tool_loop_of_two_turns(server, stream):
+    messages = [{"role": "user", "content": "What is the weather in Lisbon?"}]
+    first = complete(server, "default", stream=stream, messages=messages, tools=TOOLS, validate=True).choices[0]
+    (call,) = first.message.tool_calls
+    assert (first.finish_reason, call.function.name) == ("tool_calls", "get_weather")
+    assert json.loads(call.function.arguments) == {"city": "Lisbon"}
+    messages += [
+        {"role": "assistant", "tool_calls": [tool_call(call.id, call.function.name, call.function.arguments)]},
+        {"role": "tool", "tool_call_id": call.id, "content": "Sunny, 23 degrees"},
+    ]
+    second = complete(server, "default", stream=stream, messages=messages, tools=TOOLS, max_tokens=60).choices[0]
+    assert (second.finish_reason, "sunny" in second.message.content.lower()) == ("stop", True)
+
+
+@pytest.mark.parametrize(
+    ("question", "choice", "called"),
+    [
+        ("Who wrote Hamlet?", "auto", []),
+        ("What is the weather in Lisbon?", "none", []),
+        ("Who wrote Hamlet?", {"type": "function", "function": {"name": "add"}}, ["add"]),
+        ("Add 12 and 30.", "required", ["add"]),
+    ],
+)
+def test_every_tool_choice(server, question, choice, called):
+    reply = ask(server, question, tools=TOOLS, tool_choice=choice, max_tokens=40)
+    assert [name for name, _ in calls_of(reply)] == called
+    assert bool(reply.choices[0].message.content) != bool(called)
+
+
+def test_structured_output_with_a_keyword_that_no_grammar_has(server):
+    class City(pydantic.BaseModel):
+        name: str
+        country: Literal["France", "Japan", "Peru"]
+
+    messages = [{"role": "user", "content": "Describe Tokyo."}]
+    parsed = server.sdk.chat.completions.parse(model="default", messages=messages, response_format=City)
+    assert parsed.choices[0].message.parsed == City(name="Tokyo", country="Japan")
+    hopeless = {"type": "array", "items": {"const": 1}, "minItems": 2, "maxItems": 2, "uniqueItems": True}
+    response = server.chat("default", response_format={"type": "json_schema", "json_schema": {"schema": hopeless}})
+    assert (error_of(response), "non-unique" in message_of(response)) == ((502, "parse_error"), True)
+
+
+def test_reuse_and_speculation_leave_a_greedy_answer_as_it_was(server, start_gateway, models_dir):
+    plain = start_gateway(
+        env={"HOBGATE_MODELS_DIR": models_dir, "HOBGATE_SPECULATION": "0", "HOBGATE_PROMPT_CACHE_MB": "0"}
+    )
+    text = "The old lighthouse keeper climbed the stairs every evening, and lit the great lamp for the ships at sea."
+    ask(server, f"{text}\nWho is this about?", max_tokens=2)
+    quick, slow = (
+        ask(one, f"{text}\nRepeat this text exactly.", max_tokens=30, logprobs=True) for one in (server, plain)
+    )
+    assert quick.choices == slow.choices
+    assert (quick.usage.prompt_tokens_details.cached_tokens > 40, slow.usage.prompt_tokens_details) == (True, None)
+
+
+def test_embeddings(server):
+    texts = ["A dog runs in the park.", "A puppy is playing outside.", "Interest rates rose. " * 60]
+    made = server.sdk.embeddings.create(model="local:minilm", input=texts)
+    dog, puppy, rates = (np.array(item.embedding) for item in made.data)
+    assert (dog.shape, round(dog @ dog, 4), made.usage.prompt_tokens > 240) == ((384,), 1, True)
+    assert dog @ puppy > dog @ rates + 0.25
+    alone = server.sdk.embeddings.create(model="local:minilm", input=texts[0], encoding_format="float")
+    assert np.allclose(alone.data[0].embedding, dog, atol=1e-5)
+    with pytest.raises(openai.BadRequestError, match=r"input\[1\] is too long"):
+        server.sdk.embeddings.create(model="local:minilm", input=["Short", "word " * 600])

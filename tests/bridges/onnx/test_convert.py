@@ -1,19 +1,13 @@
 import numpy as np
 import pytest
 
+from bridges.onnx.engine.genai import GenaiRunner
 from bridges.onnx.pull.llama import convert
-from bridges.onnx.worker.model import load
+from bridges.onnx.pull.matrices import BlockMatrix, RowMatrix, fastest_form
 from tests.bridges.reference import reference_logits
-from tests.bridges.tiny import write_checkpoint, write_model
+from tests.bridges.tiny import loaded, result_of, write_checkpoint, write_model
 
-
-def next_logits(sequence, tokens):
-    steps = sequence.logits_after(tokens)
-    while True:
-        try:
-            next(steps)
-        except StopIteration as end:
-            return end.value
+LLAMA3 = {"rope_type": "llama3", "factor": 8.0, "original_max_position_embeddings": 128}
 
 
 def assert_close(logits, expected):
@@ -21,20 +15,43 @@ def assert_close(logits, expected):
     assert np.linalg.norm(logits - expected) < 0.15 * np.linalg.norm(expected)
 
 
-@pytest.mark.parametrize("tied", [True, False])
-def test_logits_match_a_plain_llama_through_prefill_growth_and_rewind(tmp_path, tied):
-    config, weights = write_model(tmp_path, tie_word_embeddings=tied)
+@pytest.mark.parametrize("form", [BlockMatrix, RowMatrix])
+@pytest.mark.parametrize(
+    ("changes", "on_genai"),
+    [
+        ({"tie_word_embeddings": True}, False),
+        ({}, True),
+        ({"rope_scaling": LLAMA3}, False),
+        ({"model_type": "qwen2", "shards": 2}, False),
+    ],
+    ids=["tied", "on onnxruntime-genai", "llama 3", "qwen 2 in shards"],
+)
+def test_logits_match_a_plain_llama_through_prefill_growth_and_rewind(tmp_path, monkeypatch, form, changes, on_genai):
+    config, weights = write_model(tmp_path, form, **changes)
     tokens = np.random.default_rng(1).integers(0, config["vocab_size"], 1200).tolist()
     tokens[5] = tokens[80] = config["eos_token_id"]  # It is the padding token too, and must not be masked.
     expected = reference_logits(config, weights, tokens)
-    with load(tmp_path).engine.sequence() as sequence:
-        for end in (len(tokens), 90):
-            for position in range(70, end):
-                assert_close(next_logits(sequence, tokens[:position]), expected[position - 1])
+    if on_genai:
+        monkeypatch.setattr("bridges.onnx.worker.model.is_our_graph", lambda path: False)
+    engine = loaded(tmp_path).engine
+    assert isinstance(engine.runner, GenaiRunner) == on_genai
+    with engine.sequence(tokens[:70]) as sequence:
+        for position in [*range(70, 100), *range(100, 1200, 37), *range(70, 90)]:
+            assert_close(result_of(sequence.logits_after(tokens[:position])), expected[position - 1])
 
 
-@pytest.mark.parametrize("change", [{"model_type": "gpt2"}, {"attention_bias": True}, {"rope_scaling": {"factor": 8}}])
+@pytest.mark.parametrize(
+    "change", [{"model_type": "gpt2"}, {"attention_bias": True}, {"rope_scaling": {"rope_type": "yarn"}}]
+)
 def test_another_architecture_is_refused_by_name(tmp_path, change):
     write_checkpoint(tmp_path, **change)
     with pytest.raises(ValueError, match=next(iter(change))):
         convert(tmp_path, tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("flags", "form"), [("avx2", RowMatrix), ("avx2 avx_vnni", BlockMatrix), ("asimddp", BlockMatrix)]
+)
+def test_the_form_of_the_weights_suits_the_cpu(tmp_path, flags, form):
+    (tmp_path / "cpuinfo").write_text(f"flags : fpu {flags}")
+    assert fastest_form(tmp_path / "cpuinfo") is form

@@ -1,16 +1,17 @@
 import pytest
 
-from bridges.onnx.worker.cpus import thread_count
+from bridges.onnx.machine import thread_count
 from bridges.onnx.worker.scheduler import RUNNING_LIMIT, Scheduler
 from bridges.protocol import Cancel, Chat, Done, Error, Progress, Text
 
 
-def count_to_limit(chat):
+def count_to_limit(chat, send):
     for _ in range(chat.max_tokens):
-        yield [Text(chat.id, "x")]
+        send(Text(chat.id, "x"))
+        yield
     if chat.seed:
         raise MemoryError("private details")
-    yield [Done(chat.id)]
+    send(Done(chat.id))
 
 
 def run(*commands):

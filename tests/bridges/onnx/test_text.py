@@ -1,3 +1,5 @@
+import json
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -5,7 +7,7 @@ from hypothesis import strategies as st
 from bridges.onnx.worker.template import Template
 from bridges.onnx.worker.transcript import Transcript
 from bridges.onnx.worker.vocabulary import Vocabulary
-from bridges.protocol import Logprob, Turn
+from bridges.protocol import Logprob
 from tests.bridges.tiny import SPECIAL, write_checkpoint
 
 LETTERS = "abé😀"
@@ -54,10 +56,24 @@ def test_text_is_held_only_while_it_may_become_a_stop():
 def test_a_message_stays_text(folder, pieces):
     vocabulary = Vocabulary(folder / "tokenizer.json")
     content = "".join(pieces)
-    tokens = Template(folder / "tokenizer_config.json", vocabulary).encode([Turn("user", content)])
+    tokens = Template(folder, vocabulary).encode([{"role": "user", "content": content}], [])
     assert [SPECIAL[token] for token in tokens if token < len(SPECIAL)] == [
         "<|im_start|>",
         "<|im_end|>",
         "<|im_start|>",
     ]
     assert b"".join(map(vocabulary.bytes_of, tokens)).decode() == f"user\n{content}\nassistant\n"
+
+
+def test_a_sentencepiece_vocabulary_spells_spaces_and_bytes(tmp_path):
+    pieces = [*(f"<0x{byte:02X}>" for byte in range(256)), "▁", "a", "▁a"]
+    space = {"type": "Metaspace", "replacement": "▁", "prepend_scheme": "first", "split": False}
+    model = {
+        "type": "BPE",
+        "byte_fallback": True,
+        "vocab": {p: n for n, p in enumerate(pieces)},
+        "merges": [["▁", "a"]],
+    }
+    (tmp_path / "tokenizer.json").write_text(json.dumps({"model": model, "pre_tokenizer": space, "decoder": space}))
+    vocabulary = Vocabulary(tmp_path / "tokenizer.json")
+    assert b"".join(map(vocabulary.bytes_of, vocabulary.encode_continuation("a aé"))).decode() == "a aé"

@@ -14,8 +14,8 @@ import pytest
 
 from tests.support.gateway import Gateway
 from tests.support.needs import ROOT, eventually, require
-from tests.support.openai_wire import error_of, events_of, message_of
-from tests.support.sdk import HELLO, complete
+from tests.support.openai_wire import error_of, events_of, message_of, tool
+from tests.support.sdk import HELLO, calls_of, complete
 
 MODEL = "windows-ai:phi-silica"
 
@@ -219,3 +219,11 @@ def test_the_manifest_names_the_capability_and_the_program():
     manifest = ElementTree.parse(ROOT / "bridges" / "phi_silica" / "AppxManifest.xml")
     assert "systemAIModels" in [node.get("Name") for node in manifest.findall(".//{*}Capability")]
     assert manifest.find(".//{*}ExecutionAlias").get("Alias") == manifest.find(".//{*}Application").get("Executable")
+
+
+def test_tools_work_through_the_prompt(windows):
+    windows.script(pieces=["<tool_", 'call>{"name": "f", "arguments"', ': {"n": 1}}</tool_call>'])
+    assert calls_of(complete(windows.gateway, MODEL, stream=True, tools=[tool("f", n="integer")])) == [
+        ("f", '{"n": 1}')
+    ]
+    assert '"name": "f"' in windows.calls("context")[-1]["system"]

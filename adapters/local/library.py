@@ -1,0 +1,144 @@
+"""Every local model: which there are, and which of them stay in memory."""
+
+import asyncio
+import secrets
+import shutil
+import time
+from collections.abc import Mapping
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from adapters.errors import ErrorCode, GatewayError, invalid_input
+from adapters.local.catalog import CATALOG, DEFAULT_MODEL, CatalogEntry, folder_name, look_up
+from adapters.local.discovery import discover
+from adapters.local.model import LocalModel
+from adapters.local.pull import is_offline
+from adapters.local.settings import read_settings
+from bridges.onnx.machine import free_memory
+from bridges.onnx.manifest import beside
+
+_MOST_PULLS = 4
+_MOST_FAILED_PULLS = 32
+_RESERVE_BYTES = 300_000_000
+_WATCH_SECONDS = 5
+
+
+class Library:
+    def __init__(self, variables: Mapping[str, str]) -> None:
+        self._variables = variables
+        self._settings = read_settings(variables)
+        self._home = Path(variables["HOBGATE_MODELS_DIR"]).expanduser().absolute()
+        self._models: dict[str, LocalModel] = {}
+        self._watcher: asyncio.Task[None] | None = None
+        for name, entry in CATALOG.items():
+            self._add(name, entry)
+
+    @property
+    def default(self) -> LocalModel:
+        return self._models[DEFAULT_MODEL]
+
+    def known(self, name: str) -> LocalModel | None:
+        return self._models.get(look_up(name)[0])
+
+    async def every_model(self) -> dict[str, LocalModel]:
+        """The catalog, and whatever is on disk now."""
+        found = await asyncio.to_thread(discover, self._variables)
+        for name, folder in found.items():
+            model = self._models.get(name) or self._add(name, None)
+            if not (model.installed or model.pulling):
+                model.folder = folder
+        idle = [name for name, model in self._models.items() if not (model.installed or model.pulling or model.loaded)]
+        failed = [name for name in idle if self._models[name].status().state == "failed"][-_MOST_FAILED_PULLS:]
+        for name in set(idle) - {*CATALOG, *failed}:
+            del self._models[name]
+        return dict(self._models)
+
+    async def find(self, name: str) -> LocalModel:
+        if not ((model := self.known(name)) and model.installed):
+            await self.every_model()
+        if model := self.known(name):
+            return model
+        installed = [model.name for model in self._models.values() if model.installed]
+        advice = f"Run `hobgate models pull {name}`" if look_up(name)[1] else "`hobgate models list` shows what to pull"
+        message = f"There is no local model '{name[:100]}'. {advice}. Installed: {', '.join(installed) or 'none'}."
+        raise GatewayError(ErrorCode.UNAVAILABLE_MODEL, message, param="model")
+
+    async def pull(self, given: str, *, force: bool) -> LocalModel:
+        """Begin a pull in the background. `force` skips the checks of disk and memory."""
+        await self.every_model()
+        name, entry = look_up(given)
+        if (model := self._models.get(name)) and (model.installed or model.pulling):
+            return model
+        if not entry:
+            names = ", ".join(CATALOG)
+            message = f"'{given[:100]}' is neither in the catalog ({names}) nor a Hugging Face owner/repository."
+            raise GatewayError(ErrorCode.UNAVAILABLE_MODEL, message, param="name")
+        if is_offline(self._variables):
+            raise invalid_input("HF_HUB_OFFLINE is set, so nothing is downloaded. Unset it, and restart Hobgate.")
+        if sum(model.pulling for model in self._models.values()) >= _MOST_PULLS:
+            raise GatewayError(ErrorCode.RATE_LIMITED, f"{_MOST_PULLS} pulls are under way already.", retry_after=30)
+        model = model if model and model.entry else self._add(name, entry)
+        model.folder = self._home / folder_name(name)
+        model.begin_pull(force=force)
+        return model
+
+    async def remove(self, name: str) -> LocalModel:
+        """Delete a model that Hobgate pulled, or stop and discard its pull."""
+        model = await self.find(name)
+        if model.folder.parent != self._home:
+            message = f"{model.name} is in {model.folder}, which Hobgate did not make. Delete that folder yourself."
+            raise GatewayError(ErrorCode.INVALID_INPUT, message, status=409)
+        if model.requests:
+            raise GatewayError(ErrorCode.INVALID_INPUT, f"{model.name} is answering requests. Try later.", status=409)
+        await model.aclose()
+        if not await asyncio.to_thread(_delete, model.folder):
+            raise GatewayError(ErrorCode.UNAVAILABLE_MODEL, f"{model.name} is not installed.", param="name")
+        return model
+
+    async def aclose(self) -> None:
+        if self._watcher:
+            self._watcher.cancel()
+        for model in list(self._models.values()):
+            await model.aclose()
+
+    def _add(self, name: str, entry: CatalogEntry | None) -> LocalModel:
+        folder = self._home / folder_name(name)
+        self._models[name] = LocalModel(name, entry, folder, self._variables, self._settings, self._before_load)
+        return self._models[name]
+
+    async def _before_load(self, size: int) -> None:
+        self._watcher = self._watcher or asyncio.create_task(self._watch())
+        await self._make_room(size + _RESERVE_BYTES)
+
+    async def _watch(self) -> None:
+        while True:
+            await asyncio.sleep(min(self._settings.idle_seconds, _WATCH_SECONDS))
+            for model in self._unused():
+                if time.monotonic() - model.last_used > self._settings.idle_seconds:
+                    await model.unload()
+            await self._make_room(_RESERVE_BYTES)
+
+    async def _make_room(self, size: int) -> None:
+        for model in self._unused():
+            if await asyncio.to_thread(free_memory) < size:
+                await model.unload()
+
+    def _unused(self) -> list[LocalModel]:
+        """The longest unused first."""
+        return sorted((m for m in self._models.values() if m.loaded and not m.requests), key=lambda m: m.last_used)
+
+
+def _delete(folder: Path) -> bool:
+    """The folder is renamed first, so that no half of a model is left under its name."""
+    present = [path for path in (folder, beside(folder, "partial")) if path.exists()]
+    try:
+        for path in present:
+            with FileLock(beside(folder, "lock"), timeout=2):
+                doomed = path.rename(beside(folder, f"{secrets.token_hex(4)}.removed"))
+            doomed.unlink() if doomed.is_symlink() else shutil.rmtree(doomed)
+    except Timeout:
+        raise GatewayError(ErrorCode.INVALID_INPUT, "Another process is pulling this model.", status=409) from None
+    except OSError as error:
+        raise GatewayError(ErrorCode.PERMISSION_DENIED, f"{folder} cannot be removed: {error.strerror}.") from error
+    return bool(present)

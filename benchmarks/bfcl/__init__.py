@@ -1,0 +1,1 @@
+"""How often a model makes the right tool call, on the Berkeley Function Calling Leaderboard's cases."""

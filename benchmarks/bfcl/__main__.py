@@ -1,0 +1,84 @@
+"""`python -m benchmarks.bfcl`"""
+
+import json
+import sys
+from pathlib import Path
+from statistics import mean
+from typing import Annotated
+
+import openai
+import typer
+from jsonschema import Draft202012Validator
+
+from benchmarks.bfcl.scoring import CATEGORIES, Calls, Case, cases, is_right
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+_CALL_TOKENS = 400
+
+
+@app.command()
+def bfcl(
+    model: str,
+    data: Annotated[Path, typer.Option(help="The folder of BFCL's .jsonl files.")] = Path("../shared/data/bfcl"),
+    url: Annotated[str, typer.Option(help="A running Hobgate, or any server like it.")] = "http://127.0.0.1:8484/v1",
+    count: Annotated[int, typer.Option(min=1, help="Cases of each category.")] = 25,
+    tuning: Annotated[bool, typer.Option("--tuning", help="Use the half that is for choosing prompts.")] = False,
+) -> None:
+    """Score a model at temperature 0, with tool_choice left at auto.
+
+    Example: python -m benchmarks.bfcl local:smollm2-360m --count 10
+    """
+    client = openai.OpenAI(base_url=url, api_key="unused", max_retries=0, timeout=1800)
+    chosen = {category: cases(data, category, count, tuning=tuning) for category in CATEGORIES}
+    results: dict[str, list[bool]] = {category: [] for category in CATEGORIES}
+    invalid = errors = 0
+    for number in range(count):
+        for category, case in ((name, some[number]) for name, some in chosen.items() if number < len(some)):
+            calls = _calls(client, model, case)
+            errors += calls is None
+            invalid += sum(not _is_valid(name, arguments, case) for name, arguments in calls or ())
+            results[category].append(calls is not None and is_right(calls, case["accepted"]))
+            print(case["id"], "right" if results[category][-1] else "wrong", calls, file=sys.stderr)
+    scores = {category: 100 * mean(marks) for category, marks in results.items()}
+    cells = ", ".join(f"{category} {score:.0f} of {len(results[category])} cases" for category, score in scores.items())
+    print(
+        f"{model}, percent right: {cells}. Mean {mean(scores.values()):.1f}. Invalid calls {invalid}, errors {errors}."
+    )
+
+
+def _calls(client: openai.OpenAI, model: str, case: Case) -> Calls | None:
+    """None if the request fails."""
+    try:
+        with client.chat.completions.create(
+            model=model,
+            messages=case["messages"],
+            tools=case["tools"],
+            temperature=0,
+            max_tokens=_CALL_TOKENS,
+            stream=True,
+        ) as chunks:
+            found: dict[int, list[str]] = {}
+            words = 0
+            for delta in (choice.delta for chunk in chunks for choice in chunk.choices):
+                for call in delta.tool_calls or ():
+                    pieces = found.setdefault(call.index, ["", ""])
+                    pieces[0] += (call.function and call.function.name) or ""
+                    pieces[1] += (call.function and call.function.arguments) or ""
+                words += bool(delta.content)
+                if words > 8 and not found:  # An answer in words is scored as no call, without waiting for its end.
+                    break
+        return [(name, json.loads(arguments)) for name, arguments in found.values()]
+    except (openai.APIError, ValueError) as error:
+        if isinstance(error, openai.APIConnectionError):
+            raise
+        print(error, file=sys.stderr)
+        return None
+
+
+def _is_valid(name: str, arguments: object, case: Case) -> bool:
+    schemas = {tool["function"]["name"]: tool["function"]["parameters"] for tool in case["tools"]}
+    return name in schemas and Draft202012Validator(schemas[name]).is_valid(arguments)
+
+
+if __name__ == "__main__":
+    app()

@@ -1,0 +1,1 @@
+"""The speed of the embedded model through HTTP, beside llama.cpp's server."""

@@ -1,0 +1,72 @@
+"""Runs any onnxruntime-genai build, on any execution provider, one sequence at a time."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnxruntime_genai as og
+
+from bridges.onnx.engine.runner import Logits
+
+_HEADROOM = 1024
+
+
+@dataclass(eq=False)
+class GenaiCache:
+    tokens: list[int] = field(default_factory=list)
+    generator: Any = None
+    capacity: int = 0
+    size: int = 0
+    read: int = 0
+    """How many tokens the generator holds. It is rewound only when it next runs."""
+
+
+class GenaiRunner:
+    is_nimble = False
+
+    def __init__(self, folder: Path, facts: dict[str, Any], threads: int, provider: str | None) -> None:
+        config = og.Config(str(folder))
+        config.overlay(json.dumps({"model": {"decoder": {"session_options": {"intra_op_num_threads": threads}}}}))
+        if provider:
+            config.clear_providers()
+        if provider and provider != "cpu":
+            config.append_provider(provider)
+        self._network = og.Model(config)
+        self._context_tokens = facts["context_length"]
+        decoder = facts["decoder"]
+        self._token_bytes = 8 * decoder["num_hidden_layers"] * decoder["num_key_value_heads"] * decoder["head_size"]
+
+    def new_cache(self, source: GenaiCache | None = None, length: int = 0) -> GenaiCache:
+        return GenaiCache()
+
+    def run(self, cache: GenaiCache, tokens: list[int], positions: int) -> Logits:
+        if len(cache.tokens) < cache.read:
+            cache.generator.rewind_to(len(cache.tokens))
+            cache.read = len(cache.tokens)
+        cache.tokens += tokens
+        cache.generator.append_tokens(np.array(cache.tokens[cache.read :], np.int32))
+        cache.read = len(cache.tokens)
+        return np.array(cache.generator.get_logits(), np.float32).reshape(1, -1)
+
+    def run_together(self, caches: Sequence[GenaiCache], tokens: list[int]) -> Logits:
+        return np.concatenate([self.run(cache, [token], 1) for cache, token in zip(caches, tokens, strict=True)])
+
+    def set_aside(self, cache: GenaiCache) -> None:
+        """It shares nothing with other caches."""
+
+    def interrupt(self) -> None:
+        """A step holds the interpreter's lock, so none is under way."""
+
+    def make_room(self, cache: GenaiCache, length: int) -> None:
+        """A generator's room is fixed, so a larger one starts empty. The engine reads the tokens again."""
+        if length < cache.capacity:
+            return
+        cache.generator, cache.read, cache.tokens = None, 0, []
+        cache.capacity = min(self._context_tokens, max(length + _HEADROOM, 2 * cache.capacity))
+        cache.size = cache.capacity * self._token_bytes
+        options = og.GeneratorParams(self._network)
+        options.set_search_options(max_length=cache.capacity)
+        cache.generator = og.Generator(self._network, options)

@@ -1,0 +1,48 @@
+"""Keeps the caches of requests that have ended, for later ones that begin the same way."""
+
+from typing import Generic
+
+from bridges.onnx.engine.runner import AnyCache, Runner
+
+_MOST_CACHES = 32
+_CHEAP_TO_READ_AGAIN = 32
+
+
+def common_length(first: list[int], second: list[int]) -> int:
+    length = min(len(first), len(second))
+    if first[:length] == second[:length]:
+        return length
+    return next(position for position in range(length) if first[position] != second[position])
+
+
+class Prefixes(Generic[AnyCache]):
+    """The least recently used go first. The newest stays whatever its size, unless `max_bytes` is 0."""
+
+    def __init__(self, runner: Runner[AnyCache], max_bytes: int) -> None:
+        self._runner = runner
+        self._max_bytes = max_bytes
+        self._idle: dict[AnyCache, int] = {}
+        self._busy: list[AnyCache] = []
+
+    def take(self, tokens: list[int]) -> AnyCache:
+        """A cache that holds as much of the start of `tokens` as any does, and perhaps other tokens after that."""
+        can_copy = self._runner.is_nimble and self._max_bytes > 0
+        candidates = [*reversed(self._idle), *(self._busy if can_copy else ())]
+        lengths = [common_length(cache.tokens, tokens) for cache in candidates]
+        shared = max(lengths, default=0)
+        best = candidates[lengths.index(shared)] if shared else None
+        if best and best in self._idle and len(best.tokens) - shared <= (_CHEAP_TO_READ_AGAIN if can_copy else shared):
+            del self._idle[best]
+            cache = best
+        else:
+            cache = self._runner.new_cache(best, shared)
+        self._busy.append(cache)
+        return cache
+
+    def give_back(self, cache: AnyCache) -> None:
+        self._busy.remove(cache)
+        self._runner.set_aside(cache)
+        if self._max_bytes:
+            self._idle[cache] = cache.size
+        while len(self._idle) > 1 and (len(self._idle) > _MOST_CACHES or sum(self._idle.values()) > self._max_bytes):
+            del self._idle[next(iter(self._idle))]

@@ -1,0 +1,74 @@
+"""A checkpoint's config.json. The narrow types refuse variants that our graph would get wrong."""
+
+import math
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+
+class Rope(msgspec.Struct, kw_only=True):
+    rope_type: Literal["default", "llama3"]
+    rope_theta: float | None = None
+    factor: float = 1
+    low_freq_factor: float = 1
+    high_freq_factor: float = 4
+    original_max_position_embeddings: int = 8192
+
+
+class Config(msgspec.Struct, kw_only=True):
+    model_type: Literal["llama", "mistral", "qwen2"]
+    hidden_act: Literal["silu"] = "silu"
+    attention_bias: Literal[False] = False
+    mlp_bias: Literal[False] = False
+    rope_interleaved: Literal[False] = False
+    quantization_config: None = None
+    rope_scaling: Rope | None = None
+    rope_parameters: Rope | None = None
+    rope_theta: float = 10000
+    rms_norm_eps: float = 1e-6
+    tie_word_embeddings: bool = False
+    sliding_window: int | None = None
+    vocab_size: int
+    hidden_size: int
+    head_dim: int | None = None
+    num_hidden_layers: int
+    num_attention_heads: int
+    num_key_value_heads: int | None = None
+    max_position_embeddings: int
+    bos_token_id: int | None = None
+    eos_token_id: int | list[int]
+
+    @property
+    def head_size(self) -> int:
+        return self.head_dim or self.hidden_size // self.num_attention_heads
+
+    @property
+    def kv_heads(self) -> int:
+        return self.num_key_value_heads or self.num_attention_heads
+
+    @property
+    def context_tokens(self) -> int:
+        """Within its window, sliding attention is plain attention."""
+        return min(self.max_position_embeddings, self.sliding_window or self.max_position_embeddings)
+
+    @property
+    def end_tokens(self) -> list[int]:
+        return self.eos_token_id if isinstance(self.eos_token_id, list) else [self.eos_token_id]
+
+    def frequencies(self) -> NDArray[np.float64]:
+        """Of the rotary embedding. Llama 3 slows the long waves, keeps the short ones, and blends between."""
+        rope = self.rope_parameters or self.rope_scaling or Rope(rope_type="default")
+        plain = (rope.rope_theta or self.rope_theta) ** -(np.arange(0, self.head_size, 2) / self.head_size)
+        turns = rope.original_max_position_embeddings * plain / math.tau
+        kept = np.clip((turns - rope.low_freq_factor) / (rope.high_freq_factor - rope.low_freq_factor), 0, 1)
+        return np.asarray(plain * (kept + (1 - kept) / rope.factor))
+
+
+def read_config(folder: Path) -> Config:
+    try:
+        return msgspec.json.decode((folder / "config.json").read_bytes(), type=Config)
+    except msgspec.DecodeError as error:
+        raise ValueError(f"its config.json is not that of a plain Llama model ({error})") from error

@@ -1,0 +1,97 @@
+"""Weights at 8 bits, in two forms. In both, a vector's result does not depend on the vectors beside it."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import reduce
+from pathlib import Path
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from onnx import TensorProto
+
+from bridges.onnx.pull.graph import Graph
+
+BLOCK = 64
+_ZERO = 128
+_HADAMARD = reduce(np.kron, [np.array([[1, 1], [1, -1]], np.float32)] * 6) / np.float32(8)
+
+Slabs: TypeAlias = Iterable[NDArray[np.float32]]
+
+
+class BlockMatrix:
+    """One scale for each block of a row. The fastest form on a CPU with dot-product instructions."""
+
+    def __init__(self, graph: Graph, slabs: Slabs) -> None:
+        values, scales = _quantized(map(_in_blocks, slabs))
+        self._graph = graph
+        self._rows, self._columns = len(values), values.shape[1] * BLOCK
+        self._values, self._scales = graph.weight(values), graph.weight(scales)
+
+    def times(self, vectors: str) -> str:
+        # Accuracy level 4 computes in int8 too, which is where the speed comes from.
+        options = {"K": self._columns, "N": self._rows, "bits": 8, "block_size": BLOCK, "accuracy_level": 4}
+        return self._graph.apply("MatMulNBits", vectors, self._values, self._scales, **options)
+
+    def look_up(self, ids: str) -> str:
+        """Rows by number. It lets tied embeddings share their storage with the output layer."""
+        graph = self._graph
+        values = graph.apply("Cast", graph.apply("Gather", self._values, ids), to=TensorProto.FLOAT)
+        centred = graph.apply("Sub", values, graph.constant(np.array(_ZERO, np.float32)))
+        scales = graph.apply("Unsqueeze", graph.apply("Gather", self._scales, ids), graph.integers(-1))
+        return graph.apply("Reshape", graph.apply("Mul", centred, scales), graph.integers(0, 0, self._columns))
+
+
+class RowMatrix:
+    """One scale for each row, and one for each vector, so that a plain integer product does the work.
+
+    One large value would take up a whole scale. Both sides are first turned by the same Hadamard matrix, which
+    leaves their product as it was and spreads each value over its block.
+    """
+
+    def __init__(self, graph: Graph, slabs: Slabs) -> None:
+        values, scales = _quantized((_in_blocks(slab) @ _HADAMARD).reshape(slab.shape) for slab in slabs)
+        self._graph = graph
+        self._columns = values.shape[1]
+        self._values, self._scales = graph.weight(values.T), graph.weight(scales)
+
+    def times(self, vectors: str) -> str:
+        graph = self._graph
+        blocks = graph.apply("Reshape", vectors, graph.integers(0, 0, -1, BLOCK))
+        turned = graph.apply("MatMul", blocks, graph.constant(_HADAMARD))
+        turned = graph.apply("Reshape", turned, graph.integers(0, 0, self._columns))
+        largest = graph.apply("ReduceMax", graph.apply("Abs", turned), graph.integers(-1))
+        step, zero = graph.constant(np.array(1 / 127, np.float32)), graph.constant(np.array(_ZERO, np.uint8))
+        values = graph.apply("QuantizeLinear", graph.apply("Div", turned, largest), step, zero)
+        product = graph.apply("MatMulIntegerToFloat", values, self._values, step, self._scales, zero, zero)
+        return graph.apply("Mul", product, largest)
+
+
+Matrix: TypeAlias = BlockMatrix | RowMatrix
+Form: TypeAlias = type[Matrix]
+
+
+def fastest_form(cpu_info: Path = Path("/proc/cpuinfo")) -> Form:
+    """On x86 without VNNI, onnxruntime's kernel for 8-bit blocks has half the speed of its plain one."""
+    with suppress(OSError):
+        features = cpu_info.read_text()
+        if "avx2" in features and "vnni" not in features:
+            return RowMatrix
+    return BlockMatrix
+
+
+def _in_blocks(rows: NDArray[np.float32]) -> NDArray[np.float32]:
+    if rows.shape[1] % BLOCK:
+        raise ValueError(f"a layer's width of {rows.shape[1]} is not a multiple of {BLOCK}")
+    return rows.reshape(len(rows), -1, BLOCK)
+
+
+def _quantized(slabs: Slabs) -> tuple[NDArray[np.uint8], NDArray[np.float32]]:
+    """Symmetric values around `_ZERO`, with one scale for each run along the last axis."""
+    values, scales = [], []
+    for slab in slabs:
+        scale = np.abs(slab).max(axis=-1) / np.float32(127)
+        scale[scale == 0] = 1
+        values.append((np.rint(slab / scale[..., None]) + _ZERO).astype(np.uint8))
+        scales.append(scale)
+    return np.concatenate(values), np.concatenate(scales)

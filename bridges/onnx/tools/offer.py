@@ -1,0 +1,54 @@
+"""Which of a request's tools the model is shown."""
+
+import re
+from typing import NamedTuple
+
+from bridges.onnx.engine.engine import Work
+from bridges.onnx.tools.formats import Format
+from bridges.onnx.tools.relevance import by_likelihood, by_question
+from bridges.onnx.worker.model import Model
+from bridges.protocol import Chat, Function, Invocation, Turn
+
+_FAILURE = re.compile(r"\W*(error|failed|failure|exception|traceback)\b", re.IGNORECASE)
+
+
+def this_round(turns: list[Turn]) -> list[Turn]:
+    """The user's last message, and what has followed it."""
+    starts = [number for number, turn in enumerate(turns) if turn.role == "user"]
+    return turns[starts[-1] :] if starts else turns
+
+
+def calls_in(turns: list[Turn]) -> list[Invocation]:
+    return [call for turn in turns for call in turn.calls]
+
+
+class Offer(NamedTuple):
+    tools: list[Function]
+    """With none, the answer is text."""
+    is_needed: bool = False
+    """Whether the request itself points to them."""
+
+
+def tools_to_offer(model: Model, chat: Chat, form: Format) -> Work[Offer]:
+    if not chat.tools or not form.screen or (chat.must_call and len(chat.tools) == 1):
+        return Offer(chat.tools)
+    turns = this_round(chat.messages)
+    earlier = chat.messages[: len(chat.messages) - len(turns)]
+    request = turns[0].content
+    if earlier and earlier[-1].content.rstrip().endswith("?"):  # The user is answering the model's question.
+        request = f"{this_round(earlier)[0].content} {request}"
+    used = _named(chat.tools, calls_in(turns))
+    unused = [tool for tool in chat.tools if tool not in used]
+    again = [
+        t for t in used if turns[-1].role == "tool" and t.name == turns[-1].name and _FAILURE.match(turns[-1].content)
+    ]
+    screen = by_question if form.screen == "question" else by_likelihood
+    needed, ranked = (yield from screen(model, request, unused, used)) if unused else ([], [])
+    # "And in Rome?" resembles no tool, so the model is shown the last ones again, and left to decide.
+    follow_up = [] if used else _named(chat.tools, calls_in(this_round(earlier)))
+    tools = [*again, *follow_up, *(tool for tool in needed if tool not in follow_up)]
+    return Offer(tools or (used + ranked[:1] if chat.must_call else []), is_needed=bool(needed and not used))
+
+
+def _named(tools: list[Function], calls: list[Invocation]) -> list[Function]:
+    return [tool for tool in tools if any(call.name == tool.name for call in calls)]

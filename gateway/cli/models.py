@@ -1,0 +1,98 @@
+import asyncio
+from typing import Annotated
+from urllib.parse import quote
+
+import typer
+
+from adapters import jsontext
+from adapters.errors import ErrorCode, GatewayError
+from adapters.local.progress import progress_display
+from adapters.request import Json
+from gateway.cli.connection import Client, connect, raise_if_error
+from gateway.cli.options import AsJson, Config, EnvFile, settings_from
+from gateway.config.settings import Settings
+from gateway.server import run
+
+app = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
+Name = Annotated[str, typer.Argument(metavar="NAME", help="A name in the catalog, or a Hugging Face owner/repository.")]
+_ROUTE = "/local/models"
+
+
+@app.callback()
+def models() -> None:
+    """List, download and delete local models.
+
+    Example: hobgate models pull smollm2-1.7b
+    """
+
+
+@app.command("list")
+def list_models(as_json: AsJson = False, config: Config = None, env_file: EnvFile = None) -> None:
+    """Show the catalog, and every model that is on disk.
+
+    Example: hobgate models list --json
+    """
+    listing = run(_once(settings_from(config, env_file), "GET", _ROUTE))
+    if as_json:
+        typer.echo(jsontext.encode(listing))
+        return
+    width = max(len(model["id"]) for model in listing["data"])
+    typer.secho(f"{'Name':<{width}}  {'State':<9}  {'Download':>9}  {'Memory':>9}", bold=True)
+    for model in listing["data"]:
+        sizes = "  ".join(f"{f'{model[key]} MB' if model[key] else '':>9}" for key in ("download_mb", "memory_mb"))
+        about = model["detail"] if model["state"] in ("failed", "pulling") else model["summary"] or model["folder"]
+        typer.echo(f"{model['id']:<{width}}  {model['state']:<9}  {sizes}  {about}")
+
+
+@app.command()
+def pull(
+    name: Name,
+    force: Annotated[bool, typer.Option("--force", help="Skip the checks of disk and memory.")] = False,
+    as_json: AsJson = False,
+    config: Config = None,
+    env_file: EnvFile = None,
+) -> None:
+    """Download a model, and convert it if need be. An interrupted pull resumes.
+
+    Example: hobgate models pull minilm
+    """
+    model = run(_pull(settings_from(config, env_file), name, force))
+    typer.echo(jsontext.encode(model) if as_json else f"{model['id']} is installed in {model['folder']}.")
+
+
+@app.command()
+def rm(name: Name, as_json: AsJson = False, config: Config = None, env_file: EnvFile = None) -> None:
+    """Delete a model that was pulled, or what there is of it.
+
+    Example: hobgate models rm smollm2-135m
+    """
+    model = run(_once(settings_from(config, env_file), "DELETE", _address(name)))
+    typer.echo(jsontext.encode(model) if as_json else f"{model['id']} is removed.")
+
+
+def _address(name: str) -> str:
+    return f"{_ROUTE}/{quote('local:' + name.removeprefix('local:'), safe='')}"
+
+
+async def _once(settings: Settings, method: str, path: str) -> Json:
+    async with connect(settings) as client:
+        return await _call(client, method, path)
+
+
+async def _call(client: Client, method: str, path: str, body: Json | None = None) -> Json:
+    document: Json = (await client.request(method, path, json=body)).json()
+    raise_if_error(document)
+    return document
+
+
+async def _pull(settings: Settings, name: str, force: bool) -> Json:
+    async with connect(settings) as client:
+        model = await _call(client, "POST", _ROUTE, {"name": name, "force": force})
+        with progress_display(model["id"]) as show:
+            while model["state"] == "pulling":
+                show(model["detail"].rpartition(": ")[2].rpartition(",")[0], model["progress"])
+                await asyncio.sleep(0.25)
+                model = await _call(client, "GET", _address(model["id"]))
+    if model["state"] in ("failed", "absent"):
+        raise GatewayError(ErrorCode.UNAVAILABLE_MODEL, model["detail"])
+    return model
