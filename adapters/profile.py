@@ -38,6 +38,12 @@ class Profile(Struct, frozen=True, kw_only=True, omit_defaults=True):
     max_output_tokens: int | None = None
     """The limit to send if the protocol needs one and the client gave none."""
 
+    # For the agent.
+    context_tokens: int = 64_000
+    """How much history it is given."""
+    most_tools: int = 32
+    """How many tools it is offered in one step."""
+
     # How it reasons.
     efforts: tuple[str, ...] = ()
     """The levels of `reasoning_effort` that the model knows. Another level becomes the nearest of these."""

@@ -1,1 +1,1 @@
-"""The place of the agent runtime in the layering: above `adapters`, below `gateway`."""
+"""The agent runtime. The model decides; this executes, checks, enforces policy and records."""

@@ -16,7 +16,17 @@ from gateway.middleware.keys import KeyCheck
 from gateway.middleware.origins import OriginCheck
 from gateway.middleware.request_id import RequestId
 from gateway.middleware.size_limit import SizeLimit
-from gateway.routes import cache, embeddings, local_models, models, providers, status
+from gateway.routes import (
+    agent_runs,
+    agent_sessions,
+    agent_tools,
+    cache,
+    embeddings,
+    local_models,
+    models,
+    providers,
+    status,
+)
 from gateway.routes.chat import ChatRoute
 from gateway.routes.failures import HANDLED, Failure, handle_failure
 from gateway.routes.interruption import Interruptible
@@ -25,11 +35,13 @@ from gateway.service import Service
 CHAT_PATH = "/v1/chat/completions"
 
 
-def create_app(service: Service, api_key: str | None, open_requests: set[Interruptible]) -> ASGIApp:
+def create_app(
+    service: Service, api_key: str | None, open_requests: set[Interruptible], watchers: set[Interruptible]
+) -> ASGIApp:
     """An app for HTTP alone: serve it inside `service.running()`, with lifespan and WebSockets off."""
     server = service.settings.server
     chat = ChatRoute(service.router, open_requests)
-    app: ASGIApp = SizeLimit(_chat_first(chat, _routes(service, chat)))
+    app: ASGIApp = SizeLimit(_chat_first(chat, _routes(service, chat, watchers)))
     app = KeyCheck(app, api_key) if api_key else HostCheck(app, server.allowed_hosts)
     app = OriginCheck(app, server.allowed_origins)
     return RequestId(app)
@@ -44,7 +56,7 @@ def _chat_first(chat: ChatRoute, others: FastAPI) -> ASGIApp:
     return dispatch
 
 
-def _routes(service: Service, chat: ChatRoute) -> FastAPI:
+def _routes(service: Service, chat: ChatRoute, watchers: set[Interruptible]) -> FastAPI:
     app = FastAPIOffline(
         title="Hobgate",
         version=version("hobgate"),
@@ -56,9 +68,10 @@ def _routes(service: Service, chat: ChatRoute) -> FastAPI:
         exception_handlers=dict.fromkeys(HANDLED, handle_failure),
     )
     app.state.service = service
+    app.state.watchers = watchers
     app.state.open_requests = chat.open_requests
     app.router.routes.insert(0, Route(CHAT_PATH, chat, methods=["POST"]))  # For its 405 and its redirect.
-    for module in (embeddings, models, local_models, providers, cache, status):
+    for module in (embeddings, models, local_models, providers, agent_runs, agent_tools, agent_sessions, cache, status):
         app.include_router(module.router)
     _describe_chat(app)
     return app

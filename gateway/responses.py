@@ -1,11 +1,12 @@
 """JSON replies and the one shape of errors, for routes and middleware alike."""
 
+import asyncio
 import math
 from typing import Any
 from urllib.parse import quote
 
 from starlette.responses import JSONResponse
-from starlette.types import Scope
+from starlette.types import Scope, Send
 
 from adapters import jsontext
 from adapters.errors import GatewayError
@@ -13,6 +14,14 @@ from adapters.events import Start
 from adapters.request import Json
 
 _MAX_HEADER = 2048
+_SEND_SECONDS = 120
+STREAM_HEADERS = [
+    (b"content-type", b"text/event-stream; charset=utf-8"),
+    (b"cache-control", b"no-cache"),
+    (b"x-accel-buffering", b"no"),
+]
+# JSON may hold these raw, but clients that read with `iter_lines()` would split an event at them.
+_LINE_SEPARATORS = [(chr(code).encode(), b"\\u%04x" % code) for code in (0x85, 0x2028, 0x2029)]
 
 
 class JsonResponse(JSONResponse):
@@ -58,3 +67,15 @@ def reply_headers(start: Start) -> list[tuple[bytes, bytes]]:
 
 def _header_text(text: str) -> bytes:
     return quote(text, safe=":/@+").encode()
+
+
+async def send_piece(data: bytes, send: Send, *, last: bool) -> None:
+    async with asyncio.timeout(_SEND_SECONDS):
+        await send({"type": "http.response.body", "body": data, "more_body": not last})
+
+
+def on_one_line(data: bytes) -> bytes:
+    if not data.isascii():
+        for separator, escaped in _LINE_SEPARATORS:
+            data = data.replace(separator, escaped)
+    return data

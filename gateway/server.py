@@ -49,7 +49,7 @@ async def serve(service: Service) -> None:
         async with service.running(pull=not settings.no_pull):
             gc.freeze()  # What exists by now lives for ever, and need not be scanned again.
             gc.set_threshold(20_000)  # The usual 700 is passed by a few requests in flight, which are no garbage.
-            await server.serve([listener])
+            await asyncio.gather(server.serve([listener]), service.agents.resume())
 
 
 @asynccontextmanager
@@ -72,9 +72,11 @@ class _Server(uvicorn.Server):
 
     def __init__(self, service: Service, api_key: str | None) -> None:
         self._open_requests: set[Interruptible] = set()
+        self._watchers: set[Interruptible] = set()
+        """Requests that only follow a job. It goes on at the next start, so they are not waited for."""
         self._drain_until = float("inf")
         config = uvicorn.Config(
-            create_app(service, api_key, self._open_requests),
+            create_app(service, api_key, self._open_requests, self._watchers),
             interface="asgi3",
             lifespan="off",
             ws="none",
@@ -98,6 +100,8 @@ class _Server(uvicorn.Server):
 
     async def _drain(self) -> None:
         self._drain_until = min(self._drain_until, time.monotonic() + _DRAIN_SECONDS)
+        for watcher in self._watchers:
+            watcher.interrupt()
         if self._open_requests:
             log.info("Waiting up to %d s for open requests. Ctrl-C again ends them now.", _DRAIN_SECONDS)
         # A signal handler cannot set an asyncio event.

@@ -8,6 +8,7 @@ from contextlib import asynccontextmanager
 
 from adapters.base import Backend
 from adapters.local import LocalAdapter
+from gateway.agents.host import AgentHost
 from gateway.config.files import ConfigError
 from gateway.config.settings import Settings
 from gateway.providers.connection import Connection
@@ -51,6 +52,7 @@ class Service:
         }
         self.listing = Listing(self.names, self._backends, self.gate, self.redact, settings.variables)
         self.router = Router(self.names, stacks, self.listing, self.health)
+        self.agents = AgentHost(settings, self.router, self.redact)
 
     @asynccontextmanager
     async def running(self, *, pull: bool) -> AsyncIterator[None]:
@@ -68,6 +70,9 @@ class Service:
         try:
             yield
         finally:
+            await asyncio.wait(
+                [asyncio.create_task(self.agents.aclose())], timeout=30
+            )  # While its model still answers.
             backends = [backend for slots in self._backends.values() for backend in slots.values()]
             closing = [self.cache.store.aclose(), self.reasoning_store.aclose(), *(b.aclose() for b in backends)]
             await asyncio.wait([asyncio.create_task(close) for close in closing], timeout=15)

@@ -30,7 +30,7 @@ def write_request(request: ChatRequest, profile: Profile) -> Json:
     stream = request.options.stream
     fields = {
         "model": request.model,
-        "messages": [_message(message, profile) for message in request.messages],
+        "messages": [write_message(message, profile) for message in request.messages],
         profile.max_tokens_field or request.options.max_tokens_field: request.max_tokens,
         "temperature": request.temperature,
         "top_p": request.top_p,
@@ -70,7 +70,7 @@ def write_tool_call(call: ToolCall, call_id: str) -> Json:
     return {"id": call_id, "type": call.kind, call.kind: given, **call.extra}
 
 
-def _message(message: Message, profile: Profile) -> Json:
+def write_message(message: Message, profile: Profile) -> Json:
     content = message.content
     fields: Json = {"content": [_part(part) for part in content] if isinstance(content, list) else content}
     if message.name is not None:

@@ -10,13 +10,14 @@ import typer
 from adapters.errors import GatewayError
 from gateway.cli import models
 from gateway.cli.ask import ask
+from gateway.cli.chat import chat
 from gateway.cli.doctor import doctor
 from gateway.cli.serve import serve
 from gateway.config.files import ConfigError
 
 # Typer's own tracebacks can print local variables, and so keys.
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (serve, ask, doctor):
+for command in (serve, ask, chat, doctor):
     app.command()(command)
 app.add_typer(models.app, name="models")
 

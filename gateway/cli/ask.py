@@ -8,9 +8,9 @@ from adapters import jsontext
 from adapters.errors import invalid_input
 from adapters.request import Json
 from adapters.transport.framing import ServerSentEvents
+from agent.text import decode_text
 from gateway.cli.connection import Client, connect, raise_if_error
 from gateway.cli.options import AllowRemote, AsJson, Config, EnvFile, NoPull, settings_from
-from gateway.config.files import decode_text
 from gateway.config.settings import Settings
 from gateway.middleware.size_limit import MAX_BODY_BYTES
 from gateway.server import run

@@ -35,11 +35,12 @@ async def health_of(url: str) -> Json | None:
 
 
 @asynccontextmanager
-async def connect(settings: Settings, model: str = "") -> AsyncIterator[Client]:
+async def connect(settings: Settings, model: str = "", *, same_workspace: bool = False) -> AsyncIterator[Client]:
     """A service that is started here downloads the embedded model only if `model` leads to it."""
     url, key = server_url(settings), settings.api_key
     async with AsyncExitStack() as stack:
-        if await health_of(url) is None:
+        health = await health_of(url)
+        if not health or (same_workspace and health.get("workspace_id") != settings.workspace_id):
             service, key = Service(settings), secrets.token_urlsafe()
             service.withdraw_keys()
             configure_logging(service.redact, logging.WARNING if model else logging.CRITICAL)
@@ -51,6 +52,14 @@ async def connect(settings: Settings, model: str = "") -> AsyncIterator[Client]:
         except httpx.HTTPError as error:
             message = f"The connection to the server failed ({type(error).__name__})."
             raise GatewayError(ErrorCode.NETWORK_ERROR, message) from error
+
+
+async def call(client: Client, method: str, path: str, body: Json | None = None) -> Json:
+    response = await client.request(method, path, json=body)
+    document: Json = response.json()
+    if response.is_error:
+        raise_if_error(document)
+    return document
 
 
 def raise_if_error(document: Any) -> None:

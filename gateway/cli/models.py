@@ -8,7 +8,7 @@ from adapters import jsontext
 from adapters.errors import ErrorCode, GatewayError
 from adapters.local.progress import progress_display
 from adapters.request import Json
-from gateway.cli.connection import Client, connect, raise_if_error
+from gateway.cli.connection import call, connect
 from gateway.cli.options import AsJson, Config, EnvFile, settings_from
 from gateway.config.settings import Settings
 from gateway.server import run
@@ -76,23 +76,17 @@ def _address(name: str) -> str:
 
 async def _once(settings: Settings, method: str, path: str) -> Json:
     async with connect(settings) as client:
-        return await _call(client, method, path)
-
-
-async def _call(client: Client, method: str, path: str, body: Json | None = None) -> Json:
-    document: Json = (await client.request(method, path, json=body)).json()
-    raise_if_error(document)
-    return document
+        return await call(client, method, path)
 
 
 async def _pull(settings: Settings, name: str, force: bool) -> Json:
     async with connect(settings) as client:
-        model = await _call(client, "POST", _ROUTE, {"name": name, "force": force})
+        model = await call(client, "POST", _ROUTE, {"name": name, "force": force})
         with progress_display(model["id"]) as show:
             while model["state"] == "pulling":
                 show(model["detail"].rpartition(": ")[2].rpartition(",")[0], model["progress"])
                 await asyncio.sleep(0.25)
-                model = await _call(client, "GET", _address(model["id"]))
+                model = await call(client, "GET", _address(model["id"]))
     if model["state"] in ("failed", "absent"):
         raise GatewayError(ErrorCode.UNAVAILABLE_MODEL, model["detail"])
     return model

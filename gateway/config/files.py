@@ -1,12 +1,13 @@
-"""The user's two files, read as editors really save them."""
+"""The user's settings files, read as editors really save them."""
 
-import codecs
 import io
 import tomllib
 from pathlib import Path
 from typing import Any
 
 from dotenv.parser import parse_stream
+
+from agent.text import decode_text, with_plain_newlines
 
 MAX_FILE_BYTES = 1024 * 1024
 _PASTED = set("\u00a0\u2018\u2019\u201c\u201d")
@@ -17,7 +18,7 @@ class ConfigError(Exception):
 
 
 def read_toml(path: Path) -> dict[str, Any]:
-    text = _read_text(path)
+    text = read_text(path)
     try:
         return tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
@@ -28,7 +29,7 @@ def read_toml(path: Path) -> dict[str, Any]:
 def read_env_file(path: Path) -> dict[str, str]:
     """Values are taken as written: a `$` in a key is not a reference."""
     variables = {}
-    for binding in parse_stream(io.StringIO(_read_text(path))):
+    for binding in parse_stream(io.StringIO(read_text(path))):
         if binding.error or (binding.key and binding.value is None):
             text = binding.original.string
             line = binding.original.line + text[: len(text) - len(text.lstrip())].count("\n")
@@ -38,7 +39,7 @@ def read_env_file(path: Path) -> dict[str, str]:
     return variables
 
 
-def _read_text(path: Path) -> str:
+def read_text(path: Path) -> str:
     try:
         with path.open("rb") as file:
             data = file.read(MAX_FILE_BYTES + 1)
@@ -46,14 +47,4 @@ def _read_text(path: Path) -> str:
         raise ConfigError(f"{path} cannot be read: {error.strerror}.") from error
     if len(data) > MAX_FILE_BYTES:
         raise ConfigError(f"{path} is larger than 1 MB, so it is not a settings file.")
-    return decode_text(data).replace("\r\n", "\n").replace("\r", "\n")
-
-
-def decode_text(data: bytes) -> str:
-    """UTF-8, or what Windows tools write: UTF-16, a byte-order mark, or the Western code page."""
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return data.decode("utf-16", errors="replace")
-    try:
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        return data.decode("cp1252", errors="replace")
+    return with_plain_newlines(decode_text(data))

@@ -1,8 +1,10 @@
 """Flags beat the environment, which beats the env file, which beats the configuration file."""
 
+import hashlib
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,12 +12,13 @@ import msgspec
 import platformdirs
 from msgspec import Meta, Struct
 
+from agent.settings import AgentSettings
 from gateway.config.files import ConfigError, read_env_file, read_toml
 from gateway.config.tables import Table
 from gateway.config.variables import TRUTH, Variables, split_list
 
 Positive = Annotated[float, Meta(gt=0, le=1e12)]
-_TABLES = ("server", "cache", "agent", "providers", "profiles", "aliases")
+_TABLES = ("server", "cache", "agent", "mcp", "providers", "profiles", "aliases")
 
 
 class ServerSettings(Struct, frozen=True):
@@ -34,10 +37,6 @@ class CacheSettings(Struct, frozen=True):
     ttl_seconds: Positive = 86400
     max_mb: Positive = 500
     sampled: bool = True
-
-
-class AgentSettings(Struct, frozen=True):
-    trusted_domains: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,6 +58,11 @@ class Settings:
     @property
     def workspace(self) -> Path:
         return _path(self.server.workspace)
+
+    @cached_property
+    def workspace_id(self) -> str:
+        """Lets a command tell whether a server has its workspace, without `/health` giving the path away."""
+        return hashlib.sha256(os.fsencode(self.workspace.resolve())).hexdigest()[:16]
 
 
 def load_settings(

@@ -1,6 +1,5 @@
 """`POST /v1/chat/completions`. This is the hot path, so it is plain ASGI."""
 
-import asyncio
 from contextlib import aclosing
 from dataclasses import dataclass
 
@@ -18,17 +17,10 @@ from gateway.dialects.openai_chat.reply import write_reply
 from gateway.dialects.openai_chat.request import read_request
 from gateway.dialects.openai_chat.stream import StreamWriter
 from gateway.middleware.keys import caller_of
-from gateway.responses import error_response, header, reply_headers
+from gateway.responses import STREAM_HEADERS, error_response, header, reply_headers, send_piece
 from gateway.routes.body import read_json_body
 from gateway.routes.failures import logged
 from gateway.routes.interruption import Interruptible
-
-_SEND_SECONDS = 120
-_STREAM_HEADERS = [
-    (b"content-type", b"text/event-stream; charset=utf-8"),
-    (b"cache-control", b"no-cache"),
-    (b"x-accel-buffering", b"no"),
-]
 
 
 @dataclass(frozen=True)
@@ -50,7 +42,7 @@ class ChatRoute:
             pass  # The client has stopped reading. The server closes a connection whose reply is unfinished.
         except Exception as error:
             if writer and writer.started:
-                await _send_piece(writer.fail(logged(error, scope)), send, last=True)
+                await send_piece(writer.fail(logged(error, scope)), send, last=True)
             else:
                 await error_response(logged(error, scope))(scope, receive, send)
 
@@ -86,13 +78,8 @@ async def _send_stream(events: Events, writer: StreamWriter, send: Send) -> None
     start = await anext(events)
     assert isinstance(start, Start)
     writer.write(start)
-    await send({"type": "http.response.start", "status": 200, "headers": _STREAM_HEADERS + reply_headers(start)})
+    await send({"type": "http.response.start", "status": 200, "headers": STREAM_HEADERS + reply_headers(start)})
     async for event in events:
         if data := writer.write(event):
-            await _send_piece(data, send, last=False)
-    await _send_piece(writer.end(), send, last=True)
-
-
-async def _send_piece(data: bytes, send: Send, *, last: bool) -> None:
-    async with asyncio.timeout(_SEND_SECONDS):
-        await send({"type": "http.response.body", "body": data, "more_body": not last})
+            await send_piece(data, send, last=False)
+    await send_piece(writer.end(), send, last=True)

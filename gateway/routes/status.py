@@ -26,6 +26,7 @@ class Health(BaseModel):
     version: str
     status: Literal["ok", "degraded"]
     gate: str
+    workspace_id: str
     cache: CacheHealth
     local_model: ModelHealth
     broken_plugins: list[str] | None = None
@@ -46,6 +47,7 @@ async def health(service: TheService, request: Request) -> Health:
         version=request.app.version,
         status="degraded" if fault else "ok",
         gate=str(service.gate),
+        workspace_id=service.settings.workspace_id,
         cache=CacheHealth(
             status="degraded" if fault else "ok" if service.cache.settings.enabled else "off", error=fault
         ),

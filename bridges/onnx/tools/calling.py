@@ -7,10 +7,10 @@ from bridges.onnx.engine.engine import Work
 from bridges.onnx.engine.prefixes import common_length
 from bridges.onnx.tools.formats import Format
 from bridges.onnx.tools.grounding import is_grounded
-from bridges.onnx.tools.offer import calls_in, this_round
+from bridges.onnx.tools.offer import Offer, calls_in, this_round
 from bridges.onnx.worker.decoding import Decoding
 from bridges.onnx.worker.sampling import log_likelihoods, log_odds
-from bridges.protocol import Call, Function, Invocation
+from bridges.protocol import Call, Invocation
 
 MOST_CALLS = 32
 _START = '{"'
@@ -20,10 +20,10 @@ _decoder = json.JSONDecoder()
 class Calling:
     """The text around the calls is written for the model, which only says whether to call, and whether again."""
 
-    def __init__(self, decoding: Decoding, form: Format, tools: list[Function]) -> None:
+    def __init__(self, decoding: Decoding, form: Format, offer: Offer) -> None:
         self._decoding = decoding
         self._form = form
-        self._tools = tools
+        self._offer = offer
         self._encode = decoding.model.template.encode_markup
 
     @property
@@ -51,7 +51,7 @@ class Calling:
             if (call := (yield from self._one_call(before, text))) is None:
                 return True
             written, invocation = call
-            if invocation in answered + made or (form.grounded and not is_grounded(invocation, made, turns[0].content)):
+            if invocation in answered + made or (made and self._is_surplus(invocation, made)):
                 break
             arguments = written.partition(f'", "{form.arguments_key}": ')[2].removesuffix("}")
             decoding.send(Call(chat.id, len(made), invocation.name, arguments, decoding.choice))
@@ -62,10 +62,15 @@ class Calling:
         decoding.tokens = before + (self._encode(text + form.closing) if made else [])
         return bool(made)
 
+    def _is_surplus(self, call: Invocation, made: list[Invocation]) -> bool:
+        if len({one.name for one in (call, *made)}) > (self._offer.most_tools or MOST_CALLS):
+            return True
+        return self._form.grounded and not is_grounded(call, made, this_round(self._decoding.chat.messages)[0].content)
+
     def _one_call(self, before: list[int], text: str) -> Work[tuple[str, Invocation] | None]:
         """None if the token limit cuts it off."""
         decoding, vocabulary = self._decoding, self._decoding.model.vocabulary
-        constraint = decoding.model.grammars.for_call(self._tools, self._form, _tail(text))
+        constraint = decoding.model.grammars.for_call(self._offer.tools, self._form, _tail(text))
         decoding.tokens = before + self._encode(text.removesuffix(_tail(text)))
         spelled = b""
         while (token := (yield from decoding.next_token(constraint))) is not None:

@@ -27,6 +27,8 @@ class Offer(NamedTuple):
     """With none, the answer is text."""
     is_needed: bool = False
     """Whether the request itself points to them."""
+    most_tools: int | None = None
+    """How many different ones may be called, if some are only offered in place of others."""
 
 
 def tools_to_offer(model: Model, chat: Chat, form: Format) -> Work[Offer]:
@@ -43,11 +45,13 @@ def tools_to_offer(model: Model, chat: Chat, form: Format) -> Work[Offer]:
         t for t in used if turns[-1].role == "tool" and t.name == turns[-1].name and _FAILURE.match(turns[-1].content)
     ]
     screen = by_question if form.screen == "question" else by_likelihood
-    needed, ranked = (yield from screen(model, request, unused, used)) if unused else ([], [])
+    needed, rivals, best = (yield from screen(model, request, unused, used)) if unused else ([], [], used[0])
     # "And in Rome?" resembles no tool, so the model is shown the last ones again, and left to decide.
     follow_up = [] if used else _named(chat.tools, calls_in(this_round(earlier)))
-    tools = [*again, *follow_up, *(tool for tool in needed if tool not in follow_up)]
-    return Offer(tools or (used + ranked[:1] if chat.must_call else []), is_needed=bool(needed and not used))
+    tools = [*again, *follow_up, *(tool for tool in needed + rivals if tool not in follow_up)]
+    if not tools and chat.must_call:
+        return Offer([tool for tool in chat.tools if tool in (*used, best)])
+    return Offer(tools, is_needed=bool(needed and not used), most_tools=len(again + needed) or len(tools))
 
 
 def _named(tools: list[Function], calls: list[Invocation]) -> list[Function]:

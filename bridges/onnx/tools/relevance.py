@@ -1,9 +1,6 @@
-"""Which tools a request needs. Under a prompt that lists tools, a small model calls one whether it fits or not.
+"""Which tools a request needs. Under a prompt that lists tools, a small model calls one whether it fits or not."""
 
-Each way gives the tools that are needed beyond those `used`, and all of `tools` by rank.
-"""
-
-from typing import TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,7 +9,6 @@ from bridges.onnx.worker.model import Model
 from bridges.onnx.worker.sampling import log_likelihoods
 from bridges.protocol import Function
 
-Screened: TypeAlias = tuple[list[Function], list[Function]]
 
 _EXAMPLES = """Function: send_email(to, subject)
 Purpose: Send an email.
@@ -59,6 +55,14 @@ _GAIN_PER_TOKEN = 0.2
 _GAIN_BOUNDS = (2.5, 6)
 
 
+class Screened(NamedTuple):
+    needed: list[Function]
+    """Beyond those that were used."""
+    rivals: list[Function]
+    """Nearly as good as the best. The model may call one in its place."""
+    best: Function
+
+
 def by_question(model: Model, request: str, tools: list[Function], used: list[Function]) -> Work[Screened]:
     """Asks of each tool whether it fits, and reads the odds of yes against no."""
     yes, no = (model.vocabulary.encode_continuation(word)[0] for word in (" Yes", " No"))
@@ -70,7 +74,7 @@ def by_question(model: Model, request: str, tools: list[Function], used: list[Fu
             odds.append(float(logits[yes] - logits[no]))
     ranked = sorted(range(len(tools)), key=lambda number: -odds[number])
     least = _LEAST_ODDS_LATER if used else max(_LEAST_ODDS, max(odds) - _RIVAL_ODDS)
-    return [tools[n] for n in ranked if odds[n] > least][:_MOST_TOOLS], [tools[n] for n in ranked]
+    return Screened([tools[n] for n in ranked if odds[n] > least][:_MOST_TOOLS], [], tools[ranked[0]])
 
 
 def by_likelihood(model: Model, request: str, tools: list[Function], used: list[Function]) -> Work[Screened]:
@@ -93,9 +97,8 @@ def by_likelihood(model: Model, request: str, tools: list[Function], used: list[
                 after = yield from _scores(model, sequence, [*chosen, tools[number]], words)
             if _gain(so_far, after) > enough:
                 chosen, so_far = [*chosen, tools[number]], after
-    # One that is nearly as good as the best is a rival, and the model chooses between them.
     rivals = [tools[n] for n in useful if gains[useful[0]] - gains[n] < _GAIN_BOUNDS[0] and tools[n] not in chosen]
-    return chosen[len(used) :] + rivals, [tools[number] for number in ranked]
+    return Screened(chosen[len(used) :], rivals, tools[ranked[0]])
 
 
 def _gain(before: list[float], after: list[float]) -> float:

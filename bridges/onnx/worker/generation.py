@@ -37,7 +37,7 @@ class _Choice:
         chat, form, tools = self.chat, self.form, offer.tools
         if tools:
             with self._decoding(*form.messages(chat.messages, tools), has_schema=bool(form.signs)) as decoding:
-                calling = Calling(decoding, form, tools)
+                calling = Calling(decoding, form, offer)
                 odds = form.needed_call_odds if offer.is_needed else 0
                 if (chat.must_call or (yield from calling.is_wanted(odds))) and (yield from calling.write()):
                     return decoding

@@ -18,10 +18,7 @@ from adapters.events import (
 from adapters.openai.writer import write_tool_call
 from adapters.request import Json, Sealed, ToolCall
 from gateway.dialects.openai_chat.reply import DIALECT, write_logprobs, write_usage
-from gateway.responses import error_body
-
-# JSON may hold these raw, but clients that read with `iter_lines()` would split an event at them.
-_LINE_SEPARATORS = [(chr(code).encode(), b"\\u%04x" % code) for code in (0x85, 0x2028, 0x2029)]
+from gateway.responses import error_body, on_one_line
 
 
 class StreamWriter:
@@ -102,8 +99,4 @@ class StreamWriter:
 
 
 def _data(document: Json) -> bytes:
-    data = jsontext.encode(document)
-    if not data.isascii():
-        for separator, escaped in _LINE_SEPARATORS:
-            data = data.replace(separator, escaped)
-    return b"data: %b\n\n" % data
+    return b"data: %b\n\n" % on_one_line(jsontext.encode(document))

@@ -1,0 +1,1 @@
+"""The tools of MCP servers, on the official SDK."""

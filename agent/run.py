@@ -1,0 +1,159 @@
+"""One run: decide, act, record, repeat."""
+
+from collections.abc import Callable
+from functools import partial
+
+from msgspec import Struct
+
+from adapters.request import AssistantMessage, CallOptions, ImagePart, Message, Part, TextPart, ToolMessage, UserMessage
+from agent.acting import ASK_USER, Actor, arguments_of
+from agent.deciding import Decision, ask_model
+from agent.history import History
+from agent.planner import NO_MODEL, plan
+from agent.ports import Journal, Models
+from agent.recovery import Failures
+from agent.selector import select
+from agent.tools import Context, Failure, Tool, ToolError, tool
+from agent.trace import Ending, Outcome, Step
+
+_UNREACHABLE = ("network_error", "timeout", "unavailable_model", "permission_denied")
+
+
+class Task(Struct, frozen=True, kw_only=True):
+    task: str
+    images: list[str] = []
+    model: str
+    max_steps: int
+    """Calls of the model."""
+    max_seconds: float
+    max_tokens: int
+    unattended: bool = False
+    may_ask: bool = True
+    stream: bool = False
+    caller: str = ""
+
+
+@tool(risk="low", keywords="unclear ambiguous")
+def ask_user(question: str) -> None:
+    """Ask the user one question, if the task cannot be done without their answer."""
+
+
+class Run:
+    def __init__(
+        self,
+        task: Task,
+        earlier: list[Message],
+        tools: dict[str, Tool],
+        context: Context,
+        models: Models,
+        journal: Journal,
+        redact: Callable[[str], str],
+    ) -> None:
+        self._task, self._models, self._journal = task, models, journal
+        self._profile = models.profile(task.model)
+        self._tools = [*tools.values(), *[ask_user] * (task.may_ask and not task.unattended)]
+        self._actor = Actor(tools, context, journal, redact, attended=not task.unattended)
+        self._request = task.task
+        self._has_model = task.model != NO_MODEL
+        self._usage = {"prompt_tokens": 0, "completion_tokens": 0, "total_tokens": 0}
+        parts: list[Part] = [TextPart(task.task), *map(ImagePart, task.images)]
+        asked = UserMessage(content=parts if task.images else task.task)
+        self.history = History(earlier, asked, self._profile.context_tokens)
+
+    async def go(self) -> Ending:
+        for _ in range(self._task.max_steps):
+            if ending := self._over_budget():
+                return ending
+            decision = await self._decide()
+            if decision.error and decision.error[0] != "parse_error":
+                return Ending("model_error", decision.error[1], decision.error[0])
+            if decision.text.strip() and not decision.calls:
+                return await self._answer(decision)
+            ending = await (self._act(decision) if decision.calls else self._start_over(decision))
+            if not ending and (question := self._actor.failures.question):
+                ending = await self._get_help(question)
+            if ending:
+                return ending
+        return Ending("max_steps", f"The run has used its {self._task.max_steps} steps without an answer.")
+
+    def _over_budget(self) -> Ending | None:
+        if self._journal.seconds > self._task.max_seconds:
+            return Ending("max_seconds", f"The run has used its {self._task.max_seconds:g} seconds without an answer.")
+        if self._usage["total_tokens"] >= self._task.max_tokens:
+            return Ending("max_tokens", f"The run has used its {self._task.max_tokens:,} tokens without an answer.")
+        return None
+
+    async def _decide(self) -> Decision:
+        task, steps = self._task, self._actor.steps
+        if not self._has_model:
+            if not steps:
+                await self._journal.record("planner", {"reason": "No model was asked for."}, planner=True)
+            return plan(task.task, steps)
+        tools = select(self._tools, self._request, steps, self._profile.most_tools)
+        options = CallOptions(stream=task.stream, caller=task.caller, read_cache=False, write_cache=False)
+        self.history.fitted()  # Outside the step, so that a run which is replayed shrinks its history alike.
+        ask = partial(ask_model, self._models, task.model, self.history, tools, options, self._show)
+        decision = await self._journal.step("decide", ask, Decision)
+        self._usage["prompt_tokens"] += decision.prompt_tokens
+        self._usage["completion_tokens"] += decision.completion_tokens
+        self._usage["total_tokens"] += decision.prompt_tokens + decision.completion_tokens
+        self._journal.note(usage=dict(self._usage))
+        if decision.error and decision.error[0] in _UNREACHABLE and not steps and not plan(task.task, []).error:
+            self._has_model = False
+            await self._journal.record("planner", {"reason": decision.error[1]}, planner=True)
+            return plan(task.task, steps)
+        if thought := "\n\n".join(filter(None, [decision.reasoning, decision.text * bool(decision.calls)])).strip():
+            await self._actor.record(Step(mode="REASON", observation=thought))
+        return decision
+
+    def _show(self, text: str) -> None:
+        self._journal.announce("text", {"text": text})
+
+    async def _answer(self, decision: Decision) -> Ending:
+        text = decision.text + "\n\n(The model's limit cut this answer off.)" * decision.is_cut
+        self.history.add(AssistantMessage(content=decision.text))
+        await self._actor.record(Step(mode="FINAL", observation=text))
+        return Ending("answered", text)
+
+    async def _act(self, decision: Decision) -> Ending | None:
+        results = await self._actor.act([call for call in decision.calls if call.name != ASK_USER])
+        for call in (call for call in decision.calls if call.name == ASK_USER):
+            question = str((arguments_of(call) or {}).get("question"))
+            if (reply := await self._ask(question)) is None:
+                return Ending("needs_user", question)
+            results.append(ToolMessage(call_id=call.id, content=f"The user answers: {reply}"))
+        self.history.add(
+            AssistantMessage(
+                content=decision.text or None, tool_calls=decision.calls, reasoning=decision.reasoning or None
+            )
+        )
+        for result in results:
+            self.history.add(result)
+        return None
+
+    async def _start_over(self, decision: Decision) -> None:
+        """The model said nothing, or its calls were wrong even after the gateway's repair."""
+        problem = decision.error[1] if decision.error else "The reply held neither a call nor an answer."
+        outcome = Outcome.of(ToolError(Failure.PARSE_ERROR, problem, "Call one of the tools correctly, or answer."))
+        recovery = self._actor.failures.failed("getting a valid reply", None, outcome)
+        await self._actor.record(
+            Step(
+                mode="REASON", observation=problem, verdict=outcome.verdict, failure=outcome.failure, recovery=recovery
+            )
+        )
+        self.history.add(UserMessage(content=f"{problem} {outcome.verdict.suggested_fix}"))
+
+    async def _get_help(self, question: str) -> Ending | None:
+        if (reply := await self._ask(question)) is None:
+            return Ending("needs_user", question)
+        self._actor.failures = Failures()
+        self.history.add(AssistantMessage(content=question))
+        self.history.add(UserMessage(content=reply))
+        return None
+
+    async def _ask(self, question: str) -> str | None:
+        answer = None if self._task.unattended else await self._journal.wait("needs_input", question=question)
+        reply: str | None = answer["text"] if answer else None
+        await self._actor.record(Step(mode="CLARIFY", arguments={"question": question}, observation=reply or ""))
+        self._request = f"{self._task.task} {reply or ''}"
+        return reply

@@ -1,0 +1,1 @@
+"""The agent runtime, given its model, its stores and its tools."""

@@ -1,0 +1,71 @@
+"""The server's handle on the runtime, which starts when it is first needed."""
+
+import asyncio
+import logging
+import sqlite3
+from collections.abc import Callable, Coroutine
+from contextlib import closing, suppress
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from adapters.errors import GatewayError
+from gateway.agents.mcp_config import read_servers
+from gateway.agents.models import GatewayModels
+from gateway.config.settings import Settings
+from gateway.jobs.shapes import ENDED
+from gateway.jobs.thread import on_loop, start_loop
+from gateway.redaction import Redactor
+from gateway.routing.router import Router
+
+if TYPE_CHECKING:
+    from gateway.agents.runtime import Runtime
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+
+
+class AgentHost:
+    def __init__(self, settings: Settings, router: Router, redact: Redactor) -> None:
+        """Raises `ConfigError` for a mistake in the list of MCP servers."""
+        self._settings = settings
+        self._router = router
+        self._redact = redact
+        self._servers, self._mcp_file = read_servers(settings)
+        self._loop: asyncio.AbstractEventLoop | None = None
+        self._starting: asyncio.Task[Runtime] | None = None
+
+    async def call(self, work: Callable[["Runtime"], Coroutine[Any, Any, T]]) -> T:
+        """Do `work` on the runtime's own loop."""
+        if not self._starting or (self._starting.done() and self._starting.exception()):
+            self._loop = self._loop or start_loop()
+            models = GatewayModels(self._router, asyncio.get_running_loop())
+            self._starting = asyncio.create_task(on_loop(self._loop, self._start(models)))
+        assert self._loop
+        return await on_loop(self._loop, work(await asyncio.shield(self._starting)))
+
+    async def resume(self) -> None:
+        """Start now if an earlier server left runs unfinished."""
+        if await asyncio.to_thread(self._has_unfinished_jobs):
+            try:
+                await self.call(lambda runtime: asyncio.sleep(0))
+            except GatewayError as error:
+                log.error("Unfinished runs cannot go on. %s", error)
+
+    async def aclose(self) -> None:
+        if self._starting and self._loop:
+            with suppress(GatewayError):
+                await on_loop(self._loop, (await self._starting).aclose())
+
+    async def _start(self, models: GatewayModels) -> "Runtime":
+        from gateway.agents.runtime import Runtime
+
+        runtime = Runtime(self._settings, models, self._redact, self._servers, self._mcp_file)
+        await runtime.jobs.launch()
+        return runtime
+
+    def _has_unfinished_jobs(self) -> bool:
+        """With the standard library alone: this is asked at every start, and SQLAlchemy is slow to import."""
+        query = "SELECT 1 FROM jobs WHERE workspace = ? AND status NOT IN (?, ?, ?) LIMIT 1"
+        address = f"{(self._settings.home / 'hobgate.db').as_uri()}?mode=rw"
+        with suppress(sqlite3.Error), closing(sqlite3.connect(address, uri=True)) as database:
+            return bool(database.execute(query, (str(self._settings.workspace.resolve()), *ENDED)).fetchone())
+        return False

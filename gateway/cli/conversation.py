@@ -1,0 +1,151 @@
+"""The loop of `hobgate chat`."""
+
+import asyncio
+import secrets
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from prompt_toolkit import PromptSession
+from prompt_toolkit.history import FileHistory
+
+from adapters import jsontext
+from adapters.errors import GatewayError
+from adapters.request import Json
+from adapters.transport.framing import ServerSentEvents
+from gateway.cli.connection import Client, call, connect, raise_if_error
+from gateway.cli.screen import Screen
+from gateway.config.settings import Settings
+
+_HELP = """/help         this list
+/tools        the agent's tools
+/model [NAME] show or change the model
+/raw on|off   answers as plain text, or as Markdown
+/exit         leave, as Ctrl-D does. Ctrl-C cancels a run."""
+_MOST_HISTORY_BYTES = 1_000_000
+
+
+async def converse(settings: Settings, model: str, session: str | None) -> bool:
+    """False if the input is not a terminal and a run has failed."""
+    async with connect(settings, model, same_workspace=True) as client:
+        conversation = _Conversation(client, settings, model, session or f"chat_{secrets.token_hex(6)}")
+        conversation.screen.note(f"{settings.workspace} with {model}. /help lists the commands.")
+        await conversation.go()
+        return conversation.all_well or sys.stdin.isatty()
+
+
+class _Conversation:
+    def __init__(self, client: Client, settings: Settings, model: str, session: str) -> None:
+        self.screen = Screen()
+        self.all_well = True
+        self._client, self._model, self._session = client, model, session
+        self._run_id: str | None = None
+        history = settings.home / "chat_history"
+        if history.exists() and history.stat().st_size > _MOST_HISTORY_BYTES:
+            history.write_bytes(history.read_bytes()[-_MOST_HISTORY_BYTES // 2 :])
+        self._tasks = PromptSession[str](history=FileHistory(history)) if sys.stdin.isatty() else None
+
+    async def go(self) -> None:
+        while True:
+            try:
+                line = (await self._read("> ", self._tasks)).strip()
+                if line in ("/exit", "/quit"):
+                    break
+                if line:
+                    await (self._obey(*line.split()) if _is_command(line) else self._run(line))
+            except KeyboardInterrupt:
+                continue
+            except EOFError:
+                break
+            except GatewayError as error:
+                self._fail(str(error))
+        self.screen.note(f"To go on later: hobgate chat --session {self._session}")
+
+    async def _obey(self, command: str, *words: str) -> None:
+        match command, words:
+            case "/tools", _:
+                listing = await call(self._client, "GET", "/agent/tools")
+                lines = [f"{tool['name']} ({tool['risk']} risk): {tool['description']}" for tool in listing["data"]]
+                self.screen.say("\n".join([*lines, *listing["problems"].values(), f"Sandbox: {listing['sandbox']}"]))
+            case "/model", _:
+                self._model = words[0] if words else self._model
+                self.screen.say(f"The model is {self._model}.")
+            case "/raw", ("on" | "off" as setting,):
+                self.screen.is_raw = setting == "on"
+                self.screen.say(f"Raw output is {setting}.")
+            case _:
+                self.screen.say(_HELP)
+
+    async def _run(self, task: str) -> None:
+        path, body = "/agent/run", {"task": task, "model": self._model, "session_id": self._session}
+        self._run_id = None
+        try:
+            while (state := await self._follow(path, body | {"stream": True}))["status"] != "succeeded":
+                if state["status"] in ("failed", "cancelled"):
+                    return self._fail(state["error"]["message"] if "error" in state else "Cancelled.")
+                action, body = await self._ask_user(state)
+                path = f"/agent/runs/{self._run_id}/{action}"
+        except (KeyboardInterrupt, EOFError):
+            if self._run_id:
+                await call(self._client, "POST", f"/agent/runs/{self._run_id}/cancel")
+            self._fail("Cancelled.")
+
+    async def _follow(self, path: str, body: Json) -> Json:
+        """Show the run's events until it ends or needs the user, and give its last status."""
+        watching = asyncio.create_task(self._watch(path, body))
+        with _cancelling_on_ctrl_c(watching), self.screen.working():
+            await asyncio.wait([watching])
+        if watching.cancelled():
+            raise KeyboardInterrupt
+        return watching.result()
+
+    async def _watch(self, path: str, body: Json) -> Json:
+        state: Json = {"status": "failed", "error": {"message": "The server's stream ended early."}}
+        async with self._client.stream("POST", path, json=body) as response:
+            if response.is_error:
+                raise_if_error(jsontext.decode(await response.aread()))
+            self._run_id, framing = response.headers["x-hobgate-job"], ServerSentEvents()
+            async for data in response.aiter_bytes():
+                for event in map(jsontext.decode, framing.feed(data)):
+                    if "type" not in event:
+                        raise_if_error(event)
+                    state = event if event["type"] == "status" and event["status"] != "running" else state
+                    self.screen.show(event)
+        return state
+
+    async def _ask_user(self, state: Json) -> tuple[str, Json]:
+        session = PromptSession[str]() if self._tasks else None
+        if approval := state.get("approval"):
+            self.screen.approval(approval)
+            allowed = (await self._read("Allow it? [y/N] ", session)).strip().lower() in ("y", "yes")
+            return "approve", {"approve": allowed, "wait": state["wait"]}
+        self.screen.say(state["question"])
+        while not (text := (await self._read("? ", session)).strip()):
+            pass
+        return "reply", {"text": text, "wait": state["wait"]}
+
+    async def _read(self, prompt: str, session: PromptSession[str] | None) -> str:
+        if session:
+            return await session.prompt_async(prompt, handle_sigint=False)  # Its handler would unhook ours.
+        if not (line := await asyncio.to_thread(sys.stdin.buffer.readline)):
+            raise EOFError
+        return line.decode("utf-8-sig", "replace")
+
+    def _fail(self, message: str) -> None:
+        self.all_well = False
+        self.screen.say(message, "red")
+
+
+def _is_command(line: str) -> bool:
+    return line.startswith("/") and line.split()[0][1:].isalpha()
+
+
+@contextmanager
+def _cancelling_on_ctrl_c(task: asyncio.Task[Json]) -> Iterator[None]:
+    loop = asyncio.get_running_loop()
+    before = signal.signal(signal.SIGINT, lambda *_: loop.call_soon_threadsafe(task.cancel))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, before or signal.default_int_handler)

@@ -1,0 +1,84 @@
+"""Shows a run in a terminal. What a model or a file says stays text."""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from rich.console import Console, Group, RenderableType
+from rich.live import Live
+from rich.markdown import Markdown
+from rich.spinner import Spinner
+from rich.text import Text
+
+from adapters.request import Json
+
+# A terminal would act on these, or show a command in another order than it runs in.
+_UNSEEN = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2066-\u2069]")
+_DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
+
+
+def printable(text: str) -> str:
+    return _UNSEEN.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+class Screen:
+    def __init__(self) -> None:
+        self.is_raw = False
+        self._console = Console(highlight=False)
+        self._spinner = Spinner("dots")
+        self._text = self._doing = ""
+
+    def say(self, text: str, style: str = "") -> None:
+        self._console.print(Text(printable(text), style), soft_wrap=True)
+
+    def note(self, text: str) -> None:
+        self.say(text, "dim")
+
+    @contextmanager
+    def working(self) -> Iterator[None]:
+        self._text = self._doing = ""
+        if not self._console.is_terminal:
+            yield
+            return
+        with Live(console=self._console, get_renderable=self._so_far, transient=True, refresh_per_second=8):
+            yield
+
+    def show(self, event: Json) -> None:
+        match event["type"]:
+            case "text":
+                self._text += event["text"]
+            case "call":
+                self._doing = event["tool"]
+            case "progress":
+                self._doing = event["text"].strip().rpartition("\n")[2][:100]
+            case "planner":
+                self.note(f"Going on with no model. {event['reason']}")
+            case "step":
+                self._text = self._doing = ""
+                self._step(event)
+            case _:
+                pass
+
+    def approval(self, approval: Json) -> None:
+        self.say(f"{approval['tool']} needs your approval. {approval['reason']}", "yellow")
+        is_diff = approval["preview"].startswith("--- a/")
+        for line in approval["preview"].split("\n"):
+            self.say(f"  {line}", _DIFF_COLOURS.get(line[:1], "") if is_diff else "bold")
+
+    def _step(self, step: Json) -> None:
+        if step["mode"] == "FINAL":
+            self._console.print(self._answer(step["observation"]), soft_wrap=self.is_raw)
+        elif step["tool"]:
+            self.note(f"· {step['tool']} {json.dumps(step['arguments'], ensure_ascii=False)[:200]}")
+        elif step["mode"] == "REASON" and not step["failure"]:
+            self.note(step["observation"])
+        if step["failure"]:
+            self.say(f"  {step['failure']}: {step['verdict']['message']}", "red")
+
+    def _answer(self, text: str) -> RenderableType:
+        return Text(printable(text)) if self.is_raw else Markdown(printable(text), hyperlinks=False)
+
+    def _so_far(self) -> RenderableType:
+        self._spinner.text = Text(printable(self._doing), "dim")
+        return Group(self._answer(self._text), self._spinner) if self._text else self._spinner

@@ -1,0 +1,29 @@
+"""`/agent/tools`."""
+
+from fastapi import APIRouter, Request, Response
+
+from gateway.dialects.fields import Fields
+from gateway.responses import JsonResponse
+from gateway.routes.body import described_body, read_json_body
+from gateway.routes.dependencies import TheService
+from gateway.routes.interruption import Interruptible
+
+router = APIRouter(prefix="/agent/tools", tags=["Agent"])
+_CALL = described_body({"arguments": {}}, arguments={"type": "object"}, approve={"type": "boolean"})
+
+
+@router.get("")
+async def list_tools(service: TheService) -> Response:
+    """Each tool, the plugins and MCP servers that cannot be used, and the kind of sandbox."""
+    return JsonResponse(await service.agents.call(lambda runtime: runtime.describe_tools()))
+
+
+@router.post("/{name}", openapi_extra=_CALL)
+async def call_tool(name: str, request: Request, service: TheService) -> Response:
+    """One call with no model, under the same contract and policy."""
+    fields = Fields(await read_json_body(request.receive))
+    arguments, approve = fields.take("arguments", dict) or {}, bool(fields.take("approve", bool))
+    outcome = None  # Stays only if the client has left.
+    async with Interruptible(request.receive, request.app.state.open_requests):
+        outcome = await service.agents.call(lambda runtime: runtime.call_tool(name, arguments, approve))
+    return JsonResponse(outcome)

@@ -1,0 +1,70 @@
+"""Jobs and their events. Each function is one transaction's work, for `Database.run`."""
+
+import time
+from typing import Any
+
+from sqlalchemy import Connection, Row, bindparam, delete, func, insert, select, update
+
+from adapters import jsontext
+from adapters.request import Json
+from gateway.jobs.shapes import ENDED, JobEvent, JobRecord
+from gateway.stores.tables import job_events, jobs
+
+_MOST_KEPT = 10_000
+_OF_JOB = job_events.c.job_id == bindparam("job")
+# Built once, since a step's cost is mostly that of building its statements.
+_JOB = select(jobs.c.status, jobs.c.state).where(jobs.c.id == bindparam("job"))
+_KEYED = select(job_events.c.data).where(_OF_JOB, job_events.c.key == bindparam("key"))
+_LAST = select(func.coalesce(func.max(job_events.c.number), 0)).where(_OF_JOB)
+_ADD, _SET = insert(job_events), update(jobs).where(jobs.c.id == bindparam("job"))
+
+
+def create(db: Connection, job: JobRecord) -> list[str]:
+    """Returns the old jobs that were removed to make room."""
+    texts = {"request": jsontext.to_text(job.request), "state": jsontext.to_text(job.state)}
+    db.execute(insert(jobs), job._asdict() | texts | {"created_at": time.time()})
+    past_the_limit = select(jobs.c.created_at).order_by(jobs.c.created_at.desc()).offset(_MOST_KEPT).limit(1)
+    old = delete(jobs).where(jobs.c.created_at <= past_the_limit.scalar_subquery(), jobs.c.status.in_(ENDED))
+    return list(db.scalars(old.returning(jobs.c.id)))
+
+
+def find(db: Connection, *conditions: Any, limit: int | None = None) -> list[JobRecord]:
+    """The newest first."""
+    return list(
+        map(_record, db.execute(select(jobs).where(*conditions).order_by(jobs.c.created_at.desc()).limit(limit)))
+    )
+
+
+def keyed(db: Connection, job_id: str, key: str) -> Any:
+    """The data of the event with this key, or None."""
+    data = db.scalar(_KEYED, {"job": job_id, "key": key})
+    return data and jsontext.decode(data)
+
+
+def append(
+    db: Connection, job_id: str, key: str, kind: str, data: Any, state: Json, status: str | None = None
+) -> JobEvent | None:
+    """Add an event, and change the job with it. Nothing happens if the key is known, or the job has ended."""
+    job = db.execute(_JOB, {"job": job_id}).one()
+    if job.status in ENDED or db.scalar(_KEYED, {"job": job_id, "key": key}):
+        return None
+    event = JobEvent(int(db.scalar(_LAST, {"job": job_id}) or 0) + 1, kind, jsontext.to_text(data))
+    db.execute(_ADD, {"job_id": job_id, "key": key, **event._asdict()})
+    if state or status:
+        changed = jsontext.to_text(jsontext.decode(job.state) | state)
+        db.execute(_SET, {"job": job_id, "status": status or job.status, "state": changed})
+    return event
+
+
+def events(
+    db: Connection, job_id: str, after: int = 0, kind: str | None = None, limit: int | None = None
+) -> list[JobEvent]:
+    query = select(job_events.c.number, job_events.c.kind, job_events.c.data).where(
+        _OF_JOB, job_events.c.number > after
+    )
+    query = query.where(job_events.c.kind == kind) if kind else query
+    return [JobEvent(*row) for row in db.execute(query.order_by(job_events.c.number).limit(limit), {"job": job_id})]
+
+
+def _record(row: Row[Any]) -> JobRecord:
+    return JobRecord(**row._asdict() | {"request": jsontext.decode(row.request), "state": jsontext.decode(row.state)})

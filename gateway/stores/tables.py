@@ -1,0 +1,50 @@
+"""The database's tables. A change here needs a migration in `migrations/versions`."""
+
+from sqlalchemy import Column, Double, ForeignKey, Index, Integer, MetaData, String, Table, Text, UniqueConstraint
+
+metadata = MetaData()
+
+jobs = Table(
+    "jobs",
+    metadata,
+    Column("id", String, primary_key=True),
+    Column("kind", String, nullable=False),
+    Column("workspace", Text, nullable=False),
+    Column("executor", String, nullable=False),
+    Column("status", String, nullable=False),
+    Column("request", Text, nullable=False),
+    Column("state", Text, nullable=False),
+    Column("created_at", Double, nullable=False),
+    Index("jobs_by_age", "created_at"),
+    Index("jobs_by_status", "status"),
+)
+
+job_events = Table(
+    "job_events",
+    metadata,
+    Column("job_id", String, ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True),
+    Column("number", Integer, primary_key=True),
+    Column("key", String, nullable=False),  # By which an event that is replayed after a crash is known.
+    Column("kind", String, nullable=False),
+    Column("data", Text, nullable=False),
+    UniqueConstraint("job_id", "key", name="job_events_once"),
+)
+
+sessions = Table(
+    "sessions",
+    metadata,
+    Column("id", String, primary_key=True),
+    Column("workspace", Text, primary_key=True),
+    Column("updated_at", Double, nullable=False),
+)
+
+session_turns = Table(
+    "session_turns",
+    metadata,
+    Column("job_id", String, primary_key=True),
+    Column("session_id", String, nullable=False),
+    Column("workspace", Text, nullable=False),
+    Column("ended_at", Double, nullable=False),
+    Column("messages", Text, nullable=False),
+    Index("session_turns_in_order", "session_id", "ended_at"),
+)

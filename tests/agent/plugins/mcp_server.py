@@ -1,0 +1,33 @@
+"""A real MCP server: on standard input and output, or over HTTP on the port that is given."""
+
+import os
+import sys
+
+from mcp.server import MCPServer
+from mcp.types import ToolAnnotations
+
+server = MCPServer("lab")
+
+
+@server.tool(annotations=ToolAnnotations(read_only_hint=True))
+def add(a: int, b: int) -> int:
+    """Add two numbers."""
+    return a + b
+
+
+@server.tool()
+def variables() -> str:
+    """The names of the variables that the server has."""
+    return " ".join(os.environ)
+
+
+@server.tool()
+def crash() -> None:
+    """Ends the server."""
+    os._exit(1)
+
+
+if sys.argv[1:]:
+    server.run("streamable-http", host="127.0.0.1", port=int(sys.argv[1]))
+else:
+    server.run()
