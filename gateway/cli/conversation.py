@@ -41,6 +41,7 @@ class _Conversation:
         self.all_well = True
         self._client, self._model, self._session = client, model, session
         self._run_id: str | None = None
+        settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
         history = settings.home / "chat_history"
         if history.exists() and history.stat().st_size > _MOST_HISTORY_BYTES:
             history.write_bytes(history.read_bytes()[-_MOST_HISTORY_BYTES // 2 :])
@@ -94,8 +95,11 @@ class _Conversation:
     async def _follow(self, path: str, body: Json) -> Json:
         """Show the run's events until it ends or needs the user, and give its last status."""
         watching = asyncio.create_task(self._watch(path, body))
-        with _cancelling_on_ctrl_c(watching), self.screen.working():
-            await asyncio.wait([watching])
+        with _noting_ctrl_c() as presses, self.screen.working():
+            while not watching.done():
+                await asyncio.wait([watching], timeout=0.05)
+                if len(presses) > (0 if self._run_id else 1):  # Only with its id can the run be cancelled too.
+                    watching.cancel()
         if watching.cancelled():
             raise KeyboardInterrupt
         return watching.result()
@@ -127,7 +131,7 @@ class _Conversation:
 
     async def _read(self, prompt: str, session: PromptSession[str] | None) -> str:
         if session:
-            return await session.prompt_async(prompt, handle_sigint=False)  # Its handler would unhook ours.
+            return await session.prompt_async(prompt)
         if not (line := await asyncio.to_thread(sys.stdin.buffer.readline)):
             raise EOFError
         return line.decode("utf-8-sig", "replace")
@@ -142,10 +146,10 @@ def _is_command(line: str) -> bool:
 
 
 @contextmanager
-def _cancelling_on_ctrl_c(task: asyncio.Task[Json]) -> Iterator[None]:
-    loop = asyncio.get_running_loop()
-    before = signal.signal(signal.SIGINT, lambda *_: loop.call_soon_threadsafe(task.cancel))
+def _noting_ctrl_c() -> Iterator[list[int]]:
+    presses: list[int] = []
+    before = signal.signal(signal.SIGINT, lambda number, _: presses.append(number))
     try:
-        yield
+        yield presses
     finally:
         signal.signal(signal.SIGINT, before or signal.default_int_handler)

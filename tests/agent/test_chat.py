@@ -15,7 +15,7 @@ from tests.support.provider import HANG, Reply
 def test_a_conversation_in_a_terminal(agent, provider, tmp_path):
     env = environment(tmp_path, {"HOBGATE_URL": agent.server.url, "TERM": "xterm", "PROMPT_TOOLKIT_NO_CPR": "1"})
     command = [*HOBGATE[1:], "chat", "--workspace", str(agent.workspace), "--model", "lab:m"]
-    terminal = pexpect.spawn(HOBGATE[0], command, env=env, encoding="utf-8", timeout=60, dimensions=(40, 120))
+    terminal = pexpect.spawn(HOBGATE[0], command, env=env, encoding="utf-8", timeout=30, dimensions=(40, 120))
 
     def enter(keys, expected, prompt=">"):
         terminal.expect(r"\x1b\[\?2004h")  # The prompt has taken the terminal.

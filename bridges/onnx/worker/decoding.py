@@ -64,7 +64,7 @@ class Decoding:
             logprob = None
             if self.chat.logprobs is not None:
                 logprob = self._logprob((yield from self.sequence.logits_after(self.tokens[:-1])), token)
-            transcript.add(self.model.vocabulary.bytes_of(token), logprob)
+            transcript.add(self.model.vocabulary.bytes_of(token, opens_text=self.completion_tokens == 1), logprob)
             self._send_settled(transcript)
         transcript.close()
         self._send_settled(transcript)

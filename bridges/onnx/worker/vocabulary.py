@@ -44,13 +44,14 @@ class Vocabulary:
             self._starts[text] = [token for token, spelling in spellings if spelling and text.startswith(spelling)]
         return self._starts[text]
 
-    def bytes_of(self, token: int) -> bytes:
+    def bytes_of(self, token: int, *, opens_text: bool = False) -> bytes:
         """What the token adds to a reply. It can be part of a character."""
         if added := self._added.get(token):
             return b"" if added.special else added.content.encode()
         spelling = self._tokenizer.id_to_token(token) or ""
         if self._is_byte_level:
             return bytes(self._alphabet[letter] for letter in spelling)
+        spelling = spelling.removeprefix("\u2581") if opens_text else spelling
         byte = re.fullmatch("<0x([0-9A-F]{2})>", spelling)
         return bytes.fromhex(byte[1]) if byte else spelling.replace("\u2581", " ").encode()
 

@@ -24,7 +24,7 @@ def supervise(command=BRIDGE, **options):
 
 
 def ask(bridge, order):
-    return bridge.chat(Chat(id=0, messages=[Turn("user", order)]))
+    return bridge.ask(Chat(id=0, messages=[Turn("user", order)]))
 
 
 async def facts(bridge):

@@ -46,14 +46,14 @@ async def test_two_pulls_at_once_download_once(hub, models):
     [
         ("forbid", "HTTP 403"),
         ("corrupt", "arrived damaged"),
-        ("gpt2", "Cannot convert"),
+        ("odd width", "Cannot convert"),
         ("disk", "Cannot write"),
     ],
 )
 async def test_a_failed_pull_says_why_and_installs_nothing(hub, models, fault, words):
     hub.fault = fault
-    if fault == "gpt2":
-        write_checkpoint(hub.folder, model_type="gpt2")
+    if fault == "odd width":
+        write_checkpoint(hub.folder, hidden_size=96)
     if fault == "disk":
         models.write_text("a file where the folder should be")
     async with local(models, HF_ENDPOINT=hub.url.replace("//", "//user:secret@")) as adapter:

@@ -23,3 +23,4 @@ def _refuse_outside(event, arguments):
 
 
 sys.addaudithook(_refuse_outside)
+sys.modules["uv"] = None  # The `builder` extra, if it is installed, would fetch torch from a process beyond this guard.
