@@ -8,9 +8,15 @@ from adapters import jsontext
 from adapters.errors import invalid_input
 from adapters.request import Json, ToolCall
 
+_OUR_ID = re.compile("call_[0-9a-f]{24}")
+
 
 def new_call_id() -> str:
     return "call_" + secrets.token_hex(12)
+
+
+def may_be_ours(call_id: str) -> bool:
+    return _OUR_ID.fullmatch(call_id) is not None
 
 
 def fit_call_id(call_id: str, pattern: str) -> str:

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from adapters import jsontext
 from adapters.base import Adapter, Events
-from adapters.calls import new_call_id
+from adapters.calls import may_be_ours, new_call_id
 from adapters.embedding import Request
 from adapters.events import Finish, ReasoningDelta, ToolCallStart
 from adapters.request import AssistantMessage, ChatRequest, Json, Message, Sealed, ToolMessage
@@ -94,7 +94,7 @@ class Remembering:
         return messages
 
     def _recall(self, message: AssistantMessage, request: ChatRequest) -> Turn | None:
-        entries = (self.store.get(self._key(call.id, request)) for call in message.tool_calls)
+        entries = (self.store.get(self._key(call.id, request)) for call in message.tool_calls if may_be_ours(call.id))
         entry = next(filter(None, entries), None)
         try:
             return msgspec.json.decode(entry, type=Turn) if entry else None

@@ -14,7 +14,7 @@ import numpy as np
 import onnxruntime as ort
 from numpy.typing import NDArray
 
-from bridges.onnx.engine.runner import Interrupted, Logits
+from bridges.onnx.engine.runner import Interrupted, Logits, cache_bytes_per_token
 from bridges.onnx.signature import FIRST_LOGITS, PADDING, PAST, PRESENT
 
 _HEADROOM = 1024
@@ -65,6 +65,7 @@ class DirectRunner:
         self._run_options.log_severity_level = 4
         self._vocabulary_size = facts["vocab_size"]
         self._shape = 2 * decoder["num_hidden_layers"], decoder["num_key_value_heads"], decoder["head_size"]
+        self.token_bytes = cache_bytes_per_token(decoder)
         self._batch: list[DirectCache] = []
 
     def new_cache(self, source: DirectCache | None = None, length: int = 0) -> DirectCache:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import onnxruntime_genai as og
 
-from bridges.onnx.engine.runner import Logits
+from bridges.onnx.engine.runner import Logits, cache_bytes_per_token
 
 _HEADROOM = 1024
 
@@ -36,8 +36,7 @@ class GenaiRunner:
             config.append_provider(provider)
         self._network = og.Model(config)
         self._context_tokens = facts["context_length"]
-        decoder = facts["decoder"]
-        self._token_bytes = 8 * decoder["num_hidden_layers"] * decoder["num_key_value_heads"] * decoder["head_size"]
+        self.token_bytes = cache_bytes_per_token(facts["decoder"])
 
     def new_cache(self, source: GenaiCache | None = None, length: int = 0) -> GenaiCache:
         return GenaiCache()
@@ -66,7 +65,7 @@ class GenaiRunner:
             return
         cache.generator, cache.read, cache.tokens = None, 0, []
         cache.capacity = min(self._context_tokens, max(length + _HEADROOM, 2 * cache.capacity))
-        cache.size = cache.capacity * self._token_bytes
+        cache.size = cache.capacity * self.token_bytes
         options = og.GeneratorParams(self._network)
         options.set_search_options(max_length=cache.capacity)
         cache.generator = og.Generator(self._network, options)

@@ -16,7 +16,10 @@ def common_length(first: list[int], second: list[int]) -> int:
 
 
 class Prefixes(Generic[AnyCache]):
-    """The least recently used go first. The newest stays whatever its size, unless `max_bytes` is 0."""
+    """The least recently used go first, also to make room for a new prompt. The newest stays whatever its size.
+
+    A `max_bytes` of 0 keeps nothing.
+    """
 
     def __init__(self, runner: Runner[AnyCache], max_bytes: int) -> None:
         self._runner = runner
@@ -37,6 +40,7 @@ class Prefixes(Generic[AnyCache]):
         else:
             cache = self._runner.new_cache(best, shared)
         self._busy.append(cache)
+        self._trim(self._max_bytes - len(tokens) * self._runner.token_bytes)
         return cache
 
     def give_back(self, cache: AnyCache) -> None:
@@ -44,5 +48,8 @@ class Prefixes(Generic[AnyCache]):
         self._runner.set_aside(cache)
         if self._max_bytes:
             self._idle[cache] = cache.size
-        while len(self._idle) > 1 and (len(self._idle) > _MOST_CACHES or sum(self._idle.values()) > self._max_bytes):
+        self._trim(self._max_bytes)
+
+    def _trim(self, room: int) -> None:
+        while len(self._idle) > 1 and (len(self._idle) > _MOST_CACHES or sum(self._idle.values()) > room):
             del self._idle[next(iter(self._idle))]

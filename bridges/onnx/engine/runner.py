@@ -22,6 +22,11 @@ class Cache(Protocol):
 AnyCache = TypeVar("AnyCache", bound=Cache)
 
 
+def cache_bytes_per_token(decoder: dict[str, int]) -> int:
+    """Keys and values in float32, for the `decoder` of a genai_config.json."""
+    return 8 * decoder["num_hidden_layers"] * decoder["num_key_value_heads"] * decoder["head_size"]
+
+
 class Interrupted(Exception):
     """The run was given up, and every cache is as it was."""
 
@@ -29,6 +34,7 @@ class Interrupted(Exception):
 class Runner(Protocol[AnyCache]):
     is_nimble: bool
     """Whether it can copy a cache, give several positions' logits, batch, and be interrupted."""
+    token_bytes: int
 
     def new_cache(self, source: AnyCache | None = None, length: int = 0) -> AnyCache:
         """An empty cache or, if nimble, one with the first `length` tokens of `source`."""

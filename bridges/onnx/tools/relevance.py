@@ -9,7 +9,6 @@ from bridges.onnx.worker.model import Model
 from bridges.onnx.worker.sampling import log_likelihoods
 from bridges.protocol import Function
 
-
 _EXAMPLES = """Function: send_email(to, subject)
 Purpose: Send an email.
 Request: Tell anna@example.com that I will be late.

@@ -59,11 +59,8 @@ def test_old_conversations_go_when_the_cache_is_full(folder):
     prompts = [[first, *TOKENS[:400]] for first in range(4)]
     for prompt in prompts:
         logits_along(engine, [*prompt, 0], len(prompt))
-    reused = []
-    for prompt in reversed(prompts):
-        with engine.sequence(prompt) as sequence:
-            reused.append(sequence.reused)
-    assert reused == [400, 400, 0, 0]
+    with engine.sequence(prompts[2]) as recent, engine.sequence(prompts[1]) as old:
+        assert (recent.reused, old.reused) == (400, 0)
 
 
 def test_repeated_text_takes_few_runs(folder, monkeypatch):
