@@ -5,6 +5,7 @@ import io
 import re
 from collections import Counter
 from statistics import fmean
+from unicodedata import normalize
 
 from adapters.request import Json
 from agent.tools import Context, Failure, ToolError, tool
@@ -33,30 +34,37 @@ def summarize_file(context: Context, path: FilePath) -> str:
 def profile_tabular_columns(context: Context, path: FilePath) -> Json:
     """Describe each column of a CSV or TSV table: its type, missing values, range and mean."""
     header, rows, assumptions = _table(read_text(context, path), path)
+    cells = [[row[number].strip() if number < len(row) else "" for row in rows] for number in range(len(header))]
+    given = [[cell for cell in column if cell.lower() not in _MISSING] for column in cells]
+    readings = [_numbers(column) for column in given]
+    # A column that can be read in only one way shows which decimal mark the whole table has.
+    marks = {next(iter(one)) for one in readings if len(one) == 1}
     columns = []
-    for number, name in enumerate(header):
-        cells = [row[number].strip() for row in rows if number < len(row)]
-        given = [cell for cell in cells if cell.lower() not in _MISSING]
-        column: Json = {
-            "name": name.strip(),
-            "type": "text",
-            "missing": len(rows) - len(given),
-            "distinct": len(set(given)),
-        }
-        column |= dict.fromkeys(("min", "max", "mean"))
-        readings = _numbers(given)
-        if len(readings) > 1:
-            assumptions.append(f"'{name}' is left as text, since its commas could be decimal marks or thousands marks.")
-        elif readings:
-            values = readings[0]
-            kind = int if all(value.is_integer() for value in values) else float
-            column |= {"type": "integer" if kind is int else "number", "mean": round(fmean(values), 10)}
-            column |= {"min": kind(min(values)), "max": kind(max(values))}
-        columns.append(column)
+    for name, values, ways in zip(header, given, readings, strict=True):
+        column: Json = {"name": name.strip(), "type": "text", "missing": len(rows) - len(values)}
+        column |= {"distinct": len(set(values)), "min": None, "max": None, "mean": None}
+        if len(set(map(tuple, ways.values()))) > 1:
+            ways = {mark: ways[mark] for mark in marks or ({"."} if "," not in "".join(values) else ways)}
+        if len(set(map(tuple, ways.values()))) == 1:
+            column |= _statistics(next(iter(ways.values())))
+        elif ways:
+            assumptions.append(f"'{name}' is left as text, since '{values[0]}' and its like can be read in two ways.")
+        elif sum(bool(re.match(r"\W{0,2}\d", cell)) for cell in values[:1000]) * 2 > len(values[:1000]):
+            odd = next((cell for cell in values if not _numbers([cell])), values[0])
+            assumptions.append(f"'{name}' is left as text, since '{odd[:50]}' is not a plain number.")
+        if name.strip() or values:
+            columns.append(column)
     return {"rows": len(rows), "columns": columns, "assumptions": assumptions}
 
 
+def _statistics(values: list[float]) -> Json:
+    kind = int if all(value.is_integer() for value in values) else float
+    figures = {"min": kind(min(values)), "max": kind(max(values)), "mean": round(fmean(values), 10)}
+    return {"type": "integer" if kind is int else "number", **figures}
+
+
 def _table(text: str, path: str) -> tuple[list[str], list[list[str]], list[str]]:
+    text = re.sub(r"\A\s*```\w*\n|\n```\s*\Z", "", text)
     declared = re.match(r'"?sep=(.)"?\n', text)
     text = text[declared.end() :] if declared else text
 
@@ -80,17 +88,19 @@ def _table(text: str, path: str) -> tuple[list[str], list[list[str]], list[str]]
     header, body = rows[start], rows[start + 1 :]
     if long := next((n for n, row in enumerate(body, 1) if any(row[len(header) :])), None):
         raise ToolError(Failure.PARSE_ERROR, f"Row {long} of {path} has more cells than its header.", "Mend that row.")
-    return header, body, [f"The first {start} rows are taken for a title."] * bool(start)
+    assumptions = [f"The first {start} rows are taken for a title."] * bool(start)
+    if body and re.fullmatch(r"(grand )?totals?:?|sum", next(filter(str.strip, body[-1])).strip().lower()):
+        return header, body[:-1], [*assumptions, "The last row is taken for a total, and left out."]
+    return header, body, assumptions
 
 
-def _numbers(cells: list[str]) -> list[list[float]]:
-    """Each way in which all the cells can be read as numbers."""
-    plain = [re.sub(r"(?<=\d)[ \u00a0\u202f'](?=\d{3}\b)", "", cell).replace("\u2212", "-") for cell in cells]
+def _numbers(cells: list[str]) -> dict[str, list[float]]:
+    """The cells as numbers, under each decimal mark with which they can all be read."""
+    plain = [re.sub(r"(?<=\d)[ '](?=\d{3}\b)", "", normalize("NFKC", cell)).replace("\u2212", "-") for cell in cells]
     if not plain or not all(re.match(r"[-+]?[.,]?\d", cell) and len(cell) < 40 for cell in plain):
-        return []
-    readings = []
-    if all(map(_POINT.fullmatch, plain)):
-        readings.append([float(cell.replace(",", "")) for cell in plain])
-    if all(map(_COMMA.fullmatch, plain)) and (not readings or any("," in cell for cell in plain)):
-        readings.append([float(cell.replace(".", "").replace(",", ".")) for cell in plain])
-    return readings
+        return {}
+    return {
+        mark: [float(cell.replace(thousands, "").replace(mark, ".")) for cell in plain]
+        for mark, thousands, form in ((".", ",", _POINT), (",", ".", _COMMA))
+        if all(map(form.fullmatch, plain))
+    }

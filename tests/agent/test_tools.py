@@ -72,6 +72,7 @@ def test_date_math(agent, arguments, expected):
     "text",
     [
         "name,price\na,1500.5\nb,\nc,2",
+        "name,price,\na,1500.5,\nb,,\nc,2,\nTotal,1502.5,",
         "sep=;\nname;price\na;1.500,5\nb;N/A\nc;2\n\n",
         'Prices,\nname,price\na,"1,500.5"\nb\nc,2',
     ],
