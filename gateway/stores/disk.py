@@ -7,7 +7,7 @@ import sqlite3
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -143,6 +143,9 @@ class DiskStore:
                 cache.delete(oldest)
                 if cache.volume() <= self._data_bytes * 0.9:
                     break
+            # A large batch leaves the file and its log at their peak until the log is folded in.
+            with closing(sqlite3.connect(self._directory / diskcache.core.DBNAME, timeout=1)) as database:
+                database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
     async def _run(self, work: Callable[[diskcache.Cache], T]) -> T | None:
         """Do `work` on the store's thread. If it fails, record that and return None."""
