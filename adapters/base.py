@@ -4,8 +4,8 @@ from collections.abc import AsyncGenerator, Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Protocol, TypeAlias
 
-from adapters.embedding import Request
 from adapters.events import Event
+from adapters.kinds import Request
 from adapters.profile import Profile
 from adapters.request import ChatRequest
 
@@ -18,7 +18,7 @@ class Adapter(Protocol):
 
 
 class Backend(Protocol):
-    """Speaks one protocol to one endpoint, at the bottom of the stack. It may be an `Embedder` too."""
+    """Speaks one protocol to one endpoint, at the bottom of the stack. It may have `kinds.METHODS` too."""
 
     def chat(self, request: ChatRequest) -> Events:
         """As `Adapter.send`."""

@@ -103,5 +103,27 @@ class Vectors(Node, frozen=True):
     rows: list[list[float]]
 
 
+class Segment(Struct, frozen=True):
+    start: float
+    end: float
+    text: str
+    extra: Json = {}
+
+
+class Transcript(Node, frozen=True):
+    text: str
+    segments: list[Segment] = []
+    language: str | None = None
+    seconds: float | None = None
+
+
+class Picture(Node, frozen=True):
+    base64: str | None = None
+    url: str | None = None
+    revised_prompt: str | None = None
+
+
+Product: TypeAlias = Vectors | Transcript | Picture
+"""What answers a request that is no chat."""
 Delta: TypeAlias = TextDelta | RefusalDelta | ReasoningDelta | ToolCallStart | ToolCallDelta
-Event: TypeAlias = Start | Delta | Sealed | Extra | Vectors | Finish | Usage
+Event: TypeAlias = Start | Delta | Sealed | Extra | Product | Finish | Usage

@@ -41,8 +41,10 @@ class Profile(Struct, frozen=True, kw_only=True, omit_defaults=True):
     # For the agent.
     context_tokens: int = 64_000
     """How much history it is given."""
-    most_tools: int = 32
-    """How many tools it is offered in one step."""
+    most_tools: int = 64
+    """How many tools it is offered in one step. With 8 or fewer, results and schemas are kept short too."""
+    timestamps: bool = True
+    """Whether its transcriptions can have times."""
 
     # How it reasons.
     efforts: tuple[str, ...] = ()

@@ -11,6 +11,7 @@ from adapters.events import (
     Extra,
     Finish,
     FinishReason,
+    Product,
     ReasoningDelta,
     RefusalDelta,
     Start,
@@ -19,7 +20,6 @@ from adapters.events import (
     ToolCallDelta,
     ToolCallStart,
     Usage,
-    Vectors,
 )
 from adapters.request import Json, ToolCall
 
@@ -68,7 +68,7 @@ class Reply:
                 usage = event
             elif isinstance(event, Extra):
                 extras.append(event)
-            elif not isinstance(event, Vectors):
+            elif not isinstance(event, Product):
                 choice = choices.get(event.choice) or choices.setdefault(event.choice, Choice(event.choice))
                 if isinstance(event, Finish):
                     choice.finish_reason = event.reason

@@ -67,6 +67,8 @@ class Contract:
 
     def _check(self) -> Approval | None:
         tool, arguments, context = self.tool, self.arguments, self.context
+        if obstacle := tool.obstacle(context):
+            raise ToolError(Failure.COMMAND_MISSING, obstacle)
         if problem := json_problem(jsontext.to_text(arguments), tool.parameters, "arguments"):
             failure = Failure.MISSING_INPUT if "is a required property" in problem else Failure.PARSE_ERROR
             raise ToolError(failure, f"The arguments are wrong: {problem}", "Call it again, as its schema says.")

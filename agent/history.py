@@ -17,7 +17,8 @@ _INSTRUCTIONS = (
 class History:
     """Nothing earlier changes until it must, which keeps prompt caches and signed thinking valid."""
 
-    def __init__(self, earlier: list[Message], task: UserMessage, context_tokens: int) -> None:
+    def __init__(self, earlier: list[Message], task: UserMessage, context_tokens: int, guidance: str) -> None:
+        self._instructions = SystemMessage(content=_INSTRUCTIONS + guidance)
         self.added: list[Message] = []
         """By this run, for its session."""
         self._room = int(context_tokens * 0.6 * _CHARACTERS_PER_TOKEN)  # The rest is for the tools and the answer.
@@ -36,11 +37,11 @@ class History:
     def fitted(self, share: float = 1) -> list[Message]:
         """`share` is less than 1 for a model whose context has proved smaller than it was thought."""
         if share < 1:
-            return [SystemMessage(content=_INSTRUCTIONS), *self._within(int(min(self._room, self._size) * share))]
+            return [self._instructions, *self._within(int(min(self._room, self._size) * share))]
         if self._size > self._room:
             self._messages = self._within(self._room * 2 // 3)  # With room to spare, so that this is seldom needed.
             self._size = sum(map(_size, self._messages))
-        return [SystemMessage(content=_INSTRUCTIONS), *self._messages]
+        return [self._instructions, *self._messages]
 
     def _within(self, room: int) -> list[Message]:
         """Old results are shortened first, then old turns go, and last of all the newest results are cut."""

@@ -31,7 +31,7 @@ def plan(task: str, steps: list[Step]) -> Decision:
     sought = [text for text in quoted if text != path] or _SOUGHT.findall(_QUOTED.sub(" ", task))
     if (
         path
-        and re.search(r"\.[ct]sv$", path, re.IGNORECASE)
+        and re.search(r"\.([ct]sv|xlsx?|ods)$", path, re.IGNORECASE)
         and re.search("analy|profil|summar|describ|column|stat", words)
     ):
         return _one_call(steps, "profile_tabular_columns", {"path": path}, lambda text: _table(path, json.loads(text)))
@@ -82,7 +82,7 @@ def _table(path: str, profile: Json) -> str:
     lines = [f"{path} has {profile['rows']} rows and {len(profile['columns'])} columns.", ""]
     for column in profile["columns"]:
         facts = ", ".join(
-            f"{key} {value}" for key, value in column.items() if key not in ("name", "type") and value is not None
+            f"{key} {value}" for key, value in column.items() if key not in ("name", "type") and value not in (None, {})
         )
         lines.append(f"- {column['name']} ({column['type']}): {facts}")
-    return "\n".join([*lines, "", *profile["assumptions"]]).strip()
+    return "\n".join([*lines, "", *profile["assumptions"], *profile.get("ambiguities", [])]).strip()

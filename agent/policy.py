@@ -29,6 +29,7 @@ _SECRET_NAMES = (
 _PUBLIC_ENDINGS = (".example", ".sample", ".template", ".pub")
 NOT_THE_USERS = {".git", ".hg", ".svn", ".venv", "venv", "node_modules", "__pycache__", ".tox", ".mypy_cache"}
 """Folders that programs fill. Listings and searches leave them out."""
+ARTIFACT = "artifact:"
 _MOST_ENTRIES = 200_000
 
 
@@ -39,6 +40,8 @@ class Policy:
     """Hobgate's own state and configuration. Like the workspace, with links resolved."""
     trusted_domains: tuple[str, ...] = ()
     approved_tools: tuple[str, ...] = ()
+    artifacts: Path | None = None
+    """The run's own folder, which a path names as `artifact:NAME`."""
 
     def narrowed(self, trusted_domains: Iterable[str] | None) -> "Policy":
         if trusted_domains is None:
@@ -47,13 +50,16 @@ class Policy:
 
     def path(self, given: str) -> Path:
         """The real path, if a tool may use it. It reads the disk, so it blocks."""
+        root = self.artifacts if self.artifacts and given.startswith(ARTIFACT) else self.workspace
         try:
-            written = self.workspace / os.path.expanduser(given)  # noqa: PTH111  (the method can raise)
+            written = root / os.path.expanduser(given.removeprefix(ARTIFACT))  # noqa: PTH111  (the method can raise)
             real = Path(os.path.realpath(written))
         except (OSError, ValueError) as error:
             raise ToolError(Failure.PARSE_ERROR, f"'{given[:200]}' is not a path.") from error
-        if not real.is_relative_to(self.workspace):
+        if not real.is_relative_to(root):
             raise ToolError(Failure.POLICY_BLOCK, f"{given} is outside the workspace.", "Use a path inside it.")
+        if root == self.artifacts:
+            return real
         if self.is_secret(real) or _is_secret_name(written.name) or self._is_linked_to_secret(real):
             raise ToolError(Failure.POLICY_BLOCK, f"{given} may hold keys, and is closed to tools.", "Do without it.")
         return real

@@ -3,6 +3,8 @@
 from collections.abc import Awaitable, Callable
 from typing import Any, Literal, Protocol, TypeVar
 
+from adapters.events import Event
+from adapters.kinds import Request
 from adapters.profile import Profile
 from adapters.reply import Reply
 from adapters.request import ChatRequest, Json
@@ -12,6 +14,12 @@ T = TypeVar("T")
 
 class Models(Protocol):
     def profile(self, model: str) -> Profile: ...
+
+    def obstacle(self, model: str) -> str | None:
+        """Why it cannot be asked, as far as can be told without asking."""
+
+    async def ask(self, request: Request) -> list[Event]:
+        """Raises `GatewayError`."""
 
     async def complete(self, request: ChatRequest, on_text: Callable[[str], None]) -> Reply:
         """Raises `GatewayError`."""

@@ -10,9 +10,10 @@ from agent.acting import ASK_USER, Actor, arguments_of
 from agent.deciding import Decision, ask_model
 from agent.history import History
 from agent.planner import NO_MODEL, plan
-from agent.ports import Journal, Models
+from agent.ports import Journal
 from agent.recovery import Failures
 from agent.selector import select
+from agent.skills.guidance import Guidance
 from agent.tools import Context, Failure, Tool, ToolError, tool
 from agent.trace import Ending, Outcome, Step
 
@@ -45,20 +46,26 @@ class Run:
         earlier: list[Message],
         tools: dict[str, Tool],
         context: Context,
-        models: Models,
         journal: Journal,
         redact: Callable[[str], str],
+        guidance: Guidance,
     ) -> None:
-        self._task, self._models, self._journal = task, models, journal
-        self._profile = models.profile(task.model)
-        self._tools = [*tools.values(), *[ask_user] * (task.may_ask and not task.unattended)]
+        self._guidance = guidance
+        self._task, self._models, self._journal = task, context.models, journal
+        self._profile = context.models.profile(task.model)
+        self._tools = [tool for tool in tools.values() if not tool.obstacle(context)]
+        self._tools += [ask_user] * (task.may_ask and not task.unattended)
         self._actor = Actor(tools, context, journal, redact, attended=not task.unattended)
         self._request = task.task
-        self._has_model = task.model != NO_MODEL
+        self.has_model = task.model != NO_MODEL
         self._usage = {"prompt_tokens": 0, "completion_tokens": 0, "total_tokens": 0}
         parts: list[Part] = [TextPart(task.task), *map(ImagePart, task.images)]
         asked = UserMessage(content=parts if task.images else task.task)
-        self.history = History(earlier, asked, self._profile.context_tokens)
+        self.history = History(earlier, asked, self._profile.context_tokens, guidance.text)
+
+    @property
+    def steps(self) -> list[Step]:
+        return self._actor.steps
 
     async def go(self) -> Ending:
         for _ in range(self._task.max_steps):
@@ -85,11 +92,11 @@ class Run:
 
     async def _decide(self) -> Decision:
         task, steps = self._task, self._actor.steps
-        if not self._has_model:
+        if not self.has_model:
             if not steps:
                 await self._journal.record("planner", {"reason": "No model was asked for."}, planner=True)
             return plan(task.task, steps)
-        tools = select(self._tools, self._request, steps, self._profile.most_tools)
+        tools = select(self._tools, self._request, steps, self._profile.most_tools, self._guidance.tools)
         options = CallOptions(stream=task.stream, caller=task.caller, read_cache=False, write_cache=False)
         self.history.fitted()  # Outside the step, so that a run which is replayed shrinks its history alike.
         ask = partial(ask_model, self._models, task.model, self.history, tools, options, self._show)
@@ -99,7 +106,7 @@ class Run:
         self._usage["total_tokens"] += decision.prompt_tokens + decision.completion_tokens
         self._journal.note(usage=dict(self._usage))
         if decision.error and decision.error[0] in _UNREACHABLE and not steps and not plan(task.task, []).error:
-            self._has_model = False
+            self.has_model = False
             await self._journal.record("planner", {"reason": decision.error[1]}, planner=True)
             return plan(task.task, steps)
         if thought := "\n\n".join(filter(None, [decision.reasoning, decision.text * bool(decision.calls)])).strip():

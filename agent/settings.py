@@ -20,3 +20,12 @@ class AgentSettings(Struct, frozen=True):
     sandbox_readable: tuple[str, ...] = ()
     """Further folders that code may read."""
     mcp_file: str | None = None
+    vision_model: str | None = None
+    """Describes images and reads scans. None uses the run's own model."""
+    speech_model: str = "local:whisper-tiny"
+    image_model: str | None = None
+    searxng_url: str | None = None
+    browser: str | None = None
+    """Chromium's path, or `none` for plain requests. None looks for one."""
+    skills: Literal["learn", "use", "off"] = "learn"
+    skills_dir: str | None = None

@@ -1,25 +1,6 @@
-"""Text files as people really save them."""
+"""Text, cut to size."""
 
-import codecs
-
-_MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
-
-
-def encoding_of(data: bytes) -> tuple[bytes, str]:
-    """The byte-order mark, if any, and the encoding: UTF-8, or what Windows tools write."""
-    for mark, encoding in _MARKS.items():
-        if data.startswith(mark):
-            return mark, encoding
-    try:
-        data.decode()
-    except UnicodeDecodeError:
-        return b"", "cp1252"
-    return b"", "utf-8"
-
-
-def decode_text(data: bytes) -> str:
-    mark, encoding = encoding_of(data)
-    return data[len(mark) :].decode(encoding, errors="replace")
+_BREAKS = ("\n#", "\n\n", "\n", ". ", " ")
 
 
 def with_plain_newlines(text: str) -> str:
@@ -32,3 +13,15 @@ def shortened(text: str, size: int) -> str:
         return text
     head, tail = size * 2 // 3, max(size // 3, 1)
     return f"{text[:head]}\n[… {len(text) - head - tail:,} characters left out …]\n{text[-tail:]}"
+
+
+def in_pieces(text: str, size: int) -> list[str]:
+    """Of about even length, none over `size`, cut at the best break that is near. Joined, they are the text."""
+    pieces, start = [], 0
+    while (left := len(text) - start) > size:
+        even = left // -(-left // size)
+        places = ((mark, text.rfind(mark, start + even * 2 // 3, start + min(size, even * 4 // 3))) for mark in _BREAKS)
+        end = next((place + len(mark.rstrip("#")) for mark, place in places if place > start), start + max(even, 1))
+        pieces.append(text[start:end])
+        start = end
+    return [*pieces, text[start:]] if text else []

@@ -60,6 +60,14 @@ class Embed(Line, frozen=True):
     texts: list[str]
 
 
+class Transcribe(Line, frozen=True):
+    id: int
+    audio: bytes
+    """A whole file, in base64."""
+    language: str | None = None
+    prompt: str | None = None
+
+
 class Cancel(Line, frozen=True):
     """Answered with `Done`, unless the request has already ended."""
 
@@ -112,6 +120,22 @@ class Vectors(Line, frozen=True):
     rows: list[list[float]]
 
 
+class Span(Struct, frozen=True):
+    start: float
+    end: float
+    text: str
+    logprob: float
+    silence: float
+    """How likely it is that its window has no speech."""
+
+
+class Heard(Line, frozen=True):
+    id: int
+    spans: list[Span]
+    language: str | None
+    seconds: float
+
+
 class Finish(Line, frozen=True):
     id: int
     reason: Literal["stop", "length", "content_filter"]
@@ -136,8 +160,10 @@ class Error(Line, frozen=True):
     id: int | None = None
 
 
-Command: TypeAlias = Setup | Chat | Embed | Cancel
-Reply: TypeAlias = Ready | Progress | Text | Call | Vectors | Finish | Done | Error
+Question: TypeAlias = Chat | Embed | Transcribe
+Answer: TypeAlias = Text | Call | Vectors | Heard | Finish | Done
+Command: TypeAlias = Setup | Question | Cancel
+Reply: TypeAlias = Ready | Progress | Answer | Error
 
 
 class BridgeError(Exception):

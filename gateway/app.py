@@ -19,10 +19,12 @@ from gateway.middleware.size_limit import SizeLimit
 from gateway.routes import (
     agent_runs,
     agent_sessions,
+    agent_skills,
     agent_tools,
     cache,
     embeddings,
     local_models,
+    media,
     models,
     providers,
     status,
@@ -33,6 +35,11 @@ from gateway.routes.interruption import Interruptible
 from gateway.service import Service
 
 CHAT_PATH = "/v1/chat/completions"
+_ROUTES = (
+    *(embeddings, media, models, local_models, providers),
+    *(agent_runs, agent_tools, agent_sessions, agent_skills),
+    *(cache, status),
+)
 
 
 def create_app(
@@ -71,7 +78,7 @@ def _routes(service: Service, chat: ChatRoute, watchers: set[Interruptible]) -> 
     app.state.watchers = watchers
     app.state.open_requests = chat.open_requests
     app.router.routes.insert(0, Route(CHAT_PATH, chat, methods=["POST"]))  # For its 405 and its redirect.
-    for module in (embeddings, models, local_models, providers, agent_runs, agent_tools, agent_sessions, cache, status):
+    for module in _ROUTES:
         app.include_router(module.router)
     _describe_chat(app)
     return app

@@ -52,7 +52,7 @@ class Service:
         }
         self.listing = Listing(self.names, self._backends, self.gate, self.redact, settings.variables)
         self.router = Router(self.names, stacks, self.listing, self.health)
-        self.agents = AgentHost(settings, self.router, self.redact)
+        self.agents = AgentHost(settings, self.router, self.local.library, self.redact)
 
     @asynccontextmanager
     async def running(self, *, pull: bool) -> AsyncIterator[None]:

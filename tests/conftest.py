@@ -88,17 +88,18 @@ def start_every_row(start_gateway, provider):
 
 @pytest.fixture(scope="session")
 def models_dir(tmp_path_factory):
-    """A folder with the real embedded model, pulled by a first start, and minilm. It is kept between runs."""
+    """A folder with the real embedded model, pulled by a first start, minilm and Whisper. It is kept between runs."""
     folder = ROOT / ".pytest_cache" / "models"
     env = {"HOBGATE_MODELS_DIR": folder, "PYTHONPATH": None, "HF_ENDPOINT": None, **DOWNLOAD_VARIABLES}
     server = Gateway(tmp_path_factory.mktemp("pull"), env=env, pull=True)
 
     def settled():
-        models = [server.http.get(f"/local/models/{name}").json() for name in ("default", "minilm")]
+        models = [server.http.get(f"/local/models/{name}").json() for name in ("default", "minilm", "whisper-tiny")]
         return all(model["state"] not in ("pulling", "loading") for model in models) and models
 
     try:
-        server.http.post("/local/models", json={"name": "minilm"})
+        for name in ("minilm", "whisper-tiny"):
+            server.http.post("/local/models", json={"name": name})
         models = eventually(settled, 1800)
     finally:
         server.stop()

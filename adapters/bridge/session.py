@@ -13,14 +13,16 @@ from adapters.bridge.link import Link
 from adapters.bridge.translate import to_error, to_events
 from adapters.errors import ErrorCode, GatewayError, invalid_input
 from bridges.protocol import (
+    Answer,
     Call,
     Cancel,
     Chat,
     Done,
-    Embed,
     Error,
     Finish,
+    Heard,
     Progress,
+    Question,
     Ready,
     Reply,
     Text,
@@ -31,7 +33,7 @@ from bridges.protocol import (
 log = logging.getLogger(__name__)
 
 Connect: TypeAlias = Callable[[], Awaitable[Link]]
-_Inbox: TypeAlias = asyncio.Queue[Text | Call | Vectors | Finish | Done | GatewayError]
+_Inbox: TypeAlias = asyncio.Queue[Answer | GatewayError]
 _MOST_UNREAD_LINES = 16384
 
 
@@ -51,7 +53,7 @@ class Session:
         self._task = asyncio.create_task(self._run(connect))
         self._watch()
 
-    async def ask(self, command: Chat | Embed) -> Events:
+    async def ask(self, command: Question) -> Events:
         await self._settled.wait()
         if self.failure:
             raise _copy(self.failure)
@@ -111,7 +113,7 @@ class Session:
             case Done():
                 if inbox := self._inboxes.pop(reply.id, None):
                     inbox.put_nowait(reply)
-            case Text() | Call() | Vectors() | Finish():
+            case Text() | Call() | Vectors() | Heard() | Finish():
                 if inbox := self._inboxes.get(reply.id):
                     inbox.put_nowait(reply)
                     if inbox.qsize() >= _MOST_UNREAD_LINES:

@@ -5,7 +5,7 @@ from typing import Literal
 from adapters.base import Events
 from adapters.bridge.session import Connect, Session
 from adapters.errors import GatewayError
-from bridges.protocol import Chat, Embed
+from bridges.protocol import Question
 
 BridgeState = Literal["stopped", "starting", "ready", "failed"]
 
@@ -42,7 +42,7 @@ class Supervisor:
             self._session = Session(self._name, self._connect, self._silence_seconds)
         return self._session
 
-    def ask(self, command: Chat | Embed) -> Events:
+    def ask(self, command: Question) -> Events:
         """The events after `Start`. Closing the generator cancels the work in the bridge."""
         return self.start().ask(command)
 

@@ -57,9 +57,7 @@ def _turns(messages: list[Message]) -> Iterator[protocol.Turn]:
                 yield protocol.Turn("tool", message.text, name=names.get(message.call_id, message.name or "a tool"))
 
 
-def to_events(
-    reply: protocol.Text | protocol.Call | protocol.Vectors | protocol.Finish | protocol.Done,
-) -> Iterator[events.Event]:
+def to_events(reply: protocol.Answer) -> Iterator[events.Event]:
     match reply:
         case protocol.Text():
             logprobs = [_logprob(token) for token in reply.logprobs] if reply.logprobs else None
@@ -69,6 +67,16 @@ def to_events(
             yield events.ToolCallDelta(reply.index, reply.arguments, reply.choice)
         case protocol.Vectors():
             yield events.Vectors(reply.rows)
+        case protocol.Heard():
+            segments = [
+                events.Segment(
+                    one.start, one.end, one.text, {"avg_logprob": one.logprob, "no_speech_prob": one.silence}
+                )
+                for one in reply.spans
+            ]
+            yield events.Transcript(
+                "".join(one.text for one in segments).strip(), segments, reply.language, reply.seconds
+            )
         case protocol.Finish():
             yield events.Finish(reply.reason, reply.choice)
         case protocol.Done():

@@ -10,10 +10,10 @@ from openai import DefaultAioHttpClient
 
 from adapters import jsontext
 from adapters.base import Endpoint, Events
-from adapters.embedding import EmbeddingRequest, embedded
 from adapters.events import Start
 from adapters.gemini.reader import CandidateReader
 from adapters.gemini.writer import write_request
+from adapters.kinds import EmbeddingRequest, embedded
 from adapters.request import ChatRequest, Json
 from adapters.transport.failures import rate_limits, reading_reply
 from adapters.transport.pages import every_page

@@ -1,18 +1,21 @@
 """The backend of the `local:` prefix."""
 
 from contextlib import aclosing
+from importlib.util import find_spec
 
 from adapters.base import Endpoint, Events
 from adapters.bridge.translate import to_chat
-from adapters.embedding import EmbeddingRequest
-from adapters.errors import invalid_input
+from adapters.errors import invalid_input, missing_extra
 from adapters.events import Finish, Start, Vectors
 from adapters.fit import dropped_fields
+from adapters.kinds import EmbeddingRequest, TranscriptionRequest
 from adapters.local.catalog import DEFAULT_MODEL
 from adapters.local.library import Library
 from adapters.local.model import LocalModel, ModelStatus
 from adapters.request import ChatRequest
-from bridges.protocol import Embed
+from bridges.protocol import Embed, Transcribe
+
+_EXAMPLES = {"chat": DEFAULT_MODEL, "embedding": "minilm", "speech": "whisper-tiny"}
 
 
 class LocalAdapter:
@@ -52,6 +55,18 @@ class LocalAdapter:
                 yield event
         yield Finish("stop")
 
+    async def transcribe(self, request: TranscriptionRequest) -> Events:
+        model = await self._find(request.model, "speech")
+        if not find_spec("av"):
+            raise missing_extra("Reading audio", "media")
+        if "word" in request.extra.get("timestamp_granularities[]", ()):
+            raise invalid_input(f"{model.name} times segments, and no single words.", "timestamp_granularities")
+        yield Start(model=model.name, dropped=[name for name in request.extra if name != "timestamp_granularities[]"])
+        async with aclosing(model.ask(Transcribe(0, request.audio.data, request.language, request.prompt))) as events:
+            async for event in events:
+                yield event
+        yield Finish("stop")
+
     async def list_models(self) -> list[str]:
         models = await self.library.every_model()
         return ["default", *(name for name, model in models.items() if model.installed or model.pulling)]
@@ -62,6 +77,5 @@ class LocalAdapter:
     async def _find(self, name: str, kind: str) -> LocalModel:
         model = await self.library.find(name)
         if model.kind != kind:
-            fit = "local:minilm" if kind == "embedding" else f"local:{DEFAULT_MODEL}"
-            raise invalid_input(f"{model.name} is no {kind} model. Use one such as {fit}.", "model")
+            raise invalid_input(f"{model.name} is no {kind} model. Use one such as local:{_EXAMPLES[kind]}.", "model")
         return model

@@ -17,7 +17,7 @@ class CatalogEntry:
     revision: str = "main"
     subfolder: str = ""
     """Which of a repository's builds. Left out, it is the first one for the CPU."""
-    kind: Literal["chat", "embedding"] = "chat"
+    kind: Literal["chat", "embedding", "speech"] = "chat"
     summary: str = ""
     download_mb: int | None = None
     memory_mb: int | None = None

@@ -18,9 +18,10 @@ from adapters.errors import ErrorCode, GatewayError
 from adapters.local.catalog import DEFAULT_MODEL, CatalogEntry
 from adapters.local.progress import announce, progress_display
 from adapters.local.pull import is_offline, pull
+from bridges.onnx.machine import thread_count
 from bridges.onnx.manifest import MANIFEST, verify, weights_size
 from bridges.onnx.options import Options
-from bridges.protocol import BridgeError, Chat, Embed
+from bridges.protocol import BridgeError, Question
 
 log = logging.getLogger(__name__)
 
@@ -119,7 +120,7 @@ class LocalModel:
             return ModelStatus("failed", str(damage))
         return ModelStatus("installed", f"{self.name} is installed, and loads on the next request.")
 
-    async def ask(self, command: Chat | Embed) -> Events:
+    async def ask(self, command: Question) -> Events:
         if self.requests >= MOST_REQUESTS:
             message = f"{self.name} already has {MOST_REQUESTS} requests to answer. Try again shortly."
             raise GatewayError(ErrorCode.RATE_LIMITED, message, retry_after=5)
@@ -192,7 +193,10 @@ class LocalModel:
         self.last_used = time.monotonic()
         lock = self._loading_lock
         arguments = (str(self.folder), self.kind, lock, jsontext.to_text(self._options))
-        # numpy only samples, and its idle threads would compete with the model's.
-        environment = child_environment(self._variables, also=_DEVICE_VARIABLES) | {"OPENBLAS_NUM_THREADS": "1"}
+        # But for speech, numpy only samples, and its idle threads would compete with the model's.
+        environment = child_environment(self._variables, also=_DEVICE_VARIABLES)
+        environment |= {
+            "OPENBLAS_NUM_THREADS": str(self._options.threads or thread_count()) if self.kind == "speech" else "1"
+        }
         command = python_module("bridges.onnx.worker", *arguments)
         return await ProcessLink.start(f"The worker of {self.name}", command, environment)

@@ -4,7 +4,6 @@ from itertools import count
 
 from adapters import jsontext
 from adapters.base import Endpoint, Events
-from adapters.embedding import EmbeddingRequest, embedded
 from adapters.events import (
     Event,
     Finish,
@@ -15,6 +14,7 @@ from adapters.events import (
     ToolCallStart,
     Usage,
 )
+from adapters.kinds import EmbeddingRequest, embedded
 from adapters.logprobs import read_logprobs
 from adapters.ollama.writer import write_request
 from adapters.request import ChatRequest, Json

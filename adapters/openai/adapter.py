@@ -7,8 +7,9 @@ from yarl import URL
 
 from adapters import jsontext
 from adapters.base import Endpoint, Events
-from adapters.embedding import EmbeddingRequest, embedded
 from adapters.events import Start
+from adapters.kinds import EmbeddingRequest, ImageRequest, TranscriptionRequest, embedded
+from adapters.openai import media
 from adapters.openai.reader import ReplyReader
 from adapters.openai.writer import write_request
 from adapters.request import ChatRequest
@@ -16,12 +17,14 @@ from adapters.transport.failures import cut_short, rate_limits
 from adapters.transport.framing import ServerSentEvents
 from adapters.transport.http import HttpClient, drain, read_frames, read_json
 
+_PATHS = ("chat/completions", "embeddings", "audio/transcriptions", "images/generations", "images/edits")
+
 
 class OpenAIAdapter:
     def __init__(self, endpoint: Endpoint, headers: Mapping[str, str] | None = None) -> None:
         self._profile = endpoint.profile
         self._http = HttpClient(endpoint, headers or endpoint.key_headers())
-        self._urls = {path: self._http.url(path) for path in ("chat/completions", "embeddings")}
+        self._urls = {path: self._http.url(path) for path in _PATHS}
 
     def url(self, model: str, path: str) -> URL:
         return self._urls[path]
@@ -55,6 +58,22 @@ class OpenAIAdapter:
             rows = [_floats(item["embedding"]) for item in sorted(reply["data"], key=lambda i: i.get("index") or 0)]
             start = Start(model=str(reply.get("model") or ""), limits=rate_limits(response.headers))
             for event in embedded(request, start, rows, (reply.get("usage") or {}).get("prompt_tokens")):
+                yield event
+
+    async def transcribe(self, request: TranscriptionRequest) -> Events:
+        body, headers = media.as_form(media.transcription_fields(request))
+        async with self._http.open("POST", self.url(request.model, "audio/transcriptions"), body, headers) as response:
+            for event in (
+                Start(limits=rate_limits(response.headers)),
+                *media.read_transcript(await read_json(response)),
+            ):
+                yield event
+
+    async def paint(self, request: ImageRequest) -> Events:
+        fields, path = media.image_fields(request), "images/edits" if request.images else "images/generations"
+        body, headers = media.as_form(fields) if request.images else (jsontext.encode(fields), None)
+        async with self._http.open("POST", self.url(request.model, path), body, headers) as response:
+            for event in (Start(limits=rate_limits(response.headers)), *media.read_pictures(await read_json(response))):
                 yield event
 
     async def list_models(self) -> list[str]:

@@ -44,7 +44,7 @@ async def run_process(
         while process.returncode is None and not (reading.done() and not reading.result()):  # noqa: ASYNC110
             await asyncio.sleep(_EXIT_POLL_SECONDS)
     finally:
-        _kill_all(process.pid)
+        kill_all(process.pid)
         if process.stdin:
             process.stdin.close()
         await asyncio.wait([reading], timeout=2)
@@ -64,7 +64,7 @@ async def _read(stream: asyncio.StreamReader, pieces: list[str], on_output: Call
     return True
 
 
-def _kill_all(pid: int) -> None:
+def kill_all(pid: int) -> None:
     """The group, and any descendant that has left it."""
     descendants = []
     with suppress(psutil.Error):

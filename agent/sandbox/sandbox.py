@@ -7,7 +7,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -55,16 +55,28 @@ class Sandbox:
         return None
 
     async def run(
-        self, command: list[str], policy: Policy, artifacts: Path, *, may_write: bool, on_output: Callable[[str], None]
+        self,
+        command: list[str],
+        policy: Policy,
+        artifacts: Path,
+        *,
+        may_write: bool,
+        on_output: Callable[[str], None],
+        shared: Mapping[Path, bool] = {},
     ) -> Finished:
-        """In the workspace. Cancelling this kills every process that the command has started."""
+        """In the workspace. `shared` are further folders, each with whether it can be written.
+
+        Cancelling this kills every process that the command has started.
+        """
         scratch = Path(await asyncio.to_thread(lambda: os.path.realpath(tempfile.mkdtemp(prefix="hobgate-"))))
         variables = {name: os.environ[name] for name in _KEPT_VARIABLES if name in os.environ}
         variables |= dict.fromkeys(("HOME", "USERPROFILE", "TMPDIR", "TEMP", "TMP"), str(scratch))
         variables |= {"ARTIFACTS": str(artifacts), "PYTHONUTF8": "1", "PYTHONUNBUFFERED": "1", "MPLBACKEND": "Agg"}
         variables |= {"RUSTUP_HOME": os.path.expanduser("~/.rustup"), "OPENBLAS_NUM_THREADS": "4"}  # noqa: PTH111, ASYNC240
+        variables |= {"ORT_DISABLE_TELEMETRY": "1", "DO_NOT_TRACK": "1"}
+        own = dict.fromkeys([artifacts, scratch], True) | dict(shared)
         try:
-            confined = await asyncio.to_thread(self._confined, command, policy, [artifacts, scratch], may_write)
+            confined = await asyncio.to_thread(self._confined, command, policy, own, may_write)
             return await run_process(confined, policy.workspace, variables, on_output)
         finally:
             await asyncio.to_thread(_tidy, scratch, artifacts)
@@ -77,16 +89,20 @@ class Sandbox:
         secrets, places = policy.secrets(), [policy.workspace, *self._toolchains]
         return secrets and [path for path in secrets if any(map(path.is_relative_to, places))]
 
-    def _confined(self, command: list[str], policy: Policy, own: list[Path], may_write: bool) -> list[str]:
-        own[0].mkdir(parents=True, exist_ok=True)
+    def _confined(self, command: list[str], policy: Policy, own: dict[Path, bool], may_write: bool) -> list[str]:
+        next(iter(own)).mkdir(parents=True, exist_ok=True)
         if sys.platform == "win32":
             return command
-        readable = [path for path in self._toolchains if not path.is_relative_to(policy.workspace)]
+        readable = [
+            path for path in (*self._toolchains, *own) if not (path.is_relative_to(policy.workspace) or own.get(path))
+        ]
         hidden = self._exposed(policy) or [
             p for p in policy.protected if p.is_relative_to(policy.workspace) and p.exists()
         ]
         inside = walls.Walls(
-            readable + [policy.workspace] * (not may_write), own + [policy.workspace] * may_write, hidden
+            readable + [policy.workspace] * (not may_write),
+            list(filter(own.get, own)) + [policy.workspace] * may_write,
+            hidden,
         )
         plan: dict[str, object] = {"memory": self._settings.sandbox_memory_mb << 20}
         if self.kind == "bubblewrap":

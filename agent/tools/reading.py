@@ -11,8 +11,9 @@ from typing import Annotated
 from pydantic import Field
 
 from agent.policy import NOT_THE_USERS
-from agent.text import decode_text, with_plain_newlines
+from agent.text import with_plain_newlines
 from agent.tools import Context, Failure, ToolError, tool
+from bridges.work.text import decode_text
 
 LARGEST_FILE = 20_000_000
 _MOST_CHARACTERS = 200_000
@@ -33,7 +34,7 @@ def read_bytes(file: Path, shown: str) -> bytes:
 def read_text(context: Context, path: str) -> str:
     text = decode_text(read_bytes(context.policy.path(path), path))
     if "\0" in text[:8192] or text.startswith("%PDF-"):
-        raise ToolError(Failure.PARSE_ERROR, f"{path} is not a text file.", "Read it with run_python.")
+        raise ToolError(Failure.PARSE_ERROR, f"{path} is not a text file.", "Try read_local_file.")
     return with_plain_newlines(text)
 
 

@@ -4,6 +4,8 @@ import asyncio
 import re
 import shutil
 import sys
+from collections.abc import Mapping
+from pathlib import Path
 from typing import Annotated
 
 from pydantic import Field
@@ -31,7 +33,10 @@ _CAUSES = [
 ]
 
 
-async def _run(context: Context, command: list[str], seconds: float, *, may_write: bool) -> Json:
+async def run_checked(
+    context: Context, command: list[str], seconds: float | None, *, may_write: bool, shared: Mapping[Path, bool] = {}
+) -> Json:
+    """Its exit code and output. A failure is raised, with its likely class."""
     printed: list[str] = []
 
     def on_output(text: str) -> None:
@@ -41,7 +46,7 @@ async def _run(context: Context, command: list[str], seconds: float, *, may_writ
     try:
         async with asyncio.timeout(seconds):
             status, output = await context.sandbox.run(
-                command, context.policy, context.artifacts, may_write=may_write, on_output=on_output
+                command, context.policy, context.artifacts, may_write=may_write, on_output=on_output, shared=shared
             )
     except TimeoutError:
         result: Json = {"exit_code": None, "output": "".join(printed)}
@@ -75,10 +80,11 @@ def _python_reason(context: Context, arguments: Json) -> str | None:
     preview=lambda context, arguments: arguments["command"],
     needs_approval=_shell_reason,
     keywords="bash terminal execute test tests build git make pytest delete move copy",
+    rare=("timeout",),
 )
 async def run_shell_command(context: Context, command: Code, timeout: Seconds = 120) -> Json:  # noqa: ASYNC109
     """Run a shell command in the workspace, with no network."""
-    return await _run(context, [*_SHELL, command], timeout, may_write=True)
+    return await run_checked(context, [*_SHELL, command], timeout, may_write=True)
 
 
 @tool(
@@ -87,7 +93,8 @@ async def run_shell_command(context: Context, command: Code, timeout: Seconds = 
     timeout=_LONGEST_SECONDS + 30,
     preview=lambda context, arguments: arguments["code"],
     needs_approval=_python_reason,
-    keywords="calculate compute count sum average script plot convert",
+    keywords="calculate compute count sum average script convert",
+    rare=("timeout", "write"),
 )
 async def run_python(
     context: Context,
@@ -96,4 +103,4 @@ async def run_python(
     timeout: Seconds = 60,  # noqa: ASYNC109
 ) -> Json:
     """Run Python code and get what it prints. It can read the workspace, and save files in os.environ["ARTIFACTS"]."""
-    return await _run(context, [sys.executable, "-c", code], timeout, may_write=write)
+    return await run_checked(context, [sys.executable, "-c", code], timeout, may_write=write)

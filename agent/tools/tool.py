@@ -2,18 +2,28 @@
 
 import asyncio
 import inspect
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, replace
+from collections.abc import Awaitable, Callable, Collection
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Literal, TypeAlias, get_type_hints
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, get_type_hints
 
 from pydantic import ConfigDict, create_model
 from pydantic.json_schema import GenerateJsonSchema
 
-from adapters.request import Json
-from agent.policy import Policy
+from adapters.request import CallOptions, Json
+from agent.policy import ARTIFACT, Policy
+from agent.ports import Models
 from agent.sandbox.sandbox import Sandbox
+from agent.settings import AgentSettings
+from agent.trace import Failure, ToolError
 
+if TYPE_CHECKING:
+    from agent.browser import Browsers
+    from agent.knowledge.index import Knowledge
+    from agent.skills.library import Library
+
+FEW_TOOLS = 8
+"""A model that is offered no more than this many counts as small."""
 Risk: TypeAlias = Literal["low", "medium", "high"]
 Permission: TypeAlias = Literal["read", "write", "execute", "network"]
 
@@ -26,11 +36,41 @@ class Context:
     sandbox: Sandbox
     artifacts: Path
     """The run's own folder. It may not exist yet."""
+    cache: Path
+    settings: AgentSettings
+    models: Models
+    knowledge: "Knowledge"
+    browsers: "Browsers"
+    skills: "Library"
+    model: str | None = None
+    """The run's own, if it has one."""
+    options: CallOptions = field(default_factory=CallOptions)
+    """For a tool's requests to `models`."""
+    run_id: str | None = None
+    """None in a direct call."""
+    session: str = ""
     progress: Callable[[str], None] = lambda text: None
     """Shows text to whoever watches the run. Any thread may call it."""
     approved_host: str | None = None
 
+    @property
+    def is_small(self) -> bool:
+        return bool(self.model and self.models.profile(self.model).most_tools <= FEW_TOOLS)
+
+    @property
+    def page_characters(self) -> int:
+        """How much text the reader of a result takes at a time."""
+        return 2000 if self.run_id and self.is_small else 20_000
+
+    def file(self, path: str) -> Path:
+        """A plain file that policy allows. It blocks."""
+        if not (real := self.policy.path(path)).is_file():
+            raise ToolError(Failure.MISSING_INPUT, f"{path} is not a file.", "Name a file. list_files shows them.")
+        return real
+
     def shown(self, path: Path) -> str:
+        if path.is_relative_to(self.artifacts):
+            return ARTIFACT + path.relative_to(self.artifacts).as_posix()
         return path.relative_to(self.policy.workspace).as_posix()
 
 
@@ -49,12 +89,24 @@ class Tool:
     retries: int = 0
     keywords: str = ""
     """Further words that a task may use for it."""
+    suffixes: tuple[str, ...] = ()
+    """The kinds of file that it is for."""
+    rare: tuple[str, ...] = ()
+    """Parameters that a small model is shown only once the task or a result names them."""
+    obstacle: Callable[[Context], str | None] = lambda context: None
+    """Why it cannot run here, if it cannot. It is then not offered."""
     preview: Callable[[Context, Json], str] | None = None
     """What the user is shown to approve. It may raise `ToolError`, as a precondition."""
     needs_approval: Callable[[Context, Json], str | None] | None = None
     """The reason, if this call must wait although the tool's risk is not high."""
     postcondition: Callable[[Context, Json, Any], None] | None = None
     """Raises `ToolError` if the call has not done what it should."""
+
+    def without(self, parameters: Collection[str]) -> "Tool":
+        if not parameters:
+            return self
+        kept = {name: schema for name, schema in self.parameters["properties"].items() if name not in parameters}
+        return replace(self, parameters=self.parameters | {"properties": kept})
 
 
 class _WithoutTitles(GenerateJsonSchema):

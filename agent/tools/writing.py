@@ -11,9 +11,10 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from adapters.request import Json
-from agent.text import decode_text, encoding_of, with_plain_newlines
+from agent.text import with_plain_newlines
 from agent.tools import Context, Failure, ToolError, tool
 from agent.tools.reading import FilePath, read_bytes
+from bridges.work.text import decode_text, encoding_of
 
 _LONGEST_DIFF = 20_000
 Edit = Callable[[str, Json], str]

@@ -46,7 +46,9 @@ def verify(folder: Path, *, contents: bool) -> None:
 
 def weights_size(folder: Path) -> int:
     try:
-        return sum(path.stat().st_size for path in folder.iterdir() if ".onnx" in path.name)
+        return sum(
+            path.stat().st_size for path in folder.iterdir() if ".onnx" in path.name or path.suffix == ".safetensors"
+        )
     except OSError:
         return 0
 

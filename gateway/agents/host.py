@@ -8,6 +8,7 @@ from contextlib import closing, suppress
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from adapters.errors import GatewayError
+from adapters.local.library import Library
 from gateway.agents.mcp_config import read_servers
 from gateway.agents.models import GatewayModels
 from gateway.config.settings import Settings
@@ -24,10 +25,11 @@ T = TypeVar("T")
 
 
 class AgentHost:
-    def __init__(self, settings: Settings, router: Router, redact: Redactor) -> None:
+    def __init__(self, settings: Settings, router: Router, library: Library, redact: Redactor) -> None:
         """Raises `ConfigError` for a mistake in the list of MCP servers."""
         self._settings = settings
         self._router = router
+        self._library = library
         self._redact = redact
         self._servers, self._mcp_file = read_servers(settings)
         self._loop: asyncio.AbstractEventLoop | None = None
@@ -37,7 +39,7 @@ class AgentHost:
         """Do `work` on the runtime's own loop."""
         if not self._starting or (self._starting.done() and self._starting.exception()):
             self._loop = self._loop or start_loop()
-            models = GatewayModels(self._router, asyncio.get_running_loop())
+            models = GatewayModels(self._router, self._library, asyncio.get_running_loop())
             self._starting = asyncio.create_task(on_loop(self._loop, self._start(models)))
         assert self._loop
         return await on_loop(self._loop, work(await asyncio.shield(self._starting)))

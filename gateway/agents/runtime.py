@@ -5,6 +5,7 @@ import logging
 import secrets
 import shutil
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,19 +13,26 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from adapters.errors import ErrorCode, GatewayError, invalid_input
-from adapters.request import AssistantMessage, Json
+from adapters.request import AssistantMessage, CallOptions, Json
 from agent.acting import ASK_USER
+from agent.browser import Browsers
 from agent.contract import Contract
+from agent.knowledge.index import Knowledge
 from agent.mcp.servers import Server
+from agent.planner import NO_MODEL
 from agent.policy import Policy
 from agent.ports import Models
 from agent.run import Run, Task
 from agent.sandbox.sandbox import Sandbox
+from agent.skills.guidance import Guidance, guidance_for, learn
+from agent.skills.library import Library
 from agent.tools import Context, Tool
 from agent.tools.registry import load_tools
+from gateway.agents import artifacts
 from gateway.config.settings import Settings
 from gateway.jobs.engine import Jobs
 from gateway.jobs.journal import Journal
+from gateway.stores.knowledge import KnowledgeStore
 from gateway.stores.sessions import Sessions
 from gateway.suggest import did_you_mean
 
@@ -34,6 +42,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 KIND = "run"
+DIRECT = "direct"
 _NO_USAGE = {"prompt_tokens": 0, "completion_tokens": 0, "total_tokens": 0}
 
 
@@ -47,15 +56,29 @@ class Runtime:
         mcp_file: Path,
     ) -> None:
         workspace, home, agent = settings.workspace.resolve(), settings.home.resolve(), settings.agent
-        own = (home, *settings.files, mcp_file, Path(settings.variables["HOBGATE_MODELS_DIR"]).expanduser())
-        self._policy = Policy(
+        self.skills = Library(Path(agent.skills_dir or home / "skills").expanduser().resolve())
+        models_folder = Path(settings.variables["HOBGATE_MODELS_DIR"]).expanduser()
+        policy = Policy(
             workspace=workspace,
-            protected=tuple(path.resolve() for path in own),
+            protected=tuple(
+                path.resolve() for path in (home, *settings.files, mcp_file, models_folder, self.skills.folder)
+            ),
             trusted_domains=agent.trusted_domains,
             approved_tools=agent.approved_tools,
         )
-        self._models, self._redact, self._sandbox = models, redact, Sandbox(agent)
-        self._artifacts = home / "artifacts"
+        self._redact, self._artifacts = redact, home / "artifacts"
+        self._index = KnowledgeStore(home / "knowledge" / f"{settings.workspace_id}.db")
+        self._common = Context(
+            policy=policy,
+            sandbox=Sandbox(agent),
+            artifacts=self._artifacts / f"{DIRECT}-{settings.workspace_id}",
+            cache=home / "cache" / "tools",
+            settings=agent,
+            models=models,
+            knowledge=Knowledge(self._index, models),
+            browsers=Browsers(settings.variables),
+            skills=self.skills,
+        )
         self._own_tools, self._problems = load_tools()
         for problem in self._problems.values():
             log.error("%s", problem)
@@ -77,25 +100,35 @@ class Runtime:
 
     async def describe_tools(self) -> Json:
         facts = ("name", "description", "parameters", "owner", "permissions", "risk", "timeout", "retries")
-        tools = [{fact: getattr(tool, fact) for fact in facts} for tool in (await self.tools()).values()]
+        tools = [
+            {fact: getattr(tool, fact) for fact in facts}
+            | {"available": not (why := tool.obstacle(self._common)), "reason": why}
+            for tool in (await self.tools()).values()
+        ]
         problems = self._problems | {one.name: one.problem for one in self._connections if one.problem}
-        sandbox = await asyncio.to_thread(lambda: self._sandbox.kind)
+        sandbox = await asyncio.to_thread(lambda: self._common.sandbox.kind)
         return {
             "data": tools,
             "problems": {name: self._redact(text) for name, text in problems.items()},
             "sandbox": sandbox,
         }
 
-    async def call_tool(self, name: str, arguments: Json, approve: bool) -> Json:
+    async def call_tool(self, name: str, arguments: Json, approve: bool, model: str, caller: str) -> Json:
         if name not in (tools := await self.tools()):
             raise GatewayError(ErrorCode.FILE_NOT_FOUND, f"There is no tool '{name[:100]}'.{did_you_mean(name, tools)}")
-        context = Context(policy=self._policy, sandbox=self._sandbox, artifacts=self._artifacts / "direct")
+        context = self._context(self._common.artifacts, model, caller)
+        before = await asyncio.to_thread(artifacts.listed, context.artifacts, DIRECT)
         outcome = await Contract(tools[name], arguments, context, self._redact).fulfil(approve)
         if approval := outcome.approval:
             message = f"It needs approval. {approval.reason} Send approve: true to run it."
             return {"ok": False, "result": None, "failure": "policy_block", "message": message, "approval": approval}
         message = f"{outcome.verdict.message} {outcome.verdict.suggested_fix}".strip()
-        return {"ok": not outcome.failure, "result": outcome.result, "failure": outcome.failure, "message": message}
+        made = [
+            one for one in await asyncio.to_thread(artifacts.listed, context.artifacts, DIRECT) if one not in before
+        ]
+        await asyncio.to_thread(artifacts.prune, context.artifacts)
+        reply = {"ok": not outcome.failure, "result": outcome.result, "failure": outcome.failure, "message": message}
+        return reply | ({"artifacts": made} if made else {})
 
     async def start(self, request: Json) -> str:
         """`request` has the fields of `Task`, with `session_id`, `tools` and `trusted_domains`."""
@@ -108,39 +141,62 @@ class Runtime:
         session_id = request["session_id"] or f"session_{secrets.token_hex(12)}"
         await self.jobs.database.run(lambda db: self.sessions.touch(db, session_id))
         state = {"task": request["task"], "model": request["model"], "session_id": session_id, "usage": _NO_USAGE}
-        state |= dict.fromkeys(("answer", "error", "stop_reason", "approval", "question", "wait")) | {"planner": False}
+        state |= dict.fromkeys(("answer", "error", "stop_reason", "approval", "question", "wait")) | {
+            "planner": False,
+            "skills": [],
+        }
         may_ask = request["tools"] is None or ASK_USER in request["tools"]
         return await self.jobs.start(KIND, request | {"may_ask": may_ask}, state)
 
     async def show(self, run_id: str) -> Json:
         job = await self.jobs.get(run_id)
         steps = [msgspec.Raw(event.data) for event in await self.jobs.events(run_id, kind="step")]
-        return job.shown() | {"steps": steps}
+        return job.shown() | {
+            "steps": steps,
+            "artifacts": await asyncio.to_thread(artifacts.listed, self._artifacts / job.id, job.id),
+        }
+
+    async def artifacts_of(self, run_id: str) -> Path:
+        return self._common.artifacts if run_id == DIRECT else self._artifacts / (await self.jobs.get(run_id)).id
 
     async def aclose(self) -> None:
         await asyncio.gather(*(connection.aclose() for connection in self._connections), self.jobs.aclose())
+        self._common.browsers.close()
+        self._index.close()
+
+    def _context(self, artifacts: Path, model: str, caller: str, trusted: list[str] | None = None) -> Context:
+        policy = replace(self._common.policy.narrowed(trusted), artifacts=artifacts)
+        named, options = None if model == NO_MODEL else model, CallOptions(caller=caller)
+        return replace(self._common, policy=policy, artifacts=artifacts, model=named, options=options, session=caller)
 
     async def _run(self, journal: Journal) -> tuple[str, Json]:
         job, run_in_database = journal.job, self.jobs.database.run
-        session_id, names = job.state["session_id"], job.request["tools"]
+        task, session_id, names = msgspec.convert(job.request, Task), job.state["session_id"], job.request["tools"]
         earlier = await run_in_database(lambda db: self.sessions.history(db, session_id, job.created_at))
-        context = Context(
-            policy=self._policy.narrowed(job.request["trusted_domains"]),
-            sandbox=self._sandbox,
-            artifacts=self._artifacts / job.id,
+        context = replace(
+            self._context(self._artifacts / job.id, task.model, task.caller, job.request["trusted_domains"]),
+            run_id=job.id,
+            session=f"{task.caller} {session_id}",
             progress=lambda text: journal.announce("progress", {"text": self._redact(text)}),
         )
-        tools = {name: tool for name, tool in (await self.tools()).items() if names is None or name in names}
-        run = Run(msgspec.convert(job.request, Task), earlier, tools, context, self._models, journal, self._redact)
-        ending = await run.go()
+        every_tool, guidance = await self.tools(), Guidance()
+        if context.model and job.request["skills"] and context.settings.skills != "off":
+            guidance = await journal.step("skills", partial(guidance_for, task.task, every_tool, context), Guidance)
+            journal.note(skills=guidance.skills)
+        tools = {name: tool for name, tool in every_tool.items() if names is None or name in names}
+        run, outcome = Run(task, earlier, tools, context, journal, self._redact, guidance), ("cancelled", "cancelled")
+        try:
+            ending = await run.go()
+            outcome = "succeeded" if ending.reason == "answered" else "failed", ending.reason
+        finally:
+            if not self.jobs.is_closing:
+                context = context if run.has_model else replace(context, model=None)
+                await learn(task.task, outcome, run.steps, guidance, every_tool, context, self._redact)
         if ending.reason != "answered":
             run.history.add(AssistantMessage(content=ending.text))
         await run_in_database(
             partial(self.sessions.add_turn, session_id=session_id, job_id=job.id, messages=run.history.added)
         )
-        if ending.reason == "answered":
-            return "succeeded", {"answer": ending.text, "stop_reason": ending.reason}
-        return "failed", {
-            "error": {"code": ending.code or ending.reason, "message": ending.text},
-            "stop_reason": ending.reason,
-        }
+        error = {"code": ending.code or ending.reason, "message": ending.text}
+        result = {"answer": ending.text} if ending.reason == "answered" else {"error": error}
+        return outcome[0], result | {"stop_reason": ending.reason}

@@ -8,7 +8,7 @@ from adapters import jsontext
 from adapters.errors import invalid_input
 from adapters.request import Json
 from adapters.transport.framing import ServerSentEvents
-from agent.text import decode_text
+from bridges.work.text import decode_text
 from gateway.cli.connection import Client, connect, raise_if_error
 from gateway.cli.options import AllowRemote, AsJson, Config, EnvFile, NoPull, settings_from
 from gateway.config.settings import Settings

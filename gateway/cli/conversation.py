@@ -4,7 +4,7 @@ import asyncio
 import secrets
 import signal
 import sys
-from collections.abc import Iterator
+from collections.abc import Coroutine, Iterator
 from contextlib import contextmanager
 
 from prompt_toolkit import PromptSession
@@ -18,11 +18,14 @@ from gateway.cli.connection import Client, call, connect, raise_if_error
 from gateway.cli.screen import Screen
 from gateway.config.settings import Settings
 
-_HELP = """/help         this list
-/tools        the agent's tools
-/model [NAME] show or change the model
-/raw on|off   answers as plain text, or as Markdown
-/exit         leave, as Ctrl-D does. Ctrl-C cancels a run."""
+_HELP = """/help                 this list
+/tools                the agent's tools
+/model [NAME]         show or change the model
+/file summarize PATH  summarize a file
+/skills list          the skills, with their uses
+/skills install REPO_URL [ALIAS] [REF]
+/raw on|off           answers as plain text, or as Markdown
+/exit                 leave, as Ctrl-D does. Ctrl-C cancels a run."""
 _MOST_HISTORY_BYTES = 1_000_000
 
 
@@ -41,6 +44,7 @@ class _Conversation:
         self.all_well = True
         self._client, self._model, self._session = client, model, session
         self._run_id: str | None = None
+        self._artifacts = settings.home / "artifacts"
         settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
         history = settings.home / "chat_history"
         if history.exists() and history.stat().st_size > _MOST_HISTORY_BYTES:
@@ -54,7 +58,7 @@ class _Conversation:
                 if line in ("/exit", "/quit"):
                     break
                 if line:
-                    await (self._obey(*line.split()) if _is_command(line) else self._run(line))
+                    await (self._obey(line) if _is_command(line) else self._run(line))
             except KeyboardInterrupt:
                 continue
             except EOFError:
@@ -63,15 +67,29 @@ class _Conversation:
                 self._fail(str(error))
         self.screen.note(f"To go on later: hobgate chat --session {self._session}")
 
-    async def _obey(self, command: str, *words: str) -> None:
+    async def _obey(self, line: str) -> None:
+        command, *words = line.split()
         match command, words:
             case "/tools", _:
                 listing = await call(self._client, "GET", "/agent/tools")
-                lines = [f"{tool['name']} ({tool['risk']} risk): {tool['description']}" for tool in listing["data"]]
+                lines = list(map(_tool_line, listing["data"]))
                 self.screen.say("\n".join([*lines, *listing["problems"].values(), f"Sandbox: {listing['sandbox']}"]))
             case "/model", _:
                 self._model = words[0] if words else self._model
                 self.screen.say(f"The model is {self._model}.")
+            case "/file", ("summarize", _, *_):
+                body = {"arguments": {"path": line.split(maxsplit=2)[2].strip("'\"")}, "model": self._model}
+                reply = await self._patiently(call(self._client, "POST", "/agent/tools/summarize_file", body))
+                self.screen.say(reply["result"]) if reply["ok"] else self._fail(reply["message"])
+            case "/skills", () | ("list",):
+                skills = (await call(self._client, "GET", "/agent/skills"))["data"]
+                self.screen.say("\n".join(map(_skill_line, skills)) or "There are no skills yet.")
+            case "/skills", ("install", *given) if 1 <= len(given) <= 3:
+                fields = dict(zip(("repo_url", "alias", "ref"), given, strict=False))
+                reply = await self._patiently(call(self._client, "POST", "/agent/skills", fields))
+                self.screen.say(f"Installed {', '.join(skill['name'] for skill in reply['data'])}.")
+                for name, cause in reply["problems"].items():
+                    self.screen.note(f"{name} is left out: {cause}.")
             case "/raw", ("on" | "off" as setting,):
                 self.screen.is_raw = setting == "on"
                 self.screen.say(f"Raw output is {setting}.")
@@ -82,19 +100,21 @@ class _Conversation:
         path, body = "/agent/run", {"task": task, "model": self._model, "session_id": self._session}
         self._run_id = None
         try:
-            while (state := await self._follow(path, body | {"stream": True}))["status"] != "succeeded":
+            while (state := await self._patiently(self._watch(path, body | {"stream": True})))["status"] != "succeeded":
                 if state["status"] in ("failed", "cancelled"):
                     return self._fail(state["error"]["message"] if "error" in state else "Cancelled.")
                 action, body = await self._ask_user(state)
                 path = f"/agent/runs/{self._run_id}/{action}"
+            for made in (await call(self._client, "GET", f"/agent/runs/{self._run_id}/artifacts"))["data"]:
+                self.screen.note(f"Made {self._artifacts / str(self._run_id) / made['name']}")
         except (KeyboardInterrupt, EOFError):
             if self._run_id:
                 await call(self._client, "POST", f"/agent/runs/{self._run_id}/cancel")
             self._fail("Cancelled.")
 
-    async def _follow(self, path: str, body: Json) -> Json:
-        """Show the run's events until it ends or needs the user, and give its last status."""
-        watching = asyncio.create_task(self._watch(path, body))
+    async def _patiently(self, work: Coroutine[None, None, Json]) -> Json:
+        """With a spinner, until it ends or Ctrl-C is pressed."""
+        watching = asyncio.create_task(work)
         with _noting_ctrl_c() as presses, self.screen.working():
             while not watching.done():
                 await asyncio.wait([watching], timeout=0.05)
@@ -105,6 +125,7 @@ class _Conversation:
         return watching.result()
 
     async def _watch(self, path: str, body: Json) -> Json:
+        """Show the run's events until it ends or needs the user, and give its last status."""
         state: Json = {"status": "failed", "error": {"message": "The server's stream ended early."}}
         async with self._client.stream("POST", path, json=body) as response:
             if response.is_error:
@@ -139,6 +160,17 @@ class _Conversation:
     def _fail(self, message: str) -> None:
         self.all_well = False
         self.screen.say(message, "red")
+
+
+def _tool_line(tool: Json) -> str:
+    return f"{tool['name']} ({tool['risk']} risk): {tool['description']}" + f" UNAVAILABLE. {tool['reason']}" * (
+        not tool["available"]
+    )
+
+
+def _skill_line(skill: Json) -> str:
+    record = f"{skill['status']}, {skill['successes']} of {skill['uses']} runs succeeded"
+    return f"{skill['name']} ({skill['repo_url']}; {record}): {skill['description']}"
 
 
 def _is_command(line: str) -> bool:

@@ -97,7 +97,7 @@ def load_settings(
         home=_path(variables["HOBGATE_HOME"]),
         server=ServerSettings(**server),
         cache=CacheSettings(**cache),
-        agent=AgentSettings(**root.table("agent").fields(AgentSettings)),
+        agent=AgentSettings(**root.table("agent").fields(AgentSettings) | _agent_variables(variables)),
         config=root,
         files=tuple(path for path in (env_file, config) if path),
         variables=variables,
@@ -129,6 +129,13 @@ def _server_variables(variables: Variables) -> dict[str, Any]:
         prefixes = tuple(word for word in words if word not in TRUTH)
         values["allow_remote"] = any(TRUTH.get(word) for word in words) or prefixes
     return values
+
+
+def _agent_variables(variables: Variables) -> dict[str, Any]:
+    names = {f"HOBGATE_{name.upper()}": name for name in ("vision_model", "speech_model", "image_model", "skills_dir")}
+    return {
+        name: variables[given] for given, name in (names | {"SEARXNG_URL": "searxng_url"}).items() if given in variables
+    }
 
 
 def _cache_variables(variables: Variables) -> dict[str, Any]:

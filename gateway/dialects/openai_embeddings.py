@@ -4,8 +4,8 @@ import base64
 import struct
 from typing import Any
 
-from adapters.embedding import EmbeddingRequest
 from adapters.events import Event, Start, Usage, Vectors
+from adapters.kinds import EmbeddingRequest
 from adapters.request import Json
 from gateway.dialects.fields import Fields
 from gateway.dialects.openai_chat.request import model_name

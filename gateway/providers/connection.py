@@ -6,7 +6,7 @@ from dataclasses import replace
 from urllib.parse import urljoin
 
 from adapters.base import Backend, Events
-from adapters.embedding import EmbeddingRequest, Request
+from adapters.kinds import Request
 from adapters.request import ChatRequest
 from gateway.providers.plugins import Plugins
 from gateway.providers.provider import Provider
@@ -26,8 +26,10 @@ class Connection:
         backend = self._backends.get(self._protocol_for(request))
         return backend.chat(request) if backend else self._once_loaded(self._protocol_for(request), request)
 
-    def embed(self, request: EmbeddingRequest) -> Events:
+    def embed(self, request: Request) -> Events:
         return self._once_loaded(self._provider.row.protocol, request)
+
+    transcribe = paint = embed
 
     async def list_models(self) -> list[str]:
         return await (await self._backend(self._provider.row.protocol)).list_models()

@@ -5,9 +5,11 @@ import re
 from typing import Annotated
 
 from fastapi import APIRouter, Header, Query, Request, Response
+from fastapi.responses import FileResponse
 
 from adapters.errors import invalid_input
 from adapters.request import ImagePart, Json, OpaquePart
+from gateway.agents import artifacts
 from gateway.dialects.fields import Fields
 from gateway.dialects.openai_chat.messages import read_message
 from gateway.jobs.shapes import ENDED, WAITING
@@ -32,7 +34,7 @@ _RUN = described_body(
     **dict.fromkeys(("task", "model", "session_id"), _TEXT),
     **dict.fromkeys(("images", "tools", "trusted_domains"), _NAMES),
     **dict.fromkeys(("max_steps", "max_seconds", "max_tokens"), _COUNT),
-    **dict.fromkeys(("stream", "background", "unattended"), _FLAG),
+    **dict.fromkeys(("stream", "background", "unattended", "skills"), _FLAG),
 )
 
 
@@ -66,6 +68,21 @@ async def run_events(
     """Server-sent events, from the first or from after `Last-Event-ID`, until the run ends."""
     await service.agents.call(lambda runtime: runtime.jobs.get(id))
     return EventStream(id, follow(service.agents, id, last_event_id, ENDED))
+
+
+@router.get("/runs/{id}/artifacts")
+async def list_artifacts(id: str, service: TheService) -> Response:
+    """The files that the run's tools have made. Those of direct calls are under the id `direct`."""
+    folder = await service.agents.call(lambda runtime: runtime.artifacts_of(id))
+    return JsonResponse({"data": await asyncio.to_thread(artifacts.listed, folder, id)})
+
+
+@router.get("/runs/{id}/artifacts/{name:path}")
+async def read_artifact(id: str, name: str, service: TheService) -> Response:
+    """A browser runs no script in it."""
+    folder = await service.agents.call(lambda runtime: runtime.artifacts_of(id))
+    headers = {"content-security-policy": "sandbox; default-src 'none'", "x-content-type-options": "nosniff"}
+    return FileResponse(await asyncio.to_thread(artifacts.locate, folder, name), headers=headers)
 
 
 @router.post("/runs/{id}/approve", openapi_extra=described_body({"approve": True}, approve=_FLAG, wait=_COUNT))
@@ -129,7 +146,7 @@ def _read_run(fields: Fields, service: Service) -> Json:
         "task": _text(message.text, "task"),
         "images": [part.url for part in message.parts if isinstance(part, ImagePart)]
         + (_names(fields, "images") or []),
-        "model": _usable(fields.take("model", str) or DEFAULT_ALIAS, service),
+        "model": usable_model(fields.take("model", str) or DEFAULT_ALIAS, service),
         "session_id": session_id,
         "tools": _names(fields, "tools"),
         "trusted_domains": _names(fields, "trusted_domains"),
@@ -137,10 +154,11 @@ def _read_run(fields: Fields, service: Service) -> Json:
         "max_seconds": min(fields.number("max_seconds", 0.001, 1e9) or limits.max_seconds, limits.max_seconds),
         "max_tokens": min(fields.integer("max_tokens", 1) or limits.max_tokens, limits.max_tokens),
         **{name: bool(fields.take(name, bool)) for name in ("stream", "background", "unattended")},
+        "skills": fields.take("skills", bool) is not False,
     }
 
 
-def _usable(model: str, service: Service) -> str:
+def usable_model(model: str, service: Service) -> str:
     """A model that is only down is left to the planner. A wrong name or a shut gate is the caller's to mend."""
     targets = service.names.resolve(model)
     if model != "none" and not targets:

@@ -3,13 +3,18 @@
 from fastapi import APIRouter, Request, Response
 
 from gateway.dialects.fields import Fields
+from gateway.middleware.keys import caller_of
 from gateway.responses import JsonResponse
+from gateway.routes.agent_runs import usable_model
 from gateway.routes.body import described_body, read_json_body
 from gateway.routes.dependencies import TheService
 from gateway.routes.interruption import Interruptible
+from gateway.routing.names import DEFAULT_ALIAS
 
 router = APIRouter(prefix="/agent/tools", tags=["Agent"])
-_CALL = described_body({"arguments": {}}, arguments={"type": "object"}, approve={"type": "boolean"})
+_CALL = described_body(
+    {"arguments": {}}, arguments={"type": "object"}, approve={"type": "boolean"}, model={"type": "string"}
+)
 
 
 @router.get("")
@@ -20,10 +25,12 @@ async def list_tools(service: TheService) -> Response:
 
 @router.post("/{name}", openapi_extra=_CALL)
 async def call_tool(name: str, request: Request, service: TheService) -> Response:
-    """One call with no model, under the same contract and policy."""
+    """One call, under the same contract and policy. `model` is for a tool that asks one."""
     fields = Fields(await read_json_body(request.receive))
     arguments, approve = fields.take("arguments", dict) or {}, bool(fields.take("approve", bool))
+    named = fields.take("model", str)
+    model, caller = usable_model(named, service) if named else DEFAULT_ALIAS, caller_of(request.scope)
     outcome = None  # Stays only if the client has left.
     async with Interruptible(request.receive, request.app.state.open_requests):
-        outcome = await service.agents.call(lambda runtime: runtime.call_tool(name, arguments, approve))
+        outcome = await service.agents.call(lambda runtime: runtime.call_tool(name, arguments, approve, model, caller))
     return JsonResponse(outcome)

@@ -13,7 +13,7 @@ from adapters.errors import ErrorCode, GatewayError, invalid_input
 
 MAX_DEPTH = 128
 MAX_CONTAINERS = 100_000  # Each is a Python step later on, during which no other request is served.
-_UPLOAD_SECONDS = 120
+UPLOAD_SECONDS = 120
 _INLINE_BYTES = 1024 * 1024
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
 _STEPS = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")
@@ -22,7 +22,7 @@ _STEPS = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")
 async def read_json_body(receive: Receive) -> Any:
     pieces = []
     try:
-        async with asyncio.timeout(_UPLOAD_SECONDS):
+        async with asyncio.timeout(UPLOAD_SECONDS):
             while (message := await receive())["type"] == "http.request":
                 pieces.append(message.get("body", b""))
                 if not message.get("more_body"):
@@ -30,7 +30,7 @@ async def read_json_body(receive: Receive) -> Any:
             else:
                 raise ClientDisconnect
     except TimeoutError:
-        raise GatewayError(ErrorCode.TIMEOUT, f"The request body did not arrive in {_UPLOAD_SECONDS} s.") from None
+        raise GatewayError(ErrorCode.TIMEOUT, f"The request body did not arrive in {UPLOAD_SECONDS} s.") from None
     body = b"".join(pieces)
     return parse_body(body) if len(body) <= _INLINE_BYTES else await asyncio.to_thread(parse_body, body)
 

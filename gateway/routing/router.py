@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from adapters.base import Adapter, Events
-from adapters.embedding import Request
 from adapters.errors import ErrorCode, GatewayError
+from adapters.kinds import Request
 from gateway.routing.listing import Listing
 from gateway.routing.names import Names, Target
 from gateway.stack.gate import GateClosed

@@ -12,9 +12,9 @@ from msgspec.structs import replace
 
 from adapters import jsontext
 from adapters.base import Adapter, Events
-from adapters.embedding import Request
 from adapters.events import CacheStatus, Event, ReasoningDelta, Start, TextDelta
 from adapters.fit import LABELS
+from adapters.kinds import Request
 from adapters.request import CallOptions, ChatRequest
 from gateway.config.settings import CacheSettings
 from gateway.providers.provider import Provider

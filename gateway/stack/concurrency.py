@@ -4,8 +4,8 @@ import asyncio
 from contextlib import aclosing
 
 from adapters.base import Adapter, Events
-from adapters.embedding import Request
 from adapters.errors import ErrorCode, GatewayError
+from adapters.kinds import Request
 from gateway.providers.row import Row
 
 

@@ -3,7 +3,7 @@
 import logging
 import random
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import aclosing
 from dataclasses import dataclass
 
@@ -11,16 +11,22 @@ from msgspec.structs import replace
 
 from adapters.base import Backend, Events
 from adapters.calls import new_call_id
-from adapters.embedding import Embedder, Request
 from adapters.errors import ErrorCode, GatewayError, classify_error, invalid_input
 from adapters.events import Event, Extra, Finish, Start, ToolCallDelta, ToolCallStart
 from adapters.fit import fit_to_profile
+from adapters.kinds import METHODS, EmbeddingRequest, ImageRequest, Request, TranscriptionRequest
 from adapters.request import ChatRequest, Sealed
 from adapters.transport.failures import cut_short
 from gateway.providers.provider import Provider
 from gateway.redaction import Redactor
 
 log = logging.getLogger(__name__)
+
+_LACKING = {
+    EmbeddingRequest: "Hobgate has no embeddings for this provider. Use local:minilm, or another.",
+    TranscriptionRequest: "Hobgate has no transcription for this provider. Use local:whisper-tiny, or another.",
+    ImageRequest: "Hobgate has no images for this provider. Use one that speaks OpenAI's Images.",
+}
 
 
 @dataclass(frozen=True)
@@ -82,9 +88,10 @@ class Conformed:
 def ask(backend: Backend, request: Request) -> Events:
     if isinstance(request, ChatRequest):
         return backend.chat(request)
-    if not isinstance(backend, Embedder):
-        raise invalid_input("Hobgate has no embeddings for this provider. Use local:minilm, or another.", "model")
-    return backend.embed(request)
+    method: Callable[[Request], Events] | None = getattr(backend, METHODS[type(request)], None)
+    if not method:
+        raise invalid_input(_LACKING[type(request)], "model")
+    return method(request)
 
 
 def fit_to_show(error: Exception, redact: Redactor) -> GatewayError:

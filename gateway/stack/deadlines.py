@@ -5,8 +5,8 @@ from contextlib import aclosing
 from dataclasses import dataclass
 
 from adapters.base import Adapter, Events
-from adapters.embedding import Request
 from adapters.errors import ErrorCode, GatewayError
+from adapters.kinds import Request
 from gateway.providers.row import Row
 
 

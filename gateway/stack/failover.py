@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from adapters.base import Adapter
-from adapters.embedding import Request
 from adapters.errors import ErrorCode, GatewayError
 from adapters.events import Start
+from adapters.kinds import Request
 from gateway.providers.provider import Provider
 from gateway.stack.health import Health
 from gateway.stack.relay import Begun, begin

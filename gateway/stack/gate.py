@@ -4,8 +4,8 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from adapters.base import Adapter, Events
-from adapters.embedding import Request
 from adapters.errors import ErrorCode, GatewayError
+from adapters.kinds import Request
 from gateway.providers.provider import Provider
 
 

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from adapters.base import Adapter, Events
-from adapters.embedding import Request
 from adapters.errors import CONTEXT_LENGTH_EXCEEDED, ErrorCode, GatewayError
+from adapters.kinds import Request
 from adapters.profile import Profile
 from adapters.request import ChatRequest
 from adapters.tools.prompt import without_tools

@@ -5,8 +5,8 @@ from contextlib import aclosing
 from typing import TypeAlias, TypeVar
 
 from adapters.base import Adapter, Events
-from adapters.embedding import Request
 from adapters.events import Event
+from adapters.kinds import Request
 from adapters.transport.failures import cut_short
 
 R = TypeVar("R")

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from adapters.base import Adapter, Events
-from adapters.embedding import Request
 from adapters.errors import ErrorCode, GatewayError
-from adapters.events import Extra, Finish, Start, Usage, Vectors
+from adapters.events import Extra, Finish, Product, Start, Usage
+from adapters.kinds import Request
 from adapters.profile import Profile
 from adapters.request import AssistantMessage, ChatRequest, Message, ToolChoice, UserMessage
 from adapters.tools.prompt import as_written
@@ -66,7 +66,7 @@ class _Repair:
             async for event in events:
                 if isinstance(event, Usage):
                     self._usage = _sum(self._usage, event)
-                elif isinstance(event, Start | Vectors) or (isinstance(event, Extra) and event.level == "reply"):
+                elif isinstance(event, Start | Product) or (isinstance(event, Extra) and event.level == "reply"):
                     if again is None:
                         yield event
                 else:

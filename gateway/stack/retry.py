@@ -6,8 +6,8 @@ import time
 from dataclasses import dataclass
 
 from adapters.base import Events
-from adapters.embedding import Request
 from adapters.errors import GatewayError
+from adapters.kinds import Request
 from gateway.providers.row import Row
 from gateway.stack.failover import Failover
 from gateway.stack.relay import Begun, relay

@@ -33,12 +33,13 @@ def sqlite_engine(path: Path) -> Engine:
 class Database:
     """All work runs on one thread, each piece in a transaction."""
 
-    def __init__(self, path: Path) -> None:
-        """Brings the schema up to date, so it blocks."""
+    def __init__(self, path: Path, prepare: Callable[[Connection], None] | None = None) -> None:
+        """Brings the schema up to date, by our migrations or by `prepare`, so it blocks."""
+        path.parent.mkdir(exist_ok=True)
         self._path = path
         self._engine = sqlite_engine(path)
         self._thread = ThreadPoolExecutor(1, "database")
-        self._transact(_migrate)
+        self._transact(prepare or _migrate)
 
     async def run(self, work: Callable[[Connection], T]) -> T:
         async with asyncio.timeout(_SECONDS):

@@ -21,7 +21,7 @@ def shared_agent(tmp_path_factory, session_provider):
     for file in (PLUGINS / "extra_tools.py", GUARD / "sitecustomize.py"):
         shutil.copy(file, folder / "site")
     env = {"PYTHONPATH": folder / "site", "OPENAI_API_KEY": SECRET}
-    agent = Agent(folder, session_provider, '[agent]\ntrusted_domains = ["127.0.0.1"]', env)
+    agent = Agent(folder, session_provider, '[agent]\ntrusted_domains = ["127.0.0.1"]\nskills = "use"', env)
     yield agent
     agent.server.stop()
 

@@ -68,22 +68,6 @@ def test_date_math(agent, arguments, expected):
     assert expected.items() <= agent.tool("do_date_math", **arguments)["result"].items()
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
-        "name,price\na,1500.5\nb,\nc,2",
-        "name,price,\na,1500.5,\nb,,\nc,2,\nTotal,1502.5,",
-        "sep=;\nname;price\na;1.500,5\nb;N/A\nc;2\n\n",
-        'Prices,\nname,price\na,"1,500.5"\nb\nc,2',
-    ],
-)
-def test_a_table_is_profiled_as_people_save_it(agent, text):
-    agent.write("t.csv", text)
-    profile = agent.tool("profile_tabular_columns", path="t.csv")["result"]
-    assert profile["rows"] == 3
-    assert {"name": "price", "missing": 1, "min": 2, "max": 1500.5}.items() <= profile["columns"][1].items()
-
-
 @pytest.fixture
 def http_server():
     with socket.create_server(("127.0.0.1", 0)) as probe:

@@ -75,6 +75,16 @@ class Agent:
     def tool(self, name, /, approve=False, **arguments):
         return self.post(f"tools/{name}", arguments=arguments, approve=approve)
 
+    def result(self, name, /, **arguments):
+        reply = self.tool(name, **arguments)
+        assert reply["ok"], reply
+        return reply["result"]
+
+    def artifact(self, name, run_id="direct"):
+        response = self.http.get(f"/agent/runs/{run_id}/artifacts/{name}")
+        assert response.is_success, response.text
+        return response.content
+
     def write(self, name, data):
         (file := self.workspace / name).parent.mkdir(parents=True, exist_ok=True)
         file.write_bytes(data if isinstance(data, bytes) else data.encode())

@@ -23,6 +23,13 @@ class Checkpoint:
                 header = json.loads(file.read(header_size))
             self._tensors |= {name: (path, 8 + header_size, tensor) for name, tensor in header.items()}
 
+    @property
+    def names(self) -> list[str]:
+        return [name for name in self._tensors if name != "__metadata__"]
+
+    def whole(self, name: str) -> NDArray[np.float32]:
+        return np.concatenate(list(self.rows(name))).reshape(self._tensors[name][2]["shape"])
+
     def rows(self, name: str) -> Iterator[NDArray[np.float32]]:
         """The tensor in float32, as slabs of whole rows. A vector is one row."""
         path, data_start, tensor = self._tensors[name]

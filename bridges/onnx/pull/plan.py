@@ -9,7 +9,16 @@ TOKENIZER_FILES = (
     *("tokenizer.json", "tokenizer_config.json", "chat_template.jinja"),
     *("special_tokens_map.json", "generation_config.json"),
 )
-_EMBEDDING_FILES = ["config.json", "tokenizer.json", "onnx/model.onnx"]
+_FILES_OF_KIND = {
+    "embedding": ["config.json", "tokenizer.json", "onnx/model.onnx"],
+    "speech": [
+        "config.json",
+        "tokenizer.json",
+        "generation_config.json",
+        "preprocessor_config.json",
+        "model.safetensors",
+    ],
+}
 
 
 class Plan(NamedTuple):
@@ -20,8 +29,8 @@ class Plan(NamedTuple):
 
 def plan_for(repository: str, listed: list[str], subfolder: str, kind: str) -> Plan:
     """No code is ever fetched, and no pickled weights."""
-    if kind == "embedding":
-        return Plan(_EMBEDDING_FILES, is_ready=True)
+    if kind in _FILES_OF_KIND:
+        return Plan(_FILES_OF_KIND[kind], is_ready=True)
     paths = [path for path in map(PurePosixPath, listed) if path.is_relative_to(subfolder) and _is_plain(path.name)]
     builds = [path.parent for path in paths if path.name == "genai_config.json"]
     if builds:

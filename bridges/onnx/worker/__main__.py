@@ -1,4 +1,4 @@
-"""python -P -m bridges.onnx.worker FOLDER chat|embedding LOCK OPTIONS"""
+"""python -P -m bridges.onnx.worker FOLDER chat|embedding|speech LOCK OPTIONS"""
 
 import sys
 from collections.abc import Iterator
@@ -48,13 +48,15 @@ def _loading(folder: Path, lock: Path, channel: Channel) -> Iterator[None]:
 
 
 def _load(folder: Path, kind: str, options: Options, channel: Channel) -> Scheduler:
+    from bridges.onnx.speech.transcriber import Transcriber
     from bridges.onnx.worker.embedding import Embedder
     from bridges.onnx.worker.generation import answer
     from bridges.onnx.worker.model import load, loading_from
 
     with loading_from(folder, options):
-        if kind == "embedding":
-            scheduler = Scheduler(Embedder(folder, options).embed, channel.send)
+        if kind != "chat":
+            start = Embedder(folder, options).embed if kind == "embedding" else Transcriber(folder).transcribe
+            scheduler = Scheduler(start, channel.send)
             channel.send(Ready())
             return scheduler
         model = load(folder, options)

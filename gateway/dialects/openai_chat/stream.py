@@ -6,12 +6,14 @@ from adapters.events import (
     Event,
     Extra,
     Finish,
+    Picture,
     ReasoningDelta,
     RefusalDelta,
     Start,
     TextDelta,
     ToolCallDelta,
     ToolCallStart,
+    Transcript,
     Usage,
     Vectors,
 )
@@ -60,7 +62,7 @@ class StreamWriter:
                 }
             case Usage():
                 self._usage = event
-            case Sealed() | Vectors():
+            case Sealed() | Vectors() | Transcript() | Picture():
                 pass
         return b""
 

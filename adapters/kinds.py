@@ -1,7 +1,7 @@
-"""An embedding request, and the backends that can answer one."""
+"""The kinds of request beside chat: embeddings, transcription and images."""
 
-from collections.abc import AsyncGenerator, Iterator
-from typing import Protocol, TypeAlias, runtime_checkable
+from collections.abc import Iterator
+from typing import TypeAlias
 
 from adapters.errors import invalid_input
 from adapters.events import Event, Finish, Start, Usage, Vectors
@@ -26,13 +26,39 @@ class EmbeddingRequest(Node, frozen=True, kw_only=True):
         return texts
 
 
-Request: TypeAlias = ChatRequest | EmbeddingRequest
+class Upload(Node, frozen=True):
+    name: str
+    kind: str
+    """Its media type."""
+    data: bytes
 
 
-@runtime_checkable
-class Embedder(Protocol):
-    def embed(self, request: EmbeddingRequest) -> AsyncGenerator[Event, None]:
-        """Yield `Start`, `Vectors` in the order of the inputs, `Finish`, and `Usage` if it is known."""
+class TranscriptionRequest(Node, frozen=True, kw_only=True):
+    model: str
+    audio: Upload
+    language: str | None = None
+    prompt: str | None = None
+    timestamps: bool = False
+    extra: Json = {}
+    options: CallOptions = CallOptions()
+
+
+class ImageRequest(Node, frozen=True, kw_only=True):
+    model: str
+    prompt: str
+    images: list[Upload] = []
+    """To edit. With none, an image is made afresh."""
+    mask: Upload | None = None
+    extra: Json = {}
+    options: CallOptions = CallOptions()
+
+
+Request: TypeAlias = ChatRequest | EmbeddingRequest | TranscriptionRequest | ImageRequest
+METHODS: dict[type, str] = {EmbeddingRequest: "embed", TranscriptionRequest: "transcribe", ImageRequest: "paint"}
+"""What a backend has beside `chat`, if it serves that kind.
+
+Each takes the request, and yields `Start`, its `Vectors`, `Transcript` or `Picture`s, `Finish`, and `Usage` if known.
+"""
 
 
 def embedded(request: EmbeddingRequest, start: Start, rows: list[list[float]], tokens: int | None) -> Iterator[Event]:

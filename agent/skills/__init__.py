@@ -1,0 +1,1 @@
+"""What the agent learns from its runs, and the skills that it is given."""

@@ -1,0 +1,1 @@
+"""How often the agent gets everyday tasks right."""

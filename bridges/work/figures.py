@@ -1,0 +1,26 @@
+"""Plots, saved as artifacts."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+
+@contextmanager
+def drawing(file: Path, title: str, x_label: str = "", y_label: str = "") -> Iterator[Axes]:
+    """Labels stay text: a dollar sign starts no formula."""
+    style = {
+        "text.parse_math": False,
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "agg.path.chunksize": 10_000,
+    }
+    with matplotlib.rc_context(style):  # type: ignore[arg-type]
+        figure = Figure((7, 4.5), dpi=110, layout="constrained")
+        axes = figure.add_subplot()
+        yield axes
+        axes.set(title=title[:100], xlabel=x_label[:80], ylabel=y_label[:80])
+        figure.savefig(file, format="png")

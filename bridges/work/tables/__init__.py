@@ -1,0 +1,1 @@
+"""Tables: one loader, and the tools on top of it."""

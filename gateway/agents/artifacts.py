@@ -1,0 +1,38 @@
+"""The files that tools make. Sandboxed code writes here too, so no link is followed. Every function blocks."""
+
+import os
+from pathlib import Path
+from urllib.parse import quote
+
+from adapters.errors import ErrorCode, GatewayError
+from adapters.request import Json
+
+_MOST_LISTED = 500
+_MOST_DIRECT = 200
+
+
+def listed(folder: Path, run_id: str) -> list[Json]:
+    """The oldest first."""
+    found = []
+    for file in _files(folder)[-_MOST_LISTED:]:
+        name = file.relative_to(folder).as_posix().encode(errors="replace").decode()
+        url = f"/agent/runs/{run_id}/artifacts/{quote(name)}"
+        found.append({"name": name, "bytes": file.stat().st_size, "url": url})
+    return found
+
+
+def locate(folder: Path, name: str) -> Path:
+    if (file := folder / name) not in _files(folder):
+        raise GatewayError(ErrorCode.FILE_NOT_FOUND, f"The run has no artifact '{name[:100]}'.")
+    return file
+
+
+def prune(folder: Path) -> None:
+    """For the folder that direct calls share."""
+    for file in _files(folder)[:-_MOST_DIRECT]:
+        file.unlink(missing_ok=True)
+
+
+def _files(folder: Path) -> list[Path]:
+    paths = (Path(place, name) for place, _, names in os.walk(folder) for name in names)
+    return sorted((path for path in paths if path.is_file() and not path.is_symlink()), key=os.path.getmtime)
