@@ -9,11 +9,12 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 _TEXTS = {
-    "README.md": "# Lantern\n\nLantern is a command-line tool that backs up photos to a local disk. It skips duplicates "
-    "by their checksum.\n\nInstall it with pip. It is released under the Apache licence.\n",
+    "README.md": "# Lantern\n\nLantern is a command-line tool that backs up photos to a local disk. "
+    "It skips duplicates by their checksum.\n\nInstall it with pip. It is released under the Apache licence.\n",
     "pyproject.toml": '[project]\nname = "lantern"\ndependencies = ["click", "pillow"]\n',
     "lantern/main.py": "from lantern.store import copy_photo\n\nMAX_RETRIES = 7\n",
-    "lantern/store.py": "def copy_photo(source, target):\n    # TODO: keep the timestamps\n    target.write_bytes(source)\n",
+    "lantern/store.py": "def copy_photo(source, target):\n    # TODO: keep the timestamps\n"
+    "    target.write_bytes(source)\n",
     "tests/test_store.py": "def test_copy():\n    pass\n",
     "docs/holidays.md": "# Holidays\n\nEach employee has 27 days of paid leave a year.\n",
     "docs/travel.md": "# Travel\n\nA hotel may cost up to 140 euros a night.\n",

@@ -180,7 +180,7 @@ class Runtime:
             progress=lambda text: journal.announce("progress", {"text": self._redact(text)}),
         )
         every_tool, guidance = await self.tools(), Guidance()
-        if context.model and job.request["skills"] and context.settings.skills != "off":
+        if context.model and job.request.get("skills") and context.settings.skills != "off":
             guidance = await journal.step("skills", partial(guidance_for, task.task, every_tool, context), Guidance)
             journal.note(skills=guidance.skills)
         tools = {name: tool for name, tool in every_tool.items() if names is None or name in names}

@@ -35,7 +35,7 @@ def sleepers(seconds):
 def test_code_reads_the_workspace_and_writes_only_its_artifacts(agent):
     code = "import os; open(os.environ['ARTIFACTS'] + '/out', 'w').write(open('data.txt').read())"
     assert python(agent, code)["ok"]
-    assert (agent.server.home / "artifacts" / "direct" / "out").read_text() == "42"
+    assert agent.artifact("out") == b"42"
     for change in (
         "open('data.txt', 'w')",
         "os.remove('data.txt')",

@@ -48,12 +48,10 @@ class Network:
     def _attended(self, states: Array, name: str, memory: Memory) -> Array:
         states = self._normed(states, f"{name}_layer_norm")
         if name.endswith("self_attn"):
-            new = self._heads(states, f"{name}.k_proj"), self._heads(states, f"{name}.v_proj")
-            memory[name] = (
-                tuple(np.concatenate(pair, 1) for pair in zip(memory[name], new, strict=True))
-                if name in memory
-                else new
-            )  # type: ignore[assignment]
+            keys, values = self._heads(states, f"{name}.k_proj"), self._heads(states, f"{name}.v_proj")
+            if earlier := memory.get(name):
+                keys, values = np.concatenate((earlier[0], keys), 1), np.concatenate((earlier[1], values), 1)
+            memory[name] = keys, values
         queries, (keys, values) = self._heads(states, f"{name}.q_proj"), memory[name]
         scores = (queries * queries.shape[-1] ** -0.5) @ keys.transpose(0, 2, 1)
         if name.startswith("decoder") and name.endswith("self_attn"):
