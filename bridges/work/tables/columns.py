@@ -3,7 +3,7 @@
 import datetime
 from collections.abc import Mapping
 from typing import Any, TypeVar
-from unicodedata import normalize
+from unicodedata import is_normalized, normalize
 
 import numpy as np
 import pandas as pd
@@ -23,10 +23,16 @@ class Column:
 
     def __init__(self, name: str, cells: "pd.Series[Any]") -> None:
         self.name = name
+        self.counts: pd.Series[int] | None = None
+        """How often each value of a text column comes, if `typed` has learnt that on its way."""
         self._codes, distinct = pd.factorize(cells.to_numpy())
-        self._cells = [_tidy(cell) if isinstance(cell, str) else cell for cell in distinct]
-        self._texts = [cell for cell in self._cells if isinstance(cell, str) and not _is_gap(cell)]
-        self._typed = {type(cell) for cell in self._cells} - {str}
+        self._cells = distinct.tolist()
+        self._typed = set(map(type, self._cells)) - {str}
+        self._is_tidy = not self._typed and _are_tidy(self._cells)
+        if not self._is_tidy:
+            self._cells = [_tidy(cell) if isinstance(cell, str) else cell for cell in self._cells]
+        texts = [cell for cell in self._cells if isinstance(cell, str)] if self._typed else self._cells
+        self._texts = [text for text in texts if len(text) > _LONGEST_GAP or not _is_gap(text)]
         is_empty = not (self._texts or self._typed)
         can_be_numbers = not is_empty and self._typed <= {int, float}
         self.numbers, self._units = read_numbers(self._texts) if can_be_numbers else ({}, set())
@@ -64,7 +70,11 @@ class Column:
         cells = self._cells
         if self._typed:
             cells = [cell if isinstance(cell, str) else str(cell).removesuffix(".0") for cell in cells]
-        return self._expanded(pd.array([None if cell in gaps else cell for cell in cells], "str"), np.nan)
+        values = pd.Series([None if cell in gaps else cell for cell in cells], dtype="str")
+        if self._is_tidy:
+            counts = np.bincount(self._codes[self._codes >= 0], minlength=len(cells))
+            self.counts = pd.Series(counts, pd.Index(values))[values.notna().to_numpy()]
+        return self._expanded(values, np.nan)
 
     def _doubt(self) -> str:
         readings: Mapping[Any, Any] = self.numbers or self.dates
@@ -85,6 +95,13 @@ class Column:
         if not some or (not self._typed and sum(map(is_figure, some[:20])) * 2 <= len(some[:20])):
             return None
         return next((text for text in self._texts[:100_000] if not is_figure(text)), some[-1])
+
+
+def _are_tidy(texts: list[str]) -> bool:
+    """Whether `_tidy` would change none. For a million texts this is many times faster than trying it."""
+    joined = "\0".join(texts)
+    has_marks = any(mark in joined for mark in ('="', "\ufeff", "\u200b"))
+    return not has_marks and is_normalized("NFC", joined) and list(map(str.strip, texts)) == texts
 
 
 def _tidy(text: str) -> str:

@@ -25,6 +25,8 @@ class Table:
     assumptions: list[str]
     ambiguities: list[str]
     sheets: tuple[str, ...]
+    counts: "dict[str, pd.Series[int] | None]"
+    """See `Column.counts`."""
 
     @property
     def notes(self) -> Json:
@@ -64,9 +66,11 @@ def load(file: str, sheet: str = "", decimal: str = "", day_first: bool | None =
         orders = {next(iter(column.dates)) for column in columns.values() if len(column.dates) == 1}
         day_first = orders.pop() if len(orders) == 1 else None
         notes += [f"Dates have the {'day' if day_first else 'month'} first."] * (day_first is not None)
+    counts = {}
     for name in list(columns):
-        raw[name] = columns.pop(name).typed(decimal, day_first, notes, doubts)
-    return Table(pd.DataFrame(raw, copy=False), notes, doubts, cells.sheets)
+        raw[name] = (column := columns.pop(name)).typed(decimal, day_first, notes, doubts)
+        counts[name] = column.counts
+    return Table(pd.DataFrame(raw, copy=False), notes, doubts, cells.sheets, counts)
 
 
 def _names(cells: Cells, frame: pd.DataFrame, notes: list[str]) -> dict[int, str]:

@@ -22,7 +22,7 @@ def preview(source: Json, rows: int) -> Json:
 
 def profile(source: Json) -> Json:
     table = load(**source)
-    columns = [_described(str(name), values) for name, values in table.frame.iloc[:, :_MOST_COLUMNS].items()]
+    columns = [_described(name, table.frame[name], table.counts.get(name)) for name in table.frame.columns[:_MOST_COLUMNS]]
     if (more := table.frame.shape[1] - _MOST_COLUMNS) > 0:
         table.assumptions.append(f"{more} more columns are not shown.")
     return {"rows": len(table.frame), "columns": columns, "assumptions": [], **table.notes}
@@ -46,11 +46,11 @@ def plain(value: Any) -> Any:
     return f"{value[:_LONGEST_CELL]}…" if isinstance(value, str) and len(value) > _LONGEST_CELL else value
 
 
-def _described(name: str, values: "pd.Series[Any]") -> Json:
+def _described(name: str, values: "pd.Series[Any]", counts: "pd.Series[int] | None") -> Json:
     kind = type_of(values)
     column: Json = {"name": name, "type": kind, "missing": 0, "min": None, "max": None, "mean": None}
     if kind in ("text", "boolean"):
-        counts = values.value_counts(sort=False)
+        counts = values.value_counts(sort=False) if counts is None else counts
         common = {str(plain(value)): int(count) for value, count in counts.nlargest(3).items() if count > 1}
         return column | {"missing": len(values) - int(counts.sum()), "distinct": len(counts), "most_common": common}
     column |= {"missing": int(values.isna().sum()), "min": plain(values.min()), "max": plain(values.max())}
