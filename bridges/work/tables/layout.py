@@ -11,6 +11,10 @@ from bridges.work import Problem
 
 NO_DELIMITER = "\x1f"
 _FIGURE = re.compile(r"\W{0,3}\d[\d\s.,:/'TZ+-]*\W{0,2}")
+_UNIT = re.compile(
+    r"[(\[]\D.{0,15}[)\]]|[$€£¥₹%#]|°[CF]?|USD|EUR|GBP|([kMGcmµun]?(g|m|s|[lL]|W|Wh|V|A|Hz|Pa|J|N|B|mol)[²³23]?/?){1,2}"
+    r"|[a-z]{1,3}/[a-z]{1,3}|h|min|days?|years?|pcs|units?|count|ppm|lbs?|ft|in|mph|yyyy-mm-dd"
+)
 _YEAR_OR_MONTH = re.compile(r"(19|20)\d\d(-\d\d)?")
 
 
@@ -74,7 +78,18 @@ def find_header(rows: list[list[str]]) -> Header:
     notes = [f"{len(titles)} row(s) above the table are left out as a title: '{titles[0][:80]}'."] if titles else []
     names = [] if is_data else rows[at]
     notes += ["The first row holds data, so the columns are numbered."] * is_data
-    return Header(names + [""] * (max(map(len, rows[at:])) - len(names)), at + (not is_data), notes)
+    names = names + [""] * (max(map(len, rows[at:])) - len(names))
+    if not is_data and _are_units(following, rows[at + 2 : at + 12]) and following is rows[at + 1]:
+        notes.append(f"The row below the header is left out as units: {', '.join(filter(None, following))}.")
+        at += 1
+    return Header(names, at + (not is_data), notes)
+
+
+def _are_units(row: list[str], below: list[list[str]]) -> bool:
+    """Whether it holds only units, of which one stands above figures."""
+    units = {column: cell for column, cell in enumerate(row) if cell not in ("", "-")}
+    is_above_figures = any(_FIGURE.fullmatch(other[n]) for other in below for n in units if n < len(other))
+    return is_above_figures and all(map(_UNIT.fullmatch, units.values()))
 
 
 def _is_like(row: list[str], following: list[str]) -> bool:

@@ -16,6 +16,7 @@ from bridges.work.tables.sources import Cells, read_cells
 
 _TOTAL = re.compile(r"(grand |sub)?totals?\b.{0,20}|sum|summe|gesamt|soma", re.IGNORECASE)
 _FOOTNOTE = re.compile(r"```|[*#\x1a\0].*|\(?\d+ rows?.*|\S+ \S+ \S.*|\w+: .*", re.DOTALL)
+_DATE_NAME = re.compile(r"(^|[\W_])(?i:date|day|datum|fecha)$|^(?i:date)[\W_](?!id)|[a-z]Date$")
 _MOST_FOOTER_ROWS = 10
 
 
@@ -70,6 +71,10 @@ def load(file: str, sheet: str = "", decimal: str = "", day_first: bool | None =
     for name in list(columns):
         raw[name] = (column := columns.pop(name)).typed(decimal, day_first, notes, doubts)
         counts[name] = column.counts
+    for name in filter(_DATE_NAME.search, raw):
+        if raw[name].dtype.kind in "if" and 20_000 < raw[name].min() <= raw[name].max() < 60_000:
+            raw[name] = pd.to_datetime(raw[name], unit="D", origin="1899-12-30").dt.round("s")
+            notes.append(f"'{name}' holds a spreadsheet's day numbers, which are read as dates.")
     return Table(pd.DataFrame(raw, copy=False), notes, doubts, cells.sheets, counts)
 
 

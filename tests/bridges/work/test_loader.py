@@ -40,6 +40,8 @@ def cells(table):
         'Prices,,\nAs of:,March,\n\nname,price,day\nZoë,"$1,500.50",3/25/24\nBo,-,4/1/24\nAl,($2.00),\n',
         'name,price,day\nZoë,1\u202f500.5,"March 25, 2024"\nBo,,1-Apr-24\nAl,-2\nTotal,1498.5,\n\nSource: the till\n',
         "# made by a program, version 2\n" + CLEAN.replace("Al,", "name,price,day\nAl,"),
+        CLEAN.replace("day\n", "day\n,(EUR),-\n"),
+        CLEAN.replace("2024-03-25", "45376").replace("2024-04-01", "45383"),
         f"```csv\n{CLEAN}```\n",
     ],
 )
