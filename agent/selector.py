@@ -11,6 +11,9 @@ from bridges.work.words import terms_of, words_of
 _ADDRESS = re.compile(r"(https?)://\S+")
 _FILE_NAME = re.compile(r"\b[\w./-]*\w(\.[A-Za-z]\w{0,6})\b")
 _VAGUE = {"file", "text", "get", "data"}
+_TEXT_FORMS = {"json", "yaml", "toml", "readme"}
+_GENERAL = ("list_files", "search_files", "read_code_file")
+"""Offered when nothing else fits."""
 
 
 def suffixes_in(text: str) -> set[str]:
@@ -27,24 +30,32 @@ def select(tools: list[Tool], request: str, steps: list[Step], most: int, favour
     # A file that the task names, or that a listing or a search has shown, is there to be read.
     has_text = bool(suffixes - {suffix for tool in tools for suffix in tool.suffixes})
     has_text |= bool(last and last.tool in ("list_files", "search_files"))
+    has_text |= bool(wanted & _TEXT_FORMS)
+    covered: set[str] = set()
 
     def score(tool: Tool) -> float:
-        points = (
-            2 * len(wanted & terms_of(f"{tool.name} {tool.keywords}")) + len(wanted & terms_of(tool.description)) / 2
-        )
-        if tool.suffixes:
-            points = points + 3 if suffixes & set(tool.suffixes) else points / (4 if suffixes else 2)
+        """What a better tool has covered counts for less, so that each part of a task gets one."""
+        own, described = terms_of(f"{tool.name} {tool.keywords}"), terms_of(tool.description)
+        points = sum((2 * (term in own) + (term in described) / 2) / (1 + (term in covered)) for term in wanted)
+        if kinds := suffixes & set(tool.suffixes):
+            points += 1.5 if kinds <= covered else 3
+        elif tool.suffixes:
+            points /= 4 if suffixes else 2
+        points *= not tool.topic or bool(wanted & terms_of(tool.topic))
         points += 6 * (tool.name in request or tool.name in advice) + 3 * (tool.name in favoured)
         points += 3 * bool(last and last.failure and last.tool == tool.name)
-        return points + 3 * bool(has_text and tool.name == "read_code_file")
+        return points + 3 * bool(has_text and tool.name == "read_code_file") + (tool.name in _GENERAL) / 10
 
-    scores = {tool.name: score(tool) for tool in tools}
-    best = sorted(scores, key=lambda name: -scores[name])[:most]
+    scores, left = dict[str, float](), list(tools)
+    while left and len(scores) < most:
+        left.remove(best := max(left, key=score))
+        scores[best.name] = score(best)
+        covered |= terms_of(f"{best.name} {best.keywords} {best.description}") | set(best.suffixes)
     if most > FEW_TOOLS:
-        return [tool for tool in tools if tool.name in best]
-    least = 0 if len(tools) <= most else max(2, scores[best[0]] / 3)
-    fitting = [name for name in best if scores[name] >= least] or best
-    named = set(re.findall(r"\w+", advice + "".join(re.findall("`.+?`", last.observation if last else "")))) | {
-        *words_of(prose)
-    }
+        return [tool for tool in tools if tool.name in scores]
+    least = 0 if len(tools) <= most else max(2, max(scores.values(), default=0) / 4)
+    fitting = [name for name in scores if scores[name] >= least] or list(scores)
+    named = {*re.findall(r"\w+", advice + "".join(re.findall("`.+?`", last.observation if last else "")))}
+    named |= {word + ending for word in words_of(prose) for ending in ("", "s")}
+    named |= {"path"} if suffixes or "/" in prose or wanted & {"folder", "directory"} else set()
     return [tool.without(set(tool.rare) - named) for tool in tools if tool.name in fitting]

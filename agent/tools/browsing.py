@@ -16,7 +16,11 @@ from agent.tools.sites import Url
 from agent.tools.web import fetch_page, not_trusted
 from agent.tools.workers import why_missing
 
-_FACTS: dict[str, Any] = {"permissions": ("network",), "timeout": 120}
+_FACTS: dict[str, Any] = {
+    "permissions": ("network",),
+    "timeout": 120,
+    "topic": "browser http https link page site web click button",
+}
 Text = Annotated[str, Field(min_length=1, max_length=1000)]
 
 

@@ -15,7 +15,11 @@ from agent.tools import Failure, ToolError, tool
 _NEAR = {"today": 0, "now": 0, "tomorrow": 1, "yesterday": -1}
 
 
-@tool(risk="low", keywords="after before ago weekday today tomorrow until between calendar")
+@tool(
+    risk="low",
+    keywords="after before ago weekday today tomorrow until between calendar",
+    rare=("days", "weeks", "months", "years"),
+)
 def do_date_math(
     date: Annotated[str, Field(max_length=100, description="Such as 2024-06-04, or today.")] = "today",
     days: Annotated[int, Field(description="Days to add. Negative goes back.")] = 0,

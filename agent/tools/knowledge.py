@@ -22,10 +22,18 @@ _TEXTS = (".md", ".markdown", ".mdx", ".txt", ".text", ".rst", ".adoc", ".org", 
 _BARE_NAMES = ("readme", "license", "changelog", "notes", "contributing")
 _MOST_FILES, _MOST_PASSAGES = 200_000, 500_000
 _FILES_AT_ONCE, _PASSAGES_AT_ONCE = 50, 64
+_TOPIC = "knowledge documentation document docs notes according index indexed"
 _INGEST_FIRST = "Call knowledge_ingest_workspace_docs first."
 
 
-@tool(risk="medium", permissions=("read",), timeout=6 * 3600, keywords="index knowledge base", rare=("suffixes",))
+@tool(
+    risk="medium",
+    permissions=("read",),
+    timeout=6 * 3600,
+    keywords="index knowledge base",
+    topic="index ingest knowledge",
+    rare=("suffixes", "path"),
+)
 async def knowledge_ingest_workspace_docs(
     context: Context,
     path: FolderPath = ".",
@@ -104,7 +112,13 @@ async def _read(context: Context, names: list[str]) -> dict[str, list[Passage] |
     return {name: found for name, found in read.items() if found is not None}
 
 
-@tool(risk="low", timeout=120, keywords="knowledge base documentation docs notes according look", rare=("k", "method"))
+@tool(
+    risk="low",
+    timeout=120,
+    keywords="knowledge base documentation docs notes according look",
+    topic=_TOPIC,
+    rare=("k", "method"),
+)
 async def kb_search(
     context: Context,
     query: Annotated[str, Field(description="A question, or some words.")],
@@ -120,7 +134,7 @@ async def kb_search(
     return found
 
 
-@tool(risk="low", keywords="whole")
+@tool(risk="low", keywords="whole", topic="indexed knowledge")
 async def knowledge_get_doc(context: Context, path: FilePath, page: Page = 1) -> str:
     """Get the text of an indexed document."""
     name = context.shown(await asyncio.to_thread(context.policy.path, path))
@@ -129,7 +143,7 @@ async def knowledge_get_doc(context: Context, path: FilePath, page: Page = 1) ->
     return page_of(in_pieces("".join(passage.text for passage in passages), context.page_characters), page, path)
 
 
-@tool(risk="low", keywords="indexed")
+@tool(risk="low", keywords="indexed", topic="indexed knowledge source")
 async def knowledge_list_sources(context: Context, limit: Annotated[int, Field(ge=1, le=10_000)] = 100) -> Json:
     """List the indexed documents."""
     return await context.knowledge.store.sources(limit)

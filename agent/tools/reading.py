@@ -54,14 +54,24 @@ def _files(context: Context, path: str) -> Iterator[str]:
         level = deeper
 
 
-@tool(risk="low", permissions=("read",), keywords="workspace folder directory project walk show which structure")
+@tool(
+    risk="low",
+    permissions=("read",),
+    keywords="workspace folder directory project walk show which structure",
+    rare=("path",),
+)
 def list_files(context: Context, path: FolderPath = ".") -> list[str]:
     """List the files in a folder and its subfolders."""
     found = list(islice(_files(context, path), _MOST_FILES + 1))
     return found if len(found) <= _MOST_FILES else [*found[:-1], "… and more. List a subfolder to see them."]
 
 
-@tool(risk="low", permissions=("read",), keywords="find grep where locate occurs mentions contains string key")
+@tool(
+    risk="low",
+    permissions=("read",),
+    keywords="find grep where locate occurs mentions contains string key",
+    rare=("path",),
+)
 def search_files(
     context: Context,
     query: Annotated[str, Field(min_length=1, description="The text to find.")],

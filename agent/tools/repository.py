@@ -86,7 +86,13 @@ _MANIFESTS: dict[str, Callable[[str], Found]] = {
 }
 
 
-@tool(risk="low", permissions=("read",), timeout=120, keywords="repo codebase project walk workspace tour overview")
+@tool(
+    risk="low",
+    permissions=("read",),
+    timeout=120,
+    keywords="repo codebase project walk workspace tour overview",
+    rare=("path",),
+)
 def analyze_repository(context: Context, path: FolderPath = ".") -> Json:
     """Walk through a workspace or project: its layout, languages, dependencies, entry points and tests."""
     root = context.policy.path(path)

@@ -91,6 +91,8 @@ class Tool:
     """Further words that a task may use for it."""
     suffixes: tuple[str, ...] = ()
     """The kinds of file that it is for."""
+    topic: str = ""
+    """If there are any, a small model is offered the tool only for a task with one of these words."""
     rare: tuple[str, ...] = ()
     """Parameters that a small model is shown only once the task or a result names them."""
     obstacle: Callable[[Context], str | None] = lambda context: None

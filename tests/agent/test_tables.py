@@ -109,6 +109,11 @@ def test_a_classification_is_checked_for_leakage_tuned_and_explained(agent, hous
     )
 
 
+def test_classes_may_be_numbers(agent):
+    agent.write("t.csv", "size,sold\n" + "".join(f"{n},{int(n % 40 > 19)}\n" for n in range(40)))
+    assert agent.result("model_suggest", path="t.csv", target="sold")["ranking"][-1]["model"] == "dummy"
+
+
 def test_learning_checks_its_path_and_target_first(agent, houses):
     assert agent.tool("train_models", path="house.csv", target="price")["failure"] == "missing_input"
     wrong = agent.tool("train_models", target="prize", **houses)

@@ -38,6 +38,8 @@ def build(data: Dataset, name: str, settings: Json | None = None) -> Any:
     """With the settings that tuning has left for this data, unless others are given."""
     estimator = _ESTIMATORS[name][data.is_classification]()
     fixed: Json = {"random_state": data.seed, "class_weight": "balanced"}
+    # A forest's plain "balanced" fails on labels such as "0" and "1".
+    fixed |= {"class_weight": "balanced_subsample"} if name == "forest" else {}
     fixed |= {"max_iter": 1000} if name == "linear" else {}
     fixed |= {"max_samples": _ROWS_FOR_A_TREE} if len(data.train) > _ROWS_FOR_A_TREE else {}
     fixed = {key: value for key, value in fixed.items() if key in estimator.get_params()}
