@@ -17,6 +17,7 @@ from agent.skills.guidance import Guidance
 from agent.tools import Context, Failure, Tool, ToolError, tool
 from agent.trace import Ending, Outcome, Step
 
+_BE_BRIEF = "\nKeep the answer to a few sentences."
 _UNREACHABLE = ("network_error", "timeout", "unavailable_model", "permission_denied")
 
 
@@ -61,7 +62,9 @@ class Run:
         self._usage = {"prompt_tokens": 0, "completion_tokens": 0, "total_tokens": 0}
         parts: list[Part] = [TextPart(task.task), *map(ImagePart, task.images)]
         asked = UserMessage(content=parts if task.images else task.task)
-        self.history = History(earlier, asked, self._profile.context_tokens, guidance.text)
+        self.history = History(
+            earlier, asked, self._profile.context_tokens, guidance.text + _BE_BRIEF * context.is_small
+        )
 
     @property
     def steps(self) -> list[Step]:

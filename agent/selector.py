@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from dataclasses import replace
 
 from agent.tools import Tool
 from agent.tools.tool import FEW_TOOLS
@@ -10,6 +11,7 @@ from bridges.work.words import terms_of, words_of
 
 _ADDRESS = re.compile(r"(https?)://\S+")
 _FILE_NAME = re.compile(r"\b[\w./-]*\w(\.[A-Za-z]\w{0,6})\b")
+_PLAIN_PATH = re.compile(r"\w[\w./-]*[,;:?!]?")
 _VAGUE = {"file", "text", "get", "data"}
 _TEXT_FORMS = {"json", "yaml", "toml", "readme"}
 _GENERAL = ("list_files", "search_files", "read_code_file")
@@ -58,4 +60,20 @@ def select(tools: list[Tool], request: str, steps: list[Step], most: int, favour
     named = {*re.findall(r"\w+", advice + "".join(re.findall("`.+?`", last.observation if last else "")))}
     named |= {word + ending for word in words_of(prose) for ending in ("", "s")}
     named |= {"path"} if suffixes or "/" in prose or wanted & {"folder", "directory"} else set()
-    return [tool.without(set(tool.rare) - named) for tool in tools if tool.name in fitting]
+    offered = [tool.without(set(tool.rare) - named) for tool in tools if tool.name in fitting]
+    files = [found[0] for found in _FILE_NAME.finditer(_ADDRESS.sub(" ", request))]
+    is_plain = all(_PLAIN_PATH.fullmatch(word) for word in request.split() if _FILE_NAME.search(word))
+    return [_for_files(tool, files) for tool in offered] if files and is_plain and not last else offered
+
+
+def _for_files(tool: Tool, files: list[str]) -> Tool:
+    """In its first call, a small model writes such things as path/to/README.md unless it is held to the task's names."""
+    properties = tool.parameters.get("properties", {})
+    if "read" not in tool.permissions or "path" not in properties:
+        return tool
+    choices = [
+        *dict.fromkeys(files),
+        *([default] if (default := properties["path"].get("default")) is not None else []),
+    ]
+    narrowed = properties | {"path": properties["path"] | {"enum": choices}}
+    return replace(tool, parameters=tool.parameters | {"properties": narrowed})

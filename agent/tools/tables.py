@@ -79,7 +79,7 @@ async def analyze_tabular_with_python(
 @tool(
     risk="medium",
     keywords="chart graph draw histogram scatter curve",
-    rare=(*LOADER_OPTIONS, "kind", "title", "x_min", "x_max"),
+    rare=(*LOADER_OPTIONS, "path", "kind", "title", "x_min", "x_max"),
     **_FACTS | {"suffixes": ()},
 )
 async def make_plot(

@@ -22,3 +22,11 @@ def test_a_small_model_gets_a_tool_for_each_part_of_its_task_and_no_stray_one(ta
 def test_a_small_model_is_shown_only_the_options_that_its_task_names():
     (dates,) = select(TOOLS, "Which date is one week after today?", [], 1)
     assert list(dates.parameters["properties"]) == ["date", "weeks", "until"]
+
+
+def test_a_small_model_reads_the_file_that_its_task_names():
+    def paths(task):
+        return select(TOOLS, task, [], 1)[0].parameters["properties"]["path"].get("enum")
+
+    assert paths("Summarize docs/a.md, please") == ["docs/a.md"]
+    assert paths("Summarize 'my notes.md'") is None
