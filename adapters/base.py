@@ -18,7 +18,10 @@ class Adapter(Protocol):
 
 
 class Backend(Protocol):
-    """Speaks one protocol to one endpoint, at the bottom of the stack. It may have `kinds.METHODS` too."""
+    """Speaks one protocol to one endpoint, at the bottom of the stack.
+
+    It may have `kinds.METHODS` too, and `context_sizes`, which gives each model's context in tokens.
+    """
 
     def chat(self, request: ChatRequest) -> Events:
         """As `Adapter.send`."""

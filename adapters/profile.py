@@ -38,6 +38,10 @@ class Profile(Struct, frozen=True, kw_only=True, omit_defaults=True):
     max_output_tokens: int | None = None
     """The limit to send if the protocol needs one and the client gave none."""
 
+    # What it costs, in US dollars for a million tokens. These beat the list prices.
+    input_price: float | None = None
+    output_price: float | None = None
+
     # For the agent.
     context_tokens: int = 64_000
     """How much history it is given."""

@@ -4,6 +4,7 @@ Each `extra` holds the fields of a Chat Completions request that we did not know
 that protocol forwards them.
 """
 
+from collections.abc import Callable
 from typing import Any, Literal, TypeAlias
 
 from msgspec import Struct
@@ -143,6 +144,9 @@ class CallOptions(Node, frozen=True):
     write_cache: bool = True
     max_tokens_field: str = "max_tokens"
     """The client's spelling of the token limit."""
+    retry: bool = True
+    on_rejected: Callable[[list[ToolCall]], None] | None = None
+    """Is told the calls of each reply that the repair turns down."""
 
 
 class ChatRequest(Node, frozen=True, kw_only=True):

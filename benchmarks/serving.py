@@ -21,7 +21,18 @@ def serving(folder: Path, config: str = "") -> Iterator[httpx.Client]:
     variables = {
         name: value for name, value in os.environ.items() if not name.startswith("HOBGATE_") or "MODELS" in name
     }
-    command = [sys.executable, "-P", "-m", "gateway", "serve", "--port", "0", "--no-pull", "--workspace", folder / "work"]
+    command = [
+        sys.executable,
+        "-P",
+        "-m",
+        "gateway",
+        "serve",
+        "--port",
+        "0",
+        "--no-pull",
+        "--workspace",
+        folder / "work",
+    ]
     with (log := folder / "server.log").open("wb") as stream:
         server = subprocess.Popen(
             list(map(str, command)), env=variables | {"HOBGATE_HOME": str(folder / "home")}, stderr=stream

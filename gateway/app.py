@@ -22,8 +22,12 @@ from gateway.routes import (
     agent_skills,
     agent_tools,
     cache,
+    documents,
     embeddings,
+    evaluations,
+    inventory,
     local_models,
+    measurements,
     media,
     models,
     providers,
@@ -38,6 +42,7 @@ CHAT_PATH = "/v1/chat/completions"
 _ROUTES = (
     *(embeddings, media, models, local_models, providers),
     *(agent_runs, agent_tools, agent_sessions, agent_skills),
+    *(inventory, evaluations, measurements, documents),
     *(cache, status),
 )
 

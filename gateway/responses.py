@@ -20,6 +20,8 @@ STREAM_HEADERS = [
     (b"cache-control", b"no-cache"),
     (b"x-accel-buffering", b"no"),
 ]
+INERT_HEADERS = {"content-security-policy": "sandbox; default-src 'none'", "x-content-type-options": "nosniff"}
+"""For a file with a user's or a model's text in it. A browser runs no script in it."""
 # JSON may hold these raw, but clients that read with `iter_lines()` would split an event at them.
 _LINE_SEPARATORS = [(chr(code).encode(), b"\\u%04x" % code) for code in (0x85, 0x2028, 0x2029)]
 

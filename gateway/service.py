@@ -11,6 +11,7 @@ from adapters.local import LocalAdapter
 from gateway.agents.host import AgentHost
 from gateway.config.files import ConfigError
 from gateway.config.settings import Settings
+from gateway.inventory.probes import Probes
 from gateway.providers.connection import Connection
 from gateway.providers.plugins import Plugins
 from gateway.providers.provider import UNNUMBERED, Provider
@@ -18,6 +19,7 @@ from gateway.providers.registry import load_providers
 from gateway.redaction import Redactor
 from gateway.routing.listing import Listing
 from gateway.routing.names import DEFAULT_ALIAS, Names
+from gateway.routing.recommendation import Recommendation
 from gateway.routing.router import Router
 from gateway.stack.assemble import Shared, assemble
 from gateway.stack.cache import ResponseCache
@@ -36,7 +38,9 @@ class Service:
         self.settings = settings
         self.plugins = Plugins()
         providers = load_providers(settings, self.plugins)
-        self.names = Names(providers, settings.config.table("aliases"))
+        self.names = Names(
+            providers, settings.config.table("aliases"), settings.variables, Recommendation(settings.home)
+        )
         _make_home(settings)
         self.gate = Gate(settings.server.allow_remote)
         self.redact = Redactor(_secrets(settings, providers.values()))
@@ -52,6 +56,7 @@ class Service:
         }
         self.listing = Listing(self.names, self._backends, self.gate, self.redact, settings.variables)
         self.router = Router(self.names, stacks, self.listing, self.health)
+        self.probes = Probes(self.router, self.local.library, settings)
         self.agents = AgentHost(settings, self.router, self.local.library, self.redact)
 
     @asynccontextmanager
@@ -70,11 +75,11 @@ class Service:
         try:
             yield
         finally:
-            await asyncio.wait(
-                [asyncio.create_task(self.agents.aclose())], timeout=30
-            )  # While its model still answers.
+            # First, while its model still answers.
+            await asyncio.wait([asyncio.create_task(self.agents.aclose())], timeout=30)
             backends = [backend for slots in self._backends.values() for backend in slots.values()]
-            closing = [self.cache.store.aclose(), self.reasoning_store.aclose(), *(b.aclose() for b in backends)]
+            closing = [self.cache.store.aclose(), self.reasoning_store.aclose(), self.probes.aclose()]
+            closing += [backend.aclose() for backend in backends]
             await asyncio.wait([asyncio.create_task(close) for close in closing], timeout=15)
 
     def withdraw_keys(self) -> None:

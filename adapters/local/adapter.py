@@ -1,8 +1,10 @@
 """The backend of the `local:` prefix."""
 
-from contextlib import aclosing
+import asyncio
+from contextlib import aclosing, suppress
 from importlib.util import find_spec
 
+from adapters import jsontext
 from adapters.base import Endpoint, Events
 from adapters.bridge.translate import to_chat
 from adapters.errors import invalid_input, missing_extra
@@ -70,6 +72,17 @@ class LocalAdapter:
     async def list_models(self) -> list[str]:
         models = await self.library.every_model()
         return ["default", *(name for name, model in models.items() if model.installed or model.pulling)]
+
+    async def context_sizes(self) -> dict[str, int]:
+        def read(model: LocalModel) -> int:
+            with suppress(OSError, ValueError, KeyError, TypeError):
+                return int(
+                    jsontext.decode((model.folder / "genai_config.json").read_bytes())["model"]["context_length"]
+                )
+            return 0
+
+        models = await self.library.every_model()
+        return await asyncio.to_thread(lambda: {name: size for name, one in models.items() if (size := read(one))})
 
     async def aclose(self) -> None:
         await self.library.aclose()

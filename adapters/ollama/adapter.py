@@ -55,6 +55,18 @@ class OllamaAdapter:
         async with self._http.open("GET", self._http.url("api/tags")) as response:
             return [str(model["name"]) for model in (await read_json(response))["models"] or ()]
 
+    async def context_sizes(self) -> dict[str, int]:
+        sizes: dict[str, int] = {}
+        for model in await self.list_models():
+            if not model.removesuffix(":latest").endswith("cloud"):  # Ollama would ask its cloud about these.
+                async with self._http.open(
+                    "POST", self._http.url("api/show"), jsontext.encode({"model": model})
+                ) as shown:
+                    facts = (await read_json(shown)).get("model_info") or {}
+                    if size := facts.get(f"{facts.get('general.architecture')}.context_length"):
+                        sizes[model] = int(size)
+        return sizes
+
     async def aclose(self) -> None:
         await self._http.aclose()
 

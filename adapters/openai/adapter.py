@@ -12,7 +12,7 @@ from adapters.kinds import EmbeddingRequest, ImageRequest, TranscriptionRequest,
 from adapters.openai import media
 from adapters.openai.reader import ReplyReader
 from adapters.openai.writer import write_request
-from adapters.request import ChatRequest
+from adapters.request import ChatRequest, Json
 from adapters.transport.failures import cut_short, rate_limits
 from adapters.transport.framing import ServerSentEvents
 from adapters.transport.http import HttpClient, drain, read_frames, read_json
@@ -77,9 +77,19 @@ class OpenAIAdapter:
                 yield event
 
     async def list_models(self) -> list[str]:
+        return [str(model["id"]) for model in await self._listing()]
+
+    async def context_sizes(self) -> dict[str, int]:
+        """Under the names that vLLM, LM Studio, OpenRouter and Groq give it."""
+        fields = ("max_model_len", "max_context_length", "context_length", "context_window")
+        listing = await self._listing()
+        return {str(one["id"]): one[field] for one in listing for field in fields if isinstance(one.get(field), int)}
+
+    async def _listing(self) -> list[Json]:
         async with self._http.open("GET", self._http.url("models")) as response:
             listing = await read_json(response)
-            return [str(model["id"]) for model in (listing if isinstance(listing, list) else listing["data"])]
+            models = listing if isinstance(listing, list) else listing["data"]
+            return [{**model, "id": model["id"]} for model in models]
 
     async def aclose(self) -> None:
         await self._http.aclose()

@@ -23,6 +23,7 @@ _EXTRAS = {
     "documents": ("markitdown", "pdfminer", "mammoth", "pptx", "openpyxl", "pypdfium2"),
     "tables": ("pandas", "python_calamine", "matplotlib"),
     "ml": ("pandas", "python_calamine", "matplotlib", "sklearn", "optuna"),
+    "evals": ("py3langid", "pyarrow"),
     "browser": ("playwright",),
     "media": ("av", "PIL", "resvg_py"),
 }

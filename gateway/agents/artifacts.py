@@ -36,3 +36,9 @@ def prune(folder: Path) -> None:
 def _files(folder: Path) -> list[Path]:
     paths = (Path(place, name) for place, _, names in os.walk(folder) for name in names)
     return sorted((path for path in paths if path.is_file() and not path.is_symlink()), key=os.path.getmtime)
+
+
+def place(folder: Path, files: dict[str, bytes]) -> None:
+    for name, data in files.items():
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / Path(name).name).write_bytes(data)

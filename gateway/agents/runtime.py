@@ -5,6 +5,7 @@ import logging
 import secrets
 import shutil
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -21,7 +22,6 @@ from agent.knowledge.index import Knowledge
 from agent.mcp.servers import Server
 from agent.planner import NO_MODEL
 from agent.policy import Policy
-from agent.ports import Models
 from agent.run import Run, Task
 from agent.sandbox.sandbox import Sandbox
 from agent.skills.guidance import Guidance, guidance_for, learn
@@ -29,9 +29,13 @@ from agent.skills.library import Library
 from agent.tools import Context, Tool
 from agent.tools.registry import load_tools
 from gateway.agents import artifacts
+from gateway.agents.models import GatewayModels
 from gateway.config.settings import Settings
+from gateway.evals.bench import Bench
+from gateway.evals.lab import Lab
 from gateway.jobs.engine import Jobs
 from gateway.jobs.journal import Journal
+from gateway.jobs.shapes import ENDED, MEASUREMENTS, JobEvent
 from gateway.stores.knowledge import KnowledgeStore
 from gateway.stores.sessions import Sessions
 from gateway.suggest import did_you_mean
@@ -50,7 +54,7 @@ class Runtime:
     def __init__(
         self,
         settings: Settings,
-        models: Models,
+        models: GatewayModels,
         redact: Callable[[str], str],
         servers: dict[str, Server],
         mcp_file: Path,
@@ -90,13 +94,19 @@ class Runtime:
                 connection.Connection(*entry, workspace, settings.variables) for entry in servers.items()
             ]
         self.sessions = Sessions(str(workspace))
-        self.jobs = Jobs(
-            home, workspace, {KIND: self._run}, lambda old: shutil.rmtree(self._artifacts / old, ignore_errors=True)
+        workers = {KIND: self._run} | dict.fromkeys(MEASUREMENTS, lambda journal: self.lab.work(journal))
+        self.jobs = Jobs(home, workspace, workers, lambda old: shutil.rmtree(self._artifacts / old, ignore_errors=True))
+        self.lab: Lab = Lab(
+            self.jobs, Bench(models, self._common.sandbox, policy, self.run_to_end), settings, self.offered_tools
         )
 
     async def tools(self) -> dict[str, Tool]:
         await asyncio.gather(*(connection.ready() for connection in self._connections))
         return {tool.name: tool for connection in self._connections for tool in connection.tools} | self._own_tools
+
+    async def offered_tools(self) -> list[Json]:
+        usable = (tool for tool in (await self.tools()).values() if not tool.obstacle(self._common))
+        return [{"name": tool.name, "description": tool.description, "parameters": tool.parameters} for tool in usable]
 
     async def describe_tools(self) -> Json:
         facts = ("name", "description", "parameters", "owner", "permissions", "risk", "timeout", "retries")
@@ -130,7 +140,7 @@ class Runtime:
         reply = {"ok": not outcome.failure, "result": outcome.result, "failure": outcome.failure, "message": message}
         return reply | ({"artifacts": made} if made else {})
 
-    async def start(self, request: Json) -> str:
+    async def start(self, request: Json, run_id: str | None = None) -> str:
         """`request` has the fields of `Task`, with `session_id`, `tools` and `trusted_domains`."""
         known = [*await self.tools(), ASK_USER]
         for name in request["tools"] or ():
@@ -146,7 +156,32 @@ class Runtime:
             "skills": [],
         }
         may_ask = request["tools"] is None or ASK_USER in request["tools"]
-        return await self.jobs.start(KIND, request | {"may_ask": may_ask}, state)
+        return await self.jobs.start(KIND, request | {"may_ask": may_ask}, state, run_id)
+
+    async def run_to_end(self, run_id: str, request: Json, files: dict[str, bytes]) -> Json:
+        """Start an unattended run with `files` as its first artifacts, unless it was started before a crash."""
+        changed = asyncio.Event()
+
+        def listener(event: JobEvent) -> None:
+            if event.kind == "status":
+                changed.set()
+
+        await self.jobs.listen(run_id, listener, on=True)
+        try:
+            if not await self.jobs.exists(run_id):
+                await asyncio.to_thread(artifacts.place, self._artifacts / run_id, files)
+                await asyncio.shield(self.start(request, run_id))
+            while (await self.jobs.get(run_id)).status not in ENDED:
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(changed.wait(), 30)
+                changed.clear()
+            return await self.show(run_id)
+        except asyncio.CancelledError:
+            if not self.jobs.is_closing and await self.jobs.exists(run_id):
+                await self.jobs.cancel(run_id)
+            raise
+        finally:
+            await self.jobs.listen(run_id, listener, on=False)
 
     async def show(self, run_id: str) -> Json:
         job = await self.jobs.get(run_id)
@@ -189,7 +224,7 @@ class Runtime:
             ending = await run.go()
             outcome = "succeeded" if ending.reason == "answered" else "failed", ending.reason
         finally:
-            if not self.jobs.is_closing:
+            if not self.jobs.is_closing and job.request.get("learn", True):
                 context = context if run.has_model else replace(context, model=None)
                 await learn(task.task, outcome, run.steps, guidance, every_tool, context, self._redact)
         if ending.reason != "answered":

@@ -8,18 +8,23 @@ from typing import Annotated
 import typer
 
 from adapters.errors import GatewayError
-from gateway.cli import models
+from gateway.cli import models, selftest
 from gateway.cli.ask import ask
+from gateway.cli.bakeoff import bakeoff
 from gateway.cli.chat import chat
 from gateway.cli.doctor import doctor
+from gateway.cli.evaluate import evaluate, judge
+from gateway.cli.inventory import inventory, probe
 from gateway.cli.serve import serve
 from gateway.config.files import ConfigError
 
 # Typer's own tracebacks can print local variables, and so keys.
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (serve, ask, chat, doctor):
+for command in (serve, ask, chat, doctor, probe, inventory, bakeoff, judge):
     app.command()(command)
+app.command("eval")(evaluate)
 app.add_typer(models.app, name="models")
+app.add_typer(selftest.app, name="selftest")
 
 
 def _print_version(wanted: bool) -> None:

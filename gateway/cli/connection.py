@@ -8,6 +8,7 @@ from typing import Any
 
 import httpx
 
+from adapters import jsontext
 from adapters.errors import ErrorCode, GatewayError
 from adapters.request import Json
 from gateway.config.settings import Settings
@@ -55,11 +56,16 @@ async def connect(settings: Settings, model: str = "", *, same_workspace: bool =
 
 
 async def call(client: Client, method: str, path: str, body: Json | None = None) -> Json:
-    response = await client.request(method, path, json=body)
+    response = await client.request(method, path, content=None if body is None else jsontext.encode(body))
     document: Json = response.json()
     if response.is_error:
         raise_if_error(document)
     return document
+
+
+async def call_once(settings: Settings, method: str, path: str, body: Json | None = None) -> Json:
+    async with connect(settings) as client:
+        return await call(client, method, path, body)
 
 
 def raise_if_error(document: Any) -> None:

@@ -8,7 +8,7 @@ from adapters import jsontext
 from adapters.errors import ErrorCode, GatewayError
 from adapters.local.progress import progress_display
 from adapters.request import Json
-from gateway.cli.connection import call, connect
+from gateway.cli.connection import call, call_once, connect
 from gateway.cli.options import AsJson, Config, EnvFile, settings_from
 from gateway.config.settings import Settings
 from gateway.server import run
@@ -32,7 +32,7 @@ def list_models(as_json: AsJson = False, config: Config = None, env_file: EnvFil
 
     Example: hobgate models list --json
     """
-    listing = run(_once(settings_from(config, env_file), "GET", _ROUTE))
+    listing = run(call_once(settings_from(config, env_file), "GET", _ROUTE))
     if as_json:
         typer.echo(jsontext.encode(listing))
         return
@@ -66,17 +66,12 @@ def rm(name: Name, as_json: AsJson = False, config: Config = None, env_file: Env
 
     Example: hobgate models rm smollm2-135m
     """
-    model = run(_once(settings_from(config, env_file), "DELETE", _address(name)))
+    model = run(call_once(settings_from(config, env_file), "DELETE", _address(name)))
     typer.echo(jsontext.encode(model) if as_json else f"{model['id']} is removed.")
 
 
 def _address(name: str) -> str:
     return f"{_ROUTE}/{quote('local:' + name.removeprefix('local:'), safe='')}"
-
-
-async def _once(settings: Settings, method: str, path: str) -> Json:
-    async with connect(settings) as client:
-        return await call(client, method, path)
 
 
 async def _pull(settings: Settings, name: str, force: bool) -> Json:

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from gateway.config.settings import Settings, load_settings
+from gateway.config.variables import split_list
 
 Config = Annotated[
     Path | None,
@@ -15,6 +16,14 @@ EnvFile = Annotated[Path | None, typer.Option(metavar="FILE", help="Variables to
 AllowRemote = Annotated[bool, typer.Option("--allow-remote", help="Open the gate: let prompts go to remote models.")]
 NoPull = Annotated[bool, typer.Option("--no-pull", help="Do not download the embedded model at start.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+ModelList = Annotated[list[str] | None, typer.Argument(metavar="MODEL...", help="Aliases, or prefix:model.")]
+ModelOption = Annotated[list[str] | None, typer.Option("--model", "--models", "-m", help="Repeat it, or use commas.")]
+MaxCost = Annotated[float | None, typer.Option(min=0, metavar="DOLLARS", help="Stop before it costs more.")]
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask before spending money.")]
+
+
+def model_names(*given: list[str] | None) -> list[str]:
+    return [name for texts in given for text in texts or () for name in split_list(text)]
 
 
 def settings_from(config: Path | None, env_file: Path | None, **flags: Any) -> Settings:

@@ -3,9 +3,9 @@
 import asyncio
 import hashlib
 import logging
-import secrets
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
+from contextvars import Context
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -15,7 +15,7 @@ from filelock import FileLock, Timeout
 from adapters.errors import ErrorCode, GatewayError
 from adapters.request import Json
 from gateway.jobs.journal import Journal, Stopped
-from gateway.jobs.shapes import ENDED, JobEvent, JobRecord
+from gateway.jobs.shapes import ENDED, JobEvent, JobRecord, new_id
 from gateway.stores import jobs as store
 from gateway.stores.database import Database, sqlite_engine
 from gateway.stores.tables import jobs as table
@@ -67,32 +67,47 @@ class Jobs:
 
         @DBOS.workflow(name="job", max_recovery_attempts=None)
         async def workflow(job_id: str) -> None:
-            await self._work(job_id)
+            job = await self.get(job_id)
+            if job.status not in ENDED and job.workflow_id == DBOS.workflow_id:
+                await self._work(job)
+            elif job.status in ENDED:
+                self._open.discard(job_id)
 
         self._workflow = workflow
+        for job in await self.find(table.c.executor == self._executor, table.c.status.not_in(ENDED)):
+            if not job.request.get("restart", True):
+                error = {"code": "interrupted", "message": "Its server stopped. It can be resumed."}
+                await self.set_status(job.id, "end", "cancelled", {"error": error})
         DBOS.launch()
         finished = await DBOS.list_workflows_async(status=["SUCCESS", "ERROR"], load_input=False, load_output=False)
         await DBOS.delete_workflows_async([one.workflow_id for one in finished])
         for job in await self.find(table.c.executor == self._executor, table.c.status.not_in(ENDED)):
             self._open.add(job.id)
-            if not await DBOS.get_workflow_status_async(job.id):  # The server died between the two writes.
-                await self._begin(job.id)
+            if not await DBOS.get_workflow_status_async(job.workflow_id):  # The server died between the two writes.
+                await self._begin(job)
 
-    async def start(self, kind: str, request: Json, state: Json) -> str:
-        if len(self._open) >= MOST_OPEN:
-            message = f"{MOST_OPEN} jobs are running or waiting already. Answer or cancel some."
-            raise GatewayError(ErrorCode.RATE_LIMITED, message, retry_after=5)
-        job = JobRecord(
-            f"{kind}_{secrets.token_hex(12)}", kind, self._workspace, self._executor, "queued", request, state
-        )
+    async def start(self, kind: str, request: Json, state: Json, job_id: str | None = None) -> str:
+        self._check_room()
+        job = JobRecord(job_id or new_id(kind), kind, self._workspace, self._executor, "queued", request, state)
         for removed in await self.database.run(lambda db: store.create(db, job)):
             await asyncio.to_thread(self._on_removed, removed)
-        self._open.add(job.id)
-        await self._begin(job.id)
+        await self._begin(job)
         if len(self._ended) >= 100:  # DBOS's copy of their steps is of no more use. The newest may still be closing.
             old, self._ended = self._ended[:50], self._ended[50:]
             await DBOS.delete_workflows_async(old)
         return job.id
+
+    async def reopen(self, job_id: str, request: Json) -> None:
+        """Run a job that was cancelled or has failed again, from its start, with these changes to its request."""
+        self._check_room()
+        if (await self.get(job_id)).status in ENDED:
+            async with asyncio.timeout(30):
+                while job_id in self._open:  # noqa: ASYNC110  (its last steps are being wound up)
+                    await asyncio.sleep(0.02)
+        if not await self.database.run(lambda db: store.reopen(db, job_id, self._executor, request)):
+            message = f"It is {(await self.get(job_id)).status}. Only one that was cancelled or has failed can resume."
+            raise GatewayError(ErrorCode.INVALID_INPUT, message, status=409)
+        await self._begin(await self.get(job_id))
 
     async def find(self, *conditions: Any, limit: int | None = None) -> list[JobRecord]:
         return await self.database.run(
@@ -101,6 +116,9 @@ class Jobs:
 
     async def newest(self, kind: str, limit: int, status: str | None = None) -> list[JobRecord]:
         return await self.find(table.c.kind == kind, *[table.c.status == status] * bool(status), limit=limit)
+
+    async def exists(self, job_id: str) -> bool:
+        return bool(await self.find(table.c.id == job_id))
 
     async def get(self, job_id: str) -> JobRecord:
         if found := await self.find(table.c.id == job_id):
@@ -173,17 +191,29 @@ class Jobs:
             raise GatewayError(ErrorCode.INVALID_INPUT, message, status=409)
         return job
 
-    async def _begin(self, job_id: str) -> None:
-        with SetWorkflowID(job_id):
-            await DBOS.start_workflow_async(self._workflow, job_id)
+    def _check_room(self) -> None:
+        if len(self._open) >= MOST_OPEN:
+            message = f"{MOST_OPEN} jobs are running or waiting already. Answer or cancel some."
+            raise GatewayError(ErrorCode.RATE_LIMITED, message, retry_after=5)
 
-    async def _work(self, job_id: str) -> None:
-        journal = self._journals[job_id] = Journal(self, await self.get(job_id))
+    async def _begin(self, job: JobRecord) -> None:
+        self._open.add(job.id)
+        # In a context of its own, or a job that another one starts would be DBOS's child of it.
+        await asyncio.create_task(self._start_workflow(job), context=Context())
+
+    async def _start_workflow(self, job: JobRecord) -> None:
+        with SetWorkflowID(job.workflow_id):
+            await DBOS.start_workflow_async(self._workflow, job.id)
+
+    async def _work(self, job: JobRecord) -> None:
+        journal = self._journals[job_id := job.id] = Journal(self, job)
         try:
             await self.set_status(job_id, "begin", "running", {})
             status, state = await self._workers[journal.job.kind](journal)
         except Stopped:
             status, state = "cancelled", _NOT_WAITING
+        except GatewayError as error:
+            status, state = "failed", {"error": {"code": error.code.value, "message": error.message}}
         except Exception as error:
             log.error("%s failed unexpectedly", job_id, exc_info=error)
             message = f"Hobgate failed unexpectedly. The server's log has the details under {job_id}."
@@ -194,7 +224,7 @@ class Jobs:
             await asyncio.Future()
         await self.set_status(job_id, "end", status, journal.notes | state)
         self._open.discard(job_id)
-        self._ended.append(job_id)
+        self._ended.append(journal.job.workflow_id)
 
 
 def _free_executor(folder: Path, workspace: str) -> FileLock:

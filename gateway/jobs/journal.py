@@ -69,6 +69,11 @@ class Journal:
         notes, self.notes = self.notes, {}
         await self._jobs.append(self.job.id, f"event-{next(self._events)}", kind, data, notes | state)
 
+    async def show_progress(self, **state: Any) -> None:
+        """Change the job, with an event that is not kept."""
+        await self._jobs.database.run(lambda db: store.change(db, self.job.id, state))
+        self.announce("progress", state)
+
     def note(self, **state: Any) -> None:
         self.notes |= state
 

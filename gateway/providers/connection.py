@@ -34,6 +34,10 @@ class Connection:
     async def list_models(self) -> list[str]:
         return await (await self._backend(self._provider.row.protocol)).list_models()
 
+    async def context_sizes(self) -> dict[str, int]:
+        ask_backend = getattr(await self._backend(self._provider.row.protocol), "context_sizes", None)
+        return await ask_backend() if ask_backend else {}
+
     async def aclose(self) -> None:
         for backend in self._backends.values():
             await backend.aclose()

@@ -30,6 +30,8 @@ class Row(Struct, frozen=True, kw_only=True):
     """What to tell a client, for as long as the row has no address."""
     listed_if_set: tuple[VariableName, ...] = ()
     """If any variables are named, the provider is asked for its models only when one of them is set."""
+    priced_as: str | None = None
+    """The provider's id in genai-prices. None goes by the model's name."""
 
     base_url: str = ""
     base_url_env: VariableName | None = None

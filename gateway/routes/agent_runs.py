@@ -14,14 +14,13 @@ from gateway.dialects.fields import Fields
 from gateway.dialects.openai_chat.messages import read_message
 from gateway.jobs.shapes import ENDED, WAITING
 from gateway.middleware.keys import caller_of
-from gateway.responses import JsonResponse
+from gateway.responses import INERT_HEADERS, JsonResponse
 from gateway.routes.body import described_body, read_json_body
 from gateway.routes.dependencies import TheService
 from gateway.routes.interruption import Interruptible
 from gateway.routes.job_events import EventStream, follow, last_event, settled
 from gateway.routing.names import DEFAULT_ALIAS
 from gateway.service import Service
-from gateway.stack.gate import GateClosed
 
 router = APIRouter(prefix="/agent", tags=["Agent"])
 
@@ -81,8 +80,7 @@ async def list_artifacts(id: str, service: TheService) -> Response:
 async def read_artifact(id: str, name: str, service: TheService) -> Response:
     """A browser runs no script in it."""
     folder = await service.agents.call(lambda runtime: runtime.artifacts_of(id))
-    headers = {"content-security-policy": "sandbox; default-src 'none'", "x-content-type-options": "nosniff"}
-    return FileResponse(await asyncio.to_thread(artifacts.locate, folder, name), headers=headers)
+    return FileResponse(await asyncio.to_thread(artifacts.locate, folder, name), headers=INERT_HEADERS)
 
 
 @router.post("/runs/{id}/approve", openapi_extra=described_body({"approve": True}, approve=_FLAG, wait=_COUNT))
@@ -159,12 +157,9 @@ def _read_run(fields: Fields, service: Service) -> Json:
 
 
 def usable_model(model: str, service: Service) -> str:
-    """A model that is only down is left to the planner. A wrong name or a shut gate is the caller's to mend."""
-    targets = service.names.resolve(model)
-    if model != "none" and not targets:
-        raise service.router.unknown_model(model[:200])
-    if targets and not any(service.gate.allows(*target) for target in targets):
-        raise GateClosed(targets[0].provider.prefix)
+    """A model that is only down is left to the planner."""
+    if model != "none":
+        service.router.check_usable(model)
     return model
 
 

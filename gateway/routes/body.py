@@ -2,15 +2,18 @@
 
 import asyncio
 import json
+import re
 from itertools import accumulate
-from typing import Any
+from typing import Any, TypeVar
 
-from starlette.requests import ClientDisconnect
+import msgspec
+from starlette.requests import ClientDisconnect, Request
 from starlette.types import Receive
 
 from adapters import jsontext
 from adapters.errors import ErrorCode, GatewayError, invalid_input
 
+T = TypeVar("T")
 MAX_DEPTH = 128
 MAX_CONTAINERS = 100_000  # Each is a Python step later on, during which no other request is served.
 UPLOAD_SECONDS = 120
@@ -19,7 +22,29 @@ _NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
 _STEPS = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")
 
 
-async def read_json_body(receive: Receive) -> Any:
+async def body_as(request: Request, kind: type[T]) -> T:
+    """No body is an empty object, and null is absence."""
+    body = await read_json_body(request.receive, empty=b"{}")
+    try:
+        return msgspec.convert(jsontext.without_nulls(body) if isinstance(body, dict) else body, kind)
+    except msgspec.ValidationError as error:
+        field = re.search(r"(?:`\$\.|field `)([^`]+)`$", str(error))
+        raise invalid_input(f"{str(error).replace('`$.', '`')[:500]}.", field and field[1][:100]) from None
+
+
+def described(kind: type) -> dict[str, Any]:
+    """`openapi_extra` for a route that reads its body as `kind`."""
+    top, parts = msgspec.json.schema_components([kind], ref_template="{name}")
+
+    def inlined(node: Any) -> Any:
+        if isinstance(node, dict):
+            return inlined(parts[node["$ref"]]) if "$ref" in node else {key: inlined(one) for key, one in node.items()}
+        return list(map(inlined, node)) if isinstance(node, list) else node
+
+    return {"requestBody": {"content": {"application/json": {"schema": inlined(top[0])}}}}
+
+
+async def read_json_body(receive: Receive, empty: bytes = b"") -> Any:
     pieces = []
     try:
         async with asyncio.timeout(UPLOAD_SECONDS):
@@ -31,7 +56,7 @@ async def read_json_body(receive: Receive) -> Any:
                 raise ClientDisconnect
     except TimeoutError:
         raise GatewayError(ErrorCode.TIMEOUT, f"The request body did not arrive in {UPLOAD_SECONDS} s.") from None
-    body = b"".join(pieces)
+    body = b"".join(pieces) or empty
     return parse_body(body) if len(body) <= _INLINE_BYTES else await asyncio.to_thread(parse_body, body)
 
 

@@ -3,6 +3,8 @@
 import asyncio
 import time
 from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
 
 from adapters.base import Backend
 from adapters.errors import ErrorCode, GatewayError
@@ -41,7 +43,7 @@ class Listing:
         return target.provider.missing_setting()
 
     def aliases(self) -> list[str]:
-        return [name for name, targets in self._names.aliases.items() if not all(map(self.obstacle, targets))]
+        return [name for name in self._names.set_aliases() if not all(map(self.obstacle, self._names.resolve(name)))]
 
     async def everything(self) -> list[str]:
         """Aliases, then each provider's models. One that is gated, not set up or down is left out."""
@@ -61,6 +63,13 @@ class Listing:
         if provider.prefix not in self._asking:
             self._asking[provider.prefix] = asyncio.create_task(self._ask(provider))
         return await asyncio.shield(self._asking[provider.prefix])
+
+    async def context_sizes(self, provider: Provider) -> dict[str, int]:
+        """Of a provider that has just listed its models, if it tells them soon."""
+        backend: Any = next(iter(self._backends[provider.prefix].values()))
+        with suppress(Exception):
+            return dict(await asyncio.wait_for(backend.context_sizes(), _LOCAL_TIMEOUT / 2))
+        return {}
 
     def last_seen(self) -> list[str]:
         """The models of earlier listings, which costs no request."""

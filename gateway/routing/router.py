@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from adapters.base import Adapter, Events
 from adapters.errors import ErrorCode, GatewayError
 from adapters.kinds import Request
+from adapters.request import ChatRequest
 from gateway.routing.listing import Listing
 from gateway.routing.names import Names, Target
 from gateway.stack.gate import GateClosed
@@ -32,6 +33,12 @@ class Router:
         targets = self.names.resolve(request.model)
         if not targets:
             raise self.unknown_model(request.model)
+        if (
+            request.model in self.names.temperatures
+            and isinstance(request, ChatRequest)
+            and request.temperature is None
+        ):
+            request = replace(request, temperature=self.names.temperatures[request.model])
         failures: list[tuple[Target, GatewayError]] = []
         for target in sorted(targets, key=self._is_cooling) if len(targets) > 1 else targets:
             try:
@@ -45,6 +52,13 @@ class Router:
 
     def _is_cooling(self, target: Target) -> bool:
         return self.health.is_cooling(target.provider.prefix, target.model)
+
+    def check_usable(self, name: str) -> None:
+        """Raises for what the caller must mend: a wrong name, or a shut gate."""
+        if not (targets := self.names.resolve(name)):
+            raise self.unknown_model(name[:200])
+        if all(isinstance(self.listing.obstacle(target), GateClosed) for target in targets):
+            raise GateClosed(targets[0].provider.prefix)
 
     def unknown_model(self, name: str) -> GatewayError:
         hint = did_you_mean(name, [*self.names.respellings(name), *self.listing.last_seen()])

@@ -83,13 +83,15 @@ class _Repair:
             if not (problem := await asyncio.to_thread(self._problem, draft)):
                 for ready in draft.release():
                     yield ready
-            elif again is not None or (request.options.stream and draft.text and request.response_format):
+                continue
+            if request.options.on_rejected:
+                request.options.on_rejected(draft.calls)
+            if again is not None or (request.options.stream and draft.text and request.response_format):
                 message = f"The model's reply was not valid{', twice' * (again is not None)}. {problem}"
                 raise GatewayError(ErrorCode.PARSE_ERROR, f"{message} Try again, or use a stronger model.")
-            else:
-                async with aclosing(self._attempt(self._asked_again(draft, problem), choice)) as second:
-                    async for event in second:
-                        yield event
+            async with aclosing(self._attempt(self._asked_again(draft, problem), choice)) as second:
+                async for event in second:
+                    yield event
 
     def _problem(self, draft: Draft) -> str | None:
         from adapters.tools.check import call_problem, json_problem  # Slow to import, and this is a thread.

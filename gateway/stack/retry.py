@@ -27,7 +27,7 @@ class Retried:
 
     async def _begin(self, request: Request) -> Begun:
         began = time.monotonic()
-        for attempt in range(self.row.retries):
+        for attempt in range(self.row.retries * request.options.retry):
             try:
                 return await self.inner.begin(request)
             except GatewayError as error:

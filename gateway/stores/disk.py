@@ -102,6 +102,10 @@ class DiskStore:
         await self._flush()
         return await self._run(measure) or (0, 0)
 
+    async def values(self) -> list[bytes]:
+        await self._flush()
+        return await self._run(lambda cache: [value for key in cache if (value := cache.get(key))]) or []
+
     async def clear(self) -> int:
         """Remove every entry, and say how many there were."""
         await self._flush()

@@ -23,8 +23,10 @@ def create(db: Connection, job: JobRecord) -> list[str]:
     """Returns the old jobs that were removed to make room."""
     texts = {"request": jsontext.to_text(job.request), "state": jsontext.to_text(job.state)}
     db.execute(insert(jobs), job._asdict() | texts | {"created_at": time.time()})
-    past_the_limit = select(jobs.c.created_at).order_by(jobs.c.created_at.desc()).offset(_MOST_KEPT).limit(1)
-    old = delete(jobs).where(jobs.c.created_at <= past_the_limit.scalar_subquery(), jobs.c.status.in_(ENDED))
+    alike = jobs.c.kind == job.kind
+    newest = select(jobs.c.created_at).where(alike).order_by(jobs.c.created_at.desc())
+    past_the_limit = newest.offset(_MOST_KEPT).limit(1).scalar_subquery()
+    old = delete(jobs).where(alike, jobs.c.created_at <= past_the_limit, jobs.c.status.in_(ENDED))
     return list(db.scalars(old.returning(jobs.c.id)))
 
 
@@ -54,6 +56,24 @@ def append(
         changed = jsontext.to_text(jsontext.decode(job.state) | state)
         db.execute(_SET, {"job": job_id, "status": status or job.status, "state": changed})
     return event
+
+
+def change(db: Connection, job_id: str, state: Json) -> None:
+    job = db.execute(_JOB, {"job": job_id}).one()
+    db.execute(_SET, {"job": job_id, "state": jsontext.to_text(jsontext.decode(job.state) | state)})
+
+
+def reopen(db: Connection, job_id: str, executor: str, request: Json) -> bool:
+    """Its events stay, under keys that the next attempt will not use."""
+    (job,) = find(db, jobs.c.id == job_id)
+    if job.status not in ("cancelled", "failed"):
+        return False
+    resumed = job.state.get("resumed", 0) + 1
+    db.execute(update(job_events).where(_OF_JOB).values(key=f"{resumed}/" + job_events.c.key), {"job": job_id})
+    changes = {"status": "queued", "executor": executor, "request": jsontext.to_text(job.request | request)}
+    db.execute(_SET, {"job": job_id, **changes})
+    append(db, job_id, "again", "status", {"status": "queued"}, {"resumed": resumed, "error": None})
+    return True
 
 
 def events(

@@ -1,6 +1,18 @@
 """The database's tables. A change here needs a migration in `migrations/versions`."""
 
-from sqlalchemy import Column, Double, ForeignKey, Index, Integer, MetaData, String, Table, Text, UniqueConstraint
+from sqlalchemy import (
+    Boolean,
+    Column,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    MetaData,
+    String,
+    Table,
+    Text,
+    UniqueConstraint,
+)
 
 metadata = MetaData()
 
@@ -47,4 +59,32 @@ session_turns = Table(
     Column("ended_at", Double, nullable=False),
     Column("messages", Text, nullable=False),
     Index("session_turns_in_order", "session_id", "ended_at"),
+)
+
+batches = Table(
+    "batches",
+    metadata,
+    Column("id", String, primary_key=True),  # That of its job, which is made once the samples are in.
+    Column("caller", String, nullable=False),
+    Column("created_at", Double, nullable=False),
+)
+
+samples = Table(
+    "samples",
+    metadata,
+    Column("batch_id", String, ForeignKey("batches.id", ondelete="CASCADE"), primary_key=True),
+    Column("number", Integer, primary_key=True),
+    Column("sample", Text, nullable=False),
+    Column("result", Text),
+    Column("failed", Boolean),  # Whether the result is an error, and worth another try.
+)
+
+documents = Table(
+    "documents",
+    metadata,
+    Column("kind", String, primary_key=True),
+    Column("name", String, primary_key=True),
+    Column("version", Integer, primary_key=True),
+    Column("body", Text, nullable=False),
+    Column("created_at", Double, nullable=False),
 )

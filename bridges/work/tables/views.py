@@ -22,7 +22,9 @@ def preview(source: Json, rows: int) -> Json:
 
 def profile(source: Json) -> Json:
     table = load(**source)
-    columns = [_described(name, table.frame[name], table.counts.get(name)) for name in table.frame.columns[:_MOST_COLUMNS]]
+    columns = [
+        _described(name, table.frame[name], table.counts.get(name)) for name in table.frame.columns[:_MOST_COLUMNS]
+    ]
     if (more := table.frame.shape[1] - _MOST_COLUMNS) > 0:
         table.assumptions.append(f"{more} more columns are not shown.")
     return {"rows": len(table.frame), "columns": columns, "assumptions": [], **table.notes}

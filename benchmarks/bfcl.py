@@ -4,16 +4,18 @@ import json
 import sys
 from pathlib import Path
 from statistics import mean
-from typing import Annotated
+from typing import Annotated, Any
 
 import openai
 import typer
 from jsonschema import Draft202012Validator
 
-from benchmarks.bfcl.scoring import CATEGORIES, Calls, Case, cases, is_right
+from gateway.evals.scoring.calls import Calls, is_right
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 _CALL_TOKENS = 400
+CATEGORIES = ("simple_python", "multiple", "parallel", "irrelevance")
+Case = dict[str, Any]
 
 
 @app.command()
@@ -44,6 +46,13 @@ def bfcl(
     print(
         f"{model}, percent right: {cells}. Mean {mean(scores.values()):.1f}. Invalid calls {invalid}, errors {errors}."
     )
+
+
+def cases(folder: Path, category: str, count: int, *, tuning: bool = False) -> list[Case]:
+    """Evenly spread over one half of the file. Prompts and thresholds were chosen on the other, `tuning`, half."""
+    half = (folder / f"{category}.jsonl").read_bytes().splitlines()[0 if tuning else 1 :: 2]
+    count = min(count, len(half))
+    return [json.loads(half[number * len(half) // count]) for number in range(count)]
 
 
 def _calls(client: openai.OpenAI, model: str, case: Case) -> Calls | None:

@@ -1,32 +1,34 @@
-"""BFCL's rules for a right answer."""
+"""BFCL's rules for right tool calls."""
 
-import json
 import re
-from itertools import permutations
-from pathlib import Path
 from typing import Any
 
-CATEGORIES = ("simple_python", "multiple", "parallel", "irrelevance")
-Case = dict[str, Any]
 Calls = list[tuple[str, Any]]
+Accepted = list[dict[str, dict[str, list[Any]]]]
+"""For each call that is due, its name, and each argument's accepted values. `""` lets an argument be left out."""
 
 
-def cases(folder: Path, category: str, count: int, *, tuning: bool = False) -> list[Case]:
-    """Evenly spread over one half of the file. Prompts and thresholds were chosen on the other, `tuning`, half."""
-    half = (folder / f"{category}.jsonl").read_bytes().splitlines()[0 if tuning else 1 :: 2]
-    count = min(count, len(half))
-    return [json.loads(half[number * len(half) // count]) for number in range(count)]
-
-
-def is_right(calls: Calls, accepted: list[dict[str, Any]]) -> bool:
+def is_right(calls: Calls, accepted: Accepted) -> bool:
+    """In any order."""
     wanted = [next(iter(call.items())) for call in accepted]
-    return len(calls) == len(wanted) and any(
-        all(
-            name == right and _fits(given, options)
-            for (name, given), (right, options) in zip(order, wanted, strict=True)
-        )
-        for order in permutations(calls)
-    )
+    if len(calls) != len(wanted):
+        return False
+    fitting = [
+        [n for n, (right, options) in enumerate(wanted) if name == right and _fits(given, options)]
+        for name, given in calls
+    ]
+    taken_by: dict[int, int] = {}
+
+    def place(call: int, tried: set[int]) -> bool:
+        for option in fitting[call]:
+            if option not in tried:
+                tried.add(option)
+                if option not in taken_by or place(taken_by[option], tried):
+                    taken_by[option] = call
+                    return True
+        return False
+
+    return all(place(call, set()) for call in range(len(calls)))
 
 
 def _fits(given: Any, options: dict[str, list[Any]]) -> bool:

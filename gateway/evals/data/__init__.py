@@ -1,0 +1,1 @@
+"""Reads suites and data sets. All of it blocks."""

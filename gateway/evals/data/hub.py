@@ -1,0 +1,113 @@
+"""Data sets on the Hugging Face Hub. What was fetched once works with no network."""
+
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any
+
+import yaml
+from huggingface_hub import HfApi, hf_hub_download, snapshot_download
+
+from adapters.errors import ErrorCode, GatewayError, invalid_input
+from adapters.local.pull import is_offline
+
+DATA_SUFFIXES = (".jsonl", ".json", ".csv", ".tsv", ".parquet", ".jsonl.gz", ".ndjson")
+_ADDRESS = re.compile(r"hf://(?:datasets/)?(\w[\w.-]*/\w[\w.-]*)(?:@([\w.-]+))?(?:/(.*))?")
+_SPLITS = ("test", "validation", "train")
+_NO_DATA = ("dataset_infos.json", "dataset_info.json", "dataset_dict.json")
+
+
+class Repository:
+    def __init__(self, address: str, variables: Mapping[str, str], cache: Path) -> None:
+        """`address` is `hf://OWNER/NAME[@REVISION][/PATH]`."""
+        if not (found := _ADDRESS.fullmatch(address)):
+            raise invalid_input(f"'{address[:200]}' is not like hf://OWNER/NAME.", "dataset")
+        self.name, self._path = found[1], (found[3] or "").strip("/")
+        self._where: dict[str, Any] = {
+            "repo_id": self.name,
+            "repo_type": "dataset",
+            "revision": found[2],
+            "cache_dir": cache,
+        }
+        self._hub: dict[str, Any] = {
+            "endpoint": variables.get("HF_ENDPOINT"),
+            "token": variables.get("HF_TOKEN") or False,
+        }
+        self._copy: Path | None = None
+        try:
+            if is_offline(variables):
+                raise ConnectionError("HF_HUB_OFFLINE is set")
+            info = HfApi(**self._hub).dataset_info(self.name, revision=found[2], timeout=30)
+            self.files = [file.rfilename for file in info.siblings or ()]
+        except Exception as error:  # A bad endpoint, proxy or CA setting raises all manner of types.
+            with suppress(Exception):
+                self._copy = Path(str(snapshot_download(**self._where, local_files_only=True)))
+            if not self._copy:
+                raise self._failure(error) from None
+            self.files = [file.relative_to(self._copy).as_posix() for file in self._copy.rglob("*") if file.is_file()]
+
+    def fetch(self, name: str) -> Path:
+        try:
+            return (
+                self._copy / name
+                if self._copy
+                else Path(str(hf_hub_download(filename=name, **self._where, **self._hub)))
+            )
+        except Exception as error:
+            raise self._failure(error) from None
+
+    def data_files(self, config: str | None, split: str | None) -> list[str]:
+        """As the repository's card lists them, or else by their names."""
+        names = sorted(name for name in self.files if name.endswith(DATA_SUFFIXES) and not name.endswith(_NO_DATA))
+        names = [name for name in names if Path(name).is_relative_to(self._path)]
+        if self._path in names:
+            return [self._path]
+        if not self._path and (configs := self._configs()):
+            wanted = config or ("default" if "default" in configs else next(iter(configs)))
+            if wanted not in configs:
+                raise invalid_input(f"{self.name} has no config '{wanted}'. It has: {', '.join(configs)}.", "hf_config")
+            splits = {
+                one: [n for n in names if any(fnmatchcase(n, p) for p in paths)]
+                for one, paths in configs[wanted].items()
+            }
+        else:
+            names = [name for name in names if config in (None, "default") or config in re.split(r"[/.]", name)]
+            splits = {
+                one: [n for n in names if re.search(rf"(?<![a-z]){re.escape(one)}(?![a-z])", n)]
+                for one in (*_SPLITS, split or "test")
+            }
+            splits = {one: found for one, found in splits.items() if found} or {"train": names}
+        chosen = split or next((one for one in _SPLITS if one in splits), next(iter(splits), ""))
+        if not splits.get(chosen):
+            known = ", ".join(one for one in splits if splits[one]) or "none"
+            raise invalid_input(
+                f"{self.name} has no data in the split '{chosen}'. Splits with data: {known}.", "hf_split"
+            )
+        return splits[chosen]
+
+    def _configs(self) -> dict[str, dict[str, list[str]]]:
+        """For each, the patterns of each split's files."""
+        if "README.md" not in self.files:
+            return {}
+        card = re.match(r"\s*---\n(.*?)\n---", self.fetch("README.md").read_text("utf-8-sig", "replace"), re.DOTALL)
+        with suppress(yaml.YAMLError, TypeError, KeyError, AttributeError):
+            configs = yaml.safe_load(card[1] if card else "")["configs"]
+            return {str(one["config_name"]): _splits(one["data_files"]) for one in configs}
+        return {}
+
+    def _failure(self, error: Exception) -> GatewayError:
+        status = getattr(getattr(error, "response", None), "status_code", None)
+        if status in (401, 403, 404):
+            advice = "Check the name. A gated one needs HF_TOKEN, and its terms accepted."
+            return GatewayError(ErrorCode.FILE_NOT_FOUND, f"The Hub refused {self.name} ({status}). {advice}")
+        cause = str(error) if type(error) is ConnectionError else type(error).__name__
+        return GatewayError(
+            ErrorCode.NETWORK_ERROR, f"{self.name} cannot be fetched ({cause}). Give a local copy's path."
+        )
+
+
+def _splits(files: Any) -> dict[str, list[str]]:
+    entries = files if isinstance(files, list) and isinstance(files[0], dict) else [{"split": "train", "path": files}]
+    return {str(one["split"]): [one["path"]] if isinstance(one["path"], str) else one["path"] for one in entries}

@@ -1,0 +1,67 @@
+"""What a job would cost, before it starts."""
+
+from collections import defaultdict
+
+from adapters.errors import invalid_input
+from adapters.events import Usage
+from adapters.request import Json
+from gateway.evals.bench import Bench, guess_tokens
+from gateway.evals.core import Sample, total_cost
+
+_USUAL_REPLY, _JUDGE_PROMPT, _IMAGE = 300, 200, 1000
+_AGENT_STEPS, _AGENT_PROMPT = 5, 5000
+
+
+class Estimate:
+    """From the prompts' lengths, and replies of 300 tokens or their limit. Reasoning is not foreseen."""
+
+    def __init__(self, request: Json) -> None:
+        self._request = request
+        self._shared = (
+            guess_tokens(request["tools"]) if request.get("is_run") else len(request.get("prompt") or "") // 4
+        )
+        self._calls: defaultdict[str, list[int]] = defaultdict(lambda: [0, 0, 0])
+
+    def add(self, sample: Sample) -> None:
+        asked, solver = self._request, self._request.get("solver", "generate")
+        read = (
+            self._shared
+            + guess_tokens([sample.question, sample.system, sample.history, sample.tools])
+            + _IMAGE * len(sample.files)
+        )
+        written = min(asked.get("max_tokens") or sample.max_tokens or _USUAL_REPLY, _USUAL_REPLY)
+        model = sample.model or asked["model"]
+        calls = {
+            "generate": [(model, read, written)],
+            "refine": [
+                (model, read, written),
+                ("reviewer", read + written, written),
+                ("refiner", read + 2 * written, written),
+            ],
+            "agent": [(model, read + _AGENT_PROMPT, written)] * _AGENT_STEPS,
+            "given": [],
+        }[solver]
+        if any(check.type == "judge" for check in sample.checks):
+            calls.append((asked.get("judge_model", "reviewer"), read + written + _JUDGE_PROMPT, _USUAL_REPLY))
+        for name, *amounts in calls:
+            self._calls[name] = [old + new for old, new in zip(self._calls[name], [1, *amounts], strict=True)]
+
+    async def state(self, bench: Bench) -> Json:
+        by_model: dict[str, float | None] = {}
+        for model, (count, read, written) in self._calls.items():
+            each = await bench.cost(model, Usage(read // count, written // count))  # A long prompt can cost more.
+            by_model[model] = each and round(each * count, 6)
+        return {"cost": total_cost(*by_model.values()), "by_model": by_model}
+
+
+def check_affordable(estimate: Json, max_cost: float | None) -> None:
+    if max_cost is None:
+        return
+    if unknown := [model for model, cost in estimate["by_model"].items() if cost is None]:
+        advice = "Give its input_price and output_price under [profiles]."
+        raise invalid_input(f"The price of {unknown[0]} is not known, so max_cost cannot hold. {advice}", "max_cost")
+    if estimate["cost"] > max_cost:
+        raise invalid_input(
+            f"It would cost about ${estimate['cost']:.4f}, over the limit of ${max_cost:g}. Nothing was sent.",
+            "max_cost",
+        )

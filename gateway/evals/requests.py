@@ -1,0 +1,129 @@
+"""What a client asks for. The server imports this at start: keep it light."""
+
+from typing import Annotated, Any, Literal, TypeAlias
+
+from msgspec import Meta, Struct
+
+from adapters.request import Json, ToolMode
+from gateway.evals.core import Result, Sample
+
+ModelName = Annotated[str, Meta(min_length=1, max_length=2048)]
+Models = Annotated[list[ModelName], Meta(max_length=50)]
+Name = Annotated[str, Meta(pattern=r"^[\w.-]{1,100}\Z")]
+Text = Annotated[str, Meta(min_length=1, max_length=1_000_000)]
+Index = Annotated[int, Meta(ge=0, le=2**31)]
+Dollars = Annotated[float, Meta(ge=0, le=1e9)]
+ScoreMode: TypeAlias = Literal["exact", "contains", "relaxed", "gaia", "judge"]
+Preset: TypeAlias = Literal["auto", "none", "gsm8k", "humaneval", "ifeval", "bfcl", "gaia"]
+Strategy: TypeAlias = Literal["use_all", "only_selected", "selected_with_dummies"]
+
+
+class Asked(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    pass
+
+
+class JobRequest(Asked, frozen=True, kw_only=True):
+    concurrency: Annotated[int, Meta(ge=1, le=64)] = 1
+    max_cost: Dollars | None = None
+    dry_run: bool = False
+    """Gives the estimate, and starts nothing."""
+    restart: bool = True
+    """Whether it goes on by itself when the server starts again."""
+
+
+class BakeoffRequest(JobRequest, frozen=True, kw_only=True):
+    models: Models = []
+    suite: str | list[Any] | Json = "default"
+    """The built-in one, a file in the workspace, or the tasks."""
+    recommend: bool = True
+    """Whether `auto:small` and `auto:heavy` follow it."""
+
+
+class Source(Asked, frozen=True, kw_only=True):
+    """Where an evaluation's samples come from, and how they are read."""
+
+    dataset: str = ""
+    preset: Preset = "auto"
+    score_mode: ScoreMode | None = None
+    start_index: Index = 0
+    end_index: Index | None = None
+    hf_split: str | None = None
+    hf_config: str | None = None
+
+
+class EvaluationRequest(Source, frozen=True, kw_only=True):
+    samples: list[Any] | None = None
+    upload: str | None = None
+    name: Name | None = None
+    model: ModelName = "default"
+    solver: Literal["generate", "refine", "agent", "given"] = "generate"
+    agent: bool = False
+    """Short for that solver."""
+    prompt: str | None = None
+    rubric: str | None = None
+    judge_model: ModelName = "reviewer"
+    temperature: Annotated[float, Meta(ge=0, le=2)] = 0
+    max_tokens: Annotated[int, Meta(ge=1, le=10**6)] | None = None
+    max_steps: Annotated[int, Meta(ge=1)] = 30
+    concurrency: Annotated[int, Meta(ge=1, le=64)] = 4
+    max_cost: Dollars | None = None
+    dry_run: bool = False
+    restart: bool = True
+
+
+class SelftestRequest(JobRequest, frozen=True, kw_only=True):
+    """With `cases` it runs them, and without it makes some."""
+
+    model: ModelName = "default"
+    models: Models = []
+    tools: Annotated[list[Json], Meta(max_length=500)] = []
+    """In OpenAI's form. The agent's by default."""
+    cases: Annotated[list[Any], Meta(min_length=1, max_length=2000)] | None = None
+    modes: Annotated[list[ToolMode], Meta(min_length=1)] = ["native", "prompted"]
+    strategy: Strategy = "use_all"
+    selected: list[str] = []
+    count: Annotated[int, Meta(ge=1, le=2000)] = 20
+
+
+class Uploaded(Asked, frozen=True):
+    sample: Sample
+    result: Result | None = None
+
+
+class UploadRequest(Asked, frozen=True):
+    samples: list[Uploaded]
+    upload: str | None = None
+    """An earlier one to add to."""
+
+
+class ResumeRequest(Asked, frozen=True):
+    max_cost: Dollars | None = None
+
+
+class Criterion(Asked, frozen=True):
+    name: Annotated[str, Meta(min_length=1, max_length=60)]
+    weight: Annotated[float, Meta(gt=0, le=1e6)] = 1
+    description: Annotated[str, Meta(max_length=2000)] = ""
+
+
+class Rubric(Asked, frozen=True):
+    name: Name
+    criteria: Annotated[list[Criterion], Meta(min_length=1, max_length=20)]
+
+    def __post_init__(self) -> None:
+        if len({one.name.casefold() for one in self.criteria}) < len(self.criteria):
+            raise ValueError("Two criteria have the same name")
+
+
+class Prompt(Asked, frozen=True):
+    name: Name
+    text: Annotated[str, Meta(min_length=1, max_length=100_000)]
+    """With `{question}` in it, it takes the question's place. Without, it is the system message."""
+
+
+class JudgeRequest(Asked, frozen=True):
+    question: Text
+    answer: Annotated[str, Meta(max_length=1_000_000)]
+    gold: Text | None = None
+    rubric: str | Rubric | None = None
+    model: ModelName = "reviewer"

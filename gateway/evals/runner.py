@@ -1,0 +1,158 @@
+"""Works through a job's samples. Each result is stored as it comes, so that none is made twice."""
+
+import asyncio
+import time
+from collections import Counter
+from collections.abc import AsyncIterator, Awaitable, Callable
+from dataclasses import dataclass
+
+import msgspec
+
+from adapters import jsontext
+from adapters.errors import ErrorCode, GatewayError
+from adapters.request import Json
+from gateway.evals.bench import Failed
+from gateway.evals.core import Mark, Output, Result, Sample, Solver, Summary, total_cost
+from gateway.jobs.journal import Journal
+from gateway.stores import samples as store
+from gateway.stores.database import Database
+
+_SHOWN_EVERY_SECONDS = 0.25
+_FAILURES_TO_GIVE_UP = 5
+_ANSWERED = (ErrorCode.INVALID_INPUT, ErrorCode.PARSE_ERROR)
+"""Failures that show that the model is there."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Method:
+    """What a kind of job does with each sample."""
+
+    model: str = ""
+    """For samples that name none."""
+    solver: Solver
+    scorer: Callable[[Sample, Output], Awaitable[list[Mark]]]
+    summary: Summary
+    outlives_a_model: bool = False
+    """Whether a model that is down fails its remaining samples, and not the job."""
+    finish: Callable[[Result], None] = lambda result: None
+
+
+async def pages(database: Database, batch: str, *, finished: bool) -> AsyncIterator[list[tuple[int, str]]]:
+    after = -1
+    while page := await database.run(lambda db, last=after: store.page(db, batch, last, finished=finished)):  # type: ignore[misc]
+        yield page
+        after = page[-1][0]
+
+
+class Runner:
+    def __init__(self, journal: Journal, database: Database, method: Method) -> None:
+        self._journal, self._database, self._method = journal, database, method
+        self._done, self._spent, self._shown_at = 0, 0.0, 0.0
+        self._failures: Counter[str] = Counter()
+        self._down: dict[str, GatewayError] = {}
+        self._stop: Json | None = None
+
+    async def run(self) -> Json | None:
+        """The error that ended it early, if any. The summary is noted in any case."""
+        batch, queue = self._journal.job.id, asyncio.Queue[tuple[int, str] | None](1)
+        try:
+            async for page in pages(self._database, batch, finished=True):
+                for _, text in page:
+                    self._count(msgspec.json.decode(text, type=Result))
+            async with asyncio.TaskGroup() as group:
+                workers = [
+                    group.create_task(self._work(queue)) for _ in range(self._journal.job.request["concurrency"])
+                ]
+                async for page in pages(self._database, batch, finished=False):
+                    for entry in page:
+                        await queue.put(entry)
+                    if self._stop:
+                        break
+                for _ in workers:
+                    await queue.put(None)
+        except ExceptionGroup as failures:
+            raise failures.exceptions[0] from None
+        finally:
+            self._journal.note(**self._progress(), **await asyncio.to_thread(self._method.summary.state))
+        return self._stop
+
+    async def _work(self, queue: asyncio.Queue[tuple[int, str] | None]) -> None:
+        batch, most = self._journal.job.id, self._journal.job.request["max_cost"]
+        while entry := await queue.get():
+            if most is not None and self._spent and self._spent >= most:
+                message = f"It has spent ${self._spent:.4f}, and its limit is ${most:g}. Resume it with a higher one."
+                self._stop = self._stop or {"code": "max_cost", "message": message}
+            if self._stop:
+                continue
+            result = await self._result(msgspec.json.decode(entry[1], type=Sample))
+            self._method.finish(result)
+            self._count(result)
+            stored = (entry[0], jsontext.to_text(result), bool(result.error))
+            await asyncio.shield(self._database.run(lambda db, stored=stored: store.finish(db, batch, *stored)))  # type: ignore[misc]
+            if time.monotonic() - self._shown_at > _SHOWN_EVERY_SECONDS:
+                self._shown_at = time.monotonic()
+                await self._journal.show_progress(**self._progress())
+
+    async def _result(self, sample: Sample) -> Result:
+        model, output, marks, failure = sample.model or self._method.model, Output(response=""), None, None
+        is_answered = False
+        try:
+            if model in self._down:
+                raise self._down[model].reworded(f"It was not asked, after this failure. {self._down[model]}")
+            output, is_answered = await self._method.solver(sample), True
+            self._failures[model] = 0
+            marks = await self._method.scorer(sample, output)
+        except GatewayError as error:
+            failure = {
+                "code": error.code.value,
+                "message": error.message,
+                "stage": "scoring" if is_answered else "model",
+            }
+            if isinstance(error, Failed) and is_answered:
+                output.cost = total_cost(output.cost, error.output.cost)
+            elif isinstance(error, Failed):
+                output = error.output
+            if not is_answered:
+                self._note_failure(model, error)
+        output.cost = total_cost(output.cost, *(mark.cost for mark in marks or ()))
+        checks = [
+            jsontext.without_nulls(
+                {"type": c.type, "weight": c.weight, "score": m.score, "passed": m.passed, "detail": m.detail}
+            )
+            for c, m in zip(sample.checks, marks or (), strict=False)
+        ]
+        quality = 100 * sum(c["score"] * c["weight"] for c in checks) / (sum(c["weight"] for c in checks) or 1)
+        return Result(
+            **msgspec.structs.asdict(output),
+            index=sample.index,
+            id=sample.id,
+            digest=sample.digest,
+            model=model,
+            question=sample.question,
+            expected=" | ".join(sample.answers) or None,
+            correct=marks is not None and all(mark.passed for mark in marks),
+            quality=None if failure and is_answered else round(quality, 2),
+            error=failure,
+            checks=checks,
+            category=sample.category,
+            tool_mode=sample.tool_mode,
+        )
+
+    def _note_failure(self, model: str, error: GatewayError) -> None:
+        self._failures[model] = 0 if error.code in _ANSWERED else self._failures[model] + 1
+        if self._failures[model] < _FAILURES_TO_GIVE_UP:
+            return
+        if self._method.outlives_a_model:
+            self._down.setdefault(model, error)
+        else:
+            self._stop = {
+                "code": error.code.value,
+                "message": f"{_FAILURES_TO_GIVE_UP} samples in a row failed. {error}",
+            }
+
+    def _count(self, result: Result) -> None:
+        self._done, self._spent = self._done + 1, self._spent + (result.cost or 0)
+        self._method.summary.add(result)
+
+    def _progress(self) -> Json:
+        return {"done": self._done, "total": self._journal.job.state["total"], "spent": round(self._spent, 6)}

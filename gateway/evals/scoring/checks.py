@@ -1,0 +1,168 @@
+"""Every type of check: what its value is, and its scorer."""
+
+import asyncio
+import inspect
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Annotated, Any, NamedTuple
+
+import msgspec
+import regex
+
+from adapters.errors import ErrorCode, GatewayError
+from adapters.request import Json
+from agent.tools.workers import why_missing
+from gateway.evals.bench import Bench
+from gateway.evals.core import Check, Mark, Output, Sample
+from gateway.evals.requests import Rubric
+from gateway.evals.scoring import answers, calls, code, instructions
+from gateway.evals.scoring.judge import PASS_MARK, USUAL_RUBRIC, first_json, judge
+from gateway.suggest import did_you_mean
+
+Texts = Annotated[list[Annotated[str, msgspec.Meta(pattern=r"\S")]], msgspec.Meta(min_length=1)]
+Count = Annotated[int, msgspec.Meta(ge=0)]
+_PATTERN_SECONDS = 2
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """What a scorer is given beside the check's value."""
+
+    sample: Sample
+    output: Output
+    bench: Bench
+    judge_model: str = "reviewer"
+    rubric: Rubric = USUAL_RUBRIC
+
+    @property
+    def text(self) -> str:
+        return self.output.response
+
+
+class _Type(NamedTuple):
+    value: Any
+    scorer: Callable[[Any, Attempt], bool | Mark | Awaitable[Mark]]
+
+
+def _matches_one(mode: str, golds: list[str], attempt: Attempt) -> bool:
+    answer = answers.final_answer(attempt.text)
+    return any(answers.MODES[mode](answer, gold) for gold in golds)
+
+
+def _has_pattern(pattern: str, attempt: Attempt) -> bool:
+    try:
+        return bool(regex.search(pattern, attempt.text.strip(), timeout=_PATTERN_SECONDS))
+    except TimeoutError:
+        raise GatewayError(ErrorCode.TIMEOUT, f"The pattern {pattern[:60]!r} took over {_PATTERN_SECONDS} s.") from None
+
+
+def _has_fields(wanted: Json, attempt: Attempt) -> Mark:
+    """The share of them that is right."""
+    try:
+        found = first_json(attempt.text)
+    except ValueError:
+        found = None
+    if not isinstance(found, dict):
+        return Mark.of(False, "There is no JSON object.")
+    wrong = [name for name, value in wanted.items() if name not in found or _plain(found[name]) != _plain(value)]
+    return Mark(1 - len(wrong) / max(len(wanted), 1), not wrong, f"Wrong: {', '.join(wrong)}." if wrong else None)
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _plain(inner) for name, inner in value.items()}
+    return list(map(_plain, value)) if isinstance(value, list) else str(value).strip().casefold().removesuffix(".0")
+
+
+def _chose(wanted: list[str], attempt: Attempt) -> Mark:
+    share = overlap({call.name for call in attempt.output.calls}, set(wanted))
+    return Mark(share, share == 1)
+
+
+def overlap(chosen: set[str], wanted: set[str]) -> float:
+    return len(chosen & wanted) / len(chosen | wanted) if chosen | wanted else 1
+
+
+async def _runs(tests: code.Tests, attempt: Attempt) -> Mark:
+    return await code.passes(attempt.bench, attempt.text, tests)
+
+
+async def _judged(gold: str | None, attempt: Attempt) -> Mark:
+    verdict = await judge(
+        attempt.bench, attempt.judge_model, attempt.rubric, attempt.sample.question, attempt.text, gold
+    )
+    return Mark(verdict["score"] / 10, verdict["score"] >= PASS_MARK, verdict, verdict["cost"])
+
+
+TYPES = {
+    **{mode: _Type(Texts, partial(_matches_one, mode)) for mode in answers.MODES},
+    "excludes": _Type(
+        Texts, lambda texts, it: bool(it.text.strip()) and not any(answers.relaxed(it.text, t) for t in texts)
+    ),
+    "regex": _Type(str, _has_pattern),
+    "max_words": _Type(Count, lambda most, it: 0 < len(it.text.split()) <= most),
+    "min_words": _Type(Count, lambda least, it: len(it.text.split()) >= least),
+    "json": _Type(Json, _has_fields),
+    "instruction": _Type(Json, lambda instruction, it: instructions.follows(it.text, instruction)),
+    "calls": _Type(
+        calls.Accepted, lambda due, it: calls.is_right([(c.name, c.arguments) for c in it.output.calls], due)
+    ),
+    "tools": _Type(list[str], _chose),
+    "python": _Type(code.Tests, _runs),
+    "judge": _Type(str | None, _judged),
+}
+
+
+def checked(check: Check) -> Check:
+    """With its value in full form. Raises `ValueError` for a mistake."""
+    if check.type not in TYPES:
+        raise ValueError(
+            f"'{check.type[:50]}' is no type of check.{did_you_mean(check.type, TYPES)} Known: {', '.join(TYPES)}"
+        )
+    kind = TYPES[check.type].value
+    value: Any = check.value
+    value = texts_of(value) if kind is Texts else [value] if check.type == "tools" and isinstance(value, str) else value
+    value = {"tests": value} if kind is code.Tests and isinstance(value, str) else value
+    try:
+        msgspec.convert(value, kind, strict=False)
+        if check.type == "regex":
+            regex.compile(value)
+        elif check.type == "calls" and any(len(call) != 1 for call in value):
+            raise ValueError("each call has one name")
+        elif check.type == "instruction":
+            _check_instruction(value)
+    except (ValueError, TypeError, regex.error, msgspec.ValidationError) as error:
+        raise ValueError(f"the value of the check '{check.type}' is wrong: {error}") from None
+    return msgspec.structs.replace(check, value=value)
+
+
+def texts_of(value: Any) -> list[str]:
+    """One answer or several, which a file may hold as numbers."""
+    values = value if isinstance(value, list) else [value]
+    return [
+        one.strip() if isinstance(one, str) else msgspec.json.encode(one).decode() for one in values if one is not None
+    ]
+
+
+def _check_instruction(value: Json) -> None:
+    if not (rule := instructions.INSTRUCTIONS.get(value.get("id", ""))):
+        raise ValueError(f"IFEval has no instruction '{value.get('id')}'")
+    if ("language" in value or "english" in value["id"]) and (reason := why_missing("evals")):
+        raise ValueError(reason)
+    inspect.signature(rule).bind("", **{name: one for name, one in value.items() if name != "id"})
+
+
+async def marks_of(attempt: Attempt) -> list[Mark]:
+    """One for each of the sample's checks. Raises `GatewayError` if one cannot be made."""
+    marks = []
+    for check in attempt.sample.checks:
+        kind, scorer = TYPES[check.type]
+        value = msgspec.convert(check.value, kind, strict=False)
+        try:
+            is_slow = inspect.iscoroutinefunction(scorer)
+            mark: Any = await (scorer(value, attempt) if is_slow else asyncio.to_thread(scorer, value, attempt))  # type: ignore[misc]
+        except (TypeError, AttributeError, IndexError, RecursionError) as error:
+            raise GatewayError(ErrorCode.INVALID_INPUT, f"The check '{check.type}' failed: {error}.") from error
+        marks.append(mark if isinstance(mark, Mark) else Mark.of(bool(mark)))
+    return marks

@@ -1,0 +1,1 @@
+"""What can run here: probes, hardware and the inventory."""

@@ -1,0 +1,33 @@
+"""The models that providers list."""
+
+import asyncio
+import re
+
+from adapters.local.library import Library
+from gateway.routing.names import EMBEDDED_MODEL, Target
+from gateway.routing.router import Router
+
+_KINDS = {
+    "embedding": r"embed|minilm|\bbge-|\be5-",
+    "speech": r"whisper|transcribe",
+    "other": r"\btts\b|dall-e|image|moderation|rerank|realtime|audio|sora|\bveo\b",
+}
+
+
+def kind_of(target: Target, library: Library) -> str:
+    """`chat`, `embedding`, `speech` or `other`. Listings do not say, so but for our own it goes by the name."""
+    if target.provider.prefix == "local" and (model := library.known(target.model)):
+        return model.kind
+    return next((kind for kind, pattern in _KINDS.items() if re.search(pattern, target.model.lower())), "chat")
+
+
+async def discover(router: Router, library: Library, kinds: tuple[str, ...], *, remote: bool) -> list[str]:
+    providers = [provider for provider in router.names.providers.values() if remote or not provider.is_remote()]
+    listings = await asyncio.gather(*map(router.listing.models_of, providers))
+    names = (name for listing in listings if isinstance(listing, list) for name in listing if name != EMBEDDED_MODEL)
+    return [
+        str(target)
+        for name in names
+        for target in router.names.resolve(name)[:1]
+        if kind_of(target, library) in kinds and (remote or not target.provider.is_remote(target.model))
+    ]

@@ -1,0 +1,28 @@
+"""What only evaluations have: uploads, and the judge."""
+
+from fastapi import APIRouter, Request, Response
+
+from gateway.evals.requests import JudgeRequest, UploadRequest
+from gateway.middleware.keys import caller_of
+from gateway.responses import JsonResponse
+from gateway.routes.body import body_as, described
+from gateway.routes.dependencies import TheService
+from gateway.routes.interruption import Interruptible
+
+router = APIRouter(tags=["Measurements"])
+
+
+@router.post("/evaluations/uploads", openapi_extra=described(UploadRequest))
+async def upload_samples(request: Request, service: TheService) -> Response:
+    """Sends a large data set in pieces, as `hobgate eval` does. Use the `upload` within a day."""
+    asked, caller = await body_as(request, UploadRequest), caller_of(request.scope)
+    return JsonResponse({"upload": await service.agents.call(lambda runtime: runtime.lab.upload(asked, caller))})
+
+
+@router.post("/judge", openapi_extra=described(JudgeRequest))
+async def judge_answer(request: Request, service: TheService) -> Response:
+    """Score one answer from 0 to 10. For many, start an evaluation with the `score_mode` judge."""
+    asked, caller = await body_as(request, JudgeRequest), caller_of(request.scope)
+    async with Interruptible(request.receive, request.app.state.open_requests):
+        return JsonResponse(await service.agents.call(lambda runtime: runtime.lab.judge(asked, caller)))
+    return Response()  # The client has left.
