@@ -67,7 +67,7 @@ def select(tools: list[Tool], request: str, steps: list[Step], most: int, favour
 
 
 def _for_files(tool: Tool, files: list[str]) -> Tool:
-    """In its first call, a small model writes such things as path/to/README.md unless it is held to the task's names."""
+    """A small model's first call has such things as path/to/README.md unless it is held to the task's names."""
     properties = tool.parameters.get("properties", {})
     if "read" not in tool.permissions or "path" not in properties:
         return tool

@@ -79,7 +79,7 @@ class SelftestRequest(JobRequest, frozen=True, kw_only=True):
     tools: Annotated[list[Json], Meta(max_length=500)] = []
     """In OpenAI's form. The agent's by default."""
     cases: Annotated[list[Any], Meta(min_length=1, max_length=2000)] | None = None
-    modes: Annotated[list[ToolMode], Meta(min_length=1)] = ["native", "prompted"]
+    modes: Annotated[tuple[ToolMode, ...], Meta(min_length=1)] = ("native", "prompted")
     strategy: Strategy = "use_all"
     selected: list[str] = []
     count: Annotated[int, Meta(ge=1, le=2000)] = 20

@@ -1,9 +1,12 @@
 """The server is killed, and started again."""
 
 import sqlite3
+import time
 from contextlib import closing
 
+from alembic import command
 from alembic.autogenerate import compare_metadata
+from alembic.config import Config
 from alembic.migration import MigrationContext
 
 from gateway.stores.database import Database, sqlite_engine
@@ -87,3 +90,28 @@ def test_a_database_from_a_newer_release_is_named_and_left_alone(start_agent, tm
     with closing(sqlite3.connect(tmp_path / "home" / "hobgate.db", isolation_level=None)) as database:
         database.execute("UPDATE alembic_version SET version_num = '999'")
     assert "newer Hobgate" in message_of(start_agent().http.get("/agent/runs"))
+
+
+def test_a_database_of_the_first_format_opens_whole(start_agent, tmp_path):
+    def first_format(connection):
+        config = Config(attributes={"connection": connection})
+        config.set_main_option("script_location", "gateway.stores:migrations")
+        command.upgrade(config, "1")
+
+    (tmp_path / "home").mkdir()
+    Database(file := tmp_path / "home" / "hobgate.db", first_format).close()
+    row = (
+        "run_old",
+        "run",
+        "e",
+        "succeeded",
+        str((tmp_path / "work").resolve()),
+        "{}",
+        '{"answer": "Kept"}',
+        time.time(),
+    )
+    with closing(sqlite3.connect(file, isolation_level=None)) as database:
+        database.execute("INSERT INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
+    agent = start_agent()
+    assert agent.read({"id": "run_old"})["answer"] == "Kept"
+    assert agent.http.post("/prompts", json={"name": "new", "text": "Hi"}).json()["version"] == 1
