@@ -171,7 +171,7 @@ class Runtime:
             if not await self.jobs.exists(run_id):
                 await asyncio.to_thread(artifacts.place, self._artifacts / run_id, files)
                 await asyncio.shield(self.start(request, run_id))
-            while (await self.jobs.get(run_id)).status not in ENDED:
+            while (await self.jobs.get(run_id, "run")).status not in ENDED:
                 with suppress(TimeoutError):
                     await asyncio.wait_for(changed.wait(), 30)
                 changed.clear()
@@ -184,7 +184,7 @@ class Runtime:
             await self.jobs.listen(run_id, listener, on=False)
 
     async def show(self, run_id: str) -> Json:
-        job = await self.jobs.get(run_id)
+        job = await self.jobs.get(run_id, "run")
         steps = [msgspec.Raw(event.data) for event in await self.jobs.events(run_id, kind="step")]
         return job.shown() | {
             "steps": steps,
@@ -192,7 +192,7 @@ class Runtime:
         }
 
     async def artifacts_of(self, run_id: str) -> Path:
-        return self._common.artifacts if run_id == DIRECT else self._artifacts / (await self.jobs.get(run_id)).id
+        return self._common.artifacts if run_id == DIRECT else self._artifacts / (await self.jobs.get(run_id, "run")).id
 
     async def aclose(self) -> None:
         await asyncio.gather(*(connection.aclose() for connection in self._connections), self.jobs.aclose())

@@ -87,11 +87,6 @@ class Lab:
         await self._run(lambda db: store.add(db, batch, pairs))
         return batch
 
-    async def get(self, kind: str, job_id: str) -> JobRecord:
-        if (job := await self._jobs.get(job_id)).kind != kind:
-            raise GatewayError(ErrorCode.FILE_NOT_FOUND, f"There is no {kind} '{job_id}'.")
-        return job
-
     async def results(self, job_id: str, after: int) -> list[tuple[int, str]]:
         """The next page, with each result's number."""
         return await self._run(lambda db: store.page(db, job_id, after, finished=True))

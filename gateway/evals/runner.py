@@ -1,7 +1,6 @@
 """Works through a job's samples. Each result is stored as it comes, so that none is made twice."""
 
 import asyncio
-import time
 from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import dataclass
@@ -47,7 +46,7 @@ async def pages(database: Database, batch: str, *, finished: bool) -> AsyncItera
 class Runner:
     def __init__(self, journal: Journal, database: Database, method: Method) -> None:
         self._journal, self._database, self._method = journal, database, method
-        self._done, self._spent, self._shown_at = 0, 0.0, 0.0
+        self._done, self._spent, self._moved = 0, 0.0, asyncio.Event()
         self._failures: Counter[str] = Counter()
         self._down: dict[str, GatewayError] = {}
         self._stop: Json | None = None
@@ -60,6 +59,7 @@ class Runner:
                 for _, text in page:
                     self._count(msgspec.json.decode(text, type=Result))
             async with asyncio.TaskGroup() as group:
+                shower = group.create_task(self._show_progress())
                 workers = [
                     group.create_task(self._work(queue)) for _ in range(self._journal.job.request["concurrency"])
                 ]
@@ -70,6 +70,8 @@ class Runner:
                         break
                 for _ in workers:
                     await queue.put(None)
+                await asyncio.wait(workers)
+                shower.cancel()
         except ExceptionGroup as failures:
             raise failures.exceptions[0] from None
         finally:
@@ -89,9 +91,13 @@ class Runner:
             self._count(result)
             stored = (entry[0], jsontext.to_text(result), bool(result.error))
             await asyncio.shield(self._database.run(lambda db, stored=stored: store.finish(db, batch, *stored)))  # type: ignore[misc]
-            if time.monotonic() - self._shown_at > _SHOWN_EVERY_SECONDS:
-                self._shown_at = time.monotonic()
-                await self._journal.show_progress(**self._progress())
+            self._moved.set()
+
+    async def _show_progress(self) -> None:
+        while await self._moved.wait():
+            self._moved.clear()
+            await self._journal.show_progress(**self._progress())
+            await asyncio.sleep(_SHOWN_EVERY_SECONDS)
 
     async def _result(self, sample: Sample) -> Result:
         model, output, marks, failure = sample.model or self._method.model, Output(response=""), None, None

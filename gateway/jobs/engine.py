@@ -120,10 +120,10 @@ class Jobs:
     async def exists(self, job_id: str) -> bool:
         return bool(await self.find(table.c.id == job_id))
 
-    async def get(self, job_id: str) -> JobRecord:
-        if found := await self.find(table.c.id == job_id):
+    async def get(self, job_id: str, kind: str | None = None) -> JobRecord:
+        if (found := await self.find(table.c.id == job_id)) and kind in (None, found[0].kind):
             return found[0]
-        raise GatewayError(ErrorCode.FILE_NOT_FOUND, f"This workspace has no run or job '{job_id[:100]}'.")
+        raise GatewayError(ErrorCode.FILE_NOT_FOUND, f"This workspace has no {kind or 'job'} '{job_id[:100]}'.")
 
     async def events(
         self, job_id: str, after: int = 0, kind: str | None = None, limit: int | None = None

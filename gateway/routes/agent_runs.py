@@ -65,7 +65,7 @@ async def run_events(
     id: str, service: TheService, last_event_id: Annotated[int, Header(ge=0, le=2**31)] = 0
 ) -> Response:
     """Server-sent events, from the first or from after `Last-Event-ID`, until the run ends."""
-    await service.agents.call(lambda runtime: runtime.jobs.get(id))
+    await service.agents.call(lambda runtime: runtime.jobs.get(id, "run"))
     return EventStream(id, follow(service.agents, id, last_event_id, ENDED))
 
 
@@ -102,6 +102,7 @@ async def reply(id: str, request: Request, service: TheService) -> Response:
 @router.post("/runs/{id}/cancel")
 async def cancel(id: str, service: TheService) -> Response:
     """Stop the run and its processes. Its trace is kept."""
+    await service.agents.call(lambda runtime: runtime.jobs.get(id, "run"))
     await service.agents.call(lambda runtime: runtime.jobs.cancel(id))
     return await read_run(id, service)
 
@@ -111,7 +112,7 @@ async def _answer(
 ) -> Response:
     wait, stream, background = fields.integer("wait", 1), fields.take("stream", bool), fields.take("background", bool)
     job, after = (
-        await service.agents.call(lambda runtime: runtime.jobs.get(run_id)),
+        await service.agents.call(lambda runtime: runtime.jobs.get(run_id, "run")),
         await last_event(service.agents, run_id),
     )
     await service.agents.call(lambda runtime: runtime.jobs.answer(run_id, status, given, wait))

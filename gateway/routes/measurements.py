@@ -25,7 +25,7 @@ router = APIRouter(tags=["Measurements"])
 
 
 async def _job(service: Service, kind: str, job_id: str) -> JobRecord:
-    return await service.agents.call(lambda runtime: runtime.lab.get(kind, job_id))
+    return await service.agents.call(lambda runtime: runtime.jobs.get(job_id, kind))
 
 
 async def _pages(service: Service, job_id: str) -> AsyncIterator[list[str]]:

@@ -35,7 +35,7 @@ class _Handler(BaseHTTPRequestHandler):
             files = [{"rfilename": p.relative_to(hub.folder).as_posix()} for p in hub.folder.rglob("*") if p.is_file()]
             name, data = "", json.dumps({"id": "lab/tiny", "sha": "0" * 40, "siblings": files}).encode()
         else:
-            name = self.path.split("/", 5)[5]
+            name = self.path.removeprefix("/datasets").split("/", 5)[5]
             data = (hub.folder / name).read_bytes()
         offset = int(self.headers.get("Range", "bytes=0-")[6:-1])
         self.send_response(206 if offset else 200)

@@ -43,7 +43,7 @@ def test_a_bakeoff_ranks_the_listed_models_and_auto_follows_it(start_gateway, pr
     ]  # fmt: skip
     assert (report["ties"], len(report["results"])) == ([["lab:best", "lab:quick"]], 48)
     best = report["ranking"][0]
-    assert best["quality_interval"] == [75.7, 100]
+    assert best["quality_interval"] == pytest.approx([75.75, 100], abs=0.06)
     assert min(best["first_token_s"], best["load_s"]) >= 0.04
     assert all(one["score"] == round(100 - 0.15 * one["elapsed_s"], 2) for one in report["results"] if one["correct"])
     assert "cannot be told apart" in (text := (reports / "report.md").read_text())

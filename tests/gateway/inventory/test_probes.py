@@ -9,6 +9,10 @@ from tests.support.openai_wire import completion, says
 from tests.support.provider import HANG, Reply, whole
 
 
+def openai_at(url):
+    return f'[providers.openai]\nbase_url = "{url}/v1"\n'
+
+
 @pytest.fixture
 def server(gateway, provider):
     gateway.http.delete("/probes")
@@ -47,7 +51,7 @@ def test_probes_run_together_and_are_summed_up(server, provider):
 
 def test_a_change_of_gate_key_or_address_makes_a_result_stale(start_gateway, provider, second_provider):
     def probe(*flags, key="sk-one", url=provider.url):
-        server = start_gateway(*flags, env={"OPENAI_API_KEY": key, "OPENAI_BASE_URL": f"{url}/v1"})
+        server = start_gateway(*flags, config=openai_at(url), env={"OPENAI_API_KEY": key})
         found = server.http.get("/probes/openai:gpt-4o").json()
         server.stop()
         assert not any(key.encode() in file.read_bytes() for file in server.home.rglob("*") if file.is_file())
@@ -80,8 +84,9 @@ def test_the_inventory_stays_on_the_machine_unless_it_is_active(start_gateway, p
     provider.answer(replying(lambda model, _: "OK" if model == "small" else whole({}, 404)))
     second_provider.listing = whole({"data": [{"id": "gpt-4o-mini"}]})
     second_provider.answer(whole(completion(), headers={"x-ratelimit-remaining-requests": "9"}))
-    env = {"OPENAI_API_KEY": "sk-test", "OPENAI_BASE_URL": f"{second_provider.url}/v1"}
-    server = start_gateway("--allow-remote", config=lab, env=env)
+    server = start_gateway(
+        "--allow-remote", config=lab + openai_at(second_provider.url), env={"OPENAI_API_KEY": "sk-test"}
+    )
 
     found = server.http.get("/inventory").json()
     assert provider.requests == second_provider.requests == second_provider.gets == []
