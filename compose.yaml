@@ -39,6 +39,9 @@ services:
       HOBGATE_VISION_MODEL:
       HOBGATE_SPEECH_MODEL:
       HOBGATE_IMAGE_MODEL:
+      GEN_MODEL:
+      REV_MODEL:
+      REF_MODEL:
       SEARXNG_URL:
       HF_HUB_OFFLINE:
       HF_ENDPOINT:
