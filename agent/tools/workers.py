@@ -21,8 +21,8 @@ _PROGRAM = [sys.executable, "-P", str(Path(bridges.work.__file__).with_name("__m
 _LARGEST_REPLY = 200_000_000
 _EXTRAS = {
     "documents": ("markitdown", "pdfminer", "mammoth", "pptx", "openpyxl", "pypdfium2"),
-    "tables": ("pandas", "python_calamine", "matplotlib"),
-    "ml": ("pandas", "python_calamine", "matplotlib", "sklearn", "optuna"),
+    "tables": ("pandas", "pyarrow", "python_calamine", "matplotlib"),
+    "ml": ("pandas", "pyarrow", "python_calamine", "matplotlib", "sklearn", "optuna"),
     "evals": ("py3langid", "pyarrow"),
     "browser": ("playwright",),
     "media": ("av", "PIL", "resvg_py"),

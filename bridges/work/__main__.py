@@ -29,7 +29,6 @@ def _prepare_imports(cache: Path) -> None:
     spec = util.spec_from_file_location("bridges", Path(__file__).parents[1] / "__init__.py")
     assert spec
     sys.modules["bridges"] = util.module_from_spec(spec)
-    sys.modules["pyarrow"] = None  # type: ignore[assignment]  # pandas would read texts another way if it found this.
     # uv installs no bytecode, and the sandbox keeps it from being written. Nothing imports this module.
     numpy = util.find_spec("numpy")
     if numpy and numpy.origin and not Path(util.cache_from_source(Path(numpy.origin).with_name("matlib.py"))).exists():

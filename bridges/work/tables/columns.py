@@ -25,7 +25,7 @@ class Column:
         self.name = name
         self.counts: pd.Series[int] | None = None
         """How often each value of a text column comes, if `typed` has learnt that on its way."""
-        self._codes, distinct = pd.factorize(cells.to_numpy())
+        self._codes, distinct = pd.factorize(cells)
         self._cells = distinct.tolist()
         self._typed = set(map(type, self._cells)) - {str}
         self._is_tidy = not self._typed and _are_tidy(self._cells)
@@ -44,7 +44,7 @@ class Column:
             notes.append(f"'{self.name}' is left as text, since it mixes {' and '.join(sorted(self._units))}.")
         elif (numbers := _chosen(self.numbers, decimal)) is not None:
             notes += [f"'{self.name}' is read without its {unit}." for unit in self._units]
-            return _whole_if_it_can(self._expanded(self._with(numbers, np.nan), np.nan))
+            return whole_if_it_can(self._expanded(self._with(numbers, np.nan), np.nan))
         elif (dates := _chosen(self.dates, day_first)) is not None:
             is_all = len(dates) == len(self._cells)
             return self._expanded(dates if is_all else pd.DatetimeIndex(self._with(dates, pd.NaT)), pd.NaT)
@@ -100,11 +100,12 @@ class Column:
 def _are_tidy(texts: list[str]) -> bool:
     """Whether `_tidy` would change none. For a million texts this is many times faster than trying it."""
     joined = "\0".join(texts)
-    has_marks = any(mark in joined for mark in ('="', "\ufeff", "\u200b"))
+    has_marks = any(mark in joined for mark in ('="', "\r", "\ufeff", "\u200b"))
     return not has_marks and is_normalized("NFC", joined) and list(map(str.strip, texts)) == texts
 
 
 def _tidy(text: str) -> str:
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
     text = text.strip() if text.isascii() else normalize("NFC", text).strip().strip("\ufeff\u200b")
     return text[2:-1] if text[:2] == '="' and text[-1] == '"' else text  # Excel's way to keep leading zeros.
 
@@ -121,7 +122,7 @@ def _chosen(readings: Mapping[K, Any], habit: K | None) -> Any:
     return None if habit is None else readings.get(habit)
 
 
-def _whole_if_it_can(values: "pd.Series[Any]") -> "pd.Series[Any]":
+def whole_if_it_can(values: "pd.Series[Any]") -> "pd.Series[Any]":
     """A spreadsheet holds every number as a float."""
     is_whole = values.dtype.kind == "f" and bool((values % 1 == 0).all()) and values.abs().max() < 2**53
     return values.astype("int64") if is_whole else values

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from bridges.work import Json, Problem
-from bridges.work.tables.columns import Column
+from bridges.work.tables.columns import Column, whole_if_it_can
 from bridges.work.tables.sources import Cells, read_cells
 
 _TOTAL = re.compile(r"(grand |sub)?totals?\b.{0,20}|sum|summe|gesamt|soma", re.IGNORECASE)
@@ -60,7 +60,7 @@ def load(file: str, sheet: str = "", decimal: str = "", day_first: bool | None =
     notes, doubts = cells.notes + cells.header.notes, list[str]()
     frame = _without_footer(_without_fillers(cells, notes), notes)
     raw = {name: frame[number].reset_index(drop=True) for number, name in _names(cells, frame, notes).items()}
-    columns = {name: Column(name, values) for name, values in raw.items() if values.dtype == object}
+    columns = {name: Column(name, values) for name, values in raw.items() if values.dtype.kind == "O"}
     has_points = any(values.dtype.kind == "f" and (values.iloc[:1000] % 1).any() for values in raw.values())
     decimal = decimal or _decimal_mark(list(columns.values()), cells.delimiter, has_points, notes)
     if day_first is None:
@@ -91,21 +91,21 @@ def _names(cells: Cells, frame: pd.DataFrame, notes: list[str]) -> dict[int, str
 
 
 def _is_blank(cells: "pd.Series[Any]") -> Any:
-    return cells.isin(["", " ", "\xa0"]).to_numpy() if cells.dtype == object else cells.isna().to_numpy()
+    return cells.isin(["", " ", "\xa0"]).to_numpy() if cells.dtype.kind == "O" else cells.isna().to_numpy()
 
 
 def _without_fillers(cells: Cells, notes: list[str]) -> pd.DataFrame:
     """Empty rows, and the header where it comes again."""
     frame, names = cells.frame, cells.header.names
     empty = repeated = np.arange(len(frame))
-    for number in sorted(frame.columns, key=lambda number: frame[number].dtype == object):
+    for number in sorted(frame.columns, key=lambda number: frame[number].dtype.kind == "O"):
         empty = empty[_is_blank(frame[number].iloc[empty])]
         if names[int(number)]:
-            repeated = repeated[frame[number].to_numpy()[repeated] == names[int(number)]]
+            repeated = repeated[(frame[number].iloc[repeated] == names[int(number)]).to_numpy(bool)]
     if any(names) and len(repeated):
         notes.append(f"The header comes {len(repeated)} more time(s), and is left out.")
         empty = np.union1d(empty, repeated)
-    return frame.drop(index=pd.Index(empty)) if len(empty) else frame
+    return frame.drop(index=pd.Index(empty)).apply(whole_if_it_can) if len(empty) else frame
 
 
 def _without_footer(frame: pd.DataFrame, notes: list[str]) -> pd.DataFrame:

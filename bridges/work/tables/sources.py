@@ -4,6 +4,7 @@ import io
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -17,6 +18,7 @@ _LARGEST_FILE = 1_000_000_000
 _LARGEST_WORKBOOK = 50_000_000
 _WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _PLAIN = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+)?([eE][-+]?\d+)?")
+_COULD_BE_TYPED = re.compile(r"\s*([-+]?[\d.]*(e[-+]?\d+)?|[-+]?inf(inity)?|nan|true|false)\s*", re.IGNORECASE)
 _DELIMITERS = {"\t": "tabs", ";": "semicolons", "|": "bars"}
 
 
@@ -73,7 +75,7 @@ def _workbook(file: Path, sheet: str) -> Cells:
 def _delimited(file: Path, offset: int, encoding: str, decimal: str) -> Cells:
     with _opened(file, offset, encoding) as stream:
         text = stream.read(_SAMPLE_BYTES) + stream.readline()
-        is_large = bool(stream.read(1))
+        is_large, line_end = bool(stream.read(1)), stream.newlines
     if "\0" in text.rstrip("\0") or text.startswith("%PDF-"):
         raise Problem("It is not a table in text or a spreadsheet.", "Try read_local_file.")
     opening = re.match(r'\s*(?:```\w*\n)?(?:"?sep=(.)"?.*\n)?', text, re.IGNORECASE)
@@ -88,12 +90,14 @@ def _delimited(file: Path, offset: int, encoding: str, decimal: str) -> Cells:
     _check_widths(rows[header.first_row :], header, delimiter, opening[0].count("\n"))
     # pandas reads plain numbers many times faster than any rule of ours.
     plain = {n for n in range(len(header.names)) if is_large and _is_plain(body[:-1], n, delimiter, decimal)}
-    while True:
+    has_open_quote = any(line.count('"') % 2 for line in (opening[0] + text).split("\n", skipped)[:skipped])
+    is_simple = is_large and encoding == "utf-8" and line_end in ("\n", "\r\n") and not has_open_quote
+    frame = _parse_on_every_core(file, skipped, delimiter, len(header.names), plain, body) if is_simple else None
+    while frame is None:
         with _opened(file, offset, encoding) as stream:
             frame = _parse(stream, skipped, delimiter, len(header.names), plain)
-        if not (odd := {number for number in plain if frame[number].dtype.kind not in "if"}):
-            break
-        plain -= odd
+        if odd := {number for number in plain if frame[number].dtype.kind not in "if"}:
+            frame, plain = None, plain - odd
     notes = [f"It is read as {encoding}."] * (encoding != "utf-8")
     notes += [f"Cells are separated by {_DELIMITERS[delimiter]}."] if delimiter in _DELIMITERS else []
     named = max((number for number, name in enumerate(header.names, 1) if name), default=0)
@@ -125,20 +129,32 @@ def _is_plain(rows: list[list[str]], column: int, delimiter: str, decimal: str) 
     return bool(cells) and is_sure and decimal != "," and all(map(_PLAIN.fullmatch, cells))
 
 
+def _options(delimiter: str, width: int, plain: set[int]) -> dict[str, Any]:
+    gaps = [spelling for word in MISSING for spelling in (word, word.upper(), word.title())] + ["NaN"]
+    options = {"sep": delimiter, "names": range(width), "skipinitialspace": delimiter != NO_DELIMITER}
+    return options | {"keep_default_na": False, "na_values": dict.fromkeys(plain, gaps)}
+
+
+def _parse_on_every_core(
+    file: Path, skipped: int, delimiter: str, width: int, plain: set[int], sample: list[list[str]]
+) -> pd.DataFrame | None:
+    """pandas is fastest when it opens the file and tells text from numbers by itself. None if that went wrong."""
+    words = {number for row in sample[:200] for number, cell in enumerate(row) if not _COULD_BE_TYPED.fullmatch(cell)}
+    types = dict.fromkeys(set(range(width)) - plain - words, object)
+    try:
+        frame = pd.read_csv(file, skiprows=skipped, compression=None, dtype=types, **_options(delimiter, width, plain))
+    except ValueError:
+        return None
+    is_right = all(frame[n].dtype.kind in "if" if n in plain else n in types or frame[n].dtype == "str" for n in frame)
+    return frame if is_right else None
+
+
 def _parse(stream: io.TextIOWrapper, skipped: int, delimiter: str, width: int, plain: set[int]) -> pd.DataFrame:
     for _ in range(skipped):
         stream.readline()
-    gaps = [spelling for word in MISSING for spelling in (word, word.upper(), word.title())] + ["NaN"]
     try:
-        return pd.read_csv(
-            stream,
-            sep=delimiter,
-            names=range(width),
-            dtype={number: object for number in range(width) if number not in plain},
-            keep_default_na=False,
-            na_values=dict.fromkeys(plain, gaps),  # type: ignore[arg-type]
-            skipinitialspace=delimiter != NO_DELIMITER,
-        )
+        types = dict.fromkeys(set(range(width)) - plain, object)
+        return pd.read_csv(stream, dtype=types, **_options(delimiter, width, plain))
     except pd.errors.ParserError as error:
         found = re.search(r"(?:line|row) (\d+)", str(error))
         where = f"Near line {int(found[1]) + skipped}" if found else "Somewhere"

@@ -128,6 +128,21 @@ def test_a_large_file_keeps_the_rules_past_its_first_rows(read):
         read(f"id,size,name\n{body}1,2,3,4\n")
 
 
+@pytest.mark.filterwarnings("ignore:Columns")
+@pytest.mark.parametrize(("ending", "rows"), [("\r\n", 400_000), ("\r", 20_000)])
+def test_a_large_file_is_read_as_a_small_one(read, ending, rows):
+    start, end = (
+        ["Sales of 2024", "", "id,code,name", "1,007,Al"],
+        ['3,010,"Bo', 'Li"', "id,code,name", ",,", "4,020, NA "],
+    )
+    small = read(ending.join([*start, "2,008,00012", *end]))
+    large = read(ending.join([*start, *["2,008,00012"] * rows, *end]))
+    assert large.notes == small.notes
+    assert large.frame.drop_duplicates(ignore_index=True).equals(small.frame)
+    large = read(ending.join([*start, *["2,008,00012"] * rows, *end]).replace("id,code,name" + ending + ",,", ",,"))
+    assert large.frame.drop_duplicates(ignore_index=True).equals(small.frame)
+
+
 @given(st.integers(-(10**12), 10**12), st.sampled_from([",.", ".,", " ,", "'."]))
 def test_an_amount_survives_every_spelling(cents, marks):
     text = f"{cents / 100:,.2f}".translate(str.maketrans(",.", marks))
