@@ -1,15 +1,19 @@
 import json
 
 import pytest
+from typer.main import get_command
+from typer.testing import CliRunner
 
+from gateway.cli.main import app
 from tests.support.gateway import NOWHERE, run_command, write_config
 from tests.support.openai_wire import chunk, says
 from tests.support.provider import sse, whole
 
 
-@pytest.mark.parametrize("command", ["serve", "ask", "doctor"])
-def test_help_has_an_example(tmp_path, command):
-    assert f"hobgate {command}" in run_command(tmp_path, command, "--help").stdout.partition("Example:")[2]
+@pytest.mark.parametrize("command", get_command(app).commands)
+def test_help_has_an_example(command):
+    shown = CliRunner().invoke(app, [command, "--help"]).stdout
+    assert f"hobgate {command}" in shown.partition("Example:")[2]
 
 
 def test_a_port_in_use_is_named(tmp_path, provider):
