@@ -4,7 +4,7 @@ import io
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import pandas as pd
 
@@ -154,7 +154,7 @@ def _parse(stream: io.TextIOWrapper, skipped: int, delimiter: str, width: int, p
         stream.readline()
     try:
         types = dict.fromkeys(set(range(width)) - plain, object)
-        return pd.read_csv(stream, dtype=types, **_options(delimiter, width, plain))
+        return cast("pd.DataFrame", pd.read_csv(stream, dtype=types, **_options(delimiter, width, plain)))
     except pd.errors.ParserError as error:
         found = re.search(r"(?:line|row) (\d+)", str(error))
         where = f"Near line {int(found[1]) + skipped}" if found else "Somewhere"
