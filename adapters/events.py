@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from adapters.request import Json, Node, Sealed, ToolKind
 
-CacheStatus: TypeAlias = Literal["hit", "miss", "bypass"]
+CacheStatus: TypeAlias = Literal["hit", "miss", "bypass", "replay"]
 FinishReason: TypeAlias = Literal["stop", "length", "tool_calls", "content_filter", "function_call"]
 
 

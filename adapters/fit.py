@@ -12,6 +12,7 @@ from adapters.request import ChatRequest, ImagePart, Json, OpaquePart, OpaqueToo
 _ESSENTIAL_FIELDS = ("functions", "function_call", "response_format", "audio", "web_search_options")
 LABELS = ("user", "metadata", "safety_identifier", "prompt_cache_key")
 """Unknown fields that a provider only files a request under. They never change the answer."""
+_SAID_ANOTHER_WAY = (*LABELS, "thinking", "output_config", "reasoning", "anthropic-beta")
 _DROPPABLE = (
     *("temperature", "top_p", "seed", "stop", "presence_penalty", "frequency_penalty"),
     *("reasoning_effort", "max_tokens", "parallel_tool_calls"),
@@ -23,13 +24,13 @@ def cannot(request: ChatRequest, what: str, param: str) -> GatewayError:
     return invalid_input(f"The model '{request.model}' cannot take {what}. Remove it, or use another model.", param)
 
 
-def refuse_untranslatable(request: ChatRequest, *, images: bool = True) -> None:
-    """Raise for anything that only the client's own protocol can carry."""
+def refuse_untranslatable(request: ChatRequest, *, images: bool = True, protocol: str = "") -> None:
+    """Raise for anything that only the client's own protocol can carry, unless it is native to `protocol`."""
     for name in _ESSENTIAL_FIELDS:
         if name in request.extra:
             raise cannot(request, f"`{name}`", name)
     for tool in request.tools:
-        if isinstance(tool, OpaqueTool):
+        if isinstance(tool, OpaqueTool) and protocol not in tool.native:
             raise cannot(request, f"a tool of type '{tool.kind}'", "tools")
     for index, message in enumerate(request.messages):
         if isinstance(message, ToolMessage) and message.call_id is None:
@@ -38,10 +39,23 @@ def refuse_untranslatable(request: ChatRequest, *, images: bool = True) -> None:
             if message.extra.get(name):
                 raise cannot(request, f"`{name}` in a message", f"messages[{index}].{name}")
         for part in message.parts:
-            if isinstance(part, OpaquePart):
+            if isinstance(part, OpaquePart) and protocol not in part.native:
                 raise cannot(request, f"content of type '{part.kind}'", f"messages[{index}].content")
             if isinstance(part, ImagePart) and not images:
                 raise cannot(request, "an image", f"messages[{index}].content")
+
+
+def foreign_fields(request: ChatRequest, protocol: str) -> list[str]:
+    """The client's fields that only another protocol has. Raises for a tool or content of that kind."""
+    for part in (part for message in request.messages if isinstance(message.content, list) for part in message.content):
+        # With `extra`, it has a form in Chat Completions too.
+        if isinstance(part, OpaquePart) and part.native and protocol not in part.native and not part.extra:
+            raise cannot(request, f"content of type '{part.kind[:50]}'", "messages")
+    for tool in request.tools:
+        if isinstance(tool, OpaqueTool) and tool.native and protocol not in tool.native:
+            raise cannot(request, f"the hosted tool '{tool.kind}'", "tools")
+    foreign = (name for owner, fields in request.native.items() if owner != protocol for name in fields)
+    return [name for name in foreign if name not in _SAID_ANOTHER_WAY]
 
 
 def refuse_alternatives(request: ChatRequest) -> None:

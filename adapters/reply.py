@@ -1,8 +1,9 @@
 """A whole reply: an adapter's events, collected."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import aclosing
 from dataclasses import dataclass, field
+from itertools import groupby
 from typing import Any
 
 from adapters.base import Events
@@ -88,6 +89,22 @@ class Reply:
 async def collect(events: Events) -> Reply:
     async with aclosing(events):
         return Reply.of([event async for event in events])
+
+
+def compacted(events: Iterable[Event]) -> Iterator[Event]:
+    """Each run of plain text as one delta."""
+
+    def run_of(event: Event) -> tuple[type[TextDelta | ReasoningDelta], int] | None:
+        if isinstance(event, ReasoningDelta) or (isinstance(event, TextDelta) and not event.logprobs):
+            return type(event), event.choice
+        return None
+
+    for run, members in groupby(events, run_of):
+        if run:
+            kind, choice = run
+            yield kind("".join(member.text for member in members if isinstance(member, kind)), choice)
+        else:
+            yield from members
 
 
 def _join(earlier: Any, later: Any, name: str = "") -> Any:

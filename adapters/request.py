@@ -1,7 +1,7 @@
 """A chat request, in terms that belong to no vendor.
 
 Each `extra` holds the fields of a Chat Completions request that we did not know. Only an adapter that speaks
-that protocol forwards them.
+that protocol forwards them. Each `native` does the same for the other dialects, under the protocol's name.
 """
 
 from collections.abc import Callable
@@ -10,6 +10,7 @@ from typing import Any, Literal, TypeAlias
 from msgspec import Struct
 
 Json: TypeAlias = dict[str, Any]
+Native: TypeAlias = dict[str, Json]
 
 
 class Node(Struct, frozen=True, omit_defaults=True, tag=True):
@@ -19,6 +20,7 @@ class Node(Struct, frozen=True, omit_defaults=True, tag=True):
 class TextPart(Node, frozen=True):
     text: str
     extra: Json = {}
+    native: Native = {}
 
 
 class ImagePart(Node, frozen=True):
@@ -26,6 +28,7 @@ class ImagePart(Node, frozen=True):
     """An `https:` or `data:` URL. Hobgate never fetches it."""
     detail: str | None = None
     extra: Json = {}
+    native: Native = {}
 
 
 class OpaquePart(Node, frozen=True):
@@ -33,6 +36,7 @@ class OpaquePart(Node, frozen=True):
 
     kind: str
     extra: Json = {}
+    native: Native = {}
 
 
 Part: TypeAlias = TextPart | ImagePart | OpaquePart
@@ -49,13 +53,14 @@ class ToolCall(Node, frozen=True):
     arguments: str
     kind: ToolKind = "function"
     extra: Json = {}
+    native: Native = {}
 
 
 class Sealed(Node, frozen=True):
     """Signed thinking or the like, which the model that made it needs back with the results of its calls.
 
-    It is an event in a reply. Clients never see it: the gateway keeps it, and puts it on the assistant message
-    when the conversation comes back to the same target. Yield it before the first call that it belongs with.
+    It is an event in a reply. The gateway keeps it, and puts it on the assistant message when the conversation comes
+    back to the same target. Only Claude's reaches a client. Yield it before the first call that it belongs with.
     """
 
     protocol: str
@@ -97,6 +102,7 @@ class AssistantMessage(BaseMessage, frozen=True, kw_only=True):
 class ToolMessage(BaseMessage, frozen=True, kw_only=True):
     call_id: str | None = None
     """None in the result of an OpenAI `function_call`, the form that came before tool calls."""
+    native: Native = {}
 
 
 Message: TypeAlias = SystemMessage | UserMessage | AssistantMessage | ToolMessage
@@ -108,6 +114,7 @@ class Tool(Node, frozen=True):
     parameters: Json | None = None
     strict: bool | None = None
     extra: Json = {}
+    native: Native = {}
 
 
 class OpaqueTool(Node, frozen=True):
@@ -116,6 +123,7 @@ class OpaqueTool(Node, frozen=True):
     kind: str
     name: str | None = None
     extra: Json = {}
+    native: Native = {}
 
 
 class ToolChoice(Node, frozen=True):
@@ -147,6 +155,9 @@ class CallOptions(Node, frozen=True):
     retry: bool = True
     on_rejected: Callable[[list[ToolCall]], None] | None = None
     """Is told the calls of each reply that the repair turns down."""
+    by_agent: bool = False
+    ticket: Any = None
+    """The gateway's account of the request. An adapter has no use for it."""
 
 
 class ChatRequest(Node, frozen=True, kw_only=True):
@@ -172,6 +183,7 @@ class ChatRequest(Node, frozen=True, kw_only=True):
     repair_tools: bool | None = None
     """Each beats the model's profile."""
     extra: Json = {}
+    native: Native = {}
     options: CallOptions = CallOptions()
 
     @property

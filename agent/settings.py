@@ -6,6 +6,8 @@ from msgspec import Meta, Struct
 
 Count = Annotated[int, Meta(ge=1)]
 
+EMBEDDING_MODEL = "local:minilm"
+
 
 class AgentSettings(Struct, frozen=True):
     trusted_domains: tuple[str, ...] = ()

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Awaitable
+from functools import partial
 from importlib.metadata import version
 from importlib.resources import files
 from typing import Any
@@ -11,11 +12,15 @@ from fastapi_offline import FastAPIOffline
 from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from gateway.dialects import anthropic, openai_chat, openai_responses
+from gateway.dialects.base import Dialect
 from gateway.middleware.hosts import HostCheck
 from gateway.middleware.keys import KeyCheck
 from gateway.middleware.origins import OriginCheck
 from gateway.middleware.request_id import RequestId
 from gateway.middleware.size_limit import SizeLimit
+from gateway.providers.locality import is_loopback
+from gateway.responses import MESSAGES_PATH
 from gateway.routes import (
     agent_runs,
     agent_sessions,
@@ -32,18 +37,20 @@ from gateway.routes import (
     models,
     providers,
     status,
+    stored_responses,
+    token_count,
+    usage,
 )
 from gateway.routes.chat import ChatRoute
 from gateway.routes.failures import HANDLED, Failure, handle_failure
 from gateway.routes.interruption import Interruptible
 from gateway.service import Service
 
-CHAT_PATH = "/v1/chat/completions"
 _ROUTES = (
-    *(embeddings, media, models, local_models, providers),
+    *(stored_responses, token_count, embeddings, media, models, local_models, providers),
     *(agent_runs, agent_tools, agent_sessions, agent_skills),
     *(inventory, evaluations, measurements, documents),
-    *(cache, status),
+    *(cache, usage, status),
 )
 
 
@@ -52,23 +59,31 @@ def create_app(
 ) -> ASGIApp:
     """An app for HTTP alone: serve it inside `service.running()`, with lifespan and WebSockets off."""
     server = service.settings.server
-    chat = ChatRoute(service.router, open_requests)
-    app: ASGIApp = SizeLimit(_chat_first(chat, _routes(service, chat, watchers)))
-    app = KeyCheck(app, api_key) if api_key else HostCheck(app, server.allowed_hosts)
+    dialects: dict[str, Dialect] = {
+        "/v1/chat/completions": openai_chat.read,
+        "/v1/responses": partial(openai_responses.read, service.responses),
+        MESSAGES_PATH: anthropic.read,
+    }
+    chats = {path: ChatRoute(dialect, service.router, open_requests) for path, dialect in dialects.items()}
+    app: ASGIApp = SizeLimit(_chat_first(chats, _routes(service, chats, open_requests, watchers)))
+    keyless = HostCheck(app, server.allowed_hosts) if is_loopback(server.host) or server.no_auth else None
+    app = KeyCheck(app, service.keyring, api_key, keyless)
     app = OriginCheck(app, server.allowed_origins)
     return RequestId(app)
 
 
-def _chat_first(chat: ChatRoute, others: FastAPI) -> ASGIApp:
+def _chat_first(chats: dict[str, ChatRoute], others: FastAPI) -> ASGIApp:
     """The hot path goes around FastAPI's own layers."""
 
     def dispatch(scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
-        return (chat if scope["path"] == CHAT_PATH and scope["method"] == "POST" else others)(scope, receive, send)
+        return (chats.get(scope["path"], others) if scope["method"] == "POST" else others)(scope, receive, send)
 
     return dispatch
 
 
-def _routes(service: Service, chat: ChatRoute, watchers: set[Interruptible]) -> FastAPI:
+def _routes(
+    service: Service, chats: dict[str, ChatRoute], open_requests: set[Interruptible], watchers: set[Interruptible]
+) -> FastAPI:
     app = FastAPIOffline(
         title="Hobgate",
         version=version("hobgate"),
@@ -81,8 +96,9 @@ def _routes(service: Service, chat: ChatRoute, watchers: set[Interruptible]) -> 
     )
     app.state.service = service
     app.state.watchers = watchers
-    app.state.open_requests = chat.open_requests
-    app.router.routes.insert(0, Route(CHAT_PATH, chat, methods=["POST"]))  # For its 405 and its redirect.
+    app.state.open_requests = open_requests
+    for path, chat in chats.items():
+        app.router.routes.append(Route(path, chat, methods=["POST"]))  # For its 405 and its redirect.
     for module in _ROUTES:
         app.include_router(module.router)
     _describe_chat(app)
@@ -90,12 +106,12 @@ def _routes(service: Service, chat: ChatRoute, watchers: set[Interruptible]) -> 
 
 
 def _describe_chat(app: FastAPI) -> None:
-    """FastAPI cannot see into a plain ASGI route, so that one is described in a file."""
+    """FastAPI cannot see into a plain ASGI route, so those are described in a file."""
     describe_the_rest = app.openapi
-    chat = json.loads(files("gateway.routes").joinpath("chat.openapi.json").read_bytes())
+    chats = json.loads(files("gateway.routes").joinpath("chat.openapi.json").read_bytes())
 
     def describe() -> dict[str, Any]:
         description = describe_the_rest()
-        return description | {"paths": {CHAT_PATH: chat} | description["paths"]}
+        return description | {"paths": chats | description["paths"]}
 
     app.openapi = describe  # type: ignore[method-assign]

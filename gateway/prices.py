@@ -1,4 +1,4 @@
-"""What models cost, in US dollars, from the tables that genai-prices ships. Both functions block on first use."""
+"""What models cost, in US dollars, from the tables that genai-prices ships. Looking one up blocks on first use."""
 
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -33,6 +33,10 @@ def cost_of(target: Target, usage: Usage) -> float | None:
     counts = {"input_tokens": usage.prompt_tokens, "output_tokens": usage.completion_tokens}
     counts |= {"cache_read_tokens": read, "cache_write_tokens": written}
     return float(_calculate(target.provider.row.priced_as, target.model, counts).total_price)
+
+
+def is_free(target: Target) -> bool:
+    return _own_prices(target) == (0, 0)
 
 
 def _own_prices(target: Target) -> tuple[float, float] | None:

@@ -13,6 +13,15 @@ from adapters.errors import GatewayError
 from adapters.events import Start
 from adapters.request import Json
 
+MESSAGES_PATH = "/v1/messages"
+_ANTHROPIC_TYPES = {
+    401: "authentication_error",
+    403: "permission_error",
+    404: "not_found_error",
+    413: "request_too_large",
+    429: "rate_limit_error",
+    504: "timeout_error",
+}
 _MAX_HEADER = 2048
 _SEND_SECONDS = 120
 STREAM_HEADERS = [
@@ -43,12 +52,18 @@ def error_body(error: GatewayError) -> Json:
     }
 
 
-def error_response(error: GatewayError) -> JsonResponse:
+def anthropic_error_body(error: GatewayError) -> Json:
+    kind = _ANTHROPIC_TYPES.get(error.status, "api_error" if error.status >= 500 else "invalid_request_error")
+    return {"type": "error", "error": error_body(error)["error"] | {"type": kind}}
+
+
+def error_response(error: GatewayError, scope: Scope) -> JsonResponse:
     # The OpenAI and Anthropic SDKs obey x-should-retry, and would otherwise repeat every 409 and 500.
     headers = error.limits | ({} if error.retryable else {"x-should-retry": "false"})
     if error.retry_after is not None:
         headers["retry-after"] = str(math.ceil(error.retry_after))
-    return JsonResponse(error_body(error), error.status, headers)
+    write = anthropic_error_body if scope["path"].startswith(MESSAGES_PATH) else error_body
+    return JsonResponse(write(error), error.status, headers)
 
 
 def header(scope: Scope, name: bytes) -> str | None:

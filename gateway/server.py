@@ -36,14 +36,16 @@ def run(main: Coroutine[Any, Any, T]) -> T:
 async def serve(service: Service) -> None:
     """Serve until a signal, then let the requests in hand finish."""
     settings = service.settings.server
-    if not (is_loopback(settings.host) or service.settings.api_key or settings.no_auth):
+    if not (service.keyring.by_hash() or is_loopback(settings.host) or service.settings.api_key or settings.no_auth):
         raise ConfigError(
             f"Anyone who can reach {settings.host} could use your models and keys. "
-            "Set HOBGATE_API_KEY, or pass --no-auth if the network is protected another way."
+            "Set HOBGATE_API_KEY, run `hobgate keys create`, or pass --no-auth if the network is protected another way."
         )
     listener = _listen(settings.host, settings.port)
     server = _Server(service, service.settings.api_key)
     log.info("Hobgate is at %s/v1 (the gate to remote models is %s)", _url(listener), service.gate)
+    if folder := service.settings.recordings:
+        log.info("Replaying from %s" if settings.replay else "Recording to %s", folder)
     # Outermost, because uvicorn raises a signal again once it has handled it, and SIGTERM would skip the clean-up.
     with server.capture_signals():
         async with service.running(pull=not settings.no_pull):

@@ -5,28 +5,42 @@ import logging
 import os
 from collections.abc import AsyncIterator, Iterable, Iterator
 from contextlib import asynccontextmanager
+from functools import partial
 
-from adapters.base import Backend
+from adapters.base import Adapter, Backend
 from adapters.local import LocalAdapter
+from gateway.accounting.books import Books
+from gateway.accounting.ledger import Ledger
 from gateway.agents.host import AgentHost
-from gateway.config.files import ConfigError
-from gateway.config.settings import Settings
+from gateway.agents.models import Abilities
+from gateway.config.settings import Settings, make_home
 from gateway.inventory.probes import Probes
+from gateway.keys.budgets import Budgets
+from gateway.keys.keyring import Keyring
 from gateway.providers.connection import Connection
 from gateway.providers.plugins import Plugins
 from gateway.providers.provider import UNNUMBERED, Provider
 from gateway.providers.registry import load_providers
+from gateway.recording.canonical import Canonical
+from gateway.recording.recorder import Recorder
+from gateway.recording.replayer import Replayer
+from gateway.recording.shelf import Shelf
 from gateway.redaction import Redactor
+from gateway.routing.fallbacks import Fallbacks
 from gateway.routing.listing import Listing
 from gateway.routing.names import DEFAULT_ALIAS, Names
 from gateway.routing.recommendation import Recommendation
 from gateway.routing.router import Router
+from gateway.stack.account import Accounted
 from gateway.stack.assemble import Shared, assemble
 from gateway.stack.cache import ResponseCache
+from gateway.stack.concurrency import Limited
 from gateway.stack.gate import Gate
 from gateway.stack.health import Health
 from gateway.stack.reasoning import reasoning_store
 from gateway.stores.disk import DiskStore
+from gateway.stores.keys import KeyStore
+from gateway.stores.responses import Responses
 from gateway.suggest import did_you_mean
 
 log = logging.getLogger(__name__)
@@ -41,7 +55,7 @@ class Service:
         self.names = Names(
             providers, settings.config.table("aliases"), settings.variables, Recommendation(settings.home)
         )
-        _make_home(settings)
+        make_home(settings)
         self.gate = Gate(settings.server.allow_remote)
         self.redact = Redactor(_secrets(settings, providers.values()))
         self.cache = _response_cache(settings)
@@ -49,13 +63,19 @@ class Service:
         self.health = Health()
         self.local = LocalAdapter(providers["local"].endpoints[UNNUMBERED])
         self._backends = {prefix: self._backends_of(provider) for prefix, provider in providers.items()}
-        shared = Shared(self.gate, self.cache, self.reasoning_store, self.health, self.redact)
+        self.responses = Responses(settings.home / "responses")
+        self.keyring = Keyring(keys := KeyStore(settings.home))
+        self.ledger = Ledger(Books(settings, keys, self.names.aliases, self.redact))
+        self.limits: dict[str, Limited] = {}
+        shared = Shared(
+            self.gate, self.cache, self.reasoning_store, self.health, self.redact, Budgets(), self.ledger, self.limits
+        )
         stacks = {
             prefix: assemble(providers[prefix], slots, shared, self.local.identify if prefix == "local" else str)
             for prefix, slots in self._backends.items()
         }
         self.listing = Listing(self.names, self._backends, self.gate, self.redact, settings.variables)
-        self.router = Router(self.names, stacks, self.listing, self.health)
+        self.router = self._router(Fallbacks(self.names, stacks, self.listing, self.health))
         self.probes = Probes(self.router, self.local.library, settings)
         self.agents = AgentHost(settings, self.router, self.local.library, self.redact)
 
@@ -79,6 +99,7 @@ class Service:
             await asyncio.wait([asyncio.create_task(self.agents.aclose())], timeout=30)
             backends = [backend for slots in self._backends.values() for backend in slots.values()]
             closing = [self.cache.store.aclose(), self.reasoning_store.aclose(), self.probes.aclose()]
+            closing += [self.responses.aclose(), self.ledger.aclose()]
             closing += [backend.aclose() for backend in backends]
             await asyncio.wait([asyncio.create_task(close) for close in closing], timeout=15)
 
@@ -90,6 +111,21 @@ class Service:
         for name, value in list(os.environ.items()):
             if name in names or (value.strip() in keys and "KEY" in name):
                 del os.environ[name]
+
+    def _router(self, providers: Adapter) -> Router:
+        """A request is accounted for, then recorded or replayed, and then goes to its targets in turn."""
+        settings, adapter, replay = self.settings, providers, None
+        if folder := settings.recordings:
+            canonical = Canonical.of(settings, self.redact)
+            if settings.server.replay:
+                adapter = replay = Replayer(Shelf(folder, settings.server.mask), canonical)
+            else:
+                circumstances = partial(
+                    Abilities(self.names, self.listing, self.local.library).circumstances, settings.agent
+                )
+                adapter = Recorder(providers, folder, settings.server.mask, canonical, circumstances)
+        entry = Accounted(adapter, self.keyring, self.ledger, settings.log.prompts)
+        return Router(self.names, self.listing, self.keyring, entry, replay)
 
     def _backends_of(self, provider: Provider) -> dict[int, Backend]:
         if provider.row.protocol == "local":
@@ -112,13 +148,6 @@ class Service:
 def _secrets(settings: Settings, providers: Iterable[Provider]) -> Iterator[str | None]:
     yield from (endpoint.api_key for provider in providers for endpoint in provider.endpoints.values())
     yield from (value for name, value in settings.variables.items() if name.endswith(("_KEY", "_TOKEN", "_SECRET")))
-
-
-def _make_home(settings: Settings) -> None:
-    try:
-        settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
-    except OSError as error:
-        raise ConfigError(f"HOBGATE_HOME ({settings.home}) cannot be made: {error.strerror}.") from error
 
 
 def _response_cache(settings: Settings) -> ResponseCache:

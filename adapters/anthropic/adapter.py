@@ -6,6 +6,7 @@ import anthropic
 import httpx2
 
 from adapters import jsontext
+from adapters.anthropic import BETA_HEADER
 from adapters.anthropic.reader import MessageReader
 from adapters.anthropic.writer import write_request
 from adapters.base import Endpoint, Events
@@ -25,7 +26,8 @@ class AnthropicAdapter:
 
     async def chat(self, request: ChatRequest) -> Events:
         body, dropped = write_request(request, self._profile(request.model))
-        async with self._client.open(post("/v1/messages", jsontext.encode(body))) as response:
+        headers = {BETA_HEADER: body.pop(BETA_HEADER)} if BETA_HEADER in body else None
+        async with self._client.open(post("/v1/messages", jsontext.encode(body), headers)) as response:
             reader = MessageReader(Start(dropped=dropped, limits=rate_limits(response.headers)))
             if not request.options.stream or response.is_json:
                 for event in reader.read_whole(await response.json()):

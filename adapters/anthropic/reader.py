@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from adapters import jsontext
+from adapters.anthropic import PROTOCOL
 from adapters.claude.blocks import Blocks
-from adapters.events import Event, Finish, FinishReason, Start, TextDelta, Usage
+from adapters.events import Event, Extra, Finish, FinishReason, Start, Usage
 from adapters.request import Json
 from adapters.transport.failures import gave_up, reported_failure
 
@@ -21,6 +22,7 @@ class MessageReader:
     def __init__(self, start: Start) -> None:
         self.reason: str | None = None
         self.stopped = False
+        self._stop_sequence: str | None = None
         self._start = start
         self._blocks = Blocks()
         self._usage: Json = {}
@@ -30,6 +32,7 @@ class MessageReader:
             raise reported_failure(message)
         yield from self._open(message, message["content"] or [])
         self.reason = message.get("stop_reason") or "end_turn"
+        self._stop_sequence = message.get("stop_sequence")
 
     def read_event(self, event: Json) -> Iterator[Event]:
         match event.get("type"):
@@ -42,6 +45,7 @@ class MessageReader:
                 yield from self._delta(event["index"], event["delta"])
             case "message_delta":
                 self.reason = event["delta"].get("stop_reason") or self.reason
+                self._stop_sequence = event["delta"].get("stop_sequence") or self._stop_sequence
                 self._usage |= jsontext.without_nulls(event.get("usage") or {})  # The counts are cumulative.
             case "message_stop":
                 self.reason, self.stopped = self.reason or "end_turn", True
@@ -53,6 +57,8 @@ class MessageReader:
         if self.reason == "schema_enforcement_failed":
             raise gave_up(self.reason)
         yield from self._blocks.end()
+        if self.reason in ("stop_sequence", "pause_turn", "model_context_window_exceeded"):
+            yield Extra(PROTOCOL, "reply", {"stop_reason": self.reason, "stop_sequence": self._stop_sequence})
         yield Finish(_FINISH_REASONS.get(self.reason or "", "stop"))
         if usage := self._usage:
             read, written = usage.get("cache_read_input_tokens"), usage.get("cache_creation_input_tokens")
@@ -69,7 +75,7 @@ class MessageReader:
     def _block(self, index: int, block: Json) -> Iterator[Event]:
         match block["type"]:
             case "text" if block.get("text"):
-                yield TextDelta(str(block["text"]))
+                yield from self._blocks.text(block["text"])
             case "thinking":
                 yield from self._blocks.think(index, block.get("thinking"), block.get("signature"))
             case "redacted_thinking":
@@ -83,7 +89,7 @@ class MessageReader:
     def _delta(self, index: int, delta: Json) -> Iterator[Event]:
         match delta.get("type"):
             case "text_delta" if delta["text"]:
-                yield TextDelta(str(delta["text"]))
+                yield from self._blocks.text(delta["text"])
             case "thinking_delta" | "signature_delta":
                 yield from self._blocks.think(index, delta.get("thinking"), delta.get("signature"))
             case "input_json_delta":

@@ -1,12 +1,14 @@
 """A `ChatRequest` as the body of a Messages request."""
 
+from adapters.anthropic import PROTOCOL
+from adapters.claude import blocks
 from adapters.claude.schemas import ASK_FOR_JSON, answer_schema, tool_schema, unenforced
 from adapters.claude.thinking import thinking_fields
 from adapters.fit import cannot, dropped_fields, refuse_alternatives, refuse_untranslatable
 from adapters.images import inline_image
 from adapters.jsontext import without_nulls
 from adapters.profile import Profile
-from adapters.request import ChatRequest, ImagePart, Json, Sealed, TextPart, Tool, ToolChoice
+from adapters.request import ChatRequest, ImagePart, Json, OpaquePart, OpaqueTool, Sealed, TextPart, Tool, ToolChoice
 from adapters.turns import Call, Conversation, Item, Result
 
 # The version of the API that the SDK speaks rejects every sampling parameter.
@@ -18,29 +20,31 @@ _USUAL_MAX_TOKENS = 8192
 
 def write_request(request: ChatRequest, profile: Profile) -> tuple[Json, list[str]]:
     """The body, and the names of the parameters that were left out of it."""
-    refuse_untranslatable(request)
+    refuse_untranslatable(request, protocol=PROTOCOL)
     refuse_alternatives(request)
-    conversation = Conversation(request, _ID_PATTERN)
+    conversation = Conversation(request, _ID_PATTERN, blocks.PROTOCOL)
+    native = request.native.get(PROTOCOL, {})
     dropped = dropped_fields(request, lacks=_LACKS, reads=["thinking"]) + unenforced(request, profile)
     max_tokens = request.max_tokens or profile.max_output_tokens or _USUAL_MAX_TOKENS
-    system = conversation.system + ([ASK_FOR_JSON] if "response_format" in dropped else [])
+    system = conversation.system + ([TextPart(ASK_FOR_JSON)] if "response_format" in dropped else [])
     stops = [stop for stop in request.stop or () if stop.strip()]  # One of white space alone is refused.
-    thinking = thinking_fields(request, profile, conversation, max_tokens)
+    is_told = "thinking" in native or "output_config" in native
+    thinking = {} if is_told else thinking_fields(request, profile, conversation, max_tokens)
     dropped += ["stop"] * (len(stops) < len(request.stop or ())) + ["reasoning_effort"] * (thinking is None)
     fields = {
         "model": request.model,
         "max_tokens": max_tokens,
-        "system": [{"type": "text", "text": text} for text in system] or None,
+        "system": [_block(part, request) for part in system] or None,
         "messages": _messages(conversation, request),
         "stop_sequences": stops or None,
         "stream": request.options.stream or None,
     }
-    body = without_nulls(fields) | _tool_fields(request, profile) | (thinking or {})
+    body = native | without_nulls(fields) | _tool_fields(request, profile) | (thinking or {})
     if "thinking" in request.extra:
         body["thinking"] = request.extra["thinking"]
     if schema := answer_schema(request):
         body["output_config"] = body.get("output_config", {}) | {"format": {"type": "json_schema", "schema": schema}}
-    if profile.prompt_cache:
+    if profile.prompt_cache and not _has_breakpoints(body):
         _mark_breakpoints(body)
     return body, dropped
 
@@ -56,7 +60,13 @@ def _messages(conversation: Conversation, request: ChatRequest) -> list[Json]:
 
 
 def _block(item: Item, request: ChatRequest) -> Json:
+    return _known_fields(item, request) | ({} if isinstance(item, Sealed) else item.native.get(PROTOCOL, {}))
+
+
+def _known_fields(item: Item, request: ChatRequest) -> Json:
     match item:
+        case OpaquePart():
+            return {}
         case TextPart():
             return {"type": "text", "text": item.text}
         case ImagePart():
@@ -87,20 +97,31 @@ def _tool_fields(request: ChatRequest, profile: Profile) -> Json:
     choice = request.tool_choice or ToolChoice()
     written: Json = {"type": "any" if choice.mode == "required" else choice.mode}
     # Where the choice can be said, every tool stays: a shorter list would miss the prompt cache.
-    tools = [tool for tool in request.tools if isinstance(tool, Tool)]
+    tools = request.tools
     if choice.mode == "required" and len(choice.names) == 1:
         written = {"type": "tool", "name": choice.names[0]}
-    elif choice.mode != "none":
-        tools = request.callable_tools
+    elif choice.mode != "none" and choice.names:
+        tools = [tool for tool in tools if tool.name in choice.names]
     if request.parallel_tool_calls is False and choice.mode != "none":
         written["disable_parallel_tool_use"] = True
     return {"tools": [_tool(tool, profile) for tool in tools], "tool_choice": written}
 
 
-def _tool(tool: Tool, profile: Profile) -> Json:
+def _tool(tool: Tool | OpaqueTool, profile: Profile) -> Json:
+    if isinstance(tool, OpaqueTool):
+        return dict(tool.native[PROTOCOL])
     schema, strict = tool_schema(tool, profile)
     fields = {"name": tool.name, "description": tool.description, "input_schema": schema, "strict": strict or None}
-    return without_nulls(fields)
+    return without_nulls(fields) | tool.native.get(PROTOCOL, {})
+
+
+def _has_breakpoints(body: Json) -> bool:
+    """Ours beside the client's could be too many, or shorter-lived than one that follows."""
+    content = [block for message in body["messages"] for block in message["content"]]
+    within = [inner for block in content if block["type"] == "tool_result" for inner in block.get("content", ())]
+    return any(
+        "cache_control" in one for one in (body, *body.get("tools", ()), *body.get("system", ()), *content, *within)
+    )
 
 
 def _mark_breakpoints(body: Json) -> None:
@@ -109,6 +130,6 @@ def _mark_breakpoints(body: Json) -> None:
     The last is written for the next request, and the one before it is what the previous request wrote.
     """
     user_turns = [message["content"] for message in body["messages"] if message["role"] == "user"]
-    for blocks in (body.get("tools"), body.get("system"), *user_turns[-2:]):
-        if blocks:
-            blocks[-1]["cache_control"] = {"type": "ephemeral"}
+    for section in (body.get("tools"), body.get("system"), *user_turns[-2:]):
+        if section:
+            section[-1]["cache_control"] = {"type": "ephemeral"}

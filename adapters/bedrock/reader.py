@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from adapters import jsontext
 from adapters.claude.blocks import Blocks
-from adapters.events import Event, Finish, FinishReason, TextDelta, Usage
+from adapters.events import Event, Finish, FinishReason, Usage
 from adapters.request import Json
 from adapters.transport.failures import cut_short, gave_up
 
@@ -64,7 +64,7 @@ class ConverseReader:
         """A whole block, or a piece of one."""
         cited = (content.get("citationsContent") or {}).get("content") or ()
         if text := content.get("text") or "".join(piece.get("text", "") for piece in cited):
-            yield TextDelta(str(text))
+            yield from self._blocks.text(text)
         if reasoning := content.get("reasoningContent"):
             signed, redacted = reasoning.get("reasoningText", reasoning), reasoning.get("redactedContent")
             yield from self._blocks.think(index, signed.get("text"), signed.get("signature"), redacted)

@@ -3,6 +3,7 @@
 from functools import reduce
 
 from adapters import jsontext
+from adapters.claude.blocks import PROTOCOL
 from adapters.claude.schemas import ASK_FOR_JSON, answer_schema, tool_schema, unenforced
 from adapters.claude.thinking import thinking_fields
 from adapters.errors import invalid_input
@@ -10,7 +11,7 @@ from adapters.fit import cannot, dropped_fields, refuse_alternatives, refuse_unt
 from adapters.images import inline_image
 from adapters.jsontext import without_nulls
 from adapters.profile import Profile
-from adapters.request import ChatRequest, ImagePart, Json, Sealed, TextPart, Tool, ToolChoice
+from adapters.request import ChatRequest, ImagePart, Json, OpaquePart, Sealed, TextPart, Tool, ToolChoice
 from adapters.turns import Call, Conversation, Item, Result
 
 _LACKS = ("seed", "presence_penalty", "frequency_penalty")
@@ -26,11 +27,11 @@ def write_request(request: ChatRequest, profile: Profile) -> tuple[Json, list[st
     refuse_untranslatable(request)
     refuse_alternatives(request)
     # Converse has no choice of `none`, and refuses tool blocks in a request that offers no tools.
-    conversation = Conversation(request, profile.tool_id_pattern, tools_as_text=not request.callable_tools)
+    conversation = Conversation(request, profile.tool_id_pattern, PROTOCOL, tools_as_text=not request.callable_tools)
     is_too_hot = (request.temperature or 0) > 1
     dropped = dropped_fields(request, lacks=_LACKS, reads=(*_OWN_FIELDS, _MODEL_FIELDS))
     dropped += unenforced(request, profile) + ["temperature"] * is_too_hot
-    system = conversation.system + ([ASK_FOR_JSON] if "response_format" in dropped else [])
+    system = [part.text for part in conversation.system] + ([ASK_FOR_JSON] if "response_format" in dropped else [])
     max_tokens = request.max_tokens or profile.max_output_tokens
     reasoning = _reasoning_fields(request, profile, conversation, max_tokens or 0)
     dropped += ["reasoning_effort"] * (reasoning is None)
@@ -79,6 +80,8 @@ def _block(item: Item, request: ChatRequest) -> Json:
                 what = f"an image of type '{image.media_type[:50]}', only JPEG, PNG, GIF or WebP"
                 raise cannot(request, what, "messages")
             return {"image": {"format": _IMAGE_FORMATS[image.media_type], "source": {"bytes": image.base64}}}
+        case OpaquePart():
+            raise cannot(request, f"content of type '{item.kind}'", "messages")
         case Call():
             return {"toolUse": {"toolUseId": item.id, "name": item.name, "input": item.arguments}}
         case Result():

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from adapters.events import Event, ReasoningDelta, ToolCallDelta, ToolCallStart
+from adapters.events import Event, ReasoningDelta, TextDelta, ToolCallDelta, ToolCallStart
 from adapters.request import Sealed
 
 PROTOCOL = "claude"
 
 
 class Blocks:
-    """Gathers signed thinking, and hands it over ahead of the call that follows it."""
+    """Gathers signed thinking, and hands it over ahead of the block that follows it."""
 
     def __init__(self) -> None:
         self._calls: dict[int, int] = {}
@@ -18,14 +18,20 @@ class Blocks:
     def think(
         self, block: int, text: str | None = None, signature: str | None = None, redacted: str | None = None
     ) -> Iterator[Event]:
+        if block not in self._thinking:
+            yield from self.end()
         pieces = self._thinking.setdefault(block, {"text": [], "signature": [], "redacted": []})
         for name, piece in (("text", text), ("signature", signature), ("redacted", redacted)):
             pieces[name].append(piece or "")
         if text:
             yield ReasoningDelta(str(text))
 
+    def text(self, text: str) -> Iterator[Event]:
+        yield from self.end()
+        yield TextDelta(str(text))
+
     def call(self, block: int, call_id: str, name: str) -> Iterator[Event]:
-        yield from self._seal()
+        yield from self.end()
         self._calls[block] = len(self._calls)
         yield ToolCallStart(self._calls[block], str(call_id), str(name))
 
@@ -35,10 +41,6 @@ class Blocks:
             yield ToolCallDelta(self._calls[block], str(text))
 
     def end(self) -> Iterator[Event]:
-        if self._calls:
-            yield from self._seal()
-
-    def _seal(self) -> Iterator[Event]:
         for pieces in self._thinking.values():
             whole = {name: "".join(texts) for name, texts in pieces.items()}
             if whole["signature"] or whole["redacted"]:

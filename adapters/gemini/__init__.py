@@ -1,1 +1,3 @@
 """Google's `generateContent` protocol, on the `google-genai` SDK."""
+
+PROTOCOL = "gemini"

@@ -20,11 +20,11 @@ from adapters.events import (
     ToolCallStart,
     Usage,
 )
+from adapters.gemini import PROTOCOL
 from adapters.logprobs import read_logprobs
 from adapters.request import Json, Sealed
 from adapters.transport.failures import cut_short, gave_up, reported_failure
 
-PROTOCOL = "gemini"
 _FILTERED = ("SAFETY", "RECITATION", "BLOCKLIST", "PROHIBITED", "SPII", "LANGUAGE", "ARMOR", "ESCALATION", "PUP_")
 _FAILED = ("MALFORMED", "UNEXPECTED_TOOL_CALL", "MISSING_THOUGHT_SIGNATURE", "TOO_MANY_TOOL_CALLS")
 

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 
 from adapters.fit import dropped_fields, refuse_untranslatable
+from adapters.gemini import PROTOCOL
 from adapters.images import inline_image
 from adapters.jsontext import without_nulls
 from adapters.profile import Profile
-from adapters.request import ChatRequest, ImagePart, Json, Sealed, TextPart, Tool, ToolChoice
+from adapters.request import ChatRequest, ImagePart, Json, OpaquePart, Sealed, TextPart, Tool, ToolChoice
 from adapters.turns import Call, Conversation, Result, Turn
 
 # Google's stand-in for the signature of a call that Gemini did not make:
@@ -21,8 +22,8 @@ _ID_PATTERN = "[A-Za-z0-9_-]{1,64}"
 def write_request(request: ChatRequest, profile: Profile) -> tuple[Json, list[str]]:
     """The body, and the names of the parameters that were left out of it."""
     refuse_untranslatable(request)
-    conversation = Conversation(request, _ID_PATTERN)
-    system = [{"text": text} for text in conversation.system]
+    conversation = Conversation(request, _ID_PATTERN, PROTOCOL)
+    system = [{"text": part.text} for part in conversation.system]
     fields = {
         "systemInstruction": {"parts": system} if system else None,
         "contents": [_content(turn, request) for turn in conversation.turns],
@@ -99,7 +100,7 @@ def _parts(turn: Turn, request: ChatRequest) -> Iterator[Json]:
                 response = {"output": item.text}
                 yield {"functionResponse": {"id": item.call.id, "name": item.call.name, "response": response}}
                 images_of_results += [part for part in item.parts if isinstance(part, ImagePart)]
-            case Sealed():
+            case Sealed() | OpaquePart():
                 pass
     yield from (_image(part, request) for part in images_of_results)
 

@@ -18,7 +18,7 @@ from adapters.events import (
 )
 from adapters.logprobs import read_logprobs
 from adapters.request import Json, Sealed
-from adapters.responses.writer import PROTOCOL
+from adapters.responses import PROTOCOL
 from adapters.transport.failures import gave_up, reported_failure
 
 

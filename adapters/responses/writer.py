@@ -12,6 +12,9 @@ from adapters.request import (
     ImagePart,
     Json,
     Message,
+    OpaquePart,
+    OpaqueTool,
+    Part,
     ResponseFormat,
     SystemMessage,
     TextPart,
@@ -20,8 +23,8 @@ from adapters.request import (
     ToolMessage,
     UserMessage,
 )
+from adapters.responses import PROTOCOL
 
-PROTOCOL = "responses"
 _LACKS = ("seed", "stop", "presence_penalty", "frequency_penalty")
 _SAME_FIELDS = (*LABELS, "store", "service_tier", "prompt_cache_retention")
 _ID_PATTERN = "[A-Za-z0-9_-]{1,64}"
@@ -29,7 +32,7 @@ _ID_PATTERN = "[A-Za-z0-9_-]{1,64}"
 
 def write_request(request: ChatRequest, profile: Profile) -> tuple[Json, list[str]]:
     """The body, and the names of the parameters that were left out of it."""
-    refuse_untranslatable(request)
+    refuse_untranslatable(request, protocol=PROTOCOL)
     if request.n > 1:
         raise cannot(request, "`n` above 1", "n")
     effort, reasons = request.reasoning_effort, profile.reasons(request.reasoning_effort)
@@ -50,7 +53,9 @@ def write_request(request: ChatRequest, profile: Profile) -> tuple[Json, list[st
         **{name: request.extra[name] for name in _SAME_FIELDS if name in request.extra},
     }
     body = {name: value for name, value in fields.items() if value not in (None, [])} | _tool_fields(request)
-    return body, dropped_fields(request, lacks=_LACKS, reads=("verbosity", *_SAME_FIELDS))
+    return request.native.get(PROTOCOL, {}) | body, dropped_fields(
+        request, lacks=_LACKS, reads=("verbosity", *_SAME_FIELDS)
+    )
 
 
 def _items(message: Message, profile: Profile) -> Iterator[Json]:
@@ -72,15 +77,19 @@ def _items(message: Message, profile: Profile) -> Iterator[Json]:
 
 
 def _content(message: Message) -> str | list[Json]:
-    if not any(isinstance(part, ImagePart) for part in message.parts):
+    if all(isinstance(part, TextPart) for part in message.parts):
         return message.text
-    return [
-        {"type": "input_text", "text": part.text}
-        if isinstance(part, TextPart)
-        else {"type": "input_image", "image_url": part.url, "detail": part.detail or "auto"}
-        for part in message.parts
-        if isinstance(part, TextPart | ImagePart)
-    ]
+    return [_part(part) for part in message.parts]
+
+
+def _part(part: Part) -> Json:
+    match part:
+        case TextPart():
+            return {"type": "input_text", "text": part.text}
+        case ImagePart():
+            return {"type": "input_image", "image_url": part.url, "detail": part.detail or "auto"}
+        case OpaquePart():
+            return part.native[PROTOCOL]
 
 
 def _format(wanted: ResponseFormat | None) -> Json | None:
@@ -95,16 +104,18 @@ def _tool_fields(request: ChatRequest) -> Json:
         return {}
     choice = request.tool_choice or ToolChoice()
     written: Json | str = choice.mode
-    tools = [tool for tool in request.tools if isinstance(tool, Tool)]
-    if choice.mode == "required" and len(choice.names) == 1:
+    tools = request.tools
+    if choice.mode == "required" and len(choice.names) == 1 and request.callable_tools:
         written = {"type": "function", "name": choice.names[0]}
-    elif choice.mode != "none":
-        tools = request.callable_tools
+    elif choice.mode != "none" and choice.names:
+        tools = [tool for tool in tools if tool.name in choice.names]
     fields = {"tools": [_tool(tool) for tool in tools], "tool_choice": written}
     return without_nulls(fields | {"parallel_tool_calls": request.parallel_tool_calls})
 
 
-def _tool(tool: Tool) -> Json:
+def _tool(tool: Tool | OpaqueTool) -> Json:
+    if isinstance(tool, OpaqueTool):
+        return tool.native[PROTOCOL]
     # Left out, `strict` is true here and false in Chat Completions.
     parameters = tool.parameters or {"type": "object", "properties": {}}
     fields = {"name": tool.name, "description": tool.description, "parameters": parameters, "strict": bool(tool.strict)}

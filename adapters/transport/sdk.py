@@ -21,12 +21,13 @@ Sdk = TypeVar("Sdk")
 # The gateway bounds concurrency itself. The SDKs' transport would read None as 100.
 _POOL = httpx2.Limits(max_connections=0, keepalive_expiry=15)
 _HEADERS = {"content-type": "application/json", "accept-encoding": "gzip", "user-agent": "hobgate"}
-_SDK_HEADERS = ("anthropic-version",)
+_SDK_HEADERS = ("anthropic-version", "anthropic-beta")
 
 
-def post(path: str, body: bytes) -> Callable[[Any], Awaitable[httpx2.Response]]:
+def post(path: str, body: bytes, headers: dict[str, str] | None = None) -> Callable[[Any], Awaitable[httpx2.Response]]:
     """For the `anthropic` and `openai` SDKs. Their `stream=True` only leaves the body unread."""
-    return lambda sdk: sdk.post(path, cast_to=httpx2.Response, content=body, stream=True)
+    options = {"headers": headers} if headers else {}
+    return lambda sdk: sdk.post(path, cast_to=httpx2.Response, content=body, options=options, stream=True)
 
 
 def get(path: str) -> Callable[[Any], Awaitable[httpx2.Response]]:

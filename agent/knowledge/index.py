@@ -9,11 +9,11 @@ from adapters.kinds import EmbeddingRequest
 from adapters.request import CallOptions, Json
 from agent.knowledge.passages import Passage
 from agent.ports import Models
+from agent.settings import EMBEDDING_MODEL
 from bridges.work.words import COMMON, words_of
 
 Scores: TypeAlias = dict[int, float]
 Method: TypeAlias = Literal["both", "words", "meaning"]
-EMBEDDING_MODEL = "local:minilm"
 _CANDIDATES = 100
 _MOST_WORDS = 64
 _LONGEST_QUERY = 1000

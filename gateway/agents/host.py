@@ -5,6 +5,7 @@ import logging
 import sqlite3
 from collections.abc import Callable, Coroutine
 from contextlib import closing, suppress
+from contextvars import Context
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from adapters.errors import GatewayError
@@ -37,10 +38,12 @@ class AgentHost:
 
     async def call(self, work: Callable[["Runtime"], Coroutine[Any, Any, T]]) -> T:
         """Do `work` on the runtime's own loop."""
+        if self._router.replay:
+            await self._router.replay.refresh()  # The agent asks what a model can take before it asks the model.
         if not self._starting or (self._starting.done() and self._starting.exception()):
             self._loop = self._loop or start_loop()
             models = GatewayModels(self._router, self._library, asyncio.get_running_loop())
-            self._starting = asyncio.create_task(on_loop(self._loop, self._start(models)))
+            self._starting = asyncio.create_task(on_loop(self._loop, self._start(models)), context=Context())
         assert self._loop
         return await on_loop(self._loop, work(await asyncio.shield(self._starting)))
 

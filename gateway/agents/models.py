@@ -5,14 +5,50 @@ from collections.abc import Callable
 from contextlib import aclosing
 from dataclasses import dataclass
 
+from msgspec.structs import replace
+
 from adapters.events import Event, TextDelta
 from adapters.kinds import Request
 from adapters.local.library import Library
 from adapters.profile import Profile
 from adapters.reply import Reply
 from adapters.request import ChatRequest
+from agent.settings import EMBEDDING_MODEL, AgentSettings
 from gateway.jobs.thread import on_loop
+from gateway.recording.exchange import Circumstances
+from gateway.recording.replayer import Replayer
+from gateway.routing.listing import Listing
+from gateway.routing.names import Names
 from gateway.routing.router import Router
+
+
+@dataclass(frozen=True)
+class Abilities:
+    """What a model can take, and whether it can be asked."""
+
+    names: Names
+    listing: Listing
+    library: Library
+
+    def profile(self, model: str) -> Profile:
+        targets = [target for target in self.names.resolve(model) if not self.listing.obstacle(target)]
+        return targets[0].provider.profile(targets[0].model) if targets else Profile()
+
+    def obstacle(self, model: str) -> str | None:
+        reason = f"There is no model '{model}'."
+        for target in self.names.resolve(model):
+            local = self.library.known(target.model) if target.provider.prefix == "local" else None
+            if error := self.listing.obstacle(target):
+                reason = error.message
+            elif local and not local.installed:
+                reason = local.status().detail
+            else:
+                return None
+        return reason
+
+    def circumstances(self, settings: AgentSettings, model: str) -> Circumstances:
+        helpers = filter(None, [EMBEDDING_MODEL, settings.speech_model, settings.image_model])
+        return Circumstances(self.profile(model), [name for name in helpers if not self.obstacle(name)])
 
 
 @dataclass(frozen=True)
@@ -23,20 +59,14 @@ class GatewayModels:
     """The one that the router lives on."""
 
     def profile(self, model: str) -> Profile:
-        targets = [target for target in self.router.names.resolve(model) if not self.router.listing.obstacle(target)]
-        return targets[0].provider.profile(targets[0].model) if targets else Profile()
+        return self._abilities.profile(model)
 
     def obstacle(self, model: str) -> str | None:
-        reason = f"There is no model '{model}'."
-        for target in self.router.names.resolve(model):
-            local = self.library.known(target.model) if target.provider.prefix == "local" else None
-            if error := self.router.listing.obstacle(target):
-                reason = error.message
-            elif local and not local.installed:
-                reason = local.status().detail
-            else:
-                return None
-        return reason
+        return self._abilities.obstacle(model)
+
+    @property
+    def _abilities(self) -> Abilities | Replayer:
+        return self.router.replay or Abilities(self.router.names, self.router.listing, self.library)
 
     async def ask(self, request: Request) -> list[Event]:
         return await on_loop(self.loop, self._events(request, lambda text: None))
@@ -45,7 +75,7 @@ class GatewayModels:
         return Reply.of(await on_loop(self.loop, self._events(request, on_text)))
 
     async def _events(self, request: Request, on_text: Callable[[str], None]) -> list[Event]:
-        received = []
+        received, request = [], replace(request, options=replace(request.options, by_agent=True))
         async with aclosing(self.router.send(request)) as events:
             async for event in events:
                 received.append(event)

@@ -36,6 +36,7 @@ from gateway.evals.lab import Lab
 from gateway.jobs.engine import Jobs
 from gateway.jobs.journal import Journal
 from gateway.jobs.shapes import ENDED, MEASUREMENTS, JobEvent
+from gateway.keys.key import owner_of
 from gateway.stores.knowledge import KnowledgeStore
 from gateway.stores.sessions import Sessions
 from gateway.suggest import did_you_mean
@@ -93,12 +94,14 @@ class Runtime:
             self._connections = [
                 connection.Connection(*entry, workspace, settings.variables) for entry in servers.items()
             ]
-        self.sessions = Sessions(str(workspace))
         workers = {KIND: self._run} | dict.fromkeys(MEASUREMENTS, lambda journal: self.lab.work(journal))
         self.jobs = Jobs(home, workspace, workers, lambda old: shutil.rmtree(self._artifacts / old, ignore_errors=True))
         self.lab: Lab = Lab(
             self.jobs, Bench(models, self._common.sandbox, policy, self.run_to_end), settings, self.offered_tools
         )
+
+    def sessions(self, caller: str) -> Sessions:
+        return Sessions.of(self._common.policy.workspace, owner_of(caller))
 
     async def tools(self) -> dict[str, Tool]:
         await asyncio.gather(*(connection.ready() for connection in self._connections))
@@ -126,7 +129,7 @@ class Runtime:
     async def call_tool(self, name: str, arguments: Json, approve: bool, model: str, caller: str) -> Json:
         if name not in (tools := await self.tools()):
             raise GatewayError(ErrorCode.FILE_NOT_FOUND, f"There is no tool '{name[:100]}'.{did_you_mean(name, tools)}")
-        context = self._context(self._common.artifacts, model, caller)
+        context = self._context(await self.artifacts_of(DIRECT, caller), model, caller)
         before = await asyncio.to_thread(artifacts.listed, context.artifacts, DIRECT)
         outcome = await Contract(tools[name], arguments, context, self._redact).fulfil(approve)
         if approval := outcome.approval:
@@ -149,7 +152,7 @@ class Runtime:
                     f"`tools` names '{name[:100]}', which is no tool.{did_you_mean(name, known)}", "tools"
                 )
         session_id = request["session_id"] or f"session_{secrets.token_hex(12)}"
-        await self.jobs.database.run(lambda db: self.sessions.touch(db, session_id))
+        await self.jobs.database.run(lambda db: self.sessions(request["caller"]).touch(db, session_id))
         state = {"task": request["task"], "model": request["model"], "session_id": session_id, "usage": _NO_USAGE}
         state |= dict.fromkeys(("answer", "error", "stop_reason", "approval", "question", "wait")) | {
             "planner": False,
@@ -191,8 +194,10 @@ class Runtime:
             "artifacts": await asyncio.to_thread(artifacts.listed, self._artifacts / job.id, job.id),
         }
 
-    async def artifacts_of(self, run_id: str) -> Path:
-        return self._common.artifacts if run_id == DIRECT else self._artifacts / (await self.jobs.get(run_id, "run")).id
+    async def artifacts_of(self, run_id: str, caller: str) -> Path:
+        if run_id == DIRECT:
+            return self._common.artifacts.with_name(self._common.artifacts.name + owner_of(caller))
+        return self._artifacts / (await self.jobs.get(run_id, "run")).id
 
     async def aclose(self) -> None:
         await asyncio.gather(*(connection.aclose() for connection in self._connections), self.jobs.aclose())
@@ -207,7 +212,7 @@ class Runtime:
     async def _run(self, journal: Journal) -> tuple[str, Json]:
         job, run_in_database = journal.job, self.jobs.database.run
         task, session_id, names = msgspec.convert(job.request, Task), job.state["session_id"], job.request["tools"]
-        earlier = await run_in_database(lambda db: self.sessions.history(db, session_id, job.created_at))
+        earlier = await run_in_database(lambda db: self.sessions(task.caller).history(db, session_id, job.created_at))
         context = replace(
             self._context(self._artifacts / job.id, task.model, task.caller, job.request["trusted_domains"]),
             run_id=job.id,
@@ -230,7 +235,9 @@ class Runtime:
         if ending.reason != "answered":
             run.history.add(AssistantMessage(content=ending.text))
         await run_in_database(
-            partial(self.sessions.add_turn, session_id=session_id, job_id=job.id, messages=run.history.added)
+            partial(
+                self.sessions(task.caller).add_turn, session_id=session_id, job_id=job.id, messages=run.history.added
+            )
         )
         error = {"code": ending.code or ending.reason, "message": ending.text}
         result = {"answer": ending.text} if ending.reason == "answered" else {"error": error}

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from adapters.errors import GatewayError
-from gateway.cli import models, selftest
+from gateway.cli import keys, models, selftest
 from gateway.cli.ask import ask
 from gateway.cli.bakeoff import bakeoff
 from gateway.cli.chat import chat
@@ -23,6 +23,7 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 for command in (serve, ask, chat, doctor, probe, inventory, bakeoff, judge):
     app.command()(command)
 app.command("eval")(evaluate)
+app.add_typer(keys.app, name="keys")
 app.add_typer(models.app, name="models")
 app.add_typer(selftest.app, name="selftest")
 

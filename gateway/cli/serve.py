@@ -17,8 +17,13 @@ def serve(
     allow_remote: AllowRemote = False,
     no_pull: NoPull = False,
     no_auth: Annotated[bool, typer.Option("--no-auth", help="Listen beyond loopback although no key is set.")] = False,
+    record: Annotated[str | None, typer.Option(metavar="DIR", help="Write each exchange to a file there.")] = None,
+    replay: Annotated[str | None, typer.Option(metavar="DIR", help="Answer from those files alone.")] = None,
+    mask: Annotated[
+        list[str] | None, typer.Option(metavar="REGEX", help="Text that recordings ignore. Repeat it.")
+    ] = None,
 ) -> None:
-    """Start the gateway.
+    """Start the gateway. Each flag has a variable, such as HOBGATE_NO_PULL=1 for --no-pull.
 
     Example: hobgate serve --port 9000 --allow-remote
     """
@@ -31,8 +36,11 @@ def serve(
         allow_remote=allow_remote,
         no_pull=no_pull,
         no_auth=no_auth,
+        record=record,
+        replay=replay,
+        mask=tuple(mask) if mask else None,
     )
     service = Service(settings)
     service.withdraw_keys()
-    configure_logging(service.redact)
+    configure_logging(service.redact, as_json=settings.log.format == "json")
     server.run(server.serve(service))

@@ -2,11 +2,12 @@
 
 import hashlib
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import msgspec
 import platformdirs
@@ -18,7 +19,7 @@ from gateway.config.tables import Table
 from gateway.config.variables import TRUTH, Variables, split_list
 
 Positive = Annotated[float, Meta(gt=0, le=1e12)]
-_TABLES = ("server", "cache", "agent", "mcp", "providers", "profiles", "aliases")
+_TABLES = ("server", "cache", "log", "agent", "mcp", "providers", "profiles", "aliases")
 
 
 class ServerSettings(Struct, frozen=True):
@@ -30,6 +31,9 @@ class ServerSettings(Struct, frozen=True):
     no_auth: bool = False
     allowed_origins: tuple[str, ...] = ()
     allowed_hosts: tuple[str, ...] = ()
+    record: str | None = None
+    replay: str | None = None
+    mask: tuple[str, ...] = ()
 
 
 class CacheSettings(Struct, frozen=True):
@@ -39,11 +43,19 @@ class CacheSettings(Struct, frozen=True):
     sampled: bool = True
 
 
+class LogSettings(Struct, frozen=True):
+    format: Literal["text", "json"] = "text"
+    max_requests: Annotated[int, Meta(ge=0, le=1_000_000)] = 10_000
+    prompts: bool = False
+    otel_endpoint: Annotated[str, Meta(pattern="^https?://")] | None = None
+
+
 @dataclass(frozen=True, kw_only=True)
 class Settings:
     home: Path
     server: ServerSettings
     cache: CacheSettings
+    log: LogSettings
     agent: AgentSettings
     config: Table
     """The whole file. Providers, profiles and aliases are read from it by the code that owns them."""
@@ -58,6 +70,11 @@ class Settings:
     @property
     def workspace(self) -> Path:
         return _path(self.server.workspace)
+
+    @property
+    def recordings(self) -> Path | None:
+        """The folder that is recorded to, or replayed from."""
+        return _path(folder) if (folder := self.server.record or self.server.replay) else None
 
     @cached_property
     def workspace_id(self) -> str:
@@ -91,13 +108,17 @@ def load_settings(
     config = _settings_file(config, "HOBGATE_CONFIG", "hobgate.toml", variables)
     root = Table(read_toml(config) if config else {}, str(config))
     root.allow_only(_TABLES)
-    server = root.table("server").fields(ServerSettings) | _server_variables(variables) | dict(flags or {})
+    server = _server(root.table("server").fields(ServerSettings), _server_variables(variables), dict(flags or {}))
+    agent = root.table("agent").fields(AgentSettings) | _agent_variables(variables)
+    if server.record or server.replay:
+        agent["skills"] = "off"  # What one run learns would change the prompts of the next.
     cache = root.table("cache").fields(CacheSettings) | _cache_variables(variables)
     settings = Settings(
         home=_path(variables["HOBGATE_HOME"]),
-        server=ServerSettings(**server),
+        server=server,
         cache=CacheSettings(**cache),
-        agent=AgentSettings(**root.table("agent").fields(AgentSettings) | _agent_variables(variables)),
+        log=LogSettings(**root.table("log").fields(LogSettings) | _log_variables(variables)),
+        agent=AgentSettings(**agent),
         config=root,
         files=tuple(path for path in (env_file, config) if path),
         variables=variables,
@@ -105,6 +126,30 @@ def load_settings(
     if not settings.workspace.is_dir():
         raise ConfigError(f"The workspace {settings.workspace} is not a folder.")
     return settings
+
+
+def make_home(settings: Settings) -> None:
+    try:
+        settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise ConfigError(f"HOBGATE_HOME ({settings.home}) cannot be made: {error.strerror}.") from error
+
+
+def _server(*sources: dict[str, Any]) -> ServerSettings:
+    """The weakest source comes first."""
+    values: dict[str, Any] = {}
+    for source in sources:
+        if source.get("record") and source.get("replay"):
+            raise ConfigError("Hobgate can record or replay, but not both at once.")
+        values |= {"record": None, "replay": None} | source if source.keys() & {"record", "replay"} else source
+    if values.get("replay"):
+        values |= {"allow_remote": False, "no_pull": True}
+    for pattern in values.get("mask", ()):
+        try:
+            re.compile(pattern)
+        except re.error as error:
+            raise ConfigError(f"The mask '{pattern}' is not a regular expression: {error}.") from None
+    return ServerSettings(**values)
 
 
 def _path(text: str) -> Path:
@@ -124,6 +169,8 @@ def _server_variables(variables: Variables) -> dict[str, Any]:
         for setting in msgspec.structs.fields(ServerSettings)
         if (name := f"HOBGATE_{setting.name.upper()}") in variables and setting.name != "allow_remote"
     }
+    if "mask" in values:  # A pattern can hold commas and spaces.
+        values["mask"] = tuple(filter(None, variables["HOBGATE_MASK"].splitlines()))
     if names := variables.among("HOBGATE_ALLOW_REMOTE", "PROMPTEVAL_ALLOW_REMOTE"):
         words = [word for name in names for word in split_list(variables[name].lower())]
         prefixes = tuple(word for word in words if word not in TRUTH)
@@ -135,6 +182,16 @@ def _agent_variables(variables: Variables) -> dict[str, Any]:
     names = {f"HOBGATE_{name.upper()}": name for name in ("vision_model", "speech_model", "image_model", "skills_dir")}
     return {
         name: variables[given] for given, name in (names | {"SEARXNG_URL": "searxng_url"}).items() if given in variables
+    }
+
+
+def _log_variables(variables: Variables) -> dict[str, Any]:
+    names = {one.name: f"HOBGATE_LOG_{one.name.upper()}" for one in msgspec.structs.fields(LogSettings)}
+    names["otel_endpoint"] = "HOBGATE_OTEL_ENDPOINT"
+    return {
+        setting.name: variables.parse(names[setting.name], setting.type)
+        for setting in msgspec.structs.fields(LogSettings)
+        if names[setting.name] in variables
     }
 
 

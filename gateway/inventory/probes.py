@@ -16,6 +16,7 @@ from adapters.request import CallOptions, ChatRequest, Json, UserMessage
 from gateway.config.settings import Settings
 from gateway.inventory.abilities import abilities_of
 from gateway.inventory.discovery import discover, kind_of
+from gateway.keys.key import owner_of
 from gateway.routing.router import Router
 from gateway.stores.disk import DiskStore
 
@@ -72,7 +73,9 @@ class Probes:
             return probe
         async with self._own_turn if is_own else self._turns:
             probe = await self._ask(model, CallOptions(caller=caller, write_cache=False, retry=False), deep)
-        self._store.put(model, jsontext.encode((self._setting_of(model), probe)))
+        # The result is everyone's, and a refusal may be only this key's.
+        if not (owner_of(caller) and probe.code == ErrorCode.PERMISSION_DENIED):
+            self._store.put(model, jsontext.encode((self._setting_of(model), probe)))
         return probe
 
     async def clear(self) -> int:

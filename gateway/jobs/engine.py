@@ -16,6 +16,8 @@ from adapters.errors import ErrorCode, GatewayError
 from adapters.request import Json
 from gateway.jobs.journal import Journal, Stopped
 from gateway.jobs.shapes import ENDED, JobEvent, JobRecord, new_id
+from gateway.keys.key import owner_of
+from gateway.logs import Origin, origin
 from gateway.stores import jobs as store
 from gateway.stores.database import Database, sqlite_engine
 from gateway.stores.tables import jobs as table
@@ -89,6 +91,7 @@ class Jobs:
     async def start(self, kind: str, request: Json, state: Json, job_id: str | None = None) -> str:
         self._check_room()
         job = JobRecord(job_id or new_id(kind), kind, self._workspace, self._executor, "queued", request, state)
+        job = job._replace(owner=owner_of(request.get("caller", "")))
         for removed in await self.database.run(lambda db: store.create(db, job)):
             await asyncio.to_thread(self._on_removed, removed)
         await self._begin(job)
@@ -114,14 +117,20 @@ class Jobs:
             lambda db: store.find(db, table.c.workspace == self._workspace, *conditions, limit=limit)
         )
 
-    async def newest(self, kind: str, limit: int, status: str | None = None) -> list[JobRecord]:
-        return await self.find(table.c.kind == kind, *[table.c.status == status] * bool(status), limit=limit)
+    async def newest(self, kind: str, owner: str, limit: int, status: str | None = None) -> list[JobRecord]:
+        return await self.find(
+            table.c.kind == kind, table.c.owner == owner, *[table.c.status == status] * bool(status), limit=limit
+        )
 
     async def exists(self, job_id: str) -> bool:
         return bool(await self.find(table.c.id == job_id))
 
-    async def get(self, job_id: str, kind: str | None = None) -> JobRecord:
-        if (found := await self.find(table.c.id == job_id)) and kind in (None, found[0].kind):
+    async def get(self, job_id: str, kind: str | None = None, owner: str | None = None) -> JobRecord:
+        if (
+            (found := await self.find(table.c.id == job_id))
+            and kind in (None, found[0].kind)
+            and owner in (None, found[0].owner)
+        ):
             return found[0]
         raise GatewayError(ErrorCode.FILE_NOT_FOUND, f"This workspace has no {kind or 'job'} '{job_id[:100]}'.")
 
@@ -207,6 +216,7 @@ class Jobs:
 
     async def _work(self, job: JobRecord) -> None:
         journal = self._journals[job_id := job.id] = Journal(self, job)
+        origin.set(Origin(job_id))
         try:
             await self.set_status(job_id, "begin", "running", {})
             status, state = await self._workers[journal.job.kind](journal)

@@ -25,6 +25,7 @@ class JobRecord(NamedTuple):
     state: Json
     """The fields that a client sees beside `id` and `status`."""
     created_at: float = 0
+    owner: str = ""
 
     @property
     def workflow_id(self) -> str:

@@ -25,7 +25,7 @@ class HostCheck:
             f"Requests for the host '{host}' are refused while no key is set. "
             "Add it to HOBGATE_ALLOWED_HOSTS, or set HOBGATE_API_KEY."
         )
-        return await error_response(GatewayError(ErrorCode.PERMISSION_DENIED, message))(scope, receive, send)
+        return await error_response(GatewayError(ErrorCode.PERMISSION_DENIED, message), scope)(scope, receive, send)
 
     def _is_allowed(self, host: str) -> bool:
         name = _name(host)

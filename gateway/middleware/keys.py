@@ -1,7 +1,6 @@
-"""Asks for `HOBGATE_API_KEY`."""
+"""Asks for a key once there is one, and holds it to its scopes and its rate."""
 
 import base64
-import hashlib
 import hmac
 from collections.abc import Iterator
 from contextlib import suppress
@@ -9,29 +8,67 @@ from contextlib import suppress
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from adapters.errors import ErrorCode, GatewayError
+from gateway.keys.key import Key, Right, hash_of
+from gateway.keys.keyring import Keyring
 from gateway.responses import error_response, header
 
 _OPEN_PATHS = ("/health", "/ready")
+_FOR_EVERY_KEY = ("/usage", "/docs", "/openapi.json", "/static-offline-docs/")
 
 
 class KeyCheck:
-    def __init__(self, app: ASGIApp, key: str) -> None:
+    def __init__(self, app: ASGIApp, keyring: Keyring, server_key: str | None, keyless: ASGIApp | None) -> None:
+        """`server_key` may do everything. `keyless` serves while there is no key at all."""
         self._app = app
-        self._key = key.encode()
+        self._keyring = keyring
+        self._server_key = server_key.encode() if server_key else None
+        self._keyless = None if server_key else keyless
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["path"] in _OPEN_PATHS or any(hmac.compare_digest(key, self._key) for key in _offered(scope)):
-            return await self._app(scope, receive, send)
-        message = "The key is missing or wrong. Send the server's HOBGATE_API_KEY as `Authorization: Bearer KEY`."
-        response = error_response(GatewayError(ErrorCode.PERMISSION_DENIED, message, status=401))
-        # A browser cannot send a bearer token for a page, but it will ask its user for a password.
-        response.headers["www-authenticate"] = 'Basic realm="Hobgate"' if scope["path"] == "/docs" else "Bearer"
-        return await response(scope, receive, send)
+        app = self._app
+        try:
+            keys = self._keyring.by_hash()
+            if self._keyless and not keys:
+                app = self._keyless
+            elif scope["path"] not in _OPEN_PATHS:
+                self._admit(scope, keys)
+        except GatewayError as error:
+            app = response = error_response(error, scope)
+            if error.status == 401:
+                # A browser cannot send a bearer token for a page, but it will ask its user for a password.
+                response.headers["www-authenticate"] = 'Basic realm="Hobgate"' if scope["path"] == "/docs" else "Bearer"
+        await app(scope, receive, send)
+
+    def _admit(self, scope: Scope, keys: dict[str, Key]) -> None:
+        for offered in _offered(scope):
+            if key := keys.get(hash_of(offered)):
+                self._keyring.of(key.id)
+                if (needed := _needed(scope)) and not key.has(needed):
+                    raise GatewayError(ErrorCode.PERMISSION_DENIED, f"The key '{key.name}' lacks the scope '{needed}'.")
+                self._keyring.count_request(key)
+                scope["caller"] = key.id
+                return
+            if self._server_key and hmac.compare_digest(offered, self._server_key):
+                return
+        which = "the server's HOBGATE_API_KEY" if self._server_key else "one from `hobgate keys create`"
+        message = f"The key is missing or wrong. Send {which} as `Authorization: Bearer KEY`."
+        raise GatewayError(ErrorCode.PERMISSION_DENIED, message, status=401)
 
 
 def caller_of(scope: Scope) -> str:
     """Tells clients apart by the key that they send, checked or not, without holding it."""
-    return hashlib.sha256(next(_offered(scope), b"")).hexdigest()
+    return scope.get("caller") or hash_of(next(_offered(scope), b""))
+
+
+def _needed(scope: Scope) -> Right | None:
+    """A route that is not named here needs `admin`. So does a change to the skills, which reach everyone's runs."""
+    path = scope["path"]
+    if path.startswith(_FOR_EVERY_KEY) or path.startswith("/v1/models"):
+        return None
+    if path.startswith("/v1/"):
+        return "chat"
+    changes_skills = path.startswith("/agent/skills") and scope["method"] != "GET"
+    return "agent" if path.startswith("/agent/") and not changes_skills else "admin"
 
 
 def _offered(scope: Scope) -> Iterator[bytes]:

@@ -32,4 +32,4 @@ class OriginCheck:
         if self._cors.is_allowed_origin(origin):
             return await self._cors(scope, receive, send)
         message = f"Requests from pages at '{origin}' are refused. To allow them, add it to HOBGATE_ALLOWED_ORIGINS."
-        return await error_response(GatewayError(ErrorCode.PERMISSION_DENIED, message))(scope, receive, send)
+        return await error_response(GatewayError(ErrorCode.PERMISSION_DENIED, message), scope)(scope, receive, send)

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from gateway.responses import header
+from gateway.logs import Origin, origin
+from gateway.responses import MESSAGES_PATH, header
 
 _PLAIN_ID = re.compile(r"[\w.:-]{1,128}", re.ASCII)
 
@@ -22,7 +23,11 @@ class RequestId:
         given = header(scope, b"x-request-id")
         request_id = given if given and _PLAIN_ID.fullmatch(given) else f"req_{random.getrandbits(96):024x}"
         scope["request_id"] = request_id
-        await self.app(scope, receive, adding_headers(send, [(b"x-request-id", request_id.encode())]))
+        origin.set(Origin(request_id, header(scope, b"traceparent")))
+        headers = [(b"x-request-id", request_id.encode())]
+        if scope["path"].startswith(MESSAGES_PATH):
+            headers.append((b"request-id", request_id.encode()))
+        await self.app(scope, receive, adding_headers(send, headers))
 
 
 def adding_headers(send: Send, headers: list[tuple[bytes, bytes]]) -> Send:

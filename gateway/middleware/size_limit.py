@@ -21,7 +21,7 @@ class SizeLimit:
         elif int(declared) <= MAX_BODY_BYTES:
             await self.app(scope, receive, send)
         else:
-            await error_response(_too_large())(scope, receive, send)
+            await error_response(_too_large(), scope)(scope, receive, send)
 
 
 def _counting(receive: Receive) -> Receive:

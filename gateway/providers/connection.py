@@ -23,8 +23,8 @@ class Connection:
         self._backends: dict[str, Backend] = {}
 
     def chat(self, request: ChatRequest) -> Events:
-        backend = self._backends.get(self._protocol_for(request))
-        return backend.chat(request) if backend else self._once_loaded(self._protocol_for(request), request)
+        backend = self._backends.get(protocol := self._provider.protocol_for(request))
+        return backend.chat(request) if backend else self._once_loaded(protocol, request)
 
     def embed(self, request: Request) -> Events:
         return self._once_loaded(self._provider.row.protocol, request)
@@ -41,12 +41,6 @@ class Connection:
     async def aclose(self) -> None:
         for backend in self._backends.values():
             await backend.aclose()
-
-    def _protocol_for(self, request: ChatRequest) -> str:
-        profile = self._provider.profile(request.model)
-        if request.tools and profile.reasoning_tools_protocol and profile.reasons(request.reasoning_effort):
-            return profile.reasoning_tools_protocol
-        return profile.protocol or self._provider.row.protocol
 
     async def _once_loaded(self, protocol: str, request: Request) -> Events:
         async with aclosing(ask(await self._backend(protocol), request)) as events:

@@ -9,6 +9,7 @@ from adapters.base import Endpoint
 from adapters.errors import ErrorCode, GatewayError
 from adapters.ollama.address import DEFAULT_PORT as OLLAMA_PORT
 from adapters.profile import Profile
+from adapters.request import ChatRequest
 from gateway.providers.row import Row
 
 UNNUMBERED = -1
@@ -37,6 +38,12 @@ class Provider:
     def is_gone(self) -> bool:
         """Whether there is nothing to call, whatever the gate and the keys."""
         return self.row.unavailable is not None and not self.endpoints
+
+    def protocol_for(self, request: ChatRequest) -> str:
+        profile = self.profile(request.model)
+        if request.tools and profile.reasoning_tools_protocol and profile.reasons(request.reasoning_effort):
+            return profile.reasoning_tools_protocol
+        return profile.protocol or self.row.protocol
 
     def slots_for(self, model: str) -> list[int]:
         """The slots that may serve `model`, in order. Raises if there is none."""

@@ -13,16 +13,15 @@ from gateway.agents import artifacts
 from gateway.dialects.fields import Fields
 from gateway.dialects.openai_chat.messages import read_message
 from gateway.jobs.shapes import ENDED, WAITING
-from gateway.middleware.keys import caller_of
 from gateway.responses import INERT_HEADERS, JsonResponse
 from gateway.routes.body import described_body, read_json_body
-from gateway.routes.dependencies import TheService
+from gateway.routes.dependencies import TheCaller, TheOwner, TheService, own_jobs_only
 from gateway.routes.interruption import Interruptible
 from gateway.routes.job_events import EventStream, follow, last_event, settled
 from gateway.routing.names import DEFAULT_ALIAS
 from gateway.service import Service
 
-router = APIRouter(prefix="/agent", tags=["Agent"])
+router = APIRouter(prefix="/agent", tags=["Agent"], dependencies=own_jobs_only("run", but=["direct"]))
 
 _USUAL_STEPS = 30
 _LONGEST_TASK = 1_000_000
@@ -38,20 +37,20 @@ _RUN = described_body(
 
 
 @router.post("/run", openapi_extra=_RUN)
-async def start_run(request: Request, service: TheService) -> Response:
+async def start_run(request: Request, service: TheService, caller: TheCaller) -> Response:
     """Returns the run when it ends or needs the user, or at once with `background`. It goes on if the client leaves."""
     fields = Fields(await read_json_body(request.receive))
-    asked: Json = _read_run(fields, service) | {"caller": caller_of(request.scope)}
+    asked: Json = _read_run(fields, service, caller) | {"caller": caller}
     run_id = await asyncio.shield(service.agents.call(lambda runtime: runtime.start(asked)))
     return await _outcome(request, service, run_id, 0, stream=asked["stream"], background=asked["background"])
 
 
 @router.get("/runs")
 async def list_runs(
-    service: TheService, limit: Annotated[int, Query(ge=1, le=1000)] = 100, status: str | None = None
+    service: TheService, owner: TheOwner, limit: Annotated[int, Query(ge=1, le=1000)] = 100, status: str | None = None
 ) -> Response:
-    """This workspace's runs, the newest first, without their steps."""
-    runs = await service.agents.call(lambda runtime: runtime.jobs.newest("run", limit, status))
+    """The key's runs in this workspace, the newest first, without their steps."""
+    runs = await service.agents.call(lambda runtime: runtime.jobs.newest("run", owner, limit, status))
     return JsonResponse({"data": [run.shown() for run in runs]})
 
 
@@ -65,21 +64,20 @@ async def run_events(
     id: str, service: TheService, last_event_id: Annotated[int, Header(ge=0, le=2**31)] = 0
 ) -> Response:
     """Server-sent events, from the first or from after `Last-Event-ID`, until the run ends."""
-    await service.agents.call(lambda runtime: runtime.jobs.get(id, "run"))
     return EventStream(id, follow(service.agents, id, last_event_id, ENDED))
 
 
 @router.get("/runs/{id}/artifacts")
-async def list_artifacts(id: str, service: TheService) -> Response:
+async def list_artifacts(id: str, service: TheService, caller: TheCaller) -> Response:
     """The files that the run's tools have made. Those of direct calls are under the id `direct`."""
-    folder = await service.agents.call(lambda runtime: runtime.artifacts_of(id))
+    folder = await service.agents.call(lambda runtime: runtime.artifacts_of(id, caller))
     return JsonResponse({"data": await asyncio.to_thread(artifacts.listed, folder, id)})
 
 
 @router.get("/runs/{id}/artifacts/{name:path}")
-async def read_artifact(id: str, name: str, service: TheService) -> Response:
+async def read_artifact(id: str, name: str, service: TheService, caller: TheCaller) -> Response:
     """A browser runs no script in it."""
-    folder = await service.agents.call(lambda runtime: runtime.artifacts_of(id))
+    folder = await service.agents.call(lambda runtime: runtime.artifacts_of(id, caller))
     return FileResponse(await asyncio.to_thread(artifacts.locate, folder, name), headers=INERT_HEADERS)
 
 
@@ -102,7 +100,6 @@ async def reply(id: str, request: Request, service: TheService) -> Response:
 @router.post("/runs/{id}/cancel")
 async def cancel(id: str, service: TheService) -> Response:
     """Stop the run and its processes. Its trace is kept."""
-    await service.agents.call(lambda runtime: runtime.jobs.get(id, "run"))
     await service.agents.call(lambda runtime: runtime.jobs.cancel(id))
     return await read_run(id, service)
 
@@ -131,7 +128,7 @@ async def _outcome(
     return await read_run(run_id, service)
 
 
-def _read_run(fields: Fields, service: Service) -> Json:
+def _read_run(fields: Fields, service: Service, caller: str) -> Json:
     """A request can narrow what the configuration allows, and never widen it."""
     if fields.peek("task") is None:
         raise fields.error("task", "is required")
@@ -145,7 +142,7 @@ def _read_run(fields: Fields, service: Service) -> Json:
         "task": _text(message.text, "task"),
         "images": [part.url for part in message.parts if isinstance(part, ImagePart)]
         + (_names(fields, "images") or []),
-        "model": usable_model(fields.take("model", str) or DEFAULT_ALIAS, service),
+        "model": usable_model(fields.take("model", str) or DEFAULT_ALIAS, service, caller),
         "session_id": session_id,
         "tools": _names(fields, "tools"),
         "trusted_domains": _names(fields, "trusted_domains"),
@@ -157,10 +154,10 @@ def _read_run(fields: Fields, service: Service) -> Json:
     }
 
 
-def usable_model(model: str, service: Service) -> str:
+def usable_model(model: str, service: Service, caller: str) -> str:
     """A model that is only down is left to the planner."""
     if model != "none":
-        service.router.check_usable(model)
+        service.router.check_usable(model, caller)
     return model
 
 

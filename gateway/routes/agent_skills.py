@@ -8,9 +8,10 @@ from fastapi import APIRouter, Query, Request, Response
 from msgspec.structs import asdict
 
 from gateway.dialects.fields import Fields
+from gateway.keys.key import owner_of
 from gateway.responses import JsonResponse
 from gateway.routes.body import described_body, read_json_body
-from gateway.routes.dependencies import TheService
+from gateway.routes.dependencies import TheOwner, TheService
 from gateway.service import Service
 
 if TYPE_CHECKING:
@@ -63,10 +64,12 @@ async def delete_skill(name: str, service: TheService) -> Response:
 
 
 @router.get("/experience")
-async def list_experience(service: TheService, limit: Annotated[int, Query(ge=1, le=1000)] = 100) -> Response:
-    """The finished runs, the newest first, each with its `distill_decision`."""
+async def list_experience(
+    service: TheService, owner: TheOwner, limit: Annotated[int, Query(ge=1, le=1000)] = 100
+) -> Response:
+    """The key's finished runs, the newest first, each with its `distill_decision`."""
     entries = await _with_library(service, lambda library: library.experience())
-    return JsonResponse({"data": entries[::-1][:limit]})
+    return JsonResponse({"data": [entry for entry in reversed(entries) if owner_of(entry.caller) == owner][:limit]})
 
 
 async def _with_library(service: Service, work: Callable[["Library"], T]) -> T:

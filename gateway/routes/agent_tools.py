@@ -3,11 +3,10 @@
 from fastapi import APIRouter, Request, Response
 
 from gateway.dialects.fields import Fields
-from gateway.middleware.keys import caller_of
 from gateway.responses import JsonResponse
 from gateway.routes.agent_runs import usable_model
 from gateway.routes.body import described_body, read_json_body
-from gateway.routes.dependencies import TheService
+from gateway.routes.dependencies import TheCaller, TheService
 from gateway.routes.interruption import Interruptible
 from gateway.routing.names import DEFAULT_ALIAS
 
@@ -24,12 +23,12 @@ async def list_tools(service: TheService) -> Response:
 
 
 @router.post("/{name}", openapi_extra=_CALL)
-async def call_tool(name: str, request: Request, service: TheService) -> Response:
+async def call_tool(name: str, request: Request, service: TheService, caller: TheCaller) -> Response:
     """One call, under the same contract and policy. `model` is for a tool that asks one."""
     fields = Fields(await read_json_body(request.receive))
     arguments, approve = fields.take("arguments", dict) or {}, bool(fields.take("approve", bool))
     named = fields.take("model", str)
-    model, caller = usable_model(named, service) if named else DEFAULT_ALIAS, caller_of(request.scope)
+    model = usable_model(named, service, caller) if named else DEFAULT_ALIAS
     outcome = None  # Stays only if the client has left.
     async with Interruptible(request.receive, request.app.state.open_requests):
         outcome = await service.agents.call(lambda runtime: runtime.call_tool(name, arguments, approve, model, caller))

@@ -1,7 +1,8 @@
-"""`POST /v1/chat/completions`. This is the hot path, so it is plain ASGI."""
+"""A chat request in any dialect. This is the hot path, so it is plain ASGI."""
 
 from contextlib import aclosing
 from dataclasses import dataclass
+from functools import partial
 
 from msgspec.structs import replace
 from starlette.types import Receive, Scope, Send
@@ -10,12 +11,9 @@ from adapters import jsontext
 from adapters.base import Adapter, Events
 from adapters.errors import invalid_input
 from adapters.events import Start
-from adapters.reply import collect
 from adapters.request import CallOptions, ChatRequest
 from gateway.config.variables import TRUTH
-from gateway.dialects.openai_chat.reply import write_reply
-from gateway.dialects.openai_chat.request import read_request
-from gateway.dialects.openai_chat.stream import StreamWriter
+from gateway.dialects.base import Dialect, Writer
 from gateway.middleware.keys import caller_of
 from gateway.responses import STREAM_HEADERS, error_response, header, reply_headers, send_piece
 from gateway.routes.body import read_json_body
@@ -25,26 +23,30 @@ from gateway.routes.interruption import Interruptible
 
 @dataclass(frozen=True)
 class ChatRoute:
+    dialect: Dialect
     adapter: Adapter
     open_requests: set[Interruptible]
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        writer = None
+        streaming: Writer | None = None
         try:
-            request, include_usage = read_request(await read_json_body(receive), _options(scope))
+            request, writer = await self.dialect(await read_json_body(receive), _options(scope), partial(header, scope))
             request = _with_tool_headers(request, scope)
             async with Interruptible(receive, self.open_requests), aclosing(self.adapter.send(request)) as events:
+                # The status waits for the first event, which waits for the first token, so a failure can be a status.
+                start = await anext(events)
+                assert isinstance(start, Start)
                 if request.options.stream:
-                    await _send_stream(events, writer := StreamWriter(include_usage), send)
+                    await _send_stream(start, events, streaming := writer, send)
                 else:
-                    await _send_whole(events, send)
+                    await _send_whole(start, events, writer, send)
         except TimeoutError:
             pass  # The client has stopped reading. The server closes a connection whose reply is unfinished.
         except Exception as error:
-            if writer and writer.started:
-                await send_piece(writer.fail(logged(error, scope)), send, last=True)
+            if streaming:
+                await send_piece(streaming.fail(logged(error, scope)), send, last=True)
             else:
-                await error_response(logged(error, scope))(scope, receive, send)
+                await error_response(logged(error, scope), scope)(scope, receive, send)
 
 
 def _options(scope: Scope) -> CallOptions:
@@ -65,20 +67,17 @@ def _with_tool_headers(request: ChatRequest, scope: Scope) -> ChatRequest:
     return replace(request, tool_mode=mode, repair_tools=TRUTH.get(repair or ""))
 
 
-async def _send_whole(events: Events, send: Send) -> None:
-    reply = await collect(events)
-    body = jsontext.encode(write_reply(reply))
+async def _send_whole(start: Start, events: Events, writer: Writer, send: Send) -> None:
+    body = jsontext.encode(writer.whole([start, *[event async for event in events]]))
     headers = [(b"content-type", b"application/json"), (b"content-length", b"%d" % len(body))]
-    await send({"type": "http.response.start", "status": 200, "headers": headers + reply_headers(reply.start)})
+    await send({"type": "http.response.start", "status": 200, "headers": headers + reply_headers(start)})
     await send({"type": "http.response.body", "body": body})
 
 
-async def _send_stream(events: Events, writer: StreamWriter, send: Send) -> None:
-    # The status waits for the first event, which waits for the first token: until then a failure can be a status.
-    start = await anext(events)
-    assert isinstance(start, Start)
-    writer.write(start)
+async def _send_stream(start: Start, events: Events, writer: Writer, send: Send) -> None:
     await send({"type": "http.response.start", "status": 200, "headers": STREAM_HEADERS + reply_headers(start)})
+    if data := writer.write(start):
+        await send_piece(data, send, last=False)
     async for event in events:
         if data := writer.write(event):
             await send_piece(data, send, last=False)

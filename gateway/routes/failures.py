@@ -31,7 +31,7 @@ class Failure(BaseModel):
 
 
 async def handle_failure(request: Request, error: Exception) -> Response:
-    response = error_response(logged(error, request.scope))
+    response = error_response(logged(error, request.scope), request.scope)
     if isinstance(error, HTTPException):
         response.headers.update(error.headers or {})
     return response

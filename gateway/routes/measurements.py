@@ -13,15 +13,16 @@ from bridges.work.tables.export import csv_text
 from gateway.evals.plot import plot
 from gateway.evals.reports import as_markdown
 from gateway.evals.requests import BakeoffRequest, EvaluationRequest, ResumeRequest, SelftestRequest
-from gateway.jobs.shapes import ENDED, JobRecord
+from gateway.jobs.shapes import ENDED, MEASUREMENTS, JobRecord
 from gateway.middleware.keys import caller_of
 from gateway.responses import INERT_HEADERS, JsonResponse
 from gateway.routes.body import body_as, described
-from gateway.routes.dependencies import TheService
+from gateway.routes.dependencies import TheOwner, TheService, own_jobs_only
 from gateway.routes.job_events import EventStream, follow
 from gateway.service import Service
 
 router = APIRouter(tags=["Measurements"])
+_BY_KIND = {kind: APIRouter(dependencies=own_jobs_only(kind)) for kind in MEASUREMENTS}
 
 
 async def _job(service: Service, kind: str, job_id: str) -> JobRecord:
@@ -46,24 +47,27 @@ async def _whole_report(service: Service, job: JobRecord) -> AsyncIterator[bytes
 
 
 def _add_routes(kind: str, asked_as: type[Any]) -> None:
-    path = f"/{kind}s"
+    path, routes = f"/{kind}s", _BY_KIND[kind]
 
-    @router.post(path, status_code=202, name=f"start_{kind}", openapi_extra=described(asked_as))
+    @routes.post(path, status_code=202, name=f"start_{kind}", openapi_extra=described(asked_as))
     async def start(request: Request, service: TheService) -> Response:
         """Returns the job at once. A `dry_run` returns its size and what it would cost."""
         asked, caller = await body_as(request, asked_as), caller_of(request.scope)
         job = await asyncio.shield(service.agents.call(lambda runtime: runtime.lab.start(kind, asked, caller)))
         return JsonResponse(job) if asked.dry_run else JsonResponse(job, 202, {"location": f"{path}/{job['id']}"})
 
-    @router.get(path, name=f"list_{kind}s")
+    @routes.get(path, name=f"list_{kind}s")
     async def listing(
-        service: TheService, limit: Annotated[int, Query(ge=1, le=1000)] = 100, status: str | None = None
+        service: TheService,
+        owner: TheOwner,
+        limit: Annotated[int, Query(ge=1, le=1000)] = 100,
+        status: str | None = None,
     ) -> Response:
-        """This workspace's, the newest first, without their results."""
-        jobs = await service.agents.call(lambda runtime: runtime.jobs.newest(kind, limit, status))
+        """The key's in this workspace, the newest first, without their results."""
+        jobs = await service.agents.call(lambda runtime: runtime.jobs.newest(kind, owner, limit, status))
         return JsonResponse({"data": [job.shown() for job in jobs]})
 
-    @router.get(path + "/{id}", name=f"read_{kind}")
+    @routes.get(path + "/{id}", name=f"read_{kind}")
     async def read(id: str, service: TheService, results: Annotated[int, Query(ge=0, le=10_000)] = 1000) -> Response:
         """With its first `results`. report.json has them all."""
         job, found = await _job(service, kind, id), list[msgspec.Raw]()
@@ -72,37 +76,35 @@ def _add_routes(kind: str, asked_as: type[Any]) -> None:
             found += map(msgspec.Raw, page)
         return JsonResponse(job.shown() | {"results": found[:results]})
 
-    @router.get(path + "/{id}/events", name=f"follow_{kind}")
+    @routes.get(path + "/{id}/events", name=f"follow_{kind}")
     async def events(
         id: str, service: TheService, last_event_id: Annotated[int, Header(ge=0, le=2**31)] = 0
     ) -> Response:
         """Server-sent `status` and `progress` events, until it ends."""
-        await _job(service, kind, id)
         return EventStream(id, follow(service.agents, id, last_event_id, ENDED))
 
-    @router.get(path + "/{id}/report.json", name=f"{kind}_as_json")
+    @routes.get(path + "/{id}/report.json", name=f"{kind}_as_json")
     async def json_report(id: str, service: TheService) -> Response:
         return StreamingResponse(_whole_report(service, await _job(service, kind, id)), media_type="application/json")
 
-    @router.get(path + "/{id}/report.md", name=f"{kind}_as_markdown")
+    @routes.get(path + "/{id}/report.md", name=f"{kind}_as_markdown")
     async def markdown_report(id: str, service: TheService) -> Response:
         return Response(as_markdown(kind, (await _job(service, kind, id)).shown()), 200, INERT_HEADERS, "text/markdown")
 
-    @router.post(path + "/{id}/cancel", name=f"cancel_{kind}")
+    @routes.post(path + "/{id}/cancel", name=f"cancel_{kind}")
     async def cancel(id: str, service: TheService) -> Response:
         """Its finished samples are kept."""
-        await _job(service, kind, id)
         await service.agents.call(lambda runtime: runtime.jobs.cancel(id))
         return JsonResponse((await _job(service, kind, id)).shown())
 
-    @router.post(path + "/{id}/resume", status_code=202, name=f"resume_{kind}", openapi_extra=described(ResumeRequest))
+    @routes.post(path + "/{id}/resume", status_code=202, name=f"resume_{kind}", openapi_extra=described(ResumeRequest))
     async def resume(id: str, request: Request, service: TheService) -> Response:
         """Go on with one that was cancelled or has failed. Samples that ended in an error are tried again."""
         asked, job = await body_as(request, ResumeRequest), await _job(service, kind, id)
         await asyncio.shield(service.agents.call(lambda runtime: runtime.lab.resume(job, asked.max_cost)))
         return JsonResponse((await _job(service, kind, id)).shown(), 202)
 
-    @router.delete(path + "/{id}", name=f"delete_{kind}")
+    @routes.delete(path + "/{id}", name=f"delete_{kind}")
     async def delete(id: str, service: TheService) -> Response:
         job = await _job(service, kind, id)
         await service.agents.call(lambda runtime: runtime.lab.delete(job))
@@ -114,13 +116,17 @@ _add_routes("evaluation", EvaluationRequest)
 _add_routes("selftest", SelftestRequest)
 
 
-@router.get("/bakeoffs/{id}/plot.svg")
+@_BY_KIND["bakeoff"].get("/bakeoffs/{id}/plot.svg")
 async def bakeoff_plot(id: str, service: TheService) -> Response:
     """Quality against latency."""
     return Response(plot((await _job(service, "bakeoff", id)).state["ranking"]), 200, INERT_HEADERS, "image/svg+xml")
 
 
-@router.get("/selftests/{id}/report.csv")
+@_BY_KIND["selftest"].get("/selftests/{id}/report.csv")
 async def selftest_table(id: str, service: TheService) -> Response:
     rows = (await _job(service, "selftest", id)).state.get("table", [])
     return Response(csv_text([*rows[:1], *(row.values() for row in rows)]), 200, INERT_HEADERS, "text/csv")
+
+
+for of_kind in _BY_KIND.values():
+    router.include_router(of_kind)

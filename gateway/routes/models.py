@@ -6,7 +6,7 @@ from fastapi import APIRouter
 from pydantic import BaseModel
 
 from adapters.errors import GatewayError
-from gateway.routes.dependencies import TheService
+from gateway.routes.dependencies import TheCaller, TheService
 from gateway.service import Service
 
 router = APIRouter(tags=["Models"])
@@ -25,14 +25,17 @@ class ModelList(BaseModel):
 
 
 @router.get("/v1/models")
-async def list_models(service: TheService) -> ModelList:
-    """Aliases, and the models of every provider that is set up, running and not gated."""
-    return ModelList(data=[_model(name, service) for name in await service.listing.everything()])
+async def list_models(service: TheService, caller: TheCaller) -> ModelList:
+    """Aliases, and the models of every provider that is set up, running, not gated, and allowed to the key."""
+    return ModelList(data=[_model(name, service) for name in await service.router.models(caller)])
 
 
 @router.get("/v1/models/{id:path}")
-async def retrieve_model(id: str, service: TheService) -> Model:
+async def retrieve_model(id: str, service: TheService, caller: TheCaller) -> Model:
     """One model. Its id may hold `:` and `/`."""
+    if service.router.replay and id in await service.router.models(caller):
+        return _model(id, service)
+    service.router.check_usable(id, caller)
     targets = service.names.resolve(id)
     obstacles = [obstacle for target in targets if (obstacle := service.listing.obstacle(target))]
     if targets and len(obstacles) == len(targets):
@@ -45,9 +48,10 @@ async def retrieve_model(id: str, service: TheService) -> Model:
             raise listed.reworded(f"{target}: {listed}")
         if str(target) in listed or f"{target}:latest" in listed:
             return _model(id, service)
-    raise service.router.unknown_model(id)
+    raise service.listing.unknown_model(id)
 
 
 def _model(name: str, service: Service) -> Model:
-    owner = "hobgate" if name in service.names.aliases else service.names.resolve(name)[0].provider.prefix
+    targets = [] if name in service.names.aliases else service.names.resolve(name)
+    owner = targets[0].provider.prefix if targets else "hobgate"
     return Model(id=name, owned_by=owner)

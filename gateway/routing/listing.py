@@ -13,6 +13,7 @@ from gateway.redaction import Redactor
 from gateway.routing.names import Names, Target
 from gateway.stack.conform import fit_to_show
 from gateway.stack.gate import Gate, GateClosed
+from gateway.suggest import did_you_mean
 
 _LOCAL_TIMEOUT = 3
 _REMOTE_TIMEOUT = 10
@@ -41,6 +42,15 @@ class Listing:
         if not self._gate.allows(*target):
             return GateClosed(target.provider.prefix)
         return target.provider.missing_setting()
+
+    def unknown_model(self, name: str) -> GatewayError:
+        hint = did_you_mean(name, [*self._names.respellings(name), *self.last_seen()])
+        return GatewayError(
+            ErrorCode.UNAVAILABLE_MODEL,
+            f"There is no model '{name}'.{hint} A name is an alias or prefix:model, with one of the prefixes "
+            f"{', '.join(self._names.providers)}. GET /v1/models lists what is available.",
+            param="model",
+        )
 
     def aliases(self) -> list[str]:
         return [name for name in self._names.set_aliases() if not all(map(self.obstacle, self._names.resolve(name)))]

@@ -1,81 +1,47 @@
-"""Sends a request to the first of its targets that answers."""
+"""The one way to every model."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 
-from msgspec.structs import replace
-
 from adapters.base import Adapter, Events
-from adapters.errors import ErrorCode, GatewayError
 from adapters.kinds import Request
-from adapters.request import ChatRequest
+from gateway.keys.keyring import Keyring
+from gateway.recording.replayer import Replayer
 from gateway.routing.listing import Listing
-from gateway.routing.names import Names, Target
-from gateway.stack.gate import GateClosed
-from gateway.stack.health import Health
-from gateway.stack.relay import Begun, begin, relay
-from gateway.suggest import did_you_mean
+from gateway.routing.names import Names
+from gateway.stack.gate import GateClosed, refusal_for
 
 
 @dataclass(frozen=True)
 class Router:
-    """The adapter for every model. A mistake in the request is final; any other failure tries the next target."""
-
     names: Names
-    stacks: Mapping[str, Adapter]
     listing: Listing
-    health: Health
+    keyring: Keyring
+    entry: Adapter
+    replay: Replayer | None
 
     def send(self, request: Request) -> Events:
-        return relay(self._begin, request)
+        return self.entry.send(request)
 
-    async def _begin(self, request: Request) -> Begun:
-        targets = self.names.resolve(request.model)
-        if not targets:
-            raise self.unknown_model(request.model)
-        if (
-            request.model in self.names.temperatures
-            and isinstance(request, ChatRequest)
-            and request.temperature is None
-        ):
-            request = replace(request, temperature=self.names.temperatures[request.model])
-        failures: list[tuple[Target, GatewayError]] = []
-        for target in sorted(targets, key=self._is_cooling) if len(targets) > 1 else targets:
-            try:
-                return await begin(self.stacks[target.provider.prefix], replace(request, model=target.model))
-            except GatewayError as error:
-                failures.append((target, error))
-                if error.code is ErrorCode.INVALID_INPUT:
-                    raise await self._summary(failures) from None
-        # In the alias's own order, so that the code does not depend on which member is cooling down.
-        raise await self._summary(sorted(failures, key=lambda failure: targets.index(failure[0])))
-
-    def _is_cooling(self, target: Target) -> bool:
-        return self.health.is_cooling(target.provider.prefix, target.model)
-
-    def check_usable(self, name: str) -> None:
-        """Raises for what the caller must mend: a wrong name, or a shut gate."""
+    def check_usable(self, name: str, caller: str = "") -> None:
+        """Raises for what the caller must mend: a wrong name, a shut gate, or a key that does not allow it."""
+        if self.replay:
+            return
         if not (targets := self.names.resolve(name)):
-            raise self.unknown_model(name[:200])
-        if all(isinstance(self.listing.obstacle(target), GateClosed) for target in targets):
-            raise GateClosed(targets[0].provider.prefix)
+            raise self.listing.unknown_model(name[:200])
+        key = self.keyring.of(caller)
+        refusals = [
+            obstacle
+            if isinstance(obstacle := self.listing.obstacle(target), GateClosed)
+            else refusal_for(key, name, target)
+            for target in targets
+        ]
+        if all(refusals) and refusals[0]:
+            raise refusals[0]
 
-    def unknown_model(self, name: str) -> GatewayError:
-        hint = did_you_mean(name, [*self.names.respellings(name), *self.listing.last_seen()])
-        return GatewayError(
-            ErrorCode.UNAVAILABLE_MODEL,
-            f"There is no model '{name}'.{hint} A name is an alias or prefix:model, with one of the prefixes "
-            f"{', '.join(self.names.providers)}. GET /v1/models lists what is available.",
-            param="model",
-        )
-
-    async def _summary(self, failures: list[tuple[Target, GatewayError]]) -> GatewayError:
-        """Every failure in the message, under the code of the last target that the gate let through."""
-        tried = [failure for failure in failures if not isinstance(failure[1], GateClosed)]
-        target, error = (tried or failures)[-1]
-        message = " ".join(f"{name}: {failure.message.rstrip('.')}." for name, failure in failures)
-        if error.code is ErrorCode.UNAVAILABLE_MODEL:
-            if not target.provider.is_remote():
-                await self.listing.models_of(target.provider)
-            message += did_you_mean(str(target), self.listing.last_seen())
-        return error.reworded(message)
+    async def models(self, caller: str) -> list[str]:
+        """Those that the caller can use."""
+        key = self.keyring.of(caller)
+        if self.replay:
+            return [name for name in await self.replay.models() if not key or key.allows(name)]
+        names = await self.listing.everything()
+        return [name for name in names if not all(refusal_for(key, name, one) for one in self.names.resolve(name))]

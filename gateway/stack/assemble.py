@@ -4,6 +4,8 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from adapters.base import Adapter, Backend
+from gateway.accounting.ledger import Ledger
+from gateway.keys.budgets import Budgets
 from gateway.providers.provider import Provider
 from gateway.redaction import Redactor
 from gateway.stack.cache import Cached, ResponseCache
@@ -13,6 +15,7 @@ from gateway.stack.deadlines import WithDeadlines
 from gateway.stack.failover import Failover
 from gateway.stack.gate import Gate, Gated
 from gateway.stack.health import Health
+from gateway.stack.meter import Metered
 from gateway.stack.prompted import Prompted
 from gateway.stack.reasoning import Remembering
 from gateway.stack.repair import Repaired
@@ -28,6 +31,10 @@ class Shared(NamedTuple):
     reasoning: DiskStore
     health: Health
     redact: Redactor
+    budgets: Budgets
+    ledger: Ledger
+    limits: dict[str, Limited]
+    """Is filled in, by prefix."""
 
 
 def assemble(
@@ -39,7 +46,8 @@ def assemble(
         slot: WithDeadlines(Conformed(backend, provider, shared.redact), row) for slot, backend in backends.items()
     }
     adapter: Adapter = Retried(Failover(slots, provider, shared.health), row)
-    adapter = Limited(adapter, row)
+    adapter = shared.limits[provider.prefix] = Limited(adapter, row)
+    adapter = Metered(adapter, shared.budgets, shared.ledger)
     adapter = Prompted(adapter, provider)
     adapter = Repaired(adapter, provider)
     adapter = Cached(adapter, provider, shared.cache, identify)

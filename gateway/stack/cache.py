@@ -1,22 +1,23 @@
 """Answers a request that was answered before, or is being answered now."""
 
 import hashlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import aclosing
 from dataclasses import dataclass
 from functools import partial
-from itertools import groupby
 
 import msgspec
 from msgspec.structs import replace
 
 from adapters import jsontext
 from adapters.base import Adapter, Events
-from adapters.events import CacheStatus, Event, ReasoningDelta, Start, TextDelta
+from adapters.events import CacheStatus, Event, Start
 from adapters.fit import LABELS
 from adapters.kinds import Request
+from adapters.reply import compacted
 from adapters.request import CallOptions, ChatRequest
 from gateway.config.settings import CacheSettings
+from gateway.keys.key import owner_of
 from gateway.providers.provider import Provider
 from gateway.stack.flight import Flight
 from gateway.stores.disk import DiskStore
@@ -50,7 +51,7 @@ class ResponseCache:
 
     def save(self, key: str, events: list[Event]) -> None:
         start, *rest = events
-        self.store.put(key, jsontext.encode([replace(start, limits={}), *_compacted(rest)]))
+        self.store.put(key, jsontext.encode([replace(start, limits={}), *compacted(rest)]))
 
 
 @dataclass(frozen=True)
@@ -106,25 +107,9 @@ class Cached:
         asked = replace(request, model=self.identify(request.model), extra=extra, options=spelling)
         addresses = [endpoint.base_url for endpoint in provider.endpoints.values()]
         target = (provider.prefix, provider.row.protocol, addresses, profile)
-        return hashlib.sha256(jsontext.encode((FORMAT, target, asked))).hexdigest()
+        return owner_of(request.options.caller) + hashlib.sha256(jsontext.encode((FORMAT, target, asked))).hexdigest()
 
 
 async def _replayed(events: list[Event]) -> Events:
     for event in events:
         yield event
-
-
-def _compacted(events: list[Event]) -> Iterator[Event]:
-    """Each run of plain text as one delta."""
-
-    def run_of(event: Event) -> tuple[type[TextDelta | ReasoningDelta], int] | None:
-        if isinstance(event, ReasoningDelta) or (isinstance(event, TextDelta) and not event.logprobs):
-            return type(event), event.choice
-        return None
-
-    for run, members in groupby(events, run_of):
-        if run:
-            kind, choice = run
-            yield kind("".join(member.text for member in members if isinstance(member, kind)), choice)
-        else:
-            yield from members

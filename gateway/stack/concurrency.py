@@ -1,11 +1,13 @@
 """Bounds the calls that one provider has in hand."""
 
 import asyncio
+import time
 from contextlib import aclosing
 
 from adapters.base import Adapter, Events
 from adapters.errors import ErrorCode, GatewayError
 from adapters.kinds import Request
+from gateway.accounting.ticket import ticket_of
 from gateway.providers.row import Row
 
 
@@ -16,28 +18,34 @@ class Limited:
         self._inner = inner
         self._row = row
         self._places = asyncio.Semaphore(row.max_concurrency)
-        self._waiting = 0
+        self.waiting = 0
+        self.in_hand = 0
 
     async def send(self, request: Request) -> Events:
-        await (self._wait_for_place() if self._places.locked() else self._places.acquire())
+        await (self._wait_for_place(request) if self._places.locked() else self._places.acquire())
+        self.in_hand += 1
         try:
             async with aclosing(self._inner.send(request)) as events:
                 async for event in events:
                     yield event
         finally:
+            self.in_hand -= 1
             self._places.release()
 
-    async def _wait_for_place(self) -> None:
-        if self._waiting >= self._row.max_queue:
+    async def _wait_for_place(self, request: Request) -> None:
+        if self.waiting >= self._row.max_queue:
             raise self._busy()
-        self._waiting += 1
+        self.waiting += 1
+        began = time.perf_counter()
         try:
             async with asyncio.timeout(self._row.queue_timeout):
                 await self._places.acquire()
         except TimeoutError:
             raise self._busy() from None
         finally:
-            self._waiting -= 1
+            self.waiting -= 1
+            if ticket := ticket_of(request):
+                ticket.queue_seconds += time.perf_counter() - began
 
     def _busy(self) -> GatewayError:
         message = (

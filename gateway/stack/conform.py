@@ -13,10 +13,11 @@ from adapters.base import Backend, Events
 from adapters.calls import new_call_id
 from adapters.errors import ErrorCode, GatewayError, classify_error, invalid_input
 from adapters.events import Event, Extra, Finish, Start, ToolCallDelta, ToolCallStart
-from adapters.fit import fit_to_profile
+from adapters.fit import fit_to_profile, foreign_fields
 from adapters.kinds import METHODS, EmbeddingRequest, ImageRequest, Request, TranscriptionRequest
 from adapters.request import ChatRequest, Sealed
 from adapters.transport.failures import cut_short
+from gateway.accounting.ticket import ticket_of
 from gateway.providers.provider import Provider
 from gateway.redaction import Redactor
 
@@ -47,6 +48,9 @@ class Conformed:
         dropped: list[str] = []
         if isinstance(request, ChatRequest):
             request, dropped = fit_to_profile(request, self.provider.profile(request.model))
+            dropped += foreign_fields(request, self.provider.protocol_for(request))
+        if self.provider.is_remote(request.model) and not self.provider.missing_setting():
+            _note_departure(request, self.provider.prefix)
         start, held, calls = Start(), list[Event](), _Calls()
         opened = finished = False
         try:
@@ -83,6 +87,11 @@ class Conformed:
             dropped=list(dict.fromkeys(dropped + start.dropped)),
             target=f"{self.provider.prefix}:{request.model}",
         )
+
+
+def _note_departure(request: Request, prefix: str) -> None:
+    if (ticket := ticket_of(request)) and prefix not in ticket.sent_to:
+        ticket.sent_to += (prefix,)
 
 
 def ask(backend: Backend, request: Request) -> Events:

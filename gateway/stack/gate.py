@@ -6,10 +6,17 @@ from dataclasses import dataclass
 from adapters.base import Adapter, Events
 from adapters.errors import ErrorCode, GatewayError
 from adapters.kinds import Request
+from gateway.accounting.ticket import ticket_of
+from gateway.keys.key import Key
 from gateway.providers.provider import Provider
+from gateway.routing.names import Target
 
 
-class GateClosed(GatewayError):
+class Refused(GatewayError):
+    """A target that was not tried."""
+
+
+class GateClosed(Refused):
     def __init__(self, prefix: str) -> None:
         super().__init__(
             ErrorCode.PERMISSION_DENIED,
@@ -18,6 +25,21 @@ class GateClosed(GatewayError):
             "HOBGATE_ALLOW_REMOTE=1 or PROMPTEVAL_ALLOW_REMOTE=1.",
             param="model",
         )
+
+
+def not_allowed(key: Key) -> Refused:
+    message = f"The key '{key.name}' may not use this model, only {', '.join(key.models)}."
+    return Refused(ErrorCode.PERMISSION_DENIED, message, param="model")
+
+
+def refusal_for(key: Key | None, name: str, target: Target) -> Refused | None:
+    """`name` is the client's. A key that allows an alias allows its members by way of that alias."""
+    if key and not key.allows(name, str(target)):
+        return not_allowed(key)
+    if key and not key.remote and target.provider.is_remote(target.model):
+        message = f"This model is remote, and the key '{key.name}' was made without --remote, so nothing was sent."
+        return Refused(ErrorCode.PERMISSION_DENIED, message, param="model")
+    return None
 
 
 class Gate:
@@ -49,4 +71,9 @@ class Gated:
 
     def send(self, request: Request) -> Events:
         self.gate.check(self.provider, request.model)
+        if ticket := ticket_of(request):
+            target = Target(self.provider, request.model)
+            if ticket.key and (refusal := refusal_for(ticket.key, ticket.model, target)):
+                raise refusal
+            ticket.target = target
         return self.inner.send(request)

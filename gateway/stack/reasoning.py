@@ -87,7 +87,7 @@ class Remembering:
                     for call in message.tool_calls
                 ]
                 reasoning = "".join(turn.reasoning) or message.reasoning
-                message = replace(message, tool_calls=calls, reasoning=reasoning, sealed=turn.sealed)
+                message = replace(message, tool_calls=calls, reasoning=reasoning, sealed=message.sealed or turn.sealed)
             elif isinstance(message, ToolMessage) and message.call_id in their_ids:
                 message = replace(message, call_id=their_ids[message.call_id])
             messages.append(message)

@@ -76,6 +76,11 @@ class DiskStore:
                 self._fail(error)
         return value if isinstance(value, bytes) else None
 
+    async def fetch(self, key: str) -> bytes | None:
+        """As `get`, on the store's thread. It opens the store if need be."""
+        value = self._pending.get(key) or self._writing.get(key) or await self._run(lambda cache: cache.get(key))
+        return value if isinstance(value, bytes) else None
+
     def put(self, key: str, value: bytes) -> None:
         if len(value) > self._data_bytes:
             self.report("An entry was larger than the size limit, and was not stored.")
@@ -85,6 +90,10 @@ class DiskStore:
             self._pending[key] = value
             self._pending_bytes += len(value)
             self._writer = self._writer or asyncio.create_task(self._write_pending())
+
+    async def delete(self, key: str) -> None:
+        await self._flush()
+        await self._run(lambda cache: cache.delete(key))
 
     def report(self, fault: str) -> None:
         self._fault, self._fault_at = fault, time.monotonic()

@@ -1,6 +1,7 @@
-"""The history that an agent's runs share. A session belongs to one workspace."""
+"""The history that an agent's runs share. A session belongs to one workspace, and to one owner."""
 
 import time
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -21,6 +22,11 @@ class Sessions:
 
     def __init__(self, workspace: str) -> None:
         self._workspace = workspace
+
+    @classmethod
+    def of(cls, workspace: Path, owner: str) -> "Sessions":
+        """An owner's are kept as if in a workspace of their own, so two owners can use one id."""
+        return cls(f"{owner} {workspace}" if owner else str(workspace))
 
     def touch(self, db: Connection, session_id: str) -> None:
         """Make the session, or mark it as used. The longest unused go when there are too many."""

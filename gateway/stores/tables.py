@@ -27,6 +27,7 @@ jobs = Table(
     Column("request", Text, nullable=False),
     Column("state", Text, nullable=False),
     Column("created_at", Double, nullable=False),
+    Column("owner", String, nullable=False, server_default=""),
     Index("jobs_by_age", "created_at"),
     Index("jobs_by_status", "status"),
 )

@@ -82,7 +82,9 @@ MESSAGES = st.one_of(
 def test_any_history_alternates_and_loses_no_text(messages, as_text):
     said = sorted(message.text for message in messages if message.text.strip())
     try:
-        conversation = Conversation(ChatRequest(model="m", messages=messages), "[a-z0-9]{1,9}", tools_as_text=as_text)
+        conversation = Conversation(
+            ChatRequest(model="m", messages=messages), "[a-z0-9]{1,9}", "claude", tools_as_text=as_text
+        )
     except GatewayError:
         assert not said
         return

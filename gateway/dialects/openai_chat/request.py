@@ -35,7 +35,7 @@ def read_request(body: Any, options: CallOptions) -> tuple[ChatRequest, bool]:
         temperature=fields.number("temperature", 0, 2),
         top_p=fields.number("top_p", 0, 1),
         seed=fields.integer("seed", -(2**63)),
-        stop=_stop(fields),
+        stop=stop_texts(fields, "stop"),
         presence_penalty=fields.number("presence_penalty", -2, 2),
         frequency_penalty=fields.number("frequency_penalty", -2, 2),
         reasoning_effort=fields.take("reasoning_effort", str),
@@ -78,6 +78,10 @@ def _tool_choice(fields: Fields, tools: list[Tool | OpaqueTool]) -> ToolChoice |
         mode, names = _named_tools(fields.object("tool_choice"))
     else:
         mode, names = fields.take_either("tool_choice", str | dict), []
+    return checked_choice(fields, mode, names, tools)
+
+
+def checked_choice(fields: Fields, mode: Any, names: list[str], tools: list[Tool | OpaqueTool]) -> ToolChoice | None:
     if mode is None:
         return None
     if mode not in ("auto", "none", "required"):
@@ -127,9 +131,9 @@ def _response_format(fields: Fields) -> ResponseFormat | None:
     )
 
 
-def _stop(fields: Fields) -> list[str] | None:
-    given = fields.take_either("stop", str | list)
+def stop_texts(fields: Fields, name: str) -> list[str] | None:
+    given = fields.take_either(name, str | list)
     texts = [given] if isinstance(given, str) else given or []
     if not all(isinstance(text, str) for text in texts):
-        raise fields.error("stop", "must be a string or an array of strings")
+        raise fields.error(name, "must be a string or an array of strings")
     return [text for text in texts if text] or None

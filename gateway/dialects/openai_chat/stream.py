@@ -18,12 +18,13 @@ from adapters.events import (
     Vectors,
 )
 from adapters.openai.writer import write_tool_call
+from adapters.reply import Reply
 from adapters.request import Json, Sealed, ToolCall
-from gateway.dialects.openai_chat.reply import DIALECT, write_logprobs, write_usage
+from gateway.dialects.openai_chat.reply import DIALECT, write_logprobs, write_reply, write_usage
 from gateway.responses import error_body, on_one_line
 
 
-class StreamWriter:
+class ChatWriter:
     def __init__(self, include_usage: bool) -> None:
         self._include_usage = include_usage
         self._head: Json = {}
@@ -31,12 +32,10 @@ class StreamWriter:
         self._custom_calls: set[tuple[int, int]] = set()
         self._usage: Usage | None = None
 
-    @property
-    def started(self) -> bool:
-        return bool(self._head)
+    def whole(self, events: list[Event]) -> Json:
+        return write_reply(Reply.of(events))
 
     def write(self, event: Event) -> bytes:
-        """The bytes to send for an event, which may be none."""
         match event:
             case TextDelta():
                 logprobs = write_logprobs(event.logprobs, None)
@@ -72,7 +71,7 @@ class StreamWriter:
         return last + b"data: [DONE]\n\n"
 
     def fail(self, error: GatewayError) -> bytes:
-        """An ending that SDKs raise on. No `[DONE]` follows."""
+        """No `[DONE]` follows."""
         return _data(error_body(error))
 
     def _call(self, event: ToolCallStart | ToolCallDelta) -> Json:

@@ -1,0 +1,1 @@
+"""What each request cost, and where it went: usage, the request log, metrics and traces."""

@@ -1,0 +1,146 @@
+"""Turns tickets into daily sums, log rows, metrics and traces. It blocks, and is used from one thread."""
+
+import logging
+import time
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection
+from typing import TYPE_CHECKING
+
+from adapters import jsontext
+from adapters.errors import ErrorCode, GatewayError
+from adapters.request import ChatRequest
+from gateway.accounting.metrics import Metrics
+from gateway.accounting.ticket import Charge, Ticket
+from gateway.config.settings import Settings
+from gateway.keys.key import Key
+from gateway.prices import cost_of
+from gateway.stores.keys import KeyStore
+from gateway.stores.usage import SENT_TO, Group, Logged, UsageStore, shown_request
+
+if TYPE_CHECKING:
+    from gateway.accounting.traces import Traces
+
+log = logging.getLogger(__name__)
+_LONGEST_NAME = 200
+_LONGEST_TEXT = 20_000
+_MOST_MODELS_A_DAY = 1000
+
+
+class Books:
+    def __init__(
+        self, settings: Settings, keys: KeyStore, aliases: Collection[str], redact: Callable[[str], str]
+    ) -> None:
+        self.usage = UsageStore(settings.home, settings.log.max_requests)
+        self.metrics = Metrics()
+        self._keys = keys
+        self._aliases = aliases
+        self._redact = redact
+        self._logs_each = settings.log.format == "json"
+        self._traces: Traces | None = None
+        if settings.log.otel_endpoint:
+            from gateway.accounting import traces
+
+            self._traces = traces.Traces(settings.log.otel_endpoint, settings.variables)
+        self._day = ""
+        self._models: dict[str, str] = {}
+        # These two outlast a write that fails.
+        self._sums: defaultdict[Group, defaultdict[str, float]] = defaultdict(lambda: defaultdict(float))
+        self._spent = Counter[str]()
+
+    def enter(self, batch: list[Ticket | Charge]) -> None:
+        if (day := time.strftime("%Y-%m-%d", time.gmtime())) != self._day:
+            self._day, self._models = day, {}
+        rows = []
+        for entry in batch:
+            if isinstance(entry, Ticket):
+                rows.append(self._count(entry))
+            else:
+                self._charge(entry)
+        if self._logs_each:
+            for row in rows:
+                fields = shown_request(row._replace(prompt=None, reply=None))
+                log.info("request", extra={"request_id": fields.pop("id"), "fields": jsontext.without_nulls(fields)})
+        try:
+            if self._spent:
+                self._keys.spend(self._spent)
+                self._spent.clear()
+            if self._sums:
+                self.usage.add(self._sums, rows)
+                self._sums.clear()
+        except GatewayError as error:
+            log.error("Usage cannot be saved yet. %s", error)
+
+    def close(self) -> None:
+        if self._traces:
+            self._traces.close()
+
+    def _count(self, ticket: Ticket) -> Logged:
+        start, usage, key = ticket.start, ticket.usage, ticket.key
+        model = self._label(start.target) if start else self._label_of_failure(ticket)
+        sums, is_hit = self._sums_of(model, key), bool(start and start.cache in ("hit", "replay"))
+        sums["requests"] += 1
+        if ticket.code not in ("success", "cancelled"):
+            sums["errors"] += 1
+        if is_hit:
+            sums["cache_hits"] += 1
+        if usage and is_hit:
+            sums["saved_tokens"] += usage.prompt_tokens + usage.completion_tokens
+            sums["saved"] += (ticket.target and cost_of(ticket.target, usage)) or 0
+        elif usage:
+            sums["prompt_tokens"] += usage.prompt_tokens
+            sums["completion_tokens"] += usage.completion_tokens
+        if ticket.sent_to:
+            for name in ("left_machine", *(SENT_TO + prefix for prefix in ticket.sent_to)):
+                sums[name] += 1
+        self.metrics.count(model, ticket, counts_tokens=not is_hit)
+        if self._traces:
+            self._traces.add(ticket, self._label(ticket.model))
+        costs = [charge.cost for charge in ticket.charges]
+        return Logged(
+            ticket.origin.id,
+            ticket.began,
+            key.id if key else "",
+            key.name if key else "",
+            ticket.kind,
+            self._models.get(ticket.model) or self._redact(ticket.model)[:_LONGEST_NAME],
+            model if start else None,
+            ticket.code,
+            start.cache if start else None,
+            ticket.seconds,
+            ticket.first_token_seconds,
+            usage.prompt_tokens if usage else None,
+            usage.completion_tokens if usage else None,
+            None if None in costs else sum(filter(None, costs)),
+            " ".join(ticket.sent_to),
+            *self._texts(ticket),
+        )
+
+    def _charge(self, charge: Charge) -> None:
+        model = self._label(str(charge.target))
+        if charge.cost is None:
+            self._sums_of(model, charge.key)["unpriced"] += 1
+            return
+        self._sums_of(model, charge.key)["cost"] += charge.cost
+        self.metrics.of(model).cost += charge.cost
+        if charge.key:
+            self._spent[charge.key.id] += charge.cost  # type: ignore[assignment]
+
+    def _sums_of(self, model: str, key: Key | None) -> defaultdict[str, float]:
+        return self._sums[Group(self._day, model, key.id, key.name) if key else Group(self._day, model, "", "")]
+
+    def _label(self, name: str) -> str:
+        if name not in self._models and len(self._models) < _MOST_MODELS_A_DAY:
+            self._models[name] = self._redact(name)[:_LONGEST_NAME]
+        return self._models.get(name, "other")
+
+    def _label_of_failure(self, ticket: Ticket) -> str:
+        """Names that lead nowhere share a label, or a client's typing errors would use up those of real models."""
+        if ticket.target and (ticket.code != ErrorCode.UNAVAILABLE_MODEL or str(ticket.target) in self._models):
+            return self._label(str(ticket.target))
+        return self._label(ticket.model) if ticket.model in self._aliases or ticket.model in self._models else "unknown"
+
+    def _texts(self, ticket: Ticket) -> tuple[str | None, str | None]:
+        if not ticket.texts or not isinstance(request := ticket.texts[0], ChatRequest):
+            return None, None
+        prompt = "\n\n".join(f"{type(one).__name__.removesuffix('Message')}: {one.text}" for one in request.messages)
+        return self._redact(prompt)[-_LONGEST_TEXT:], self._redact("".join(ticket.texts[1]))[:_LONGEST_TEXT]

@@ -1,0 +1,51 @@
+"""A model's answer in one call, for scripts."""
+
+import os
+from functools import lru_cache
+
+import openai
+from openai.types.chat import ChatCompletionMessageParam
+
+from adapters.errors import ErrorCode
+
+_SECONDS = 7200  # The server bounds each wait more tightly, knowing what it waits for.
+
+
+class LLMClient:
+    """Talks to the server at `HOBGATE_URL`, with `HOBGATE_API_KEY` if that is set. Threads can share it."""
+
+    @staticmethod
+    def generate_text(
+        model_name: str,
+        prompt: str,
+        system_instruction: str | None = None,
+        temperature: float = 0.7,
+        max_tokens: int = 4096,
+    ) -> str:
+        """Raises `openai.APIError`, whose `code` is one of `ErrorCode`."""
+        url = os.environ.get("HOBGATE_URL", "").strip() or f"127.0.0.1:{os.environ.get('HOBGATE_PORT') or 8484}"
+        url = (url if "://" in url else f"http://{url}").rstrip("/").removesuffix("/v1")
+        messages: list[ChatCompletionMessageParam] = [{"role": "user", "content": prompt}]
+        if system_instruction:
+            messages.insert(0, {"role": "system", "content": system_instruction})
+        try:
+            reply = _sdk(url, os.environ.get("HOBGATE_API_KEY", "").strip()).chat.completions.create(
+                model=model_name, messages=messages, temperature=temperature, max_tokens=max_tokens
+            )
+        except openai.APIConnectionError as error:
+            code = ErrorCode.TIMEOUT if isinstance(error, openai.APITimeoutError) else ErrorCode.NETWORK_ERROR
+            error.code = code.value
+            error.message = f"{code}: Hobgate does not answer at {url}. Run `hobgate serve`, or set HOBGATE_URL."
+            error.args = (error.message,)
+            raise
+        return reply.choices[0].message.content or ""
+
+
+@lru_cache(maxsize=8)
+def _sdk(url: str, key: str) -> openai.OpenAI:
+    """The server does the retrying, and a proxy must not see prompts that are meant for this machine."""
+    http = openai.DefaultHttpxClient(trust_env=False)
+    timeout = openai.Timeout(_SECONDS, connect=5)
+    return openai.OpenAI(
+        base_url=f"{url}/v1", api_key=key or "unused", max_retries=0, timeout=timeout, http_client=http
+    )

@@ -1,0 +1,1 @@
+"""Clients' keys, and what each may do."""

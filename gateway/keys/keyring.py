@@ -1,0 +1,55 @@
+"""The server's view of the keys, which follows what `hobgate keys` changes."""
+
+import logging
+import time
+from collections import deque
+
+from adapters.errors import ErrorCode, GatewayError
+from gateway.keys.key import Key, owner_of
+from gateway.stores.keys import KeyStore
+
+log = logging.getLogger(__name__)
+_FRESH_SECONDS = 0.02
+
+
+class Keyring:
+    def __init__(self, store: KeyStore) -> None:
+        self._store = store
+        self._by_hash: dict[str, Key] | None = None
+        self._by_id: dict[str, Key] = {}
+        self._looked_at = float("-inf")
+        self._recent: dict[str, deque[float]] = {}
+
+    def by_hash(self) -> dict[str, Key]:
+        """Raises if the keys have never been readable. The look for changes takes microseconds, and runs inline."""
+        if (now := time.monotonic()) - self._looked_at > _FRESH_SECONDS or self._by_hash is None:
+            self._looked_at = now
+            try:
+                if (changed := self._store.changed()) is not None:
+                    self._by_hash, self._by_id = changed, {key.id: key for key in changed.values()}
+            except GatewayError as error:
+                if self._by_hash is None:
+                    raise
+                self._looked_at += 1
+                log.warning("The keys stay as they were. %s", error)
+        return self._by_hash or {}
+
+    def of(self, caller: str) -> Key | None:
+        """None for a caller without a stored key. A job outlives its request, so its key may be gone by now."""
+        if not owner_of(caller):
+            return None
+        self.by_hash()
+        if (key := self._by_id.get(caller)) is None or key.revoked:
+            raise GatewayError(ErrorCode.PERMISSION_DENIED, "The key has been revoked.", status=401)
+        return key
+
+    def count_request(self, key: Key) -> None:
+        if not (limit := key.requests_per_minute):
+            return
+        recent, now = self._recent.setdefault(key.id, deque()), time.monotonic()
+        while recent and recent[0] <= now - 60:
+            recent.popleft()
+        if len(recent) >= limit:
+            message = f"The key '{key.name}' has reached its limit of {limit} requests a minute. Try again shortly."
+            raise GatewayError(ErrorCode.RATE_LIMITED, message, retry_after=recent[0] + 60 - now)
+        recent.append(now)

@@ -1,0 +1,1 @@
+"""Records exchanges as files, and answers from those files alone."""

@@ -1,0 +1,58 @@
+"""Charges each call to a model that is not free. It is below the cache and the repair, so it sees the real calls."""
+
+from contextlib import aclosing
+from dataclasses import dataclass
+
+from adapters.base import Adapter, Events
+from adapters.errors import GatewayError
+from adapters.events import ReasoningDelta, TextDelta, ToolCallDelta, Usage
+from adapters.kinds import EmbeddingRequest, Request
+from adapters.request import ChatRequest
+from gateway.accounting.estimate import likely_tokens
+from gateway.accounting.ledger import Ledger
+from gateway.accounting.ticket import Charge, Ticket, ticket_of
+from gateway.keys.budgets import Budgets
+from gateway.prices import is_free
+from gateway.routing.names import Target
+
+
+@dataclass(frozen=True)
+class Metered:
+    inner: Adapter
+    budgets: Budgets
+    ledger: Ledger
+
+    def send(self, request: Request) -> Events:
+        ticket = ticket_of(request)
+        if ticket is None or ticket.target is None or is_free(ticket.target):
+            return self.inner.send(request)
+        return self._metered(request, ticket, ticket.target)
+
+    async def _metered(self, request: Request, ticket: Ticket, target: Target) -> Events:
+        key, hold = ticket.key, None
+        if key and key.budget is not None:
+            request, hold = await self.budgets.reserve(key, target, request)
+        usage, characters, has_begun, is_billed = None, 0, False, True
+        try:
+            async with aclosing(self.inner.send(request)) as events:
+                async for event in events:
+                    has_begun = True
+                    if isinstance(event, TextDelta | ReasoningDelta):
+                        characters += len(event.text)
+                    elif isinstance(event, ToolCallDelta):
+                        characters += len(event.arguments)
+                    elif isinstance(event, Usage):
+                        usage = event
+                    yield event
+        except GatewayError:
+            is_billed = has_begun
+            raise
+        finally:
+            if is_billed and usage is None and isinstance(request, ChatRequest | EmbeddingRequest):
+                usage = Usage(likely_tokens(request), characters // 3)  # A reply that is cut short is billed too.
+            charge = Charge(key, target, usage)
+            if is_billed:
+                ticket.charges.append(charge)
+                self.ledger.add(charge)
+            if key and hold is not None:
+                self.budgets.settle(key, hold, charge.cost or 0)
