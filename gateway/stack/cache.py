@@ -15,7 +15,7 @@ from adapters.events import CacheStatus, Event, Start
 from adapters.fit import LABELS
 from adapters.kinds import Request
 from adapters.reply import compacted
-from adapters.request import CallOptions, ChatRequest
+from adapters.request import CallOptions, ChatRequest, Json
 from gateway.config.settings import CacheSettings
 from gateway.keys.key import owner_of
 from gateway.providers.provider import Provider
@@ -101,13 +101,18 @@ class Cached:
     def _key(self, request: ChatRequest) -> str:
         """Everything but how the reply is delivered, and the labels that providers only file it under."""
         provider, profile = self.provider, self.provider.profile(request.model)
-        extra = {name: request.extra[name] for name in sorted(request.extra) if name not in LABELS}
+        extra = _without_labels(request.extra)
+        native = {owner: kept for owner, fields in request.native.items() if (kept := _without_labels(fields))}
         # A server may read one spelling of the token limit and ignore the other.
         spelling = CallOptions(max_tokens_field=profile.max_tokens_field or request.options.max_tokens_field)
-        asked = replace(request, model=self.identify(request.model), extra=extra, options=spelling)
+        asked = replace(request, model=self.identify(request.model), extra=extra, native=native, options=spelling)
         addresses = [endpoint.base_url for endpoint in provider.endpoints.values()]
         target = (provider.prefix, provider.row.protocol, addresses, profile)
         return owner_of(request.options.caller) + hashlib.sha256(jsontext.encode((FORMAT, target, asked))).hexdigest()
+
+
+def _without_labels(fields: Json) -> Json:
+    return {name: fields[name] for name in sorted(fields) if name not in LABELS}
 
 
 async def _replayed(events: list[Event]) -> Events:

@@ -1,0 +1,164 @@
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from gateway.recording.canonical import masked
+from tests.support.agent import call, turn
+from tests.support.dialects import claude_sdk, example
+from tests.support.gateway import Gateway, environment, run_command
+from tests.support.needs import eventually, require
+from tests.support.openai_wire import chunk, error_of, message_of, says, tool
+from tests.support.provider import HANG, sse, whole
+from tests.support.sdk import complete
+from tests.support.tool_loop import history
+
+KEY = "lab-0123456789-secret"
+RELEASED = Path(__file__).with_name("released")
+
+
+@pytest.fixture
+def tape(tmp_path):
+    return tmp_path / "tape"
+
+
+@pytest.fixture
+def record(start_gateway, lab, tape):
+    config = f'{lab}api_key_env = "LAB_KEY"\n[profiles."lab:small"]\nmost_tools = 3\n'
+    return lambda *flags: start_gateway("--record", tape, *flags, config=config, env={"LAB_KEY": KEY})
+
+
+@pytest.fixture
+def replay(tmp_path, tape):
+    """On what could be another machine: a home and a workspace of its own, and no provider."""
+    (folder := tmp_path / "elsewhere").mkdir()
+    server = Gateway(folder, env={"HOBGATE_REPLAY": tape, "HOBGATE_ALLOW_REMOTE": "1"}, pull=True)
+    yield server
+    server.stop()
+
+
+def text(response):
+    return response.json()["choices"][0]["message"]["content"]
+
+
+def test_every_dialect_replays_whole_and_streamed(replay, record, provider):
+    def ask(server, streams):
+        request = {"model": "lab:m", "max_tokens": 9, "messages": [{"role": "user", "content": "Messages"}]}
+        if streams:
+            with claude_sdk(server).messages.stream(**request) as events:
+                yield events.get_final_text()
+        else:
+            yield claude_sdk(server).messages.create(**request).content[0].text
+        first = server.sdk.responses.create(model="lab:m", input="Responses")
+        with server.sdk.responses.stream(model="lab:m", input="More", previous_response_id=first.id) as events:
+            yield events.get_final_response().output_text
+        yield complete(server, "lab:m", stream=streams, tools=[tool("f")]).choices[0].message.tool_calls[0].id
+        yield server.sdk.embeddings.create(model="lab:e", input="Text").data[0].embedding
+
+    assert "There are none" in message_of(replay.chat("lab:m"))
+    provider.answer(says("One"), says("Two"), says("Three"), turn(call("f")), whole({"data": [{"index": 0, "embedding": [0.5, -1.0]}]}))
+    recorded = list(ask(record(), True))
+    assert recorded == ["One", "Three", "call_0", [0.5, -1.0]]
+    assert list(ask(replay, False)) == list(ask(replay, True)) == recorded
+    assert len(provider.requests) == 5
+    assert (replay.http.get("/health").json()["gate"], replay.http.get("/ready").status_code) == ("shut", 200)
+    assert [model.id for model in replay.sdk.models.list()] == ["lab:e", "lab:m"]
+
+
+def test_repeats_and_failures_replay_in_order(record, replay, provider):
+    provider.answer(says("A"), whole({"error": "Busy"}, 429), says("B"), sse(chunk(content="Half"), HANG))
+    server = record()
+    for _ in range(3):
+        server.chat("lab:m")
+    with server.http.stream("POST", "/v1/responses", json={"model": "lab:m", "input": "Leave", "stream": True}) as left:
+        assert any("Half" in line for line in left.iter_lines())
+    first, second, third, again = (replay.chat("lab:m", user="someone") for _ in range(4))
+    assert (text(first), error_of(second), text(third), text(again)) == ("A", (429, "rate_limited"), "B", "A")
+    assert first.headers["x-hobgate-cache"] == "replay"
+    eventually(lambda: "Half" in replay.chat("lab:m", "Leave", stream=True).text)
+
+
+def test_files_are_stable_and_hold_no_secret(record, replay, provider, tape):
+    prompt, vendors = f"Use {KEY} today", "sk-proj-" + "a1" * 12
+    for created in (1, 2):
+        reply = [chunk(content=KEY[:9]) | {"created": created}, chunk(content=KEY[9:]), chunk("stop")]
+        provider.answer(sse(*reply, "[DONE]"))
+        server = record()
+        messages = [*history((f"id{created}", "f", "{}"), text=vendors), {"role": "user", "content": prompt}]
+        server.chat("lab:m", messages=messages, stream=True, api_key="mine", headers={"authorization": "Bearer theirs"})
+        (file,) = tape.iterdir()
+        assert json.loads(file.read_text())["reply"][0]["created"] == 1
+    assert not any(secret in file.read_text() for secret in (KEY, KEY[9:], vendors, "mine", "theirs"))
+    assert text(replay.chat("lab:m", messages=messages, api_key="other")) == "[redacted]"
+
+
+def test_a_miss_shows_the_difference_and_a_mask_hides_it(record, replay, provider, tape):
+    provider.answer(says("Sunny"))
+    server, long = record("--mask", r"\d{4}-\d\d-\d\d"), "A long preamble. " * 200
+    server.chat("lab:m", "Something else")
+    server.chat("lab:m", f"{long}Weather in Paris on 2026-01-02?")
+    assert text(replay.chat("lab:m", f"{long}Weather in Paris on 2031-11-12?")) == "Sunny"
+    (tape / "broken.json").write_text("<<<<<<< HEAD")
+    (tape / "later.json").write_text('{"format": 2}')
+    response = replay.chat("lab:m", f"{long}Weather in Rome on 2026-01-02?")
+    assert (error_of(response), response.json()["error"]["type"]) == ((404, "file_not_found"), "replay_miss")
+    message = message_of(response)
+    for part in ("\n-Weather in Paris on <masked>", "\n+Weather in Rome on <masked>", "broken.json", "newer Hobgate"):
+        assert part in message
+    assert len(message) < 1500
+
+
+def test_an_agent_run_replays_with_no_provider(record, replay, provider):
+    provider.answer(turn(call("read_code_file", path="note.txt")), turn("It says plum."))
+    runs = []
+    for server in (record(), replay):
+        (server.folder / "note.txt").write_text("plum")
+        runs.append(server.http.post("/agent/run", json={"task": "Read note.txt", "model": "lab:small"}).json())
+    assert [(run["answer"], run["error"], run["steps"][0]["tool"]) for run in runs] == [("It says plum.", None, "read_code_file")] * 2
+    assert len(provider.requests) == 2
+    other = replay.http.post("/agent/run", json={"task": "List the files", "model": "lab:small"}).json()
+    assert (other["status"], other["planner"]) == ("failed", False)
+    assert "No recording matches" in other["error"]["message"]
+
+
+def test_a_released_format_replays_also_as_windows_saves_it(replay, tape):
+    (tape / "deeper").mkdir(parents=True)
+    saved = (RELEASED / "format-1.json").read_text().replace("\n", "\r\n").encode("utf-8-sig")
+    (tape / "deeper" / "renamed.json").write_bytes(saved)
+    response = replay.chat("lab:m", messages=history(("any", "f", "{}")), tools=[tool("f", n="integer")], temperature=0)
+    assert (text(response), response.json()["choices"][0]["message"]["tool_calls"][0]["function"]["name"]) == ("Again", "f")
+
+
+@pytest.mark.parametrize(("flags", "cause"), [(["--record", "a", "--replay", "b"], "not both"), (["--mask", "("], "regular")])
+def test_a_mistake_in_the_flags_is_named(tmp_path, flags, cause):
+    result = run_command(tmp_path, "serve", "--port", "0", "--no-pull", *flags)
+    assert (result.returncode, cause in result.stderr) == (2, True)
+
+
+@settings(derandomize=True, max_examples=100, deadline=None)
+@given(st.text("ab1<> masked", max_size=20), st.sampled_from([r"\w+", r"\d*", "a.", "<.*>"]))
+def test_masking_twice_changes_nothing(prompt, pattern):
+    once = masked({"content": prompt}, [pattern])
+    assert masked(once, [pattern]) == once
+
+
+def test_the_documented_fixture(tmp_path):
+    shutil.copytree(RELEASED, tmp_path / "tests" / "recordings")
+    test = "\ndef test_it(llm):\n    assert llm.models.retrieve('lab:m').id == 'lab:m'\n"
+    (tmp_path / "test_example.py").write_text(example("recording.md", "A pytest fixture") + test)
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    env = environment(tmp_path, {"PATH": path, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"})
+    result = subprocess.run([sys.executable, "-m", "pytest", "-q"], cwd=tmp_path, env=env, capture_output=True, timeout=120)
+    assert b"1 passed" in result.stdout
+
+
+def test_the_documented_workflow():
+    require(shutil.which("actionlint"), "needs actionlint")
+    result = subprocess.run(["actionlint", "-"], input=example("recording.md", "GitHub Actions"), capture_output=True, text=True, timeout=60)
+    assert (result.returncode, result.stdout) == (0, "")

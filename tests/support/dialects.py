@@ -1,0 +1,32 @@
+"""Clients and readers for the Responses and Messages dialects."""
+
+import json
+import re
+
+import anthropic
+
+from tests.support.needs import ROOT
+
+PIXEL = "iVBORw0KGgo="
+
+
+def claude_sdk(server, **options):
+    return anthropic.Anthropic(**{"base_url": server.url, "api_key": "unused", "max_retries": 0} | options)
+
+
+def named_events(response):
+    """The data of each event, whose name must be its type."""
+    events = re.findall(r"event: (.*)\ndata: (.*)\n\n", response.text)
+    assert [json.loads(data)["type"] for _, data in events] == [name for name, _ in events]
+    return [json.loads(data) for _, data in events]
+
+
+def example(page, heading):
+    """The first block of code under a heading of the docs."""
+    section = (ROOT / "docs" / page).read_text("utf-8").partition(f"## {heading}\n")[2]
+    return re.search(r"```\w+\n(.*?)```", section, re.DOTALL)[1]
+
+
+def run_example(heading, server, model):
+    code = example("clients.md", heading).replace("http://127.0.0.1:8484", server.url)
+    exec(code.replace('"default"', f'"{model}"'), {"__name__": "example"})
