@@ -38,6 +38,9 @@ class LLMClient:
             error.message = f"{code}: Hobgate does not answer at {url}. Run `hobgate serve`, or set HOBGATE_URL."
             error.args = (error.message,)
             raise
+        except openai.APIStatusError as error:
+            error.args = (f"{error.code}: {error.message}",)
+            raise
         return reply.choices[0].message.content or ""
 
 

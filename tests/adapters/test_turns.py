@@ -91,7 +91,7 @@ def test_any_history_alternates_and_loses_no_text(messages, as_text):
     turns = conversation.turns
     assert [turn.role for turn in turns] == (["user", "assistant"] * 9)[: len(turns)]
     items = [item for turn in turns for item in turn.items]
-    texts = conversation.system + [item.text for item in items if isinstance(item, TextPart | Result)]
+    texts = [item.text for item in conversation.system + items if isinstance(item, TextPart | Result)]
     assert sorted(text for text in texts if text in ("one", "two")) == said
     ids = [item.id for item in items if isinstance(item, Call)]
     assert len(set(ids)) == len(ids) and all(len(call_id) <= 9 for call_id in ids)

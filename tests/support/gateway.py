@@ -5,11 +5,13 @@ import re
 import socket
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import httpx
 import openai
 
+from tests.support import forked
 from tests.support.needs import eventually
 
 HOBGATE = [sys.executable, "-P", "-m", "gateway"]
@@ -47,10 +49,24 @@ def write_config(folder, config):
     (folder / "home" / "hobgate.toml").write_text(config, encoding="utf-8")
 
 
+def _launch(arguments, env, folder, stdin, stdout, stderr):
+    """A fork has the socket guard and this checkout's code, so it will not do where either is to be different."""
+    if forked.IS_POSSIBLE and "PYTHONPATH" in env and HOBGATE[0] == sys.executable:
+        return forked.Forked(arguments, env, folder, stdin, stdout, stderr)
+    with Path(stdin).open("rb") as given, stdout.open("ab") as out, stderr.open("ab") as err:
+        return subprocess.Popen([*HOBGATE, *arguments], env=env, cwd=folder, stdin=given, stdout=out, stderr=err)
+
+
 def run_command(folder, *arguments, env=None, input=""):
-    command = [*HOBGATE, *map(str, arguments)]
-    options = {"capture_output": True, "encoding": "utf-8", "timeout": 120, "cwd": folder}
-    return subprocess.run(command, env=environment(folder, env), input=input, **options)
+    with tempfile.TemporaryDirectory() as scratch:
+        given, out, err = (Path(scratch, name) for name in ("in", "out", "err"))
+        given.write_text(input, encoding="utf-8")
+        process = _launch([*map(str, arguments)], environment(folder, env), folder, given, out, err)
+        try:
+            status = process.wait(120)
+        finally:
+            process.kill()
+        return subprocess.CompletedProcess(arguments, status, out.read_text("utf-8"), err.read_text("utf-8"))
 
 
 class Gateway:
@@ -62,11 +78,9 @@ class Gateway:
         self.folder = folder
         self.home = folder / "home"
         self._log = folder / f"server-{id(self)}.log"
-        command = [*HOBGATE, "serve", "--port", "0", *map(str, flags), *([] if pull else ["--no-pull"])]
-        with self._log.open("wb") as log:
-            self.process = subprocess.Popen(
-                command, env=environment(folder, env), cwd=folder, stdin=subprocess.DEVNULL, stdout=log, stderr=log
-            )
+        self._log.write_bytes(b"")
+        arguments = ["serve", "--port", "0", *map(str, flags), *([] if pull else ["--no-pull"])]
+        self.process = _launch(arguments, environment(folder, env), folder, os.devnull, self._log, self._log)
         self.url = f"http://127.0.0.1:{eventually(self._port, 60)}"
         self.http = httpx.Client(base_url=self.url, timeout=120, trust_env=False)
         self.sdk = openai.OpenAI(base_url=f"{self.url}/v1", api_key="unused", max_retries=0, timeout=120)

@@ -1,6 +1,7 @@
 """Anthropic's messages and content blocks in our vocabulary."""
 
 from collections.abc import Iterator
+from copy import deepcopy
 
 from adapters import jsontext
 from adapters.anthropic import PROTOCOL
@@ -106,6 +107,7 @@ def _part(block: Fields) -> Part:
         return TextPart(block.require("text", str), native=native(block))
     if kind not in ("image", "document"):
         return OpaquePart(kind, native=whole)
+    whole = deepcopy(whole)  # Reading the source empties it.
     source = block.object("source")
     match kind, source.require("type", str):
         case "image", "base64":

@@ -32,12 +32,24 @@ either = ["openai:own", "lab:m"]
 
 def samples_of(server):
     families = text_string_to_metric_families(server.http.get("/metrics").text)
-    return {(one.name.removeprefix("hobgate_"), *one.labels.values()): one.value for family in families for one in family.samples}
+    return {
+        (one.name.removeprefix("hobgate_"), *one.labels.values()): one.value
+        for family in families
+        for one in family.samples
+    }
 
 
 def test_usage_is_kept_at_shutdown_and_says_what_left_the_machine(start, provider):
     server = start()
-    for model in ("openai:own", "openai:own", "openai:gpt-4o-mini", "openai:unlisted", "lab:m", "nothing", "claude:no-key"):
+    for model in (
+        "openai:own",
+        "openai:own",
+        "openai:gpt-4o-mini",
+        "openai:unlisted",
+        "lab:m",
+        "nothing",
+        "claude:no-key",
+    ):
         server.chat(model)
     provider.answer(whole({"error": "down"}, 500), says("Hi"))
     server.chat("either", "Secret plans", stream=True)
@@ -46,7 +58,10 @@ def test_usage_is_kept_at_shutdown_and_says_what_left_the_machine(start, provide
     report = server.http.get("/usage").json()
     rows = {row["model"]: row for row in report["data"]}
     assert (rows["lab:m"]["day"], rows["lab:m"]["key"]) == (time.strftime("%Y-%m-%d", time.gmtime()), None)
-    own = {name: rows["openai:own"][name] for name in ("requests", "prompt_tokens", "cost", "cache_hits", "saved", "left_machine")}
+    own = {
+        name: rows["openai:own"][name]
+        for name in ("requests", "prompt_tokens", "cost", "cache_hits", "saved", "left_machine")
+    }
     assert own == {"requests": 2, "prompt_tokens": 7, "cost": 0.013, "cache_hits": 1, "saved": 0.013, "left_machine": 1}
     assert (rows["openai:gpt-4o-mini"]["cost"] > 0, rows["openai:unlisted"]["unpriced"]) == (True, 1)
     assert (rows["lab:m"]["cost"], rows["lab:m"]["sent_to"], rows["unknown"]["errors"]) == (0, {"openai": 1}, 1)
@@ -54,7 +69,12 @@ def test_usage_is_kept_at_shutdown_and_says_what_left_the_machine(start, provide
     assert server.http.get("/usage?by=day").json()["data"] == [{"day": rows["lab:m"]["day"], **report["totals"]}]
     assert server.http.get("/usage?until=2020-01-01").json()["data"] == []
     last = server.http.get("/usage/requests").json()["data"][0]
-    assert (last["model"], last["answered_by"], last["sent_to"], last["prompt"]) == ("either", "lab:m", ["openai"], None)
+    assert (last["model"], last["answered_by"], last["sent_to"], last["prompt"]) == (
+        "either",
+        "lab:m",
+        ["openai"],
+        None,
+    )
     assert not any(b"Secret plans" in file.read_bytes() for file in server.home.rglob("*") if file.is_file())
 
 
@@ -63,7 +83,9 @@ def test_the_request_log_is_bounded_and_the_log_is_json(start):
     for number, model in enumerate(["nothing", "lab:m", "lab:m"]):
         server.chat(model, f"q{number} {KEY}", headers={"x-request-id": f"r{number}"})
     rows = server.http.get("/usage/requests").json()["data"]
-    assert [(row["id"], row["prompt"], row["reply"]) for row in rows] == [(f"r{n}", f"User: q{n} [redacted]", "Hi") for n in (2, 1)]
+    assert [(row["id"], row["prompt"], row["reply"]) for row in rows] == [
+        (f"r{n}", f"User: q{n} [redacted]", "Hi") for n in (2, 1)
+    ]
     lines = [json.loads(line) for line in server.log.splitlines()]
     assert [(line["request_id"], line.get("code")) for line in lines if line["request_id"]] == [
         ("r0", None),
@@ -87,7 +109,10 @@ def test_metrics_have_the_queue_and_bounded_labels(start, provider):
         server.chat(f"typo{number}")
         server.chat(f"lab:m{number}")
     samples = samples_of(server)
-    assert [samples[name, "lab:m"] for name in ("requests_total", "request_duration_seconds_count", "first_token_seconds_count")] == [3, 3, 1]
+    assert [
+        samples[name, "lab:m"]
+        for name in ("requests_total", "request_duration_seconds_count", "first_token_seconds_count")
+    ] == [3, 3, 1]
     assert (samples["queue_seconds_sum", "lab:m"] > 0, samples["in_flight", "lab"]) == (True, 0)
     assert {"lab:m", "hit"} in [set(labels) for name, *labels in samples if name == "cache_total"]
     assert (samples["requests_total", "unknown"], samples["requests_total", "other"]) == (120, 22)

@@ -1,11 +1,13 @@
+import inspect
 import re
 import stat
 import sys
 
 import pytest
 
+from gateway.cli.serve import serve
 from gateway.config.files import ConfigError
-from gateway.config.settings import load_settings
+from gateway.config.settings import ServerSettings, load_settings
 from gateway.providers.provider import UNNUMBERED
 from gateway.service import Service
 from tests.support.gateway import run_command, write_config
@@ -130,3 +132,9 @@ def test_every_configuration_in_the_docs_loads(load):
     assert examples
     for example in examples:
         assert load(example).names.resolve("default")
+
+
+def test_every_flag_of_serve_has_a_variable():
+    """A service container takes no flags."""
+    flags = set(inspect.signature(serve).parameters) - {"config", "env_file"}  # Those two are tested above.
+    assert flags <= set(ServerSettings.__struct_fields__)

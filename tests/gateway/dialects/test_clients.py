@@ -1,4 +1,3 @@
-import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import openai
@@ -27,7 +26,7 @@ def test_the_documented_tool_loop(gateway, provider, capsys, client):
 
 
 def test_both_sdks_with_the_real_model(tmp_path, models_dir, capsys):
-    config = '[log]\nprompts = true\n'
+    config = "[log]\nprompts = true\n"
     server = Gateway(tmp_path, config=config, env={"HOBGATE_MODELS_DIR": models_dir, "PROMPTS_CACHE_ENABLED": "0"})
     try:
         for client in SDKS:

@@ -52,13 +52,18 @@ def test_a_request_reaches_claude_unchanged(gateway, provider):
             {"role": "assistant", "content": [*THOUGHT, USE]},
             {"role": "user", "content": [result, {"type": "text", "text": "Go on"}]},
         ],
-        "tools": [{"name": "f", "input_schema": {"type": "object", "properties": {}}, **CACHED}, {"type": "bash_20250124", "name": "bash"}],
+        "tools": [
+            {"name": "f", "input_schema": {"type": "object", "properties": {}}, **CACHED},
+            {"type": "bash_20250124", "name": "bash"},
+        ],
         "tool_choice": {"type": "auto"},
         "thinking": {"type": "enabled", "budget_tokens": 1234},
         "metadata": {"user_id": "u"},
         "top_k": 3,
     }
-    response = gateway.http.post("/v1/messages", json={"model": CLAUDE, **fields}, headers={"anthropic-beta": "a-1, b-2"})
+    response = gateway.http.post(
+        "/v1/messages", json={"model": CLAUDE, **fields}, headers={"anthropic-beta": "a-1, b-2"}
+    )
     assert "x-hobgate-dropped" not in response.headers
     assert provider.sent == {"model": "claude-sonnet-4-5", **fields}
     assert provider.requests[-1].headers["anthropic-beta"] == "a-1,b-2"
@@ -81,7 +86,11 @@ def test_claudes_signed_thinking_reaches_the_client(gateway, provider, streams):
 def test_another_model_gets_what_it_can_take(gateway, provider):
     provider.answer(whole(completion("Hi", "length", reasoning_content="Hm")))
     result = {"type": "tool_result", "tool_use_id": "toolu_1", "content": "2", **CACHED}
-    messages = [{"role": "user", "content": [IMAGE]}, {"role": "assistant", "content": [*THOUGHT, USE]}, {"role": "user", "content": [result]}]
+    messages = [
+        {"role": "user", "content": [IMAGE]},
+        {"role": "assistant", "content": [*THOUGHT, USE]},
+        {"role": "user", "content": [result]},
+    ]
     fields = {"system": [{"type": "text", "text": "Rules", **CACHED}], "top_k": 3, "stop_sequences": ["END"]}
     response = post(gateway, messages=messages, thinking={"type": "enabled", "budget_tokens": 2000}, **fields)
     assert not {"cache_control", "c2ln", "top_k", "thinking"} & set(provider.requests[-1].body.decode().split('"'))
@@ -94,7 +103,11 @@ def test_another_model_gets_what_it_can_take(gateway, provider):
 
 
 def test_a_signature_goes_only_to_its_signer(gateway, provider):
-    messages = [*HELLO, {"role": "assistant", "content": [*THOUGHT, {"type": "thinking", "thinking": "Ours", "signature": ""}]}, *HELLO]
+    messages = [
+        *HELLO,
+        {"role": "assistant", "content": [*THOUGHT, {"type": "thinking", "thinking": "Ours", "signature": ""}]},
+        *HELLO,
+    ]
     post(gateway, model="gemini:gemini-3-flash", messages=messages)
     assert b"c2ln" not in provider.requests[-1].body
     post(gateway, model=CLAUDE, messages=messages)
@@ -110,9 +123,15 @@ def test_the_events_of_a_stream(gateway, provider):
 
 
 @settings(derandomize=True, max_examples=60, deadline=None)
-@given(st.lists(st.dictionaries(st.text(max_size=3), st.text(max_size=3), max_size=2), min_size=1, max_size=4), st.randoms())
+@given(
+    st.lists(st.dictionaries(st.text(max_size=3), st.text(max_size=3), max_size=2), min_size=1, max_size=4),
+    st.randoms(),
+)
 def test_interleaved_calls_become_blocks_in_turn(calls, chance):
-    pending = [[ToolCallStart(n, f"c{n}", "f"), *(ToolCallDelta(n, c) for c in jsontext.to_text(call))] for n, call in enumerate(calls)]
+    pending = [
+        [ToolCallStart(n, f"c{n}", "f"), *(ToolCallDelta(n, c) for c in jsontext.to_text(call))]
+        for n, call in enumerate(calls)
+    ]
     events = [Start()]
     while any(pending):
         events.append(chance.choice([queue for queue in pending if queue]).pop(0))
@@ -149,8 +168,9 @@ def test_errors_have_anthropics_shape(gateway, provider, fields, status, kind):
 
 def test_a_stream_that_breaks_fails_in_the_sdk(gateway, provider):
     provider.answer(sse(chunk(content="Half")))
-    with pytest.raises(anthropic.APIStatusError, match="network_error"):
+    with pytest.raises(anthropic.APIStatusError, match="broke off") as raised:
         list(claude_sdk(gateway).messages.create(model="lab:m", max_tokens=50, messages=HELLO, stream=True))
+    assert raised.value.body["error"]["code"] == "network_error"
 
 
 def test_counting_tokens_asks_no_provider(gateway, provider):

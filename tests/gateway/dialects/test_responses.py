@@ -4,7 +4,7 @@ import openai
 import pydantic
 import pytest
 
-from tests.support.agent import call, turn
+from tests.support.agent import turn
 from tests.support.dialects import PIXEL, named_events
 from tests.support.openai_wire import call_chunk, chunk, completion, error_of, message_of, says, stream
 from tests.support.provider import sse, whole
@@ -25,7 +25,8 @@ def test_a_stream_has_every_event_and_ends_in_the_stored_response(gateway, provi
         assert_fits_spec(event, "ResponseStreamEvent")
         assert event["sequence_number"] == number
     items = [
-        "reasoning_summary_part.added reasoning_summary_text.delta reasoning_summary_text.done reasoning_summary_part.done",
+        "reasoning_summary_part.added reasoning_summary_text.delta reasoning_summary_text.done "
+        "reasoning_summary_part.done",
         "content_part.added output_text.delta output_text.delta output_text.done content_part.done",
         "content_part.added refusal.delta refusal.done content_part.done",
         "function_call_arguments.delta function_call_arguments.done",
@@ -63,7 +64,10 @@ def test_input_items_become_messages(gateway, provider):
     ]
     post(gateway, input=items, instructions="Be brief", tools=TOOLS, tool_choice={"type": "function", "name": "f"})
     system, user, assistant, *results = provider.sent["messages"]
-    assert (system["content"], user["content"][1]["image_url"]) == ("Be brief", {"url": image["image_url"], "detail": "low"})
+    assert (system["content"], user["content"][1]["image_url"]) == (
+        "Be brief",
+        {"url": image["image_url"], "detail": "low"},
+    )
     assert (assistant["content"], assistant["reasoning_content"]) == ("Wait", "Hm")
     assert [json.loads(one["function"]["arguments"]) for one in assistant["tool_calls"]] == [{}, {"input": "+x"}]
     assert [(one["tool_call_id"], one["content"]) for one in results] == [("a", "1"), ("b", "2")]

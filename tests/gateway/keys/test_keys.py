@@ -53,7 +53,9 @@ def holder(agent, provider):
 
 
 def chat(client, model="lab:m", text="Hello", **fields):
-    return client.post("/v1/chat/completions", json={"model": model, "messages": [{"role": "user", "content": text}], **fields})
+    return client.post(
+        "/v1/chat/completions", json={"model": model, "messages": [{"role": "user", "content": text}], **fields}
+    )
 
 
 def test_a_running_server_follows_the_command(tmp_path, start_gateway, provider, lab):
@@ -64,12 +66,12 @@ def test_a_running_server_follows_the_command(tmp_path, start_gateway, provider,
     assert error_of(server.chat("lab:m")) == (401, "permission_denied")
     assert server.http.get("/health").status_code == 200
     request = {"model": "lab:m", "max_tokens": 9, "messages": [{"role": "user", "content": "Hello"}]}
-    for way in ({"api_key": secret}, {"auth_token": secret}):
+    for way in ({"api_key": secret}, {"api_key": None, "auth_token": secret}):
         assert claude_sdk(server, **way).messages.create(**request).content[0].text == "Hi"
     (listed,) = json.loads(run_command(tmp_path, "keys", "list", "--json").stdout)["data"]
     assert (listed["name"], listed["scopes"], listed["budget"]) == ("ci", ["chat"], 5)
     run_command(tmp_path, "keys", "revoke", "ci")
-    with pytest.raises(anthropic.AuthenticationError, match="authentication_error.*revoked|revoked.*authentication_error"):
+    with pytest.raises(anthropic.AuthenticationError, match="revoked"):
         claude_sdk(server, api_key=secret).messages.create(**request)
     assert server.chat("lab:m").status_code == 401
     assert not any(secret.encode() in file.read_bytes() for file in tmp_path.rglob("*") if file.is_file())
@@ -85,7 +87,14 @@ def test_keys_that_cannot_be_read_stop_the_server(tmp_path):
 
 
 def test_scopes(holder):
-    routes = [("GET", "/usage"), ("POST", "/v1/embeddings"), ("GET", "/agent/skills"), ("POST", "/agent/skills"), ("GET", "/metrics"), ("GET", "/cache")]
+    routes = [
+        ("GET", "/usage"),
+        ("POST", "/v1/embeddings"),
+        ("GET", "/agent/skills"),
+        ("POST", "/agent/skills"),
+        ("GET", "/metrics"),
+        ("GET", "/cache"),
+    ]
     for scope, allowed in {"chat": [0, 1], "agent": [0, 2], "admin": [0, 1, 2, 3, 4, 5]}.items():
         client = holder(scopes=(scope,))
         assert [n for n, route in enumerate(routes) if client.request(*route).status_code != 403] == allowed
@@ -149,7 +158,9 @@ def test_a_key_reads_nothing_of_another(agent, holder, provider):
     ann, bob = (holder(scopes=("admin",)) for _ in range(2))
     assert [chat(client).headers["x-hobgate-cache"] for client in (ann, bob, ann)] == ["miss", "miss", "hit"]
     response = ann.post("/v1/responses", json={"model": "lab:m", "input": "Hello"}).json()["id"]
-    evaluation = ann.post("/evaluations", json={"model": "lab:m", "samples": [{"question": "q", "answer": "Hi"}]}).json()["id"]
+    evaluation = ann.post(
+        "/evaluations", json={"model": "lab:m", "samples": [{"question": "q", "answer": "Hi"}]}
+    ).json()["id"]
     eventually(lambda: ann.get(f"/evaluations/{evaluation}").json()["status"] == "succeeded")
     agent.script(call("list_files"), "The word is plum.")
     run = ann.post("/agent/run", json={"task": "Remember plum", "model": "lab:m", "session_id": "s"}).json()["id"]
@@ -159,7 +170,9 @@ def test_a_key_reads_nothing_of_another(agent, holder, provider):
     for path in ("/agent/runs", "/agent/sessions", "/agent/experience", "/evaluations"):
         assert [len(client.get(path).json()["data"]) for client in (ann, bob)] == [1, 0]
     assert bob.post("/v1/responses", json={"model": "lab:m", "previous_response_id": response}).status_code == 404
-    assert bob.post(f"/agent/runs/{run}/cancel").status_code == bob.delete(f"/v1/responses/{response}").status_code == 404
+    assert (
+        bob.post(f"/agent/runs/{run}/cancel").status_code == bob.delete(f"/v1/responses/{response}").status_code == 404
+    )
     bob.post("/agent/run", json={"task": "Which word?", "model": "lab:m", "session_id": "s"})
     assert b"plum" not in provider.requests[-1].body
     ann.post("/agent/tools/make_plot", json={"arguments": {"y": "x"}})

@@ -62,7 +62,13 @@ def test_every_dialect_replays_whole_and_streamed(replay, record, provider):
         yield server.sdk.embeddings.create(model="lab:e", input="Text").data[0].embedding
 
     assert "There are none" in message_of(replay.chat("lab:m"))
-    provider.answer(says("One"), says("Two"), says("Three"), turn(call("f")), whole({"data": [{"index": 0, "embedding": [0.5, -1.0]}]}))
+    provider.answer(
+        says("One"),
+        says("Two"),
+        says("Three"),
+        turn(call("f")),
+        whole({"data": [{"index": 0, "embedding": [0.5, -1.0]}]}),
+    )
     recorded = list(ask(record(), True))
     assert recorded == ["One", "Three", "call_0", [0.5, -1.0]]
     assert list(ask(replay, False)) == list(ask(replay, True)) == recorded
@@ -120,7 +126,9 @@ def test_an_agent_run_replays_with_no_provider(record, replay, provider):
     for server in (record(), replay):
         (server.folder / "note.txt").write_text("plum")
         runs.append(server.http.post("/agent/run", json={"task": "Read note.txt", "model": "lab:small"}).json())
-    assert [(run["answer"], run["error"], run["steps"][0]["tool"]) for run in runs] == [("It says plum.", None, "read_code_file")] * 2
+    assert [(run["answer"], run["error"], run["steps"][0]["tool"]) for run in runs] == [
+        ("It says plum.", None, "read_code_file")
+    ] * 2
     assert len(provider.requests) == 2
     other = replay.http.post("/agent/run", json={"task": "List the files", "model": "lab:small"}).json()
     assert (other["status"], other["planner"]) == ("failed", False)
@@ -132,10 +140,15 @@ def test_a_released_format_replays_also_as_windows_saves_it(replay, tape):
     saved = (RELEASED / "format-1.json").read_text().replace("\n", "\r\n").encode("utf-8-sig")
     (tape / "deeper" / "renamed.json").write_bytes(saved)
     response = replay.chat("lab:m", messages=history(("any", "f", "{}")), tools=[tool("f", n="integer")], temperature=0)
-    assert (text(response), response.json()["choices"][0]["message"]["tool_calls"][0]["function"]["name"]) == ("Again", "f")
+    assert (text(response), response.json()["choices"][0]["message"]["tool_calls"][0]["function"]["name"]) == (
+        "Again",
+        "f",
+    )
 
 
-@pytest.mark.parametrize(("flags", "cause"), [(["--record", "a", "--replay", "b"], "not both"), (["--mask", "("], "regular")])
+@pytest.mark.parametrize(
+    ("flags", "cause"), [(["--record", "a", "--replay", "b"], "not both"), (["--mask", "("], "regular")]
+)
 def test_a_mistake_in_the_flags_is_named(tmp_path, flags, cause):
     result = run_command(tmp_path, "serve", "--port", "0", "--no-pull", *flags)
     assert (result.returncode, cause in result.stderr) == (2, True)
@@ -154,11 +167,15 @@ def test_the_documented_fixture(tmp_path):
     (tmp_path / "test_example.py").write_text(example("recording.md", "A pytest fixture") + test)
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     env = environment(tmp_path, {"PATH": path, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"})
-    result = subprocess.run([sys.executable, "-m", "pytest", "-q"], cwd=tmp_path, env=env, capture_output=True, timeout=120)
+    result = subprocess.run(
+        [sys.executable, "-m", "pytest", "-q"], cwd=tmp_path, env=env, capture_output=True, timeout=120
+    )
     assert b"1 passed" in result.stdout
 
 
 def test_the_documented_workflow():
     require(shutil.which("actionlint"), "needs actionlint")
-    result = subprocess.run(["actionlint", "-"], input=example("recording.md", "GitHub Actions"), capture_output=True, text=True, timeout=60)
+    result = subprocess.run(
+        ["actionlint", "-"], input=example("recording.md", "GitHub Actions"), capture_output=True, text=True, timeout=60
+    )
     assert (result.returncode, result.stdout) == (0, "")

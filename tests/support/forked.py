@@ -1,0 +1,54 @@
+"""Starts `hobgate` as a fork of a process that has done the imports, which are most of a short test's time."""
+
+import multiprocessing
+import os
+import subprocess
+import sys
+
+IS_POSSIBLE = sys.platform == "linux"
+_IMPORTED = [
+    "tests.support.guard.sitecustomize",
+    __name__,
+    "gateway.cli",
+    "gateway.agents.runtime",
+    "agent.mcp.connection",
+    "adapters.openai.adapter",
+    "adapters.anthropic.adapter",
+    "adapters.gemini.adapter",
+    "genai_prices.data",
+]
+
+
+class Forked:
+    """Like `subprocess.Popen`. The three streams are paths."""
+
+    def __init__(self, arguments, env, cwd, stdin, stdout, stderr):
+        context = multiprocessing.get_context("forkserver")
+        context.set_forkserver_preload(_IMPORTED)
+        self.args = arguments
+        self._process = context.Process(target=_become_hobgate, args=(arguments, env, cwd, stdin, stdout, stderr))
+        self._process.start()
+        self.pid, self.terminate, self.kill = self._process.pid, self._process.terminate, self._process.kill
+
+    def poll(self):
+        return self._process.exitcode
+
+    def wait(self, timeout):
+        self._process.join(timeout)
+        if self.poll() is None:
+            raise subprocess.TimeoutExpired(self.args, timeout)
+        return self.poll()
+
+
+def _become_hobgate(arguments, env, cwd, *streams):
+    from gateway.cli import main
+
+    for number, path in enumerate(streams):
+        os.dup2(os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT if number else os.O_RDONLY), number)
+    sys.stdin = open(0, encoding="utf-8")  # noqa: SIM115
+    os.environ.clear()
+    os.environ.update(env)
+    os.chdir(cwd)
+    sys.path[:0] = env["PYTHONPATH"].split(os.pathsep)
+    sys.argv = ["hobgate", *arguments]
+    main()
