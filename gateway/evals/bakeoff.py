@@ -7,6 +7,8 @@ from itertools import combinations, islice
 from pathlib import Path
 from statistics import mean, median
 
+from msgspec.structs import replace
+
 from adapters.errors import GatewayError, invalid_input
 from adapters.request import ChatRequest, Json, UserMessage
 from gateway.evals import solvers
@@ -71,8 +73,7 @@ class Standings:
         self._results: defaultdict[str, dict[int, Result]] = defaultdict(dict)
 
     def add(self, result: Result) -> None:
-        result.question = result.response = ""
-        self._results[result.model][result.index] = result
+        self._results[result.model][result.index] = replace(result, question="", response="")
 
     def state(self) -> Json:
         ranking = [self._standing(model, [*results.values()]) for model, results in self._results.items()]
