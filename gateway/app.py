@@ -26,7 +26,9 @@ from gateway.routes import (
     agent_sessions,
     agent_skills,
     agent_tools,
+    agent_uploads,
     cache,
+    console,
     documents,
     embeddings,
     evaluations,
@@ -48,9 +50,9 @@ from gateway.service import Service
 
 _ROUTES = (
     *(stored_responses, token_count, embeddings, media, models, local_models, providers),
-    *(agent_runs, agent_tools, agent_sessions, agent_skills),
+    *(agent_runs, agent_tools, agent_sessions, agent_skills, agent_uploads),
     *(inventory, evaluations, measurements, documents),
-    *(cache, usage, status),
+    *(cache, usage, status, console),
 )
 
 
@@ -65,9 +67,10 @@ def create_app(
         MESSAGES_PATH: anthropic.read,
     }
     chats = {path: ChatRoute(dialect, service.router, open_requests) for path, dialect in dialects.items()}
-    app: ASGIApp = SizeLimit(_chat_first(chats, _routes(service, chats, open_requests, watchers)))
+    routes = _routes(service, chats, open_requests, watchers)
+    app: ASGIApp = SizeLimit(_chat_first(chats, routes))
     keyless = HostCheck(app, server.allowed_hosts) if is_loopback(server.host) or server.no_auth else None
-    app = KeyCheck(app, service.keyring, api_key, keyless)
+    app = routes.state.key_check = KeyCheck(app, service.keyring, api_key, keyless)
     app = OriginCheck(app, server.allowed_origins)
     return RequestId(app)
 

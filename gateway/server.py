@@ -3,9 +3,12 @@
 import asyncio
 import gc
 import logging
+import re
 import socket
 import sys
+import threading
 import time
+import webbrowser
 from collections.abc import AsyncIterator, Coroutine
 from contextlib import asynccontextmanager
 from types import FrameType
@@ -44,6 +47,9 @@ async def serve(service: Service) -> None:
     listener = _listen(settings.host, settings.port)
     server = _Server(service, service.settings.api_key)
     log.info("Hobgate is at %s/v1 (the gate to remote models is %s)", _url(listener), service.gate)
+    log.info("Its console is at %s", console := re.sub(r"0\.0\.0\.0|\[::\]", "localhost", _url(listener)) + "/")
+    if settings.open:  # A browser in the terminal would never return.
+        threading.Thread(target=webbrowser.open, args=[console], daemon=True).start()
     if folder := service.settings.recordings:
         log.info("Replaying from %s" if settings.replay else "Recording to %s", folder)
     # Outermost, because uvicorn raises a signal again once it has handled it, and SIGTERM would skip the clean-up.

@@ -28,7 +28,7 @@ from agent.skills.guidance import Guidance, guidance_for, learn
 from agent.skills.library import Library
 from agent.tools import Context, Tool
 from agent.tools.registry import load_tools
-from gateway.agents import artifacts
+from gateway.agents import artifacts, uploads
 from gateway.agents.models import GatewayModels
 from gateway.config.settings import Settings
 from gateway.evals.bench import Bench
@@ -120,8 +120,17 @@ class Runtime:
         ]
         problems = self._problems | {one.name: one.problem for one in self._connections if one.problem}
         sandbox = await asyncio.to_thread(lambda: self._common.sandbox.kind)
+        servers = [
+            {
+                "name": one.name,
+                "tools": [tool.name for tool in one.tools],
+                "problem": one.problem and self._redact(one.problem),
+            }
+            for one in self._connections
+        ]
         return {
             "data": tools,
+            "servers": servers,
             "problems": {name: self._redact(text) for name, text in problems.items()},
             "sandbox": sandbox,
         }
@@ -198,6 +207,9 @@ class Runtime:
         if run_id == DIRECT:
             return self._common.artifacts.with_name(self._common.artifacts.name + owner_of(caller))
         return self._artifacts / (await self.jobs.get(run_id, "run")).id
+
+    def save_upload(self, name: str, data: bytes) -> str:
+        return uploads.save(self._common.policy, name, data)
 
     async def aclose(self) -> None:
         await asyncio.gather(*(connection.aclose() for connection in self._connections), self.jobs.aclose())

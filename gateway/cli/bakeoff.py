@@ -30,7 +30,9 @@ _ROUTE = "/bakeoffs"
 def bakeoff(
     models: ModelList = None,
     more_models: ModelOption = None,
-    suite: Annotated[Path | None, typer.Option(metavar="FILE", help="Your tasks, as YAML or JSONL.")] = None,
+    suite: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Your tasks, as YAML or JSONL, or `saved`.")
+    ] = None,
     out_dir: Annotated[Path, typer.Option(metavar="DIR", help="For the reports.")] = Path("reports/model-bakeoff"),
     fail_under: Annotated[float | None, typer.Option(min=0, max=100, help="Fail if the best score is lower.")] = None,
     baseline: Annotated[
@@ -65,7 +67,9 @@ def bakeoff(
     jobs.finish(job, _problems(job["ranking"], fail_under, earlier, tolerance))
 
 
-def _rows_of(suite: Path) -> list[Json]:
+def _rows_of(suite: Path) -> list[Json] | str:
+    if str(suite) == "saved" and not suite.exists():
+        return "saved"
     from gateway.evals.bakeoff import tasks_of  # Slow to import.
     from gateway.evals.data.rows import read_rows
     from gateway.evals.data.samples import QUESTION_KEYS

@@ -17,6 +17,7 @@ def serve(
     allow_remote: AllowRemote = False,
     no_pull: NoPull = False,
     no_auth: Annotated[bool, typer.Option("--no-auth", help="Listen beyond loopback although no key is set.")] = False,
+    open: Annotated[bool, typer.Option("--open", help="Show the console in a browser.")] = False,
     record: Annotated[str | None, typer.Option(metavar="DIR", help="Write each exchange to a file there.")] = None,
     replay: Annotated[str | None, typer.Option(metavar="DIR", help="Answer from those files alone.")] = None,
     mask: Annotated[
@@ -36,6 +37,7 @@ def serve(
         allow_remote=allow_remote,
         no_pull=no_pull,
         no_auth=no_auth,
+        open=open,
         record=record,
         replay=replay,
         mask=tuple(mask) if mask else None,

@@ -29,6 +29,7 @@ class ServerSettings(Struct, frozen=True):
     allow_remote: bool | tuple[str, ...] = False
     no_pull: bool = False
     no_auth: bool = False
+    open: bool = False
     allowed_origins: tuple[str, ...] = ()
     allowed_hosts: tuple[str, ...] = ()
     record: str | None = None

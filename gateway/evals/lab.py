@@ -15,6 +15,7 @@ from gateway.config.settings import Settings
 from gateway.evals import bakeoff, evaluation, plans, selftest
 from gateway.evals.bench import NO_SANDBOX, Bench
 from gateway.evals.core import Sample
+from gateway.evals.data.rows import Row
 from gateway.evals.estimate import Estimate, check_affordable
 from gateway.evals.requests import JudgeRequest, Rubric, UploadRequest
 from gateway.evals.runner import Runner, pages
@@ -109,6 +110,15 @@ class Lab:
 
     async def document(self, kind: str, reference: str) -> Json:
         return await self._run(lambda db: documents.find(db, kind, reference))
+
+    async def check_test(self, test: Json) -> None:
+        """Raises for one that no bakeoff could run."""
+        await asyncio.to_thread(bakeoff.tasks_of, iter([Row("The test", test)]), "The test")
+
+    async def saved_tests(self) -> list[Json]:
+        if not (tests := await self._run(lambda db: documents.latest(db, "test"))):
+            raise invalid_input("No test is saved yet. Save one in the console's chat, or POST /tests.", "suite")
+        return [test | {"id": test["name"]} for test in tests]
 
     async def rubric(self, given: str | Rubric | None) -> tuple[Rubric, str]:
         """With its name and version."""

@@ -42,10 +42,12 @@ async def for_bakeoff(lab: "Lab", asked: BakeoffRequest) -> Plan:
         raise GatewayError(ErrorCode.UNAVAILABLE_MODEL, message, param="models")
     names = list(dict.fromkeys(str(router.names.resolve(name)[0]) if name in AUTOMATIC else name for name in names))
 
+    suite = await lab.saved_tests() if asked.suite == "saved" else asked.suite
+
     def read() -> list[Sample]:
-        if not isinstance(asked.suite, str):
-            return bakeoff.tasks_of(rows_in(asked.suite, "suite"), "The suite")
-        file = bakeoff.BUILT_IN_SUITE if asked.suite == "default" else _locate(lab, asked.suite)
+        if not isinstance(suite, str):
+            return bakeoff.tasks_of(rows_in(suite, "suite"), "The suite")
+        file = bakeoff.BUILT_IN_SUITE if suite == "default" else _locate(lab, suite)
         return bakeoff.tasks_of(read_rows(file, QUESTION_KEYS), file.name)
 
     tasks, notes = await asyncio.to_thread(read), []

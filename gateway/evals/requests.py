@@ -34,7 +34,7 @@ class JobRequest(Asked, frozen=True, kw_only=True):
 class BakeoffRequest(JobRequest, frozen=True, kw_only=True):
     models: Models = []
     suite: str | list[Any] | Json = "default"
-    """The built-in one, a file in the workspace, or the tasks."""
+    """The built-in one, `saved`, a file in the workspace, or the tasks."""
     recommend: bool = True
     """Whether `auto:small` and `auto:heavy` follow it."""
 
@@ -119,6 +119,14 @@ class Prompt(Asked, frozen=True):
     name: Name
     text: Annotated[str, Meta(min_length=1, max_length=100_000)]
     """With `{question}` in it, it takes the question's place. Without, it is the system message."""
+
+
+class SavedTest(Asked, frozen=True):
+    """A task of the suite `saved`."""
+
+    name: Name
+    messages: Annotated[list[Json], Meta(min_length=1, max_length=1000)]
+    checks: Annotated[list[Json], Meta(min_length=1, max_length=100)]
 
 
 class JudgeRequest(Asked, frozen=True):

@@ -12,7 +12,7 @@ from gateway.keys.key import Key, Right, hash_of
 from gateway.keys.keyring import Keyring
 from gateway.responses import error_response, header
 
-_OPEN_PATHS = ("/health", "/ready")
+_OPEN_PATHS = ("/health", "/ready", "/")
 _FOR_EVERY_KEY = ("/usage", "/docs", "/openapi.json", "/static-offline-docs/")
 
 
@@ -30,7 +30,7 @@ class KeyCheck:
             keys = self._keyring.by_hash()
             if self._keyless and not keys:
                 app = self._keyless
-            elif scope["path"] not in _OPEN_PATHS:
+            elif scope["path"] not in _OPEN_PATHS and not scope["path"].startswith("/console/"):
                 self._admit(scope, keys)
         except GatewayError as error:
             app = response = error_response(error, scope)
@@ -38,6 +38,10 @@ class KeyCheck:
                 # A browser cannot send a bearer token for a page, but it will ask its user for a password.
                 response.headers["www-authenticate"] = 'Basic realm="Hobgate"' if scope["path"] == "/docs" else "Bearer"
         await app(scope, receive, send)
+
+    @property
+    def needs_key(self) -> bool:
+        return not self._keyless or bool(self._keyring.by_hash())
 
     def _admit(self, scope: Scope, keys: dict[str, Key]) -> None:
         for offered in _offered(scope):

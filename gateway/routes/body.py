@@ -45,6 +45,11 @@ def described(kind: type) -> dict[str, Any]:
 
 
 async def read_json_body(receive: Receive, empty: bytes = b"") -> Any:
+    body = await read_body(receive) or empty
+    return parse_body(body) if len(body) <= _INLINE_BYTES else await asyncio.to_thread(parse_body, body)
+
+
+async def read_body(receive: Receive) -> bytes:
     pieces = []
     try:
         async with asyncio.timeout(UPLOAD_SECONDS):
@@ -56,8 +61,7 @@ async def read_json_body(receive: Receive, empty: bytes = b"") -> Any:
                 raise ClientDisconnect
     except TimeoutError:
         raise GatewayError(ErrorCode.TIMEOUT, f"The request body did not arrive in {UPLOAD_SECONDS} s.") from None
-    body = b"".join(pieces) or empty
-    return parse_body(body) if len(body) <= _INLINE_BYTES else await asyncio.to_thread(parse_body, body)
+    return b"".join(pieces)
 
 
 def described_body(example: dict[str, Any], **properties: Any) -> dict[str, Any]:

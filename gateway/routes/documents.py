@@ -1,11 +1,11 @@
-"""`/prompts` and `/rubrics`."""
+"""`/prompts`, `/rubrics` and `/tests`."""
 
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
 
 from adapters import jsontext
-from gateway.evals.requests import Prompt, Rubric
+from gateway.evals.requests import Prompt, Rubric, SavedTest
 from gateway.responses import JsonResponse
 from gateway.routes.body import body_as, described
 from gateway.routes.dependencies import TheService
@@ -25,7 +25,7 @@ async def _stored(service: Service, function: str, *arguments: Any) -> Any:
     return await service.agents.call(lambda runtime: runtime.jobs.database.run(work))
 
 
-def _add_routes(kind: str, shape: type[Prompt | Rubric]) -> None:
+def _add_routes(kind: str, shape: type[Prompt | Rubric | SavedTest]) -> None:
     path = f"/{kind}s"
 
     @router.get(path, name=f"list_{kind}s")
@@ -37,6 +37,8 @@ def _add_routes(kind: str, shape: type[Prompt | Rubric]) -> None:
     async def save(request: Request, service: TheService) -> Response:
         """A name that is known gets a new version, unless nothing has changed."""
         body = jsontext.decode(jsontext.encode(await body_as(request, shape)))
+        if shape is SavedTest:
+            await service.agents.call(lambda runtime: runtime.lab.check_test(body))
         return JsonResponse(await _stored(service, "save", kind, body.pop("name"), body), 201)
 
     @router.get(path + "/{name}", name=f"read_{kind}")
@@ -58,3 +60,4 @@ def _add_routes(kind: str, shape: type[Prompt | Rubric]) -> None:
 
 _add_routes("prompt", Prompt)
 _add_routes("rubric", Rubric)
+_add_routes("test", SavedTest)

@@ -17,6 +17,8 @@ class Model(BaseModel):
     object: Literal["model"] = "model"
     created: int = 0
     owned_by: str
+    remote: bool
+    """Whether a prompt for it can leave the machine."""
 
 
 class ModelList(BaseModel):
@@ -52,6 +54,7 @@ async def retrieve_model(id: str, service: TheService, caller: TheCaller) -> Mod
 
 
 def _model(name: str, service: Service) -> Model:
-    targets = [] if name in service.names.aliases else service.names.resolve(name)
-    owner = targets[0].provider.prefix if targets else "hobgate"
-    return Model(id=name, owned_by=owner)
+    targets = service.names.resolve(name)
+    owner = targets[0].provider.prefix if targets and name not in service.names.aliases else "hobgate"
+    remote = any(one.provider.is_remote(one.model) and service.gate.allows(one.provider, one.model) for one in targets)
+    return Model(id=name, owned_by=owner, remote=remote)

@@ -26,6 +26,7 @@ class Health(BaseModel):
     version: str
     status: Literal["ok", "degraded"]
     gate: str
+    needs_key: bool
     workspace_id: str
     cache: CacheHealth
     local_model: ModelHealth
@@ -47,6 +48,7 @@ async def health(service: TheService, request: Request) -> Health:
         version=request.app.version,
         status="degraded" if fault else "ok",
         gate=str(service.gate),
+        needs_key=request.app.state.key_check.needs_key,
         workspace_id=service.settings.workspace_id,
         cache=CacheHealth(
             status="degraded" if fault else "ok" if service.cache.settings.enabled else "off", error=fault
