@@ -13,7 +13,6 @@ from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from gateway.dialects import anthropic, openai_chat, openai_responses
-from gateway.dialects.base import Dialect
 from gateway.middleware.hosts import HostCheck
 from gateway.middleware.keys import KeyCheck
 from gateway.middleware.origins import OriginCheck
@@ -61,16 +60,16 @@ def create_app(
 ) -> ASGIApp:
     """An app for HTTP alone: serve it inside `service.running()`, with lifespan and WebSockets off."""
     server = service.settings.server
-    dialects: dict[str, Dialect] = {
-        "/v1/chat/completions": openai_chat.read,
-        "/v1/responses": partial(openai_responses.read, service.responses),
-        MESSAGES_PATH: anthropic.read,
+    chat = partial(ChatRoute, adapter=service.router, open_requests=open_requests)
+    chats = {
+        "/v1/chat/completions": chat(openai_chat.read),
+        "/v1/responses": chat(partial(openai_responses.read, service.responses), store=service.responses.store),
+        MESSAGES_PATH: chat(anthropic.read),
     }
-    chats = {path: ChatRoute(dialect, service.router, open_requests) for path, dialect in dialects.items()}
     routes = _routes(service, chats, open_requests, watchers)
     app: ASGIApp = SizeLimit(_chat_first(chats, routes))
     keyless = HostCheck(app, server.allowed_hosts) if is_loopback(server.host) or server.no_auth else None
-    app = routes.state.key_check = KeyCheck(app, service.keyring, api_key, keyless)
+    app = routes.state.key_check = KeyCheck(app, service.keyring, service.rates, api_key, keyless)
     app = OriginCheck(app, server.allowed_origins)
     return RequestId(app)
 

@@ -4,13 +4,16 @@ import asyncio
 import gc
 import logging
 import re
+import signal
 import socket
 import sys
+import tempfile
 import threading
 import time
 import webbrowser
 from collections.abc import AsyncIterator, Coroutine
-from contextlib import asynccontextmanager
+from contextlib import ExitStack, aclosing, asynccontextmanager
+from pathlib import Path
 from types import FrameType
 from typing import Any, TypeVar
 
@@ -21,6 +24,8 @@ from gateway.config.files import ConfigError
 from gateway.providers.locality import is_loopback
 from gateway.routes.interruption import Interruptible
 from gateway.service import Service
+from gateway.workers.front import Front
+from gateway.workers.pool import Origins, keep_running
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -36,7 +41,7 @@ def run(main: Coroutine[Any, Any, T]) -> T:
     return uvloop.run(main)
 
 
-async def serve(service: Service) -> None:
+async def serve(service: Service, origins: Origins) -> None:
     """Serve until a signal, then let the requests in hand finish."""
     settings = service.settings.server
     if not (service.keyring.by_hash() or is_loopback(settings.host) or service.settings.api_key or settings.no_auth):
@@ -44,20 +49,63 @@ async def serve(service: Service) -> None:
             f"Anyone who can reach {settings.host} could use your models and keys. "
             "Set HOBGATE_API_KEY, run `hobgate keys create`, or pass --no-auth if the network is protected another way."
         )
-    listener = _listen(settings.host, settings.port)
+    if settings.workers > 1 and sys.platform == "win32":
+        raise ConfigError("--workers needs Linux or macOS.")
+    listeners = [_listen(settings.host, settings.port)]
     server = _Server(service, service.settings.api_key)
-    log.info("Hobgate is at %s/v1 (the gate to remote models is %s)", _url(listener), service.gate)
-    log.info("Its console is at %s", console := re.sub(r"0\.0\.0\.0|\[::\]", "localhost", _url(listener)) + "/")
-    if settings.open:  # A browser in the terminal would never return.
-        threading.Thread(target=webbrowser.open, args=[console], daemon=True).start()
+    _announce(service, _url(listeners[0]))
+    # Outermost, because uvicorn raises a signal again once it has handled it, and SIGTERM would skip the clean-up.
+    with server.capture_signals(), ExitStack() as stack:
+        async with service.running(pull=not settings.no_pull), asyncio.TaskGroup() as tasks:
+            if settings.workers > 1:
+                listeners.append(_listen("127.0.0.1", 0))
+                folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="hobgate-")))
+                service.ledger.books.metrics.share_through(folder, is_first=True)
+                for _ in range(settings.workers - 1):
+                    tasks.create_task(keep_running(origins, listeners[0], _url(listeners[1]), folder, server.stopping))
+            resuming = tasks.create_task(service.agents.resume())
+            _settle_garbage()
+            await server.serve(listeners)
+            resuming.cancel()
+
+
+async def assist(service: Service, listener: socket.socket, first: str) -> None:
+    """Serve as a further worker, beside the process that answers at `first`."""
+    server = _Server(service, service.settings.api_key)
+    front = Front(server.config.app, service, first, server.open_requests)  # type: ignore[arg-type]
+    server.config.app = front.app
+    with server.capture_signals():
+        async with service.running(pull=False), aclosing(front):
+            _settle_garbage()
+            await server.serve([listener])
+
+
+async def work(service: Service) -> None:
+    """Run a cluster's jobs until a signal."""
+    loop, stopping = asyncio.get_running_loop(), asyncio.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: loop.call_soon_threadsafe(stopping.set))
+    async with service.running(pull=not service.settings.server.no_pull):
+        await service.agents.call(lambda runtime: asyncio.sleep(0))
+        log.info(
+            "Hobgate takes the jobs of %s (the gate to remote models is %s)", service.settings.workspace, service.gate
+        )
+        await stopping.wait()
+
+
+def _announce(service: Service, url: str) -> None:
+    settings, console = service.settings.server, re.sub(r"0\.0\.0\.0|\[::\]", "localhost", url) + "/"
+    log.info("Hobgate is at %s/v1 (the gate to remote models is %s)", url, service.gate)
+    log.info("Its console is at %s", console)
     if folder := service.settings.recordings:
         log.info("Replaying from %s" if settings.replay else "Recording to %s", folder)
-    # Outermost, because uvicorn raises a signal again once it has handled it, and SIGTERM would skip the clean-up.
-    with server.capture_signals():
-        async with service.running(pull=not settings.no_pull):
-            gc.freeze()  # What exists by now lives for ever, and need not be scanned again.
-            gc.set_threshold(20_000)  # The usual 700 is passed by a few requests in flight, which are no garbage.
-            await asyncio.gather(server.serve([listener]), service.agents.resume())
+    if settings.open:  # A browser in the terminal would never return.
+        threading.Thread(target=webbrowser.open, args=[console], daemon=True).start()
+
+
+def _settle_garbage() -> None:
+    gc.freeze()  # What exists by now lives for ever, and need not be scanned again.
+    gc.set_threshold(20_000)  # The usual 700 is passed by a few requests in flight, which are no garbage.
 
 
 @asynccontextmanager
@@ -79,12 +127,13 @@ class _Server(uvicorn.Server):
     """At shutdown, requests that do not finish in time get an error in our shape, not a dropped connection."""
 
     def __init__(self, service: Service, api_key: str | None) -> None:
-        self._open_requests: set[Interruptible] = set()
+        self.open_requests: set[Interruptible] = set()
         self._watchers: set[Interruptible] = set()
         """Requests that only follow a job. It goes on at the next start, so they are not waited for."""
         self._drain_until = float("inf")
+        self.stopping = asyncio.Event()
         config = uvicorn.Config(
-            create_app(service, api_key, self._open_requests, self._watchers),
+            create_app(service, api_key, self.open_requests, self._watchers),
             interface="asgi3",
             lifespan="off",
             ws="none",
@@ -104,18 +153,19 @@ class _Server(uvicorn.Server):
             super().handle_exit(sig, frame)
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        self.stopping.set()
         await asyncio.gather(super().shutdown(sockets), self._drain())
 
     async def _drain(self) -> None:
         self._drain_until = min(self._drain_until, time.monotonic() + _DRAIN_SECONDS)
         for watcher in self._watchers:
             watcher.interrupt()
-        if self._open_requests:
+        if self.open_requests:
             log.info("Waiting up to %d s for open requests. Ctrl-C again ends them now.", _DRAIN_SECONDS)
         # A signal handler cannot set an asyncio event.
-        while self._open_requests and time.monotonic() < self._drain_until:  # noqa: ASYNC110
+        while self.open_requests and time.monotonic() < self._drain_until:  # noqa: ASYNC110
             await asyncio.sleep(0.05)
-        for request in self._open_requests:
+        for request in self.open_requests:
             request.interrupt()
 
 

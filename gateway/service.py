@@ -6,6 +6,7 @@ import os
 from collections.abc import AsyncIterator, Iterable, Iterator
 from contextlib import asynccontextmanager
 from functools import partial
+from urllib.parse import unquote, urlsplit
 
 from adapters.base import Adapter, Backend
 from adapters.local import LocalAdapter
@@ -17,6 +18,7 @@ from gateway.config.settings import Settings, make_home
 from gateway.inventory.probes import Probes
 from gateway.keys.budgets import Budgets
 from gateway.keys.keyring import Keyring
+from gateway.keys.rates import Rates
 from gateway.providers.connection import Connection
 from gateway.providers.plugins import Plugins
 from gateway.providers.provider import UNNUMBERED, Provider
@@ -31,16 +33,16 @@ from gateway.routing.listing import Listing
 from gateway.routing.names import DEFAULT_ALIAS, Names
 from gateway.routing.recommendation import Recommendation
 from gateway.routing.router import Router
+from gateway.stack import reasoning
 from gateway.stack.account import Accounted
 from gateway.stack.assemble import Shared, assemble
 from gateway.stack.cache import ResponseCache
 from gateway.stack.concurrency import Limited
 from gateway.stack.gate import Gate
 from gateway.stack.health import Health
-from gateway.stack.reasoning import reasoning_store
-from gateway.stores.disk import DiskStore
+from gateway.stores import responses
 from gateway.stores.keys import KeyStore
-from gateway.stores.responses import Responses
+from gateway.stores.shelves import Shelves
 from gateway.suggest import did_you_mean
 
 log = logging.getLogger(__name__)
@@ -52,23 +54,30 @@ class Service:
         self.settings = settings
         self.plugins = Plugins()
         providers = load_providers(settings, self.plugins)
-        self.names = Names(
-            providers, settings.config.table("aliases"), settings.variables, Recommendation(settings.home)
-        )
+        self.names = Names(providers, settings.config.table("aliases"), settings.variables, Recommendation(settings))
         make_home(settings)
         self.gate = Gate(settings.server.allow_remote)
         self.redact = Redactor(_secrets(settings, providers.values()))
-        self.cache = _response_cache(settings)
-        self.reasoning_store = reasoning_store(settings.home / "cache" / "reasoning")
+        self._shelves = Shelves(settings)
+        self.cache = ResponseCache(settings.cache, self._shelves)
+        self.reasoning_store = self._shelves.store(reasoning.SHELF)
         self.health = Health()
         self.local = LocalAdapter(providers["local"].endpoints[UNNUMBERED])
         self._backends = {prefix: self._backends_of(provider) for prefix, provider in providers.items()}
-        self.responses = Responses(settings.home / "responses")
-        self.keyring = Keyring(keys := KeyStore(settings.home))
+        self.responses = responses.Responses(self._shelves.store(responses.SHELF))
+        self.keyring = Keyring(keys := KeyStore(settings.home, settings.database_url))
+        self.rates = Rates(self._shelves.valkey)
         self.ledger = Ledger(Books(settings, keys, self.names.aliases, self.redact))
         self.limits: dict[str, Limited] = {}
         shared = Shared(
-            self.gate, self.cache, self.reasoning_store, self.health, self.redact, Budgets(), self.ledger, self.limits
+            self.gate,
+            self.cache,
+            self.reasoning_store,
+            self.health,
+            self.redact,
+            Budgets(keys, self.ledger),
+            self.ledger,
+            self.limits,
         )
         stacks = {
             prefix: assemble(providers[prefix], slots, shared, self.local.identify if prefix == "local" else str)
@@ -76,7 +85,7 @@ class Service:
         }
         self.listing = Listing(self.names, self._backends, self.gate, self.redact, settings.variables)
         self.router = self._router(Fallbacks(self.names, stacks, self.listing, self.health))
-        self.probes = Probes(self.router, self.local.library, settings)
+        self.probes = Probes(self.router, self.local.library, settings, self._shelves)
         self.agents = AgentHost(settings, self.router, self.local.library, self.redact)
 
     @asynccontextmanager
@@ -87,6 +96,7 @@ class Service:
         for name in self.gate.open_for - {prefix.lower() for prefix in self.names.prefixes}:
             hint = did_you_mean(name, self.names.prefixes)
             log.warning("The gate is told to open for '%s', which is no provider.%s", name, hint)
+        self.keyring.by_hash()
         await self.reasoning_store.open()
         if self.cache.settings.enabled:
             await self.cache.store.open()
@@ -98,8 +108,7 @@ class Service:
             # First, while its model still answers.
             await asyncio.wait([asyncio.create_task(self.agents.aclose())], timeout=30)
             backends = [backend for slots in self._backends.values() for backend in slots.values()]
-            closing = [self.cache.store.aclose(), self.reasoning_store.aclose(), self.probes.aclose()]
-            closing += [self.responses.aclose(), self.ledger.aclose()]
+            closing = [self._shelves.aclose(), self.ledger.aclose()]
             closing += [backend.aclose() for backend in backends]
             await asyncio.wait([asyncio.create_task(close) for close in closing], timeout=15)
 
@@ -108,6 +117,7 @@ class Service:
         providers = self.names.providers.values()
         keys = {self.settings.api_key, *(end.api_key for provider in providers for end in provider.endpoints.values())}
         names = {name for provider in providers for name in provider.row.key_variables}
+        names |= {"HOBGATE_DATABASE_URL", "HOBGATE_REDIS_URL"}
         for name, value in list(os.environ.items()):
             if name in names or (value.strip() in keys and "KEY" in name):
                 del os.environ[name]
@@ -148,13 +158,5 @@ class Service:
 def _secrets(settings: Settings, providers: Iterable[Provider]) -> Iterator[str | None]:
     yield from (endpoint.api_key for provider in providers for endpoint in provider.endpoints.values())
     yield from (value for name, value in settings.variables.items() if name.endswith(("_KEY", "_TOKEN", "_SECRET")))
-
-
-def _response_cache(settings: Settings) -> ResponseCache:
-    store = DiskStore(
-        "response cache",
-        settings.home / "cache" / "responses",
-        max_bytes=int(settings.cache.max_mb * 1_000_000),
-        ttl_seconds=settings.cache.ttl_seconds,
-    )
-    return ResponseCache(settings.cache, store)
+    for url in filter(None, [settings.database_url, settings.redis_url]):
+        yield from (password := urlsplit(url).password or "", unquote(password))

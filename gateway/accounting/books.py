@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Collection
 from typing import TYPE_CHECKING
 
@@ -24,13 +24,14 @@ log = logging.getLogger(__name__)
 _LONGEST_NAME = 200
 _LONGEST_TEXT = 20_000
 _MOST_MODELS_A_DAY = 1000
+_MOST_TOKENS = 2**62  # A provider can report any number, and one that does not fit would stop the log.
 
 
 class Books:
     def __init__(
         self, settings: Settings, keys: KeyStore, aliases: Collection[str], redact: Callable[[str], str]
     ) -> None:
-        self.usage = UsageStore(settings.home, settings.log.max_requests)
+        self.usage = UsageStore(settings.home, settings.database_url, settings.log.max_requests)
         self.metrics = Metrics()
         self._keys = keys
         self._aliases = aliases
@@ -43,9 +44,12 @@ class Books:
             self._traces = traces.Traces(settings.log.otel_endpoint, settings.variables)
         self._day = ""
         self._models: dict[str, str] = {}
-        # These two outlast a write that fails.
+        # These outlast a write that fails.
         self._sums: defaultdict[Group, defaultdict[str, float]] = defaultdict(lambda: defaultdict(float))
         self._spent = Counter[str]()
+        self._settled: list[str] = []
+        self._rows = deque[Logged](maxlen=settings.log.max_requests)
+        self.is_behind = False
 
     def enter(self, batch: list[Ticket | Charge]) -> None:
         if (day := time.strftime("%Y-%m-%d", time.gmtime())) != self._day:
@@ -60,15 +64,25 @@ class Books:
             for row in rows:
                 fields = shown_request(row._replace(prompt=None, reply=None))
                 log.info("request", extra={"request_id": fields.pop("id"), "fields": jsontext.without_nulls(fields)})
+        self._rows += rows
         try:
-            if self._spent:
-                self._keys.spend(self._spent)
-                self._spent.clear()
-            if self._sums:
-                self.usage.add(self._sums, rows)
-                self._sums.clear()
-        except GatewayError as error:
-            log.error("Usage cannot be saved yet. %s", error)
+            if batch:
+                self.metrics.publish()
+            self._save()
+        except (GatewayError, OSError) as error:
+            if not self.is_behind:
+                log.error("Usage cannot be saved yet. %s", error)
+            self.is_behind = True
+
+    def _save(self) -> None:
+        if self._spent or self._settled:
+            self._keys.spend(self._spent, self._settled)
+            self._spent, self._settled = Counter(), []
+        if self._sums:
+            self.usage.add(self._sums, self._rows)
+            self._sums.clear()
+            self._rows.clear()
+        self.is_behind = False
 
     def close(self) -> None:
         if self._traces:
@@ -108,14 +122,17 @@ class Books:
             start.cache if start else None,
             ticket.seconds,
             ticket.first_token_seconds,
-            usage.prompt_tokens if usage else None,
-            usage.completion_tokens if usage else None,
+            min(abs(usage.prompt_tokens), _MOST_TOKENS) if usage else None,
+            min(abs(usage.completion_tokens), _MOST_TOKENS) if usage else None,
             None if None in costs else sum(filter(None, costs)),
             " ".join(ticket.sent_to),
             *self._texts(ticket),
         )
 
     def _charge(self, charge: Charge) -> None:
+        self._settled += filter(None, [charge.hold])
+        if not charge.is_billed:
+            return
         model = self._label(str(charge.target))
         if charge.cost is None:
             self._sums_of(model, charge.key)["unpriced"] += 1

@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import TypeVar
 
 from gateway.accounting.books import Books
@@ -44,9 +45,10 @@ class Ledger:
 
     async def _write_soon(self) -> None:
         try:
-            while self._pending:
+            while self._pending or self.books.is_behind:
                 await asyncio.sleep(_DELAY_SECONDS)
-                await self.read(lambda: None)
+                with suppress(TimeoutError):
+                    await self.read(lambda: None)
         finally:
             self._writer = None
 

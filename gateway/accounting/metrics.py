@@ -1,12 +1,16 @@
 """Prometheus metrics. They are plain counters until they are read, since the library's cost microseconds each."""
 
+import secrets
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import accumulate
+from pathlib import Path
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
+
+import msgspec
 
 from gateway.accounting.ticket import Ticket
 
@@ -34,8 +38,8 @@ class _Histogram:
 
 @dataclass(slots=True)
 class _Figures:
-    codes: Counter[str] = field(default_factory=Counter)
-    cache: Counter[str] = field(default_factory=Counter)
+    codes: dict[str, int] = field(default_factory=Counter)
+    cache: dict[str, int] = field(default_factory=Counter)
     input_tokens: int = 0
     output_tokens: int = 0
     cost: float = 0
@@ -47,6 +51,17 @@ class _Figures:
 class Metrics:
     def __init__(self) -> None:
         self._models: dict[str, _Figures] = {}
+        self._own_file: Path | None = None
+        self._others: Path | None = None
+
+    def share_through(self, folder: Path, *, is_first: bool) -> None:
+        """Under `--workers`, each further worker writes its figures there, and the first adds them to its own."""
+        self._others, self._own_file = (folder, None) if is_first else (None, folder / f"{secrets.token_hex(8)}.json")
+
+    def publish(self) -> None:
+        if self._own_file:
+            (draft := self._own_file.with_suffix(".tmp")).write_bytes(msgspec.json.encode(self._models))
+            draft.replace(self._own_file)
 
     def of(self, model: str) -> _Figures:
         if model not in self._models and len(self._models) >= MOST_MODELS:
@@ -76,6 +91,11 @@ class Metrics:
     def _families(self, load: Mapping[str, tuple[int, int]]) -> Iterator["Metric"]:
         from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
 
+        figures_of_all = msgspec.to_builtins(self._models)
+        for file in self._others.glob("*.json") if self._others else ():
+            figures_of_all = _added(figures_of_all, msgspec.json.decode(file.read_bytes()))
+        models = msgspec.convert(figures_of_all, dict[str, _Figures])
+
         def counter(name: str, about: str, *labels: str) -> CounterMetricFamily:
             return CounterMetricFamily(f"hobgate_{name}", about, labels=["model", *labels])
 
@@ -85,8 +105,8 @@ class Metrics:
             counter("tokens", "Tokens.", "type"),
         )
         cost = counter("cost_dollars", "What the calls with a known price cost.")
-        for model, figures in self._models.items():
-            requests.add_metric([model], figures.codes.total())
+        for model, figures in models.items():
+            requests.add_metric([model], sum(figures.codes.values()))
             for code in sorted(figures.codes.keys() - {"success", "cancelled"}):
                 errors.add_metric([model, code], figures.codes[code])
             for status, count in figures.cache.items():
@@ -97,7 +117,7 @@ class Metrics:
         yield from (requests, errors, cache, tokens, cost)
         for name, about in _HISTOGRAMS.items():
             family = HistogramMetricFamily(f"hobgate_{name}_seconds", about, labels=["model"])
-            for model, figures in self._models.items():
+            for model, figures in models.items():
                 histogram: _Histogram = getattr(figures, name)
                 bounds = [*(str(float(bound)) for bound in _BOUNDS), "+Inf"]
                 family.add_metric(
@@ -109,3 +129,9 @@ class Metrics:
             for provider, counts in load.items():
                 gauge.add_metric([provider], counts[place])
             yield gauge
+
+
+def _added(one: Any, other: Any) -> Any:
+    if isinstance(one, dict):
+        return one | {name: _added(one[name], value) if name in one else value for name, value in other.items()}
+    return list(map(_added, one, other)) if isinstance(one, list) else one + other

@@ -18,6 +18,9 @@ class Charge:
     key: Key | None
     target: Target
     usage: Usage | None
+    is_billed: bool
+    hold: str | None
+    """What was set aside for it from the key's budget."""
 
     @cached_property
     def cost(self) -> float | None:

@@ -7,14 +7,14 @@ from urllib.parse import quote
 from adapters.errors import ErrorCode, GatewayError
 from adapters.request import Json
 
-_MOST_LISTED = 500
-_MOST_DIRECT = 200
+MOST_LISTED = 500
+MOST_DIRECT = 200
 
 
 def listed(folder: Path, run_id: str) -> list[Json]:
     """The oldest first."""
     found = []
-    for file in _files(folder)[-_MOST_LISTED:]:
+    for file in _files(folder)[-MOST_LISTED:]:
         name = file.relative_to(folder).as_posix().encode(errors="replace").decode()
         url = f"/agent/runs/{run_id}/artifacts/{quote(name)}"
         found.append({"name": name, "bytes": file.stat().st_size, "url": url})
@@ -29,7 +29,7 @@ def locate(folder: Path, name: str) -> Path:
 
 def prune(folder: Path) -> None:
     """For the folder that direct calls share."""
-    for file in _files(folder)[:-_MOST_DIRECT]:
+    for file in _files(folder)[:-MOST_DIRECT]:
         file.unlink(missing_ok=True)
 
 

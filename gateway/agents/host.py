@@ -8,7 +8,7 @@ from contextlib import closing, suppress
 from contextvars import Context
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from adapters.errors import GatewayError
+from adapters.errors import ErrorCode, GatewayError
 from adapters.local.library import Library
 from gateway.agents.mcp_config import read_servers
 from gateway.agents.models import GatewayModels
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
+_RETRY_SECONDS = 10
 
 
 class AgentHost:
@@ -48,12 +49,14 @@ class AgentHost:
         return await on_loop(self._loop, work(await asyncio.shield(self._starting)))
 
     async def resume(self) -> None:
-        """Start now if an earlier server left runs unfinished."""
-        if await asyncio.to_thread(self._has_unfinished_jobs):
+        """Start now if an earlier server left runs unfinished. A node of a cluster always does, and keeps trying."""
+        while self._settings.database_url is not None or await asyncio.to_thread(self._has_unfinished_jobs):
             try:
                 await self.call(lambda runtime: asyncio.sleep(0))
+                return
             except GatewayError as error:
-                log.error("Unfinished runs cannot go on. %s", error)
+                log.error("Jobs cannot run yet. %s", error)
+            await asyncio.sleep(_RETRY_SECONDS)
 
     async def aclose(self) -> None:
         if self._starting and self._loop:
@@ -64,7 +67,12 @@ class AgentHost:
         from gateway.agents.runtime import Runtime
 
         runtime = Runtime(self._settings, models, self._redact, self._servers, self._mcp_file)
-        await runtime.jobs.launch()
+        try:
+            await runtime.jobs.launch()
+        except Exception as error:
+            await runtime.aclose()
+            log.error("DBOS cannot start", exc_info=error)
+            raise GatewayError(ErrorCode.INTERNAL_ERROR, "Jobs cannot start. The server's log has the cause.") from None
         return runtime
 
     def _has_unfinished_jobs(self) -> bool:

@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import secrets
-import shutil
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
@@ -25,19 +24,18 @@ from agent.policy import Policy
 from agent.run import Run, Task
 from agent.sandbox.sandbox import Sandbox
 from agent.skills.guidance import Guidance, guidance_for, learn
-from agent.skills.library import Library
 from agent.tools import Context, Tool
 from agent.tools.registry import load_tools
 from gateway.agents import artifacts, uploads
 from gateway.agents.models import GatewayModels
+from gateway.agents.storage import Storage
 from gateway.config.settings import Settings
 from gateway.evals.bench import Bench
 from gateway.evals.lab import Lab
-from gateway.jobs.engine import Jobs
+from gateway.jobs.engine import Hooks
 from gateway.jobs.journal import Journal
 from gateway.jobs.shapes import ENDED, MEASUREMENTS, JobEvent
 from gateway.keys.key import owner_of
-from gateway.stores.knowledge import KnowledgeStore
 from gateway.stores.sessions import Sessions
 from gateway.suggest import did_you_mean
 
@@ -61,7 +59,8 @@ class Runtime:
         mcp_file: Path,
     ) -> None:
         workspace, home, agent = settings.workspace.resolve(), settings.home.resolve(), settings.agent
-        self.skills = Library(Path(agent.skills_dir or home / "skills").expanduser().resolve())
+        storage = self._storage = Storage(settings, models.router.names.recommendation)
+        self.skills = storage.skills
         models_folder = Path(settings.variables["HOBGATE_MODELS_DIR"]).expanduser()
         policy = Policy(
             workspace=workspace,
@@ -71,8 +70,7 @@ class Runtime:
             trusted_domains=agent.trusted_domains,
             approved_tools=agent.approved_tools,
         )
-        self._redact, self._artifacts = redact, home / "artifacts"
-        self._index = KnowledgeStore(home / "knowledge" / f"{settings.workspace_id}.db")
+        self._redact, self._artifacts = redact, storage.artifacts
         self._common = Context(
             policy=policy,
             sandbox=Sandbox(agent),
@@ -80,7 +78,7 @@ class Runtime:
             cache=home / "cache" / "tools",
             settings=agent,
             models=models,
-            knowledge=Knowledge(self._index, models),
+            knowledge=Knowledge(storage.index, models),
             browsers=Browsers(settings.variables),
             skills=self.skills,
         )
@@ -95,10 +93,12 @@ class Runtime:
                 connection.Connection(*entry, workspace, settings.variables) for entry in servers.items()
             ]
         workers = {KIND: self._run} | dict.fromkeys(MEASUREMENTS, lambda journal: self.lab.work(journal))
-        self.jobs = Jobs(home, workspace, workers, lambda old: shutil.rmtree(self._artifacts / old, ignore_errors=True))
-        self.lab: Lab = Lab(
-            self.jobs, Bench(models, self._common.sandbox, policy, self.run_to_end), settings, self.offered_tools
+        hooks = Hooks(
+            workers, lambda *sample: self.lab.work_on_sample(*sample), storage.remove_artifacts, storage.keep_up
         )
+        self.jobs = storage.open_jobs(hooks)
+        bench = Bench(models, self._common.sandbox, policy, self.run_to_end)
+        self.lab: Lab = Lab(self.jobs, bench, settings, self.offered_tools, storage.recommend)
 
     def sessions(self, caller: str) -> Sessions:
         return Sessions.of(self._common.policy.workspace, owner_of(caller))
@@ -149,6 +149,7 @@ class Runtime:
             one for one in await asyncio.to_thread(artifacts.listed, context.artifacts, DIRECT) if one not in before
         ]
         await asyncio.to_thread(artifacts.prune, context.artifacts)
+        await self._storage.share(context.artifacts, artifacts.MOST_DIRECT)
         reply = {"ok": not outcome.failure, "result": outcome.result, "failure": outcome.failure, "message": message}
         return reply | ({"artifacts": made} if made else {})
 
@@ -182,6 +183,7 @@ class Runtime:
         try:
             if not await self.jobs.exists(run_id):
                 await asyncio.to_thread(artifacts.place, self._artifacts / run_id, files)
+                await self._storage.share(self._artifacts / run_id)
                 await asyncio.shield(self.start(request, run_id))
             while (await self.jobs.get(run_id, "run")).status not in ENDED:
                 with suppress(TimeoutError):
@@ -200,13 +202,18 @@ class Runtime:
         steps = [msgspec.Raw(event.data) for event in await self.jobs.events(run_id, kind="step")]
         return job.shown() | {
             "steps": steps,
-            "artifacts": await asyncio.to_thread(artifacts.listed, self._artifacts / job.id, job.id),
+            "artifacts": await asyncio.to_thread(artifacts.listed, await self._artifacts_of_run(job.id), job.id),
         }
 
     async def artifacts_of(self, run_id: str, caller: str) -> Path:
         if run_id == DIRECT:
-            return self._common.artifacts.with_name(self._common.artifacts.name + owner_of(caller))
-        return self._artifacts / (await self.jobs.get(run_id, "run")).id
+            folder = self._common.artifacts
+            return await self._storage.fetch(folder.with_name(folder.name + owner_of(caller)))
+        return await self._artifacts_of_run((await self.jobs.get(run_id, "run")).id)
+
+    async def _artifacts_of_run(self, run_id: str) -> Path:
+        folder = self._artifacts / run_id
+        return folder if self.jobs.is_here(run_id) else await self._storage.fetch(folder)
 
     def save_upload(self, name: str, data: bytes) -> str:
         return uploads.save(self._common.policy, name, data)
@@ -214,7 +221,7 @@ class Runtime:
     async def aclose(self) -> None:
         await asyncio.gather(*(connection.aclose() for connection in self._connections), self.jobs.aclose())
         self._common.browsers.close()
-        self._index.close()
+        self._storage.index.close()
 
     def _context(self, artifacts: Path, model: str, caller: str, trusted: list[str] | None = None) -> Context:
         policy = replace(self._common.policy.narrowed(trusted), artifacts=artifacts)
@@ -231,6 +238,7 @@ class Runtime:
             session=f"{task.caller} {session_id}",
             progress=lambda text: journal.announce("progress", {"text": self._redact(text)}),
         )
+        journal.after_step = partial(self._storage.share, await self._storage.fetch(context.artifacts))
         every_tool, guidance = await self.tools(), Guidance()
         if context.model and job.request.get("skills") and context.settings.skills != "off":
             guidance = await journal.step("skills", partial(guidance_for, task.task, every_tool, context), Guidance)
@@ -241,7 +249,7 @@ class Runtime:
             ending = await run.go()
             outcome = "succeeded" if ending.reason == "answered" else "failed", ending.reason
         finally:
-            if not self.jobs.is_closing and job.request.get("learn", True):
+            if not (self.jobs.is_closing or journal.is_lost) and job.request.get("learn", True):
                 context = context if run.has_model else replace(context, model=None)
                 await learn(task.task, outcome, run.steps, guidance, every_tool, context, self._redact)
         if ending.reason != "answered":

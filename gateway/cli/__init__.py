@@ -12,6 +12,7 @@ from gateway.cli import keys, models, selftest
 from gateway.cli.ask import ask
 from gateway.cli.bakeoff import bakeoff
 from gateway.cli.chat import chat
+from gateway.cli.cluster import migrate, worker
 from gateway.cli.doctor import doctor
 from gateway.cli.evaluate import evaluate, judge
 from gateway.cli.inventory import inventory, probe
@@ -20,7 +21,7 @@ from gateway.config.files import ConfigError
 
 # Typer's own tracebacks can print local variables, and so keys.
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (serve, ask, chat, doctor, probe, inventory, bakeoff, judge):
+for command in (serve, ask, chat, doctor, probe, inventory, bakeoff, judge, worker, migrate):
     app.command()(command)
 app.command("eval")(evaluate)
 app.add_typer(keys.app, name="keys")

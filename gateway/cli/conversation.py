@@ -44,7 +44,7 @@ class _Conversation:
         self.all_well = True
         self._client, self._model, self._session = client, model, session
         self._run_id: str | None = None
-        self._artifacts = settings.home / "artifacts"
+        self._artifacts = settings.artifacts
         settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
         history = settings.home / "chat_history"
         if history.exists() and history.stat().st_size > _MOST_HISTORY_BYTES:

@@ -1,7 +1,10 @@
-"""`hobgate keys`. It works on `HOBGATE_HOME` itself, and a server that runs there follows at once."""
+"""`hobgate keys`. It works on the database itself, and running servers follow at once."""
 
 import math
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Annotated, Any, get_args
 
 import msgspec
@@ -13,7 +16,7 @@ from gateway.cli.printing import print_blocks, print_json
 from gateway.config.settings import make_home
 from gateway.evals.reports import Table
 from gateway.keys.key import Key, Right, hash_of, new_id, new_secret
-from gateway.stores.keys import KeyStore
+from gateway.stores.keys import FOLLOW_SECONDS, KeyStore
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -59,8 +62,8 @@ def create(
         requests_per_minute=rate_limit,
         budget=budget,
     )
-    make_home(settings := settings_from(config, env_file))
-    KeyStore(settings.home).add(key, hash_of((secret := new_secret()).encode()))
+    with _changing(config, env_file) as store:
+        store.add(key, hash_of((secret := new_secret()).encode()))
     if as_json:
         print_json({"key": secret, **msgspec.to_builtins(key)})
     else:
@@ -74,7 +77,8 @@ def list_keys(as_json: AsJson = False, config: Config = None, env_file: EnvFile 
 
     Example: hobgate keys list --json
     """
-    keys = KeyStore(settings_from(config, env_file).home).all()
+    settings = settings_from(config, env_file)
+    keys = KeyStore(settings.home, settings.database_url).all()
     if as_json:
         print_json({"data": msgspec.to_builtins(keys)})
     elif keys:
@@ -94,8 +98,18 @@ def revoke(
 
     Example: hobgate keys revoke ci
     """
-    for key in KeyStore(settings_from(config, env_file).home).revoke(name, forget=forget):
+    with _changing(config, env_file) as store:
+        keys = store.revoke(name, forget=forget)
+    for key in keys:
         typer.echo(f"The key '{key.name}' ({key.id}) is {'removed' if forget else 'revoked'}.")
+
+
+@contextmanager
+def _changing(config: Path | None, env_file: Path | None) -> Iterator[KeyStore]:
+    make_home(settings := settings_from(config, env_file))
+    yield KeyStore(settings.home, settings.database_url)
+    if settings.database_url:
+        time.sleep(2 * FOLLOW_SECONDS)  # So that every node has followed when the command ends.
 
 
 def _row(key: Key) -> list[str]:

@@ -13,6 +13,7 @@ Config = Annotated[
     typer.Option(metavar="FILE", help="The configuration file. Default: hobgate.toml in HOBGATE_HOME."),
 ]
 EnvFile = Annotated[Path | None, typer.Option(metavar="FILE", help="Variables to read. Default: .env in HOBGATE_HOME.")]
+Workspace = Annotated[str | None, typer.Option(metavar="DIR", help="Default: the working directory.")]
 AllowRemote = Annotated[bool, typer.Option("--allow-remote", help="Open the gate: let prompts go to remote models.")]
 NoPull = Annotated[bool, typer.Option("--no-pull", help="Do not download the embedded model at start.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
@@ -26,7 +27,10 @@ def model_names(*given: list[str] | None) -> list[str]:
     return [name for texts in given for text in texts or () for name in split_list(text)]
 
 
-def settings_from(config: Path | None, env_file: Path | None, **flags: Any) -> Settings:
+def given_flags(**flags: Any) -> dict[str, Any]:
     """A flag that was left out leaves its setting to the environment and the files."""
-    given = {name: value for name, value in flags.items() if value is not None and value is not False}
-    return load_settings(given, config=config, env_file=env_file)
+    return {name: value for name, value in flags.items() if value is not None and value is not False}
+
+
+def settings_from(config: Path | None, env_file: Path | None, **flags: Any) -> Settings:
+    return load_settings(given_flags(**flags), config=config, env_file=env_file)

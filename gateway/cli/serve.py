@@ -1,11 +1,14 @@
+import os
 from typing import Annotated
 
 import typer
 
 from gateway import server
-from gateway.cli.options import AllowRemote, Config, EnvFile, NoPull, settings_from
+from gateway.cli.options import AllowRemote, Config, EnvFile, NoPull, Workspace, given_flags, settings_from
+from gateway.config.settings import Settings
 from gateway.logs import configure_logging
 from gateway.service import Service
+from gateway.workers.pool import Origins
 
 
 def serve(
@@ -13,7 +16,8 @@ def serve(
     port: Annotated[int | None, typer.Option(min=0, max=65535, help="Default: 8484.")] = None,
     config: Config = None,
     env_file: EnvFile = None,
-    workspace: Annotated[str | None, typer.Option(metavar="DIR", help="Default: the working directory.")] = None,
+    workspace: Workspace = None,
+    workers: Annotated[int | None, typer.Option(min=1, max=64, help="Processes that serve. Default: 1.")] = None,
     allow_remote: AllowRemote = False,
     no_pull: NoPull = False,
     no_auth: Annotated[bool, typer.Option("--no-auth", help="Listen beyond loopback although no key is set.")] = False,
@@ -28,12 +32,11 @@ def serve(
 
     Example: hobgate serve --port 9000 --allow-remote
     """
-    settings = settings_from(
-        config,
-        env_file,
+    flags = given_flags(
         host=host,
         port=port,
         workspace=workspace,
+        workers=workers,
         allow_remote=allow_remote,
         no_pull=no_pull,
         no_auth=no_auth,
@@ -42,7 +45,12 @@ def serve(
         replay=replay,
         mask=tuple(mask) if mask else None,
     )
+    origins = Origins(flags, str(config or ""), str(env_file or ""), dict(os.environ))
+    server.run(server.serve(started(settings_from(config, env_file, **flags)), origins))
+
+
+def started(settings: Settings) -> Service:
     service = Service(settings)
     service.withdraw_keys()
     configure_logging(service.redact, as_json=settings.log.format == "json")
-    server.run(server.serve(service))
+    return service

@@ -4,10 +4,12 @@ import hashlib
 import os
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal
+from urllib.parse import urlsplit
 
 import msgspec
 import platformdirs
@@ -30,6 +32,8 @@ class ServerSettings(Struct, frozen=True):
     no_pull: bool = False
     no_auth: bool = False
     open: bool = False
+    workers: Annotated[int, Meta(ge=1, le=64)] = 1
+    node_timeout: Annotated[float, Meta(ge=1, le=3600)] = 15
     allowed_origins: tuple[str, ...] = ()
     allowed_hosts: tuple[str, ...] = ()
     record: str | None = None
@@ -67,6 +71,25 @@ class Settings:
     @property
     def api_key(self) -> str | None:
         return self.variables.get("HOBGATE_API_KEY")
+
+    @property
+    def database_url(self) -> str | None:
+        url = self.variables.get("HOBGATE_DATABASE_URL")
+        return url and re.sub(r"^postgresql\+\w+:", "postgresql:", url)  # SQLAlchemy's spelling names a driver.
+
+    @property
+    def redis_url(self) -> str | None:
+        url = self.variables.get("HOBGATE_REDIS_URL")
+        return url and re.sub("^valkey", "redis", url)
+
+    @property
+    def copies(self) -> Path:
+        """Where a node of a cluster keeps its copies of the shared files."""
+        return self.home / "cache" / "cluster"
+
+    @property
+    def artifacts(self) -> Path:
+        return (self.copies if self.database_url else self.home) / "artifacts"
 
     @property
     def workspace(self) -> Path:
@@ -126,6 +149,8 @@ def load_settings(
     )
     if not settings.workspace.is_dir():
         raise ConfigError(f"The workspace {settings.workspace} is not a folder.")
+    _check_url("HOBGATE_DATABASE_URL", settings.database_url, "postgresql", "postgres")
+    _check_url("HOBGATE_REDIS_URL", settings.redis_url, "redis", "rediss", "unix")
     return settings
 
 
@@ -151,6 +176,14 @@ def _server(*sources: dict[str, Any]) -> ServerSettings:
         except re.error as error:
             raise ConfigError(f"The mask '{pattern}' is not a regular expression: {error}.") from None
     return ServerSettings(**values)
+
+
+def _check_url(name: str, url: str | None, *schemes: str) -> None:
+    """The message leaves the address out, since it may hold a password."""
+    with suppress(ValueError):
+        if url is None or ((parts := urlsplit(url)).scheme in schemes and "://" in url and parts.port != 0):
+            return
+    raise ConfigError(f"{name} must be an address such as {schemes[0]}://user:password@host:port/name.")
 
 
 def _path(text: str) -> Path:

@@ -12,18 +12,18 @@ from gateway.evals.requests import Rubric
 from gateway.evals.runner import Method
 from gateway.evals.scoring.checks import Attempt, marks_of
 from gateway.evals.statistics import interval
-from gateway.jobs.journal import Journal
+from gateway.jobs.shapes import JobRecord
 
 _MOST_CATEGORIES = 200
 
 
-def method(bench: Bench, journal: Journal) -> Method:
-    asked = journal.job.request
+def method(bench: Bench, job: JobRecord) -> Method:
+    asked = job.request
     rubric, prompt = msgspec.convert(asked["rubric"], Rubric), asked["prompt"]
     solver: Solver = {
         "generate": solvers.generate(bench, asked["model"], temperature=asked["temperature"]),
         "refine": solvers.refine(bench, asked["model"]),
-        "agent": solvers.agent(bench, asked["run"], journal.job.workflow_id),
+        "agent": solvers.agent(bench, asked["run"], job.workflow_id),
         "given": solvers.given,
     }[asked["solver"]]
 

@@ -14,11 +14,11 @@ from adapters.request import Json
 from gateway.config.settings import Settings
 from gateway.evals import bakeoff, evaluation, plans, selftest
 from gateway.evals.bench import NO_SANDBOX, Bench
-from gateway.evals.core import Sample
+from gateway.evals.core import Result, Sample
 from gateway.evals.data.rows import Row
 from gateway.evals.estimate import Estimate, check_affordable
 from gateway.evals.requests import JudgeRequest, Rubric, UploadRequest
-from gateway.evals.runner import Runner, pages
+from gateway.evals.runner import Method, Runner, attempt, pages
 from gateway.evals.scoring.checks import checked
 from gateway.evals.scoring.judge import USUAL_RUBRIC, judge
 from gateway.jobs.engine import Jobs
@@ -32,16 +32,25 @@ _PLANS: dict[str, Callable[["Lab", Any], Awaitable[plans.Plan]]] = {
     "evaluation": plans.for_evaluation,
     "selftest": plans.for_selftest,
 }
-_METHODS = {"bakeoff": bakeoff.method, "evaluation": evaluation.method, "selftest": selftest.method}
+_METHODS: dict[str, Callable[[Bench, Journal], Method]] = {
+    "bakeoff": bakeoff.method,
+    "evaluation": lambda bench, journal: evaluation.method(bench, journal.job),
+    "selftest": selftest.method,
+}
 _STORED_AT_ONCE = 50
 
 
 class Lab:
     def __init__(
-        self, jobs: Jobs, bench: Bench, settings: Settings, agent_tools: Callable[[], Awaitable[list[Json]]]
+        self,
+        jobs: Jobs,
+        bench: Bench,
+        settings: Settings,
+        agent_tools: Callable[[], Awaitable[list[Json]]],
+        recommend: Callable[[str, list[str], list[str]], None],
     ) -> None:
         self.bench, self.settings, self.agent_tools = bench, settings, agent_tools
-        self._jobs, self._run = jobs, jobs.database.run
+        self._jobs, self._run, self._recommend = jobs, jobs.database.run, recommend
 
     async def start(self, kind: str, asked: Any, caller: str) -> Json:
         """The job, or in a dry run only its size and estimate."""
@@ -133,8 +142,16 @@ class Lab:
         job = journal.job
         method = _METHODS[job.kind](replace(self.bench, caller=job.request["caller"]), journal)
 
+        async def elsewhere(number: int) -> Result:
+            if not (text := await self._jobs.share_sample(job, number)):
+                await asyncio.Future()  # The job has ended, and is about to be stopped.
+            return msgspec.json.decode(text, type=Result)
+
         async def run() -> Json:
-            return {"error": await Runner(journal, self._jobs.database, method).run(), **journal.notes}
+            # The others compare models' times, which only one machine can do fairly.
+            is_shared = self._jobs.shares_samples and job.kind == "evaluation"
+            runner = Runner(journal, self._jobs.database, method, elsewhere if is_shared else None)
+            return {"error": await runner.run(), **journal.notes}
 
         state = await journal.step("samples", run, dict)
         if (
@@ -148,8 +165,13 @@ class Lab:
                 [str(target) for model in models for target in names.resolve(model)]
                 for models in bakeoff.routes_of(state)
             )
-            await asyncio.to_thread(names.recommendation.save, job.id, *routes)
+            await asyncio.to_thread(self._recommend, job.id, *routes)
         return "failed" if state["error"] else "succeeded", state
+
+    async def work_on_sample(self, job: JobRecord, number: int) -> str:
+        sample = msgspec.json.decode(await self._run(lambda db: store.one(db, job.id, number)), type=Sample)
+        method = evaluation.method(replace(self.bench, caller=job.request["caller"]), job)
+        return jsontext.to_text(await attempt(method, sample))
 
     async def _batch(self, kind: str, upload: str | None, caller: str) -> str:
         batch = upload or new_id(kind)

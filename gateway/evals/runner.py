@@ -43,9 +43,56 @@ async def pages(database: Database, batch: str, *, finished: bool) -> AsyncItera
         after = page[-1][0]
 
 
+async def attempt(method: Method, sample: Sample, refusal: GatewayError | None = None) -> Result:
+    """Solve and score one sample. With `refusal` it is not tried."""
+    model, output, marks, failure = sample.model or method.model, Output(response=""), None, None
+    is_answered = False
+    try:
+        if refusal:
+            raise refusal
+        output, is_answered = await method.solver(sample), True
+        marks = await method.scorer(sample, output)
+    except GatewayError as error:
+        failure = {
+            "code": error.code.value,
+            "message": error.message,
+            "stage": "scoring" if is_answered else "model",
+        }
+        if isinstance(error, Failed) and is_answered:
+            output.cost = total_cost(output.cost, error.output.cost)
+        elif isinstance(error, Failed):
+            output = error.output
+    output.cost = total_cost(output.cost, *(mark.cost for mark in marks or ()))
+    checks = [
+        jsontext.without_nulls(
+            {"type": c.type, "weight": c.weight, "score": m.score, "passed": m.passed, "detail": m.detail}
+        )
+        for c, m in zip(sample.checks, marks or (), strict=False)
+    ]
+    quality = 100 * sum(c["score"] * c["weight"] for c in checks) / (sum(c["weight"] for c in checks) or 1)
+    return Result(
+        **msgspec.structs.asdict(output),
+        index=sample.index,
+        id=sample.id,
+        digest=sample.digest,
+        model=model,
+        question=sample.question,
+        expected=" | ".join(sample.answers) or None,
+        correct=marks is not None and all(mark.passed for mark in marks),
+        quality=None if failure and is_answered else round(quality, 2),
+        error=failure,
+        checks=checks,
+        category=sample.category,
+        tool_mode=sample.tool_mode,
+    )
+
+
 class Runner:
-    def __init__(self, journal: Journal, database: Database, method: Method) -> None:
-        self._journal, self._database, self._method = journal, database, method
+    def __init__(
+        self, journal: Journal, database: Database, method: Method, elsewhere: Callable[[int], Awaitable[Result]] | None
+    ) -> None:
+        """`elsewhere` has another node attempt the sample with that number."""
+        self._journal, self._database, self._method, self._elsewhere = journal, database, method, elsewhere
         self._done, self._spent, self._moved = 0, 0.0, asyncio.Event()
         self._failures: Counter[str] = Counter()
         self._down: dict[str, GatewayError] = {}
@@ -86,7 +133,7 @@ class Runner:
                 self._stop = self._stop or {"code": "max_cost", "message": message}
             if self._stop:
                 continue
-            result = await self._result(msgspec.json.decode(entry[1], type=Sample))
+            result = await self._result(entry[0], msgspec.json.decode(entry[1], type=Sample))
             self._method.finish(result)
             self._count(result)
             stored = (entry[0], jsontext.to_text(result), bool(result.error))
@@ -99,50 +146,15 @@ class Runner:
             await self._journal.show_progress(**self._progress())
             await asyncio.sleep(_SHOWN_EVERY_SECONDS)
 
-    async def _result(self, sample: Sample) -> Result:
-        model, output, marks, failure = sample.model or self._method.model, Output(response=""), None, None
-        is_answered = False
-        try:
-            if model in self._down:
-                raise self._down[model].reworded(f"It was not asked, after this failure. {self._down[model]}")
-            output, is_answered = await self._method.solver(sample), True
-            self._failures[model] = 0
-            marks = await self._method.scorer(sample, output)
-        except GatewayError as error:
-            failure = {
-                "code": error.code.value,
-                "message": error.message,
-                "stage": "scoring" if is_answered else "model",
-            }
-            if isinstance(error, Failed) and is_answered:
-                output.cost = total_cost(output.cost, error.output.cost)
-            elif isinstance(error, Failed):
-                output = error.output
-            if not is_answered:
-                self._note_failure(model, error)
-        output.cost = total_cost(output.cost, *(mark.cost for mark in marks or ()))
-        checks = [
-            jsontext.without_nulls(
-                {"type": c.type, "weight": c.weight, "score": m.score, "passed": m.passed, "detail": m.detail}
-            )
-            for c, m in zip(sample.checks, marks or (), strict=False)
-        ]
-        quality = 100 * sum(c["score"] * c["weight"] for c in checks) / (sum(c["weight"] for c in checks) or 1)
-        return Result(
-            **msgspec.structs.asdict(output),
-            index=sample.index,
-            id=sample.id,
-            digest=sample.digest,
-            model=model,
-            question=sample.question,
-            expected=" | ".join(sample.answers) or None,
-            correct=marks is not None and all(mark.passed for mark in marks),
-            quality=None if failure and is_answered else round(quality, 2),
-            error=failure,
-            checks=checks,
-            category=sample.category,
-            tool_mode=sample.tool_mode,
-        )
+    async def _result(self, number: int, sample: Sample) -> Result:
+        if down := self._down.get(sample.model or self._method.model):
+            return await attempt(self._method, sample, down.reworded(f"It was not asked, after this failure. {down}"))
+        result = await (self._elsewhere(number) if self._elsewhere else attempt(self._method, sample))
+        if result.error and result.error["stage"] == "model":
+            self._note_failure(result.model, GatewayError(ErrorCode(result.error["code"]), result.error["message"]))
+        else:
+            self._failures[result.model] = 0
+        return result
 
     def _note_failure(self, model: str, error: GatewayError) -> None:
         self._failures[model] = 0 if error.code in _ANSWERED else self._failures[model] + 1

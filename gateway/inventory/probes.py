@@ -18,7 +18,8 @@ from gateway.inventory.abilities import abilities_of
 from gateway.inventory.discovery import discover, kind_of
 from gateway.keys.key import owner_of
 from gateway.routing.router import Router
-from gateway.stores.disk import DiskStore
+from gateway.stores.expiring import Shelf
+from gateway.stores.shelves import Shelves
 
 _AFTER_SUCCESS, _AFTER_PERMANENT, _AFTER_TRANSIENT = 3600, 86400, 300
 _REMOTE_SECONDS, _LOCAL_SECONDS = 30, 180
@@ -42,11 +43,10 @@ _Entry = tuple[str, Probe]
 
 
 class Probes:
-    def __init__(self, router: Router, library: Library, settings: Settings) -> None:
+    def __init__(self, router: Router, library: Library, settings: Settings, shelves: Shelves) -> None:
         self._router, self._library = router, library
         self._aws = sorted(pair for pair in settings.variables.items() if pair[0].startswith("AWS_"))
-        folder = settings.home / "cache" / "probes"
-        self._store = DiskStore("probe cache", folder, max_bytes=20_000_000, ttl_seconds=_AFTER_PERMANENT)
+        self._store = shelves.store(Shelf("probe cache", "cache/probes", 20_000_000, _AFTER_PERMANENT))
         self._is_open = False
         self._turns, self._own_turn = asyncio.Semaphore(_AT_ONCE), asyncio.Semaphore()
 
@@ -69,7 +69,7 @@ class Probes:
             self._is_open = True
         # Our own models share the machine's memory and cores, so they take turns.
         is_own = any(target.provider.prefix == "local" for target in self._router.names.resolve(model)[:1])
-        if probe := None if force else self._fresh(self._store.get(model), deep=deep):
+        if probe := None if force else self._fresh(await self._store.get(model), deep=deep):
             return probe
         async with self._own_turn if is_own else self._turns:
             probe = await self._ask(model, CallOptions(caller=caller, write_cache=False, retry=False), deep)
@@ -81,9 +81,6 @@ class Probes:
     async def clear(self) -> int:
         self._is_open = True
         return await self._store.clear()
-
-    async def aclose(self) -> None:
-        await self._store.aclose()
 
     def _fresh(self, entry: bytes | None, *, deep: bool = False) -> Probe | None:
         with suppress(msgspec.DecodeError):

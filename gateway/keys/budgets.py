@@ -1,7 +1,8 @@
 """A call sets aside the most that it could cost, so that calls made at once cannot pass a budget together."""
 
 import asyncio
-from dataclasses import dataclass, field
+from collections import Counter, defaultdict
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -10,64 +11,58 @@ from adapters.events import Usage
 from adapters.kinds import EmbeddingRequest, Request
 from adapters.request import ChatRequest
 from gateway.accounting.estimate import most_tokens
+from gateway.accounting.ledger import Ledger
 from gateway.keys.key import Key
 from gateway.prices import cost_of
 from gateway.routing.names import Target
+from gateway.stores.keys import KeyStore
 
 _USUAL_MAX_TOKENS = 8192
 _FEWEST_TOKENS = 16
 _WAIT_SECONDS = 120
 _MOST_WAITING = 1024
-
-
-@dataclass
-class _Purse:
-    left: float
-    holds: list[float] = field(default_factory=list)
-    waiting: int = 0
-    released: asyncio.Event = field(default_factory=asyncio.Event)
+_LOOK_AGAIN_SECONDS = 0.05
 
 
 class Budgets:
-    def __init__(self) -> None:
-        self._purses: dict[str, _Purse] = {}
+    """Holds are in the database, so every server sees them. The ledger releases each as it books the real cost."""
 
-    async def reserve(self, key: Key, target: Target, request: Request) -> tuple[Request, float]:
-        """The request with a token limit that the key can pay for, and what was set aside. `settle` must follow."""
+    def __init__(self, store: KeyStore, ledger: Ledger) -> None:
+        self._store = store
+        self._ledger = ledger
+        self._turns = defaultdict[str, asyncio.Lock](asyncio.Lock)
+        self._waiting = Counter[str]()
+
+    async def reserve(self, key: Key, target: Target, request: Request, hold: str) -> Request:
+        """The request with a token limit that the key can pay for. A charge for `hold` must follow, in any case."""
         wanted = 0
         if isinstance(request, ChatRequest):
             wanted = request.max_tokens or target.provider.profile(target.model).max_output_tokens or _USUAL_MAX_TOKENS
         for_prompt, for_token = await asyncio.to_thread(_prices, target, request)
-        purse = self._purses.setdefault(key.id, _Purse((key.budget or 0) - key.spent))
-        await _wait_for(purse, for_prompt + wanted * for_token)
-        free = purse.left - sum(purse.holds) - for_prompt
-        tokens = min(wanted, int(free / for_token)) if for_token else wanted
-        if free < 0 or tokens < min(wanted, _FEWEST_TOKENS):
-            left = f"${max(purse.left, 0):.4f} of its budget of ${key.budget:g} left"
+        least, most = (for_prompt + tokens * for_token for tokens in (min(wanted, _FEWEST_TOKENS), wanted))
+        if (amount := await self._set_aside(key, hold, least, most)) < least:
+            left = f"${max(amount, 0):.4f} of its budget of ${key.budget:g} left"
             raise _refusal(f"The key '{key.name}' has {left}, which may not pay for this request. Nothing was sent.")
-        purse.holds.append(hold := for_prompt + tokens * for_token)
-        return (replace(request, max_tokens=tokens) if isinstance(request, ChatRequest) else request), hold
+        tokens = wanted if amount == most else int((amount - for_prompt) / for_token)
+        return replace(request, max_tokens=tokens) if isinstance(request, ChatRequest) else request
 
-    def settle(self, key: Key, hold: float, cost: float) -> None:
-        purse = self._purses[key.id]
-        purse.holds.remove(hold)
-        purse.left -= cost
-        purse.released.set()
-        purse.released = asyncio.Event()
-
-
-async def _wait_for(purse: _Purse, amount: float) -> None:
-    """Calls in hand seldom cost all that they have set aside, so one that does not fit beside them waits."""
-    purse.waiting += 1
-    try:
-        async with asyncio.timeout(_WAIT_SECONDS if purse.waiting <= _MOST_WAITING else 0):
-            while purse.holds and amount > purse.left - sum(purse.holds):
-                await purse.released.wait()
-    except TimeoutError:
-        message = "The rest of the key's budget is set aside for its other requests. Try again, or lower `max_tokens`."
-        raise GatewayError(ErrorCode.RATE_LIMITED, message, retry_after=1) from None
-    finally:
-        purse.waiting -= 1
+    async def _set_aside(self, key: Key, hold: str, least: float, most: float) -> float:
+        """Calls in hand seldom cost all that they have set aside, so one that does not fit beside them waits."""
+        self._waiting[key.id] += 1
+        try:
+            seconds = _WAIT_SECONDS if self._waiting[key.id] <= _MOST_WAITING else 0
+            async with asyncio.timeout(seconds), self._turns[key.id]:
+                attempt = partial(self._store.set_aside, key, hold, least, most)
+                while (amount := await self._ledger.read(attempt)) is None:  # noqa: ASYNC110  (it may be another server's)
+                    await asyncio.sleep(_LOOK_AGAIN_SECONDS)
+                return amount
+        except TimeoutError:
+            message = (
+                "The rest of the key's budget is set aside for its other requests. Try again, or lower `max_tokens`."
+            )
+            raise GatewayError(ErrorCode.RATE_LIMITED, message, retry_after=1) from None
+        finally:
+            self._waiting[key.id] -= 1
 
 
 def _prices(target: Target, request: Request) -> tuple[float, float]:

@@ -2,7 +2,6 @@
 
 import logging
 import time
-from collections import deque
 
 from adapters.errors import ErrorCode, GatewayError
 from gateway.keys.key import Key, owner_of
@@ -18,7 +17,6 @@ class Keyring:
         self._by_hash: dict[str, Key] | None = None
         self._by_id: dict[str, Key] = {}
         self._looked_at = float("-inf")
-        self._recent: dict[str, deque[float]] = {}
 
     def by_hash(self) -> dict[str, Key]:
         """Raises if the keys have never been readable. The look for changes takes microseconds, and runs inline."""
@@ -42,14 +40,3 @@ class Keyring:
         if (key := self._by_id.get(caller)) is None or key.revoked:
             raise GatewayError(ErrorCode.PERMISSION_DENIED, "The key has been revoked.", status=401)
         return key
-
-    def count_request(self, key: Key) -> None:
-        if not (limit := key.requests_per_minute):
-            return
-        recent, now = self._recent.setdefault(key.id, deque()), time.monotonic()
-        while recent and recent[0] <= now - 60:
-            recent.popleft()
-        if len(recent) >= limit:
-            message = f"The key '{key.name}' has reached its limit of {limit} requests a minute. Try again shortly."
-            raise GatewayError(ErrorCode.RATE_LIMITED, message, retry_after=recent[0] + 60 - now)
-        recent.append(now)

@@ -10,6 +10,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from adapters.errors import ErrorCode, GatewayError
 from gateway.keys.key import Key, Right, hash_of
 from gateway.keys.keyring import Keyring
+from gateway.keys.rates import Rates
 from gateway.responses import error_response, header
 
 _OPEN_PATHS = ("/health", "/ready", "/")
@@ -17,10 +18,13 @@ _FOR_EVERY_KEY = ("/usage", "/docs", "/openapi.json", "/static-offline-docs/")
 
 
 class KeyCheck:
-    def __init__(self, app: ASGIApp, keyring: Keyring, server_key: str | None, keyless: ASGIApp | None) -> None:
+    def __init__(
+        self, app: ASGIApp, keyring: Keyring, rates: Rates, server_key: str | None, keyless: ASGIApp | None
+    ) -> None:
         """`server_key` may do everything. `keyless` serves while there is no key at all."""
         self._app = app
         self._keyring = keyring
+        self._rates = rates
         self._server_key = server_key.encode() if server_key else None
         self._keyless = None if server_key else keyless
 
@@ -31,7 +35,9 @@ class KeyCheck:
             if self._keyless and not keys:
                 app = self._keyless
             elif scope["path"] not in _OPEN_PATHS and not scope["path"].startswith("/console/"):
-                self._admit(scope, keys)
+                key = self._admit(scope, keys)
+                if key and key.requests_per_minute:
+                    await self._rates.count(key, key.requests_per_minute)
         except GatewayError as error:
             app = response = error_response(error, scope)
             if error.status == 401:
@@ -43,17 +49,16 @@ class KeyCheck:
     def needs_key(self) -> bool:
         return not self._keyless or bool(self._keyring.by_hash())
 
-    def _admit(self, scope: Scope, keys: dict[str, Key]) -> None:
-        for offered in _offered(scope):
+    def _admit(self, scope: Scope, keys: dict[str, Key]) -> Key | None:
+        for offered in offered_keys(scope):
             if key := keys.get(hash_of(offered)):
                 self._keyring.of(key.id)
                 if (needed := _needed(scope)) and not key.has(needed):
                     raise GatewayError(ErrorCode.PERMISSION_DENIED, f"The key '{key.name}' lacks the scope '{needed}'.")
-                self._keyring.count_request(key)
                 scope["caller"] = key.id
-                return
+                return key
             if self._server_key and hmac.compare_digest(offered, self._server_key):
-                return
+                return None
         which = "the server's HOBGATE_API_KEY" if self._server_key else "one from `hobgate keys create`"
         message = f"The key is missing or wrong. Send {which} as `Authorization: Bearer KEY`."
         raise GatewayError(ErrorCode.PERMISSION_DENIED, message, status=401)
@@ -61,7 +66,7 @@ class KeyCheck:
 
 def caller_of(scope: Scope) -> str:
     """Tells clients apart by the key that they send, checked or not, without holding it."""
-    return scope.get("caller") or hash_of(next(_offered(scope), b""))
+    return scope.get("caller") or hash_of(next(offered_keys(scope), b""))
 
 
 def _needed(scope: Scope) -> Right | None:
@@ -75,7 +80,7 @@ def _needed(scope: Scope) -> Right | None:
     return "agent" if path.startswith("/agent/") and not changes_skills else "admin"
 
 
-def _offered(scope: Scope) -> Iterator[bytes]:
+def offered_keys(scope: Scope) -> Iterator[bytes]:
     scheme, _, value = (header(scope, b"authorization") or "").partition(" ")
     if scheme.lower() == "bearer":
         yield value.strip().encode("latin-1")

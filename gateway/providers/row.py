@@ -15,6 +15,7 @@ from gateway.suggest import did_you_mean
 VariableName = Annotated[str, Meta(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
 NOT_AN_ADDRESS = "Expected an address such as http://127.0.0.1:8000/v1."
 _NEED_AN_ADDRESS = ("openai", "responses", "anthropic", "gemini", "ollama", "azure")
+USUAL_CONCURRENCY = 1024
 
 
 class Row(Struct, frozen=True, kw_only=True):
@@ -57,7 +58,7 @@ class Row(Struct, frozen=True, kw_only=True):
     max_retry_wait: Positive = 5
     """A `Retry-After` longer than this goes to the client instead."""
     cooldown_seconds: Positive = 5
-    max_concurrency: Annotated[int, Meta(ge=1)] = 1024
+    max_concurrency: Annotated[int, Meta(ge=1)] = USUAL_CONCURRENCY
     max_queue: Annotated[int, Meta(ge=0)] = 256
     queue_timeout: Positive = 120
 

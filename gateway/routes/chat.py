@@ -19,6 +19,7 @@ from gateway.responses import STREAM_HEADERS, error_response, header, reply_head
 from gateway.routes.body import read_json_body
 from gateway.routes.failures import logged
 from gateway.routes.interruption import Interruptible
+from gateway.stores.expiring import ExpiringStore
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,8 @@ class ChatRoute:
     dialect: Dialect
     adapter: Adapter
     open_requests: set[Interruptible]
+    store: ExpiringStore | None = None
+    """Where the dialect keeps its replies. Each is written before its end is sent."""
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         streaming: Writer | None = None
@@ -37,9 +40,9 @@ class ChatRoute:
                 start = await anext(events)
                 assert isinstance(start, Start)
                 if request.options.stream:
-                    await _send_stream(start, events, streaming := writer, send)
+                    await _send_stream(start, events, streaming := writer, send, self.store)
                 else:
-                    await _send_whole(start, events, writer, send)
+                    await _send_whole(start, events, writer, send, self.store)
         except TimeoutError:
             pass  # The client has stopped reading. The server closes a connection whose reply is unfinished.
         except Exception as error:
@@ -67,18 +70,23 @@ def _with_tool_headers(request: ChatRequest, scope: Scope) -> ChatRequest:
     return replace(request, tool_mode=mode, repair_tools=TRUTH.get(repair or ""))
 
 
-async def _send_whole(start: Start, events: Events, writer: Writer, send: Send) -> None:
+async def _send_whole(start: Start, events: Events, writer: Writer, send: Send, store: ExpiringStore | None) -> None:
     body = jsontext.encode(writer.whole([start, *[event async for event in events]]))
+    if store:
+        await store.flush()
     headers = [(b"content-type", b"application/json"), (b"content-length", b"%d" % len(body))]
     await send({"type": "http.response.start", "status": 200, "headers": headers + reply_headers(start)})
     await send({"type": "http.response.body", "body": body})
 
 
-async def _send_stream(start: Start, events: Events, writer: Writer, send: Send) -> None:
+async def _send_stream(start: Start, events: Events, writer: Writer, send: Send, store: ExpiringStore | None) -> None:
     await send({"type": "http.response.start", "status": 200, "headers": STREAM_HEADERS + reply_headers(start)})
     if data := writer.write(start):
         await send_piece(data, send, last=False)
     async for event in events:
         if data := writer.write(event):
             await send_piece(data, send, last=False)
-    await send_piece(writer.end(), send, last=True)
+    data = writer.end()
+    if store:
+        await store.flush()
+    await send_piece(data, send, last=True)

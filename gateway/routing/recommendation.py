@@ -2,15 +2,17 @@
 
 import logging
 import secrets
-from pathlib import Path
 from typing import TypeAlias
 
 import msgspec
+
+from gateway.config.settings import Settings
 
 log = logging.getLogger(__name__)
 
 Routes: TypeAlias = dict[str, list[str]]
 AUTOMATIC = ("auto:small", "auto:heavy")
+FILE, SPACE = "recommendation.json", "recommendation"
 
 
 class _File(msgspec.Struct):
@@ -19,8 +21,9 @@ class _File(msgspec.Struct):
 
 
 class Recommendation:
-    def __init__(self, home: Path) -> None:
-        self._file = home / "recommendation.json"
+    def __init__(self, settings: Settings) -> None:
+        self.folder = settings.copies / SPACE if settings.database_url else settings.home
+        self._file = self.folder / FILE
         self._stamp: tuple[int, int] | None = None
         self._routes: Routes = {}
 
@@ -36,6 +39,7 @@ class Recommendation:
 
     def save(self, bakeoff: str, small: list[str], heavy: list[str]) -> None:
         """It blocks."""
+        self.folder.mkdir(parents=True, exist_ok=True)
         draft = self._file.with_name(f".{secrets.token_hex(8)}.tmp")
         draft.write_bytes(msgspec.json.encode(_File(bakeoff, dict(zip(AUTOMATIC, (small, heavy), strict=True)))))
         draft.replace(self._file)

@@ -20,7 +20,7 @@ from gateway.stack.prompted import Prompted
 from gateway.stack.reasoning import Remembering
 from gateway.stack.repair import Repaired
 from gateway.stack.retry import Retried
-from gateway.stores.disk import DiskStore
+from gateway.stores.expiring import ExpiringStore
 
 
 class Shared(NamedTuple):
@@ -28,7 +28,7 @@ class Shared(NamedTuple):
 
     gate: Gate
     cache: ResponseCache
-    reasoning: DiskStore
+    reasoning: ExpiringStore
     health: Health
     redact: Redactor
     budgets: Budgets

@@ -20,7 +20,8 @@ from gateway.config.settings import CacheSettings
 from gateway.keys.key import owner_of
 from gateway.providers.provider import Provider
 from gateway.stack.flight import Flight
-from gateway.stores.disk import DiskStore
+from gateway.stores.expiring import Shelf
+from gateway.stores.shelves import Shelves
 
 FORMAT = 1
 """Part of every key. An entry is a JSON list of events."""
@@ -30,9 +31,11 @@ _decode = msgspec.json.Decoder(list[Event]).decode
 class ResponseCache:
     """The entries and the calls in flight, which all providers share."""
 
-    def __init__(self, settings: CacheSettings, store: DiskStore) -> None:
+    def __init__(self, settings: CacheSettings, shelves: Shelves) -> None:
         self.settings = settings
-        self.store = store
+        self.store = shelves.store(
+            Shelf("response cache", "cache/responses", int(settings.max_mb * 1e6), settings.ttl_seconds)
+        )
         self.flights: dict[str, Flight] = {}
         self.hits = 0
         self.misses = 0
@@ -41,8 +44,8 @@ class ResponseCache:
         repeatable = request.seed is not None or request.temperature == 0
         return self.settings.enabled and request.options.write_cache and (self.settings.sampled or repeatable)
 
-    def load(self, key: str) -> list[Event] | None:
-        entry = self.store.get(key)
+    async def load(self, key: str) -> list[Event] | None:
+        entry = await self.store.get(key)
         try:
             return None if entry is None else _decode(entry)
         except ValueError:
@@ -69,7 +72,7 @@ class Cached:
 
     async def _through_cache(self, request: ChatRequest) -> Events:
         key, target = self._key(request), f"{self.provider.prefix}:{request.model}"
-        events, status = self._source(key, request)
+        events, status = await self._source(key, request)
         self.cache.hits += status == "hit"
         self.cache.misses += status == "miss"
         async with aclosing(events):
@@ -80,10 +83,10 @@ class Cached:
             async for event in events:
                 yield event
 
-    def _source(self, key: str, request: ChatRequest) -> tuple[Events, CacheStatus]:
+    async def _source(self, key: str, request: ChatRequest) -> tuple[Events, CacheStatus]:
         if not request.options.read_cache:
             return Flight(self.inner.send(request), partial(self._keep, key)).read(), "bypass"
-        if stored := self.cache.load(key):
+        if stored := await self.cache.load(key):
             return _replayed(stored), "hit"
         if flight := self.cache.flights.get(key):
             return flight.read(), "hit"

@@ -1,5 +1,6 @@
 """Charges each call to a model that is not free. It is below the cache and the repair, so it sees the real calls."""
 
+import secrets
 from contextlib import aclosing
 from dataclasses import dataclass
 
@@ -29,11 +30,13 @@ class Metered:
         return self._metered(request, ticket, ticket.target)
 
     async def _metered(self, request: Request, ticket: Ticket, target: Target) -> Events:
-        key, hold = ticket.key, None
-        if key and key.budget is not None:
-            request, hold = await self.budgets.reserve(key, target, request)
-        usage, characters, has_begun, is_billed = None, 0, False, True
+        key = ticket.key
+        hold = secrets.token_hex(12) if key and key.budget is not None else None
+        usage, characters, has_begun, is_billed = None, 0, False, False
         try:
+            if key and hold:
+                request = await self.budgets.reserve(key, target, request, hold)
+            is_billed = True
             async with aclosing(self.inner.send(request)) as events:
                 async for event in events:
                     has_begun = True
@@ -50,9 +53,6 @@ class Metered:
         finally:
             if is_billed and usage is None and isinstance(request, ChatRequest | EmbeddingRequest):
                 usage = Usage(likely_tokens(request), characters // 3)  # A reply that is cut short is billed too.
-            charge = Charge(key, target, usage)
+            self.ledger.add(charge := Charge(key, target, usage, is_billed, hold))
             if is_billed:
                 ticket.charges.append(charge)
-                self.ledger.add(charge)
-            if key and hold is not None:
-                self.budgets.settle(key, hold, charge.cost or 0)

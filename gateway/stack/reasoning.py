@@ -3,7 +3,6 @@
 import hashlib
 from contextlib import aclosing
 from dataclasses import dataclass
-from pathlib import Path
 
 import msgspec
 from msgspec.structs import replace
@@ -15,7 +14,7 @@ from adapters.events import Finish, ReasoningDelta, ToolCallStart
 from adapters.kinds import Request
 from adapters.request import AssistantMessage, ChatRequest, Json, Message, Sealed, ToolMessage
 from gateway.providers.provider import Provider
-from gateway.stores.disk import DiskStore
+from gateway.stores.expiring import ExpiringStore, Shelf
 
 FORMAT = 1
 """Part of every key. An entry is a `Turn` in JSON."""
@@ -30,8 +29,7 @@ class Turn(msgspec.Struct, omit_defaults=True):
     """The provider's own id and unknown fields, by the id that the client was given."""
 
 
-def reasoning_store(directory: Path) -> DiskStore:
-    return DiskStore("reasoning store", directory, max_bytes=200_000_000, ttl_seconds=7 * 86400)
+SHELF = Shelf("reasoning store", "cache/reasoning", 200_000_000, 7 * 86400)
 
 
 @dataclass(frozen=True)
@@ -40,16 +38,16 @@ class Remembering:
 
     inner: Adapter
     provider: Provider
-    store: DiskStore
+    store: ExpiringStore
 
     def send(self, request: Request) -> Events:
-        if not isinstance(request, ChatRequest):
-            return self.inner.send(request)
-        if any(isinstance(message, ToolMessage) for message in request.messages):
-            request = replace(request, messages=self._restored(request))
-        return self._remember(request) if request.tools else self.inner.send(request)
+        if isinstance(request, ChatRequest) and (request.tools or _has_results(request)):
+            return self._remember(request)
+        return self.inner.send(request)
 
     async def _remember(self, request: ChatRequest) -> Events:
+        if _has_results(request):
+            request = replace(request, messages=await self._restored(request))
         keeps_text = self.provider.profile(request.model).reasoning_history == "required"
         turns: dict[int, Turn] = {}
         async with aclosing(self.inner.send(request)) as events:
@@ -63,22 +61,23 @@ class Remembering:
                         theirs, event = (event.id, event.extra), replace(event, id=new_call_id())
                         turns[event.choice].calls[event.id] = theirs
                     case Finish() if event.choice in turns:
-                        self._save(turns[event.choice], request)
+                        await self._save(turns[event.choice], request)
                     case _:
                         pass
                 yield event
 
-    def _save(self, turn: Turn, request: ChatRequest) -> None:
+    async def _save(self, turn: Turn, request: ChatRequest) -> None:
         turn.reasoning = ["".join(turn.reasoning)]
         entry = jsontext.encode(turn)
         for call_id in turn.calls:
             self.store.put(self._key(call_id, request), entry)
+        await self.store.flush()  # The next turn may go to another process.
 
-    def _restored(self, request: ChatRequest) -> list[Message]:
+    async def _restored(self, request: ChatRequest) -> list[Message]:
         messages: list[Message] = []
         their_ids: dict[str | None, str] = {}
         for message in request.messages:
-            if isinstance(message, AssistantMessage) and (turn := self._recall(message, request)):
+            if isinstance(message, AssistantMessage) and (turn := await self._recall(message, request)):
                 their_ids |= {ours: theirs for ours, (theirs, _) in turn.calls.items()}
                 calls = [
                     replace(call, id=known[0], extra=known[1] | call.extra)
@@ -93,9 +92,11 @@ class Remembering:
             messages.append(message)
         return messages
 
-    def _recall(self, message: AssistantMessage, request: ChatRequest) -> Turn | None:
-        entries = (self.store.get(self._key(call.id, request)) for call in message.tool_calls if may_be_ours(call.id))
-        entry = next(filter(None, entries), None)
+    async def _recall(self, message: AssistantMessage, request: ChatRequest) -> Turn | None:
+        entry = None
+        for call in message.tool_calls:
+            if not entry and may_be_ours(call.id):
+                entry = await self.store.get(self._key(call.id, request))
         try:
             return msgspec.json.decode(entry, type=Turn) if entry else None
         except ValueError:
@@ -106,3 +107,7 @@ class Remembering:
         """A signature means nothing to another model, and is no business of another caller."""
         parts = (FORMAT, request.options.caller, self.provider.prefix, request.model, call_id)
         return hashlib.sha256(jsontext.encode(parts)).hexdigest()
+
+
+def _has_results(request: ChatRequest) -> bool:
+    return ToolMessage in map(type, request.messages)

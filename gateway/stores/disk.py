@@ -1,10 +1,8 @@
-"""Bytes by key on diskcache, for data that can be made again. A failure here never fails a request."""
+"""An expiring store on diskcache."""
 
 import asyncio
-import logging
 import shutil
 import sqlite3
-import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
@@ -13,13 +11,10 @@ from typing import Any, TypeVar
 
 import diskcache
 
-log = logging.getLogger(__name__)
+from gateway.stores.expiring import ExpiringStore, Shelf
+
 T = TypeVar("T")
 
-_WRITE_DELAY = 0.05
-_MAX_PENDING_BYTES = 64 * 1024 * 1024
-_FAULT_SHOWN_SECONDS = 300
-_FAULT_LOGGED_EVERY = 10
 _FAILURES = (sqlite3.Error, OSError, ValueError, diskcache.Timeout)
 _DAMAGE = ("SQLITE_NOTADB", "SQLITE_CORRUPT", "SQLITE_ERROR")
 
@@ -39,85 +34,43 @@ class _NoPickle(diskcache.Disk):  # type: ignore[misc]
             raise ValueError(f"an entry's file cannot be read: {error.strerror}") from error
 
 
-class DiskStore:
-    """Reads take microseconds and run inline. Writes can stall, so they run in batches on a thread."""
+class DiskStore(ExpiringStore):
+    """Reads take microseconds and run inline. All else runs on a thread."""
 
-    def __init__(self, name: str, directory: Path, *, max_bytes: int, ttl_seconds: float) -> None:
-        self._name = name
-        self._directory = directory
-        self._log_bytes = min(max_bytes // 8, 4 * 1024 * 1024)  # SQLite's write-ahead log counts to the cap.
-        self._data_bytes = max_bytes - self._log_bytes
-        self._ttl = ttl_seconds
-        self._thread = ThreadPoolExecutor(1, name)
+    def __init__(self, shelf: Shelf, home: Path) -> None:
+        super().__init__(shelf)
+        self._directory = home / shelf.folder
+        self._log_bytes = min(shelf.max_bytes // 8, 4 * 1024 * 1024)  # SQLite's write-ahead log counts to the cap.
+        self._data_bytes = shelf.max_bytes - self._log_bytes
+        self._thread = ThreadPoolExecutor(1, shelf.name)
         self._cache: diskcache.Cache | None = None
         self._discarded = False
-        self._pending: dict[str, bytes] = {}
-        self._pending_bytes = 0
-        self._writing: dict[str, bytes] = {}
-        self._writer: asyncio.Task[None] | None = None
-        self._fault = ""
-        self._fault_at = self._logged_at = float("-inf")
 
     @property
     def fault(self) -> str | None:
-        """What went wrong in the last five minutes, or keeps the store from opening."""
-        recent = time.monotonic() - self._fault_at < _FAULT_SHOWN_SECONDS
-        return self._fault if self._fault and (recent or self._cache is None) else None
+        """Also whatever keeps it from opening."""
+        return (self._fault or None) if self._cache is None else super().fault
 
     async def open(self) -> None:
         await self._run(len)
 
-    def get(self, key: str) -> bytes | None:
-        value = self._pending.get(key) or self._writing.get(key)
-        if value is None and self._cache is not None:
-            try:
-                value = self._cache.get(key)
-            except _FAILURES as error:
-                self._fail(error)
-        return value if isinstance(value, bytes) else None
-
-    async def fetch(self, key: str) -> bytes | None:
-        """As `get`, on the store's thread. It opens the store if need be."""
-        value = self._pending.get(key) or self._writing.get(key) or await self._run(lambda cache: cache.get(key))
-        return value if isinstance(value, bytes) else None
-
-    def put(self, key: str, value: bytes) -> None:
-        if len(value) > self._data_bytes:
-            self.report("An entry was larger than the size limit, and was not stored.")
-        elif self._pending_bytes + len(value) > _MAX_PENDING_BYTES:
-            self.report("The disk is not keeping up, and an entry was not stored.")
-        else:
-            self._pending[key] = value
-            self._pending_bytes += len(value)
-            self._writer = self._writer or asyncio.create_task(self._write_pending())
-
-    async def delete(self, key: str) -> None:
-        await self._flush()
-        await self._run(lambda cache: cache.delete(key))
-
-    def report(self, fault: str) -> None:
-        self._fault, self._fault_at = fault, time.monotonic()
-        if self._fault_at - self._logged_at > _FAULT_LOGGED_EVERY:
-            self._logged_at = self._fault_at
-            log.warning("The %s in %s has a fault. %s", self._name, self._directory, fault)
-
     async def measure(self) -> tuple[int, int]:
-        """The number of entries and their size in bytes."""
-
         def measure(cache: diskcache.Cache) -> tuple[int, int]:
             cache.expire()
             return len(cache), cache.volume()
 
-        await self._flush()
+        await self.flush()
         return await self._run(measure) or (0, 0)
 
+    async def keys(self) -> list[str]:
+        return await self._run(list) or []
+
     async def values(self) -> list[bytes]:
-        await self._flush()
+        await self.flush()
         return await self._run(lambda cache: [value for key in cache if (value := cache.get(key))]) or []
 
     async def clear(self) -> int:
-        """Remove every entry, and say how many there were."""
-        await self._flush()
+        await self.flush()
         removed = await self._run(diskcache.Cache.clear)
         if removed is not None:
             self._discard()  # Deleted rows linger in SQLite's log.
@@ -126,29 +79,34 @@ class DiskStore:
         return removed or 0
 
     async def aclose(self) -> None:
-        await self._flush()
+        await super().aclose()
         if self._cache is not None:
             self._cache.close()  # Each thread has a connection of its own.
             await self._run(diskcache.Cache.close)
         self._thread.shutdown(wait=False)
 
-    async def _flush(self) -> None:
-        if self._writer:
-            await asyncio.wait([self._writer], timeout=5)
-
-    async def _write_pending(self) -> None:
+    async def _read(self, key: str) -> bytes | None:
+        value = None
         try:
-            while self._pending:
-                await asyncio.sleep(_WRITE_DELAY)
-                self._writing, self._pending, self._pending_bytes = self._pending, {}, 0
-                await self._run(self._write)
-        finally:
-            self._writing, self._writer = {}, None
+            # An entry of a precious store can be large, and its store is opened only when it is first needed.
+            if self._shelf.is_precious:
+                value = await self._run(lambda cache: cache.get(key))
+            elif self._cache is not None:
+                value = self._cache.get(key)
+        except _FAILURES as error:
+            self._fail(error)
+        return value if isinstance(value, bytes) else None
 
-    def _write(self, cache: diskcache.Cache) -> None:
+    async def _delete(self, key: str) -> None:
+        await self._run(lambda cache: cache.delete(key))
+
+    async def _write(self, entries: dict[str, bytes]) -> bool:
+        return bool(await self._run(lambda cache: self._store(cache, entries)))
+
+    def _store(self, cache: diskcache.Cache, entries: dict[str, bytes]) -> bool:
         with cache.transact():
-            for key, value in self._writing.items():
-                cache.set(key, value, expire=self._ttl)
+            for key, value in entries.items():
+                cache.set(key, value, expire=self._shelf.ttl_seconds)
         cache.expire()
         # diskcache's own culling removes ten entries at a time, which would empty a small cache.
         if cache.volume() > self._data_bytes:
@@ -159,6 +117,7 @@ class DiskStore:
             # A large batch leaves the file and its log at their peak until the log is folded in.
             with closing(sqlite3.connect(self._directory / diskcache.core.DBNAME, timeout=1)) as database:
                 database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        return True
 
     async def _run(self, work: Callable[[diskcache.Cache], T]) -> T | None:
         """Do `work` on the store's thread. If it fails, record that and return None."""
@@ -207,4 +166,4 @@ class DiskStore:
         elif isinstance(error, ValueError):
             self.report(f"It was damaged ({cause}).")
         else:
-            self.report(f"It cannot be used ({cause}). Check the disk's free space and the folder's permissions.")
+            self.report(f"It cannot be used ({cause}). Check the free space and the permissions of {self._directory}.")

@@ -7,13 +7,13 @@ from sqlalchemy import Connection, Row, bindparam, delete, func, insert, select,
 
 from adapters import jsontext
 from adapters.request import Json
-from gateway.jobs.shapes import ENDED, JobEvent, JobRecord
+from gateway.jobs.shapes import ENDED, WAITING, JobEvent, JobRecord
 from gateway.stores.tables import job_events, jobs
 
 _MOST_KEPT = 10_000
 _OF_JOB = job_events.c.job_id == bindparam("job")
 # Built once, since a step's cost is mostly that of building its statements.
-_JOB = select(jobs.c.status, jobs.c.state).where(jobs.c.id == bindparam("job"))
+_JOB = select(jobs.c.status, jobs.c.state, jobs.c.executor).where(jobs.c.id == bindparam("job"))
 _KEYED = select(job_events.c.data).where(_OF_JOB, job_events.c.key == bindparam("key"))
 _LAST = select(func.coalesce(func.max(job_events.c.number), 0)).where(_OF_JOB)
 _ADD, _SET = insert(job_events), update(jobs).where(jobs.c.id == bindparam("job"))
@@ -44,11 +44,21 @@ def keyed(db: Connection, job_id: str, key: str) -> Any:
 
 
 def append(
-    db: Connection, job_id: str, key: str, kind: str, data: Any, state: Json, status: str | None = None
+    db: Connection,
+    job_id: str,
+    key: str,
+    kind: str,
+    data: Any,
+    state: Json,
+    status: str | None = None,
+    by: str | None = None,
 ) -> JobEvent | None:
-    """Add an event, and change the job with it. Nothing happens if the key is known, or the job has ended."""
+    """Add an event, and change the job with it. Nothing happens if the key is known, or the job has ended.
+
+    Nor does it if `by` is given, and the job has passed to another executor.
+    """
     job = db.execute(_JOB, {"job": job_id}).one()
-    if job.status in ENDED or db.scalar(_KEYED, {"job": job_id, "key": key}):
+    if job.status in ENDED or by not in (None, job.executor) or db.scalar(_KEYED, {"job": job_id, "key": key}):
         return None
     event = JobEvent(int(db.scalar(_LAST, {"job": job_id}) or 0) + 1, kind, jsontext.to_text(data))
     db.execute(_ADD, {"job_id": job_id, "key": key, **event._asdict()})
@@ -58,9 +68,26 @@ def append(
     return event
 
 
-def change(db: Connection, job_id: str, state: Json) -> None:
-    job = db.execute(_JOB, {"job": job_id}).one()
-    db.execute(_SET, {"job": job_id, "state": jsontext.to_text(jsontext.decode(job.state) | state)})
+def change(db: Connection, job_id: str, state: Json, by: str) -> None:
+    if (job := db.execute(_JOB, {"job": job_id}).one()).executor == by:
+        db.execute(_SET, {"job": job_id, "state": jsontext.to_text(jsontext.decode(job.state) | state)})
+
+
+def take(db: Connection, job: JobRecord, executor: str) -> bool:
+    """False if its executor has changed since it was read."""
+    unchanged = jobs.c.id == job.id, jobs.c.executor == job.executor
+    return bool(db.execute(update(jobs).where(*unchanged).values(executor=executor)).rowcount)
+
+
+def states(db: Connection, ids: list[str]) -> dict[str, tuple[str, str]]:
+    """Each job's status and executor."""
+    rows = db.execute(select(jobs.c.id, jobs.c.status, jobs.c.executor).where(jobs.c.id.in_(ids)))
+    return {row.id: (row.status, row.executor) for row in rows}
+
+
+def count_open(db: Connection, workspace: str) -> int:
+    is_open = jobs.c.status.in_(("queued", "running", *WAITING))
+    return db.scalar(select(func.count()).where(is_open, jobs.c.workspace == workspace)) or 0
 
 
 def reopen(db: Connection, job_id: str, executor: str, request: Json) -> bool:

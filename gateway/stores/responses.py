@@ -3,17 +3,17 @@
 import asyncio
 import re
 import secrets
-from pathlib import Path
 
 from adapters import jsontext
 from adapters.errors import ErrorCode, GatewayError, invalid_input
 from adapters.request import Json
 from gateway.keys.key import owner_of
-from gateway.stores.disk import DiskStore
+from gateway.stores.expiring import ExpiringStore, Shelf
 
 FORMAT = 1
 """Part of every key. An entry is `{input, response}` in JSON."""
 _DAYS = 30
+SHELF = Shelf("response store", "responses", 1_000_000_000, _DAYS * 86400, is_precious=True)
 _MOST_BYTES = 32 * 1024 * 1024
 _ITEM_ID = re.compile(r"[a-z]+_([0-9a-f]{32})[0-9a-f]{4,}")
 
@@ -28,14 +28,14 @@ def item_id(prefix: str, response_id: str, index: int) -> str:
 
 
 class Responses:
-    def __init__(self, directory: Path) -> None:
-        self._store = DiskStore("response store", directory, max_bytes=1_000_000_000, ttl_seconds=_DAYS * 86400)
+    def __init__(self, store: ExpiringStore) -> None:
+        self.store = store
 
     def save(self, caller: str, items: list[Json], response: Json) -> None:
-        self._store.put(_key(caller, response["id"]), jsontext.encode({"input": items, "response": response}))
+        self.store.put(_key(caller, response["id"]), jsontext.encode({"input": items, "response": response}))
 
     async def find(self, caller: str, response_id: str, param: str | None = None) -> Json:
-        if (entry := await self._store.fetch(_key(caller, response_id))) is None:
+        if (entry := await self.store.get(_key(caller, response_id))) is None:
             advice = f"A response is kept for {_DAYS} days, unless its request had `store: false`."
             raise GatewayError(
                 ErrorCode.FILE_NOT_FOUND, f"There is no response '{response_id[:100]}'. {advice}", param=param
@@ -67,10 +67,7 @@ class Responses:
 
     async def delete(self, caller: str, response_id: str) -> None:
         await self.find(caller, response_id)
-        await self._store.delete(_key(caller, response_id))
-
-    async def aclose(self) -> None:
-        await self._store.aclose()
+        await self.store.delete(_key(caller, response_id))
 
 
 def _key(caller: str, response_id: str) -> str:

@@ -64,6 +64,10 @@ def page(db: Connection, batch: str, after: int, *, finished: bool) -> list[tupl
     return found
 
 
+def one(db: Connection, batch: str, number: int) -> str:
+    return str(db.scalar(select(samples.c.sample).where(_OF_BATCH, samples.c.number == number), {"batch": batch}))
+
+
 def finish(db: Connection, batch: str, number: int, result: str, failed: bool) -> None:
     db.execute(_FINISH, {"batch": batch, "at": number, "result": result, "failed": failed})
 

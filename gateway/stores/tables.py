@@ -89,3 +89,5 @@ documents = Table(
     Column("body", Text, nullable=False),
     Column("created_at", Double, nullable=False),
 )
+
+nodes = Table("nodes", metadata, Column("id", String, primary_key=True), Column("seen_at", Double, nullable=False))

@@ -1,15 +1,14 @@
-"""`usage.db`: daily sums, and the last requests. Every method blocks."""
+"""Daily sums, and the last requests. Every method blocks."""
 
 import datetime
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from adapters.request import Json
-from gateway.stores.sqlite import transaction
+from gateway.stores.plain import Schema, tables_in
 
-FORMAT = 1
 _KEPT = datetime.timedelta(days=731)
 COUNTS = (
     "requests",
@@ -53,48 +52,55 @@ class Logged(NamedTuple):
     reply: str | None
 
 
-_SCHEMA = f"""
-CREATE TABLE sums (
-    day TEXT, model TEXT, key_id TEXT, key TEXT, figure TEXT, amount REAL NOT NULL,
-    PRIMARY KEY (day, model, key_id, key, figure)
-);
-CREATE TABLE requests (number INTEGER PRIMARY KEY, {", ".join(Logged._fields)})
-"""
-_ADD = """INSERT INTO sums VALUES (?, ?, ?, ?, ?, ?)
-ON CONFLICT (day, model, key_id, key, figure) DO UPDATE SET amount = amount + excluded.amount"""
-_LOG = f"INSERT INTO requests VALUES (NULL{', ?' * len(Logged._fields)})"
+SCHEMA = Schema(
+    "usage",
+    1,
+    """CREATE TABLE sums (
+        day TEXT, model TEXT, key_id TEXT, key TEXT, figure TEXT, amount FLOAT NOT NULL,
+        PRIMARY KEY (day, model, key_id, key, figure)
+    );
+    CREATE TABLE requests (
+        number SERIAL, id TEXT, time FLOAT, key_id TEXT, key TEXT, kind TEXT, model TEXT, answered_by TEXT, code TEXT,
+        cache TEXT, seconds FLOAT, first_token_seconds FLOAT, prompt_tokens BIGINT, completion_tokens BIGINT,
+        cost FLOAT, sent_to TEXT, prompt TEXT, reply TEXT
+    )""",
+)
+_ADD = """INSERT INTO sums VALUES (?1, ?2, ?3, ?4, ?5, ?6)
+ON CONFLICT (day, model, key_id, key, figure) DO UPDATE SET amount = sums.amount + excluded.amount"""
+_COLUMNS = ", ".join(Logged._fields)
+_LOG = f"INSERT INTO requests ({_COLUMNS}) VALUES ({', '.join(f'?{n + 1}' for n in range(len(Logged._fields)))})"
 
 
 class UsageStore:
-    def __init__(self, home: Path, most_requests: int) -> None:
-        self._path = home / "usage.db"
+    def __init__(self, home: Path, url: str | None, most_requests: int) -> None:
+        self._tables = tables_in(home, url, SCHEMA)
         self._most = most_requests
 
-    def add(self, sums: Mapping[Group, Mapping[str, float]], requests: Sequence[Logged]) -> None:
-        with transaction(self._path, _SCHEMA, FORMAT) as db:
+    def add(self, sums: Mapping[Group, Mapping[str, float]], requests: Iterable[Logged]) -> None:
+        with self._tables.transaction() as db:
             db.executemany(_ADD, [(*group, *figure) for group, figures in sums.items() for figure in figures.items()])
-            db.execute("DELETE FROM sums WHERE day < ?", (str(datetime.datetime.now(datetime.UTC).date() - _KEPT),))
-            db.executemany(_LOG, requests[max(len(requests) - self._most, 0) :])
-            db.execute("DELETE FROM requests WHERE number <= (SELECT max(number) FROM requests) - ?", (self._most,))
+            db.execute("DELETE FROM sums WHERE day < ?1", (str(datetime.datetime.now(datetime.UTC).date() - _KEPT),))
+            db.executemany(_LOG, requests)
+            db.execute("DELETE FROM requests WHERE number <= (SELECT max(number) FROM requests) - ?1", (self._most,))
 
     def report(self, by: Sequence[str], since: str, until: str, model: str | None, key: str | None) -> Json:
         """`key` is a name or an id."""
         query = """SELECT * FROM sums WHERE day BETWEEN ?1 AND ?2
-        AND (?3 IS NULL OR model = ?3) AND (?4 IS NULL OR ?4 IN (key, key_id)) ORDER BY day, model, key"""
+        AND model = coalesce(?3, model) AND coalesce(?4, key) IN (key, key_id) ORDER BY day, model, key"""
         groups: defaultdict[tuple[Any, ...], Counter[str]] = defaultdict(Counter)
         totals = Counter[str]()
-        with transaction(self._path, _SCHEMA, FORMAT) as db:
-            for row in db.execute(query, (since, until, model, key)):
-                for figures in (totals, groups[tuple(row[name] or None for name in by)]):
-                    figures[row["figure"]] += row["amount"]
+        with self._tables.transaction(reading=True) as db:
+            for *group, figure, amount in db.execute(query, (since, until, model, key)):
+                for figures in (totals, groups[tuple(getattr(Group(*group), name) or None for name in by)]):
+                    figures[figure] += amount
         rows = [dict(zip(by, group, strict=True)) | _shown(figures) for group, figures in groups.items()]
         return {"totals": _shown(totals), "data": rows}
 
     def requests(self, limit: int, request_id: str | None, key: str | None) -> list[Json]:
         """The newest first."""
-        query = f"""SELECT {", ".join(Logged._fields)} FROM requests
-        WHERE (?1 IS NULL OR id = ?1) AND (?2 IS NULL OR ?2 IN (key, key_id)) ORDER BY number DESC LIMIT ?3"""
-        with transaction(self._path, _SCHEMA, FORMAT) as db:
+        query = f"""SELECT {_COLUMNS} FROM requests
+        WHERE id = coalesce(?1, id) AND coalesce(?2, key) IN (key, key_id) ORDER BY number DESC LIMIT ?3"""
+        with self._tables.transaction(reading=True) as db:
             return [shown_request(Logged(*row)) for row in db.execute(query, (request_id, key, limit))]
 
 

@@ -49,7 +49,7 @@ def write_config(folder, config):
     (folder / "home" / "hobgate.toml").write_text(config, encoding="utf-8")
 
 
-def _launch(arguments, env, folder, stdin, stdout, stderr):
+def launch(arguments, env, folder, stdin, stdout, stderr):
     """A fork has the socket guard and this checkout's code, so it will not do where either is to be different."""
     if forked.IS_POSSIBLE and "PYTHONPATH" in env and HOBGATE[0] == sys.executable:
         return forked.Forked(arguments, env, folder, stdin, stdout, stderr)
@@ -61,7 +61,7 @@ def run_command(folder, *arguments, env=None, input=""):
     with tempfile.TemporaryDirectory() as scratch:
         given, out, err = (Path(scratch, name) for name in ("in", "out", "err"))
         given.write_text(input, encoding="utf-8")
-        process = _launch([*map(str, arguments)], environment(folder, env), folder, given, out, err)
+        process = launch([*map(str, arguments)], environment(folder, env), folder, given, out, err)
         try:
             status = process.wait(120)
         finally:
@@ -73,6 +73,7 @@ class Gateway:
     """`hobgate serve` on a free port. `sdk` is the official client, and `http` a plain one."""
 
     def __init__(self, folder, *flags, config=None, env=None, pull=False):
+        folder.mkdir(exist_ok=True)
         if config:
             write_config(folder, config)
         self.folder = folder
@@ -80,7 +81,7 @@ class Gateway:
         self._log = folder / f"server-{id(self)}.log"
         self._log.write_bytes(b"")
         arguments = ["serve", "--port", "0", *map(str, flags), *([] if pull else ["--no-pull"])]
-        self.process = _launch(arguments, environment(folder, env), folder, os.devnull, self._log, self._log)
+        self.process = launch(arguments, environment(folder, env), folder, os.devnull, self._log, self._log)
         self.url = f"http://127.0.0.1:{eventually(self._port, 60)}"
         self.http = httpx.Client(base_url=self.url, timeout=120, trust_env=False)
         self.sdk = openai.OpenAI(base_url=f"{self.url}/v1", api_key="unused", max_retries=0, timeout=120)

@@ -1,6 +1,8 @@
 """Refuses connections beyond loopback. Python runs this at start in each server that the tests launch."""
 
+import contextlib
 import ipaddress
+import os
 import sys
 
 
@@ -19,6 +21,8 @@ def _refuse_outside(event, arguments):
     else:
         return
     if not _is_loopback(host):
+        with contextlib.suppress(OSError), open(os.path.expanduser("~/refused-connections"), "r+") as log:  # noqa: PTH111, PTH123
+            log.write(f"{host}\n")  # Only a test that asks for it has this file.
         raise PermissionError(f"the tests refuse to reach {host!r}")
 
 

@@ -1,0 +1,52 @@
+"""`hobgate worker` and `hobgate migrate`."""
+
+import typer
+
+from gateway import server
+from gateway.cli.options import AllowRemote, AsJson, Config, EnvFile, NoPull, Workspace, settings_from
+from gateway.cli.printing import print_json
+from gateway.cli.serve import started
+from gateway.config.files import ConfigError
+from gateway.config.settings import Settings
+
+
+def worker(
+    workspace: Workspace = None,
+    allow_remote: AllowRemote = False,
+    no_pull: NoPull = False,
+    config: Config = None,
+    env_file: EnvFile = None,
+) -> None:
+    """Take agent runs and evaluations from a cluster's queue, and serve no requests.
+
+    Example: HOBGATE_DATABASE_URL=postgresql://db/hobgate hobgate worker --workspace /srv/work
+    """
+    settings = settings_from(config, env_file, workspace=workspace, allow_remote=allow_remote, no_pull=no_pull)
+    _database_url(settings)
+    server.run(server.work(started(settings)))
+
+
+def migrate(as_json: AsJson = False, config: Config = None, env_file: EnvFile = None) -> None:
+    """Copy the state in HOBGATE_HOME to an empty PostgreSQL database. Stop the server first.
+
+    Example: HOBGATE_DATABASE_URL=postgresql://db/hobgate hobgate migrate
+    """
+    from gateway.stores import migrate
+
+    settings = settings_from(config, env_file)
+    copied = server.run(migrate.migrate(settings, _database_url(settings)))
+    if as_json:
+        print_json(dict(copied))
+        return
+    interrupted = copied.pop("interrupted", 0)
+    typer.echo(
+        f"Copied from {settings.home}: {', '.join(f'{n} ({count:,})' for n, count in copied.items()) or 'no rows'}."
+    )
+    if interrupted:
+        typer.echo(f"{interrupted} unfinished jobs are cancelled in the copy. A bakeoff or an evaluation can resume.")
+
+
+def _database_url(settings: Settings) -> str:
+    if not settings.database_url:
+        raise ConfigError("Set HOBGATE_DATABASE_URL to the cluster's PostgreSQL database.")
+    return settings.database_url

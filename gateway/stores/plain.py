@@ -1,0 +1,75 @@
+"""Tables in plain SQL, for what every server needs: SQLAlchemy would slow each start. Everything here blocks."""
+
+import sqlite3
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, closing, contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
+
+from adapters.errors import ErrorCode, GatewayError
+
+
+class Schema(NamedTuple):
+    name: str
+    format: int
+    statements: str
+    """Apart by semicolons. `SERIAL` is a primary key that counts up."""
+
+
+class Transaction(Protocol):
+    """Parameters are written ?1, ?2 and so on."""
+
+    def execute(self, query: str, values: Sequence[Any] = ..., /) -> Iterable[Any]: ...
+
+    def executemany(self, query: str, rows: Iterable[Sequence[Any]], /) -> object: ...
+
+
+class Tables(Protocol):
+    def transaction(self, *, reading: bool = False) -> AbstractContextManager[Transaction]:
+        """Those that write take turns, across all processes. The first makes the tables."""
+
+
+def tables_in(home: Path, url: str | None, schema: Schema) -> Tables:
+    if url is None:
+        return SqliteTables(home, schema)
+    from gateway.stores.postgres import PostgresTables
+
+    return PostgresTables(url, schema)
+
+
+class SqliteTables:
+    def __init__(self, home: Path, schema: Schema) -> None:
+        self.path = home / f"{schema.name}.db"
+        self._schema = schema
+
+    @contextmanager
+    def transaction(self, *, reading: bool = False) -> Iterator[Transaction]:
+        with self.explained():
+            self.path.touch(mode=0o600)
+            with closing(sqlite3.connect(self.path, timeout=10)) as db, db:
+                db.execute("PRAGMA journal_mode=WAL")
+                db.execute("PRAGMA synchronous=NORMAL")
+                db.execute("BEGIN IMMEDIATE")
+                if not self.exist_in(db):
+                    for statement in self._schema.statements.replace("SERIAL", "INTEGER PRIMARY KEY").split(";"):
+                        db.execute(statement)
+                    db.execute(f"PRAGMA user_version={self._schema.format}")
+                yield db
+
+    def exist_in(self, db: sqlite3.Connection) -> bool:
+        found: int = db.execute("PRAGMA user_version").fetchone()[0]
+        if found > self._schema.format:
+            raise too_new(self.path)
+        return found > 0
+
+    @contextmanager
+    def explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.Error, OSError) as error:
+            message = f"The database {self.path} cannot be used: {getattr(error, 'strerror', None) or error}."
+            raise GatewayError(ErrorCode.INTERNAL_ERROR, message) from error
+
+
+def too_new(name: object) -> GatewayError:
+    return GatewayError(ErrorCode.INTERNAL_ERROR, f"The database {name} is from a newer Hobgate. Upgrade Hobgate.")

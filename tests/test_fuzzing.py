@@ -1,0 +1,76 @@
+"""The parsers that we wrote, on rubbish made of their own syntax. FUZZ_EXAMPLES makes a longer run."""
+
+import asyncio
+import os
+from contextlib import suppress
+from types import SimpleNamespace
+
+import msgspec
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from adapters.bridge.link import ProcessLink
+from adapters.errors import GatewayError
+from adapters.request import Tool
+from adapters.tools.forms import TAGS
+from adapters.tools.scanner import Scanner
+from adapters.transport.framing import ServerSentEvents
+from bridges.protocol import Reply
+
+fuzzing = settings(max_examples=int(os.environ.get("FUZZ_EXAMPLES", 300)))
+JSON = ["{", "}", "[", "]", '"', ":", ",", "\\", "null", "1e999", "-1", "[" * 2000, '"\\ud800"', "\n", " "]
+
+
+def pieces_of(words):
+    return st.lists(st.sampled_from(words) | st.text(max_size=4), max_size=25)
+
+
+@fuzzing
+@given(
+    st.lists(st.sampled_from([b"data", b"error", b":", b" ", b"\r", b"\n", b"\xef\xbb\xbf"]) | st.binary(max_size=4))
+)
+def test_server_sent_events_are_the_same_in_any_pieces(pieces):
+    whole, in_pieces = ServerSentEvents(), ServerSentEvents()
+    events = [event for piece in pieces for event in in_pieces.feed(piece)]
+    assert events + in_pieces.end() == whole.feed(b"".join(pieces)) + whole.end()
+
+
+CALLS = [
+    '{"name": "f"',
+    '"arguments": ',
+    '"parameters": {',
+    "f(",
+    "n=",
+    ")",
+    "```json",
+    "```",
+    "<function=f>",
+    "<parameter=n>",
+]
+
+
+@fuzzing
+@given(pieces_of([*JSON, *CALLS, *TAGS, "</tool_call>", "</parameter>", "</function>", "(" * 500, "\0", "9" * 5000]))
+def test_any_text_is_calls_or_stays_text(pieces):
+    scanner = Scanner([Tool("f", parameters={"type": "object", "properties": {"n": {"type": "integer"}}})])
+    shown = "".join(map(scanner.feed, pieces))
+    rest, calls = scanner.end()
+    assert all(isinstance(call.name, str) and isinstance(call.arguments, str) for call in calls)
+    assert calls or (shown + rest).strip() == "".join(pieces).strip()
+
+
+KINDS = msgspec.inspect.type_info(Reply).types
+OPENINGS = [f'{{"{kind.tag_field}": "{kind.tag}", "id": 1, ' for kind in KINDS]
+FIELDS = sorted({f'"{field.encode_name}": ' for kind in KINDS for field in kind.fields})
+
+
+@fuzzing
+@given(st.sampled_from(OPENINGS), pieces_of([*JSON, *FIELDS]), st.binary(max_size=3))
+def test_any_line_of_a_bridge_is_a_reply_or_an_error(opening, pieces, ending):
+    async def read():
+        output = asyncio.StreamReader()
+        output.feed_data((opening + "".join(pieces)).encode() + ending + b"\n")
+        with suppress(GatewayError):
+            assert isinstance(await ProcessLink("The bridge", SimpleNamespace(), output, None).receive(), Reply)
+
+    asyncio.run(read())
