@@ -8,12 +8,11 @@ from functools import partial
 from statistics import median
 from typing import Annotated, Any
 
-import aiohttp
 import typer
 from aiohttp import web
 
-from benchmarks.overhead.gateways import ALIAS, Hobgate
-from benchmarks.overhead.load import ask, new_session, wait_for_first_reply
+from benchmarks.overhead.gateways import Hobgate
+from benchmarks.overhead.load import Client
 from benchmarks.overhead.process import BenchmarkError, running
 from benchmarks.overhead.upstream import whole_reply
 
@@ -33,11 +32,11 @@ async def _model(request: web.Request) -> web.Response:
     return web.json_response({"choices": [{"message": message, "finish_reason": "stop"}]})
 
 
-async def _run(session: aiohttp.ClientSession, url: str, steps: int) -> float:
+async def _run(client: Client, steps: int) -> float:
     """Milliseconds for each step, with the mock's own time."""
     began = time.perf_counter()
-    async with session.post(
-        f"{url}/agent/run", json={"task": str(steps), "model": ALIAS, "max_steps": steps}
+    async with client.session.post(
+        f"{client.server.url}/agent/run", json={"task": str(steps), "model": "openai", "max_steps": steps}
     ) as response:
         run: dict[str, Any] = await response.json()
     if run.get("answer") != "Done" or len(run["steps"]) != steps or any(step["failure"] for step in run["steps"]):
@@ -45,9 +44,9 @@ async def _run(session: aiohttp.ClientSession, url: str, steps: int) -> float:
     return (time.perf_counter() - began) * 1000 / steps
 
 
-async def _chat(session: aiohttp.ClientSession, url: str) -> float:
+async def _chat(client: Client) -> float:
     began = time.perf_counter()
-    await ask(session, url, "Are you there?")
+    await client.ask("Are you there?")
     return (time.perf_counter() - began) * 1000
 
 
@@ -59,17 +58,17 @@ async def _measure(rounds: int, lengths: tuple[int, ...], at_once: int) -> None:
     with running(
         partial(Hobgate().launch, upstream=f"http://127.0.0.1:{runner.addresses[0][1]}", cache=False)
     ) as server:
-        async with new_session() as session:
-            await wait_for_first_reply(session, server)
+        async with Client(server) as client:
+            await client.wait_for_first_reply()
             print(f"Launch to first reply: {time.perf_counter() - server.launched_at:.1f} s")
-            print(f"The first run, which starts the runtime: {await _run(session, server.url, 2) / 500:.1f} s")
+            print(f"The first run, which starts the runtime: {await _run(client, 2) / 500:.1f} s")
             for steps in lengths:
-                times = [await _run(session, server.url, steps) for _ in range(rounds)]
+                times = [await _run(client, steps) for _ in range(rounds)]
                 print(f"A step in a run of {steps}: {median(times):.1f} ms ({min(times):.1f} to {max(times):.1f})")
-            quiet, busy = [await _chat(session, server.url) for _ in range(50)], []
-            runs = asyncio.gather(*(_run(session, server.url, lengths[0]) for _ in range(at_once)))
+            quiet, busy = [await _chat(client) for _ in range(50)], []
+            runs = asyncio.gather(*(_run(client, lengths[0]) for _ in range(at_once)))
             while not runs.done():
-                busy.append(await _chat(session, server.url))
+                busy.append(await _chat(client))
                 await asyncio.sleep(0.1)
             print(f"A step with {at_once} runs at once: {max(await runs) / at_once:.1f} ms")
             print(

@@ -12,7 +12,7 @@ import threading
 import time
 import webbrowser
 from collections.abc import AsyncIterator, Coroutine
-from contextlib import ExitStack, aclosing, asynccontextmanager
+from contextlib import ExitStack, aclosing, asynccontextmanager, suppress
 from pathlib import Path
 from types import FrameType
 from typing import Any, TypeVar
@@ -51,6 +51,7 @@ async def serve(service: Service, origins: Origins) -> None:
         )
     if settings.workers > 1 and sys.platform == "win32":
         raise ConfigError("--workers needs Linux or macOS.")
+    allow_many_connections()
     listeners = [_listen(settings.host, settings.port)]
     server = _Server(service, service.settings.api_key)
     _announce(service, _url(listeners[0]))
@@ -91,6 +92,16 @@ async def work(service: Service) -> None:
             "Hobgate takes the jobs of %s (the gate to remote models is %s)", service.settings.workspace, service.gate
         )
         await stopping.wait()
+
+
+def allow_many_connections() -> None:
+    """A request in hand takes two descriptors, and the usual limit is 1,024, or 256 on macOS."""
+    if sys.platform != "win32":
+        import resource
+
+        now, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+        with suppress(ValueError, OSError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (max(now, min(most, 10_240)), most))
 
 
 def _announce(service: Service, url: str) -> None:

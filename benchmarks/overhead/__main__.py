@@ -1,9 +1,9 @@
 """`python -m benchmarks.overhead`"""
 
 import asyncio
+import re
 import sys
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -11,10 +11,11 @@ import typer
 
 from benchmarks.overhead import upstream as mock
 from benchmarks.overhead.gateways import PEERS, Gateway, Hobgate
-from benchmarks.overhead.load import new_session, wait_for_first_reply
+from benchmarks.overhead.load import Client
 from benchmarks.overhead.process import BenchmarkError, Launch, running
 from benchmarks.overhead.report import table
-from benchmarks.overhead.scenarios import Figures, measure
+from benchmarks.overhead.scenarios import SCENARIOS, Figures, Scenario, measure, memory_growth
+from gateway.server import allow_many_connections
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -28,17 +29,20 @@ def overhead(
     alone: Annotated[bool, typer.Option("--alone", help="Measure Hobgate with no peer.")] = False,
     rounds: Annotated[int, typer.Option(min=1, max=25)] = 5,
     seconds: Annotated[float, typer.Option(min=0.2, max=60, help="The length of each scenario.")] = 4,
+    only: Annotated[str, typer.Option(metavar="REGEX", help="The scenarios whose titles match.")] = "",
+    requests: Annotated[int, typer.Option(min=0, help="For the growth of Hobgate's memory.")] = 200_000,
 ) -> None:
     """Measure Hobgate and its peers in turn against one mock upstream.
 
     Example: python -m benchmarks.overhead --rounds 3
     """
+    scenarios = [scenario for scenario in SCENARIOS if re.search(only, scenario.title)]
+    allow_many_connections()
     try:
         peers = [] if alone else [_peer(choice) for choice in peer or PEERS]
-        results = asyncio.run(_compare(Hobgate(), peers, rounds, seconds))
+        asyncio.run(_compare([Hobgate(), *peers], scenarios, rounds, seconds, requests))
     except BenchmarkError as error:
         sys.exit("\n".join([str(error), *getattr(error, "__notes__", [])]))
-    print(table(Hobgate.name, results.pop(Hobgate.name), results))
 
 
 def _peer(choice: str) -> Gateway:
@@ -48,24 +52,28 @@ def _peer(choice: str) -> Gateway:
     return PEERS[name](Path(folder).expanduser() if folder else None)
 
 
-async def _compare(ours: Gateway, peers: Sequence[Gateway], rounds: int, seconds: float) -> dict[str, list[Figures]]:
-    gateways = [ours, *peers]
+async def _compare(
+    gateways: list[Gateway], scenarios: Sequence[Scenario], rounds: int, seconds: float, requests: int
+) -> None:
+    ours = gateways[0]
     results: dict[str, list[Figures]] = {gateway.name: [] for gateway in gateways}
     with running(lambda port: Launch([sys.executable, "-P", mock.__file__, str(port)])) as upstream:
-        async with new_session() as session:
-            await wait_for_first_reply(session, upstream)
-            for gateway in gateways:  # A first launch compiles bytecode and fills the disk cache, so is not counted.
-                with running(partial(gateway.launch, upstream=upstream.url, cache=False)) as server:
-                    await wait_for_first_reply(session, server)
+        async with Client(upstream) as client:
+            await client.wait_for_first_reply()
+        for gateway in gateways:  # A first launch compiles bytecode and fills the disk cache, so is not counted.
+            await measure(gateway, upstream, [], seconds, cache=False)
         for number in range(1, rounds + 1):
             for gateway in gateways:
                 print(f"Round {number} of {rounds}: {gateway.name}", file=sys.stderr)
-                figures = await measure(gateway, upstream, cache=False, seconds=seconds)
+                figures = await measure(gateway, upstream, scenarios, seconds, cache=False)
                 if gateway is ours:
-                    figures |= await measure(gateway, upstream, cache=True, seconds=seconds)
+                    figures |= await measure(gateway, upstream, scenarios, seconds, cache=True)
                 results[gateway.name].append(figures)
             gateways.reverse()
-    return results
+        print(table(ours.name, results.pop(ours.name), results))
+        if requests:
+            sizes = ", ".join(f"{size:.0f}" for size in await memory_growth(ours, upstream, requests))
+            print(f"\nMemory after each fifth of {requests:,} requests that miss the cache: {sizes} MB.")
 
 
 if __name__ == "__main__":

@@ -15,14 +15,15 @@ import platformdirs
 from benchmarks.overhead.process import BenchmarkError, Launch
 from benchmarks.overhead.upstream import MODEL
 
-ALIAS = "bench"
-"""The name under which every gateway serves the mock's model."""
+PROTOCOLS = ("openai", "anthropic", "gemini")
+"""Each is also the name under which a gateway serves the mock's model in that protocol."""
 KEY = f"sk-{secrets.token_hex(32)}"
-"""LiteLLM does not start without a key, so every gateway checks one."""
+"""LiteLLM does not start without a key, so Hobgate checks one too. TensorZero would need a database for that."""
 
 
 class Gateway(Protocol):
     name: str
+    models: tuple[str, ...]
 
     def launch(self, port: int, upstream: str, *, cache: bool) -> Launch:
         """One worker, with telemetry off. Only Hobgate is asked for a cache."""
@@ -30,31 +31,42 @@ class Gateway(Protocol):
 
 class Hobgate:
     name = f"Hobgate {metadata.version('hobgate')}"
+    models: tuple[str, ...] = PROTOCOLS
 
     def launch(self, port: int, upstream: str, *, cache: bool) -> Launch:
-        config = f"""
-            providers.mock.base_url = "{upstream}/v1"
-            aliases.{ALIAS} = ["mock:{MODEL}"]
-            cache.enabled = {json.dumps(cache)}
-        """
+        config = f"cache.enabled = {json.dumps(cache)}"
+        for name in PROTOCOLS:
+            config += f"""
+                providers.mock-{name}.protocol = "{name}"
+                providers.mock-{name}.base_url = "{upstream}{"/v1" * (name == "openai")}"
+                aliases.{name} = ["mock-{name}:{MODEL}"]
+            """
         return Launch(
             [sys.executable, "-P", "-m", "gateway", "serve", f"--port={port}", "--no-pull", "--config=hobgate.toml"],
             {"HOBGATE_API_KEY": KEY, "HOBGATE_HOME": "state", "HOBGATE_MODELS_DIR": "models"},
             {"hobgate.toml": config},
+            seconds_behind=1.1,
         )
 
 
 class LiteLLM:
     VERSION = "1.108.22"  # Exact, because some other releases shipped malware.
     name = f"LiteLLM {VERSION}"
+    models: tuple[str, ...] = PROTOCOLS
 
     def __init__(self, environment: Path | None) -> None:
         self._programs = _peer_programs("litellm", "[proxy]", self.VERSION, environment)
 
     def launch(self, port: int, upstream: str, *, cache: bool) -> Launch:
-        target = {"model": f"openai/{MODEL}", "api_base": f"{upstream}/v1", "api_key": "unused"}
+        bases = {"openai": f"{upstream}/v1", "anthropic": upstream, "gemini": f"{upstream}/v1beta"}
         config = {
-            "model_list": [{"model_name": ALIAS, "litellm_params": target}],
+            "model_list": [
+                {
+                    "model_name": name,
+                    "litellm_params": {"model": f"{name}/{MODEL}", "api_base": base, "api_key": "unused"},
+                }
+                for name, base in bases.items()
+            ],
             "general_settings": {"master_key": KEY},
         }
         flags = ["--host=127.0.0.1", f"--port={port}", "--num_workers=1", "--telemetry=False", "--config=litellm.yaml"]
@@ -65,7 +77,43 @@ class LiteLLM:
         )
 
 
-PEERS: dict[str, Callable[[Path | None], Gateway]] = {"litellm": LiteLLM}
+class TensorZero:
+    VERSION = "2026.6.0"
+    name = f"TensorZero {VERSION}"
+    models: tuple[str, ...] = ("openai",)
+    _START = """
+import os, pathlib, threading, tensorzero
+unset = dict.fromkeys(["clickhouse_url", "postgres_url", "valkey_url"])
+gateway = tensorzero._start_http_gateway(config_file="tensorzero.toml", async_setup=False, **unset)
+pathlib.Path("draft").write_text(gateway.base_url)
+os.rename("draft", "address")
+threading.Event().wait()
+"""
+
+    def __init__(self, environment: Path | None) -> None:
+        self._programs = _peer_programs("tensorzero", "", self.VERSION, environment)
+
+    def launch(self, port: int, upstream: str, *, cache: bool) -> Launch:
+        config = f"""
+            gateway.disable_pseudonymous_usage_analytics = true
+            gateway.observability.enabled = false
+            models.openai.routing = ["mock"]
+            [models.openai.providers.mock]
+            type = "openai"
+            model_name = "{MODEL}"
+            api_base = "{upstream}/v1"
+            api_key_location = "none"
+        """
+        return Launch(
+            [self._programs / "python", "-P", "-c", self._START],
+            {"TOKIO_WORKER_THREADS": "1", "RUST_LOG": "error"},
+            {"tensorzero.toml": config},
+            address_file="address",
+            model_prefix="tensorzero::model_name::",
+        )
+
+
+PEERS: dict[str, Callable[[Path | None], Gateway]] = {"litellm": LiteLLM, "tensorzero": TensorZero}
 
 
 def _peer_programs(package: str, extras: str, version: str, environment: Path | None) -> Path:

@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 import psutil
@@ -23,6 +24,11 @@ class Launch:
     variables: Mapping[str, str] = field(default_factory=dict)
     files: Mapping[str, str] = field(default_factory=dict)
     """Written to the working directory, which is new and is also the home folder."""
+    address_file: str | None = None
+    """Where a server that chooses its own port writes the base of its OpenAI routes."""
+    model_prefix: str = ""
+    seconds_behind: float = 0
+    """How long after a reply it may begin work that belongs to it."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +36,14 @@ class Server:
     process: psutil.Popen
     url: str
     launched_at: float
+    launch: Launch
+    folder: Path
+
+    @cached_property
+    def chat_url(self) -> str:
+        """Raises `FileNotFoundError` until the server has chosen its port."""
+        file = self.launch.address_file
+        return f"{(self.folder / file).read_text() if file else f'{self.url}/v1'}/chat/completions"
 
     def cpu_seconds(self) -> float:
         """User and system time of the process and its children, living or ended."""
@@ -59,7 +73,7 @@ def running(launch_on: Callable[[int], Launch]) -> Iterator[Server]:
             process = psutil.Popen(
                 launch.command, env=env, cwd=folder, stdin=subprocess.DEVNULL, stdout=output, stderr=output
             )
-        server = Server(process, f"http://127.0.0.1:{port}", launched_at)
+        server = Server(process, f"http://127.0.0.1:{port}", launched_at, launch, Path(folder))
         try:
             yield server
         except BenchmarkError as error:

@@ -1,4 +1,4 @@
-"""A mock OpenAI server on loopback, in a process of its own."""
+"""A mock provider on loopback, in a process of its own."""
 
 import asyncio
 import json
@@ -8,6 +8,8 @@ from typing import Any
 from aiohttp import web
 
 MODEL = "mock-model"
+SLOW = "Slowly: "
+"""Begins a prompt whose answer takes a second."""
 CHUNKS = 200
 CHUNK_GAP_SECONDS = 0.005
 _FILLER = "The quick brown fox jumps over the lazy dog. " * 7
@@ -49,6 +51,8 @@ class Upstream:
         self._calls += 1
         body = await request.json()
         prompt = body["messages"][-1]["content"]
+        if prompt.startswith(SLOW):
+            await asyncio.sleep(1)
         if not body.get("stream"):
             return web.Response(body=whole_reply(prompt), content_type="application/json")
         response = web.StreamResponse(headers={"content-type": "text/event-stream"})
@@ -60,9 +64,36 @@ class Upstream:
         await response.write_eof(_event({}, "stop", usage=_USAGE) + b"data: [DONE]\n\n")
         return response
 
+    async def messages(self, request: web.Request) -> web.Response:
+        self._calls += 1
+        content = (await request.json())["messages"][-1]["content"]
+        text = {"type": "text", "text": answer(content if isinstance(content, str) else content[0]["text"])}
+        reply = {
+            "id": "msg_0123456789abcdef",
+            "type": "message",
+            "role": "assistant",
+            "model": MODEL,
+            "content": [text],
+        }
+        return web.json_response(
+            reply | {"stop_reason": "end_turn", "usage": {"input_tokens": 20, "output_tokens": 60}}
+        )
+
+    async def generate_content(self, request: web.Request) -> web.Response:
+        self._calls += 1
+        content = {
+            "role": "model",
+            "parts": [{"text": answer((await request.json())["contents"][-1]["parts"][0]["text"])}],
+        }
+        usage = {"promptTokenCount": 20, "candidatesTokenCount": 60, "totalTokenCount": 80}
+        return web.json_response({"candidates": [{"content": content, "finishReason": "STOP"}], "usageMetadata": usage})
+
 
 if __name__ == "__main__":
     upstream = Upstream()
-    app = web.Application()
+    app = web.Application(client_max_size=2**25)
     app.add_routes([web.post("/v1/chat/completions", upstream.chat), web.get("/calls", upstream.calls)])
-    web.run_app(app, host="127.0.0.1", port=int(sys.argv[1]), access_log=None, print=None)
+    app.add_routes(
+        [web.post("/v1/messages", upstream.messages), web.post("/v1beta/models/{call}", upstream.generate_content)]
+    )
+    web.run_app(app, host="127.0.0.1", port=int(sys.argv[1]), access_log=None, print=None, backlog=4096)

@@ -5,7 +5,8 @@ from tests.support.gateway import run_command
 from tests.support.measuring import ECHO, measure, numbered
 from tests.support.needs import eventually
 
-_STEPS = call("search_files", query="otters"), call("run_python", code="print(6 * 7)"), "Found."
+_SAVE = "import os; open(os.environ['ARTIFACTS'] + '/answer.json', 'w').write('42')"
+_STEPS = call("search_files", query="otters"), call("run_python", code=_SAVE), "Found."
 
 
 def fill(agent, env):
@@ -25,6 +26,7 @@ def fill(agent, env):
     waiting = agent.run(call("ask_user", question="Go on?"))
     routes = [
         *(f"/agent/runs/{one['id']}" for one in (run, failed)),
+        run["artifacts"][0]["url"],
         *("/agent/sessions/s", "/agent/skills", "/agent/experience", "/prompts/brief", "/usage", "/usage/requests"),
         *(f"/evaluations/{evaluation['id']}", f"/bakeoffs/{bakeoff['id']}", f"/v1/responses/{response['id']}"),
     ]
