@@ -47,13 +47,16 @@ def refuse_untranslatable(request: ChatRequest, *, images: bool = True, protocol
 
 def foreign_fields(request: ChatRequest, protocol: str) -> list[str]:
     """The client's fields that only another protocol has. Raises for a tool or content of that kind."""
-    for part in (part for message in request.messages if isinstance(message.content, list) for part in message.content):
-        # With `extra`, it has a form in Chat Completions too.
-        if isinstance(part, OpaquePart) and part.native and protocol not in part.native and not part.extra:
-            raise cannot(request, f"content of type '{part.kind[:50]}'", "messages")
+    for message in request.messages:
+        for part in message.content if isinstance(message.content, list) else ():
+            # With `extra`, it has a form in Chat Completions too.
+            if isinstance(part, OpaquePart) and part.native and protocol not in part.native and not part.extra:
+                raise cannot(request, f"content of type '{part.kind[:50]}'", "messages")
     for tool in request.tools:
         if isinstance(tool, OpaqueTool) and tool.native and protocol not in tool.native:
             raise cannot(request, f"the hosted tool '{tool.kind}'", "tools")
+    if not request.native:
+        return []
     foreign = (name for owner, fields in request.native.items() if owner != protocol for name in fields)
     return [name for name in foreign if name not in _SAID_ANOTHER_WAY]
 

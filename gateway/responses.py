@@ -1,7 +1,7 @@
 """JSON replies and the one shape of errors, for routes and middleware alike."""
 
-import asyncio
 import math
+from functools import lru_cache
 from typing import Any
 from urllib.parse import quote
 
@@ -9,6 +9,7 @@ from starlette.responses import JSONResponse
 from starlette.types import Scope, Send
 
 from adapters import jsontext
+from adapters.deadline import Deadline
 from adapters.errors import GatewayError
 from adapters.events import Start
 from adapters.request import Json
@@ -23,7 +24,7 @@ _ANTHROPIC_TYPES = {
     504: "timeout_error",
 }
 _MAX_HEADER = 2048
-_SEND_SECONDS = 120
+SEND_SECONDS = 120
 STREAM_HEADERS = [
     (b"content-type", b"text/event-stream; charset=utf-8"),
     (b"cache-control", b"no-cache"),
@@ -68,26 +69,27 @@ def error_response(error: GatewayError, scope: Scope) -> JsonResponse:
 
 def header(scope: Scope, name: bytes) -> str | None:
     """A request header by its lower-case name."""
-    for key, value in scope["headers"]:
-        if key == name:
-            return str(value.decode("latin-1"))
-    return None
+    if (headers := scope.get("headers_by_name")) is None:
+        headers = scope["headers_by_name"] = dict(reversed(scope["headers"]))  # The first of a name counts.
+    return str(headers[name].decode("latin-1")) if name in headers else None
 
 
 def reply_headers(start: Start) -> list[tuple[bytes, bytes]]:
     headers = [(b"x-hobgate-model", _header_text(start.target)), (b"x-hobgate-cache", start.cache.encode())]
-    headers += [(name.encode(), value.encode()) for name, value in start.limits.items()]
+    if start.limits:
+        headers += [(name.encode(), value.encode()) for name, value in start.limits.items()]
     if start.dropped:
         headers.append((b"x-hobgate-dropped", b", ".join(map(_header_text, start.dropped))[:_MAX_HEADER].strip()))
     return headers
 
 
+@lru_cache(maxsize=256)
 def _header_text(text: str) -> bytes:
     return quote(text, safe=":/@+").encode()
 
 
 async def send_piece(data: bytes, send: Send, *, last: bool) -> None:
-    async with asyncio.timeout(_SEND_SECONDS):
+    with Deadline(SEND_SECONDS):
         await send({"type": "http.response.body", "body": data, "more_body": not last})
 
 

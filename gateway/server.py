@@ -24,7 +24,6 @@ from gateway.config.files import ConfigError
 from gateway.providers.locality import is_loopback
 from gateway.routes.interruption import Interruptible
 from gateway.service import Service
-from gateway.workers.front import Front
 from gateway.workers.pool import Origins, keep_running
 
 log = logging.getLogger(__name__)
@@ -65,19 +64,21 @@ async def serve(service: Service, origins: Origins) -> None:
                 for _ in range(settings.workers - 1):
                     tasks.create_task(keep_running(origins, listeners[0], _url(listeners[1]), folder, server.stopping))
             resuming = tasks.create_task(service.agents.resume())
-            _settle_garbage()
+            _tune_interpreter()
             await server.serve(listeners)
             resuming.cancel()
 
 
 async def assist(service: Service, listener: socket.socket, first: str) -> None:
     """Serve as a further worker, beside the process that answers at `first`."""
+    from gateway.workers.front import Front  # aiohttp would slow every start.
+
     server = _Server(service, service.settings.api_key)
     front = Front(server.config.app, service, first, server.open_requests)  # type: ignore[arg-type]
     server.config.app = front.app
     with server.capture_signals():
         async with service.running(pull=False), aclosing(front):
-            _settle_garbage()
+            _tune_interpreter()
             await server.serve([listener])
 
 
@@ -114,7 +115,9 @@ def _announce(service: Service, url: str) -> None:
         threading.Thread(target=webbrowser.open, args=[console], daemon=True).start()
 
 
-def _settle_garbage() -> None:
+def _tune_interpreter() -> None:
+    # The loop would list each generator, to close it at exit. Every layer is one, and is closed by the one above.
+    sys.set_asyncgen_hooks(firstiter=None)
     gc.freeze()  # What exists by now lives for ever, and need not be scanned again.
     gc.set_threshold(20_000)  # The usual 700 is passed by a few requests in flight, which are no garbage.
 

@@ -4,6 +4,7 @@ import asyncio
 import os
 from contextlib import suppress
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import msgspec
 from hypothesis import given, settings
@@ -14,7 +15,9 @@ from adapters.errors import GatewayError
 from adapters.request import Tool
 from adapters.tools.forms import TAGS
 from adapters.tools.scanner import Scanner
+from adapters.transport.connection import Broken, Connection
 from adapters.transport.framing import ServerSentEvents
+from adapters.transport.http import read_body
 from bridges.protocol import Reply
 
 fuzzing = settings(max_examples=int(os.environ.get("FUZZ_EXAMPLES", 300)))
@@ -72,5 +75,27 @@ def test_any_line_of_a_bridge_is_a_reply_or_an_error(opening, pieces, ending):
         output.feed_data((opening + "".join(pieces)).encode() + ending + b"\n")
         with suppress(GatewayError):
             assert isinstance(await ProcessLink("The bridge", SimpleNamespace(), output, None).receive(), Reply)
+
+    asyncio.run(read())
+
+
+HEADS = [b"HTTP/1.1 200 OK", b"HTTP/1.1 100 Continue", b"HTTP/1.0 204 ", b"HTTP/1.1 101 "]
+LINES = [b"content-length: 2", b"transfer-encoding: chunked", b"content-encoding: gzip", b"upgrade: x", b"2", b"0", b""]
+
+
+@fuzzing
+@given(st.sampled_from(HEADS), st.lists(st.sampled_from(HEADS + LINES * 3) | st.binary(max_size=3), max_size=10))
+def test_any_reply_is_a_body_or_a_broken_connection(head, lines):
+    async def read():
+        (connection := Connection()).connection_made(Mock())
+        asking = asyncio.create_task(connection.ask(b""))
+        for line in (head, *lines):
+            await asyncio.sleep(0)
+            connection.data_received(line + b"\r\n")
+        connection.connection_lost(None)
+        with suppress(Broken):
+            await asyncio.wait_for(asking, 5)
+            assert len(await asyncio.wait_for(read_body(connection), 5)) <= sum(len(line) + 2 for line in lines)
+        assert not connection.release()
 
     asyncio.run(read())

@@ -1,4 +1,4 @@
-"""Amazon Bedrock's Converse protocol. botocore finds credentials, signs and reads frames; aiohttp sends."""
+"""Amazon Bedrock's Converse protocol. botocore finds credentials, signs and reads frames."""
 
 from importlib.util import find_spec
 

@@ -25,6 +25,7 @@ from adapters.transport.failures import cut_short, gave_up, reported_failure
 # `obfuscation` is padding that hides a chunk's length on the network.
 _REPLY_FIELDS = {"id", "object", "created", "model", "choices", "usage", "obfuscation", "error"}
 _CHOICE_FIELDS = {"index", "message", "delta", "finish_reason", "logprobs"}
+_PLAIN_FIELDS = {"role", "content"}
 _MESSAGE_FIELDS = {"role", "content", "refusal", "reasoning", "reasoning_content", "tool_calls"}
 _FINISH_REASONS: dict[str, FinishReason] = {
     "length": "length",
@@ -57,12 +58,13 @@ class ReplyReader:
     def finished(self) -> bool:
         return bool(self._choices) and all(state.reason for state in self._choices.values())
 
-    def read_whole(self, reply: Json) -> Iterator[Event]:
-        yield from self._read(reply, whole=True)
+    def read_whole(self, reply: Json) -> list[Event]:
+        events = self._read(reply, whole=True)
         if not self._choices:
             raise ValueError("it has no choices")
+        return events
 
-    def read_chunk(self, chunk: Json) -> Iterator[Event]:
+    def read_chunk(self, chunk: Json) -> list[Event]:
         return self._read(chunk, whole=False)
 
     def end(self) -> Iterator[Event]:
@@ -75,44 +77,52 @@ class ReplyReader:
         if self._usage:
             yield self._usage
 
-    def _read(self, document: Json, *, whole: bool) -> Iterator[Event]:
+    def _read(self, document: Json, *, whole: bool) -> list[Event]:
         if document.get("error") or document.get("object") == "error":
             raise reported_failure(document)
+        events: list[Event] = []
         choices = document.get("choices") or ()
         if choices and not self._started:  # Azure opens with a chunk that has no choices and an empty id.
             self._started = True
-            yield Start(
-                id=str(document.get("id") or ""),
-                model=str(document.get("model") or ""),
-                created=int(document.get("created") or 0),
-                limits=self.limits,
-            )
-        if (extra := _unknown(document, _REPLY_FIELDS)) and extra != self._extra:
+            given_id, model, created = document.get("id") or "", document.get("model") or "", document.get("created")
+            events.append(Start(id=str(given_id), model=str(model), created=int(created or 0), limits=self.limits))
+        if (
+            not _REPLY_FIELDS.issuperset(document)
+            and (extra := _unknown(document, _REPLY_FIELDS))
+            and extra != self._extra
+        ):
             self._extra = extra
-            yield Extra(PROTOCOL, "reply", extra)
+            events.append(Extra(PROTOCOL, "reply", extra))
         if usage := document.get("usage"):
             self._usage = _usage(usage)
         for position, choice in enumerate(choices):
-            index = position if choice.get("index") is None else int(choice["index"])
-            yield from self._read_choice(choice, index, whole)
+            index = position if (given := choice.get("index")) is None else int(given)
+            state = self._choices.get(index) or self._choices.setdefault(index, _ChoiceState())
+            message = choice["message"] if whole else choice.get("delta") or {}
+            if reason := choice.get("finish_reason"):
+                state.reason = _finish_reason(reason, choice)
+            text = message.get("content")
+            if text and type(text) is str and _PLAIN_FIELDS.issuperset(message) and not choice.get("logprobs"):
+                state.has_output = True  # This is nearly every chunk.
+                events.append(TextDelta(text, index))
+            else:
+                events += _read_message(message, choice.get("logprobs") or {}, state, index, whole)
+            if not _CHOICE_FIELDS.issuperset(choice) and (extra := _unknown(choice, _CHOICE_FIELDS)):
+                events.append(Extra(PROTOCOL, "choice", extra, index))
+        return events
 
-    def _read_choice(self, choice: Json, index: int, whole: bool) -> Iterator[Event]:
-        state = self._choices.get(index) or self._choices.setdefault(index, _ChoiceState())
-        message = choice["message"] if whole else choice.get("delta") or {}
-        if reason := choice.get("finish_reason"):
-            state.reason = _finish_reason(reason, choice)
-        state.has_output = state.has_output or any(value for name, value in message.items() if name != "role")
-        yield from _text_events(message, choice.get("logprobs") or {}, index)
-        if (sealed := sealed_in(message)) is not None:
-            yield Sealed(PROTOCOL, sealed, index)
-        if calls := message.get("tool_calls"):
-            state.calls = state.calls or ToolCallReader(index)
-            for call in calls:
-                yield from state.calls.read(call, whole=whole)
-        if extra := _unknown(message, _MESSAGE_FIELDS):
-            yield Extra(PROTOCOL, "message", extra, index)
-        if extra := _unknown(choice, _CHOICE_FIELDS):
-            yield Extra(PROTOCOL, "choice", extra, index)
+
+def _read_message(message: Json, logprobs: Json, state: _ChoiceState, index: int, whole: bool) -> Iterator[Event]:
+    state.has_output = state.has_output or any(value for name, value in message.items() if name != "role")
+    yield from _text_events(message, logprobs, index)
+    if (sealed := sealed_in(message)) is not None:
+        yield Sealed(PROTOCOL, sealed, index)
+    if calls := message.get("tool_calls"):
+        state.calls = state.calls or ToolCallReader(index)
+        for call in calls:
+            yield from state.calls.read(call, whole=whole)
+    if extra := _unknown(message, _MESSAGE_FIELDS):
+        yield Extra(PROTOCOL, "message", extra, index)
 
 
 def _unknown(fields: Json, known: set[str]) -> Json:

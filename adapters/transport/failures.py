@@ -18,10 +18,11 @@ from adapters.errors import (
 )
 
 _MAX_MESSAGE = 2000
+MISREAD = (ValueError, TypeError, LookupError, AttributeError)
 
 
 def http_failure(status: int, body: bytes, headers: Mapping[str, str]) -> GatewayError:
-    """The error for a reply whose status is not 2xx. `headers` must ignore case."""
+    """The error for a reply whose status is not 2xx. `headers` is read by lower-case names."""
     if status < 400:
         return GatewayError(
             ErrorCode.NETWORK_ERROR,
@@ -40,8 +41,7 @@ def http_failure(status: int, body: bytes, headers: Mapping[str, str]) -> Gatewa
 
 def rate_limits(headers: Mapping[str, str]) -> dict[str, str]:
     """The rate-limit headers, under the provider's own names."""
-    found = {name.lower(): value for name, value in headers.items() if "ratelimit" in name.lower()}
-    return {name: value for name, value in found.items() if value.isascii() and value.isprintable()}
+    return {n: value for n, value in headers.items() if "ratelimit" in n and value.isascii() and value.isprintable()}
 
 
 def reported_failure(document: Any, status: int | None = None) -> GatewayError:
@@ -78,12 +78,13 @@ def reading_reply() -> Iterator[None]:
     """Report a reply of an unexpected shape as the provider's `parse_error`, not as a bug of ours."""
     try:
         yield
-    except (ValueError, TypeError, LookupError, AttributeError) as error:
-        raise GatewayError(
-            ErrorCode.PARSE_ERROR,
-            f"The provider's reply could not be read ({type(error).__name__}: {error}). "
-            "Check the row's `base_url` and `protocol`.",
-        ) from error
+    except MISREAD as error:
+        raise unreadable(error) from error
+
+
+def unreadable(error: BaseException) -> GatewayError:
+    cause = f"The provider's reply could not be read ({type(error).__name__}: {error})."
+    return GatewayError(ErrorCode.PARSE_ERROR, f"{cause} Check the row's `base_url` and `protocol`.")
 
 
 def _details(document: Any) -> dict[str, Any]:

@@ -1,9 +1,12 @@
 """Lines and server-sent events from bytes that arrive in any pieces."""
 
+import re
+
 from adapters.errors import ErrorCode, GatewayError
 
 MAX_REPLY_BYTES = 256 * 1024 * 1024
 _BYTE_ORDER_MARK = b"\xef\xbb\xbf"
+_ONE_EVENT = re.compile(rb"data: ([^\r\n]*+)\n\n")  # What nearly every piece of a stream is.
 
 
 def reply_too_large() -> GatewayError:
@@ -34,6 +37,13 @@ class Lines:
             self._unfinished.append(rest)
         return lines
 
+    def skip(self, size: int) -> bool:
+        """Count whole lines that the caller has read itself. False if it must feed them after all."""
+        if self._unfinished or self._after_cr or self._size + size > MAX_REPLY_BYTES:
+            return False
+        self._size += size
+        return True
+
     def end(self) -> list[bytes]:
         """The last line, if the stream stopped without ending it."""
         return [b"".join(self._unfinished)] if self._unfinished else []
@@ -47,6 +57,8 @@ class ServerSentEvents:
         self._data: list[bytes] = []
 
     def feed(self, data: bytes) -> list[bytes]:
+        if (whole := _ONE_EVENT.fullmatch(data)) and not self._data and self._lines.skip(len(data)):
+            return [whole[1]]
         return self._read(self._lines.feed(data))
 
     def end(self) -> list[bytes]:

@@ -1,22 +1,29 @@
-"""One pool of connections to one endpoint, on aiohttp."""
+"""Requests to one endpoint. No redirect is followed, since one could take a prompt past the gate."""
 
 import asyncio
-import errno
-from collections.abc import AsyncGenerator, AsyncIterator, Mapping
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncGenerator, Mapping
+from contextlib import suppress
+from types import TracebackType
 from typing import Any, Protocol
 
-import aiohttp
 from yarl import URL
 
 from adapters import jsontext
 from adapters.base import Endpoint
-from adapters.errors import ErrorCode, GatewayError
-from adapters.transport.failures import cut_short, http_failure, reading_reply
+from adapters.errors import invalid_input
+from adapters.transport.connection import Broken, Connection
+from adapters.transport.failures import MISREAD, cut_short, http_failure, unreadable
 from adapters.transport.framing import MAX_REPLY_BYTES, reply_too_large
-from adapters.transport.network import proxy_for, tls_context
+from adapters.transport.network import network_failure
+from adapters.transport.pool import Pool, basic_login
 
-Response = aiohttp.ClientResponse
+Response = Connection
+_USUAL_HEADERS = {
+    "content-type": "application/json",
+    "user-agent": "hobgate",
+    "accept": "*/*",
+    "accept-encoding": "identity",
+}
 
 
 class Framing(Protocol):
@@ -33,72 +40,77 @@ class HttpClient:
     def __init__(self, endpoint: Endpoint, headers: Mapping[str, str]) -> None:
         self._endpoint = endpoint
         self._base = URL(endpoint.base_url)
-        self._headers = {"content-type": "application/json", "user-agent": "hobgate", **headers}
-        self._proxy = proxy_for(endpoint)
-        self._session: aiohttp.ClientSession | None = None
+        self._pool = Pool(endpoint)
+        self._headers = {"host": self._base.host_port_subcomponent or "", **_USUAL_HEADERS, **_lowered(headers)}
+        self._headers |= jsontext.without_nulls({"authorization": basic_login(self._base)})
+        self._headers |= self._pool.proxy_headers if self._pool.asks_the_proxy else {}
+        self._usual_lines = _lines(self._headers)
 
     def url(self, path: str) -> URL:
         """`path` below the base address, whose query is kept."""
         return (self._base / path).with_query(self._base.query)
 
-    @asynccontextmanager
-    async def open(
+    def open(
         self, method: str, url: URL, body: bytes | None = None, headers: Mapping[str, str] | None = None
-    ) -> AsyncIterator[Response]:
-        """A 2xx response. Whatever goes wrong while it is open is raised as `GatewayError`."""
-        session = self._session or await self._open_session()
-        try:
-            # A redirect could take a prompt past the gate.
-            async with session.request(
-                method, url, data=body, headers=headers, proxy=self._proxy, allow_redirects=False
-            ) as response:
-                if response.status >= 300:
-                    raise http_failure(response.status, await read_body(response), response.headers)
-                with reading_reply():
-                    yield response
-        except aiohttp.ClientError as error:
-            raise network_failure(error, self._endpoint) from error
+    ) -> "_Exchange":
+        """For `async with`: a 2xx response. Whatever goes wrong while it is open is raised as `GatewayError`."""
+        target = f"{url.origin()}{url.raw_path_qs}" if self._pool.asks_the_proxy else url.raw_path_qs
+        lines = _lines(self._headers | _lowered(headers)) if headers else self._usual_lines
+        length = "" if body is None else f"content-length: {len(body)}\r\n"
+        head = f"{method} {target} HTTP/1.1\r\n{lines}{length}\r\n".encode()
+        return _Exchange(self._pool, self._endpoint, head + body if body else head)
 
     async def aclose(self) -> None:
-        if self._session:
-            await self._session.close()
-
-    async def _open_session(self) -> aiohttp.ClientSession:
-        tls = await asyncio.to_thread(tls_context, self._endpoint) if self._base.scheme == "https" else None
-        self._session = self._session or aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0, ssl=tls or True),
-            headers=self._headers,
-            cookie_jar=aiohttp.DummyCookieJar(),
-            timeout=aiohttp.ClientTimeout(connect=self._endpoint.connect_timeout),
-        )
-        return self._session
+        self._pool.close()
 
 
-def network_failure(error: BaseException, endpoint: Endpoint) -> GatewayError:
-    """What aiohttp raised, in our words: its own can hold the request's headers and a proxy's password."""
-    where = f"{URL(endpoint.base_url).origin()}{' through the proxy' if proxy_for(endpoint) else ''}"
-    match error:
-        case TimeoutError():
-            return GatewayError(ErrorCode.TIMEOUT, f"Connecting to {where} timed out.")
-        case aiohttp.ClientSSLError():
-            cause = f"TLS with {where} failed ({error.__cause__}). For a private authority, set `ca_bundle`."
-        case aiohttp.ClientConnectorError():
-            reason = "nothing listens there" if error.errno == errno.ECONNREFUSED else error.strerror
-            cause = f"Cannot connect to {where} ({reason}). Start it, or correct its address."
-        case aiohttp.ClientPayloadError():
-            return cut_short()
-        case _:
-            cause = f"The connection to {where} failed ({type(error).__name__}). Try again."
-    return GatewayError(ErrorCode.NETWORK_ERROR, cause)
+class _Exchange:
+    __slots__ = ("_connection", "_endpoint", "_pool", "_request")
+
+    def __init__(self, pool: Pool, endpoint: Endpoint, request: bytes) -> None:
+        self._pool, self._endpoint, self._request = pool, endpoint, request
+
+    async def __aenter__(self) -> Response:
+        try:
+            connection = self._connection = self._pool.take() or await self._pool.connect()
+            try:
+                await connection.ask(self._request)
+                if connection.status >= 300:
+                    raise http_failure(connection.status, await read_body(connection), connection.headers)
+            except BaseException:
+                self._pool.give_back(connection)
+                raise
+        except OSError as error:
+            raise network_failure(error, self._endpoint) from error
+        self._request = b""
+        return connection
+
+    async def __aexit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> None:
+        self._pool.give_back(self._connection)
+        if isinstance(error, Broken):
+            raise cut_short() from error
+        if isinstance(error, MISREAD):
+            raise unreadable(error) from error
+
+
+def _lowered(headers: Mapping[str, str]) -> dict[str, str]:
+    return {name.lower(): value for name, value in headers.items()}
+
+
+def _lines(headers: Mapping[str, str]) -> str:
+    for name, value in headers.items():
+        if not (name + value).isprintable():
+            raise invalid_input(f"The header {name!r} holds a character that no header may have.")
+    return "".join(f"{name}: {value}\r\n" for name, value in headers.items())
 
 
 async def read_body(response: Response) -> bytes:
-    body = bytearray()
-    while not response.content.at_eof():
-        body += await response.content.readany()
-        if len(body) > MAX_REPLY_BYTES:
+    pieces, size = [], 0
+    while piece := await response.read():
+        pieces.append(piece)
+        if (size := size + len(piece)) > MAX_REPLY_BYTES:
             raise reply_too_large()
-    return bytes(body)
+    return b"".join(pieces)
 
 
 async def read_json(response: Response) -> Any:
@@ -107,7 +119,7 @@ async def read_json(response: Response) -> Any:
 
 async def read_frames(response: Response, framing: Framing) -> AsyncGenerator[bytes, None]:
     """The lines or events of a stream, but for empty ones."""
-    while data := await response.content.readany():
+    while data := await response.read():
         for frame in framing.feed(data):
             if frame.strip():
                 yield frame
@@ -118,7 +130,8 @@ async def read_frames(response: Response, framing: Framing) -> AsyncGenerator[by
 
 async def drain(response: Response) -> None:
     """Wait a moment for the end of a body whose content is complete, so that its connection can be reused."""
-    if not response.content.is_eof():
-        with suppress(TimeoutError, aiohttp.ClientError):
+    if not response.is_complete:
+        with suppress(TimeoutError, Broken):
             async with asyncio.timeout(0.1):
-                await response.content.wait_eof()
+                while await response.read():
+                    pass

@@ -1,13 +1,16 @@
 """How an endpoint is reached: through which proxy, and trusting which certificates."""
 
+import errno
 import ssl
 import urllib.request
 from urllib.parse import urlsplit
 
 import certifi
+from yarl import URL
 
 from adapters.base import Endpoint
 from adapters.errors import ErrorCode, GatewayError
+from adapters.transport.connection import Broken
 
 _CA_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
 
@@ -40,3 +43,21 @@ def tls_context(endpoint: Endpoint) -> ssl.SSLContext:
                 ErrorCode.FILE_NOT_FOUND, f"The CA bundle {bundle} cannot be read: {error.strerror}."
             ) from error
     return context
+
+
+def network_failure(error: BaseException, endpoint: Endpoint) -> GatewayError:
+    """In our words: a library's own can hold the request's headers and a proxy's password."""
+    where = f"{URL(endpoint.base_url).origin()}{' through the proxy' if proxy_for(endpoint) else ''}"
+    match error:
+        case TimeoutError():
+            return GatewayError(ErrorCode.TIMEOUT, f"Connecting to {where} timed out.")
+        case ssl.SSLError():
+            cause = f"TLS with {where} failed ({error}). For a private authority, set `ca_bundle`."
+        case Broken():
+            cause = f"The connection to {where} failed: {error}. Try again."
+        case OSError() if error.errno:
+            reason = "nothing listens there" if error.errno == errno.ECONNREFUSED else error.strerror
+            cause = f"Cannot connect to {where} ({reason}). Start it, or correct its address."
+        case _:
+            cause = f"The connection to {where} failed ({type(error).__name__}). Try again."
+    return GatewayError(ErrorCode.NETWORK_ERROR, cause)

@@ -11,10 +11,9 @@ import httpx2
 from adapters import jsontext
 from adapters.base import Endpoint
 from adapters.errors import GatewayError
-from adapters.transport.failures import http_failure, reading_reply
+from adapters.transport.failures import cut_short, http_failure, reading_reply
 from adapters.transport.framing import MAX_REPLY_BYTES, ServerSentEvents, reply_too_large
-from adapters.transport.http import network_failure
-from adapters.transport.network import proxy_for, tls_context
+from adapters.transport.network import network_failure, proxy_for, tls_context
 
 Sdk = TypeVar("Sdk")
 
@@ -147,7 +146,10 @@ class SdkClient(Generic[Sdk]):
         causes = list(_causes(error))
         for kind in (GatewayError, aiohttp.ClientError, httpx2.RequestError):
             if found := next((cause for cause in causes if isinstance(cause, kind)), None):
-                return found if isinstance(found, GatewayError) else network_failure(found, self._endpoint)
+                if isinstance(found, aiohttp.ClientPayloadError):
+                    return cut_short()
+                cause = found.os_error if isinstance(found, aiohttp.ClientConnectorError) else found
+                return cause if isinstance(cause, GatewayError) else network_failure(cause, self._endpoint)
         return None
 
 

@@ -4,6 +4,7 @@ import logging
 import time
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Collection
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from adapters import jsontext
@@ -15,7 +16,7 @@ from gateway.config.settings import Settings
 from gateway.keys.key import Key
 from gateway.prices import cost_of
 from gateway.stores.keys import KeyStore
-from gateway.stores.usage import SENT_TO, Group, Logged, UsageStore, shown_request
+from gateway.stores.usage import SENT_TO, Logged, UsageStore, shown_request
 
 if TYPE_CHECKING:
     from gateway.accounting.traces import Traces
@@ -36,6 +37,7 @@ class Books:
         self._keys = keys
         self._aliases = aliases
         self._redact = redact
+        self._shown = lru_cache(256)(lambda name: redact(name)[:_LONGEST_NAME])
         self._logs_each = settings.log.format == "json"
         self._traces: Traces | None = None
         if settings.log.otel_endpoint:
@@ -45,7 +47,7 @@ class Books:
         self._day = ""
         self._models: dict[str, str] = {}
         # These outlast a write that fails.
-        self._sums: defaultdict[Group, defaultdict[str, float]] = defaultdict(lambda: defaultdict(float))
+        self._sums: defaultdict[tuple[str, ...], defaultdict[str, float]] = defaultdict(lambda: defaultdict(float))
         self._spent = Counter[str]()
         self._settled: list[str] = []
         self._rows = deque[Logged](maxlen=settings.log.max_requests)
@@ -109,14 +111,13 @@ class Books:
         self.metrics.count(model, ticket, counts_tokens=not is_hit)
         if self._traces:
             self._traces.add(ticket, self._label(ticket.model))
-        costs = [charge.cost for charge in ticket.charges]
         return Logged(
             ticket.origin.id,
             ticket.began,
             key.id if key else "",
             key.name if key else "",
             ticket.kind,
-            self._models.get(ticket.model) or self._redact(ticket.model)[:_LONGEST_NAME],
+            self._shown(ticket.model),
             model if start else None,
             ticket.code,
             start.cache if start else None,
@@ -124,9 +125,9 @@ class Books:
             ticket.first_token_seconds,
             min(abs(usage.prompt_tokens), _MOST_TOKENS) if usage else None,
             min(abs(usage.completion_tokens), _MOST_TOKENS) if usage else None,
-            None if None in costs else sum(filter(None, costs)),
+            _cost_of_all(ticket.charges) if ticket.charges else 0,
             " ".join(ticket.sent_to),
-            *self._texts(ticket),
+            *(self._texts(ticket) if ticket.texts else (None, None)),
         )
 
     def _charge(self, charge: Charge) -> None:
@@ -143,11 +144,11 @@ class Books:
             self._spent[charge.key.id] += charge.cost  # type: ignore[assignment]
 
     def _sums_of(self, model: str, key: Key | None) -> defaultdict[str, float]:
-        return self._sums[Group(self._day, model, key.id, key.name) if key else Group(self._day, model, "", "")]
+        return self._sums[(self._day, model, key.id, key.name) if key else (self._day, model, "", "")]
 
     def _label(self, name: str) -> str:
         if name not in self._models and len(self._models) < _MOST_MODELS_A_DAY:
-            self._models[name] = self._redact(name)[:_LONGEST_NAME]
+            self._models[name] = self._shown(name)
         return self._models.get(name, "other")
 
     def _label_of_failure(self, ticket: Ticket) -> str:
@@ -161,3 +162,8 @@ class Books:
             return None, None
         prompt = "\n\n".join(f"{type(one).__name__.removesuffix('Message')}: {one.text}" for one in request.messages)
         return self._redact(prompt)[-_LONGEST_TEXT:], self._redact("".join(ticket.texts[1]))[:_LONGEST_TEXT]
+
+
+def _cost_of_all(charges: list[Charge]) -> float | None:
+    costs = [charge.cost for charge in charges]
+    return None if None in costs else sum(filter(None, costs))

@@ -34,6 +34,9 @@ class Fields:
     def peek(self, name: str) -> Any:
         return self._values.get(name)
 
+    def names(self) -> list[str]:
+        return list(self._values)
+
     def take(self, name: str, kind: type[T]) -> T | None:
         value: T | None = self.take_either(name, kind)
         return value
@@ -74,7 +77,7 @@ class Fields:
 
     def rest(self, **inner: "Fields") -> Json:
         """What was not taken, with what was not taken from each `inner` object under its name."""
-        rest = {name: value for name, value in self._values.items() if value is not None}
+        rest = {name: value for name, value in self._values.items() if value is not None} if self._values else {}
         for name, fields in inner.items():
             if unknown := fields.rest():
                 rest[name] = unknown

@@ -2,7 +2,6 @@
 
 import base64
 import hmac
-from collections.abc import Iterator
 from contextlib import suppress
 
 from starlette.types import ASGIApp, Receive, Scope, Send
@@ -26,6 +25,7 @@ class KeyCheck:
         self._keyring = keyring
         self._rates = rates
         self._server_key = server_key.encode() if server_key else None
+        self._server_caller = hash_of(self._server_key or b"")
         self._keyless = None if server_key else keyless
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -51,13 +51,14 @@ class KeyCheck:
 
     def _admit(self, scope: Scope, keys: dict[str, Key]) -> Key | None:
         for offered in offered_keys(scope):
-            if key := keys.get(hash_of(offered)):
+            if keys and (key := keys.get(hash_of(offered))):
                 self._keyring.of(key.id)
                 if (needed := _needed(scope)) and not key.has(needed):
                     raise GatewayError(ErrorCode.PERMISSION_DENIED, f"The key '{key.name}' lacks the scope '{needed}'.")
                 scope["caller"] = key.id
                 return key
             if self._server_key and hmac.compare_digest(offered, self._server_key):
+                scope["caller"] = self._server_caller
                 return None
         which = "the server's HOBGATE_API_KEY" if self._server_key else "one from `hobgate keys create`"
         message = f"The key is missing or wrong. Send {which} as `Authorization: Bearer KEY`."
@@ -66,7 +67,7 @@ class KeyCheck:
 
 def caller_of(scope: Scope) -> str:
     """Tells clients apart by the key that they send, checked or not, without holding it."""
-    return scope.get("caller") or hash_of(next(offered_keys(scope), b""))
+    return scope.get("caller") or hash_of(next(iter(offered_keys(scope)), b""))
 
 
 def _needed(scope: Scope) -> Right | None:
@@ -80,12 +81,14 @@ def _needed(scope: Scope) -> Right | None:
     return "agent" if path.startswith("/agent/") and not changes_skills else "admin"
 
 
-def offered_keys(scope: Scope) -> Iterator[bytes]:
+def offered_keys(scope: Scope) -> list[bytes]:
+    offered = []
     scheme, _, value = (header(scope, b"authorization") or "").partition(" ")
     if scheme.lower() == "bearer":
-        yield value.strip().encode("latin-1")
+        offered.append(value.strip().encode("latin-1"))
     elif scheme.lower() == "basic":
         with suppress(ValueError):
-            yield base64.b64decode(value).partition(b":")[2]
+            offered.append(base64.b64decode(value).partition(b":")[2])
     if key := header(scope, b"x-api-key"):
-        yield key.encode("latin-1")
+        offered.append(key.encode("latin-1"))
+    return offered

@@ -1,6 +1,6 @@
 """Refuses requests from other sites' pages, and answers CORS for the origins that the user allows."""
 
-from collections.abc import Iterable
+from collections.abc import Awaitable, Iterable
 
 from starlette.middleware.cors import CORSMiddleware
 from starlette.types import ASGIApp, Receive, Scope, Send
@@ -25,11 +25,11 @@ class OriginCheck:
             expose_headers=_EXPOSED,
         )
 
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+    def __call__(self, scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
         origin = header(scope, b"origin")
         if origin is None or origin.partition("://")[2] == header(scope, b"host"):
-            return await self._app(scope, receive, send)
+            return self._app(scope, receive, send)
         if self._cors.is_allowed_origin(origin):
-            return await self._cors(scope, receive, send)
+            return self._cors(scope, receive, send)
         message = f"Requests from pages at '{origin}' are refused. To allow them, add it to HOBGATE_ALLOWED_ORIGINS."
-        return await error_response(GatewayError(ErrorCode.PERMISSION_DENIED, message), scope)(scope, receive, send)
+        return error_response(GatewayError(ErrorCode.PERMISSION_DENIED, message), scope)(scope, receive, send)

@@ -19,7 +19,7 @@ class RequestId:
 
     app: ASGIApp
 
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+    def __call__(self, scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
         given = header(scope, b"x-request-id")
         request_id = given if given and _PLAIN_ID.fullmatch(given) else f"req_{random.getrandbits(96):024x}"
         scope["request_id"] = request_id
@@ -27,7 +27,7 @@ class RequestId:
         headers = [(b"x-request-id", request_id.encode())]
         if scope["path"].startswith(MESSAGES_PATH):
             headers.append((b"request-id", request_id.encode()))
-        await self.app(scope, receive, adding_headers(send, headers))
+        return self.app(scope, receive, adding_headers(send, headers))
 
 
 def adding_headers(send: Send, headers: list[tuple[bytes, bytes]]) -> Send:

@@ -1,5 +1,6 @@
 """Refuses a body that is too large, without reading more of it than needed."""
 
+from collections.abc import Awaitable
 from dataclasses import dataclass
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -14,14 +15,11 @@ MAX_BODY_BYTES = 32 * 1024 * 1024
 class SizeLimit:
     app: ASGIApp
 
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        declared = header(scope, b"content-length")
-        if declared is None:
-            await self.app(scope, _counting(receive), send)
-        elif int(declared) <= MAX_BODY_BYTES:
-            await self.app(scope, receive, send)
-        else:
-            await error_response(_too_large(), scope)(scope, receive, send)
+    def __call__(self, scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
+        if (declared := header(scope, b"content-length")) is None:
+            return self.app(scope, _counting(receive), send)
+        app = self.app if int(declared) <= MAX_BODY_BYTES else error_response(_too_large(), scope)
+        return app(scope, receive, send)
 
 
 def _counting(receive: Receive) -> Receive:

@@ -49,6 +49,8 @@ class Provider:
         """The slots that may serve `model`, in order. Raises if there is none."""
         if not self.endpoints:
             raise self._no_address(None)
+        if len(self.endpoints) == 1 and UNNUMBERED in self.endpoints:
+            return [UNNUMBERED]
         named = (slot for pattern, slot in self.row.slots.items() if fnmatchcase(model.lower(), pattern))
         slot = self.profile(model).slot
         slot = next(named, None) if slot is None else slot

@@ -11,6 +11,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.types import Receive
 
 from adapters import jsontext
+from adapters.deadline import Deadline
 from adapters.errors import ErrorCode, GatewayError, invalid_input
 
 T = TypeVar("T")
@@ -52,7 +53,7 @@ async def read_json_body(receive: Receive, empty: bytes = b"") -> Any:
 async def read_body(receive: Receive) -> bytes:
     pieces = []
     try:
-        async with asyncio.timeout(UPLOAD_SECONDS):
+        with Deadline(UPLOAD_SECONDS):
             while (message := await receive())["type"] == "http.request":
                 pieces.append(message.get("body", b""))
                 if not message.get("more_body"):
@@ -74,7 +75,8 @@ def parse_body(body: bytes) -> Any:
     try:
         if not body.startswith(b'{"'):
             body = body.decode(json.detect_encoding(body)).encode()
-        _check_structure(body)
+        if body.count(b"{") + body.count(b"[") > MAX_DEPTH:
+            _check_structure(body)
         return jsontext.decode(body)
     except UnicodeError as error:
         raise invalid_input(f"The request body is not UTF-8 text: {error}.") from None

@@ -45,9 +45,8 @@ def assemble(
     slots = {
         slot: WithDeadlines(Conformed(backend, provider, shared.redact), row) for slot, backend in backends.items()
     }
-    adapter: Adapter = Retried(Failover(slots, provider, shared.health), row)
-    adapter = shared.limits[provider.prefix] = Limited(adapter, row)
-    adapter = Metered(adapter, shared.budgets, shared.ledger)
+    limited = shared.limits[provider.prefix] = Limited(Retried(Failover(slots, provider, shared.health), row), row)
+    adapter: Adapter = Metered(limited, shared.budgets, shared.ledger)
     adapter = Prompted(adapter, provider)
     adapter = Repaired(adapter, provider)
     adapter = Cached(adapter, provider, shared.cache, identify)

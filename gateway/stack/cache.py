@@ -47,14 +47,17 @@ class ResponseCache:
     async def load(self, key: str) -> list[Event] | None:
         entry = await self.store.get(key)
         try:
-            return None if entry is None else _decode(entry)
+            events = None if entry is None else _decode(entry)
+            if events and not isinstance(events[0], Start):
+                raise ValueError
+            return events
         except ValueError:
             self.store.report("An entry was damaged, and its request was sent again.")
             return None
 
     def save(self, key: str, events: list[Event]) -> None:
         start, *rest = events
-        self.store.put(key, jsontext.encode([replace(start, limits={}), *compacted(rest)]))
+        self.store.put(key, jsontext.encode([replace(start, limits={}), *(compacted(rest) if len(rest) > 3 else rest)]))
 
 
 @dataclass(frozen=True)
@@ -72,26 +75,27 @@ class Cached:
 
     async def _through_cache(self, request: ChatRequest) -> Events:
         key, target = self._key(request), f"{self.provider.prefix}:{request.model}"
-        events, status = await self._source(key, request)
-        self.cache.hits += status == "hit"
-        self.cache.misses += status == "miss"
-        async with aclosing(events):
-            # A whole reply may have joined a stream's flight, and must still fail as a whole or not at all.
-            ready = [await anext(events)] if request.options.stream else [event async for event in events]
-            for event in ready:
-                yield replace(event, cache=status, target=target) if isinstance(event, Start) else event
-            async for event in events:
+        cache, reads = self.cache, request.options.read_cache
+        if reads and (stored := await cache.load(key)):
+            cache.hits += 1
+            stored[0] = replace(stored[0], cache="hit", target=target)
+            for event in stored:
                 yield event
+            return
+        flight, status = self._flight(key, request)
+        cache.hits += status == "hit"
+        cache.misses += status == "miss"
+        async with aclosing(flight.read(whole=not request.options.stream)) as events:
+            async for event in events:
+                yield replace(event, cache=status, target=target) if type(event) is Start else event
 
-    async def _source(self, key: str, request: ChatRequest) -> tuple[Events, CacheStatus]:
+    def _flight(self, key: str, request: ChatRequest) -> tuple[Flight, CacheStatus]:
         if not request.options.read_cache:
-            return Flight(self.inner.send(request), partial(self._keep, key)).read(), "bypass"
-        if stored := await self.cache.load(key):
-            return _replayed(stored), "hit"
+            return Flight(self.inner.send(request), partial(self._keep, key)), "bypass"
         if flight := self.cache.flights.get(key):
-            return flight.read(), "hit"
+            return flight, "hit"
         flight = self.cache.flights[key] = Flight(self.inner.send(request), partial(self._land, key))
-        return flight.read(), "miss"
+        return flight, "miss"
 
     def _land(self, key: str, events: list[Event] | None) -> None:
         del self.cache.flights[key]
@@ -115,9 +119,4 @@ class Cached:
 
 
 def _without_labels(fields: Json) -> Json:
-    return {name: fields[name] for name in sorted(fields) if name not in LABELS}
-
-
-async def _replayed(events: list[Event]) -> Events:
-    for event in events:
-        yield event
+    return fields and {name: fields[name] for name in sorted(fields) if name not in LABELS}

@@ -2,19 +2,19 @@
 
 import asyncio
 import time
-from contextlib import aclosing
 
-from adapters.base import Adapter, Events
+from adapters.base import Events
 from adapters.errors import ErrorCode, GatewayError
 from adapters.kinds import Request
 from gateway.accounting.ticket import ticket_of
 from gateway.providers.row import Row
+from gateway.stack.retry import Retried
 
 
 class Limited:
     """Further calls wait in order. When the queue is full or the wait is too long, they get 429."""
 
-    def __init__(self, inner: Adapter, row: Row) -> None:
+    def __init__(self, inner: Retried, row: Row) -> None:
         self._inner = inner
         self._row = row
         self._places = asyncio.Semaphore(row.max_concurrency)
@@ -25,9 +25,13 @@ class Limited:
         await (self._wait_for_place(request) if self._places.locked() else self._places.acquire())
         self.in_hand += 1
         try:
-            async with aclosing(self._inner.send(request)) as events:
+            first, events = await self._inner.begin(request)
+            try:
+                yield first
                 async for event in events:
                     yield event
+            finally:
+                await events.aclose()
         finally:
             self.in_hand -= 1
             self._places.release()

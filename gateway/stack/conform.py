@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from adapters.base import Backend, Events
 from adapters.calls import new_call_id
 from adapters.errors import ErrorCode, GatewayError, classify_error, invalid_input
-from adapters.events import Event, Extra, Finish, Start, ToolCallDelta, ToolCallStart
+from adapters.events import Event, Extra, Finish, Start, TextDelta, ToolCallDelta, ToolCallStart
 from adapters.fit import fit_to_profile, foreign_fields
 from adapters.kinds import METHODS, EmbeddingRequest, ImageRequest, Request, TranscriptionRequest
 from adapters.request import ChatRequest, Sealed
@@ -23,6 +23,7 @@ from gateway.redaction import Redactor
 
 log = logging.getLogger(__name__)
 
+_MENDED = (ToolCallStart, ToolCallDelta, Finish)
 _LACKING = {
     EmbeddingRequest: "Hobgate has no embeddings for this provider. Use local:minilm, or another.",
     TranscriptionRequest: "Hobgate has no transcription for this provider. Use local:whisper-tiny, or another.",
@@ -56,6 +57,9 @@ class Conformed:
         try:
             async with aclosing(ask(self.inner, request)) as events:
                 async for event in events:
+                    if opened and type(event) is TextDelta:
+                        yield event
+                        continue
                     if not opened:
                         if isinstance(event, Start):
                             start = event
@@ -67,7 +71,7 @@ class Conformed:
                         yield self._completed(start, request, dropped)
                         for earlier in held:
                             yield earlier
-                    if isinstance(event, ToolCallStart | ToolCallDelta | Finish):
+                    if isinstance(event, _MENDED):
                         finished = finished or isinstance(event, Finish)
                         for mended in calls.mend(event):
                             yield mended
@@ -84,7 +88,7 @@ class Conformed:
             id=start.id or f"chatcmpl-{random.getrandbits(96):024x}",
             model=start.model or request.model,
             created=start.created or int(time.time()),
-            dropped=list(dict.fromkeys(dropped + start.dropped)),
+            dropped=list(dict.fromkeys(dropped + start.dropped)) if dropped or start.dropped else dropped,
             target=f"{self.provider.prefix}:{request.model}",
         )
 

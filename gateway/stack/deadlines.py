@@ -1,10 +1,9 @@
 """Bounds the waits for a provider."""
 
-import asyncio
-from contextlib import aclosing
 from dataclasses import dataclass
 
 from adapters.base import Adapter, Events
+from adapters.deadline import Deadline
 from adapters.errors import ErrorCode, GatewayError
 from adapters.kinds import Request
 from gateway.providers.row import Row
@@ -18,20 +17,22 @@ class WithDeadlines:
     row: Row
 
     async def send(self, request: Request) -> Events:
-        seconds, setting = self.row.first_token_timeout, "first_token_timeout"
-        async with aclosing(self.inner.send(request)) as events:
-            try:
-                async with asyncio.timeout(seconds):
-                    ready = [await anext(events)] if request.options.stream else [e async for e in events]
-                for event in ready:
-                    yield event
-                seconds, setting = self.row.idle_timeout, "idle_timeout"
-                while request.options.stream:
-                    async with asyncio.timeout(seconds):
-                        following = await anext(events, None)
-                    if following is None:
-                        return
-                    yield following
-            except TimeoutError:
-                remedy = f"Try again, or raise {self.row.timeout_env or f'`{setting}` in its row'}."
-                raise GatewayError(ErrorCode.TIMEOUT, f"No answer came for {seconds:g} s. {remedy}") from None
+        deadline, setting = Deadline(self.row.first_token_timeout), "first_token_timeout"
+        events, streams = self.inner.send(request), request.options.stream
+        try:
+            with deadline:
+                ready = [await anext(events)] if streams else [event async for event in events]
+            for event in ready:
+                yield event
+            deadline.seconds, setting = self.row.idle_timeout, "idle_timeout"
+            while streams:
+                with deadline:
+                    following = await anext(events, None)
+                if following is None:
+                    return
+                yield following
+        except TimeoutError:
+            remedy = f"Try again, or raise {self.row.timeout_env or f'`{setting}` in its row'}."
+            raise GatewayError(ErrorCode.TIMEOUT, f"No answer came for {deadline.seconds:g} s. {remedy}") from None
+        finally:
+            await events.aclose()

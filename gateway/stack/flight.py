@@ -21,11 +21,14 @@ class Flight:
         self._changed = asyncio.Event()
         self._task = asyncio.create_task(self._pump(source))
 
-    async def read(self) -> Events:
-        """Every event from the first, as it comes."""
+    async def read(self, *, whole: bool) -> Events:
+        """Every event from the first, as it comes. With `whole` they come at the end, and only if nothing failed."""
         self._readers += 1
         try:
-            position = 0
+            while whole and not self._ended:
+                self._changed.clear()
+                await self._changed.wait()
+            position = len(self._events) if whole and self._error else 0
             while position < len(self._events) or not self._ended:
                 if position < len(self._events):
                     yield self._events[position]

@@ -1,7 +1,6 @@
 """For layers that have a choice until the first event, and none after it."""
 
 from collections.abc import Awaitable, Callable
-from contextlib import aclosing
 from typing import TypeAlias, TypeVar
 
 from adapters.base import Adapter, Events
@@ -26,7 +25,10 @@ async def begin(adapter: Adapter, request: Request) -> Begun:
 async def relay(choose: Callable[[R], Awaitable[Begun]], request: R) -> Events:
     """The reply that `choose` begins."""
     first, events = await choose(request)
-    async with aclosing(events):
+    try:
         yield first
         async for event in events:
             yield event
+    except BaseException:  # `aclosing` would also close what has ended, which is felt on the hot path.
+        await events.aclose()
+        raise

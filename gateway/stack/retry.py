@@ -5,12 +5,11 @@ import random
 import time
 from dataclasses import dataclass
 
-from adapters.base import Events
 from adapters.errors import GatewayError
 from adapters.kinds import Request
 from gateway.providers.row import Row
 from gateway.stack.failover import Failover
-from gateway.stack.relay import Begun, relay
+from gateway.stack.relay import Begun
 
 _FIRST_WAIT = 0.25
 # A call that failed after this long has probably been paid for, and its client has waited enough.
@@ -22,10 +21,7 @@ class Retried:
     inner: Failover
     row: Row
 
-    def send(self, request: Request) -> Events:
-        return relay(self._begin, request)
-
-    async def _begin(self, request: Request) -> Begun:
+    async def begin(self, request: Request) -> Begun:
         began = time.monotonic()
         for attempt in range(self.row.retries * request.options.retry):
             try:

@@ -19,7 +19,7 @@ from gateway.stores.database import Database, patience, sqlite_engine
 from gateway.stores.disk import DiskStore
 from gateway.stores.knowledge import SharedKnowledgeStore
 from gateway.stores.mirror import Mirror
-from gateway.stores.plain import Schema, SqliteTables
+from gateway.stores.plain import Schema, SqliteTables, insert_all
 from gateway.stores.postgres import PostgresTables
 from gateway.stores.shelves import Shelves
 
@@ -68,9 +68,8 @@ def _copy_plain(source: SqliteTables, target: PostgresTables, schema: Schema) ->
     if source.path.exists():
         with source.transaction() as old, target.transaction() as new:
             for name in re.findall(r"CREATE TABLE (\w+)", schema.statements):
-                if rows := list(old.execute(f"SELECT * FROM {name}")):
-                    values = ", ".join(f"?{number + 1}" for number in range(len(rows[0])))
-                    new.executemany(f"INSERT INTO {name} VALUES ({values}) ON CONFLICT DO NOTHING", rows)
+                rows = list(old.execute(f"SELECT * FROM {name}"))
+                insert_all(new, f"INSERT INTO {name}", rows, "ON CONFLICT DO NOTHING")
                 counts[name] = len(rows)
             if "requests" in counts:
                 new.execute("SELECT setval(pg_get_serial_sequence('requests', 'number'), max(number)) FROM requests")

@@ -3,10 +3,13 @@
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 from adapters.errors import ErrorCode, GatewayError
+
+_ROWS_AT_ONCE = 50
 
 
 class Schema(NamedTuple):
@@ -17,7 +20,7 @@ class Schema(NamedTuple):
 
 
 class Transaction(Protocol):
-    """Parameters are written ?1, ?2 and so on."""
+    """Parameters are written ?1, ?2 and so on, or all as ?."""
 
     def execute(self, query: str, values: Sequence[Any] = ..., /) -> Iterable[Any]: ...
 
@@ -69,6 +72,14 @@ class SqliteTables:
         except (sqlite3.Error, OSError) as error:
             message = f"The database {self.path} cannot be used: {getattr(error, 'strerror', None) or error}."
             raise GatewayError(ErrorCode.INTERNAL_ERROR, message) from error
+
+
+def insert_all(db: Transaction, opening: str, rows: Sequence[Sequence[Any]], ending: str = "") -> None:
+    """In few statements. Each hands Python's lock to another thread and waits to get it back."""
+    for start in range(0, len(rows), _ROWS_AT_ONCE):
+        some = rows[start : start + _ROWS_AT_ONCE]
+        places = ", ".join([f"({', '.join('?' * len(some[0]))})"] * len(some))
+        db.execute(f"{opening} VALUES {places} {ending}", list(chain.from_iterable(some)))
 
 
 def too_new(name: object) -> GatewayError:

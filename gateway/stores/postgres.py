@@ -4,6 +4,7 @@ import re
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from itertools import count
 from typing import Any
 
 import psycopg
@@ -92,7 +93,8 @@ class _Statements:
 
 
 def _numbered(query: str) -> bytes:
-    return re.sub(r"\?(?=\d)", "$", query).encode()
+    numbers = count(1)
+    return re.sub(r"\?(\d*)", lambda place: f"${place[1] or next(numbers)}", query).encode()
 
 
 def _storable(values: Sequence[Any]) -> list[Any]:

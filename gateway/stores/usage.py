@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from adapters.request import Json
-from gateway.stores.plain import Schema, tables_in
+from gateway.stores.plain import Schema, insert_all, tables_in
 
 _KEPT = datetime.timedelta(days=731)
 COUNTS = (
@@ -68,7 +68,6 @@ SCHEMA = Schema(
 _ADD = """INSERT INTO sums VALUES (?1, ?2, ?3, ?4, ?5, ?6)
 ON CONFLICT (day, model, key_id, key, figure) DO UPDATE SET amount = sums.amount + excluded.amount"""
 _COLUMNS = ", ".join(Logged._fields)
-_LOG = f"INSERT INTO requests ({_COLUMNS}) VALUES ({', '.join(f'?{n + 1}' for n in range(len(Logged._fields)))})"
 
 
 class UsageStore:
@@ -76,11 +75,12 @@ class UsageStore:
         self._tables = tables_in(home, url, SCHEMA)
         self._most = most_requests
 
-    def add(self, sums: Mapping[Group, Mapping[str, float]], requests: Iterable[Logged]) -> None:
+    def add(self, sums: Mapping[tuple[str, ...], Mapping[str, float]], requests: Iterable[Logged]) -> None:
+        """`sums` is by the fields of `Group`."""
         with self._tables.transaction() as db:
             db.executemany(_ADD, [(*group, *figure) for group, figures in sums.items() for figure in figures.items()])
             db.execute("DELETE FROM sums WHERE day < ?1", (str(datetime.datetime.now(datetime.UTC).date() - _KEPT),))
-            db.executemany(_LOG, requests)
+            insert_all(db, f"INSERT INTO requests ({_COLUMNS})", list(requests))
             db.execute("DELETE FROM requests WHERE number <= (SELECT max(number) FROM requests) - ?1", (self._most,))
 
     def report(self, by: Sequence[str], since: str, until: str, model: str | None, key: str | None) -> Json:

@@ -17,6 +17,20 @@ from adapters.request import (
 )
 from gateway.dialects.fields import Fields
 
+_PLAIN: dict[str, type[Message]] = {"user": UserMessage, "assistant": AssistantMessage, "system": SystemMessage}
+
+
+def read_messages(fields: Fields) -> list[Message]:
+    """Most are a role and a text, and a long conversation has thousands."""
+    messages = []
+    for number, given in enumerate(fields.take("messages", list) or ()):
+        is_plain = (
+            type(given) is dict and len(given) == 2 and type(given.get("content")) is type(given.get("role")) is str
+        )
+        kind = _PLAIN.get(given["role"]) if is_plain else None
+        messages.append(kind(content=given["content"]) if kind else read_message(Fields(given, f"messages[{number}]")))
+    return messages
+
 
 def read_message(fields: Fields) -> Message:
     role = fields.require("role", str)

@@ -1,6 +1,6 @@
 """A whole reply as a `chat.completion`."""
 
-from adapters.events import ReasoningDelta, RefusalDelta, TokenLogprob, Usage
+from adapters.events import ReasoningDelta, RefusalDelta, TextDelta, TokenLogprob, Usage
 from adapters.jsontext import without_nulls
 from adapters.openai.writer import write_tool_call
 from adapters.reply import Choice, Reply
@@ -31,8 +31,8 @@ def write_usage(usage: Usage) -> Json:
         "total_tokens": usage.prompt_tokens + usage.completion_tokens,
         **usage.extra,
     }
-    read = {"cached_tokens": usage.cached_tokens, "cache_write_tokens": usage.cache_write_tokens}
-    if details := without_nulls(read):
+    if usage.cached_tokens is not None or usage.cache_write_tokens is not None:
+        details = without_nulls({"cached_tokens": usage.cached_tokens, "cache_write_tokens": usage.cache_write_tokens})
         written["prompt_tokens_details"] = usage.extra.get("prompt_tokens_details", {}) | details
     if usage.reasoning_tokens is not None:
         others = usage.extra.get("completion_tokens_details", {})
@@ -45,6 +45,9 @@ def write_logprobs(content: list[TokenLogprob] | None, refusal: list[TokenLogpro
 
 
 def _choice(choice: Choice, reply: Reply) -> Json:
+    if len(choice.events) == 1 and type(text := choice.events[0]) is TextDelta and not (text.logprobs or reply.extras):
+        plain = {"role": "assistant", "content": text.text, "refusal": None}
+        return {"index": choice.index, "message": plain, "logprobs": None, "finish_reason": choice.finish_reason}
     calls, refusal = choice.tool_calls(), choice.text(RefusalDelta) or None
     extra = reply.extra(DIALECT, "message", choice.index)
     has_other_content = calls or refusal or "function_call" in extra or "audio" in extra

@@ -1,14 +1,29 @@
 """A Chat Completions request in our vocabulary."""
 
+from collections.abc import Callable
 from typing import Any
 
 from msgspec.structs import replace
 
-from adapters.request import CallOptions, ChatRequest, OpaqueTool, ResponseFormat, Tool, ToolChoice
+from adapters.request import CallOptions, ChatRequest, Json, OpaqueTool, ResponseFormat, Tool, ToolChoice
 from gateway.dialects.fields import Fields
-from gateway.dialects.openai_chat.messages import read_message
+from gateway.dialects.openai_chat.messages import read_messages
 
 MAX_MODEL_NAME = 2048  # Bedrock's limit for an ARN, the longest kind of name.
+_PARAMETERS: dict[str, Callable[[Fields, str], Any]] = {
+    "parallel_tool_calls": lambda fields, name: fields.take(name, bool),
+    "response_format": lambda fields, name: _response_format(fields),
+    "temperature": lambda fields, name: fields.number(name, 0, 2),
+    "top_p": lambda fields, name: fields.number(name, 0, 1),
+    "seed": lambda fields, name: fields.integer(name, -(2**63)),
+    "stop": lambda fields, name: stop_texts(fields, name),
+    "presence_penalty": lambda fields, name: fields.number(name, -2, 2),
+    "frequency_penalty": lambda fields, name: fields.number(name, -2, 2),
+    "reasoning_effort": lambda fields, name: fields.take(name, str),
+    "n": lambda fields, name: fields.integer(name, 1, 128) or 1,
+    "logprobs": lambda fields, name: bool(fields.take(name, bool)),
+    "top_logprobs": lambda fields, name: fields.integer(name, 0, 20),
+}
 
 
 def read_request(body: Any, options: CallOptions) -> tuple[ChatRequest, bool]:
@@ -18,36 +33,19 @@ def read_request(body: Any, options: CallOptions) -> tuple[ChatRequest, bool]:
     """
     fields = Fields(body)
     model = model_name(fields)
-    messages = [read_message(message) for message in fields.objects("messages")]
+    messages = read_messages(fields)
     if not messages:
         raise fields.error("messages", "must hold at least one message")
-    tools = [_tool(tool) for tool in fields.objects("tools")]
     newer_limit, older_limit = fields.integer("max_completion_tokens", 1), fields.integer("max_tokens", 1)
+    spelling = "max_completion_tokens" if newer_limit else "max_tokens"
+    options = replace(options, stream=bool(fields.take("stream", bool)), max_tokens_field=spelling)
     stream_options = Fields(fields.take("stream_options", dict) or {}, "stream_options")
+    tools = [_tool(tool) for tool in fields.objects("tools")] if fields.peek("tools") is not None else []
+    given: Json = {"tool_choice": _tool_choice(fields, tools)} if fields.peek("tool_choice") is not None else {}
+    given |= {name: _PARAMETERS[name](fields, name) for name in fields.names() if name in _PARAMETERS}
+    limit = newer_limit or older_limit
     request = ChatRequest(
-        model=model,
-        messages=messages,
-        tools=tools,
-        tool_choice=_tool_choice(fields, tools),
-        parallel_tool_calls=fields.take("parallel_tool_calls", bool),
-        response_format=_response_format(fields),
-        max_tokens=newer_limit or older_limit,
-        temperature=fields.number("temperature", 0, 2),
-        top_p=fields.number("top_p", 0, 1),
-        seed=fields.integer("seed", -(2**63)),
-        stop=stop_texts(fields, "stop"),
-        presence_penalty=fields.number("presence_penalty", -2, 2),
-        frequency_penalty=fields.number("frequency_penalty", -2, 2),
-        reasoning_effort=fields.take("reasoning_effort", str),
-        n=fields.integer("n", 1, 128) or 1,
-        logprobs=bool(fields.take("logprobs", bool)),
-        top_logprobs=fields.integer("top_logprobs", 0, 20),
-        options=replace(
-            options,
-            stream=bool(fields.take("stream", bool)),
-            max_tokens_field="max_completion_tokens" if newer_limit else "max_tokens",
-        ),
-        extra=fields.rest(),
+        model=model, messages=messages, tools=tools, max_tokens=limit, options=options, extra=fields.rest(), **given
     )
     return request, bool(stream_options.take("include_usage", bool))
 

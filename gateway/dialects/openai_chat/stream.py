@@ -28,6 +28,8 @@ class ChatWriter:
     def __init__(self, include_usage: bool) -> None:
         self._include_usage = include_usage
         self._head: Json = {}
+        self._around_text: dict[int, tuple[bytes, bytes]] = {}
+        """For each choice, the bytes that a chunk of plain text has before and after it."""
         self._opened: set[int] = set()
         self._custom_calls: set[tuple[int, int]] = set()
         self._usage: Usage | None = None
@@ -36,10 +38,15 @@ class ChatWriter:
         return write_reply(Reply.of(events))
 
     def write(self, event: Event) -> bytes:
+        if type(event) is TextDelta and not event.logprobs and (around := self._around_text.get(event.choice)):
+            return on_one_line(jsontext.encode(event.text)).join(around)
         match event:
             case TextDelta():
                 logprobs = write_logprobs(event.logprobs, None)
-                return self._chunk(event.choice, {"content": event.text}, logprobs=logprobs)
+                data = self._chunk(event.choice, {"content": event.text}, logprobs=logprobs)
+                before, _, after = self._chunk(event.choice, {"content": "?"}).rpartition(b'"?"')
+                self._around_text[event.choice] = before, after
+                return data
             case ReasoningDelta():
                 return self._chunk(event.choice, {"reasoning_content": event.text})
             case RefusalDelta():
@@ -86,6 +93,7 @@ class ChatWriter:
     def _extra(self, event: Extra) -> bytes:
         if event.level == "reply":
             self._head |= event.fields
+            self._around_text.clear()
             return b""
         if event.level == "message":
             return self._chunk(event.choice, event.fields)

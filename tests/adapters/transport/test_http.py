@@ -1,0 +1,128 @@
+"""Our HTTP client, against servers that send exact bytes."""
+
+import asyncio
+import gzip
+import ssl
+from contextlib import AsyncExitStack, suppress
+
+import pytest
+import trustme
+
+from adapters.base import Endpoint
+from adapters.errors import GatewayError
+from adapters.transport.http import HttpClient, read_body
+
+OK = b"HTTP/1.1 200 OK\r\n"
+HI = OK + b"content-length: 2\r\n\r\nhi"
+ZIPPED = gzip.compress(b"hi")
+
+
+@pytest.fixture
+async def serve():
+    async with AsyncExitStack() as stack:
+
+        async def start(talk, tls=None):
+            async def handle(reader, writer):
+                with suppress(OSError, asyncio.IncompleteReadError):
+                    await talk(reader, writer)
+                writer.close()
+
+            server = await asyncio.start_server(handle, "127.0.0.1", 0, ssl=tls)
+            stack.callback(server.close)
+            return server.sockets[0].getsockname()[1]
+
+        yield start
+
+
+def answering(reply, heard, times=1):
+    async def talk(reader, writer):
+        for _ in range(times):
+            heard.append((writer.get_extra_info("peername"), await reader.readuntil(b"\r\n\r\n")))
+            writer.write(reply)
+
+    return talk
+
+
+def client_of(url, **fields):
+    return HttpClient(Endpoint(prefix="lab", base_url=url, **fields), {})
+
+
+async def get(client):
+    async with client.open("GET", client.url("a b")) as response:
+        return await read_body(response)
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        b"HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 103 Hints\r\nlink: x\r\n\r\n" + HI,
+        b"HTTP/1.0 200 OK\r\n\r\nhi",
+        OK + b"Transfer-Encoding: chunked\r\n\r\n1;x=y\r\nh\r\n1\r\ni\r\n0\r\ntrailer: 1\r\n\r\n",
+        OK + b"Content-Encoding: gzip\r\nContent-Length: %d\r\n\r\n%b" % (len(ZIPPED), ZIPPED),
+        HI + OK + b"content-length: 5\r\n\r\nother",
+    ],
+    ids=["interim", "until the end", "chunks", "gzip", "a second reply unasked"],
+)
+async def test_each_way_to_send_a_body(serve, reply):
+    client = client_of(f"http://127.0.0.1:{await serve(answering(reply, []))}")
+    assert await get(client) == b"hi"
+    await asyncio.sleep(0.05)
+    assert await get(client) == b"hi"
+
+
+@pytest.mark.parametrize(
+    ("reply", "cause"),
+    [
+        (b"", "hung up"),
+        (b"SSH-2.0\r\n", "does not speak HTTP"),
+        (OK + b"x: " + b"y" * 1_000_000, "headers are too long"),
+        (OK + b"content-length: 9\r\n\r\nhi", "broke off"),
+        (OK + b"transfer-encoding: chunked\r\n\r\n2\r\nhi\r\n", "broke off"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+async def test_a_broken_reply_is_a_retryable_error(serve, reply, cause):
+    with pytest.raises(GatewayError, match=cause) as raised:
+        await get(client_of(f"http://127.0.0.1:{await serve(answering(reply, []))}"))
+    assert raised.value.retryable
+
+
+async def test_a_connection_is_kept_and_a_large_body_arrives_whole(serve):
+    heard, body = [], bytes(range(256)) * 20_000
+    port = await serve(answering(OK + b"content-length: %d\r\n\r\n%b" % (len(body), body), heard, times=3))
+    client = client_of(f"http://me:p%40ss@127.0.0.1:{port}/v1?x=1")
+    assert [await get(client) == body for _ in range(3)] == [True] * 3
+    assert len({peer for peer, _ in heard}) == 1
+    assert heard[0][1].startswith(b"GET /v1/a%%20b?x=1 HTTP/1.1\r\nhost: 127.0.0.1:%d\r\n" % port)
+    assert b"authorization: Basic bWU6cEBzcw==" in heard[0][1]
+    with pytest.raises(GatewayError, match="no header may have"):
+        client.open("GET", client.url("a"), headers={"x": "1\r\ny: 2"})
+
+
+@pytest.mark.parametrize(("name", "is_trusted"), [("127.0.0.1", True), ("other.example", False)])
+async def test_tls_goes_through_a_proxys_tunnel_and_checks_the_name(serve, tmp_path, name, is_trusted):
+    authority, tls, heard, tunnels = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), [], []
+    authority.issue_cert(name).configure_cert(tls)
+    authority.cert_pem.write_to_path(bundle := tmp_path / "authority.pem")
+    port = await serve(answering(HI, heard, times=2), tls)
+
+    async def pipe(reader, writer):
+        while data := await reader.read(65536):
+            writer.write(data)
+
+    async def tunnel(reader, writer):
+        tunnels.append(await reader.readuntil(b"\r\n\r\n"))
+        far_reader, far_writer = await asyncio.open_connection("127.0.0.1", port)
+        writer.write(b"HTTP/1.1 200 Connection established\r\n\r\n")
+        await asyncio.gather(pipe(reader, far_writer), pipe(far_reader, writer))
+
+    proxy = {"HTTPS_PROXY": f"http://me:secret@127.0.0.1:{await serve(tunnel)}"}
+    client = client_of(f"https://127.0.0.1:{port}", remote=True, variables=proxy, ca_bundle=str(bundle))
+    if is_trusted:
+        assert [await get(client), await get(client)] == [b"hi", b"hi"]
+        assert b"proxy-authorization" not in heard[0][1]
+    else:
+        with pytest.raises(GatewayError, match="TLS with"):
+            await get(client)
+    (asked,) = tunnels
+    assert asked.startswith(b"CONNECT 127.0.0.1:%d " % port) and b"proxy-authorization: Basic bWU6c2VjcmV0" in asked
