@@ -2,7 +2,7 @@
 name: hobgate
 
 services:
-  hobgate:
+  hobgate: &hobgate
     build: .
     ports:
       - "127.0.0.1:${HOBGATE_PORT:-8484}:8484"
@@ -17,7 +17,7 @@ services:
     stop_grace_period: 30s # The server gives requests in hand 20 s.
     cap_drop: [ALL]
     security_opt: ["no-new-privileges:true"]
-    environment:
+    environment: &environment
       # Safe only while the port is published on 127.0.0.1. A key, if one is set, is still required.
       HOBGATE_NO_AUTH: "1"
 
@@ -114,7 +114,60 @@ services:
       AZURE_FOUNDRY_API_KEY_2:
       AZURE_FOUNDRY_API_KEY_3:
 
+  # docker compose --profile cluster up node worker
+  node: &node
+    <<: *hobgate
+    profiles: [cluster]
+    deploy: { replicas: 2 }
+    ports:
+      - "127.0.0.1:8485-8492:8484"
+    volumes:
+      - models:/models
+      - ${HOBGATE_DOCKER_WORKSPACE:-workspace}:/workspace
+    networks: [default, stores]
+    depends_on:
+      postgres: { condition: service_healthy }
+      valkey: { condition: service_started }
+    environment:
+      <<: *environment
+      HOBGATE_DATABASE_URL: postgresql://hobgate:${HOBGATE_DOCKER_PASSWORD:-hobgate}@postgres/hobgate
+      HOBGATE_REDIS_URL: redis://:${HOBGATE_DOCKER_PASSWORD:-hobgate}@valkey
+
+  worker:
+    <<: *node
+    command: [worker]
+    deploy: { replicas: 1 }
+    ports: []
+    healthcheck: { disable: true }
+
+  postgres:
+    image: postgres:18
+    profiles: [cluster]
+    restart: unless-stopped
+    networks: [stores]
+    volumes: ["postgres:/var/lib/postgresql"]
+    environment:
+      POSTGRES_USER: hobgate
+      POSTGRES_PASSWORD: ${HOBGATE_DOCKER_PASSWORD:-hobgate}
+    healthcheck:
+      test: [CMD, pg_isready, --host=127.0.0.1, --username=hobgate]
+      interval: 2s
+      retries: 30
+
+  valkey:
+    image: valkey/valkey:9
+    profiles: [cluster]
+    restart: unless-stopped
+    networks: [stores]
+    volumes: ["valkey:/data"]
+    command: valkey-server --appendonly yes --maxmemory 1gb --maxmemory-policy volatile-ttl --requirepass ${HOBGATE_DOCKER_PASSWORD:-hobgate}
+
+networks:
+  stores: { internal: true }
+
 volumes:
+  postgres:
+  valkey:
   state:
   models:
   workspace:

@@ -42,7 +42,7 @@ from gateway.stack.gate import Gate
 from gateway.stack.health import Health
 from gateway.stores import responses
 from gateway.stores.keys import KeyStore
-from gateway.stores.shelves import Shelves
+from gateway.stores.placement import ExpiringStores
 from gateway.suggest import did_you_mean
 
 log = logging.getLogger(__name__)
@@ -58,15 +58,15 @@ class Service:
         make_home(settings)
         self.gate = Gate(settings.server.allow_remote)
         self.redact = Redactor(_secrets(settings, providers.values()))
-        self._shelves = Shelves(settings)
-        self.cache = ResponseCache(settings.cache, self._shelves)
-        self.reasoning_store = self._shelves.store(reasoning.SHELF)
+        self._stores = ExpiringStores(settings)
+        self.cache = ResponseCache(settings.cache, self._stores)
+        self.reasoning_store = self._stores.make(reasoning.PURPOSE)
         self.health = Health()
         self.local = LocalAdapter(providers["local"].endpoints[UNNUMBERED])
         self._backends = {prefix: self._backends_of(provider) for prefix, provider in providers.items()}
-        self.responses = responses.Responses(self._shelves.store(responses.SHELF))
+        self.responses = responses.Responses(self._stores.make(responses.PURPOSE))
         self.keyring = Keyring(keys := KeyStore(settings.home, settings.database_url))
-        self.rates = Rates(self._shelves.valkey)
+        self.rates = Rates(self._stores.valkey)
         self.ledger = Ledger(Books(settings, keys, self.names.aliases, self.redact))
         self.limits: dict[str, Limited] = {}
         shared = Shared(
@@ -85,7 +85,7 @@ class Service:
         }
         self.listing = Listing(self.names, self._backends, self.gate, self.redact, settings.variables)
         self.router = self._router(Fallbacks(self.names, stacks, self.listing, self.health))
-        self.probes = Probes(self.router, self.local.library, settings, self._shelves)
+        self.probes = Probes(self.router, self.local.library, settings, self._stores)
         self.agents = AgentHost(settings, self.router, self.local.library, self.redact)
 
     @asynccontextmanager
@@ -108,7 +108,7 @@ class Service:
             # First, while its model still answers.
             await asyncio.wait([asyncio.create_task(self.agents.aclose())], timeout=30)
             backends = [backend for slots in self._backends.values() for backend in slots.values()]
-            closing = [self._shelves.aclose(), self.ledger.aclose()]
+            closing = [self._stores.aclose(), self.ledger.aclose()]
             closing += [backend.aclose() for backend in backends]
             await asyncio.wait([asyncio.create_task(close) for close in closing], timeout=15)
 

@@ -18,8 +18,8 @@ from gateway.inventory.abilities import abilities_of
 from gateway.inventory.discovery import discover, kind_of
 from gateway.keys.key import owner_of
 from gateway.routing.router import Router
-from gateway.stores.expiring import Shelf
-from gateway.stores.shelves import Shelves
+from gateway.stores.expiring import Purpose
+from gateway.stores.placement import ExpiringStores
 
 _AFTER_SUCCESS, _AFTER_PERMANENT, _AFTER_TRANSIENT = 3600, 86400, 300
 _REMOTE_SECONDS, _LOCAL_SECONDS = 30, 180
@@ -43,10 +43,10 @@ _Entry = tuple[str, Probe]
 
 
 class Probes:
-    def __init__(self, router: Router, library: Library, settings: Settings, shelves: Shelves) -> None:
+    def __init__(self, router: Router, library: Library, settings: Settings, stores: ExpiringStores) -> None:
         self._router, self._library = router, library
         self._aws = sorted(pair for pair in settings.variables.items() if pair[0].startswith("AWS_"))
-        self._store = shelves.store(Shelf("probe cache", "cache/probes", 20_000_000, _AFTER_PERMANENT))
+        self._store = stores.make(Purpose("probe cache", "cache/probes", 20_000_000, _AFTER_PERMANENT))
         self._is_open = False
         self._turns, self._own_turn = asyncio.Semaphore(_AT_ONCE), asyncio.Semaphore()
 

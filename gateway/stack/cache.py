@@ -20,8 +20,8 @@ from gateway.config.settings import CacheSettings
 from gateway.keys.key import owner_of
 from gateway.providers.provider import Provider
 from gateway.stack.flight import Flight
-from gateway.stores.expiring import Shelf
-from gateway.stores.shelves import Shelves
+from gateway.stores.expiring import Purpose
+from gateway.stores.placement import ExpiringStores
 
 FORMAT = 1
 """Part of every key. An entry is a JSON list of events."""
@@ -31,10 +31,10 @@ _decode = msgspec.json.Decoder(list[Event]).decode
 class ResponseCache:
     """The entries and the calls in flight, which all providers share."""
 
-    def __init__(self, settings: CacheSettings, shelves: Shelves) -> None:
+    def __init__(self, settings: CacheSettings, stores: ExpiringStores) -> None:
         self.settings = settings
-        self.store = shelves.store(
-            Shelf("response cache", "cache/responses", int(settings.max_mb * 1e6), settings.ttl_seconds)
+        self.store = stores.make(
+            Purpose("response cache", "cache/responses", int(settings.max_mb * 1e6), settings.ttl_seconds)
         )
         self.flights: dict[str, Flight] = {}
         self.hits = 0

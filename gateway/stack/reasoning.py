@@ -14,7 +14,7 @@ from adapters.events import Finish, ReasoningDelta, ToolCallStart
 from adapters.kinds import Request
 from adapters.request import AssistantMessage, ChatRequest, Json, Message, Sealed, ToolMessage
 from gateway.providers.provider import Provider
-from gateway.stores.expiring import ExpiringStore, Shelf
+from gateway.stores.expiring import ExpiringStore, Purpose
 
 FORMAT = 1
 """Part of every key. An entry is a `Turn` in JSON."""
@@ -29,7 +29,7 @@ class Turn(msgspec.Struct, omit_defaults=True):
     """The provider's own id and unknown fields, by the id that the client was given."""
 
 
-SHELF = Shelf("reasoning store", "cache/reasoning", 200_000_000, 7 * 86400)
+PURPOSE = Purpose("reasoning store", "cache/reasoning", 200_000_000, 7 * 86400)
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 
 import diskcache
 
-from gateway.stores.expiring import ExpiringStore, Shelf
+from gateway.stores.expiring import ExpiringStore, Purpose
 from gateway.stores.plain import insert_all
 
 T = TypeVar("T")
@@ -44,12 +44,12 @@ class _NoPickle(diskcache.Disk):  # type: ignore[misc]
 class DiskStore(ExpiringStore):
     """Reads take microseconds and run inline. All else runs on a thread."""
 
-    def __init__(self, shelf: Shelf, home: Path) -> None:
-        super().__init__(shelf)
-        self._directory = home / shelf.folder
-        self._log_bytes = min(shelf.max_bytes // 8, 4 * 1024 * 1024)  # SQLite's write-ahead log counts to the cap.
-        self._data_bytes = shelf.max_bytes - self._log_bytes
-        self._thread = ThreadPoolExecutor(1, shelf.name)
+    def __init__(self, purpose: Purpose, home: Path) -> None:
+        super().__init__(purpose)
+        self._directory = home / purpose.folder
+        self._log_bytes = min(purpose.max_bytes // 8, 4 * 1024 * 1024)  # SQLite's write-ahead log counts to the cap.
+        self._data_bytes = purpose.max_bytes - self._log_bytes
+        self._thread = ThreadPoolExecutor(1, purpose.name)
         self._cache: diskcache.Cache | None = None
         self._discarded = False
 
@@ -96,7 +96,7 @@ class DiskStore(ExpiringStore):
         value = None
         try:
             # An entry of a precious store can be large, and its store is opened only when it is first needed.
-            if self._shelf.is_precious:
+            if self._purpose.is_precious:
                 value = await self._run(lambda cache: cache.get(key))
             elif self._cache is not None:
                 value = self._cache.get(key)
@@ -112,7 +112,7 @@ class DiskStore(ExpiringStore):
 
     def _store(self, cache: diskcache.Cache, entries: dict[str, bytes]) -> bool:
         # diskcache takes three statements for each entry, so those that it would keep in its table go there at once.
-        now, ttl, largest = time.time(), self._shelf.ttl_seconds, cache.disk_min_file_size
+        now, ttl, largest = time.time(), self._purpose.ttl_seconds, cache.disk_min_file_size
         with cache.transact():
             small = [key for key, value in entries.items() if len(value) < largest]
             filed = {key for (key,) in cache._con.execute(_FILED, [json.dumps(small)])}

@@ -15,7 +15,7 @@ _FAULT_SHOWN_SECONDS = 300
 _FAULT_LOGGED_EVERY = 10
 
 
-class Shelf(NamedTuple):
+class Purpose(NamedTuple):
     """What a store is for."""
 
     name: str
@@ -30,8 +30,8 @@ class Shelf(NamedTuple):
 class ExpiringStore(ABC):
     """Writes can stall, so they are made in batches, behind the requests."""
 
-    def __init__(self, shelf: Shelf) -> None:
-        self._shelf = shelf
+    def __init__(self, purpose: Purpose) -> None:
+        self._purpose = purpose
         self._pending: dict[str, bytes] = {}
         self._pending_bytes = 0
         self._writing: dict[str, bytes] = {}
@@ -49,13 +49,13 @@ class ExpiringStore(ABC):
         self._fault, self._fault_at = fault, time.monotonic()
         if self._fault_at - self._logged_at > _FAULT_LOGGED_EVERY:
             self._logged_at = self._fault_at
-            log.warning("The %s has a fault. %s", self._shelf.name, fault)
+            log.warning("The %s has a fault. %s", self._purpose.name, fault)
 
     async def get(self, key: str) -> bytes | None:
         return self._pending.get(key) or self._writing.get(key) or await self._read(key)
 
     def put(self, key: str, value: bytes) -> None:
-        if len(value) > self._shelf.max_bytes * 7 // 8:
+        if len(value) > self._purpose.max_bytes * 7 // 8:
             self.report("An entry was larger than the size limit, and was not stored.")
         elif self._pending_bytes + len(value) > _MAX_PENDING_BYTES:
             self.report("It is not keeping up, and an entry was not stored.")
@@ -118,7 +118,7 @@ class ExpiringStore(ABC):
                 return
             self._writing, self._pending, size, self._pending_bytes = self._pending, {}, self._pending_bytes, 0
             try:
-                if not await self._write(self._writing) and self._shelf.is_precious:
+                if not await self._write(self._writing) and self._purpose.is_precious:
                     self._pending, self._refused_at = self._writing | self._pending, time.monotonic()
                     self._pending_bytes += size
             finally:

@@ -19,9 +19,9 @@ from gateway.stores.database import Database, patience, sqlite_engine
 from gateway.stores.disk import DiskStore
 from gateway.stores.knowledge import SharedKnowledgeStore
 from gateway.stores.mirror import Mirror
+from gateway.stores.placement import ExpiringStores
 from gateway.stores.plain import Schema, SqliteTables, insert_all
 from gateway.stores.postgres import PostgresTables
-from gateway.stores.shelves import Shelves
 
 _ROWS_AT_ONCE = 200
 _COPIED = [one for one in tables.metadata.sorted_tables if one is not tables.nodes]
@@ -121,14 +121,14 @@ def _storable(value: object) -> object:
 
 
 async def _copy_responses(settings: Settings) -> int:
-    old, shelves, count = DiskStore(responses.SHELF, settings.home), Shelves(settings), 0
-    new = shelves.store(responses.SHELF)
+    old, stores, count = DiskStore(responses.PURPOSE, settings.home), ExpiringStores(settings), 0
+    new = stores.make(responses.PURPOSE)
     for key in await old.keys():
         if value := await old.get(key):
             new.put(key, value)
             await new.flush()
             count += 1
-    await asyncio.gather(old.aclose(), shelves.aclose())
+    await asyncio.gather(old.aclose(), stores.aclose())
     if new.fault:
         raise invalid_input(new.fault)
     return count

@@ -10,7 +10,7 @@ from redis.asyncio import BlockingConnectionPool, Redis
 from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
 
-from gateway.stores.expiring import ExpiringStore, Shelf
+from gateway.stores.expiring import ExpiringStore, Purpose
 
 _REST_SECONDS = 1
 _SECONDS = 2
@@ -51,10 +51,10 @@ class Valkey:
 class ValkeyStore(ExpiringStore):
     """Its size is bounded by the server's own `maxmemory`."""
 
-    def __init__(self, shelf: Shelf, valkey: Valkey) -> None:
-        super().__init__(shelf)
+    def __init__(self, purpose: Purpose, valkey: Valkey) -> None:
+        super().__init__(purpose)
         self._valkey = valkey
-        self._prefix = f"hobgate:{shelf.folder}:"
+        self._prefix = f"hobgate:{purpose.folder}:"
         self._is_away = False
 
     async def open(self) -> None:
@@ -79,7 +79,7 @@ class ValkeyStore(ExpiringStore):
         async def write(client: Any) -> Any:
             batch = client.pipeline(transaction=False)
             for key, value in entries.items():
-                batch.set(self._prefix + key, value, px=max(int(self._shelf.ttl_seconds * 1000), 1))
+                batch.set(self._prefix + key, value, px=max(int(self._purpose.ttl_seconds * 1000), 1))
             return await batch.execute()
 
         return bool(await self._run(write))

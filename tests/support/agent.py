@@ -26,10 +26,9 @@ def turn(*items):
 
 
 class Agent:
-    def __init__(self, folder, provider, config="", env=None, workspace="work", flags=()):
+    def __init__(self, folder, provider, config="", env=None, workspace="work"):
         folder.mkdir(exist_ok=True)
         self.provider = provider
-        self._flags = flags
         self.workspace = (folder / workspace).resolve()
         self.workspace.mkdir(exist_ok=True)
         self._settings = {
@@ -40,7 +39,7 @@ class Agent:
         self.start()
 
     def start(self):
-        self.server = Gateway(self._folder, "--workspace", self.workspace, *self._flags, **self._settings)
+        self.server = Gateway(self._folder, "--workspace", self.workspace, **self._settings)
         self.http = self.server.http
 
     def crash_and_restart(self):

@@ -1,10 +1,17 @@
 """Puts something in every store of a server, and checks that another server has it all."""
 
+import hashlib
+import os
+import sqlite3
+from contextlib import closing
+
 from tests.support.agent import call
 from tests.support.gateway import run_command
 from tests.support.measuring import ECHO, measure, numbered
 from tests.support.needs import eventually
 
+PRICED = '[profiles."lab:paid"]\ninput_price = 0.0\noutput_price = 1000.0\n'
+STORED_WORKSPACE = "/workspace"
 _SAVE = "import os; open(os.environ['ARTIFACTS'] + '/answer.json', 'w').write('42')"
 _STEPS = call("search_files", query="otters"), call("run_python", code=_SAVE), "Found."
 
@@ -62,3 +69,27 @@ def assert_within(old, new, place):
             assert_within(*pair, f"{place}[{number}]")
     else:
         assert old == new, place
+
+
+def move_workspace(home, old, new):
+    """Make a stopped server's state that of another workspace, and keep its stored responses from expiring."""
+    ids = [hashlib.sha256(os.fsencode(path)).hexdigest()[:16] for path in (old, new)]
+    for file in [*home.glob(f"*/{ids[0]}*")]:
+        file.rename(file.with_name(file.name.replace(*ids)))
+    paths = str(old), str(new)
+    changes = {
+        "hobgate.db": [
+            *(
+                (f"{name} SET workspace = replace(workspace, ?, ?)", paths)
+                for name in ("jobs", "sessions", "session_turns")
+            ),
+            ("jobs SET executor = replace(executor, ?, ?)", ids),
+        ],
+        f"jobs/{ids[1]}-0.db": [("workflow_status SET executor_id = replace(executor_id, ?, ?)", ids)],
+        "responses/cache.db": [("Cache SET expire_time = NULL", ())],
+    }
+    for file in home.rglob("*.db"):
+        with closing(sqlite3.connect(file, isolation_level=None)) as db:
+            for change, values in changes.get(file.relative_to(home).as_posix(), ()):
+                db.execute(f"UPDATE {change}", values)
+            db.execute("VACUUM")

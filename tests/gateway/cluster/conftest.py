@@ -6,8 +6,7 @@ import pytest
 
 from tests.support.agent import Agent
 from tests.support.services import PASSWORD, Postgres, Valkey
-
-ROWS = '[profiles."lab:paid"]\ninput_price = 0.0\noutput_price = 1000.0\n'
+from tests.support.state import PRICED
 
 
 @pytest.fixture(scope="session")
@@ -32,7 +31,7 @@ def start_node(tmp_path, provider):
 
     def start(env, home=None, config=""):
         folder = tmp_path / (home or f"node-{next(numbers)}")
-        started.append(Agent(folder, provider, ROWS + config, env, workspace=tmp_path / "work"))
+        started.append(Agent(folder, provider, PRICED + config, env, workspace=tmp_path / "work"))
         return started[-1]
 
     yield start

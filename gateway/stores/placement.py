@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 from adapters.errors import missing_extra
 from gateway.config.settings import Settings
 from gateway.stores.disk import DiskStore
-from gateway.stores.expiring import ExpiringStore, Shelf
+from gateway.stores.expiring import ExpiringStore, Purpose
 
 if TYPE_CHECKING:
     from gateway.stores.valkey import Valkey
 
 
-class Shelves:
+class ExpiringStores:
     def __init__(self, settings: Settings) -> None:
         self.valkey: Valkey | None = None
         self._home = settings.home
@@ -25,13 +25,13 @@ class Shelves:
 
             self.valkey = valkey.Valkey(settings.redis_url)
 
-    def store(self, shelf: Shelf) -> ExpiringStore:
+    def make(self, purpose: Purpose) -> ExpiringStore:
         if self.valkey:
             from gateway.stores.valkey import ValkeyStore
 
-            self._stores.append(ValkeyStore(shelf, self.valkey))
+            self._stores.append(ValkeyStore(purpose, self.valkey))
         else:
-            self._stores.append(DiskStore(shelf, self._home))
+            self._stores.append(DiskStore(purpose, self._home))
         return self._stores[-1]
 
     async def aclose(self) -> None:
