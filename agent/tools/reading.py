@@ -78,6 +78,14 @@ def search_files(
     path: FolderPath = ".",
 ) -> list[str]:
     """Search the files for lines that contain a text, in any letter case."""
+    found, words = _lines_with(context, query, path), query.split()
+    if not found and context.run_id and len(words) in (2, 3):  # Small models search for "key timeout", meaning a key.
+        for word in (word for word in words if len(word) > 2):
+            found += [f'… only the word "{word}" is in {line}' for line in _lines_with(context, word, path)[:3]]
+    return found
+
+
+def _lines_with(context: Context, query: str, path: str) -> list[str]:
     found, wanted, deadline = list[str](), query.casefold(), time.monotonic() + _SEARCH_SECONDS
     for name in _files(context, path):
         if len(found) > _MOST_MATCHES or time.monotonic() > deadline:

@@ -98,3 +98,11 @@ def test_mcp_servers_become_tools_and_one_that_fails_is_reported(start_agent, tm
     assert agent.tool("own__crash", True)["failure"] == "tool_error"
     names = agent.tool("own__variables", True)["result"].split()
     assert ("GIVEN" in names, {"LAB_TOKEN", "OPENAI_API_KEY"} & set(names)) == (True, set())
+
+
+def test_a_run_whose_phrase_is_nowhere_is_told_where_its_words_are(agent):
+    run = agent.run(call("search_files", query="key marmalade"), "Found.")
+    assert json.loads(run["steps"][0]["observation"]) == [
+        '… only the word "marmalade" is in notes.txt:1: The word is marmalade.'
+    ]
+    assert agent.result("search_files", query="key marmalade") == []

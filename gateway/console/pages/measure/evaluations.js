@@ -1,6 +1,6 @@
 import { upload } from "../../core/api.js";
 import { count, dollars, percent, range, seconds, tenths } from "../../core/format.js";
-import { useAction } from "../../core/hooks.js";
+import { isOpen, useAction } from "../../core/hooks.js";
 import { html, useState } from "../../core/view.js";
 import { Badge, Field, Figures, FilePicker, Problem, Table } from "../../parts/basics.js";
 import { ModelPicker, useModels } from "../../parts/models.js";
@@ -54,15 +54,15 @@ function Results({ job }) {
     Expected: (result) => html`<div class="clipped">${result.expected}</div>`,
     "Time#": (result) => seconds(result.elapsed_s ?? 0),
   };
+  const summary = () => ({
+    Accuracy: percent(job.accuracy),
+    "95% interval": range(job.accuracy === null ? null : job.accuracy_interval, percent),
+    Right: `${count(job.correct)} of ${count(job.done)}`,
+    ...(job.judge && { "Judge's mean, of 10": tenths(job.judge.mean) }),
+    Cost: dollars(job.cost),
+  });
   return html`
-    <${Figures} of=${{
-      Model: job.model,
-      Accuracy: percent(job.accuracy),
-      "95% interval": range(job.accuracy === null ? null : job.accuracy_interval, percent),
-      Right: `${count(job.correct)} of ${count(job.done)}`,
-      ...(job.judge && { "Judge's mean, of 10": tenths(job.judge.mean) }),
-      Cost: dollars(job.cost),
-    }} />
+    <${Figures} of=${{ Model: job.model, ...(isOpen(job) ? { "Spent so far": dollars(job.spent) } : summary()) }} />
     <div class="row spread">
       <h2>Samples</h2>
       <label><input type="checkbox" onChange=${(event) => setOnlyWrong(event.target.checked)} /> Only the wrong ones</label>

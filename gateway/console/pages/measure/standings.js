@@ -1,4 +1,5 @@
 import { count, dollars, range, seconds, tenths } from "../../core/format.js";
+import { isOpen } from "../../core/hooks.js";
 import { html, useState } from "../../core/view.js";
 import { Figures, Hint, Table } from "../../parts/basics.js";
 import { Chart } from "../../parts/chart.js";
@@ -41,7 +42,7 @@ const COLUMNS = {
   "Errors#": (one) => count(one.errors),
 };
 
-function Grid({ job }) {
+function Grid({ job, models }) {
   const [open, setOpen] = useState(null);
   const tasks = [...Map.groupBy(job.results, (result) => result.index).values()];
   const cell = (model) => (results) => {
@@ -53,9 +54,8 @@ function Grid({ job }) {
     </button>`;
   };
   const columns = {
-    Task: ([first]) => first.id,
-    Category: ([first]) => first.category ?? "–",
-    ...Object.fromEntries(job.ranking.map(({ model }) => [`${model}#`, cell(model)])),
+    Task: ([first]) => html`${first.id}<p class="muted">${first.category}</p>`,
+    ...Object.fromEntries(models.map((model) => [`${model}#`, cell(model)])),
   };
   return html`
     <h2>Quality by task</h2>
@@ -64,7 +64,8 @@ function Grid({ job }) {
 }
 
 export function Standings({ job }) {
-  if (!job.ranking.length) return job.status === "running" && html`<p class="loading">Loading the first model…</p>`;
+  if (!job.done) return isOpen(job) && html`<p class="loading">Loading the first model…</p>`;
+  if (isOpen(job) || !job.ranking.length) return html`<${Grid} job=${job} models=${job.models} />`;
   const chart = (label, field, title) => {
     const shown = job.ranking.filter((one) => one[field] !== null && one.errors < one.tasks);
     return html`<${Chart} label=${label} of=${shown} config=${(colours) => qualityChart(shown, field, title, colours)} />`;
@@ -79,5 +80,5 @@ export function Standings({ job }) {
       ${chart("Quality against latency", "latency_s", "Median seconds a task")}
       ${job.ranking.some((one) => one.cost) && chart("Quality against cost", "cost", "Dollars for the suite")}
     </div>
-    <${Grid} job=${job} />`;
+    <${Grid} job=${job} models=${job.ranking.map((one) => one.model)} />`;
 }
