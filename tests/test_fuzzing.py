@@ -7,7 +7,7 @@ from types import SimpleNamespace
 from unittest.mock import Mock
 
 import msgspec
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from adapters.bridge.link import ProcessLink
@@ -69,6 +69,7 @@ FIELDS = sorted({f'"{field.encode_name}": ' for kind in KINDS for field in kind.
 
 @fuzzing
 @given(st.sampled_from(OPENINGS), pieces_of([*JSON, *FIELDS]), st.binary(max_size=3))
+@example(OPENINGS[0], ['"unknown": ', "[" * 100_000], b"")
 def test_any_line_of_a_bridge_is_a_reply_or_an_error(opening, pieces, ending):
     async def read():
         output = asyncio.StreamReader()

@@ -93,7 +93,7 @@ class ProcessLink:
             status = self._process.returncode
             message = f"{self._name} stopped unexpectedly (exit status {status})."
             raise GatewayError(ErrorCode.NETWORK_ERROR, message) from error
-        except (asyncio.LimitOverrunError, msgspec.DecodeError, UnicodeDecodeError) as error:
+        except (asyncio.LimitOverrunError, msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
             raise GatewayError(ErrorCode.PARSE_ERROR, f"{self._name} sent an unreadable line.") from error
 
     async def aclose(self) -> None:
