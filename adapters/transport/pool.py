@@ -52,7 +52,8 @@ class Pool:
 
     async def connect(self) -> Connection:
         """Raises `OSError`."""
-        first = self._proxy or self._base
+        if (first := self._proxy or self._base).scheme not in ("http", "https"):
+            raise Broken(f"Hobgate speaks HTTP to a proxy, and not {first.scheme}")
         tls = await self._tls_context() if "https" in (first.scheme, self._base.scheme) else None
         async with asyncio.timeout(self._endpoint.connect_timeout):
             connection = await _connect(first, tls if first.scheme == "https" else None)

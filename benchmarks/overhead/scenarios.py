@@ -75,7 +75,7 @@ class Crowd(Scenario):
         asked = await keep_busy(send, _new_prompts(), seconds, self.connections)
         return {
             self.title: (asked - errors + errors_before) / (time.perf_counter() - began),
-            "  and its errors": errors,
+            "Errors among those": errors,
         }
 
 

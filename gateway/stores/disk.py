@@ -51,6 +51,7 @@ class DiskStore(ExpiringStore):
         self._data_bytes = purpose.max_bytes - self._log_bytes
         self._thread = ThreadPoolExecutor(1, purpose.name)
         self._cache: diskcache.Cache | None = None
+        self._opened_as: int | None = None
         self._discarded = False
 
     @property
@@ -152,7 +153,7 @@ class DiskStore(ExpiringStore):
         if self._discarded:
             self._discarded, cache = False, None
             shutil.rmtree(self._directory, ignore_errors=True)
-        if cache is None or not (self._directory / diskcache.core.DBNAME).exists():
+        if cache is None or self._identity() != self._opened_as:  # Another process may have made it anew.
             cache = self._cache = diskcache.Cache(
                 self._directory,
                 timeout=1,
@@ -164,7 +165,13 @@ class DiskStore(ExpiringStore):
                 sqlite_journal_size_limit=self._log_bytes,
                 sqlite_wal_autocheckpoint=max(self._log_bytes // 4096, 1),
             )
+            self._opened_as = self._identity()
         return cache
+
+    def _identity(self) -> int | None:
+        with suppress(FileNotFoundError):
+            return (self._directory / diskcache.core.DBNAME).stat().st_ino
+        return None
 
     def _discard(self) -> None:
         """Have the next piece of work start from an empty folder."""

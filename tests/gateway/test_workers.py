@@ -80,3 +80,14 @@ def test_a_killed_worker_is_replaced_and_a_signal_drains_them_all(start_gateway,
         assert events_of(reply.result())[-1] == "[DONE]"
     server.process.wait(30)
     assert "Traceback" not in server.log
+
+
+def test_clearing_the_cache_reaches_every_worker_each_time(start_gateway, lab, provider):
+    server = start_gateway("--workers", "2", config=lab)
+    provider.answer(says("Hi"))
+    with on_the_second(server) as second:
+        for _ in range(3):
+            assert chat(second, "lab:m").headers["x-hobgate-cache"] == "miss"
+            eventually(lambda: second.get("/cache").json()["entries"])
+            assert chat(server.http, "lab:m").headers["x-hobgate-cache"] == "hit"
+            assert second.delete("/cache").json() == {"removed": 1}
