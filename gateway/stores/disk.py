@@ -117,8 +117,9 @@ class DiskStore(ExpiringStore):
         with cache.transact():
             small = [key for key, value in entries.items() if len(value) < largest]
             filed = {key for (key,) in cache._con.execute(_FILED, [json.dumps(small)])}
-            for key in entries.keys() - small | filed:
-                cache.set(key, entries[key], expire=ttl)
+            for key, value in entries.items():
+                if len(value) >= largest or key in filed:
+                    cache.set(key, value, expire=ttl)
             rows = [
                 (key, True, now, now + ttl, diskcache.core.MODE_RAW, entries[key]) for key in small if key not in filed
             ]
@@ -170,7 +171,7 @@ class DiskStore(ExpiringStore):
 
     def _identity(self) -> int | None:
         with suppress(FileNotFoundError):
-            return (self._directory / diskcache.core.DBNAME).stat().st_ino
+            return Path(self._directory, diskcache.core.DBNAME).stat().st_ino
         return None
 
     def _discard(self) -> None:
