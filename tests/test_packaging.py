@@ -58,6 +58,7 @@ def test_the_installed_command_serves_the_real_model(start_gateway, models_dir, 
     reply = complete(server, "default", stream=True, messages=messages)
     assert "Paris" in reply.choices[0].message.content
     assert "/v1/chat/completions" in server.http.get("/openapi.json").json()["paths"]
+    assert all(server.http.get(path).is_success for path in ("/", "/console/app.js", "/console/vendor/LICENSES.txt"))
 
 
 def test_the_image_is_given_all_that_the_wheel_is_built_from():

@@ -27,6 +27,8 @@ def children(server, module):
 def on_the_second(server):
     """A client whose connection the second worker has taken, since the first was paused meanwhile."""
     first = psutil.Process(server.process.pid)
+    eventually(lambda: children(server, "gateway.workers") and first.status() == psutil.STATUS_SLEEPING)
+    server.http.post("/v1/chat/completions")  # By its answer, the first has given the second its orders.
     with httpx.Client(
         base_url=server.url, timeout=60, trust_env=False, limits=httpx.Limits(keepalive_expiry=60)
     ) as http:
