@@ -21,7 +21,7 @@ def services():
 def cluster(services):
     """The variables of a new, empty cluster."""
     database, valkey = (service.start().new_database() for service in services)
-    return {"HOBGATE_DATABASE_URL": database, "HOBGATE_REDIS_URL": valkey, "HOBGATE_NODE_TIMEOUT": 3}
+    return {"HOBGATE_DATABASE_URL": database, "HOBGATE_REDIS_URL": valkey}
 
 
 @pytest.fixture

@@ -5,6 +5,8 @@ import signal
 import threading
 from collections import Counter
 
+import pytest
+
 from tests.support.agent import call, modes, turn
 from tests.support.gateway import environment, launch, write_config
 from tests.support.measuring import ECHO, ended, numbered, question_of, start
@@ -14,6 +16,11 @@ from tests.support.provider import HANG, Reply
 
 APPEND = call("run_shell_command", command="echo once >> log")
 APPROVED = '[agent]\napproved_tools = ["run_shell_command"]\n'
+
+
+@pytest.fixture
+def cluster(cluster):
+    return cluster | {"HOBGATE_NODE_TIMEOUT": 3}
 
 
 def test_a_worker_takes_over_from_a_killed_node_and_a_node_from_a_killed_worker(cluster, start_node, provider, lab):

@@ -1,7 +1,6 @@
 """Every store, written through one server and read through another, on each backend and across a migration."""
 
 import json
-import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -85,6 +84,12 @@ def test_any_node_serves_any_run(cluster, start_node, provider):
         assert other.act(run, "cancel")["status"] == "cancelled"
         assert provider.caller_left.wait(15)
     provider.answer(ECHO)
-    assert measure(nodes[0].server, "/evaluations", model="lab:m", samples=numbered(40), concurrency=8)["correct"] == 40
-    assert all(int(re.search(r"requests_total\S+ (\d+)", node.http.get("/metrics").text)[1]) > 8 for node in nodes)
+    models = (f"lab:try-{number}" for number in range(100))
+
+    def is_shared():  # A sample goes to whichever node looks first.
+        job = measure(nodes[0].server, "/evaluations", model=(model := next(models)), samples=numbered(12))
+        assert job["correct"] == 12
+        return all(f'"{model}"' in node.http.get("/metrics").text for node in nodes)
+
+    eventually(is_shared, 120)
     assert error_of(nodes[0].http.get("/agent/runs/%00"))[0] in (400, 404)
