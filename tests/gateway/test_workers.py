@@ -4,7 +4,7 @@ import re
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import httpx
 import psutil
@@ -20,7 +20,11 @@ pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="Windows has one
 
 
 def children(server, module):
-    return [one for one in psutil.Process(server.process.pid).children(True) if module in one.cmdline()]
+    found = []
+    for one in psutil.Process(server.process.pid).children(True):
+        with suppress(psutil.NoSuchProcess):  # It has no command line while it starts, nor once it has ended.
+            found += [one] * (module in one.cmdline())
+    return found
 
 
 @contextmanager
