@@ -29,11 +29,7 @@ def fit_call_id(call_id: str, pattern: str) -> str:
 
 def arguments_object(call: ToolCall) -> Json:
     """The arguments of a call in the history, for a protocol that wants them as an object."""
-    try:
-        arguments = jsontext.decode(call.arguments)
-    except ValueError:
-        arguments = None
-    if not isinstance(arguments, dict):
+    if (arguments := jsontext.object_in(call.arguments)) is None:
         raise invalid_input(
             f"The arguments of the earlier call to '{call.name}' are not a JSON object, and this model takes "
             "no other form. Mend or remove that call.",

@@ -26,6 +26,15 @@ def decode(data: bytes | str) -> Any:
         raise ValueError("nested too deeply") from None
 
 
+def object_in(text: str) -> dict[str, Any] | None:
+    """None if the text is no JSON object."""
+    try:
+        value = decode(text)
+    except ValueError:
+        return None
+    return value if isinstance(value, dict) else None
+
+
 def to_text(value: Any) -> str:
     return encode(value).decode()
 

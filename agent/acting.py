@@ -131,11 +131,7 @@ class Actor:
 
 
 def arguments_of(call: ToolCall) -> Json | None:
-    try:
-        arguments = jsontext.decode(call.arguments)
-    except ValueError:
-        return None
-    return arguments if isinstance(arguments, dict) else None
+    return jsontext.object_in(call.arguments)
 
 
 def _as_text(result: object) -> str:

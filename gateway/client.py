@@ -7,6 +7,7 @@ import openai
 from openai.types.chat import ChatCompletionMessageParam
 
 from adapters.errors import ErrorCode
+from gateway.config.variables import server_address
 
 _SECONDS = 7200  # The server bounds each wait more tightly, knowing what it waits for.
 
@@ -24,7 +25,7 @@ class LLMClient:
     ) -> str:
         """Raises `openai.APIError`, whose `code` is one of `ErrorCode`."""
         url = os.environ.get("HOBGATE_URL", "").strip() or f"127.0.0.1:{os.environ.get('HOBGATE_PORT') or 8484}"
-        url = (url if "://" in url else f"http://{url}").rstrip("/").removesuffix("/v1")
+        url = server_address(url)
         messages: list[ChatCompletionMessageParam] = [{"role": "user", "content": prompt}]
         if system_instruction:
             messages.insert(0, {"role": "system", "content": system_instruction})

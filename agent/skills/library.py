@@ -1,6 +1,5 @@
 """The skills folder. Several servers may share it, so each change is made under a lock. Every method blocks."""
 
-import secrets
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -12,6 +11,7 @@ from filelock import FileLock
 from msgspec.structs import replace
 
 from adapters.errors import ErrorCode, GatewayError
+from adapters.files import replace_file
 from adapters.request import Json
 from agent.skills import distil
 from agent.skills.format import SkillFile, read_skill, write_skill
@@ -78,7 +78,7 @@ class Library:
                 decision = replace(decision, distill=False, skill=None, reason="No more skills are being distilled.")
             if decision.distill and decision.skill:
                 made, path = distil.distil(decision.skill, run, steps, tools), f"distilled/{decision.skill}/SKILL.md"
-                _write(self.folder / path, write_skill(made).encode())
+                replace_file(self.folder / path, write_skill(made).encode())
                 facts: Json = {"signature": run.signature, "tool_chain": distil.condensed(run.tool_chain)}
                 manifest.skills.append(
                     Skill(name=made.name, description=made.description, repo_url=DISTILLED, path=path, **facts)
@@ -99,7 +99,7 @@ class Library:
             for skill, files in skills:
                 shutil.rmtree(folder := (self.folder / skill.path).parent, ignore_errors=True)
                 for name, data in files.items():
-                    _write(folder / name, data)
+                    replace_file(folder / name, data)
                 manifest.skills = [*(other for other in manifest.skills if other.name != skill.name), skill]
 
     def remove(self, name: str) -> None:
@@ -124,7 +124,7 @@ class Library:
             raise GatewayError(ErrorCode.INTERNAL_ERROR, message) from None
 
     def _save(self, document: Manifest | Catalog) -> None:
-        _write(self.folder / _FILES[type(document)], msgspec.json.format(msgspec.json.encode(document)))
+        replace_file(self.folder / _FILES[type(document)], msgspec.json.format(msgspec.json.encode(document)))
 
 
 def _does_harm(skill: Skill, run: Experience, earlier: list[Experience]) -> bool:
@@ -133,9 +133,3 @@ def _does_harm(skill: Skill, run: Experience, earlier: list[Experience]) -> bool
     without = [e.status == "succeeded" for e in alike if e.is_telling and skill.name not in e.skills] or [True]
     lead = (sum(without) + 1) / (len(without) + 2) - (skill.successes + 1) / (skill.uses + 2)
     return skill.uses >= _FEWEST_USES and lead > _CLEARLY_WORSE
-
-
-def _write(file: Path, data: bytes) -> None:
-    file.parent.mkdir(parents=True, exist_ok=True)
-    (draft := file.with_name(f".{secrets.token_hex(8)}.tmp")).write_bytes(data)
-    draft.replace(file)

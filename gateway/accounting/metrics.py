@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
+from adapters.files import replace_file
 from gateway.accounting.ticket import Ticket
 
 if TYPE_CHECKING:
@@ -60,8 +61,7 @@ class Metrics:
 
     def publish(self) -> None:
         if self._own_file:
-            (draft := self._own_file.with_suffix(".tmp")).write_bytes(msgspec.json.encode(self._models))
-            draft.replace(self._own_file)
+            replace_file(self._own_file, msgspec.json.encode(self._models))
 
     def of(self, model: str) -> _Figures:
         if model not in self._models and len(self._models) >= MOST_MODELS:

@@ -118,21 +118,16 @@ class Runtime:
             | {"available": not (why := tool.obstacle(self._common)), "reason": why}
             for tool in (await self.tools()).values()
         ]
-        problems = self._problems | {one.name: one.problem for one in self._connections if one.problem}
-        sandbox = await asyncio.to_thread(lambda: self._common.sandbox.kind)
+        of_servers = {one.name: self._redact(one.problem) for one in self._connections if one.problem}
         servers = [
-            {
-                "name": one.name,
-                "tools": [tool.name for tool in one.tools],
-                "problem": one.problem and self._redact(one.problem),
-            }
+            {"name": one.name, "tools": [tool.name for tool in one.tools], "problem": of_servers.get(one.name)}
             for one in self._connections
         ]
         return {
             "data": tools,
             "servers": servers,
-            "problems": {name: self._redact(text) for name, text in problems.items()},
-            "sandbox": sandbox,
+            "problems": {name: self._redact(text) for name, text in self._problems.items()} | of_servers,
+            "sandbox": await asyncio.to_thread(lambda: self._common.sandbox.kind),
         }
 
     async def call_tool(self, name: str, arguments: Json, approve: bool, model: str, caller: str) -> Json:

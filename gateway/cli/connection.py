@@ -12,6 +12,7 @@ from adapters import jsontext
 from adapters.errors import ErrorCode, GatewayError
 from adapters.request import Json
 from gateway.config.settings import Settings
+from gateway.config.variables import server_address
 from gateway.logs import configure_logging
 from gateway.server import serving_privately
 from gateway.service import Service
@@ -21,8 +22,7 @@ _REPLY_SECONDS = 7200  # The server bounds each wait more tightly, knowing what 
 
 
 def server_url(settings: Settings) -> str:
-    url = settings.variables.get("HOBGATE_URL", f"127.0.0.1:{settings.server.port}")
-    return (url if "://" in url else f"http://{url}").rstrip("/").removesuffix("/v1")
+    return server_address(settings.variables.get("HOBGATE_URL", f"127.0.0.1:{settings.server.port}"))
 
 
 async def health_of(url: str) -> Json | None:

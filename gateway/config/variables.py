@@ -53,3 +53,8 @@ class Variables(Mapping[str, str]):
 
 def split_list(text: str) -> list[str]:
     return text.replace(",", " ").split()
+
+
+def server_address(given: str) -> str:
+    """Of a Hobgate, as people write it: with or without its scheme, and with or without /v1."""
+    return (given if "://" in given else f"http://{given}").rstrip("/").removesuffix("/v1")

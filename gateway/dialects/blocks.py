@@ -42,11 +42,7 @@ class Block:
 
     def arguments(self) -> Json | None:
         """None while they are unfinished."""
-        try:
-            value = jsontext.decode(self.text)
-        except ValueError:
-            return None
-        return value if isinstance(value, dict) else None
+        return jsontext.object_in(self.text)
 
 
 class BlockWriter(ABC):

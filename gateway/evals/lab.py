@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -21,6 +22,7 @@ from gateway.evals.requests import JudgeRequest, Rubric, UploadRequest
 from gateway.evals.runner import Method, Runner, attempt, pages
 from gateway.evals.scoring.checks import checked
 from gateway.evals.scoring.judge import USUAL_RUBRIC, judge
+from gateway.jobs.cluster import ClusterJobs
 from gateway.jobs.engine import Jobs
 from gateway.jobs.journal import Journal
 from gateway.jobs.shapes import ENDED, JobRecord, new_id
@@ -142,16 +144,14 @@ class Lab:
         job = journal.job
         method = _METHODS[job.kind](replace(self.bench, caller=job.request["caller"]), journal)
 
-        async def elsewhere(number: int) -> Result:
-            if not (text := await self._jobs.share_sample(job, number)):
-                await asyncio.Future()  # The job has ended, and is about to be stopped.
-            return msgspec.json.decode(text, type=Result)
+        # The other kinds compare models' times, which only one machine can do fairly.
+        jobs = self._jobs
+        elsewhere = (
+            partial(_on_any_node, jobs, job) if isinstance(jobs, ClusterJobs) and job.kind == "evaluation" else None
+        )
 
         async def run() -> Json:
-            # The others compare models' times, which only one machine can do fairly.
-            is_shared = self._jobs.shares_samples and job.kind == "evaluation"
-            runner = Runner(journal, self._jobs.database, method, elsewhere if is_shared else None)
-            return {"error": await runner.run(), **journal.notes}
+            return {"error": await Runner(journal, jobs.database, method, elsewhere).run(), **journal.notes}
 
         state = await journal.step("samples", run, dict)
         if (
@@ -198,3 +198,9 @@ class Lab:
         async for page in pages(self._jobs.database, batch, finished=False):
             for _, text in page:
                 yield msgspec.json.decode(text, type=Sample)
+
+
+async def _on_any_node(jobs: ClusterJobs, job: JobRecord, number: int) -> Result:
+    if not (text := await jobs.share_sample(job, number)):
+        await asyncio.Future()  # The job has ended, and is about to be stopped.
+    return msgspec.json.decode(text, type=Result)

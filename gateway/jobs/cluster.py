@@ -37,8 +37,6 @@ class ClusterJobs(Jobs):
     A side effect is claimed there first, so a node that was paused and taken for dead cannot begin one.
     """
 
-    shares_samples = True
-
     def __init__(self, url: str, settings: Settings, hooks: Hooks) -> None:
         super().__init__(Database(url), settings, f"node_{secrets.token_hex(8)}", hooks)
         self._url = url
@@ -61,6 +59,8 @@ class ClusterJobs(Jobs):
         self._tasks = [asyncio.create_task(work(), context=Context()) for work in (self._beat, self._follow_jobs)]
 
     async def share_sample(self, job: JobRecord, number: int) -> str:
+        """The result of one sample, from whichever node is free. It is empty if the job has ended."""
+
         async def enqueue() -> str:
             with SetWorkflowID(f"{job.workflow_id}/{number}"):
                 handle = await DBOS.enqueue_workflow_async(self._queue, self._sample_workflow, job.id, number)
@@ -69,10 +69,8 @@ class ClusterJobs(Jobs):
         return await outside_workflow(enqueue())
 
     def tell(self, job_id: str, event: JobEvent) -> None:
-        super().tell(job_id, event)
+        self._hear(job_id, event)
         self._news.send(job_id, event)
-        if event.kind == "status":
-            self._stirred.set()
 
     async def aclose(self) -> None:
         """The other nodes take over at once."""

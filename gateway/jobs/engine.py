@@ -48,8 +48,6 @@ class Hooks(NamedTuple):
 class Jobs(ABC):
     """What is the same on one machine and on many. Making one opens the database, so it blocks."""
 
-    shares_samples = False
-
     def __init__(self, database: Database, settings: Settings, executor: str, hooks: Hooks) -> None:
         self.database = database
         self.is_closing = False
@@ -79,10 +77,6 @@ class Jobs(ABC):
             message = f"It is {(await self.get(job_id)).status}. Only one that was cancelled or has failed can resume."
             raise GatewayError(ErrorCode.INVALID_INPUT, message, status=409)
         await self._begin(await self.get(job_id))
-
-    async def share_sample(self, job: JobRecord, number: int) -> str:
-        """The result of one sample, from whichever node is free. It is empty if the job has ended."""
-        return await self._hooks.work_on_sample(job, number)
 
     def is_here(self, job_id: str) -> bool:
         return job_id in self._journals

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from adapters.base import Adapter, Events
 from adapters.errors import ErrorCode, GatewayError, invalid_input
 from adapters.events import Event, Start, ToolCallStart
+from adapters.files import replace_file
 from adapters.kinds import Request
 from adapters.reply import compacted
 from adapters.request import Json
@@ -83,15 +84,12 @@ class Recorder:
             {name: document[name] for name in ("reply", "error") if name in document}
         )
         try:
-            self._folder.mkdir(parents=True, exist_ok=True)
             if exchange.repeat == 1:
                 self._remove_older_repeats(stem)
             with suppress(ValueError):
                 if _substance(read_exchange(file)) == _substance(msgspec.convert(document, Exchange)):
                     return
-            draft = file.with_suffix(".part")
-            draft.write_bytes(as_text(document).encode(errors="replace"))
-            draft.replace(file)
+            replace_file(file, as_text(document).encode(errors="replace"))
         except OSError as error:
             message = f"The exchange cannot be recorded in {self._folder}: {error.strerror}."
             raise GatewayError(ErrorCode.INTERNAL_ERROR, message) from error

@@ -75,8 +75,7 @@ def parse_body(body: bytes) -> Any:
     try:
         if not body.startswith(b'{"'):
             body = body.decode(json.detect_encoding(body)).encode()
-        if body.count(b"{") + body.count(b"[") > MAX_DEPTH:
-            _check_structure(body)
+        _check_structure(body)
         return jsontext.decode(body)
     except UnicodeError as error:
         raise invalid_input(f"The request body is not UTF-8 text: {error}.") from None
@@ -86,11 +85,11 @@ def parse_body(body: bytes) -> Any:
 
 def _check_structure(body: bytes) -> None:
     """Counts the brackets outside strings, with no Python step for each byte and before anything is built."""
+    if body.count(b"{") + body.count(b"[") <= MAX_DEPTH:
+        return
     if b"\\" in body:
         body = body.replace(b"\\\\", b"").replace(b'\\"', b"")
     marks = body.translate(None, _NOT_STRUCTURE).replace(b'""', b"")
-    if len(marks) <= MAX_DEPTH:
-        return
     steps = b"".join(marks.split(b'"')[::2]).translate(_STEPS)
     if MAX_DEPTH + 1 in accumulate(memoryview(steps[: 2 * MAX_CONTAINERS]).cast("b")):
         raise invalid_input(f"The request body is nested deeper than {MAX_DEPTH} levels.")

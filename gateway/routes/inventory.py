@@ -8,10 +8,9 @@ from msgspec import Meta, Struct
 from gateway.evals.requests import ModelName
 from gateway.inventory.probes import with_summary
 from gateway.inventory.survey import survey
-from gateway.middleware.keys import caller_of
 from gateway.responses import JsonResponse
 from gateway.routes.body import body_as, described
-from gateway.routes.dependencies import TheService
+from gateway.routes.dependencies import TheCaller, TheService
 
 router = APIRouter(tags=["Models"])
 
@@ -30,12 +29,12 @@ async def list_probes(service: TheService, runnable: bool = False) -> Response:
 
 
 @router.post("/probes", openapi_extra=described(ProbeRequest))
-async def run_probes(request: Request, service: TheService, force: bool = False, runnable: bool = False) -> Response:
+async def run_probes(
+    request: Request, service: TheService, caller: TheCaller, force: bool = False, runnable: bool = False
+) -> Response:
     """Probe the named models, or every one that is listed."""
     asked = await body_as(request, ProbeRequest)
-    probes = await service.probes.many(
-        asked.models, caller_of(request.scope), force=force or asked.force, deep=asked.deep
-    )
+    probes = await service.probes.many(asked.models, caller, force=force or asked.force, deep=asked.deep)
     return JsonResponse(with_summary(probes, runnable=runnable or asked.runnable))
 
 
@@ -46,13 +45,13 @@ async def clear_probes(service: TheService) -> Response:
 
 @router.get("/probes/{model:path}")
 async def read_probe(
-    model: str, request: Request, service: TheService, force: bool = False, deep: bool = False
+    model: str, service: TheService, caller: TheCaller, force: bool = False, deep: bool = False
 ) -> Response:
     """The model is probed unless a result still holds."""
-    return JsonResponse(await service.probes.one(model, caller_of(request.scope), force=force, deep=deep))
+    return JsonResponse(await service.probes.one(model, caller, force=force, deep=deep))
 
 
 @router.get("/inventory")
-async def read_inventory(request: Request, service: TheService, active: bool = False) -> Response:
+async def read_inventory(service: TheService, caller: TheCaller, active: bool = False) -> Response:
     """Unless it is `active`, no prompt is sent and no remote provider is asked."""
-    return JsonResponse(await survey(service, caller_of(request.scope), active=active))
+    return JsonResponse(await survey(service, caller, active=active))

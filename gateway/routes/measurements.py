@@ -14,10 +14,9 @@ from gateway.evals.plot import plot
 from gateway.evals.reports import as_markdown
 from gateway.evals.requests import BakeoffRequest, EvaluationRequest, ResumeRequest, SelftestRequest
 from gateway.jobs.shapes import ENDED, MEASUREMENTS, JobRecord
-from gateway.middleware.keys import caller_of
 from gateway.responses import INERT_HEADERS, JsonResponse
 from gateway.routes.body import body_as, described
-from gateway.routes.dependencies import TheOwner, TheService, own_jobs_only
+from gateway.routes.dependencies import TheCaller, TheOwner, TheService, own_jobs_only
 from gateway.routes.job_events import EventStream, follow
 from gateway.service import Service
 
@@ -50,9 +49,9 @@ def _add_routes(kind: str, asked_as: type[Any]) -> None:
     path, routes = f"/{kind}s", _BY_KIND[kind]
 
     @routes.post(path, status_code=202, name=f"start_{kind}", openapi_extra=described(asked_as))
-    async def start(request: Request, service: TheService) -> Response:
+    async def start(request: Request, service: TheService, caller: TheCaller) -> Response:
         """Returns the job at once. A `dry_run` returns its size and what it would cost."""
-        asked, caller = await body_as(request, asked_as), caller_of(request.scope)
+        asked = await body_as(request, asked_as)
         job = await asyncio.shield(service.agents.call(lambda runtime: runtime.lab.start(kind, asked, caller)))
         return JsonResponse(job) if asked.dry_run else JsonResponse(job, 202, {"location": f"{path}/{job['id']}"})
 

@@ -1,11 +1,11 @@
 """Where `auto:small` and `auto:heavy` lead. It is a file, so that every Hobgate with the same home sees it."""
 
 import logging
-import secrets
 from typing import TypeAlias
 
 import msgspec
 
+from adapters.files import replace_file
 from gateway.config.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -39,10 +39,8 @@ class Recommendation:
 
     def save(self, bakeoff: str, small: list[str], heavy: list[str]) -> None:
         """It blocks."""
-        self.folder.mkdir(parents=True, exist_ok=True)
-        draft = self._file.with_name(f".{secrets.token_hex(8)}.tmp")
-        draft.write_bytes(msgspec.json.encode(_File(bakeoff, dict(zip(AUTOMATIC, (small, heavy), strict=True)))))
-        draft.replace(self._file)
+        routes = dict(zip(AUTOMATIC, (small, heavy), strict=True))
+        replace_file(self._file, msgspec.json.encode(_File(bakeoff, routes)))
 
     def _read(self) -> Routes:
         try:

@@ -11,6 +11,7 @@ from filelock import FileLock, Timeout
 from sqlalchemy import Connection, column, func, insert, select, table
 
 from adapters.errors import invalid_input
+from adapters.files import replace_file
 from gateway.config.settings import Settings
 from gateway.jobs.shapes import ENDED
 from gateway.routing import recommendation
@@ -81,8 +82,8 @@ def _copy_files(settings: Settings, mirror: Mirror) -> None:
         mirror.push(folder.name, folder)
     mirror.push(skills.SPACE, settings.home / "skills")
     if (file := settings.home / recommendation.FILE).exists():
-        (copy := settings.copies / recommendation.SPACE).mkdir(parents=True, exist_ok=True)
-        (copy / file.name).write_bytes(file.read_bytes())
+        copy = settings.copies / recommendation.SPACE
+        replace_file(copy / file.name, file.read_bytes())
         mirror.push(recommendation.SPACE, copy)
 
 
