@@ -78,15 +78,17 @@ def search_files(
     path: FolderPath = ".",
 ) -> list[str]:
     """Search the files for lines that contain a text, in any letter case."""
-    found, words = _lines_with(context, query, path), query.split()
+    deadline = time.monotonic() + _SEARCH_SECONDS
+    found, words = _lines_with(context, query, path, deadline), query.split()
     if not found and context.run_id and len(words) in (2, 3):  # Small models search for "key timeout", meaning a key.
         for word in (word for word in words if len(word) > 2):
-            found += [f'… only the word "{word}" is in {line}' for line in _lines_with(context, word, path)[:3]]
+            lines = [line for line in _lines_with(context, word, path, deadline) if not line.startswith("… ")]
+            found += [f'… only the word "{word}" is in {line}' for line in lines[:3]]
     return found
 
 
-def _lines_with(context: Context, query: str, path: str) -> list[str]:
-    found, wanted, deadline = list[str](), query.casefold(), time.monotonic() + _SEARCH_SECONDS
+def _lines_with(context: Context, query: str, path: str, deadline: float) -> list[str]:
+    found, wanted = list[str](), query.casefold()
     for name in _files(context, path):
         if len(found) > _MOST_MATCHES or time.monotonic() > deadline:
             return [*found[:_MOST_MATCHES], "… the search stopped here. Narrow it to see more."]
