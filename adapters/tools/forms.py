@@ -19,8 +19,12 @@ TAGS = (
     "[TOOL_CALLS]",
     "<function=",
 )
-JSON_START = r'(?:\[\s*)?\{\s*"(?:name|tool|tool_name|function|type|tool_calls|arguments|parameters)"'
-FENCE = r"```\w{0,12}\s*"
+MAX_GAP_CHARACTERS = 256
+"""More white space than this, between the marks that open a call with no tag, makes it ordinary text."""
+_GAP = rf"\s{{0,{MAX_GAP_CHARACTERS}}}+"
+_FIRST_KEY = '"(?:name|tool|tool_name|function|type|tool_calls|arguments|parameters)"'
+JSON_START = rf"(?:\[{_GAP}\{{|\{{){_GAP}{_FIRST_KEY}"
+FENCE = rf"```\w{{0,12}}{_GAP}"
 
 _TAG = "|".join(map(re.escape, TAGS))
 _CLOSING = re.compile(r"\s*(?:</tool_calls?>|</function_call>|<\|/tool_call\|>|<\|eom_id\|>|$)")

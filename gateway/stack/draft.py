@@ -37,8 +37,8 @@ class Draft:
         else:
             yield event
 
-    def close(self, finish: Finish) -> None:
-        rest, written = self._scanner.end() if self._scanner else ("", [])
+    async def close(self, finish: Finish) -> None:
+        rest, written = await self._scanner.finish() if self._scanner else ("", [])
         self.choice.finish_reason = finish.reason
         self.calls = self.choice.tool_calls() + [replace(call, id=new_call_id()) for call in written]
         if self._is_single:

@@ -1,6 +1,5 @@
 """Lets only valid tool calls through. A model that makes a wrong one is told why, and asked once more."""
 
-import asyncio
 from contextlib import aclosing
 from dataclasses import dataclass
 
@@ -12,6 +11,7 @@ from adapters.events import Extra, Finish, Product, Start, Usage
 from adapters.kinds import Request
 from adapters.profile import Profile
 from adapters.request import AssistantMessage, ChatRequest, Message, ToolChoice, UserMessage
+from adapters.tools.check import find_call_problem, find_json_problem
 from adapters.tools.prompt import as_written
 from gateway.providers.provider import Provider
 from gateway.stack.draft import Draft
@@ -62,6 +62,7 @@ class _Repair:
     async def _attempt(self, request: ChatRequest, again: int | None) -> Events:
         """`again` is the choice that is being asked for a second time."""
         drafts: dict[int, Draft] = {}
+        finishes: dict[int, Finish] = {}
         async with aclosing(self._inner.send(request)) as events:
             async for event in events:
                 if isinstance(event, Usage):
@@ -75,12 +76,15 @@ class _Repair:
                         event.choice, Draft(self._request, event.choice)
                     )
                     if isinstance(event, Finish):
-                        await asyncio.to_thread(draft.close, event)
+                        finishes[event.choice] = event
                     else:
                         for ready in draft.add(event):
                             yield ready
+        # The provider's slot is free by now, so a reply that is slow to check keeps no other request waiting.
         for choice, draft in drafts.items():
-            if not (problem := await asyncio.to_thread(self._problem, draft)):
+            if choice in finishes:
+                await draft.close(finishes[choice])
+            if not (problem := await self._problem(draft)):
                 for ready in draft.release():
                     yield ready
                 continue
@@ -93,11 +97,10 @@ class _Repair:
                 async for event in second:
                     yield event
 
-    def _problem(self, draft: Draft) -> str | None:
-        from adapters.tools.check import call_problem, json_problem  # Slow to import, and this is a thread.
-
+    async def _problem(self, draft: Draft) -> str | None:
         request = self._request
-        problems = [call_problem(c, request.callable_tools) if c.kind == "function" else None for c in draft.calls]
+        tools = request.callable_tools
+        problems = [await find_call_problem(call, tools) if call.kind == "function" else None for call in draft.calls]
         if draft.choice.finish_reason in ("length", "content_filter"):
             draft.calls = [call for call, problem in zip(draft.calls, problems, strict=True) if not problem]
             return None
@@ -106,7 +109,7 @@ class _Repair:
         if request.tool_choice and request.tool_choice.mode == "required":
             return "A tool call is required, and there was none."
         if wanted := request.response_format:
-            problem = json_problem(draft.text, wanted.schema or {"type": "object"}, "response_format")
+            problem = await find_json_problem(draft.text, wanted.schema or {"type": "object"}, "response_format")
             return problem and f"The answer does not fit its schema: {problem}"
         return None
 

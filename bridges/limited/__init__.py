@@ -1,0 +1,1 @@
+"""A worker that calls Python functions under limits of processor time and memory."""

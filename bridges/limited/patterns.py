@@ -1,0 +1,43 @@
+"""Searches by a pattern that Hobgate did not write, as functions that the worker can call."""
+
+import re
+from collections.abc import Iterable
+from itertools import islice
+
+import regex
+
+
+def syntax_error(pattern: str) -> str | None:
+    try:
+        regex.compile(pattern)
+    except (regex.error, RecursionError) as error:
+        return str(error)
+    return None
+
+
+def is_found(pattern: str, text: str) -> bool:
+    return regex.search(pattern, text) is not None
+
+
+def first_span_and_count(pattern: str, text: str) -> tuple[tuple[int, int] | None, int]:
+    """Where the first match is, and how many matches there are."""
+    matches = re.finditer(pattern, text)
+    for first in islice(matches, 1):
+        return first.span(), 1 + sum(1 for _ in matches)
+    return None, 0
+
+
+def first_full_match(patterns: Iterable[str], text: str) -> int | None:
+    """The index of the first pattern that matches the whole text."""
+    return next((index for index, pattern in enumerate(patterns) if re.fullmatch(pattern, text)), None)
+
+
+def replace_matches(texts: list[str], patterns: Iterable[str], mark: str) -> list[str]:
+    """Put `mark` in place of each match that is not empty. A mark that is already in a text is left alone."""
+
+    def replace(pattern: str, text: str) -> str:
+        return mark.join(re.sub(pattern, lambda found: found[0] and mark, piece) for piece in text.split(mark))
+
+    for pattern in patterns:
+        texts = [replace(pattern, text) for text in texts]
+    return texts
