@@ -6,7 +6,9 @@ A reply is one `Start`, any number of deltas, one `Finish` for each choice, and 
 from typing import Literal, TypeAlias
 
 from msgspec import Struct
+from msgspec.structs import force_setattr
 
+from adapters.counts import optional_count, token_count
 from adapters.request import Json, Node, Sealed, ToolKind
 
 CacheStatus: TypeAlias = Literal["hit", "miss", "bypass", "replay"]
@@ -87,6 +89,8 @@ class Finish(Node, frozen=True):
 
 
 class Usage(Node, frozen=True):
+    """Token counts. Whatever an adapter passes, each becomes a possible count, or else 0 or None."""
+
     prompt_tokens: int
     """All input, with what was read from or written to the provider's prompt cache."""
     completion_tokens: int
@@ -95,6 +99,15 @@ class Usage(Node, frozen=True):
     cache_write_tokens: int | None = None
     reasoning_tokens: int | None = None
     extra: Json = {}
+
+    def __post_init__(self) -> None:
+        force_setattr(self, "prompt_tokens", token_count(self.prompt_tokens))
+        force_setattr(self, "completion_tokens", token_count(self.completion_tokens))
+        for name in ("cached_tokens", "cache_write_tokens", "reasoning_tokens"):
+            if (given := getattr(self, name)) is not None:
+                force_setattr(self, name, optional_count(given))
+        if not isinstance(self.extra, dict):
+            force_setattr(self, "extra", {})
 
 
 class Vectors(Node, frozen=True):

@@ -70,4 +70,4 @@ def embedded(request: EmbeddingRequest, start: Start, rows: list[list[float]], t
         raise invalid_input(message, "dimensions")
     yield from (start, Vectors(rows), Finish("stop"))
     if tokens is not None:
-        yield Usage(int(tokens), 0)
+        yield Usage(tokens, 0)

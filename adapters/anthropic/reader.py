@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from adapters import jsontext
 from adapters.anthropic import PROTOCOL
 from adapters.claude.blocks import Blocks
+from adapters.counts import token_count, usage_fields
 from adapters.events import Event, Extra, Finish, FinishReason, Start, Usage
 from adapters.request import Json
 from adapters.transport.failures import gave_up, reported_failure
@@ -46,7 +47,7 @@ class MessageReader:
             case "message_delta":
                 self.reason = event["delta"].get("stop_reason") or self.reason
                 self._stop_sequence = event["delta"].get("stop_sequence") or self._stop_sequence
-                self._usage |= jsontext.without_nulls(event.get("usage") or {})  # The counts are cumulative.
+                self._usage |= usage_fields(event.get("usage"))  # The counts are cumulative.
             case "message_stop":
                 self.reason, self.stopped = self.reason or "end_turn", True
             case _:
@@ -62,12 +63,12 @@ class MessageReader:
         yield Finish(_FINISH_REASONS.get(self.reason or "", "stop"))
         if usage := self._usage:
             read, written = usage.get("cache_read_input_tokens"), usage.get("cache_creation_input_tokens")
-            prompt = usage.get("input_tokens", 0) + (read or 0) + (written or 0)
-            thinking = usage.get("output_tokens_details", {}).get("thinking_tokens")
-            yield Usage(prompt, usage.get("output_tokens", 0), read, written, thinking)
+            prompt = token_count(usage.get("input_tokens")) + token_count(read) + token_count(written)
+            thinking = usage_fields(usage.get("output_tokens_details")).get("thinking_tokens")
+            yield Usage(prompt, token_count(usage.get("output_tokens")), read, written, thinking)
 
     def _open(self, message: Json, content: list[Json]) -> Iterator[Event]:
-        self._usage = jsontext.without_nulls(message.get("usage") or {})
+        self._usage = usage_fields(message.get("usage"))
         yield replace(self._start, id=str(message.get("id") or ""), model=str(message.get("model") or ""))
         for index, block in enumerate(content):
             yield from self._block(index, block)

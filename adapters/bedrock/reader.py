@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from adapters import jsontext
 from adapters.claude.blocks import Blocks
+from adapters.counts import token_count, usage_fields
 from adapters.events import Event, Finish, FinishReason, Usage
 from adapters.request import Json
 from adapters.transport.failures import cut_short, gave_up
@@ -51,10 +52,10 @@ class ConverseReader:
             raise gave_up(self._reason)
         yield from self._blocks.end()
         yield Finish(_FINISH_REASONS.get(self._reason, "stop"))
-        if usage := self._usage:
+        if usage := usage_fields(self._usage):
             read, written = usage.get("cacheReadInputTokens"), usage.get("cacheWriteInputTokens")
-            prompt = (usage.get("inputTokens") or 0) + (read or 0) + (written or 0)
-            yield Usage(prompt, usage.get("outputTokens") or 0, read, written)
+            prompt = token_count(usage.get("inputTokens")) + token_count(read) + token_count(written)
+            yield Usage(prompt, token_count(usage.get("outputTokens")), read, written)
 
     def _start_call(self, index: int, call: Json) -> Iterator[Event]:
         if call.get("type") != "server_tool_use":

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from adapters import jsontext
 from adapters.calls import new_call_id
+from adapters.counts import token_count, usage_fields
 from adapters.events import (
     Event,
     Finish,
@@ -50,7 +51,7 @@ class CandidateReader:
                 self._start, id=str(chunk.get("responseId") or ""), model=str(chunk.get("modelVersion") or "")
             )
             self._start = None
-        self._usage |= chunk.get("usageMetadata") or {}
+        self._usage |= usage_fields(chunk.get("usageMetadata"))
         if (chunk.get("promptFeedback") or {}).get("blockReason"):
             self._reasons[0] = "content_filter"
         for candidate in chunk.get("candidates") or ():
@@ -69,8 +70,8 @@ class CandidateReader:
         if usage := self._usage:
             thoughts = usage.get("thoughtsTokenCount")
             yield Usage(
-                usage.get("promptTokenCount", 0) + usage.get("toolUsePromptTokenCount", 0),
-                usage.get("candidatesTokenCount", 0) + (thoughts or 0),
+                token_count(usage.get("promptTokenCount")) + token_count(usage.get("toolUsePromptTokenCount")),
+                token_count(usage.get("candidatesTokenCount")) + token_count(thoughts),
                 cached_tokens=usage.get("cachedContentTokenCount"),
                 reasoning_tokens=thoughts,
             )

@@ -4,6 +4,7 @@ from itertools import count
 
 from adapters import jsontext
 from adapters.base import Endpoint, Events
+from adapters.counts import token_count
 from adapters.events import (
     Event,
     Finish,
@@ -96,4 +97,4 @@ def _read(document: Json, call_numbers: Iterator[int]) -> Iterator[Event]:
         yield ToolCallDelta(index, arguments if isinstance(arguments, str) else jsontext.to_text(arguments))
     if document.get("done"):
         yield Finish("length" if document.get("done_reason") == "length" else "stop")
-        yield Usage(int(document.get("prompt_eval_count") or 0), int(document.get("eval_count") or 0))
+        yield Usage(token_count(document.get("prompt_eval_count")), token_count(document.get("eval_count")))

@@ -7,6 +7,7 @@ from yarl import URL
 
 from adapters import jsontext
 from adapters.base import Endpoint, Events
+from adapters.counts import usage_fields
 from adapters.events import Start
 from adapters.kinds import EmbeddingRequest, ImageRequest, TranscriptionRequest, embedded
 from adapters.openai import media
@@ -57,7 +58,7 @@ class OpenAIAdapter:
             reply = await read_json(response)
             rows = [_floats(item["embedding"]) for item in sorted(reply["data"], key=lambda i: i.get("index") or 0)]
             start = Start(model=str(reply.get("model") or ""), limits=rate_limits(response.headers))
-            for event in embedded(request, start, rows, (reply.get("usage") or {}).get("prompt_tokens")):
+            for event in embedded(request, start, rows, usage_fields(reply.get("usage")).get("prompt_tokens")):
                 yield event
 
     async def transcribe(self, request: TranscriptionRequest) -> Events:

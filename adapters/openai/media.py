@@ -3,6 +3,7 @@
 import secrets
 from collections.abc import Iterator
 
+from adapters.counts import token_count, usage_fields
 from adapters.events import Event, Extra, Finish, Picture, Segment, Transcript, Usage
 from adapters.kinds import ImageRequest, TranscriptionRequest, Upload
 from adapters.request import Json
@@ -57,5 +58,5 @@ def read_pictures(reply: Json) -> Iterator[Event]:
 
 def _ending(rest: Json) -> Iterator[Event]:
     yield from (Extra("openai", "reply", rest), Finish("stop"))
-    if "input_tokens" in (usage := rest.get("usage") or {}):
-        yield Usage(int(usage["input_tokens"]), int(usage.get("output_tokens") or 0))
+    if "input_tokens" in (usage := usage_fields(rest.get("usage"))):
+        yield Usage(token_count(usage["input_tokens"]), token_count(usage.get("output_tokens")))

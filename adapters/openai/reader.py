@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from adapters.counts import optional_count, token_count, usage_fields
 from adapters.events import (
     Event,
     Extra,
@@ -15,7 +16,6 @@ from adapters.events import (
     TextDelta,
     Usage,
 )
-from adapters.jsontext import without_nulls
 from adapters.logprobs import read_logprobs
 from adapters.openai.sealed import PROTOCOL, sealed_in
 from adapters.openai.tool_calls import ToolCallReader
@@ -93,7 +93,7 @@ class ReplyReader:
         ):
             self._extra = extra
             events.append(Extra(PROTOCOL, "reply", extra))
-        if usage := document.get("usage"):
+        if (usage := document.get("usage")) and isinstance(usage, dict):
             self._usage = _usage(usage)
         for position, choice in enumerate(choices):
             index = position if (given := choice.get("index")) is None else int(given)
@@ -158,15 +158,18 @@ def _text(content: Any) -> str:
 
 
 def _usage(usage: Json) -> Usage:
-    extra = without_nulls(usage)
-    prompt = int(extra.pop("prompt_tokens", 0))
-    completion = int(extra.pop("completion_tokens", 0))
-    read = without_nulls(extra.pop("prompt_tokens_details", {}))
-    written = without_nulls(extra.pop("completion_tokens_details", {}))
+    extra = usage_fields(usage)
+    prompt = token_count(extra.pop("prompt_tokens", 0))
+    completion = token_count(extra.pop("completion_tokens", 0))
+    read = usage_fields(extra.pop("prompt_tokens_details", None))
+    written = usage_fields(extra.pop("completion_tokens_details", None))
     cached = read.pop("cached_tokens", extra.get("prompt_cache_hit_tokens"))
     cache_write = read.pop("cache_write_tokens", None)
-    reasoning = written.pop("reasoning_tokens", None)
-    if reasoning and extra.get("total_tokens") == prompt + completion + reasoning:
+    reasoning = optional_count(written.pop("reasoning_tokens", None))
+    total = optional_count(extra.pop("total_tokens", None))
+    if total is not None:
+        extra["total_tokens"] = total
+    if reasoning and total == prompt + completion + reasoning:
         completion += reasoning  # xAI counts reasoning apart from the completion.
     if read:
         extra["prompt_tokens_details"] = read

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from adapters.counts import optional_count, token_count, usage_fields
 from adapters.events import (
     Event,
     Finish,
@@ -53,7 +54,7 @@ class ResponseReader:
             reason = "content_filter" if is_filtered else "length"
         self.ended = True
         yield Finish(reason)
-        if usage := response.get("usage"):
+        if usage := usage_fields(response.get("usage")):
             yield _usage(usage)
 
     def read_event(self, event: Json) -> Iterator[Event]:
@@ -135,9 +136,11 @@ class ResponseReader:
 
 
 def _usage(usage: Json) -> Usage:
-    read, written = usage.get("input_tokens_details") or {}, usage.get("output_tokens_details") or {}
-    prompt, completion = int(usage.get("input_tokens") or 0), int(usage.get("output_tokens") or 0)
-    reasoning = written.get("reasoning_tokens")
-    if reasoning and usage.get("total_tokens") == prompt + completion + reasoning:
+    read = usage_fields(usage.get("input_tokens_details"))
+    written = usage_fields(usage.get("output_tokens_details"))
+    prompt = token_count(usage.get("input_tokens"))
+    completion = token_count(usage.get("output_tokens"))
+    reasoning = optional_count(written.get("reasoning_tokens"))
+    if reasoning and token_count(usage.get("total_tokens")) == prompt + completion + reasoning:
         completion += reasoning  # Some of xAI's models count reasoning apart from the output.
     return Usage(prompt, completion, read.get("cached_tokens"), read.get("cache_write_tokens"), reasoning)
