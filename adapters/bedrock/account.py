@@ -12,6 +12,7 @@ from botocore.exceptions import BotoCoreError, ClientError
 from botocore.session import Session
 from yarl import URL
 
+from adapters import delivery
 from adapters.base import Endpoint
 from adapters.errors import ErrorCode, GatewayError
 
@@ -69,7 +70,8 @@ class Account:
 async def _in_thread(work: Callable[[], T]) -> T:
     try:
         async with asyncio.timeout(_SECONDS):
-            return await asyncio.to_thread(work)
+            with delivery.not_yet_sent():
+                return await asyncio.to_thread(work)
     except TimeoutError:
         raise GatewayError(ErrorCode.TIMEOUT, f"Looking for AWS credentials took over {_SECONDS} s.") from None
     except (BotoCoreError, ClientError, OSError) as error:

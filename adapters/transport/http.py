@@ -8,7 +8,7 @@ from typing import Any, Protocol
 
 from yarl import URL
 
-from adapters import jsontext
+from adapters import delivery, jsontext
 from adapters.base import Endpoint
 from adapters.errors import invalid_input
 from adapters.transport.connection import Broken, Connection
@@ -72,7 +72,7 @@ class _Exchange:
 
     async def __aenter__(self) -> Response:
         try:
-            connection = self._connection = self._pool.take() or await self._pool.connect()
+            connection = self._connection = self._pool.take() or await self._connect()
             try:
                 await connection.ask(self._request)
                 if connection.status >= 300:
@@ -84,6 +84,10 @@ class _Exchange:
             raise network_failure(error, self._endpoint) from error
         self._request = b""
         return connection
+
+    async def _connect(self) -> Connection:
+        with delivery.not_yet_sent():
+            return await self._pool.connect()
 
     async def __aexit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> None:
         self._pool.give_back(self._connection)

@@ -8,7 +8,7 @@ from typing import Any, Generic, TypeVar
 import aiohttp
 import httpx2
 
-from adapters import jsontext
+from adapters import delivery, jsontext
 from adapters.base import Endpoint
 from adapters.errors import GatewayError
 from adapters.transport.failures import cut_short, http_failure, reading_reply
@@ -78,6 +78,17 @@ class SdkResponse:
             await self._pieces.aclose()
 
 
+class _TrackedBody(httpx2.AsyncByteStream):
+    """A body that marks its request as sent. aiohttp reads it only once it has a connection."""
+
+    def __init__(self, content: bytes) -> None:
+        self._content = content
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        delivery.mark_sent()
+        yield self._content
+
+
 class SdkClient(Generic[Sdk]):
     """An SDK's client for one endpoint, made in a thread on first use. Bounds only the wait to connect.
 
@@ -102,6 +113,7 @@ class SdkClient(Generic[Sdk]):
     @asynccontextmanager
     async def open(self, send: Callable[[Sdk], Awaitable[httpx2.Response]]) -> AsyncIterator[SdkResponse]:
         """The 2xx response that `send` gets. Whatever goes wrong while it is open is raised as `GatewayError`."""
+        delivery.mark_unsent()  # `_TrackedBody` marks the request as sent.
         sdk, _ = self._made or await self._make_once()
         try:
             response = await send(sdk)
@@ -140,6 +152,10 @@ class SdkClient(Generic[Sdk]):
         request.headers = httpx2.Headers(kept | self._headers)  # aiohttp adds the host and the length.
         wait = self._endpoint.connect_timeout
         request.extensions["timeout"] = httpx2.Timeout(None, connect=wait, pool=wait).as_dict()
+        if delivery.current.get() and request.content:
+            request.headers["content-length"] = str(len(request.content))
+            request.stream = _TrackedBody(request.content)
+            del request._content  # The transport reads the stream only of a request that has no content.
 
     def _failure(self, error: Exception) -> GatewayError | None:
         """The SDK wraps what httpx2 raises, which wraps what aiohttp raises. The innermost says most."""

@@ -5,6 +5,7 @@ from contextlib import aclosing
 from dataclasses import replace
 from urllib.parse import urljoin
 
+from adapters import delivery
 from adapters.base import Backend, Events
 from adapters.kinds import Request
 from adapters.request import ChatRequest
@@ -51,7 +52,8 @@ class Connection:
         if protocol not in self._backends:
             if error := self._provider.missing_setting(self._slot):
                 raise error
-            make = await asyncio.to_thread(self._plugins.load_protocol, protocol)
+            with delivery.not_yet_sent():
+                make = await asyncio.to_thread(self._plugins.load_protocol, protocol)
             endpoint = self._provider.endpoints[self._slot]
             if path := self._provider.row.paths.get(protocol):
                 endpoint = replace(endpoint, base_url=urljoin(endpoint.base_url, path))

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
+from adapters import delivery
 from adapters.base import Backend, Events
 from adapters.calls import new_call_id
 from adapters.errors import ErrorCode, GatewayError, classify_error, invalid_input
@@ -99,6 +100,7 @@ def _note_departure(request: Request, prefix: str) -> None:
 
 
 def ask(backend: Backend, request: Request) -> Events:
+    delivery.mark_sent()
     if isinstance(request, ChatRequest):
         return backend.chat(request)
     method: Callable[[Request], Events] | None = getattr(backend, METHODS[type(request)], None)

@@ -4,9 +4,12 @@ import secrets
 from contextlib import aclosing
 from dataclasses import dataclass
 
+from msgspec.structs import replace
+
+from adapters import delivery
 from adapters.base import Adapter, Events
 from adapters.errors import GatewayError
-from adapters.events import ReasoningDelta, TextDelta, ToolCallDelta, Usage
+from adapters.events import Event, ReasoningDelta, TextDelta, ToolCallDelta, Usage
 from adapters.kinds import EmbeddingRequest, Request
 from adapters.request import ChatRequest
 from gateway.accounting.estimate import likely_tokens
@@ -32,14 +35,17 @@ class Metered:
     async def _metered(self, request: Request, ticket: Ticket, target: Target) -> Events:
         key = ticket.key
         hold = secrets.token_hex(12) if key and key.budget is not None else None
-        usage, characters, has_begun, is_billed = None, 0, False, False
+        call = delivery.Delivery()
+        usage: Usage | None = None
+        characters = 0
+        has_begun = False
         try:
             if key and hold:
                 request = await self.budgets.reserve(key, target, request, hold)
-            is_billed = True
             async with aclosing(self.inner.send(request)) as events:
-                async for event in events:
-                    has_begun = True
+                event = await _first_event(events, call)
+                has_begun = True
+                while event is not None:
                     if isinstance(event, TextDelta | ReasoningDelta):
                         characters += len(event.text)
                     elif isinstance(event, ToolCallDelta):
@@ -47,12 +53,36 @@ class Metered:
                     elif isinstance(event, Usage):
                         usage = event
                     yield event
+                    event = await anext(events, None)
         except GatewayError:
-            is_billed = has_begun
+            call.is_sent = False  # A call that fails before its first event is not charged.
             raise
         finally:
-            if is_billed and usage is None and isinstance(request, ChatRequest | EmbeddingRequest):
-                usage = Usage(likely_tokens(request), characters // 3)  # A reply that is cut short is billed too.
-            self.ledger.add(charge := Charge(key, target, usage, is_billed, hold))
+            is_billed = has_begun or call.is_sent
+            if is_billed:
+                usage = _with_estimates(usage, request, characters)
+            charge = Charge(key, target, usage, is_billed, hold)
+            self.ledger.add(charge)
             if is_billed:
                 ticket.charges.append(charge)
+
+
+async def _first_event(events: Events, call: delivery.Delivery) -> Event | None:
+    """Wait for the reply to begin, while the layers below note on `call` whether the request has been sent."""
+    token = delivery.current.set(call)
+    try:
+        return await anext(events, None)
+    finally:
+        delivery.current.reset(token)
+
+
+def _with_estimates(usage: Usage | None, request: Request, characters: int) -> Usage | None:
+    """Estimate each count that the provider did not give, as when a reply is cut short or its usage makes no sense."""
+    if not isinstance(request, ChatRequest | EmbeddingRequest):
+        return usage
+    usage = usage or Usage(0, 0)
+    if not usage.prompt_tokens:
+        usage = replace(usage, prompt_tokens=likely_tokens(request))
+    if not usage.completion_tokens:
+        usage = replace(usage, completion_tokens=characters // 3)
+    return usage

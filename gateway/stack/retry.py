@@ -5,6 +5,7 @@ import random
 import time
 from dataclasses import dataclass
 
+from adapters import delivery
 from adapters.errors import GatewayError
 from adapters.kinds import Request
 from gateway.providers.row import Row
@@ -33,5 +34,6 @@ class Retried:
                 if time.monotonic() - began > _LAST_TRY_SECONDS:
                     raise
             backoff = min(_FIRST_WAIT * 2**attempt, self.row.max_retry_wait)
+            delivery.mark_unsent()
             await asyncio.sleep(asked + backoff * random.uniform(0.5, 1))
         return await self.inner.begin(request)
