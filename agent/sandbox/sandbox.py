@@ -2,13 +2,13 @@
 
 import asyncio
 import json
+import logging
 import os
 import shutil
 import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -17,7 +17,11 @@ from agent.sandbox import walls
 from agent.sandbox.process import Finished, run_process
 from agent.settings import AgentSettings
 
+log = logging.getLogger(__name__)
+
+_PYTHON_STARTUP = Path(__file__).resolve().with_name("startup")
 _LAUNCHER = [sys.executable, "-I", "-S", str(Path(__file__).with_name("launcher.py"))]
+_PROBE_SECONDS = 10
 _KEPT_VARIABLES = (
     "PATH",
     "LANG",
@@ -35,6 +39,7 @@ _KEPT_VARIABLES = (
 class Sandbox:
     def __init__(self, settings: AgentSettings) -> None:
         self._settings = settings
+        self._bubblewrap_refusal = ""
 
     @cached_property
     def kind(self) -> str:
@@ -47,11 +52,13 @@ class Sandbox:
     def weakness(self, policy: Policy) -> str | None:
         """Why code here must be approved even to read. It blocks."""
         if self.kind == "none":
-            return "There is no sandbox on this machine, so the code runs with your own rights, network included."
+            reason = "There is no sandbox on this machine, so the code runs with your own rights, network included."
+            return f"{reason} {self._bubblewrap_refusal}".strip()
         if (exposed := self._exposed(policy)) is None:
             return "The workspace is too large to search for secret files, so the code could read them."
         if exposed and self.kind == "landlock":
-            return f"Landlock cannot hide {exposed[0]} from the code. Installing bubblewrap mends that."
+            advice = self._bubblewrap_refusal or "Installing bubblewrap mends that."
+            return f"Landlock cannot hide {exposed[0]} from the code. {advice}"
         return None
 
     async def run(
@@ -76,10 +83,13 @@ class Sandbox:
         variables |= {"ORT_DISABLE_TELEMETRY": "1", "DO_NOT_TRACK": "1"}
         own = dict.fromkeys([artifacts, scratch], True) | dict(shared)
         try:
+            if await asyncio.to_thread(lambda: self.kind) == "landlock":
+                variables |= {"PYTHONPATH": str(_PYTHON_STARTUP), "HOBGATE_SHARED_MEMORY": str(scratch)}
             confined = await asyncio.to_thread(self._confined, command, policy, own, may_write)
             return await run_process(confined, policy.workspace, variables, on_output)
         finally:
-            await asyncio.to_thread(_tidy, scratch, artifacts)
+            # The folder of artifacts stays even when it is empty, because other calls may be using it.
+            await asyncio.to_thread(shutil.rmtree, scratch, ignore_errors=True)
 
     @cached_property
     def _toolchains(self) -> list[Path]:
@@ -106,21 +116,33 @@ class Sandbox:
         )
         plan: dict[str, object] = {"memory": self._settings.sandbox_memory_mb << 20}
         if self.kind == "bubblewrap":
-            command = walls.bubblewrap(inside, policy.workspace) + command
+            command = walls.bubblewrap(inside, policy.workspace, limit_tmp=self._bubblewrap_has_size) + command
         elif self.kind == "seatbelt":
             command = walls.seatbelt(inside) + command
         elif self.kind == "landlock":
             plan["landlock"] = {
-                "readable": [*map(str, inside.readable), "/proc"],
+                "readable": [*map(str, inside.readable), "/proc", str(_PYTHON_STARTUP)],
                 "writable": [*map(str, inside.writable), *walls.DEVICES],
                 "may_change_attributes": may_write,
             }
         return [*_LAUNCHER, json.dumps(plan), *command]
 
+    @cached_property
+    def _bubblewrap_has_size(self) -> bool:
+        """Whether bubblewrap has `--size`, which came in 0.7. Ubuntu 22.04 has 0.6.1."""
+        return "--size" in _probe(["bwrap", "--help"]).output
+
     def _has_bubblewrap(self) -> bool:
-        """Docker's default profile and Ubuntu 24.04 block one that is installed."""
-        command = walls.bubblewrap(walls.Walls(self._toolchains, [], []), Path("/"))
-        return bool(shutil.which("bwrap")) and _succeeds([*command, "/bin/sh", "-c", ":"])
+        """Try bubblewrap, and log why one that is installed fails. Docker and Ubuntu 24.04 block it by default."""
+        if sys.platform != "linux" or not shutil.which("bwrap"):
+            return False
+        inside = walls.Walls(self._toolchains, [], [])
+        command = walls.bubblewrap(inside, Path("/"), limit_tmp=self._bubblewrap_has_size)
+        status, output = _probe([*command, "/bin/sh", "-c", ":"])
+        if status != 0:
+            self._bubblewrap_refusal = f"Bubblewrap is installed, but cannot be used ({output[:300]})."
+            log.warning("%s", self._bubblewrap_refusal)
+        return status == 0
 
 
 def _has_landlock() -> bool:
@@ -132,24 +154,21 @@ def _has_landlock() -> bool:
 
 
 def _has_seatbelt() -> bool:
-    return sys.platform == "darwin" and _succeeds(
-        [*walls.seatbelt(walls.Walls(walls.toolchains(()), [], [])), "/usr/bin/true"]
-    )
-
-
-def _succeeds(command: list[str]) -> bool:
-    try:
-        return (
-            subprocess.run(
-                command, capture_output=True, timeout=10, env={"PATH": os.environ.get("PATH", "")}
-            ).returncode
-            == 0
-        )
-    except (OSError, subprocess.TimeoutExpired):
+    if sys.platform != "darwin":
         return False
+    status, output = _probe([*walls.seatbelt(walls.Walls(walls.toolchains(()), [], [])), "/usr/bin/true"])
+    if status != 0:
+        log.warning("The Seatbelt sandbox cannot be used (%s).", output[:300])
+    return status == 0
 
 
-def _tidy(scratch: Path, artifacts: Path) -> None:
-    shutil.rmtree(scratch, ignore_errors=True)
-    with suppress(OSError):
-        artifacts.rmdir()  # Only if it is empty.
+def _probe(command: list[str]) -> Finished:
+    """Run a short command. If it cannot start or does not end, the status is None and the output says why."""
+    variables = {"PATH": os.environ.get("PATH", "")}
+    try:
+        ended = subprocess.run(command, capture_output=True, timeout=_PROBE_SECONDS, env=variables)
+    except OSError as error:
+        return Finished(None, str(error))
+    except subprocess.TimeoutExpired:
+        return Finished(None, f"it did not end within {_PROBE_SECONDS} s")
+    return Finished(ended.returncode, (ended.stdout + ended.stderr).decode(errors="replace").strip())

@@ -16,10 +16,10 @@ _SYSTEM = (
         "/lib64",
         "/opt",
         "/nix",
-        "/System",
-        "/Library",
-        "/private/var/db/dyld",
     ),
+    # On macOS, /usr/bin/git and /usr/bin/python3 lead through /var/select to Xcode, which is in /Applications.
+    *("/System", "/Library", "/Applications", "/private/var/select"),
+    *(f"/private/var/db/{name}" for name in ("dyld", "timezone")),
     *(f"/etc/{name}" for name in ("alternatives", "ld.so.cache", "ld.so.conf", "ld.so.conf.d", "passwd", "group")),
     *(f"/etc/{name}" for name in ("localtime", "fonts", "ssl/certs", "ssl/openssl.cnf", "mime.types", "os-release")),
     "/sys/devices/system/cpu",
@@ -28,6 +28,7 @@ _TOOLCHAINS = (
     *(".local/lib", ".local/share/uv/python", ".local/share/uv/tools", ".local/share/mise", ".pyenv", ".nvm"),
     *(".rustup", ".cargo/registry", ".asdf", ".rbenv", ".sdkman/candidates", "go/pkg/mod"),
 )
+MAX_TMP_BYTES = 1 << 30
 DEVICES = ("/dev/null", "/dev/zero", "/dev/random", "/dev/urandom")
 
 
@@ -52,10 +53,12 @@ def toolchains(extra: Iterable[str]) -> list[Path]:
     return [path for path in dict.fromkeys(found) if not any(path != one and path.is_relative_to(one) for one in found)]
 
 
-def bubblewrap(walls: Walls, folder: Path) -> list[str]:
+def bubblewrap(walls: Walls, folder: Path, *, limit_tmp: bool = True) -> list[str]:
     """Binding the whole root would show every file and socket, so only a list is mounted."""
     command = ["bwrap", "--unshare-all", "--die-with-parent", "--cap-drop", "ALL", "--proc", "/proc", "--dev", "/dev"]
-    command += ["--size", str(1 << 30), "--tmpfs", "/tmp"]
+    if limit_tmp:
+        command += ["--size", str(MAX_TMP_BYTES)]
+    command += ["--tmpfs", "/tmp"]
     mounts = [(path, ["--ro-bind", str(path), str(path)]) for path in walls.readable]
     mounts += [(path, ["--bind", str(path), str(path)]) for path in walls.writable]
     folders = [path for path in walls.hidden if path.is_dir()]
@@ -73,6 +76,17 @@ def seatbelt(walls: Walls) -> list[str]:
     rules = ["(version 1)", "(deny default)", "(allow process-fork process-exec sysctl-read file-read-metadata)"]
     rules += ["(allow signal (target same-sandbox))", '(allow file-read* (literal "/"))']
     rules += [f'(allow file-read* file-write-data (literal "{device}"))' for device in DEVICES]
+    rules += [
+        "(allow process-info* (target same-sandbox))",
+        # A shell's process substitution and /dev/stdout go through /dev/fd, which holds only a process's own files.
+        '(allow file-read* file-write-data (subpath "/dev/fd"))',
+        # This service answers look-ups of users and groups.
+        '(allow mach-lookup (global-name "com.apple.system.opendirectoryd.libinfo"))',
+        # Python's multiprocessing needs semaphores. Shared memory is open only under the names that Python and
+        # OpenMP give it.
+        "(allow ipc-posix-sem)",
+        '(allow ipc-posix-shm (ipc-posix-name-regex #"^/(psm_[0-9a-f]+|__KMP_REGISTERED_LIB_[0-9_]+)$"))',
+    ]
     grants = [(path, "allow file-read*") for path in walls.readable]
     grants += [(path, "allow file-read* file-write*") for path in walls.writable]
     grants += [(path, "deny file-read-data file-write*") for path in walls.hidden]

@@ -1,0 +1,1 @@
+"""Holds the `sitecustomize` module that Python runs at its start under Landlock."""
