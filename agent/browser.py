@@ -3,12 +3,12 @@
 import asyncio
 import json
 import os
-import shutil
 import subprocess
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from adapters.bridge.link import child_environment, python_module
+from adapters.bridge.programs import find_program
 from adapters.request import Json
 from agent.sandbox.process import kill_all
 from agent.trace import Failure, ToolError
@@ -37,7 +37,7 @@ class Tab:
 
     async def launch(self, program: str | None, variables: Mapping[str, str]) -> None:
         """With none found, Playwright tries its own."""
-        program = program or await asyncio.to_thread(lambda: next(filter(None, map(shutil.which, _PROGRAMS)), ""))
+        program = program or await asyncio.to_thread(lambda: next(filter(None, map(find_program, _PROGRAMS)), ""))
         self.process = await asyncio.create_subprocess_exec(
             *python_module("bridges.work.browser", program, *self.hosts),
             stdin=subprocess.PIPE,

@@ -3,6 +3,8 @@
 import asyncio
 import hashlib
 import re
+import subprocess
+import sys
 from collections.abc import Mapping
 from contextlib import AsyncExitStack
 from functools import partial
@@ -12,6 +14,7 @@ from typing import Any
 import httpx2
 from mcp import Client, StdioServerParameters, types
 from mcp.client.streamable_http import streamable_http_client
+from mcp.os.win32.utilities import get_windows_executable_command
 
 from adapters.request import Json
 from agent.mcp.servers import Server, expanded
@@ -73,9 +76,13 @@ class Connection:
             return streamable_http_client(expand(server.url), http_client=await stack.enter_async_context(http))
         if not server.command:
             raise ValueError("it has neither a command nor a url")
+        command = expand(server.command)
+        arguments = list(map(expand, server.args))
+        if sys.platform == "win32":
+            await asyncio.to_thread(_check_batch_arguments, command, arguments)
         return StdioServerParameters(
-            command=expand(server.command),
-            args=list(map(expand, server.args)),
+            command=command,
+            args=arguments,
             env={name: expand(value) for name, value in server.env.items()},
             cwd=server.cwd or self._workspace,
         )
@@ -110,6 +117,19 @@ class Connection:
         if result.is_error:
             raise ToolError(Failure.TOOL_ERROR, text or "The tool reported an error.")
         return text or result.structured_content
+
+
+def _check_batch_arguments(command: str, arguments: list[str]) -> None:
+    """Refuse arguments that cmd would run as further commands. On Windows, `npx` and many others are batch files."""
+    if not get_windows_executable_command(command).lower().endswith((".bat", ".cmd")):
+        return
+    unquoted = re.sub(r'\^.|"[^"]*"?', "", subprocess.list2cmdline(arguments))
+    if operator := re.search("[&|<>]", unquoted):
+        # The argument itself may hold a key.
+        raise ValueError(
+            f"its command is a batch file, and cmd would split an argument at '{operator[0]}'. "
+            "Pass that value in `env`, or name the .exe that the batch file starts"
+        )
 
 
 async def _listed(client: Client) -> list[types.Tool]:

@@ -2,13 +2,13 @@
 
 import os
 import re
-import shutil
 import subprocess
 import tempfile
 from collections.abc import Mapping
 from pathlib import PurePosixPath
 
 from adapters.bridge.link import child_environment
+from adapters.bridge.programs import find_program
 from adapters.errors import ErrorCode, GatewayError, invalid_input
 from agent.skills.format import NAME, read_skill, write_skill
 from agent.skills.records import Skill
@@ -58,14 +58,15 @@ def fetch_skills(
 
 def _files(url: str, ref: str, variables: Mapping[str, str]) -> tuple[str, dict[PurePosixPath, bytes]]:
     """The commit, and the plain files beneath each folder that has a SKILL.md."""
-    if not shutil.which("git"):
+    program = find_program("git")
+    if not program:
         raise invalid_input("Installing a skill needs Git. Install it, and restart Hobgate.")
     environment = child_environment(variables, also=_NETWORK_VARIABLES)
     environment |= {"GIT_TERMINAL_PROMPT": "0", "GIT_ALLOW_PROTOCOL": "http:https:ssh:file"}
     with tempfile.TemporaryDirectory(prefix="hobgate-", ignore_cleanup_errors=True) as folder:
 
         def git(*arguments: str) -> bytes:
-            command = ["git", "-c", f"core.hooksPath={os.devnull}", "--git-dir", folder, *arguments]
+            command = [program, "-c", f"core.hooksPath={os.devnull}", "--git-dir", folder, *arguments]
             try:
                 return subprocess.run(
                     command, env=environment, input=b"", capture_output=True, timeout=_SECONDS, check=True

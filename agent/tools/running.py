@@ -3,6 +3,7 @@
 import asyncio
 import re
 import shutil
+import subprocess
 import sys
 from collections.abc import Mapping
 from pathlib import Path
@@ -18,7 +19,10 @@ _LONGEST_CODE = 30_000  # Four bytes each fit in one argument on Linux.
 _LONGEST_SECONDS = 600
 Code = Annotated[str, Field(min_length=1, max_length=_LONGEST_CODE)]
 Seconds = Annotated[float, Field(gt=0, le=_LONGEST_SECONDS, description="Seconds until it is stopped.")]
-_SHELL = ["cmd", "/d", "/c"] if sys.platform == "win32" else [shutil.which("bash") or "/bin/sh", "-c"]
+MAX_CMD_CHARACTERS = 8000  # cmd.exe takes 8,191, its own path and options included.
+MAX_WINDOWS_COMMAND_CHARACTERS = 32_766
+_WINDOWS_SHELL = Path(__file__).parents[1] / "sandbox" / "windows_shell.py"
+_POSIX_SHELL = shutil.which("bash") or "/bin/sh"
 _CAUSES = [
     (r"JSONDecodeError", Failure.JSON_ERROR, "Look at the text first: it is not valid JSON."),
     (r"ModuleNotFoundError|command not found|is not recognized as", Failure.COMMAND_MISSING, "Use what is installed."),
@@ -37,6 +41,8 @@ async def run_checked(
     context: Context, command: list[str], seconds: float | None, *, may_write: bool, shared: Mapping[Path, bool] = {}
 ) -> Json:
     """Its exit code and output. A failure is raised, with its likely class."""
+    if sys.platform == "win32" and len(subprocess.list2cmdline(command)) > MAX_WINDOWS_COMMAND_CHARACTERS:
+        raise ToolError(Failure.TOOL_ERROR, "The code is too long for Windows to start.", "Run it in smaller parts.")
     printed: list[str] = []
 
     def on_output(text: str) -> None:
@@ -65,6 +71,20 @@ async def run_checked(
     return result
 
 
+def _in_shell(command: str) -> list[str]:
+    """Return the arguments that run the whole command, as it is written, in this system's shell."""
+    if sys.platform != "win32":
+        return [_POSIX_SHELL, "-c", command]
+    command = command.strip()
+    if "\n" in command or "\r" in command:
+        message = "Windows' cmd would run only the first line of this command."
+        raise ToolError(Failure.PARSE_ERROR, message, "Join the lines with &&, or use run_python.")
+    if len(command) > MAX_CMD_CHARACTERS:
+        message = f"A command on Windows can have at most {MAX_CMD_CHARACTERS:,} characters."
+        raise ToolError(Failure.PARSE_ERROR, message, "Run it in smaller parts, or use run_python.")
+    return [sys.executable, "-I", "-S", str(_WINDOWS_SHELL), command]
+
+
 def _shell_reason(context: Context, arguments: Json) -> str:
     return f"A shell command can change the workspace. {context.sandbox.weakness(context.policy) or ''}".strip()
 
@@ -84,7 +104,7 @@ def _python_reason(context: Context, arguments: Json) -> str | None:
 )
 async def run_shell_command(context: Context, command: Code, timeout: Seconds = 120) -> Json:  # noqa: ASYNC109
     """Run a shell command in the workspace, with no network."""
-    return await run_checked(context, [*_SHELL, command], timeout, may_write=True)
+    return await run_checked(context, _in_shell(command), timeout, may_write=True)
 
 
 @tool(

@@ -3,13 +3,13 @@
 import os
 import platform
 import re
-import shutil
 import subprocess
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
 from adapters.bridge.link import child_environment
+from adapters.bridge.programs import find_program
 from adapters.request import Json
 from bridges.onnx.machine import free_memory, thread_count, total_memory
 
@@ -41,7 +41,7 @@ def _gpus() -> list[Json]:
     if (platform.system(), platform.machine()) == ("Darwin", "arm64"):
         return [{"name": "Apple silicon", "memory_mb": total_memory() // 10**6}]
     with suppress(OSError, subprocess.SubprocessError):
-        if program := shutil.which("nvidia-smi"):
+        if program := find_program("nvidia-smi"):
             command = [program, "--query-gpu=name,memory.total", "--format=csv,noheader,nounits"]
             listing = subprocess.run(
                 command, capture_output=True, text=True, timeout=3, env=child_environment({})
