@@ -17,6 +17,7 @@ from adapters.events import (
 )
 from adapters.kinds import EmbeddingRequest, embedded
 from adapters.logprobs import read_logprobs
+from adapters.ollama.names import is_cloud_name
 from adapters.ollama.writer import write_request
 from adapters.request import ChatRequest, Json
 from adapters.transport.failures import cut_short, rate_limits, reported_failure
@@ -59,7 +60,7 @@ class OllamaAdapter:
     async def context_sizes(self) -> dict[str, int]:
         sizes: dict[str, int] = {}
         for model in await self.list_models():
-            if not model.removesuffix(":latest").endswith("cloud"):  # Ollama would ask its cloud about these.
+            if not is_cloud_name(model):  # Ollama would ask its cloud about these.
                 async with self._http.open(
                     "POST", self._http.url("api/show"), jsontext.encode({"model": model})
                 ) as shown:

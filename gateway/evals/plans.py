@@ -70,6 +70,7 @@ async def for_evaluation(lab: "Lab", asked: EvaluationRequest) -> Plan:
     for name in [model] * (solver != "given" and (solver, model) != ("agent", "none")) + [asked.judge_model] * (
         asked.score_mode == "judge"
     ):
+        await on_loop(lab.bench.models.loop, lab.bench.models.router.look_up(name))
         lab.bench.models.router.check_usable(name)
     prompt = await lab.document("prompt", asked.prompt) if asked.prompt else None
     rubric, rubric_name = await lab.rubric(asked.rubric)
@@ -98,6 +99,7 @@ async def for_selftest(lab: "Lab", asked: SelftestRequest) -> Plan:
     tools = list(map(as_tool, asked.tools or await lab.agent_tools()))
     solvers.tools_of(tools)
     if not asked.cases:
+        await on_loop(lab.bench.models.loop, router.look_up(models[0]))
         router.check_usable(models[0])
 
     def prices() -> Json:

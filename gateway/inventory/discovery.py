@@ -23,7 +23,7 @@ def kind_of(target: Target, library: Library) -> str:
 
 async def discover(router: Router, library: Library, kinds: tuple[str, ...], *, remote: bool) -> list[str]:
     providers = [provider for provider in router.names.providers.values() if remote or not provider.is_remote()]
-    listings = await asyncio.gather(*map(router.listing.models_of, providers))
+    listings = await asyncio.gather(*map(router.listing.checked_models_of, providers))
     names = (name for listing in listings if isinstance(listing, list) for name in listing if name != EMBEDDED_MODEL)
     return [
         str(target)

@@ -45,7 +45,7 @@ async def _look(service: Service, provider: Provider, active: bool) -> tuple[Jso
     obstacle, models, sizes = service.listing.obstacle(Target(provider, "")), list[str](), {}
     state = "not_set_up" if provider.missing_setting() else "gated" if obstacle else "not_asked"
     if not obstacle and (active or not provider.is_remote()):
-        if isinstance(listing := await service.listing.models_of(provider), GatewayError):
+        if isinstance(listing := await service.listing.checked_models_of(provider), GatewayError):
             state, obstacle = "down", listing
         else:
             state, models, sizes = "up", listing, await service.listing.context_sizes(provider)

@@ -11,6 +11,7 @@ from adapters.kinds import Request
 from adapters.request import ChatRequest
 from gateway.providers.plugins import Plugins
 from gateway.providers.provider import Provider
+from gateway.providers.reports import OllamaReport
 from gateway.stack.conform import ask
 
 
@@ -33,13 +34,28 @@ class Connection:
     transcribe = paint = embed
 
     async def list_models(self) -> list[str]:
-        return await (await self._backend(self._provider.row.protocol)).list_models()
+        """Return the models' names, and learn which of them the server passes on."""
+        protocol = self._provider.row.protocol
+        backend = await self._backend(protocol)
+        server = self._provider.servers.get(self._slot)
+        if server and protocol == "ollama":
+            await server.look_up()
+            if isinstance(server.report, OllamaReport) and not server.failure:
+                return [model.name for model in server.report.models or ()]
+            return await backend.list_models()  # Its error is worded for a listing.
+        names = await backend.list_models()
+        # Every listing by Ollama or Hobgate has colons in its names. Other servers are spared the questions.
+        if server and (server.kind or any(":" in name for name in names)):
+            await server.look_up()
+        return names
 
     async def context_sizes(self) -> dict[str, int]:
         ask_backend = getattr(await self._backend(self._provider.row.protocol), "context_sizes", None)
         return await ask_backend() if ask_backend else {}
 
     async def aclose(self) -> None:
+        if server := self._provider.servers.get(self._slot):
+            await server.aclose()
         for backend in self._backends.values():
             await backend.aclose()
 

@@ -1,15 +1,19 @@
 """A row, resolved against the environment."""
 
+import asyncio
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
+from functools import cached_property
 from urllib.parse import urlsplit
 
 from adapters.base import Endpoint
 from adapters.errors import ErrorCode, GatewayError
 from adapters.ollama.address import DEFAULT_PORT as OLLAMA_PORT
+from adapters.ollama.names import is_cloud_name
 from adapters.profile import Profile
 from adapters.request import ChatRequest
+from gateway.providers.local_server import LocalServer
 from gateway.providers.row import Row
 
 UNNUMBERED = -1
@@ -23,16 +27,45 @@ class Provider:
     """By slot, in order. Most providers have one, `UNNUMBERED`. One that is not set up has none."""
     remote: bool
     profile: Callable[[str], Profile]
+    servers: Mapping[int, LocalServer] = field(default_factory=dict)
+    """By slot, the local servers that are asked whether they pass prompts on."""
 
     def is_remote(self, model: str = "") -> bool:
-        """Whether a prompt for `model` would leave the user's network."""
+        """Whether a prompt for `model` would leave the user's network, by its name or the latest reports."""
         if self.remote:
             return True
-        # Ollama listens on loopback and sends these on to its own cloud, from its OpenAI-style route too.
-        return model.lower().removesuffix(":latest").endswith((":cloud", "-cloud")) and (
-            self.row.protocol == "ollama"
-            or any(urlsplit(endpoint.base_url).port == OLLAMA_PORT for endpoint in self.endpoints.values())
-        )
+        if not model:
+            return False
+        if self._is_taken_for_ollama and is_cloud_name(model):
+            return True
+        for pattern in self.row.remote_models:
+            if fnmatchcase(model.strip().lower(), pattern.lower()):
+                return True
+        for server in self.servers.values():  # noqa: SIM110 (A generator would be felt on the hot path.)
+            if server.report is not None and server.report.is_remote(model):
+                return True
+        return False
+
+    @cached_property
+    def _is_taken_for_ollama(self) -> bool:
+        """Whether Ollama's cloud names are remote here even before the server has been asked."""
+        if "ollama" in (self.row.protocol, self.row.server):
+            return True
+        return any(urlsplit(endpoint.base_url).port == OLLAMA_PORT for endpoint in self.endpoints.values())
+
+    def needs_look_up(self) -> bool:
+        for server in self.servers.values():  # noqa: SIM110 (A generator would be felt on the hot path.)
+            if server.needs_look_up():
+                return True
+        return False
+
+    async def look_up(self, model: str = "") -> None:
+        """Bring `is_remote` up to date, as far as the servers answer."""
+        servers = [server for slot, server in self.servers.items() if not self.missing_setting(slot)]
+        if len(servers) > 1 and model and not self.is_remote(model):
+            # An endpoint that is down must not delay the others. It is asked again before it gets a prompt.
+            servers = [server for server in servers if not server.failure]
+        await asyncio.gather(*(server.look_up() for server in servers))
 
     @property
     def is_gone(self) -> bool:

@@ -9,11 +9,14 @@ from adapters.base import Endpoint
 from adapters.ollama.address import ollama_url
 from gateway.config.settings import Positive, Settings
 from gateway.config.variables import Variables
+from gateway.providers.local_server import LocalServer
 from gateway.providers.locality import is_local
 from gateway.providers.plugins import NOT_A_PREFIX, PREFIX, Plugins
 from gateway.providers.profiles import Profiles
 from gateway.providers.provider import UNNUMBERED, Provider
 from gateway.providers.row import NOT_AN_ADDRESS, Row, is_address, read_row
+
+_PROTOCOLS_OF_LOCAL_SERVERS = ("openai", "responses", "anthropic", "ollama")
 
 
 def load_providers(settings: Settings, plugins: Plugins) -> dict[str, Provider]:
@@ -53,7 +56,16 @@ def _provider(prefix: str, row: Row, variables: Variables, profiles: Profiles) -
         )
         for slot, address in addresses.items()
     }
-    return Provider(prefix, row, endpoints, remote, profile)
+    return Provider(prefix, row, endpoints, remote, profile, {} if remote else _local_servers(row, endpoints))
+
+
+def _local_servers(row: Row, endpoints: dict[int, Endpoint]) -> dict[int, LocalServer]:
+    if row.server == "other" or row.protocol not in _PROTOCOLS_OF_LOCAL_SERVERS:
+        return {}
+    kind = row.server
+    if kind is None and row.protocol == "ollama":
+        kind = "ollama"
+    return {slot: LocalServer(endpoint, kind) for slot, endpoint in endpoints.items()}
 
 
 def _addresses(row: Row, variables: Variables) -> dict[int, str]:

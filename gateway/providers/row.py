@@ -16,6 +16,7 @@ VariableName = Annotated[str, Meta(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
 NOT_AN_ADDRESS = "Expected an address such as http://127.0.0.1:8000/v1."
 _NEED_AN_ADDRESS = ("openai", "responses", "anthropic", "gemini", "ollama", "azure")
 USUAL_CONCURRENCY = 1024
+ServerKind = Literal["ollama", "hobgate", "litellm", "other"]
 
 
 class Row(Struct, frozen=True, kw_only=True):
@@ -27,6 +28,10 @@ class Row(Struct, frozen=True, kw_only=True):
     """Patterns of model names that need no prefix."""
     remote: bool | None = None
     """None leaves it to the host of the address."""
+    remote_models: tuple[str, ...] = ()
+    """Patterns of model names whose prompts a local server passes on to a cloud."""
+    server: ServerKind | None = None
+    """The program at a local address, which is asked what it passes on. None finds out, and `other` asks nothing."""
     unavailable: str | None = None
     """What to tell a client, for as long as the row has no address."""
     listed_if_set: tuple[VariableName, ...] = ()

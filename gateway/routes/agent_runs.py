@@ -40,7 +40,7 @@ _RUN = described_body(
 async def start_run(request: Request, service: TheService, caller: TheCaller) -> Response:
     """Returns the run when it ends or needs the user, or at once with `background`. It goes on if the client leaves."""
     fields = Fields(await read_json_body(request.receive))
-    asked: Json = _read_run(fields, service, caller) | {"caller": caller}
+    asked: Json = await _read_run(fields, service, caller) | {"caller": caller}
     run_id = await asyncio.shield(service.agents.call(lambda runtime: runtime.start(asked)))
     return await _outcome(request, service, run_id, 0, stream=asked["stream"], background=asked["background"])
 
@@ -128,7 +128,7 @@ async def _outcome(
     return await read_run(run_id, service)
 
 
-def _read_run(fields: Fields, service: Service, caller: str) -> Json:
+async def _read_run(fields: Fields, service: Service, caller: str) -> Json:
     """A request can narrow what the configuration allows, and never widen it."""
     if fields.peek("task") is None:
         raise fields.error("task", "is required")
@@ -142,7 +142,7 @@ def _read_run(fields: Fields, service: Service, caller: str) -> Json:
         "task": _text(message.text, "task"),
         "images": [part.url for part in message.parts if isinstance(part, ImagePart)]
         + (_names(fields, "images") or []),
-        "model": usable_model(fields.take("model", str) or DEFAULT_ALIAS, service, caller),
+        "model": await usable_model(fields.take("model", str) or DEFAULT_ALIAS, service, caller),
         "session_id": session_id,
         "tools": _names(fields, "tools"),
         "trusted_domains": _names(fields, "trusted_domains"),
@@ -154,9 +154,10 @@ def _read_run(fields: Fields, service: Service, caller: str) -> Json:
     }
 
 
-def usable_model(model: str, service: Service, caller: str) -> str:
+async def usable_model(model: str, service: Service, caller: str) -> str:
     """A model that is only down is left to the planner."""
     if model != "none":
+        await service.router.look_up(model)
         service.router.check_usable(model, caller)
     return model
 

@@ -28,7 +28,7 @@ async def call_tool(name: str, request: Request, service: TheService, caller: Th
     fields = Fields(await read_json_body(request.receive))
     arguments, approve = fields.take("arguments", dict) or {}, bool(fields.take("approve", bool))
     named = fields.take("model", str)
-    model = usable_model(named, service, caller) if named else DEFAULT_ALIAS
+    model = await usable_model(named, service, caller) if named else DEFAULT_ALIAS
     outcome = None  # Stays only if the client has left.
     async with Interruptible(request.receive, request.app.state.open_requests):
         outcome = await service.agents.call(lambda runtime: runtime.call_tool(name, arguments, approve, model, caller))

@@ -37,6 +37,7 @@ async def retrieve_model(id: str, service: TheService, caller: TheCaller) -> Mod
     """One model. Its id may hold `:` and `/`."""
     if service.router.replay and id in await service.router.models(caller):
         return _model(id, service)
+    await service.router.look_up(id)
     service.router.check_usable(id, caller)
     targets = service.names.resolve(id)
     obstacles = [obstacle for target in targets if (obstacle := service.listing.obstacle(target))]

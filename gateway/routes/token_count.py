@@ -24,5 +24,6 @@ _BODY = described_body(
 async def count_tokens(request: Request, service: TheService, caller: TheCaller) -> Response:
     """An estimate, made here: the prompt goes to no provider."""
     asked = read_request(await read_json_body(request.receive), CallOptions())
+    await service.router.look_up(asked.model)
     service.router.check_usable(asked.model, caller)
     return JsonResponse({"input_tokens": await asyncio.to_thread(likely_tokens, asked)})

@@ -74,6 +74,13 @@ class Listing:
             self._asking[provider.prefix] = asyncio.create_task(self._ask(provider))
         return await asyncio.shield(self._asking[provider.prefix])
 
+    async def checked_models_of(self, provider: Provider) -> list[str] | GatewayError:
+        """As `models_of`, but also identify a local server whose listing gave no sign that it passes prompts on."""
+        models = await self.models_of(provider)
+        if isinstance(models, list):
+            await asyncio.gather(*(server.look_up() for server in provider.servers.values() if not server.kind))
+        return models
+
     async def context_sizes(self, provider: Provider) -> dict[str, int]:
         """Of a provider that has just listed its models, if it tells them soon."""
         backend: Any = next(iter(self._backends[provider.prefix].values()))

@@ -1,5 +1,6 @@
 """The one way to every model."""
 
+import asyncio
 from dataclasses import dataclass
 
 from adapters.base import Adapter, Events
@@ -21,6 +22,11 @@ class Router:
 
     def send(self, request: Request) -> Events:
         return self.entry.send(request)
+
+    async def look_up(self, name: str) -> None:
+        """Ask the local servers behind `name` what they pass on, so that `check_usable` judges by the present."""
+        if not self.replay:
+            await asyncio.gather(*(target.provider.look_up(target.model) for target in self.names.resolve(name)))
 
     def check_usable(self, name: str, caller: str = "") -> None:
         """Raises for what the caller must mend: a wrong name, a shut gate, or a key that does not allow it."""

@@ -13,7 +13,7 @@ from gateway.stack.concurrency import Limited
 from gateway.stack.conform import Conformed
 from gateway.stack.deadlines import WithDeadlines
 from gateway.stack.failover import Failover
-from gateway.stack.gate import Gate, Gated
+from gateway.stack.gate import Gate, Gated, GatedEndpoint
 from gateway.stack.health import Health
 from gateway.stack.meter import Metered
 from gateway.stack.prompted import Prompted
@@ -42,9 +42,7 @@ def assemble(
 ) -> Adapter:
     """The only way to a provider. Read upwards for the order in which a request passes the layers."""
     row = provider.row
-    slots = {
-        slot: WithDeadlines(Conformed(backend, provider, shared.redact), row) for slot, backend in backends.items()
-    }
+    slots = {slot: _endpoint_stack(provider, slot, backend, shared) for slot, backend in backends.items()}
     limited = shared.limits[provider.prefix] = Limited(Retried(Failover(slots, provider, shared.health), row), row)
     adapter: Adapter = Metered(limited, shared.budgets, shared.ledger)
     adapter = Prompted(adapter, provider)
@@ -52,3 +50,11 @@ def assemble(
     adapter = Cached(adapter, provider, shared.cache, identify)
     adapter = Remembering(adapter, provider, shared.reasoning)
     return Gated(adapter, provider, shared.gate)
+
+
+def _endpoint_stack(provider: Provider, slot: int, backend: Backend, shared: Shared) -> Adapter:
+    adapter: Adapter = Conformed(backend, provider, shared.redact)
+    server = provider.servers.get(slot)
+    if server and not provider.missing_setting(slot):
+        adapter = GatedEndpoint(adapter, provider, server, shared.gate, shared.redact)
+    return WithDeadlines(adapter, provider.row)

@@ -1,6 +1,7 @@
 """Keeps prompts on the user's own machines unless told otherwise."""
 
 from collections.abc import Collection
+from contextlib import aclosing
 from dataclasses import dataclass
 
 from adapters.base import Adapter, Events
@@ -8,7 +9,9 @@ from adapters.errors import ErrorCode, GatewayError
 from adapters.kinds import Request
 from gateway.accounting.ticket import ticket_of
 from gateway.keys.key import Key
+from gateway.providers.local_server import LocalServer
 from gateway.providers.provider import Provider
+from gateway.redaction import Redactor
 from gateway.routing.names import Target
 
 
@@ -49,7 +52,10 @@ class Gate:
         self.open_for = frozenset(name.lower().removesuffix(":") for name in names)
 
     def allows(self, provider: Provider, model: str = "") -> bool:
-        if self.open_for_all or provider.is_gone or not provider.is_remote(model):
+        return provider.is_gone or not provider.is_remote(model) or self.is_open_for(provider)
+
+    def is_open_for(self, provider: Provider) -> bool:
+        if self.open_for_all:
             return True
         return any(name.lower() in self.open_for for name in (provider.prefix, *provider.row.also))
 
@@ -70,10 +76,58 @@ class Gated:
     gate: Gate
 
     def send(self, request: Request) -> Events:
-        self.gate.check(self.provider, request.model)
-        if ticket := ticket_of(request):
-            target = Target(self.provider, request.model)
-            if ticket.key and (refusal := refusal_for(ticket.key, ticket.model, target)):
-                raise refusal
-            ticket.target = target
+        if self.provider.needs_look_up():
+            return self._send_after_look_up(request)
+        _admit(request, self.provider, self.gate)
         return self.inner.send(request)
+
+    async def _send_after_look_up(self, request: Request) -> Events:
+        # A look-up that fails is left to `GatedEndpoint`, since the cache or another endpoint may still answer.
+        await self.provider.look_up(request.model)
+        _admit(request, self.provider, self.gate)
+        async with aclosing(self.inner.send(request)) as events:
+            async for event in events:
+                yield event
+
+
+@dataclass(frozen=True)
+class GatedEndpoint:
+    """The last check before a prompt goes to a local server, whose models may have changed while the request waited."""
+
+    inner: Adapter
+    provider: Provider
+    server: LocalServer
+    gate: Gate
+    redact: Redactor
+
+    def send(self, request: Request) -> Events:
+        if self.server.needs_look_up():
+            return self._send_after_look_up(request)
+        return self.inner.send(request)
+
+    async def _send_after_look_up(self, request: Request) -> Events:
+        if not self.server.is_fresh():
+            await self.server.look_up()
+        _admit(request, self.provider, self.gate)
+        failure = self.server.failure
+        if failure and not self._may_leave(request):
+            raise failure.reworded(self.redact(failure.message))
+        async with aclosing(self.inner.send(request)) as events:
+            async for event in events:
+                yield event
+
+    def _may_leave(self, request: Request) -> bool:
+        ticket = ticket_of(request)
+        if ticket and ticket.key and not ticket.key.remote:
+            return False
+        return self.gate.is_open_for(self.provider)
+
+
+def _admit(request: Request, provider: Provider, gate: Gate) -> None:
+    """Raise unless both the gate and the caller's key allow the model, and note the target on the ticket."""
+    gate.check(provider, request.model)
+    if ticket := ticket_of(request):
+        target = Target(provider, request.model)
+        if ticket.key and (refusal := refusal_for(ticket.key, ticket.model, target)):
+            raise refusal
+        ticket.target = target

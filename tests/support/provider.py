@@ -61,6 +61,11 @@ def ndjson(*items):
     return Reply(_framed(items, "{}\n"), content_type="application/x-ndjson")
 
 
+def _no_listing(asked):
+    """Every Ollama answers `/api/tags`, and Hobgate sends no prompt to one that does not."""
+    return whole({"models": []}) if asked.path == "/api/tags" else whole({"error": "no listing"}, 404)
+
+
 class FakeProvider:
     """Gives the replies in `answer` in order, and repeats the last. A reply can be a function of the request."""
 
@@ -76,7 +81,7 @@ class FakeProvider:
     def reset(self):
         self.requests = []
         self.gets = []
-        self.listing = whole({"error": "no listing"}, 404)
+        self.listing = _no_listing
         self.caller_left = threading.Event()
         self.answer(whole({"error": "the test gave this provider nothing to say"}, 400))
 

@@ -1,0 +1,22 @@
+"""Model names, read as Ollama reads them."""
+
+_DEFAULT_PATH = ("registry.ollama.ai", "library")
+
+
+def is_cloud_name(name: str) -> bool:
+    """Return whether the name alone asks for Ollama's cloud, in which case the model need not have been pulled."""
+    return _folded(name).removesuffix(":latest").endswith((":cloud", "-cloud"))
+
+
+def full_name(name: str) -> str:
+    """Return the name as `host/namespace/model:tag`, which is the same for every spelling of one model."""
+    *path, model = _folded(name).rpartition("://")[2].split("/")
+    if ":" not in model:
+        model += ":latest"
+    missing = max(len(_DEFAULT_PATH) - len(path), 0)
+    return "/".join([*_DEFAULT_PATH[:missing], *path, model])
+
+
+def _folded(name: str) -> str:
+    """Ollama ignores case, and white space around the name and its suffix. Elsewhere white space is an error."""
+    return "".join(name.split()).lower()
