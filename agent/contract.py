@@ -81,10 +81,11 @@ class Contract:
             reasons.append(f"{host} is not a trusted domain.")
         if not any(reasons):
             return None
-        preview = (
-            tool.preview(context, arguments) if tool.preview else json.dumps(arguments, indent=2, ensure_ascii=False)
-        )
-        return Approval(tool.name, arguments, self.redact(preview), " ".join(filter(None, reasons)))
+        if tool.preview:
+            preview = self.redact(tool.preview(context, arguments))
+        else:
+            preview = json.dumps(self._redact_strings(arguments), indent=2, ensure_ascii=False)
+        return Approval(tool.name, arguments, preview, self.redact(" ".join(filter(None, reasons))))
 
     def _check_path(self, path: str) -> None:
         real = self.context.policy.path(path)
@@ -115,10 +116,20 @@ class Contract:
 
     def _plain(self, result: Any) -> Any:
         """Plain data of a bounded size, with no key in it."""
-        text = self.redact(to_json(result, inf_nan_mode="null").decode())
-        value = msgspec.json.decode(text)
+        value = self._redact_strings(msgspec.json.decode(to_json(result, inf_nan_mode="null")))
+        text = jsontext.to_text(value)
         if len(text) > _LARGEST_RESULT:
             return shortened(value if isinstance(value, str) else text, _LARGEST_RESULT)
+        return value
+
+    def _redact_strings(self, value: Any) -> Any:
+        """Redact each string of a JSON value, the names of fields included, and keep its structure."""
+        if isinstance(value, str):
+            return self.redact(value)
+        if isinstance(value, list):
+            return [self._redact_strings(item) for item in value]
+        if isinstance(value, dict):
+            return {self.redact(name): self._redact_strings(item) for name, item in value.items()}
         return value
 
     def _failed(self, error: Exception, tries: int) -> Outcome:
@@ -128,5 +139,6 @@ class Contract:
                 log.warning("The tool %s raised %s", self.tool.name, type(error).__name__, exc_info=error)
             cause = f"It did not end within {self.tool.timeout:g} s." if failure is Failure.TIMEOUT else str(error)
             error = ToolError(failure, f"{type(error).__name__}: {cause}", "Try another way.")
-        message = self.redact(shortened(str(error), 4000)).encode(errors="replace").decode()
-        return Outcome.of(ToolError(error.failure, message, error.fix, self._plain(error.result)), tries)
+        # Redaction comes first, since it would not recognize a key that had been cut in two.
+        message = shortened(self.redact(str(error)), 4000).encode(errors="replace").decode()
+        return Outcome.of(ToolError(error.failure, message, self.redact(error.fix), self._plain(error.result)), tries)

@@ -156,7 +156,11 @@ class Service:
 
 
 def _secrets(settings: Settings, providers: Iterable[Provider]) -> Iterator[str | None]:
-    yield from (endpoint.api_key for provider in providers for endpoint in provider.endpoints.values())
+    for endpoint in (endpoint for provider in providers for endpoint in provider.endpoints.values()):
+        yield endpoint.api_key
+        address = urlsplit(endpoint.base_url)
+        if not address.password:
+            yield address.username  # A login without a password is a token.
     yield from (value for name, value in settings.variables.items() if name.endswith(("_KEY", "_TOKEN", "_SECRET")))
     for url in filter(None, [settings.database_url, settings.redis_url]):
         yield from (password := urlsplit(url).password or "", unquote(password))

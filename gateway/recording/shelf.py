@@ -51,8 +51,8 @@ class Shelf:
         files, key = self._files, key_of(request := masked(request, self.masks))
         if key not in files:
             # A key that was taken out of a recorded prompt is unknown here, and so is still in this one.
-            patterns = ((one, r'[^\s"]+'.join(map(re.escape, one.split(REDACTED)))) for one in files if REDACTED in one)
-            key = next((one for one, pattern in patterns if re.fullmatch(pattern, key)), key)
+            redacted = (recorded for recorded in files if REDACTED in recorded)
+            key = next((recorded for recorded in redacted if re.fullmatch(_unredacted_pattern(recorded), key)), key)
         return request, files.get(key, [])
 
     def _index(self) -> None:
@@ -64,6 +64,14 @@ class Shelf:
         for file in sorted(heads, key=lambda file: heads[file].repeat):
             files[key_of(self.requests[file])].append(file)
         self._files = dict(files)
+
+
+def _unredacted_pattern(recorded: str) -> str:
+    """Return a pattern for the requests that redaction could have turned into `recorded`."""
+    pattern = re.escape(recorded)
+    # Version 0.1.0 took all the text from a URL's scheme to the next @ for a login, quotes included.
+    pattern = pattern.replace(re.escape(f"://{REDACTED}@"), r"://[^/\s@]+@")
+    return pattern.replace(re.escape(REDACTED), r'[^\s"]+')
 
 
 def _head(file: Path) -> Exchange:
