@@ -43,11 +43,22 @@ def test_modes(mode, gold, right, wrong):
     assert [reply for reply in right + wrong if MODES[mode](final_answer(reply), gold)] == right
 
 
-@given(st.text(), st.text(min_size=1).filter(str.strip))
-def test_any_text_can_be_compared_and_equals_itself(reply, gold):
+@given(st.text())
+def test_every_mode_compares_only_the_final_answer(reasoning):
+    answer = final_answer(f"{reasoning} 41\nFINAL ANSWER: 42")
     for compare in MODES.values():
-        assert compare(final_answer(reply), gold) in (True, False)
-    assert all(MODES[mode](gold.strip(), gold) for mode in ("exact", "contains", "relaxed"))
+        assert (compare(answer, "42"), compare(answer, "41")) == (True, False)
+
+
+@given(st.text().filter(lambda text: "zyzzyva" not in text.lower()))
+def test_no_mode_accepts_a_reply_that_lacks_the_answer(reply):
+    assert [mode for mode, compare in MODES.items() if compare(final_answer(reply), "zyzzyva") is not False] == []
+
+
+@given(st.text(min_size=1).filter(str.strip))
+def test_any_text_equals_itself_and_not_an_empty_reply(gold):
+    assert [mode for mode in ("exact", "relaxed", "number") if MODES[mode]("", gold)] == []
+    assert [mode for mode in ("exact", "contains", "relaxed") if not MODES[mode](gold.strip(), gold)] == []
 
 
 @given(st.integers(-(10**12), 10**12))
