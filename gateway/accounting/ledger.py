@@ -35,8 +35,11 @@ class Ledger:
         if len(batch) >= _MOST_PENDING:
             log.warning("The disk is not keeping up, and some requests were not counted.")
         self._thread.submit(self._book, batch)
-        async with asyncio.timeout(_WAIT_SECONDS):
-            return await asyncio.get_running_loop().run_in_executor(self._thread, work)
+        try:
+            async with asyncio.timeout(_WAIT_SECONDS):
+                return await asyncio.get_running_loop().run_in_executor(self._thread, work)
+        except TimeoutError:
+            raise TimeoutError(f"The usage database did not answer in {_WAIT_SECONDS} s.") from None
 
     async def aclose(self) -> None:
         if self._writer:

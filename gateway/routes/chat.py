@@ -44,8 +44,10 @@ class ChatRoute:
                     await _send_stream(start, events, streaming := writer, send, self.store)
                 else:
                     await _send_whole(start, events, writer, send, self.store)
-        except TimeoutError:
-            pass  # The client has stopped reading. The server closes a connection whose reply is unfinished.
+        except TimeoutError as error:
+            # In a stream, the client has stopped reading. The server closes a connection whose reply is unfinished.
+            if not streaming:
+                await error_response(logged(error, scope), scope)(scope, receive, send)
         except Exception as error:
             if streaming:
                 await send_piece(streaming.fail(logged(error, scope)), send, last=True)

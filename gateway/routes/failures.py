@@ -13,7 +13,7 @@ from adapters.errors import ErrorCode, GatewayError, invalid_input
 from gateway.responses import error_response
 
 log = logging.getLogger(__name__)
-HANDLED = (GatewayError, HTTPException, RequestValidationError, ClientDisconnect, Exception)
+HANDLED = (GatewayError, HTTPException, RequestValidationError, ClientDisconnect, TimeoutError, Exception)
 
 
 class ErrorDetail(BaseModel):
@@ -42,6 +42,8 @@ def logged(error: Exception, scope: Scope) -> GatewayError:
     shown = _shown(error, scope)
     if shown.code is ErrorCode.INTERNAL_ERROR:
         log.error("%s failed unexpectedly", scope["request_id"], exc_info=error)
+    elif isinstance(error, TimeoutError) and not str(error):
+        log.error("%s timed out", scope["request_id"], exc_info=error)
     else:
         log.info("%s %s %r: %d %s", scope["request_id"], scope["method"], scope["path"], shown.status, shown.code)
     return shown
@@ -63,6 +65,9 @@ def _shown(error: Exception, scope: Scope) -> GatewayError:
             return invalid_input(f"`{param}`: {first['msg']}.", param)
         case ClientDisconnect():
             return invalid_input("The request body was cut off.")
+        case TimeoutError():
+            cause = str(error) or f"The server's log has the details under {scope['request_id']}."
+            return GatewayError(ErrorCode.TIMEOUT, f"Hobgate timed out while serving {scope['path']}. {cause}")
         case _:
             message = f"Hobgate failed unexpectedly. The server's log has the details under {scope['request_id']}."
             return GatewayError(ErrorCode.INTERNAL_ERROR, message)

@@ -6,7 +6,7 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 from starlette.datastructures import UploadFile
 
-from adapters.errors import invalid_input
+from adapters.errors import ErrorCode, GatewayError, invalid_input
 from adapters.kinds import Upload
 from adapters.request import Json
 from gateway.dialects import openai_media
@@ -55,8 +55,16 @@ async def _read_form(request: Request) -> Json:
     """A field whose name ends in `[]` is a list."""
     if not request.headers.get("content-type", "").startswith("multipart/form-data"):
         raise invalid_input("Send this as multipart/form-data, as `curl -F` does.")
+    try:
+        async with asyncio.timeout(UPLOAD_SECONDS):
+            return await _read_fields(request)
+    except TimeoutError:
+        raise GatewayError(ErrorCode.TIMEOUT, f"The request body did not arrive in {UPLOAD_SECONDS} s.") from None
+
+
+async def _read_fields(request: Request) -> Json:
     fields: Json = {}
-    async with asyncio.timeout(UPLOAD_SECONDS), request.form(max_files=20, max_fields=100) as form:
+    async with request.form(max_files=20, max_fields=100) as form:
         for name, given in form.multi_items():
             value: Upload | str = given  # type: ignore[assignment]
             if isinstance(given, UploadFile):

@@ -1,6 +1,6 @@
 """What a further worker serves: chat that needs nothing shared, and by way of the first process all else."""
 
-from contextlib import suppress
+from functools import partial
 
 import aiohttp
 import msgspec
@@ -11,13 +11,17 @@ from yarl import URL
 from adapters.errors import ErrorCode, GatewayError
 from gateway.keys.key import hash_of
 from gateway.middleware.keys import offered_keys
+from gateway.middleware.request_id import RequestId
 from gateway.middleware.size_limit import SizeLimit
 from gateway.providers.row import USUAL_CONCURRENCY
 from gateway.responses import MESSAGES_PATH, error_response, send_piece
 from gateway.routes.body import read_body
+from gateway.routes.failures import logged
 from gateway.routes.interruption import Interruptible
 from gateway.service import Service
 
+MAX_CONNECT_SECONDS = 10
+MAX_SILENCE_SECONDS = 7200
 _OWN_PATHS = ("/v1/chat/completions", MESSAGES_PATH)
 _OWN_MODELS = ("local", "windows-ai")
 _FOR_ONE_HOP = {b"connection", b"keep-alive", b"transfer-encoding", b"expect", b"date"}
@@ -43,8 +47,8 @@ class Front:
                 return await self._forward(scope, body, receive, send)
         except ClientDisconnect:
             return None
-        except GatewayError as error:
-            return await error_response(error, scope)(scope, receive, send)
+        except Exception as error:
+            return await RequestId(partial(_send_failure, error))(scope, receive, send)
         unread: list[Message] = [{"type": "http.request", "body": body}]
 
         async def again() -> Message:
@@ -71,7 +75,7 @@ class Front:
         self._session = self._session or aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0),
             cookie_jar=aiohttp.DummyCookieJar(),
-            timeout=aiohttp.ClientTimeout(connect=10, sock_read=7200),
+            timeout=aiohttp.ClientTimeout(connect=MAX_CONNECT_SECONDS, sock_read=MAX_SILENCE_SECONDS),
             skip_auto_headers=["accept", "accept-encoding", "content-type", "user-agent"],
             auto_decompress=False,
         )
@@ -84,20 +88,27 @@ class Front:
         asking = self._session.request(scope["method"], url, headers=headers, data=body or None, allow_redirects=False)
         has_begun = False
         try:
-            with suppress(TimeoutError):
-                async with Interruptible(receive, self._open_requests), asking as reply:
-                    kept = [
-                        (name.lower(), value) for name, value in reply.raw_headers if name.lower() not in _FOR_ONE_HOP
-                    ]
-                    await send({"type": "http.response.start", "status": reply.status, "headers": kept})
-                    has_begun = True
-                    async for piece in reply.content.iter_any():
-                        await send_piece(piece, send, last=False)
-                    await send_piece(b"", send, last=True)
-        except (aiohttp.ClientError, GatewayError):
-            if not has_begun:  # Otherwise the server closes the connection, since the reply is unfinished.
+            async with Interruptible(receive, self._open_requests), asking as reply:
+                kept = [(name.lower(), value) for name, value in reply.raw_headers if name.lower() not in _FOR_ONE_HOP]
+                await send({"type": "http.response.start", "status": reply.status, "headers": kept})
+                has_begun = True
+                async for piece in reply.content.iter_any():
+                    await send_piece(piece, send, last=False)
+                await send_piece(b"", send, last=True)
+        except Exception as error:
+            if has_begun:
+                return  # The server closes the connection, which tells the client that the reply is unfinished.
+            if isinstance(error, TimeoutError):
+                message = "The server's first process, which serves this request, did not answer in time. Try again."
+                raise GatewayError(ErrorCode.TIMEOUT, message) from None
+            if isinstance(error, aiohttp.ClientError):
                 raise GatewayError(ErrorCode.NETWORK_ERROR, "The server is shutting down. Try again.") from None
+            raise
 
     async def aclose(self) -> None:
         if self._session:
             await self._session.close()
+
+
+async def _send_failure(error: Exception, scope: Scope, receive: Receive, send: Send) -> None:
+    await error_response(logged(error, scope), scope)(scope, receive, send)
