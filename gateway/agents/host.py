@@ -13,7 +13,7 @@ from adapters.local.library import Library
 from gateway.agents.mcp_config import read_servers
 from gateway.agents.models import GatewayModels
 from gateway.config.settings import Settings
-from gateway.jobs.shapes import ENDED
+from gateway.jobs.shapes import OPEN
 from gateway.jobs.thread import on_loop, start_loop
 from gateway.redaction import Redactor
 from gateway.routing.router import Router
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 _RETRY_SECONDS = 10
+_ORPHAN_CHECK_SECONDS = 5
 
 
 class AgentHost:
@@ -49,14 +50,23 @@ class AgentHost:
         return await on_loop(self._loop, work(await asyncio.shield(self._starting)))
 
     async def resume(self) -> None:
-        """Start now if an earlier server left runs unfinished. A node of a cluster always does, and keeps trying."""
-        while self._settings.database_url is not None or await asyncio.to_thread(self._has_unfinished_jobs):
+        """Go on with the jobs that other processes have left unfinished, now and until this task is cancelled.
+
+        Only a server calls this, so that a passing command does not take jobs that nobody could then answer.
+        """
+        is_cluster = self._settings.database_url is not None
+        while True:
             try:
-                await self.call(lambda runtime: asyncio.sleep(0))
-                return
+                if is_cluster:
+                    await self.call(lambda runtime: asyncio.sleep(0))  # Once it has started, a node finds its own work.
+                    return
+                if await asyncio.to_thread(self._has_unfinished_jobs):
+                    await self.call(lambda runtime: runtime.jobs.adopt_orphans())
             except GatewayError as error:
                 log.error("Jobs cannot run yet. %s", error)
-            await asyncio.sleep(_RETRY_SECONDS)
+                await asyncio.sleep(_RETRY_SECONDS)
+            else:
+                await asyncio.sleep(_ORPHAN_CHECK_SECONDS)
 
     async def aclose(self) -> None:
         if self._starting and self._loop:
@@ -76,9 +86,9 @@ class AgentHost:
         return runtime
 
     def _has_unfinished_jobs(self) -> bool:
-        """With the standard library alone: this is asked at every start, and SQLAlchemy is slow to import."""
-        query = "SELECT 1 FROM jobs WHERE workspace = ? AND status NOT IN (?, ?, ?) LIMIT 1"
+        """Ask with the standard library alone, since every server asks this, and SQLAlchemy is slow to import."""
+        query = "SELECT 1 FROM jobs WHERE workspace = ? AND status IN (?, ?, ?, ?) LIMIT 1"
         address = f"{(self._settings.home / 'hobgate.db').as_uri()}?mode=rw"
         with suppress(sqlite3.Error), closing(sqlite3.connect(address, uri=True)) as database:
-            return bool(database.execute(query, (str(self._settings.workspace.resolve()), *ENDED)).fetchone())
+            return bool(database.execute(query, (str(self._settings.workspace.resolve()), *OPEN)).fetchone())
         return False

@@ -23,7 +23,7 @@ def method(bench: Bench, job: JobRecord) -> Method:
     solver: Solver = {
         "generate": solvers.generate(bench, asked["model"], temperature=asked["temperature"]),
         "refine": solvers.refine(bench, asked["model"]),
-        "agent": solvers.agent(bench, asked["run"], job.workflow_id),
+        "agent": solvers.agent(bench, asked["run"], job.attempt_id),
         "given": solvers.given,
     }[asked["solver"]]
 

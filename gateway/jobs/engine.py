@@ -61,6 +61,16 @@ class Jobs(ABC):
     async def launch(self) -> None:
         """Begin to run jobs, with those that were left unfinished."""
 
+    async def adopt_orphans(self) -> None:  # noqa: B027
+        """Go on with the unfinished jobs of dead processes. The nodes of a cluster do that without being asked."""
+
+    async def first_step_name(self, job: JobRecord) -> str | None:
+        """Return the name of the job's first step, or None if that step has not finished."""
+        if adopted := job.adopted_steps.get("1"):
+            return adopted["name"]
+        steps = await outside_workflow(DBOS.list_workflow_steps_async(job.workflow_id, load_output=False, limit=1))
+        return steps[0]["function_name"] if steps else None
+
     async def start(self, kind: str, request: Json, state: Json, job_id: str | None = None) -> str:
         await self._check_room()
         job = JobRecord(job_id or new_id(kind), kind, self._workspace, self._executor, "queued", request, state)
@@ -110,7 +120,8 @@ class Jobs(ABC):
 
     async def answer(self, job_id: str, status: str, given: Json, wait: int | None = None) -> None:
         """With `wait`, the answer is only for the wait of that number."""
-        self._check_reachable(job := await self.get(job_id))
+        job = await self.get(job_id)
+        await self._make_reachable(job)
         is_meant = job.status == status and wait in (None, job.state["wait"])
         if not (is_meant and await self.resume(job_id, job.state["wait"], given)):
             message = f"It is {job.status}, and not waiting for that answer."
@@ -125,7 +136,7 @@ class Jobs(ABC):
 
     async def cancel(self, job_id: str) -> None:
         if (job := await self.get(job_id)).status not in ENDED:
-            self._check_reachable(job)
+            await self._make_reachable(job)
             if journal := self._journals.get(job_id):
                 await journal.stop()
             await self.set_status(job_id, "end", "cancelled", (journal.notes if journal else {}) | _NOT_WAITING)
@@ -178,8 +189,8 @@ class Jobs(ABC):
     @abstractmethod
     async def _take_up(self, job: JobRecord) -> None: ...
 
-    def _check_reachable(self, job: JobRecord) -> None:  # noqa: B027
-        """Raises if the job's own process would not hear of an answer or a cancel."""
+    async def _make_reachable(self, job: JobRecord) -> None:  # noqa: B027
+        """See that the process which runs the job will hear of an answer or a cancel, or raise `GatewayError`."""
 
     def _configure(self, url: str, engine: Engine) -> None:
         config: Any = {
@@ -227,6 +238,10 @@ class Jobs(ABC):
             status, state = "cancelled", _NOT_WAITING
         except GatewayError as error:
             status, state = "failed", {"error": {"code": error.code.value, "message": error.message}}
+        except TimeoutError as error:
+            log.error("%s timed out", job.id, exc_info=error)
+            message = f"An operation inside Hobgate timed out. The server's log has the details under {job.id}."
+            status, state = "failed", {"error": {"code": ErrorCode.TIMEOUT.value, "message": message}}
         except Exception as error:
             log.error("%s failed unexpectedly", job.id, exc_info=error)
             message = f"Hobgate failed unexpectedly. The server's log has the details under {job.id}."

@@ -52,6 +52,10 @@ class Journal:
             return result
 
         async def checkpointed() -> str:
+            if adopted := self.job.adopted_steps.get(str(DBOS.step_id)):
+                if adopted["name"] != name:
+                    raise RuntimeError(f"The job has reached the step {name}, where it had taken {adopted['name']}.")
+                return adopted["output"]
             began, task = time.monotonic(), asyncio.create_task(whole())
             self._under_way.add(task)
             if self._is_stopped:

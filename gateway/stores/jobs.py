@@ -7,7 +7,7 @@ from sqlalchemy import Connection, Row, bindparam, delete, func, insert, select,
 
 from adapters import jsontext
 from adapters.request import Json
-from gateway.jobs.shapes import ENDED, WAITING, JobEvent, JobRecord
+from gateway.jobs.shapes import ENDED, OPEN, JobEvent, JobRecord
 from gateway.stores.tables import job_events, jobs
 
 _MOST_KEPT = 10_000
@@ -79,6 +79,18 @@ def take(db: Connection, job: JobRecord, executor: str) -> bool:
     return bool(db.execute(update(jobs).where(*unchanged).values(executor=executor)).rowcount)
 
 
+def reassign(db: Connection, job_id: str, executor: str, request: Json) -> None:
+    """Give the job to `executor`, with these changes to its request."""
+    (job,) = find(db, jobs.c.id == job_id)
+    db.execute(_SET, {"job": job_id, "executor": executor, "request": jsontext.to_text(job.request | request)})
+
+
+def drop_adopted_steps(db: Connection, job_id: str) -> None:
+    """Remove the steps that an ended job was adopted with, since they can be large."""
+    for job in find(db, jobs.c.id == job_id, jobs.c.status.in_(ENDED)):
+        reassign(db, job.id, job.executor, {"adopted_steps": None})
+
+
 def states(db: Connection, ids: list[str]) -> dict[str, tuple[str, str]]:
     """Each job's status and executor."""
     rows = db.execute(select(jobs.c.id, jobs.c.status, jobs.c.executor).where(jobs.c.id.in_(ids)))
@@ -86,7 +98,7 @@ def states(db: Connection, ids: list[str]) -> dict[str, tuple[str, str]]:
 
 
 def count_open(db: Connection, workspace: str) -> int:
-    is_open = jobs.c.status.in_(("queued", "running", *WAITING))
+    is_open = jobs.c.status.in_(OPEN)
     return db.scalar(select(func.count()).where(is_open, jobs.c.workspace == workspace)) or 0
 
 
