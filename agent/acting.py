@@ -7,6 +7,7 @@ from collections.abc import Callable
 from functools import partial
 from itertools import count, groupby
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from adapters import jsontext
@@ -24,6 +25,23 @@ _CUT_OFF = Verdict(False, "Hobgate stopped during this call, so it may have been
 ASK_USER = "ask_user"
 
 
+class ToolEffects(Struct, frozen=True):
+    """The facts about tools that decide the order of a run's steps.
+
+    A run stores them, since a tool can change or disappear before the run is replayed.
+    """
+
+    read_only: list[str]
+    writing: list[str]
+
+    @classmethod
+    def of(cls, tools: dict[str, Tool]) -> "ToolEffects":
+        return cls(
+            read_only=[name for name, tool in tools.items() if tool.risk == "low"],
+            writing=[name for name, tool in tools.items() if "write" in tool.permissions],
+        )
+
+
 class Actor:
     def __init__(
         self,
@@ -33,6 +51,7 @@ class Actor:
         redact: Callable[[str], str],
         *,
         attended: bool,
+        effects: ToolEffects,
     ) -> None:
         self.steps: list[Step] = []
         self.failures = Failures()
@@ -41,6 +60,7 @@ class Actor:
         self._journal = journal
         self._redact = redact
         self._attended = attended
+        self._effects = effects
         self._numbers = count()
 
     async def act(self, calls: list[ToolCall]) -> list[ToolMessage]:
@@ -63,7 +83,7 @@ class Actor:
             log.info("%s failed with %s. Recovery: %s.", step.tool or "The model", step.failure, step.recovery.action)
 
     def _only_reads(self, call: ToolCall) -> bool:
-        return call.name in self._tools and self._tools[call.name].risk == "low"
+        return call.name in self._effects.read_only
 
     async def _attempt(self, call: ToolCall, approved: Approval | bool) -> Outcome:
         arguments, key = arguments_of(call), f"call-{next(self._numbers)}"
@@ -78,7 +98,8 @@ class Actor:
                 return Outcome.of(ToolError(Failure.COMMAND_MISSING, f"There is no tool '{call.name}'."))
             if arguments is None:
                 return Outcome.of(ToolError(Failure.JSON_ERROR, "The arguments are not a JSON object."))
-            if not self._only_reads(call) and await self._journal.is_claimed(key):
+            is_safe_to_repeat = self._only_reads(call) and self._tools[call.name].risk == "low"
+            if not is_safe_to_repeat and await self._journal.is_claimed(key):
                 return Outcome(failure=Failure.TOOL_ERROR, verdict=_CUT_OFF, was_cut_off=True)
             self._journal.announce("call", told := {"tool": call.name, "arguments": arguments})
             contract = Contract(self._tools[call.name], arguments, self._context, self._redact)
@@ -101,7 +122,7 @@ class Actor:
             can_list = "list_files" in self._tools and verdict.message.endswith("does not exist.")
             recovery = self.failures.failed(call.name, arguments, outcome, can_list=can_list)
         else:
-            recovery = self.failures.succeeded(outcome, changed_things=bool(tool and "write" in tool.permissions))
+            recovery = self.failures.succeeded(outcome, changed_things=call.name in self._effects.writing)
         observation = _as_text(outcome.result)
         if outcome.failure:
             observation = f"Error ({outcome.failure}): {verdict.message} {verdict.suggested_fix}\n{observation}".strip()

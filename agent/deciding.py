@@ -21,6 +21,8 @@ class Decision(Struct, frozen=True, kw_only=True):
     is_cut: bool = False
     prompt_tokens: int = 0
     completion_tokens: int = 0
+    answered_by: str | None = None
+    """The target that answered, which an alias does not tell. None in a step that version 0.1.0 stored."""
     error: tuple[str, str] | None = None
     """The gateway's code and message, if the model gave no decision."""
 
@@ -62,5 +64,6 @@ async def ask_model(
             is_cut=choice.finish_reason == "length",
             prompt_tokens=usage.prompt_tokens if usage else 0,
             completion_tokens=usage.completion_tokens if usage else 0,
+            answered_by=reply.start.target,
         )
     return failure

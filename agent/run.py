@@ -1,12 +1,13 @@
 """One run: decide, act, record, repeat."""
 
 from collections.abc import Callable
+from copy import deepcopy
 from functools import partial
 
 from msgspec import Struct
 
 from adapters.request import AssistantMessage, CallOptions, ImagePart, Message, Part, TextPart, ToolMessage, UserMessage
-from agent.acting import ASK_USER, Actor, arguments_of
+from agent.acting import ASK_USER, Actor, ToolEffects, arguments_of
 from agent.deciding import Decision, ask_model
 from agent.history import History
 from agent.planner import NO_MODEL, plan
@@ -33,6 +34,8 @@ class Task(Struct, frozen=True, kw_only=True):
     may_ask: bool = True
     stream: bool = False
     caller: str = ""
+    tool_effects: ToolEffects | None = None
+    """None in a run that version 0.1.0 stored."""
 
 
 @tool(risk="low", keywords="unclear ambiguous")
@@ -56,10 +59,12 @@ class Run:
         self._profile = context.models.profile(task.model)
         self._tools = [tool for tool in tools.values() if not tool.obstacle(context)]
         self._tools += [ask_user] * (task.may_ask and not task.unattended)
-        self._actor = Actor(tools, context, journal, redact, attended=not task.unattended)
+        effects = task.tool_effects or ToolEffects.of(tools)
+        self._actor = Actor(tools, context, journal, redact, attended=not task.unattended, effects=effects)
         self._request = task.task
         self.has_model = task.model != NO_MODEL
         self._usage = {"prompt_tokens": 0, "completion_tokens": 0, "total_tokens": 0}
+        self._usage_by_model: dict[str, dict[str, int]] = {}
         parts: list[Part] = [TextPart(task.task), *map(ImagePart, task.images)]
         asked = UserMessage(content=parts if task.images else task.task)
         self.history = History(
@@ -104,10 +109,7 @@ class Run:
         self.history.fitted()  # Outside the step, so that a run which is replayed shrinks its history alike.
         ask = partial(ask_model, self._models, task.model, self.history, tools, options, self._show)
         decision = await self._journal.step("decide", ask, Decision)
-        self._usage["prompt_tokens"] += decision.prompt_tokens
-        self._usage["completion_tokens"] += decision.completion_tokens
-        self._usage["total_tokens"] += decision.prompt_tokens + decision.completion_tokens
-        self._journal.note(usage=dict(self._usage))
+        self._count_usage(decision)
         if decision.error and decision.error[0] in _UNREACHABLE and not steps and not plan(task.task, []).error:
             self.has_model = False
             await self._journal.record("planner", {"reason": decision.error[1]}, planner=True)
@@ -115,6 +117,18 @@ class Run:
         if thought := "\n\n".join(filter(None, [decision.reasoning, decision.text * bool(decision.calls)])).strip():
             await self._actor.record(Step(mode="REASON", observation=thought))
         return decision
+
+    def _count_usage(self, decision: Decision) -> None:
+        self._usage["prompt_tokens"] += decision.prompt_tokens
+        self._usage["completion_tokens"] += decision.completion_tokens
+        self._usage["total_tokens"] += decision.prompt_tokens + decision.completion_tokens
+        if not decision.error:
+            model = decision.answered_by or self._task.model
+            usage = self._usage_by_model.setdefault(model, {"calls": 0, "prompt_tokens": 0, "completion_tokens": 0})
+            usage["calls"] += 1
+            usage["prompt_tokens"] += decision.prompt_tokens
+            usage["completion_tokens"] += decision.completion_tokens
+        self._journal.note(usage=dict(self._usage), usage_by_model=deepcopy(self._usage_by_model))
 
     def _show(self, text: str) -> None:
         self._journal.announce("text", {"text": text})

@@ -18,8 +18,9 @@ from gateway.jobs.thread import on_loop
 from gateway.recording.exchange import Circumstances
 from gateway.recording.replayer import Replayer
 from gateway.routing.listing import Listing
-from gateway.routing.names import Names
+from gateway.routing.names import Names, Target
 from gateway.routing.router import Router
+from gateway.stack.gate import refusal_for
 
 
 @dataclass(frozen=True)
@@ -68,11 +69,30 @@ class GatewayModels:
     def _abilities(self) -> Abilities | Replayer:
         return self.router.replay or Abilities(self.router.names, self.router.listing, self.library)
 
+    async def check_usable(self, model: str, caller: str) -> None:
+        """Raise `GatewayError` for a wrong name, a shut gate, or a key that does not allow the model."""
+        await on_loop(self.loop, self._check_usable(model, caller))
+
+    async def first_target(self, model: str, caller: str) -> Target | None:
+        """Return the first of the model's targets that both the gate and the caller's key allow."""
+        return await on_loop(self.loop, self._first_target(model, caller))
+
     async def ask(self, request: Request) -> list[Event]:
         return await on_loop(self.loop, self._events(request, lambda text: None))
 
     async def complete(self, request: ChatRequest, on_text: Callable[[str], None]) -> Reply:
         return Reply.of(await on_loop(self.loop, self._events(request, on_text)))
+
+    async def _check_usable(self, model: str, caller: str) -> None:
+        await self.router.look_up(model)
+        self.router.check_usable(model, caller)
+
+    async def _first_target(self, model: str, caller: str) -> Target | None:
+        key = self.router.keyring.of(caller)
+        for target in self.router.names.resolve(model):
+            if not self.router.listing.obstacle(target) and not refusal_for(key, model, target):
+                return target
+        return None
 
     async def _events(self, request: Request, on_text: Callable[[str], None]) -> list[Event]:
         received, request = [], replace(request, options=replace(request.options, by_agent=True))

@@ -14,7 +14,7 @@ import msgspec
 
 from adapters.errors import ErrorCode, GatewayError, invalid_input
 from adapters.request import AssistantMessage, CallOptions, Json
-from agent.acting import ASK_USER
+from agent.acting import ASK_USER, ToolEffects
 from agent.browser import Browsers
 from agent.contract import Contract
 from agent.knowledge.index import Knowledge
@@ -34,7 +34,7 @@ from gateway.evals.bench import Bench
 from gateway.evals.lab import Lab
 from gateway.jobs.engine import Hooks
 from gateway.jobs.journal import Journal
-from gateway.jobs.shapes import ENDED, MEASUREMENTS, JobEvent
+from gateway.jobs.shapes import ENDED, MEASUREMENTS, JobEvent, JobRecord
 from gateway.keys.key import owner_of
 from gateway.stores.sessions import Sessions
 from gateway.suggest import did_you_mean
@@ -150,7 +150,8 @@ class Runtime:
 
     async def start(self, request: Json, run_id: str | None = None) -> str:
         """`request` has the fields of `Task`, with `session_id`, `tools` and `trusted_domains`."""
-        known = [*await self.tools(), ASK_USER]
+        tools = await self.tools()
+        known = [*tools, ASK_USER]
         for name in request["tools"] or ():
             if name not in known:
                 raise invalid_input(
@@ -162,9 +163,15 @@ class Runtime:
         state |= dict.fromkeys(("answer", "error", "stop_reason", "approval", "question", "wait")) | {
             "planner": False,
             "skills": [],
+            "usage_by_model": {},
         }
-        may_ask = request["tools"] is None or ASK_USER in request["tools"]
-        return await self.jobs.start(KIND, request | {"may_ask": may_ask}, state, run_id)
+        # A run is replayed after a restart, so whatever decides the order of its steps is fixed now.
+        fixed = {
+            "may_ask": request["tools"] is None or ASK_USER in request["tools"],
+            "loads_skills": self._would_load_skills(request),
+            "tool_effects": ToolEffects.of(_allowed_tools(tools, request)),
+        }
+        return await self.jobs.start(KIND, request | fixed, state, run_id)
 
     async def run_to_end(self, run_id: str, request: Json, files: dict[str, bytes]) -> Json:
         """Start an unattended run with `files` as its first artifacts, unless it was started before a crash."""
@@ -223,9 +230,19 @@ class Runtime:
         named, options = None if model == NO_MODEL else model, CallOptions(caller=caller)
         return replace(self._common, policy=policy, artifacts=artifacts, model=named, options=options, session=caller)
 
+    def _would_load_skills(self, request: Json) -> bool:
+        return request["model"] != NO_MODEL and bool(request.get("skills")) and self._common.settings.skills != "off"
+
+    async def _has_skills_step(self, job: JobRecord) -> bool:
+        if "loads_skills" in job.request:
+            return bool(job.request["loads_skills"])
+        # Version 0.1.0 did not store the decision, but a run's first step shows what it was.
+        first_step = await self.jobs.first_step_name(job)
+        return first_step == "skills" if first_step else self._would_load_skills(job.request)
+
     async def _run(self, journal: Journal) -> tuple[str, Json]:
         job, run_in_database = journal.job, self.jobs.database.run
-        task, session_id, names = msgspec.convert(job.request, Task), job.state["session_id"], job.request["tools"]
+        task, session_id = msgspec.convert(job.request, Task), job.state["session_id"]
         earlier = await run_in_database(lambda db: self.sessions(task.caller).history(db, session_id, job.created_at))
         context = replace(
             self._context(self._artifacts / job.id, task.model, task.caller, job.request["trusted_domains"]),
@@ -235,10 +252,10 @@ class Runtime:
         )
         journal.after_step = partial(self._storage.share, await self._storage.fetch(context.artifacts))
         every_tool, guidance = await self.tools(), Guidance()
-        if context.model and job.request.get("skills") and context.settings.skills != "off":
+        if await self._has_skills_step(job):
             guidance = await journal.step("skills", partial(guidance_for, task.task, every_tool, context), Guidance)
             journal.note(skills=guidance.skills)
-        tools = {name: tool for name, tool in every_tool.items() if names is None or name in names}
+        tools = _allowed_tools(every_tool, job.request)
         run, outcome = Run(task, earlier, tools, context, journal, self._redact, guidance), ("cancelled", "cancelled")
         try:
             ending = await run.go()
@@ -257,3 +274,8 @@ class Runtime:
         error = {"code": ending.code or ending.reason, "message": ending.text}
         result = {"answer": ending.text} if ending.reason == "answered" else {"error": error}
         return outcome[0], result | {"stop_reason": ending.reason}
+
+
+def _allowed_tools(tools: dict[str, Tool], request: Json) -> dict[str, Tool]:
+    names = request["tools"]
+    return {name: tool for name, tool in tools.items() if names is None or name in names}

@@ -71,6 +71,16 @@ class Bench:
             return await asyncio.to_thread(cost_of, targets[0], usage)  # It may have to load the price list.
         return cost_of(targets[0], usage) if targets else 0
 
+    async def cost_of_calls(self, model: str, calls: int, prompt_tokens: int, completion_tokens: int) -> float | None:
+        """Price several calls from their total tokens, as calls of even size, since a long prompt can cost more."""
+        prompt, prompt_rest = divmod(prompt_tokens, calls)
+        completion, completion_rest = divmod(completion_tokens, calls)
+        each = await self.cost(model, Usage(prompt, completion))
+        rest = await self.cost(model, Usage(prompt_rest, completion_rest))
+        if each is None or rest is None:
+            return None
+        return each * calls + rest
+
     async def can_run_code(self) -> bool:
         return (
             await asyncio.to_thread(lambda: self.sandbox.kind) != "none" or "run_python" in self.policy.approved_tools

@@ -3,7 +3,6 @@
 from collections import defaultdict
 
 from adapters.errors import invalid_input
-from adapters.events import Usage
 from adapters.request import Json
 from gateway.evals.bench import Bench, guess_tokens
 from gateway.evals.core import Sample, total_cost
@@ -46,11 +45,12 @@ class Estimate:
         for name, *amounts in calls:
             self._calls[name] = [old + new for old, new in zip(self._calls[name], [1, *amounts], strict=True)]
 
-    async def state(self, bench: Bench) -> Json:
+    async def state(self, bench: Bench, caller: str) -> Json:
         by_model: dict[str, float | None] = {}
         for model, (count, read, written) in self._calls.items():
-            each = await bench.cost(model, Usage(read // count, written // count))  # A long prompt can cost more.
-            by_model[model] = each and round(each * count, 6)
+            target = await bench.models.first_target(model, caller)
+            cost = await bench.cost_of_calls(str(target), count, read, written) if target else 0
+            by_model[model] = cost and round(cost, 6)
         return {"cost": total_cost(*by_model.values()), "by_model": by_model}
 
 

@@ -29,7 +29,7 @@ from gateway.jobs.shapes import ENDED, JobRecord, new_id
 from gateway.stores import documents
 from gateway.stores import samples as store
 
-_PLANS: dict[str, Callable[["Lab", Any], Awaitable[plans.Plan]]] = {
+_PLANS: dict[str, Callable[["Lab", Any, str], Awaitable[plans.Plan]]] = {
     "bakeoff": plans.for_bakeoff,
     "evaluation": plans.for_evaluation,
     "selftest": plans.for_selftest,
@@ -56,7 +56,7 @@ class Lab:
 
     async def start(self, kind: str, asked: Any, caller: str) -> Json:
         """The job, or in a dry run only its size and estimate."""
-        plan, upload = await _PLANS[kind](self, asked), getattr(asked, "upload", None)
+        plan, upload = await _PLANS[kind](self, asked, caller), getattr(asked, "upload", None)
         request = plan.request | {name: getattr(asked, name) for name in ("concurrency", "max_cost", "restart")}
         batch = await self._batch(kind, upload, caller)
         try:
@@ -66,7 +66,7 @@ class Lab:
                 await self._run(lambda db: store.add(db, batch, [(text, None) for text in texts]))
             facts: Json = {
                 "total": await self._run(lambda db: store.count(db, batch)),
-                "estimate": await self._survey(batch, request),
+                "estimate": await self._survey(batch, request, caller),
             }
             if asked.dry_run:
                 return plan.state | facts
@@ -181,7 +181,7 @@ class Lab:
             raise GatewayError(ErrorCode.FILE_NOT_FOUND, f"There is no unused upload '{batch[:100]}'.", param="upload")
         return batch
 
-    async def _survey(self, batch: str, request: Json) -> Json:
+    async def _survey(self, batch: str, request: Json, caller: str) -> Json:
         """The estimate. Raises if a sample cannot be run."""
         estimate, can_run_code = Estimate(request), None
         async for sample in self._waiting(batch):
@@ -192,7 +192,7 @@ class Lab:
                 can_run_code := can_run_code or await self.bench.can_run_code()
             ):
                 raise GatewayError(ErrorCode.PERMISSION_DENIED, NO_SANDBOX)
-        return await estimate.state(self.bench)
+        return await estimate.state(self.bench, caller)
 
     async def _waiting(self, batch: str) -> AsyncIterator[Sample]:
         async for page in pages(self._jobs.database, batch, finished=False):

@@ -11,6 +11,7 @@ import msgspec
 
 from adapters.errors import ErrorCode, GatewayError, invalid_input
 from adapters.request import Json
+from agent.planner import NO_MODEL
 from agent.trace import ToolError
 from gateway.evals import bakeoff, selftest, solvers
 from gateway.evals.core import Sample
@@ -34,9 +35,14 @@ class Plan(NamedTuple):
     """Reading it blocks."""
 
 
-async def for_bakeoff(lab: "Lab", asked: BakeoffRequest) -> Plan:
+async def for_bakeoff(lab: "Lab", asked: BakeoffRequest, caller: str) -> Plan:
     models, router = lab.bench.models, lab.bench.models.router
-    names = asked.models or await on_loop(models.loop, discover(router, models.library, ("chat",), remote=False))
+    names = asked.models
+    if not names:
+        found = await on_loop(models.loop, discover(router, models.library, ("chat",), remote=False))
+        names = [name for name in found if await models.first_target(name, caller)]
+        if found and not names:
+            await models.check_usable(found[0], caller)  # This says why the key allows none of them.
     if not names:
         message = "No chat model is installed or running here. Run `hobgate models pull smollm2-360m`, or name some."
         raise GatewayError(ErrorCode.UNAVAILABLE_MODEL, message, param="models")
@@ -60,18 +66,21 @@ async def for_bakeoff(lab: "Lab", asked: BakeoffRequest) -> Plan:
     return Plan({"recommend": asked.recommend}, state, samples)
 
 
-async def for_evaluation(lab: "Lab", asked: EvaluationRequest) -> Plan:
+async def for_evaluation(lab: "Lab", asked: EvaluationRequest, caller: str) -> Plan:
     if sum(map(bool, (asked.dataset and not asked.upload, asked.samples is not None, asked.upload))) != 1:
         raise invalid_input("Give one of `dataset`, `samples` and `upload`.", "dataset")
     solver, limits = "agent" if asked.agent else asked.solver, lab.settings.agent
     model = (
         {"refine": "generator", "given": "given"}.get(solver, asked.model) if asked.model == "default" else asked.model
     )
-    for name in [model] * (solver != "given" and (solver, model) != ("agent", "none")) + [asked.judge_model] * (
-        asked.score_mode == "judge"
-    ):
-        await on_loop(lab.bench.models.loop, lab.bench.models.router.look_up(name))
-        lab.bench.models.router.check_usable(name)
+    models = lab.bench.models
+    if solver != "given" and (solver, model) != ("agent", NO_MODEL):
+        await models.check_usable(model, caller)
+    if solver == "refine":
+        await models.check_usable("reviewer", caller)
+        await models.check_usable("refiner", caller)
+    if asked.score_mode == "judge":
+        await models.check_usable(asked.judge_model, caller)
     prompt = await lab.document("prompt", asked.prompt) if asked.prompt else None
     rubric, rubric_name = await lab.rubric(asked.rubric)
     run = dict.fromkeys(("session_id", "tools", "trusted_domains")) | {"model": model, "unattended": True}
@@ -94,13 +103,12 @@ async def for_evaluation(lab: "Lab", asked: EvaluationRequest) -> Plan:
     return Plan(request, state, read())
 
 
-async def for_selftest(lab: "Lab", asked: SelftestRequest) -> Plan:
+async def for_selftest(lab: "Lab", asked: SelftestRequest, caller: str) -> Plan:
     router, models = lab.bench.models.router, asked.models or [asked.model]
     tools = list(map(as_tool, asked.tools or await lab.agent_tools()))
     solvers.tools_of(tools)
     if not asked.cases:
-        await on_loop(lab.bench.models.loop, router.look_up(models[0]))
-        router.check_usable(models[0])
+        await lab.bench.models.check_usable(models[0], caller)
 
     def prices() -> Json:
         found = {model: router.names.resolve(model) for model in models}

@@ -102,10 +102,12 @@ def agent(bench: Bench, run_request: Json, attempt: str) -> Solver:
             time.monotonic(),
         )
         run = await bench.run_agent(run_id, run_request | {"task": task, "caller": bench.caller}, sample.files)
-        usage = Usage(run["usage"]["prompt_tokens"], run["usage"]["completion_tokens"])
         output = Output(response=run["answer"] or "", run_id=run_id, elapsed_s=round(time.monotonic() - began, 4))
-        output.prompt_tokens, output.completion_tokens = usage.prompt_tokens, usage.completion_tokens
-        output.cost = await bench.cost(run["model"], usage)
+        output.prompt_tokens, output.completion_tokens = (
+            run["usage"]["prompt_tokens"],
+            run["usage"]["completion_tokens"],
+        )
+        output.cost = await _cost_of_run(bench, run)
         if run["planner"] and run["model"] != "none":
             raise Failed(GatewayError(ErrorCode.UNAVAILABLE_MODEL, f"The run could not reach {run['model']}."), output)
         if run["error"] and run["error"]["code"] in list(ErrorCode):
@@ -113,6 +115,13 @@ def agent(bench: Bench, run_request: Json, attempt: str) -> Solver:
         return output
 
     return solve
+
+
+async def _cost_of_run(bench: Bench, run: Json) -> float | None:
+    """Price each of the run's calls by the model that answered it."""
+    if "usage_by_model" not in run:  # Version 0.1.0 did not store who answered.
+        return await bench.cost(run["model"], Usage(run["usage"]["prompt_tokens"], run["usage"]["completion_tokens"]))
+    return total_cost(*[await bench.cost_of_calls(model, **usage) for model, usage in run["usage_by_model"].items()])
 
 
 async def given(sample: Sample) -> Output:

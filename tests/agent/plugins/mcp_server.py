@@ -15,6 +15,12 @@ def add(a: int, b: int) -> int:
     return a + b
 
 
+@server.tool(annotations=ToolAnnotations(read_only_hint=True))
+def divide(a: int, b: int) -> float:
+    """Divide one number by another."""
+    return a / b
+
+
 @server.tool()
 def variables() -> str:
     """The names of the variables that the server has."""
