@@ -13,6 +13,7 @@ import msgspec
 import pytest
 import yaml
 from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
 from gateway.providers.row import Row
@@ -31,14 +32,81 @@ PINS = [Requirement(line) for line in read("constraints.txt").splitlines() if no
 SERVICE = yaml.safe_load(read("compose.yaml"))["services"]["hobgate"]
 
 
-def test_every_dependency_has_an_exact_pin_within_its_range():
-    assert all(re.fullmatch(r"==[\w.]+", str(pin.specifier)) for pin in PINS)
+def machine(system, processor, python, version="10.0.26100"):
+    """The markers that an installer sees."""
+    return {
+        "sys_platform": system,
+        "platform_machine": processor,
+        "platform_version": version,
+        "python_version": python,
+        "python_full_version": f"{python}.9",
+    }
+
+
+def mac(processor, darwin, python):
+    return machine("darwin", processor, python, f"Darwin Kernel Version {darwin}.6.0: Mon Jul 22 21:13:04 PDT 2024")
+
+
+def applying(requirements, markers):
+    return [one for one in requirements if not one.marker or one.marker.evaluate(markers)]
+
+
+def declared():
     project = PROJECT["project"]
     lists = [project["dependencies"], *project["optional-dependencies"].values(), PROJECT["dependency-groups"]["dev"]]
-    for wanted in (Requirement(line) for lines in lists for line in lines if not line.startswith("hobgate[")):
-        versions = [str(pin.specifier)[2:] for pin in PINS if pin.name == canonicalize_name(wanted.name)]
-        assert versions, f"{wanted} has no pin: run the command at the top of constraints.txt"
-        assert all(version in wanted.specifier for version in versions), f"the pin is outside {wanted}"
+    return [Requirement(line) for lines in lists for line in lines if not line.startswith("hobgate[")]
+
+
+PYTHONS = ("3.11", "3.12", "3.13", "3.14")
+COMPLETE_MACHINES = [
+    *(machine("linux", processor, python) for processor in ("x86_64", "aarch64") for python in PYTHONS),
+    *(machine("win32", "AMD64", python) for python in PYTHONS),
+    *(mac("arm64", darwin, python) for darwin in (23, 25) for python in PYTHONS),
+]
+OLDER_MACS = [("x86_64", 22), ("x86_64", 24), ("arm64", 22)]
+OTHER_MACHINES = [
+    *(machine("win32", "ARM64", python) for python in PYTHONS),
+    *(mac(processor, darwin, python) for processor, darwin in OLDER_MACS for python in PYTHONS),
+]
+
+
+def test_every_dependency_has_an_exact_pin_within_its_range():
+    assert all(re.fullmatch(r"==[\w.]+", str(pin.specifier)) for pin in PINS)
+    for markers in COMPLETE_MACHINES + OTHER_MACHINES:
+        versions = {pin.name: str(pin.specifier)[2:] for pin in applying(PINS, markers)}
+        for wanted in applying(declared(), markers):
+            version = versions.get(canonicalize_name(wanted.name))
+            assert version, f"{wanted} has no pin: run `python .ci/pin.py`"
+            assert version in wanted.specifier, f"the pin is outside {wanted}"
+
+
+def test_uv_run_takes_the_pinned_versions():
+    copies = [Requirement(line) for line in PROJECT["tool"]["uv"]["constraint-dependencies"]]
+    assert copies == PINS, "pyproject.toml differs from constraints.txt: run `python .ci/pin.py`"
+
+
+def test_uv_may_choose_only_a_python_that_onnx_runtime_is_built_for():
+    admitted = SpecifierSet(PROJECT["project"]["requires-python"]).filter(f"3.{minor}" for minor in range(8, 30))
+    assert tuple(admitted) == PYTHONS
+
+
+def test_a_platform_that_has_every_wheel_gets_every_dependency():
+    everything = {wanted.name for wanted in declared()}
+    for markers in COMPLETE_MACHINES:
+        chosen = applying(declared(), markers)
+        assert {wanted.name for wanted in chosen} == everything
+        assert all("1.23.2" not in wanted.specifier for wanted in chosen if wanted.name == "onnxruntime")
+        assert "psycopg-binary" in {pin.name for pin in applying(PINS, markers)}
+
+
+@pytest.mark.parametrize(("processor", "darwin"), OLDER_MACS)
+def test_an_older_mac_gets_the_last_runtime_that_was_built_for_it(processor, darwin):
+    def runtimes(python):
+        pins = applying(PINS, mac(processor, darwin, python))
+        return [str(pin.specifier) for pin in pins if pin.name == "onnxruntime"]
+
+    assert runtimes("3.13") == ["==1.23.2"]
+    assert runtimes("3.14") == []
 
 
 def test_nothing_pulls_torch():
