@@ -54,12 +54,10 @@ class Deadline:
         self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
     ) -> None:
         self._clock.deadlines.discard(self)
-        if (
-            self._has_expired
-            and self._task
-            and self._task.uncancel() <= self._cancels
-            and kind is asyncio.CancelledError
-        ):
+        # A task that ends in an error leads back here through the traceback. Such a cycle would keep the prompt.
+        task, self._task = self._task, None
+        if self._has_expired and task and task.uncancel() <= self._cancels and kind is asyncio.CancelledError:
+            del task  # This frame is in the traceback too.
             raise TimeoutError from error
 
     def on_due(self) -> None:

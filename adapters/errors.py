@@ -99,6 +99,8 @@ class Classification(NamedTuple):
 
 def classify_error(error: BaseException | str) -> Classification:
     """Map an exception or a message to a code, and say whether the same call may succeed if tried again."""
+    if isinstance(error, GatewayError):
+        return Classification(error.code, error.retryable)
     code = _code_of_message(error) if isinstance(error, str) else _code_of_exception(error)
     code = code or ErrorCode.INTERNAL_ERROR
     return Classification(code, code.retryable)
@@ -183,8 +185,6 @@ def _code_of_message(message: str) -> ErrorCode | None:
 
 
 def _code_of_exception(error: BaseException) -> ErrorCode | None:
-    if isinstance(error, GatewayError):
-        return error.code
     for kind, code in _CODE_BY_TYPE:
         if isinstance(error, kind):
             return code

@@ -10,8 +10,10 @@ from types import FrameType
 
 import uvicorn
 
+from gateway import memory
 from gateway.app import create_app
 from gateway.config.files import ConfigError
+from gateway.connections import ClientConnection, close_stalled
 from gateway.routes.interruption import Interruptible
 from gateway.service import Service
 
@@ -27,10 +29,12 @@ class HttpServer(uvicorn.Server):
         self._watchers: set[Interruptible] = set()
         """Requests that only follow a job. It goes on at the next start, so they are not waited for."""
         self._drain_until = float("inf")
+        self._upkeep: list[asyncio.Task[None]] = []
         self.stopping = asyncio.Event()
         config = uvicorn.Config(
             create_app(service, api_key, self.open_requests, self._watchers),
             interface="asgi3",
+            http=ClientConnection,
             lifespan="off",
             ws="none",
             log_config=None,
@@ -48,8 +52,17 @@ class HttpServer(uvicorn.Server):
         else:
             super().handle_exit(sig, frame)
 
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        await super().startup(sockets)
+        self._upkeep = [
+            asyncio.create_task(close_stalled(self.server_state.connections)),
+            asyncio.create_task(memory.give_back(self.server_state.tasks)),
+        ]
+
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         self.stopping.set()
+        for task in self._upkeep:
+            task.cancel()
         await asyncio.gather(super().shutdown(sockets), self._drain())
 
     async def _drain(self) -> None:

@@ -9,7 +9,6 @@ from starlette.responses import JSONResponse
 from starlette.types import Scope, Send
 
 from adapters import jsontext
-from adapters.deadline import Deadline
 from adapters.errors import GatewayError
 from adapters.events import Start
 from adapters.request import Json
@@ -24,7 +23,6 @@ _ANTHROPIC_TYPES = {
     504: "timeout_error",
 }
 _MAX_HEADER = 2048
-SEND_SECONDS = 120
 STREAM_HEADERS = [
     (b"content-type", b"text/event-stream; charset=utf-8"),
     (b"cache-control", b"no-cache"),
@@ -89,8 +87,8 @@ def _header_text(text: str) -> bytes:
 
 
 async def send_piece(data: bytes, send: Send, *, last: bool) -> None:
-    with Deadline(SEND_SECONDS):
-        await send({"type": "http.response.body", "body": data, "more_body": not last})
+    """The wait for a client that does not read is bounded by `gateway.connections`, which closes its connection."""
+    await send({"type": "http.response.body", "body": data, "more_body": not last})
 
 
 def on_one_line(data: bytes) -> bytes:

@@ -15,6 +15,7 @@ from contextlib import ExitStack, aclosing, asynccontextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
+from gateway import memory
 from gateway.config.files import ConfigError
 from gateway.http_server import HttpServer, address_of, allow_many_connections, listen
 from gateway.providers.locality import is_loopback
@@ -27,6 +28,7 @@ T = TypeVar("T")
 
 def run(main: Coroutine[Any, Any, T]) -> T:
     """Run a coroutine on the fastest event loop that the platform has."""
+    memory.share_one_heap()
     if sys.platform == "win32":
         return asyncio.run(main)
     import uvloop

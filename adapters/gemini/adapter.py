@@ -91,7 +91,8 @@ def _send(method: str, path: str, body: Json) -> Callable[[genai.Client], Awaita
 
     async def send(sdk: genai.Client) -> httpx2.Response:
         client = sdk._api_client
-        response = await client._async_request(client._build_request(method, path, body), stream=True)
+        # `_async_request` adds a retry loop, whose state is a reference cycle that holds the prompt.
+        response = await client._async_request_once(client._build_request(method, path, body), stream=True)
         assert isinstance(response.response_stream, httpx2.Response)
         return response.response_stream
 

@@ -31,7 +31,8 @@ class Connection(asyncio.Protocol):
         self._pieces: list[bytes] = []
         self._unread = 0
         self._waiter: asyncio.Future[None] | None = None
-        self._failure: Broken | None = None
+        self._failure: str | None = None
+        """Only the cause is kept. A raised error would hold the frames of its request, and so its prompt."""
         self._inflater: zlib._Decompress | None = None
 
     @property
@@ -72,7 +73,7 @@ class Connection(asyncio.Protocol):
 
     def _more(self) -> "asyncio.Future[None]":
         if self._failure:
-            raise self._failure
+            raise Broken(self._failure)
         self._waiter = self._loop.create_future()
         return self._waiter
 
@@ -81,7 +82,7 @@ class Connection(asyncio.Protocol):
             self._waiter.set_result(None)
 
     def _fail(self, cause: str) -> None:
-        self._failure = self._failure or Broken(cause)
+        self._failure = self._failure or cause
         self.transport.abort()
 
     def _inflated(self, data: bytes) -> bytes:
@@ -115,7 +116,8 @@ class Connection(asyncio.Protocol):
     def connection_lost(self, error: Exception | None) -> None:
         has_length = "content-length" in self.headers or "chunked" in self.headers.get("transfer-encoding", "").lower()
         self.is_complete |= bool(self.status) and not (has_length or error or self._failure)
-        self._failure = self._failure or Broken("it hung up")
+        self._failure = self._failure or "it hung up"
+        del self._parser  # It refers to this connection, and the cycle would keep what is unread.
         self._wake()
 
     def on_message_begin(self) -> None:

@@ -87,6 +87,20 @@ def unreadable(error: BaseException) -> GatewayError:
     return GatewayError(ErrorCode.PARSE_ERROR, f"{cause} Check the row's `base_url` and `protocol`.")
 
 
+def drop_tracebacks(error: BaseException) -> None:
+    """Detach the frames from an expected failure and from its causes.
+
+    aiohttp and aiohappyeyeballs keep an error in an object that the error's own traceback leads to. Such a cycle would
+    keep every frame of the request, and its prompt, until the next garbage collection.
+    """
+    pending: list[BaseException | None] = [error]
+    while pending:
+        link = pending.pop()
+        if link is not None and link.__traceback__:
+            link.__traceback__ = None
+            pending += [link.__cause__, link.__context__]
+
+
 def _details(document: Any) -> dict[str, Any]:
     if isinstance(document, list) and document:
         document = document[0]

@@ -5,12 +5,25 @@ import re
 from adapters.errors import ErrorCode, GatewayError
 
 MAX_REPLY_BYTES = 256 * 1024 * 1024
+MAX_ERROR_BYTES = 1024 * 1024
+"""Of a reply with an error status, no more is read. Its message is cut far shorter in any case."""
 _BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 _ONE_EVENT = re.compile(rb"data: ([^\r\n]*+)\n\n")  # What nearly every piece of a stream is.
 
 
+class ReplyTooLarge(GatewayError):
+    """Unlike other replies that cannot be read, this one is not worth fetching again."""
+
+    @property
+    def retryable(self) -> bool:
+        return False
+
+    def reworded(self, message: str) -> "ReplyTooLarge":
+        return ReplyTooLarge(self.code, message)
+
+
 def reply_too_large() -> GatewayError:
-    return GatewayError(ErrorCode.PARSE_ERROR, f"The provider's reply is over {MAX_REPLY_BYTES >> 20} MB.")
+    return ReplyTooLarge(ErrorCode.PARSE_ERROR, f"The provider's reply is over {MAX_REPLY_BYTES >> 20} MB.")
 
 
 class Lines:

@@ -12,8 +12,8 @@ from adapters import delivery, jsontext
 from adapters.base import Endpoint
 from adapters.errors import invalid_input
 from adapters.transport.connection import Broken, Connection
-from adapters.transport.failures import MISREAD, cut_short, http_failure, unreadable
-from adapters.transport.framing import MAX_REPLY_BYTES, reply_too_large
+from adapters.transport.failures import MISREAD, cut_short, drop_tracebacks, http_failure, unreadable
+from adapters.transport.framing import MAX_ERROR_BYTES, MAX_REPLY_BYTES, reply_too_large
 from adapters.transport.network import network_failure
 from adapters.transport.pool import Pool, basic_login
 
@@ -76,11 +76,12 @@ class _Exchange:
             try:
                 await connection.ask(self._request)
                 if connection.status >= 300:
-                    raise http_failure(connection.status, await read_body(connection), connection.headers)
+                    raise http_failure(connection.status, await _read_error(connection), connection.headers)
             except BaseException:
                 self._pool.give_back(connection)
                 raise
         except OSError as error:
+            drop_tracebacks(error)
             raise network_failure(error, self._endpoint) from error
         self._request = b""
         return connection
@@ -115,6 +116,13 @@ async def read_body(response: Response) -> bytes:
         if (size := size + len(piece)) > MAX_REPLY_BYTES:
             raise reply_too_large()
     return b"".join(pieces)
+
+
+async def _read_error(response: Response) -> bytes:
+    body = bytearray()
+    while len(body) < MAX_ERROR_BYTES and (piece := await response.read()):
+        body += piece
+    return bytes(body[:MAX_ERROR_BYTES])
 
 
 async def read_json(response: Response) -> Any:

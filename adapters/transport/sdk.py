@@ -11,8 +11,8 @@ import httpx2
 from adapters import delivery, jsontext
 from adapters.base import Endpoint
 from adapters.errors import GatewayError
-from adapters.transport.failures import cut_short, http_failure, reading_reply
-from adapters.transport.framing import MAX_REPLY_BYTES, ServerSentEvents, reply_too_large
+from adapters.transport.failures import cut_short, drop_tracebacks, http_failure, reading_reply
+from adapters.transport.framing import MAX_ERROR_BYTES, MAX_REPLY_BYTES, ServerSentEvents, reply_too_large
 from adapters.transport.network import network_failure, proxy_for, tls_context
 
 Sdk = TypeVar("Sdk")
@@ -51,6 +51,14 @@ class SdkResponse:
             if len(body) > MAX_REPLY_BYTES:
                 raise reply_too_large()
         return bytes(body)
+
+    async def error_body(self) -> bytes:
+        body = bytearray()
+        async for piece in self._pieces:
+            body += piece
+            if len(body) >= MAX_ERROR_BYTES:
+                break
+        return bytes(body[:MAX_ERROR_BYTES])
 
     async def json(self) -> Any:
         return jsontext.decode(await self.body())
@@ -123,9 +131,14 @@ class SdkClient(Generic[Sdk]):
         except GatewayError:
             raise
         except Exception as error:
-            if failure := self._failure(error):
+            failure = self._failure(error)
+            if failure is None:
+                raise
+            drop_tracebacks(error)
+            try:
                 raise failure from None
-            raise
+            finally:
+                del failure  # Its traceback holds this frame, and the cycle would keep the prompt.
 
     async def aclose(self) -> None:
         if self._made:
@@ -172,7 +185,9 @@ class SdkClient(Generic[Sdk]):
 async def _raise_for_status(response: httpx2.Response) -> None:
     """Gets in before the SDK, which would read an error's body without a bound."""
     if not response.is_success:
-        raise http_failure(response.status_code, await SdkResponse(response).body(), response.headers)
+        async with aclosing(SdkResponse(response)) as unread:
+            body = await unread.error_body()
+        raise http_failure(response.status_code, body, response.headers)
 
 
 def _causes(error: BaseException | None) -> Iterator[BaseException]:

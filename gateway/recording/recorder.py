@@ -50,7 +50,7 @@ class Recorder:
         agent = self._circumstances(request.model) if request.options.by_agent else None
         exchange = Exchange(format=FORMAT, repeat=self._repeats[stem], masks=self._masks, request=asked, agent=agent)
         received: list[Event] = []
-        failure: GatewayError | None = _LEFT
+        failure: Failure | None = Failure.of(_LEFT)
         try:
             # Without the cache, or every repeat would be recorded as a copy of the first.
             fresh = replace(request, options=replace(request.options, write_cache=False))
@@ -60,10 +60,10 @@ class Recorder:
                     yield event
             failure = None
         except GatewayError as error:
-            failure = error
+            failure = Failure.of(error)
             raise
         finally:
-            exchange = replace(exchange, reply=list(compacted(received)), error=failure and Failure.of(failure))
+            exchange = replace(exchange, reply=list(compacted(received)), error=failure)
             await asyncio.shield(asyncio.to_thread(self._write, stem, exchange))
 
     def _named(self, request: Request) -> tuple[Json, str]:

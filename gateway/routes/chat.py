@@ -9,14 +9,13 @@ from starlette.types import Receive, Scope, Send
 
 from adapters import jsontext
 from adapters.base import Adapter, Events
-from adapters.deadline import Deadline
 from adapters.errors import invalid_input
 from adapters.events import Start
 from adapters.request import CallOptions, ChatRequest
 from gateway.config.variables import TRUTH
 from gateway.dialects.base import Dialect, Writer
 from gateway.middleware.keys import caller_of
-from gateway.responses import SEND_SECONDS, STREAM_HEADERS, error_response, header, reply_headers, send_piece
+from gateway.responses import STREAM_HEADERS, error_response, header, reply_headers, send_piece
 from gateway.routes.body import read_json_body
 from gateway.routes.failures import logged
 from gateway.routes.interruption import Interruptible
@@ -44,10 +43,6 @@ class ChatRoute:
                     await _send_stream(start, events, streaming := writer, send, self.store)
                 else:
                     await _send_whole(start, events, writer, send, self.store)
-        except TimeoutError as error:
-            # In a stream, the client has stopped reading. The server closes a connection whose reply is unfinished.
-            if not streaming:
-                await error_response(logged(error, scope), scope)(scope, receive, send)
         except Exception as error:
             if streaming:
                 await send_piece(streaming.fail(logged(error, scope)), send, last=True)
@@ -86,11 +81,9 @@ async def _send_stream(start: Start, events: Events, writer: Writer, send: Send,
     await send({"type": "http.response.start", "status": 200, "headers": STREAM_HEADERS + reply_headers(start)})
     if data := writer.write(start):
         await send_piece(data, send, last=False)
-    deadline = Deadline(SEND_SECONDS)
     async for event in events:
         if data := writer.write(event):
-            with deadline:
-                await send({"type": "http.response.body", "body": data, "more_body": True})
+            await send({"type": "http.response.body", "body": data, "more_body": True})
     data = writer.end()
     if store:
         await store.flush()

@@ -41,6 +41,7 @@ class Interruptible(Deadline):
         self._open_requests.discard(self)
         if self._watcher:
             self._watcher.cancel()
+            self._watcher = None  # A cancelled task leads back here through its traceback.
         try:
             self.__exit__(kind, error, traceback)
         except TimeoutError:

@@ -40,15 +40,18 @@ class Fallbacks:
         ):
             request = replace(request, temperature=self.names.temperatures[request.model])
         failures: list[tuple[Target, GatewayError]] = []
-        for target in sorted(targets, key=self._is_cooling) if len(targets) > 1 else targets:
-            try:
-                return await begin(self.stacks[target.provider.prefix], replace(request, model=target.model))
-            except GatewayError as error:
-                failures.append((target, error))
-                if error.code is ErrorCode.INVALID_INPUT:
-                    raise await self._summary(failures) from None
-        # In the alias's own order, so that the code does not depend on which member is cooling down.
-        raise await self._summary(sorted(failures, key=lambda failure: targets.index(failure[0])))
+        try:
+            for target in sorted(targets, key=self._is_cooling) if len(targets) > 1 else targets:
+                try:
+                    return await begin(self.stacks[target.provider.prefix], replace(request, model=target.model))
+                except GatewayError as error:
+                    failures.append((target, error))
+                    if error.code is ErrorCode.INVALID_INPUT:
+                        raise await self._summary(failures) from None
+            # In the alias's own order, so that the code does not depend on which member is cooling down.
+            raise await self._summary(sorted(failures, key=lambda failure: targets.index(failure[0])))
+        finally:
+            failures.clear()  # Each leads back to this frame through its traceback. Such a cycle would keep the prompt.
 
     def _is_cooling(self, target: Target) -> bool:
         return self.health.is_cooling(target.provider.prefix, target.model)

@@ -19,7 +19,7 @@ from adapters.request import CallOptions, ChatRequest, Json
 from gateway.config.settings import CacheSettings
 from gateway.keys.key import owner_of
 from gateway.providers.provider import Provider
-from gateway.stack.flight import Flight
+from gateway.stack.flight import BufferBudget, Flight
 from gateway.stores.expiring import Purpose
 from gateway.stores.placement import ExpiringStores
 
@@ -37,6 +37,7 @@ class ResponseCache:
             Purpose("response cache", "cache/responses", int(settings.max_mb * 1e6), settings.ttl_seconds)
         )
         self.flights: dict[str, Flight] = {}
+        self.budget = BufferBudget()
         self.hits = 0
         self.misses = 0
 
@@ -91,10 +92,10 @@ class Cached:
 
     def _flight(self, key: str, request: ChatRequest) -> tuple[Flight, CacheStatus]:
         if not request.options.read_cache:
-            return Flight(self.inner.send(request), partial(self._keep, key)), "bypass"
+            return Flight(self.inner.send(request), self.cache.budget, partial(self._keep, key)), "bypass"
         if flight := self.cache.flights.get(key):
             return flight, "hit"
-        flight = self.cache.flights[key] = Flight(self.inner.send(request), partial(self._land, key))
+        flight = self.cache.flights[key] = Flight(self.inner.send(request), self.cache.budget, partial(self._land, key))
         return flight, "miss"
 
     def _land(self, key: str, events: list[Event] | None) -> None:

@@ -1,0 +1,63 @@
+"""Gives memory back to the operating system after a burst of work.
+
+Reference counting frees a request when it ends. Two things can still keep its memory in the process: the C allocator
+holds on to freed blocks, and some libraries make reference cycles. Python starts its collector by the number of
+objects and not by their size, so a few cycles can hold hundreds of megabytes for ever.
+"""
+
+import asyncio
+import ctypes
+import gc
+import os
+import time
+from collections.abc import Sized
+from functools import cache
+
+MAX_GROWTH_BYTES = 16 * 1024 * 1024
+"""Resident memory may grow by this much before a collection."""
+MAX_COLLECTION_SHARE = 0.05
+"""The share of the time that collections may take, should memory keep growing."""
+_CHECK_SECONDS = 1
+_M_ARENA_MAX = -8
+
+
+@cache
+def _glibc() -> ctypes.CDLL | None:
+    """Only glibc has `mallopt` and `malloc_trim`."""
+    if "CS_GNU_LIBC_VERSION" not in getattr(os, "confstr_names", ()):
+        return None
+    return ctypes.CDLL(None)
+
+
+def share_one_heap() -> None:
+    """Call this before threads start. Each would get a heap of its own, whose free end `malloc_trim` cannot shrink."""
+    if glibc := _glibc():
+        glibc.mallopt(_M_ARENA_MAX, 1)
+
+
+def _trim_heap() -> None:
+    if glibc := _glibc():
+        glibc.malloc_trim(0)
+
+
+async def give_back(requests: Sized) -> None:
+    """Keep resident memory near what is in use, until cancelled. `requests` is the live set of those in hand."""
+    import psutil  # It is not needed for the first reply.
+
+    process = psutil.Process()
+    settled_bytes = process.memory_info().rss
+    requests_at_collection = 0
+    while True:
+        await asyncio.sleep(_CHECK_SECONDS)
+        if not requests or process.memory_info().rss > settled_bytes + MAX_GROWTH_BYTES:
+            _trim_heap()
+        resident_bytes = process.memory_info().rss
+        settled_bytes = min(settled_bytes, resident_bytes)
+        has_grown = resident_bytes > settled_bytes + MAX_GROWTH_BYTES
+        # What the last collection found in use may have been a request that has ended since.
+        if has_grown or len(requests) < requests_at_collection:
+            began = time.thread_time()
+            gc.collect()
+            _trim_heap()
+            settled_bytes, requests_at_collection = process.memory_info().rss, len(requests)
+            await asyncio.sleep((time.thread_time() - began) / MAX_COLLECTION_SHARE)
