@@ -1,0 +1,1 @@
+"""Resident memory after failures, hang-ups, stalled clients and oversized replies."""
