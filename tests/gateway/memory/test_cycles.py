@@ -81,7 +81,7 @@ def assert_nothing_is_left(server):
 
 def test_replies_and_failures_of_every_protocol(server, provider, wire):
     def answer(asked):
-        return wire.reply(Said("Hi", usage=(7, 3, 0, 0)), asks_for_a_stream(asked))
+        return wire.reply(Said("Hi", finish="stop", usage=(7, 3, 0, 0)), asks_for_a_stream(asked))
 
     for reply, expected in [
         (answer, {200}),
