@@ -1,16 +1,19 @@
 """Local servers that pass prompts on to a cloud."""
 
+import json
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.support.gateway import NOWHERE, Gateway
+from gateway.keys.key import Key, hash_of, new_id, new_secret
+from gateway.stores.keys import KeyStore
+from tests.support.gateway import NOWHERE, Gateway, run_command
 from tests.support.needs import eventually
 from tests.support.ollama import CLOUD, FakeOllama
 from tests.support.openai_wire import error_of, message_of, says
-from tests.support.provider import RESET, Reply, whole
+from tests.support.provider import HANG, RESET, Reply, whole
 
 REFUSED = (403, "permission_denied")
 MESSAGES = [{"role": "user", "content": "Hello"}]
@@ -201,6 +204,59 @@ def test_probes_send_nothing_to_a_copy(shut, ollama):
     models = {model["model"]: model for model in shut.http.get("/inventory?active=true").json()["models"]}
     assert (models["ollama:copy"]["usable"], models["ollama:small"]["usable"]) == (False, True)
     assert ollama.forwarded == []
+
+
+def test_a_bakeoff_leaves_copies_out_even_with_the_gate_open(tmp_path, ollama):
+    suite = tmp_path / "suite.jsonl"
+    suite.write_text(json.dumps({"prompt": "Say Hi", "answer": "Hi"}))
+    env = {"OLLAMA_HOST": ollama.url, "VLLM_BASE_URL": f"{ollama.url}/v1"}
+    result = run_command(tmp_path, "bakeoff", "--suite", suite, "--allow-remote", env=env)
+    assert result.returncode == 0, result.stderr
+    assert {asked.json["model"] for asked in ollama.requests} == {"small:latest"}
+
+
+def test_an_automatic_choice_that_became_a_copy_is_passed_over(start, ollama):
+    gateway = start()
+    routes = {"auto:heavy": ["ollama:copy", "ollama:small"]}
+    (gateway.home / "recommendation.json").write_text(json.dumps({"bakeoff": "b", "routes": routes}))
+    assert gateway.chat("auto:heavy").headers["x-hobgate-model"] == "ollama:small"
+    assert ollama.forwarded == []
+
+
+def test_a_key_without_the_remote_permission_reaches_no_copy(start, ollama):
+    gateway = start("--allow-remote")
+    secret = new_secret()
+    KeyStore(gateway.home).add(Key(id=new_id(), name="near", created_at=0), hash_of(secret.encode()))
+    headers = {"x-api-key": secret}
+    eventually(lambda: gateway.http.get("/v1/models").status_code == 401)
+    assert "--remote" in message_of(gateway.chat("ollama:copy", headers=headers))
+    ollama.models["small:latest"] = CLOUD
+    ollama.tags_reply = whole({"error": "no"}, 500)
+    assert gateway.chat("ollama:small", headers=headers).status_code == 502
+    assert ollama.forwarded == []
+
+
+def test_a_second_spelling_of_the_model_field_does_not_win(shut, ollama):
+    """Ollama reads field names in any case, and keeps the last."""
+    assert shut.chat("compatible:small", Model="big:cloud").status_code == 200
+    assert [value for name, value in ollama.sent.items() if name.lower() == "model"][-1] == "small"
+
+
+def test_a_look_up_that_hangs_is_given_up(shut, ollama):
+    ollama.tags_reply = Reply([HANG])
+    response = shut.chat("ollama:small")
+    assert error_of(response) == (504, "timeout")
+    assert "so nothing was sent" in message_of(response)
+    assert ollama.requests == []
+
+
+def test_an_ollama_behind_a_proxy_is_recognised_once_it_is_up(start, ollama):
+    gateway = start()
+    ollama.listing = whole("Bad Gateway", 502)
+    ollama.answer(whole("Bad Gateway", 502))
+    assert gateway.chat("compatible:small").status_code == 502
+    ollama.reset()
+    assert error_of(gateway.chat("compatible:copy")) == REFUSED
 
 
 def test_an_ordinary_server_is_not_asked_before_each_prompt(start_gateway, provider, lab):
