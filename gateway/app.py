@@ -12,13 +12,13 @@ from fastapi_offline import FastAPIOffline
 from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from bridges.network.locality import is_loopback
 from gateway.dialects import anthropic, openai_chat, openai_responses
 from gateway.middleware.hosts import HostCheck
 from gateway.middleware.keys import KeyCheck
 from gateway.middleware.origins import OriginCheck
 from gateway.middleware.request_id import RequestId
 from gateway.middleware.size_limit import SizeLimit
-from gateway.providers.locality import is_loopback
 from gateway.responses import MESSAGES_PATH
 from gateway.routes import (
     agent_runs,

@@ -3,10 +3,12 @@
 import os
 from functools import lru_cache
 
+import httpx2
 import openai
 from openai.types.chat import ChatCompletionMessageParam
 
 from adapters.errors import ErrorCode
+from adapters.transport.network import http_options
 from gateway.config.variables import server_address
 
 _SECONDS = 7200  # The server bounds each wait more tightly, knowing what it waits for.
@@ -23,7 +25,7 @@ class LLMClient:
         temperature: float = 0.7,
         max_tokens: int = 4096,
     ) -> str:
-        """Raises `openai.APIError`, whose `code` is one of `ErrorCode`."""
+        """Raises `openai.APIError`, whose `code` is one of `ErrorCode`, or `GatewayError` for a bad CA variable."""
         url = os.environ.get("HOBGATE_URL", "").strip() or f"127.0.0.1:{os.environ.get('HOBGATE_PORT') or 8484}"
         url = server_address(url)
         messages: list[ChatCompletionMessageParam] = [{"role": "user", "content": prompt}]
@@ -47,8 +49,8 @@ class LLMClient:
 
 @lru_cache(maxsize=8)
 def _sdk(url: str, key: str) -> openai.OpenAI:
-    """The server does the retrying, and a proxy must not see prompts that are meant for this machine."""
-    http = openai.DefaultHttpxClient(trust_env=False)
+    """Return a client that does not retry, because the server does."""
+    http = openai.DefaultHttpxClient(**http_options(url, os.environ, httpx2.Proxy))
     timeout = openai.Timeout(_SECONDS, connect=5)
     return openai.OpenAI(
         base_url=f"{url}/v1", api_key=key or "unused", max_retries=0, timeout=timeout, http_client=http

@@ -15,10 +15,10 @@ from contextlib import ExitStack, aclosing, asynccontextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
+from bridges.network.locality import is_loopback
 from gateway import memory
 from gateway.config.files import ConfigError
 from gateway.http_server import HttpServer, address_of, allow_many_connections, listen
-from gateway.providers.locality import is_loopback
 from gateway.service import Service
 from gateway.workers.pool import Origins, keep_running
 

@@ -2,47 +2,41 @@
 
 import errno
 import ssl
-import urllib.request
-from urllib.parse import urlsplit
+from collections.abc import Callable, Mapping
+from typing import Any
 
-import certifi
 from yarl import URL
 
 from adapters.base import Endpoint
 from adapters.errors import ErrorCode, GatewayError
 from adapters.transport.connection import Broken
-
-_CA_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
+from bridges.network.certificates import BundleError, create_tls_context
+from bridges.network.clients import client_options
+from bridges.network.proxies import find_outside_proxy, find_proxy
 
 
 def proxy_for(endpoint: Endpoint) -> str | None:
-    """The proxy that the usual variables name. A local provider never has one."""
-    if not endpoint.remote:
-        return None
-
-    def variable(name: str) -> str:
-        return endpoint.variables.get(name) or endpoint.variables.get(name.upper(), "")
-
-    url = urlsplit(endpoint.base_url)
-    exempt = urllib.request.proxy_bypass_environment  # type: ignore[attr-defined]
-    proxy = variable(f"{url.scheme}_proxy") or variable("all_proxy")
-    if not proxy or exempt(url.netloc.rpartition("@")[2], {"no": variable("no_proxy")}):
-        return None
-    return proxy if "://" in proxy else f"http://{proxy}"
+    """Return the endpoint's proxy. A local provider never has one."""
+    return find_proxy(endpoint.base_url, endpoint.variables) if endpoint.remote else None
 
 
 def tls_context(endpoint: Endpoint) -> ssl.SSLContext:
-    """Trusts the system's authorities, certifi's, and a bundle that the user names. Reads files, so it blocks."""
-    context = ssl.create_default_context()
-    context.load_verify_locations(certifi.where())
-    for bundle in {endpoint.ca_bundle, *map(endpoint.variables.get, _CA_VARIABLES)} - {None, ""}:
-        try:
-            context.load_verify_locations(bundle)
-        except OSError as error:
-            raise GatewayError(
-                ErrorCode.FILE_NOT_FOUND, f"The CA bundle {bundle} cannot be read: {error.strerror}."
-            ) from error
-    return context
+    """Return a context that trusts the endpoint's authorities. This reads files, so it blocks."""
+    try:
+        return create_tls_context(endpoint.variables, endpoint.ca_bundle)
+    except BundleError as error:
+        raise GatewayError(ErrorCode.FILE_NOT_FOUND, str(error)) from None
+
+
+def http_options(url: str, variables: Mapping[str, str], proxy_class: Callable[..., Any]) -> dict[str, Any]:
+    """Return the arguments for an httpx or httpx2 client of something that is no provider. This blocks.
+
+    `proxy_class` is that library's `Proxy`. As with providers, the user's own network is reached directly.
+    """
+    try:
+        return client_options(url, find_outside_proxy(url, variables), variables, proxy_class)
+    except BundleError as error:
+        raise GatewayError(ErrorCode.FILE_NOT_FOUND, str(error)) from None
 
 
 def network_failure(error: BaseException, endpoint: Endpoint) -> GatewayError:

@@ -17,6 +17,7 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp.os.win32.utilities import get_windows_executable_command
 
 from adapters.request import Json
+from adapters.transport.network import http_options
 from agent.mcp.servers import Server, expanded
 from agent.tools import Context, Failure, Tool, ToolError
 
@@ -32,6 +33,7 @@ class Connection:
         self.problem: str | None = None
         self._server = server
         self._workspace = workspace
+        self._variables = variables
         self._expand = partial(expanded, variables=variables)
         self._client: Client | None = None
         self._keeper: asyncio.Task[None] | None = None
@@ -72,8 +74,10 @@ class Connection:
         server, expand = self._server, self._expand
         if server.url:
             headers = {name: expand(value) for name, value in server.headers.items()}
-            http = await asyncio.to_thread(httpx2.AsyncClient, headers=headers, timeout=server.timeout, trust_env=False)
-            return streamable_http_client(expand(server.url), http_client=await stack.enter_async_context(http))
+            url = expand(server.url)
+            options = await asyncio.to_thread(http_options, url, self._variables, httpx2.Proxy)
+            http = await asyncio.to_thread(httpx2.AsyncClient, headers=headers, timeout=server.timeout, **options)
+            return streamable_http_client(url, http_client=await stack.enter_async_context(http))
         if not server.command:
             raise ValueError("it has neither a command nor a url")
         command = expand(server.command)

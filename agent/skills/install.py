@@ -2,16 +2,21 @@
 
 import os
 import re
+import ssl
 import subprocess
 import tempfile
 from collections.abc import Mapping
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
+from urllib.parse import urlsplit
 
 from adapters.bridge.link import child_environment
 from adapters.bridge.programs import find_program
 from adapters.errors import ErrorCode, GatewayError, invalid_input
 from agent.skills.format import NAME, read_skill, write_skill
 from agent.skills.records import Skill
+from bridges.network.certificates import CA_VARIABLES, BundleError, shared_tls_context
+from bridges.network.locality import is_loopback
+from bridges.network.proxies import find_outside_proxy
 
 _ADDRESS = re.compile(r"(https?|ssh|file)://[^\s@]+|(ssh://)?\w[\w.-]*@\w[\w.:/~-]+|(/|[A-Za-z]:[\\/]).*")
 _NETWORK_VARIABLES = ("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "GIT_SSL_CAINFO", "SSL_CERT_FILE", "SSH_AUTH_SOCK")
@@ -63,6 +68,7 @@ def _files(url: str, ref: str, variables: Mapping[str, str]) -> tuple[str, dict[
         raise invalid_input("Installing a skill needs Git. Install it, and restart Hobgate.")
     environment = child_environment(variables, also=_NETWORK_VARIABLES)
     environment |= {"GIT_TERMINAL_PROMPT": "0", "GIT_ALLOW_PROTOCOL": "http:https:ssh:file"}
+    environment |= _proxy_variables(url, variables)
     with tempfile.TemporaryDirectory(prefix="hobgate-", ignore_cleanup_errors=True) as folder:
 
         def git(*arguments: str) -> bytes:
@@ -78,6 +84,10 @@ def _files(url: str, ref: str, variables: Mapping[str, str]) -> tuple[str, dict[
                 raise invalid_input(f"The repository cannot be read. Git says: {cause}", "repo_url") from None
 
         git("init", "--bare", "--template=")
+        if url.startswith("https:") and any(map(variables.get, CA_VARIABLES)):
+            own_bundle = git("config", "--default=", "--get", "http.sslCAInfo").strip()
+            if not own_bundle and "GIT_SSL_CAINFO" not in environment:
+                environment["GIT_SSL_CAINFO"] = _write_authorities(Path(folder, "authorities.pem"), variables)
         git("fetch", "--depth=1", "--no-tags", "--no-recurse-submodules", "--", url, ref)
         listing = git("ls-tree", "-rlz", "FETCH_HEAD").decode(errors="replace")
         blobs = {
@@ -92,6 +102,30 @@ def _files(url: str, ref: str, variables: Mapping[str, str]) -> tuple[str, dict[
             )
         commit = git("rev-parse", "FETCH_HEAD^{commit}").decode().strip()
         return commit, {path: git("cat-file", "blob", blob) for path, (blob, _) in wanted.items()}
+
+
+def _proxy_variables(url: str, variables: Mapping[str, str]) -> dict[str, str]:
+    """Return the variables that make Git use the proxy that Hobgate would."""
+    if not url.startswith(("http:", "https:")):
+        return {}
+    try:
+        host = urlsplit(url).hostname or ""
+    except ValueError:
+        raise invalid_input("`repo_url` has no valid host.", "repo_url") from None
+    if is_loopback(host):
+        return {"no_proxy": "*", "NO_PROXY": "*"}
+    proxy = find_outside_proxy(url, variables)
+    return {f"{urlsplit(url).scheme}_proxy": proxy} if proxy else {}
+
+
+def _write_authorities(file: Path, variables: Mapping[str, str]) -> str:
+    """Write every trusted authority to one file, since Git takes only one. Return its path."""
+    try:
+        authorities = shared_tls_context(variables).get_ca_certs(binary_form=True)
+    except BundleError as error:
+        raise GatewayError(ErrorCode.FILE_NOT_FOUND, str(error)) from None
+    file.write_text("".join(map(ssl.DER_cert_to_PEM_cert, authorities)), "ascii")
+    return str(file)
 
 
 def _is_plain(path: PurePosixPath) -> bool:

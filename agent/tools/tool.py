@@ -2,7 +2,7 @@
 
 import asyncio
 import inspect
-from collections.abc import Awaitable, Callable, Collection
+from collections.abc import Awaitable, Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, get_type_hints
@@ -52,6 +52,8 @@ class Context:
     progress: Callable[[str], None] = lambda text: None
     """Shows text to whoever watches the run. Any thread may call it."""
     approved_host: str | None = None
+    variables: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """The server's proxy and certificate variables."""
 
     @property
     def is_small(self) -> bool:

@@ -2,21 +2,21 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
-from functools import cache
 from urllib.parse import urljoin
 
 import httpx
 
+from adapters.errors import GatewayError
 from adapters.request import Json
+from adapters.transport.network import http_options
 from agent.tools import Context, Failure, ToolError
 from agent.tools.workers import require, work
 from bridges.work.text import decode_text
 
 _MOST_REDIRECTS = 10
 _LARGEST_PAGE = 10_000_000
-_tls = cache(httpx.create_ssl_context)
 logging.getLogger("httpx").setLevel(logging.WARNING)  # It would log each address, which can hold a token.
 
 
@@ -25,25 +25,35 @@ def not_trusted(url: str) -> ToolError:
     return ToolError(Failure.POLICY_BLOCK, message, "Ask for that address itself, so that it can be approved.")
 
 
+def _create_client(url: str, variables: Mapping[str, str], cookies: httpx.Cookies) -> httpx.AsyncClient:
+    try:
+        options = http_options(url, variables, httpx.Proxy)
+    except GatewayError as error:
+        raise ToolError(Failure.TOOL_ERROR, error.message) from None
+    return httpx.AsyncClient(timeout=30, headers={"user-agent": "Hobgate"}, cookies=cookies, **options)
+
+
 @asynccontextmanager
 async def opened(context: Context, url: str) -> AsyncIterator[httpx.Response]:
     """Each redirect must stay on a trusted domain, or on the host that the user approved."""
-    tls = await asyncio.to_thread(_tls)
-    async with httpx.AsyncClient(trust_env=False, verify=tls, timeout=30, headers={"user-agent": "Hobgate"}) as client:
-        for _ in range(_MOST_REDIRECTS + 1):
-            if context.policy.untrusted_host(url) not in (None, context.approved_host):
-                raise not_trusted(url)
-            try:
-                async with client.stream("GET", url) as response:
-                    if response.is_error:
-                        raise ToolError(Failure.TOOL_ERROR, f"The site answered {response.status_code}.")
-                    if not response.has_redirect_location:
-                        yield response
-                        return
-            except (httpx.HTTPError, httpx.InvalidURL) as error:
-                failure = Failure.TIMEOUT if isinstance(error, httpx.TimeoutException) else Failure.TOOL_ERROR
-                raise ToolError(failure, f"The site cannot be read ({type(error).__name__}).") from None
-            url = urljoin(url, response.headers["location"])
+    cookies = httpx.Cookies()
+    for _ in range(_MOST_REDIRECTS + 1):
+        if context.policy.untrusted_host(url) not in (None, context.approved_host):
+            raise not_trusted(url)
+        try:
+            # Each redirect gets a client of its own, because its host may have another proxy.
+            client = await asyncio.to_thread(_create_client, url, context.variables, cookies)
+            async with client, client.stream("GET", url) as response:
+                if response.is_error:
+                    raise ToolError(Failure.TOOL_ERROR, f"The site answered {response.status_code}.")
+                if not response.has_redirect_location:
+                    yield response
+                    return
+        except (httpx.HTTPError, httpx.InvalidURL) as error:
+            failure = Failure.TIMEOUT if isinstance(error, httpx.TimeoutException) else Failure.TOOL_ERROR
+            raise ToolError(failure, f"The site cannot be read ({type(error).__name__}).") from None
+        url = urljoin(url, response.headers["location"])
+        cookies = client.cookies
     raise ToolError(Failure.TOOL_ERROR, f"It redirects more than {_MOST_REDIRECTS} times.")
 
 

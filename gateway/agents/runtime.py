@@ -26,6 +26,7 @@ from agent.sandbox.sandbox import Sandbox
 from agent.skills.guidance import Guidance, guidance_for, learn
 from agent.tools import Context, Tool
 from agent.tools.registry import load_tools
+from bridges.network.clients import network_variables
 from gateway.agents import artifacts, uploads
 from gateway.agents.models import GatewayModels
 from gateway.agents.storage import Storage
@@ -81,6 +82,7 @@ class Runtime:
             knowledge=Knowledge(storage.index, models),
             browsers=Browsers(settings.variables),
             skills=self.skills,
+            variables=network_variables(settings.variables),
         )
         self._own_tools, self._problems = load_tools()
         for problem in self._problems.values():

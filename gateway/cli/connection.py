@@ -2,7 +2,7 @@
 
 import logging
 import secrets
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
 from typing import Any
 
@@ -11,6 +11,7 @@ import httpx
 from adapters import jsontext
 from adapters.errors import ErrorCode, GatewayError
 from adapters.request import Json
+from adapters.transport.network import http_options
 from gateway.config.settings import Settings
 from gateway.config.variables import server_address
 from gateway.logs import configure_logging
@@ -25,10 +26,10 @@ def server_url(settings: Settings) -> str:
     return server_address(settings.variables.get("HOBGATE_URL", f"127.0.0.1:{settings.server.port}"))
 
 
-async def health_of(url: str) -> Json | None:
+async def health_of(url: str, variables: Mapping[str, str]) -> Json | None:
     """The server's `/health`, or None if no Hobgate answers there. Nothing else gets our key or prompt."""
     try:
-        async with _client(url, None) as client:
+        async with _client(url, None, variables) as client:
             health = (await client.get("/health", timeout=2)).json()
     except (httpx.HTTPError, httpx.InvalidURL, ValueError):
         return None
@@ -40,7 +41,7 @@ async def connect(settings: Settings, model: str = "", *, same_workspace: bool =
     """A service that is started here downloads the embedded model only if `model` leads to it."""
     url, key = server_url(settings), settings.api_key
     async with AsyncExitStack() as stack:
-        health = await health_of(url)
+        health = await health_of(url, settings.variables)
         if not health or (same_workspace and health.get("workspace_id") != settings.workspace_id):
             service, key = Service(settings), secrets.token_urlsafe()
             service.withdraw_keys()
@@ -49,7 +50,7 @@ async def connect(settings: Settings, model: str = "", *, same_workspace: bool =
             pull = is_local and not settings.server.no_pull
             url = await stack.enter_async_context(serving_privately(service, key, pull=pull))
         try:
-            yield await stack.enter_async_context(_client(url, key))
+            yield await stack.enter_async_context(_client(url, key, settings.variables))
         except httpx.HTTPError as error:
             message = f"The connection to the server failed ({type(error).__name__})."
             raise GatewayError(ErrorCode.NETWORK_ERROR, message) from error
@@ -73,10 +74,10 @@ def raise_if_error(document: Any) -> None:
         raise GatewayError(ErrorCode(error["code"]), error["message"])
 
 
-def _client(url: str, key: str | None) -> Client:
+def _client(url: str, key: str | None, variables: Mapping[str, str]) -> Client:
     return Client(
         base_url=url,
         headers={"authorization": f"Bearer {key}"} if key else {},
         timeout=httpx.Timeout(_REPLY_SECONDS, connect=5),
-        trust_env=False,  # A proxy must not see prompts meant for this machine.
+        **http_options(url, variables, httpx.Proxy),
     )

@@ -75,7 +75,7 @@ def _settings(service: Service) -> list[Finding]:
 
 async def _server(service: Service) -> Finding:
     url = server_url(service.settings)
-    if health := await health_of(url):
+    if health := await health_of(url, service.settings.variables):
         return Finding("server", "ok", service.redact(f"{url}, where the gate is {health['gate']}."))
     return Finding("server", "not running", service.redact(f"Nothing at {url}. Start it with `hobgate serve`."))
 

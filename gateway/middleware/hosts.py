@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from adapters.errors import ErrorCode, GatewayError
-from gateway.providers.locality import is_loopback
+from bridges.network.locality import is_loopback
 from gateway.responses import error_response, header
 
 

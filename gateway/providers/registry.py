@@ -7,10 +7,10 @@ from msgspec.structs import replace
 
 from adapters.base import Endpoint
 from adapters.ollama.address import ollama_url
+from bridges.network.locality import is_local
 from gateway.config.settings import Positive, Settings
 from gateway.config.variables import Variables
 from gateway.providers.local_server import LocalServer
-from gateway.providers.locality import is_local
 from gateway.providers.plugins import NOT_A_PREFIX, PREFIX, Plugins
 from gateway.providers.profiles import Profiles
 from gateway.providers.provider import UNNUMBERED, Provider

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 from msgspec import Struct
 
 from adapters.ollama.names import full_name, is_cloud_name
-from gateway.providers.locality import is_local
+from bridges.network.locality import is_local
 
 # LiteLLM calls these providers on loopback unless a deployment gives another address.
 _LITELLM_LOCAL_PROVIDERS = ("ollama/", "ollama_chat/")

@@ -1,5 +1,6 @@
 """python -P -m bridges.onnx.pull REPOSITORY REVISION FOLDER, and then a `setup` line"""
 
+import os
 import sys
 from pathlib import Path
 
@@ -9,9 +10,11 @@ from bridges.stdio import Channel
 
 def main(repository: str, revision: str, folder: str) -> None:
     channel = Channel()
+    from bridges.network.hub import configure_hub
     from bridges.onnx.pull.download import Source
     from bridges.onnx.pull.install import install
 
+    configure_hub(os.environ)
     setup = channel.receive(wait=True)
     assert isinstance(setup, Setup)
     settings = setup.settings

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import httpx2
 from huggingface_hub import HfApi, constants, get_hf_file_metadata, get_session, hf_hub_url
 
+from bridges.network.certificates import BundleError
 from bridges.protocol import BridgeError
 
 _ATTEMPTS = 4
@@ -61,7 +62,7 @@ class Download:
             if weights or path.suffix != ".safetensors":
                 try:
                     _fetch(self._urls[path], headers, path, file.size, lambda: report(self._share()))
-                except httpx2.HTTPError as error:
+                except (httpx2.HTTPError, BundleError) as error:
                     raise _unreachable(self._source.repository, error) from error
                 _check(path, file.size, file.etag or "")
 
@@ -120,6 +121,8 @@ def _size(path: Path) -> int:
 
 def _unreachable(repository: str, error: Exception) -> BridgeError:
     """Name the failure without its text, which can hold a signed URL or a proxy's password."""
+    if isinstance(error, BundleError):
+        return BridgeError("unavailable_model", f"Cannot download {repository}. {error}")
     cause = type(error).__name__
     advice = "Check the network, and HTTPS_PROXY, SSL_CERT_FILE and HF_ENDPOINT if you need them."
     if response := getattr(error, "response", None):

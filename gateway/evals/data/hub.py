@@ -12,6 +12,8 @@ from huggingface_hub import HfApi, hf_hub_download, snapshot_download
 
 from adapters.errors import ErrorCode, GatewayError, invalid_input
 from adapters.local.pull import is_offline
+from bridges.network.certificates import BundleError
+from bridges.network.hub import configure_hub
 
 DATA_SUFFIXES = (".jsonl", ".json", ".csv", ".tsv", ".parquet", ".jsonl.gz", ".ndjson")
 _ADDRESS = re.compile(r"hf://(?:datasets/)?(\w[\w.-]*/\w[\w.-]*)(?:@([\w.-]+))?(?:/(.*))?")
@@ -35,6 +37,7 @@ class Repository:
             "endpoint": variables.get("HF_ENDPOINT"),
             "token": variables.get("HF_TOKEN") or False,
         }
+        configure_hub(variables)
         self._copy: Path | None = None
         try:
             if is_offline(variables):
@@ -102,7 +105,7 @@ class Repository:
         if status in (401, 403, 404):
             advice = "Check the name. A gated one needs HF_TOKEN, and its terms accepted."
             return GatewayError(ErrorCode.FILE_NOT_FOUND, f"The Hub refused {self.name} ({status}). {advice}")
-        cause = str(error) if type(error) is ConnectionError else type(error).__name__
+        cause = str(error) if type(error) in (ConnectionError, BundleError) else type(error).__name__
         return GatewayError(
             ErrorCode.NETWORK_ERROR, f"{self.name} cannot be fetched ({cause}). Give a local copy's path."
         )

@@ -1,6 +1,6 @@
 import pytest
 
-from gateway.providers.locality import is_local
+from bridges.network.locality import is_local
 from tests.support.openai_wire import error_of, message_of, says
 from tests.support.provider import whole
 
