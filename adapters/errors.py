@@ -139,7 +139,7 @@ _CODE_BY_STATUS = {
 }
 _BAD_KEY = _any_of(r"(invalid|incorrect|missing)[ _](x-)?api[ _-]?key", r"api[ _]key (is )?(not valid|invalid|expired)")
 _UNKNOWN_MODEL = _any_of(
-    r"\bmodel([ :]+\S+)?[ _](is |was )?(not[ _]found|does not exist|not exist)",
+    r"\bmodel([ :]{1,8}+\S{1,200})?[ _](is |was )?(not[ _]found|does not exist|not exist)",
     r"\b(unknown|invalid|unavailable|no such)[ _]model\b",
     r"model (identifier|id|name) is invalid|not a valid model|supported (api )?model names",
     r"model\b.{0,80}\b(decommissioned|end of its life)",

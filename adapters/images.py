@@ -6,7 +6,7 @@ from typing import NamedTuple
 from adapters.fit import cannot
 from adapters.request import ChatRequest, ImagePart
 
-_DATA_URL = re.compile(r"data:([^;,]*)(?:;[^;,]*)*;base64,", re.IGNORECASE)
+_DATA_URL = re.compile(r"data:([^;,]*+)[^,]*;base64,", re.IGNORECASE)
 
 
 class InlineImage(NamedTuple):

@@ -10,7 +10,8 @@ from agent.trace import Step
 from bridges.work.words import terms_of, words_of
 
 _ADDRESS = re.compile(r"(https?)://\S+")
-_FILE_NAME = re.compile(r"\b[\w./-]*\w(\.[A-Za-z]\w{0,6})\b")
+# A match starts only where a run of such characters does, or a long word would be searched once for each hyphen.
+_FILE_NAME = re.compile(r"(?<![\w./-])[./-]*+(?P<name>[\w./-]*\w(?P<suffix>\.[A-Za-z]\w{0,6}))\b")
 _PLAIN_PATH = re.compile(r"\w[\w./-]*[,;:?!]?")
 _VAGUE = {"file", "text", "get", "data"}
 _TEXT_FORMS = {"json", "yaml", "toml", "readme"}
@@ -19,7 +20,7 @@ _GENERAL = ("list_files", "search_files", "read_code_file")
 
 
 def suffixes_in(text: str) -> set[str]:
-    return {suffix.lower() for suffix in _FILE_NAME.findall(_ADDRESS.sub(" ", text))}
+    return {found["suffix"].lower() for found in _FILE_NAME.finditer(_ADDRESS.sub(" ", text))}
 
 
 def select(tools: list[Tool], request: str, steps: list[Step], most: int, favoured: Collection[str] = ()) -> list[Tool]:
@@ -61,7 +62,7 @@ def select(tools: list[Tool], request: str, steps: list[Step], most: int, favour
     named |= {word + ending for word in words_of(prose) for ending in ("", "s")}
     named |= {"path"} if suffixes or "/" in prose or wanted & {"folder", "directory"} else set()
     offered = [tool.without(set(tool.rare) - named) for tool in tools if tool.name in fitting]
-    files = [found[0] for found in _FILE_NAME.finditer(_ADDRESS.sub(" ", request))]
+    files = [found["name"] for found in _FILE_NAME.finditer(_ADDRESS.sub(" ", request))]
     is_plain = all(_PLAIN_PATH.fullmatch(word) for word in request.split() if _FILE_NAME.search(word))
     return [_for_files(tool, files) for tool in offered] if files and is_plain and not last else offered
 

@@ -2,51 +2,67 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
-from pathspec import GitIgnoreSpec
-
+from adapters.limited import LimitExceeded, run_limited_blocking
+from agent.ignore_rules import Rules, find_ignored
 from agent.policy import NOT_THE_USERS, Policy
-from agent.trace import ToolError
+from agent.trace import Failure, ToolError
 from bridges.work.text import decode_text
 
-Rules = list[tuple[Path, GitIgnoreSpec]]
+MAX_RULES_BYTES = 1_000_000
+MAX_PATHS_PER_CALL = 200
+"""Names are matched in batches, so that an honest folder of any size stays within the worker's limit of time."""
 
 
 def project_files(policy: Policy, root: Path) -> Iterator[Path]:
     """Those beneath `root` that Git would not ignore, and that policy allows. Links are not followed."""
-    rules = _rules(policy.workspace, ".git/info/exclude")
+    rules = _read_rules(policy.workspace, ".git/info/exclude")
     for folder in reversed(root.parents):
-        rules += _rules(folder) if folder.is_relative_to(policy.workspace) else []
+        if folder.is_relative_to(policy.workspace):
+            rules += _read_rules(folder)
     waiting = [(root, rules)]
     while waiting:
         path, rules = waiting.pop()
-        with suppress(ToolError, OSError, UnicodeError):
-            if policy.path(str(path).encode().decode()) != path or (path != root and _is_ignored(path, rules)):
-                continue
+        if not _is_allowed(policy, path):
+            continue
+        try:
             if path.is_file():
                 yield path
             elif path == root or path.name not in NOT_THE_USERS:
-                inner = rules + _rules(path)
-                waiting += [(path / name, inner) for name in sorted(os.listdir(path), reverse=True)]  # noqa: PTH208
+                inner = rules + _read_rules(path)
+                entries = [path / name for name in sorted(os.listdir(path), reverse=True)]  # noqa: PTH208
+                waiting += [(entry, inner) for entry in _without_ignored(entries, inner)]
+        except OSError:
+            continue
 
 
-def _rules(folder: Path, name: str = ".gitignore") -> Rules:
-    if not (file := folder / name).is_file():
+def _is_allowed(policy: Policy, path: Path) -> bool:
+    try:
+        return policy.path(str(path).encode().decode()) == path
+    except (ToolError, OSError, UnicodeError):
+        return False
+
+
+def _read_rules(folder: Path, name: str = ".gitignore") -> list[Rules]:
+    file = folder / name
+    if not file.is_file():
         return []
-    patterns: list[Any] = []
-    for line in decode_text(file.read_bytes()).splitlines():
-        with suppress(ValueError):  # Git skips a bad pattern too.
-            patterns += GitIgnoreSpec.from_lines([line]).patterns
-    return [(folder, GitIgnoreSpec(patterns))]
+    if file.stat().st_size > MAX_RULES_BYTES:
+        message = f"The {name} in {folder.name} is over {MAX_RULES_BYTES // 10**6} MB."
+        raise ToolError(Failure.PARSE_ERROR, message, "Shorten it.")
+    return [Rules(folder.as_posix().removesuffix("/") + "/", decode_text(file.read_bytes()))]
 
 
-def _is_ignored(path: Path, rules: Rules) -> bool:
-    """The nearest file that has a say decides."""
-    slash = "/" * path.is_dir()
-    verdicts = (
-        spec.check_file(path.relative_to(folder).as_posix() + slash).include for folder, spec in reversed(rules)
-    )
-    return next((verdict for verdict in verdicts if verdict is not None), False)
+def _without_ignored(entries: list[Path], rules: list[Rules]) -> list[Path]:
+    if not rules:
+        return entries
+    names = [entry.as_posix() + ("/" if os.path.isdir(entry) else "") for entry in entries]  # noqa: PTH112
+    ignored: set[str] = set()
+    try:
+        for start in range(0, len(names), MAX_PATHS_PER_CALL):
+            ignored |= run_limited_blocking(find_ignored, names[start : start + MAX_PATHS_PER_CALL], rules)
+    except LimitExceeded as error:
+        message = f"Matching the .gitignore patterns against the folder {entries[0].parent.name} {error}."
+        raise ToolError(Failure.PARSE_ERROR, message, "Simplify the pattern that has many wildcards.") from None
+    return [entry for entry, name in zip(entries, names, strict=True) if name not in ignored]

@@ -2,7 +2,7 @@
 
 from adapters.anthropic import PROTOCOL
 from adapters.claude import blocks
-from adapters.claude.schemas import ASK_FOR_JSON, answer_schema, tool_schema, unenforced
+from adapters.claude.schemas import ASK_FOR_JSON, answer_schema, refuse_oversized_schemas, tool_schema, unenforced
 from adapters.claude.thinking import thinking_fields
 from adapters.fit import cannot, dropped_fields, refuse_alternatives, refuse_untranslatable
 from adapters.images import inline_image
@@ -22,6 +22,7 @@ def write_request(request: ChatRequest, profile: Profile) -> tuple[Json, list[st
     """The body, and the names of the parameters that were left out of it."""
     refuse_untranslatable(request, protocol=PROTOCOL)
     refuse_alternatives(request)
+    refuse_oversized_schemas(request, profile)
     conversation = Conversation(request, _ID_PATTERN, blocks.PROTOCOL)
     native = request.native.get(PROTOCOL, {})
     dropped = dropped_fields(request, lacks=_LACKS, reads=["thinking"]) + unenforced(request, profile)

@@ -4,7 +4,7 @@ from functools import reduce
 
 from adapters import jsontext
 from adapters.claude.blocks import PROTOCOL
-from adapters.claude.schemas import ASK_FOR_JSON, answer_schema, tool_schema, unenforced
+from adapters.claude.schemas import ASK_FOR_JSON, answer_schema, refuse_oversized_schemas, tool_schema, unenforced
 from adapters.claude.thinking import thinking_fields
 from adapters.errors import invalid_input
 from adapters.fit import cannot, dropped_fields, refuse_alternatives, refuse_untranslatable
@@ -26,6 +26,7 @@ def write_request(request: ChatRequest, profile: Profile) -> tuple[Json, list[st
     """The body, and the names of the parameters that were left out of it."""
     refuse_untranslatable(request)
     refuse_alternatives(request)
+    refuse_oversized_schemas(request, profile)
     # Converse has no choice of `none`, and refuses tool blocks in a request that offers no tools.
     conversation = Conversation(request, profile.tool_id_pattern, PROTOCOL, tools_as_text=not request.callable_tools)
     is_too_hot = (request.temperature or 0) > 1

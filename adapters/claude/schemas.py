@@ -8,10 +8,21 @@ from anthropic import transform_schema
 from adapters.fit import cannot
 from adapters.profile import Profile
 from adapters.request import ChatRequest, Json, Tool
-from adapters.schemas import inline_references
+from adapters.schemas import SchemaBudget, inline_references
 
 ASK_FOR_JSON = "Answer with one JSON object and nothing else: no code fence, and no words around it."
 """There is no mode for any JSON object, so the system text asks for one."""
+
+
+def refuse_oversized_schemas(request: ChatRequest, profile: Profile) -> None:
+    """Call this first. The other functions here visit every value of the schemas that the model is held to."""
+    schemas = [tool.parameters for tool in request.callable_tools if tool.strict and profile.strict_tools]
+    if request.response_format:
+        schemas.append(request.response_format.schema)
+    filling_in = SchemaBudget()
+    visiting = SchemaBudget()
+    for schema in filter(None, schemas):
+        visiting.spend_on_values(inline_references(schema, filling_in) if "definitions" in schema else schema)
 
 
 def answer_schema(request: ChatRequest) -> Json | None:

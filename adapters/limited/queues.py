@@ -5,6 +5,7 @@ delays a cheap one only by the first queue's allowance.
 """
 
 import asyncio
+import copy
 import pickle
 import queue
 import threading
@@ -65,7 +66,8 @@ def _result_of(outcome: Outcome) -> object:
         case "returned":
             return outcome.value
         case "raised":
-            raise cast("Exception", outcome.value)
+            # The original would form a cycle with this frame, and so keep the caller's prompt in memory.
+            raise copy.copy(cast("Exception", outcome.value))
         case "out of time":
             raise LimitExceeded(f"takes over {MAX_PROCESSOR_SECONDS} s")
         case "out of memory":

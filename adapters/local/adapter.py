@@ -12,6 +12,7 @@ from adapters.events import Finish, Start, Vectors
 from adapters.fit import dropped_fields
 from adapters.kinds import EmbeddingRequest, TranscriptionRequest
 from adapters.local.catalog import DEFAULT_MODEL
+from adapters.local.grammars import refuse_costly_grammars
 from adapters.local.library import Library
 from adapters.local.model import LocalModel, ModelStatus
 from adapters.request import ChatRequest
@@ -42,6 +43,7 @@ class LocalAdapter:
     async def chat(self, request: ChatRequest) -> Events:
         model = await self._find(request.model, "chat")
         chat = to_chat(request, self._profile(request.model).tool_format)
+        await refuse_costly_grammars(chat)
         yield Start(model=model.name, dropped=dropped_fields(request, lacks=["reasoning_effort"]))
         async with aclosing(model.ask(chat)) as events:
             async for event in events:

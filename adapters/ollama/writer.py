@@ -18,7 +18,7 @@ from adapters.request import (
     ToolMessage,
     UserMessage,
 )
-from adapters.schemas import inline_references
+from adapters.schemas import SchemaBudget, inline_references
 
 # Ollama's own settings, which a client can send beside the OpenAI ones.
 _OWN_FIELDS = ("keep_alive", "think")
@@ -38,7 +38,7 @@ def write_request(request: ChatRequest, profile: Profile) -> tuple[Json, list[st
     fields = {
         "model": request.model,
         "messages": _messages(request),
-        "tools": [_tool(tool) for tool in request.callable_tools] or None,
+        "tools": _tools(request.callable_tools) or None,
         "format": wanted and (wanted.schema or "json"),
         "think": _think(request.reasoning_effort, profile),
         "logprobs": request.logprobs or None,
@@ -111,8 +111,13 @@ def _role_fields(message: Message, tool_names: dict[str | None, str]) -> Json:
             return {"role": "tool", "tool_name": name, "tool_call_id": message.call_id}
 
 
-def _tool(tool: Tool) -> Json:
+def _tools(tools: list[Tool]) -> list[Json]:
+    budget = SchemaBudget()
+    return [_tool(tool, budget) for tool in tools]
+
+
+def _tool(tool: Tool, budget: SchemaBudget) -> Json:
     # Ollama drops `$ref` from a tool's parameters.
-    parameters = inline_references(tool.parameters or {"type": "object", "properties": {}})
+    parameters = inline_references(tool.parameters or {"type": "object", "properties": {}}, budget)
     function = {"name": tool.name, "description": tool.description or "", "parameters": parameters}
     return {"type": "function", "function": function}

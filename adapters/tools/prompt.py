@@ -20,7 +20,7 @@ from adapters.request import (
     ToolMessage,
     UserMessage,
 )
-from adapters.schemas import inline_references
+from adapters.schemas import inline_all
 
 _TAGGED = """To call a tool, write this and then stop. You will be given the result.
 <tool_call>{"name": "the tool's name", "arguments": {"a parameter": "its value"}}</tool_call>"""
@@ -94,11 +94,10 @@ def _calls_schema(tools: list[Tool], is_single: bool) -> Json:
     def closed(properties: Json) -> Json:
         return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
 
+    schemas = inline_all(tool.parameters or closed({}) for tool in tools)
     calls = [
-        closed(
-            {"name": {"type": "string", "enum": [t.name]}, "arguments": inline_references(t.parameters or closed({}))}
-        )
-        for t in tools
+        closed({"name": {"type": "string", "enum": [tool.name]}, "arguments": schema})
+        for tool, schema in zip(tools, schemas, strict=True)
     ]
     items = calls[0] if len(calls) == 1 else {"anyOf": calls}
     return closed(

@@ -1,14 +1,13 @@
 """What a code base is made of."""
 
-import json
 import re
-import tomllib
 from collections import Counter
-from collections.abc import Callable
 from itertools import islice
 from pathlib import PurePosixPath
 
+from adapters.limited import LimitExceeded, run_limited_blocking
 from adapters.request import Json
+from agent.manifests import MANIFESTS, read_manifest
 from agent.tools import Context, ToolError, tool
 from agent.tools.reading import FolderPath, read_text
 from agent.walk import project_files
@@ -44,46 +43,6 @@ _TEST = re.compile(r"(^|/)(tests?|__tests__|spec)/|(^|/)test_|(_test|\.test|\.sp
 _ENTRY = re.compile(
     r"(^|/)((__main__|main|manage|app|cli|server)\.(py|go|rs|c|cpp|js|ts)|Program\.cs|Main\.java|Dockerfile)$"
 )
-Found = tuple[list[str], list[str]]
-"""Dependencies and entry points."""
-
-
-def _pyproject(text: str) -> Found:
-    document = tomllib.loads(text)
-    project, poetry = document.get("project", {}), document.get("tool", {}).get("poetry", {})
-    lines = [*project.get("dependencies", []), *(name for name in poetry.get("dependencies", {}) if name != "python")]
-    scripts = project.get("scripts", {}) | poetry.get("scripts", {})
-    return _requirements("\n".join(lines))[0], [f"{name} = {target}" for name, target in scripts.items()]
-
-
-def _requirements(text: str) -> Found:
-    return re.findall(r"^\s*([A-Za-z0-9][\w.-]*)(?![\w.-]*[+:])", text, re.MULTILINE), []
-
-
-def _package(text: str) -> Found:
-    package = json.loads(text)
-    programs = package.get("bin", {})
-    entries = [package.get("main"), *(programs.values() if isinstance(programs, dict) else [programs])]
-    entries += [f"npm run {name}" for name in package.get("scripts", {})]
-    return [*package.get("dependencies", {}), *package.get("devDependencies", {})], list(filter(None, entries))
-
-
-def _matching(pattern: str) -> Callable[[str], Found]:
-    return lambda text: (re.findall(pattern, text, re.MULTILINE), [])
-
-
-_MANIFESTS: dict[str, Callable[[str], Found]] = {
-    "pyproject.toml": _pyproject,
-    "requirements*.txt": _requirements,
-    "package.json": _package,
-    "Cargo.toml": lambda text: (list(tomllib.loads(text).get("dependencies", {})), []),
-    "composer.json": lambda text: (list(json.loads(text).get("require", {})), []),
-    "go.mod": _matching(r"^(?:require)?[ \t]+(\S+) v\d"),
-    "Gemfile": _matching(r"^\s*gem ['\"]([^'\"]+)"),
-    "pom.xml": _matching(r"</groupId>\s*<artifactId>([^<]+)"),
-    "build.gradle*": _matching(r"(?:mplementation|api)[ (]['\"]([^:'\"]+:[^:'\"]+)"),
-    "*.csproj": _matching(r'PackageReference Include="([^"]+)'),
-}
 
 
 @tool(
@@ -102,11 +61,13 @@ def analyze_repository(context: Context, path: FolderPath = ".") -> Json:
     tests = list(filter(_TEST.search, code))
     entries = [str(file) for file in files if _ENTRY.search(str(file)) and not _TEST.search(str(file))]
     dependencies: Json = {}
-    manifests = ((file, read) for file in files for pattern, read in _MANIFESTS.items() if file.match(pattern))
-    for file, read in islice(manifests, _MOST_MANIFESTS):
+    manifests = ((file, kind) for file in files for kind in MANIFESTS if file.match(kind))
+    for file, kind in islice(manifests, _MOST_MANIFESTS):
         try:
-            needed, scripts = read(read_text(context, str(root / file)))
-        except (ToolError, ValueError, AttributeError, TypeError) as error:
+            needed, scripts = run_limited_blocking(read_manifest, kind, read_text(context, str(root / file)))
+        except LimitExceeded as error:
+            dependencies[str(file)] = f"Reading it {error}."
+        except (ToolError, ValueError, AttributeError, TypeError, RecursionError) as error:
             dependencies[str(file)] = f"It cannot be read: {error}"
         else:
             dependencies[str(file)], entries = needed[:50], scripts + entries

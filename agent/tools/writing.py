@@ -10,10 +10,12 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
+from adapters.limited import LimitExceeded, run_limited_blocking
 from adapters.request import Json
 from agent.text import with_plain_newlines
 from agent.tools import Context, Failure, ToolError, tool
 from agent.tools.reading import FilePath, read_bytes
+from bridges.limited.patterns import first_span_and_count
 from bridges.work.text import decode_text, encoding_of
 
 _LONGEST_DIFF = 20_000
@@ -26,16 +28,20 @@ def _whole(before: str, arguments: Json) -> str:
 
 def _replaced(before: str, arguments: Json) -> str:
     lines = map(re.escape, with_plain_newlines(arguments["old_text"]).split("\n"))
-    found = list(re.finditer(r"(?:\r\n|\r|\n)".join(lines), before))
-    if not found:
+    try:
+        span, count = run_limited_blocking(first_span_and_count, r"(?>\r\n|\r|\n)".join(lines), before)
+    except LimitExceeded as error:
+        raise ToolError(Failure.TOOL_ERROR, f"Searching for old_text {error}.", "Give a shorter text.") from None
+    if span is None:
         raise ToolError(
             Failure.MISSING_INPUT, "old_text is not in the file.", "Read the file, and copy the text exactly."
         )
-    if len(found) > 1:
+    if count > 1:
         raise ToolError(
-            Failure.TOOL_ERROR, f"old_text is in the file {len(found)} times.", "Give more of the text around it."
+            Failure.TOOL_ERROR, f"old_text is in the file {count} times.", "Give more of the text around it."
         )
-    return before[: found[0].start()] + _with_newlines_of(before, arguments["new_text"]) + before[found[0].end() :]
+    start, end = span
+    return before[:start] + _with_newlines_of(before, arguments["new_text"]) + before[end:]
 
 
 def _with_newlines_of(before: str, text: str) -> str:

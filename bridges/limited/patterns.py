@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from itertools import islice
 
 import regex
 
@@ -22,9 +21,10 @@ def is_found(pattern: str, text: str) -> bool:
 def first_span_and_count(pattern: str, text: str) -> tuple[tuple[int, int] | None, int]:
     """Where the first match is, and how many matches there are."""
     matches = re.finditer(pattern, text)
-    for first in islice(matches, 1):
-        return first.span(), 1 + sum(1 for _ in matches)
-    return None, 0
+    first = next(matches, None)
+    if first is None:
+        return None, 0
+    return first.span(), 1 + sum(1 for _ in matches)
 
 
 def first_full_match(patterns: Iterable[str], text: str) -> int | None:

@@ -9,9 +9,12 @@ from typing import Any
 
 import msgspec
 
+from adapters.errors import invalid_input
 from adapters.fit import LABELS
 from adapters.kinds import Request
+from adapters.limited import LimitExceeded, run_limited_blocking
 from adapters.request import CallOptions, Json
+from bridges.limited.patterns import replace_matches
 from gateway.config.settings import Settings
 
 MASKED, REDACTED = "<masked>", "[redacted]"
@@ -62,14 +65,23 @@ class Canonical:
 
 
 def masked(document: Json, patterns: Iterable[str]) -> Json:
-    """Masking twice changes nothing. The names of kinds are left alone."""
+    """Masking twice changes nothing. The names of kinds are left alone. This function blocks."""
+    patterns = list(patterns)
+    texts: list[str] = []
 
-    def hidden(name: str, text: str) -> str:
-        for pattern in patterns if name != "type" else ():
-            text = MASKED.join(re.sub(pattern, lambda found: found[0] and MASKED, one) for one in text.split(MASKED))
+    def collect(name: str, text: str) -> str:
+        if name != "type":
+            texts.append(text)
         return text
 
-    return dict(_each_text(document, hidden))
+    copy = dict(_each_text(document, collect))
+    if not patterns:
+        return copy
+    try:
+        replaced = iter(run_limited_blocking(replace_matches, texts, patterns, MASKED))
+    except LimitExceeded as error:
+        raise invalid_input(f"Masking a request {error}. Simplify the patterns of --mask.") from None
+    return dict(_each_text(document, lambda name, text: text if name == "type" else next(replaced)))
 
 
 def key_of(document: Json) -> str:

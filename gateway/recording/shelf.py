@@ -10,7 +10,10 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from adapters.errors import invalid_input
+from adapters.limited import LimitExceeded, run_limited_blocking
 from adapters.request import Json
+from bridges.limited.patterns import first_full_match
 from gateway.recording.canonical import REDACTED, key_of, masked
 from gateway.recording.exchange import Circumstances, Exchange, read_exchange
 from gateway.recording.recorder import MOST_FILES
@@ -38,21 +41,21 @@ class Shelf:
             heads, problems = {}, {}
             for file in sorted(stamps):
                 try:
-                    is_known = file in self._heads and stamps[file] == self._stamps[file]
+                    is_known = file in self._heads and stamps[file] == self._stamps.get(file)
                     heads[file] = self._heads[file] if is_known else _head(file)
                 except (ValueError, re.error) as error:
                     problems[file] = str(error)
-            self._stamps, self._heads, self.problems = stamps, heads, problems
+            self._stamps = {}  # If the masks are too costly to apply, the next request must be told so too.
+            self._heads, self.problems = heads, problems
             self._index()
+            self._stamps = stamps
 
     def find(self, request: Json) -> tuple[Json, list[Path]]:
         """The request as it is compared, and its recordings in order."""
         self.refresh()
         files, key = self._files, key_of(request := masked(request, self.masks))
         if key not in files:
-            # A key that was taken out of a recorded prompt is unknown here, and so is still in this one.
-            redacted = (recorded for recorded in files if REDACTED in recorded)
-            key = next((recorded for recorded in redacted if re.fullmatch(_unredacted_pattern(recorded), key)), key)
+            key = _recorded_form(key, [one for one in files if REDACTED in one])
         return request, files.get(key, [])
 
     def _index(self) -> None:
@@ -72,6 +75,18 @@ def _unredacted_pattern(recorded: str) -> str:
     # Version 0.1.0 took all the text from a URL's scheme to the next @ for a login, quotes included.
     pattern = pattern.replace(re.escape(f"://{REDACTED}@"), r"://[^/\s@]+@")
     return pattern.replace(re.escape(REDACTED), r'[^\s"]+')
+
+
+def _recorded_form(request: str, redacted: list[str]) -> str:
+    """A key that was taken out of a recorded prompt is unknown here, and so is still in this request."""
+    candidates = [one for one in redacted if request.startswith(one.partition(REDACTED)[0])]
+    if not candidates:
+        return request
+    try:
+        index = run_limited_blocking(first_full_match, list(map(_unredacted_pattern, candidates)), request)
+    except LimitExceeded as error:
+        raise invalid_input(f"Comparing this request with the recordings that had keys taken out {error}.") from None
+    return request if index is None else candidates[index]
 
 
 def _head(file: Path) -> Exchange:

@@ -9,19 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bridges.onnx.tools.formats import Format, as_json
+from bridges.onnx.tools.schemas import for_grammar
 from bridges.onnx.worker.vocabulary import Vocabulary
 from bridges.protocol import BridgeError, Function
-
-# `lenient` passes over keywords that no grammar can express. The server checks those afterwards.
-_OPTIONS = {
-    "item_separator": ", ",
-    "key_separator": ": ",
-    "whitespace_flexible": False,
-    "coerce_one_of": True,
-    "lenient": True,
-}
-_COMBINERS = {"allOf", "anyOf", "oneOf", "$ref", "patternProperties", "additionalProperties", "minProperties"}
-_MAPS = ("properties", "$defs", "definitions")
 
 
 class Constraint:
@@ -76,7 +66,7 @@ class Grammars:
         """Each rule that ends in {} takes the next schema."""
         problem = ""
         for plainly in (False, True):
-            given = (json.dumps(_narrowed(schema, plainly) | {"x-guidance": _OPTIONS}) for schema in schemas)
+            given = (json.dumps(for_grammar(schema, plainly)) for schema in schemas)
             lark = "\n".join(f"{rule[:-2]}%json {next(given)}" if rule.endswith(": {}") else rule for rule in rules)
             matcher = llguidance.LLMatcher(self._tokenizer, llguidance.LLMatcher.grammar_from_lark(lark), log_level=0)
             if not matcher.is_error():
@@ -87,31 +77,6 @@ class Grammars:
 
 def _literal(text: str) -> str:
     return json.dumps(text)
-
-
-def _narrowed(schema: Any, plainly: bool, may_close: bool = True) -> Any:
-    """A schema that lists properties gets no others, or a small model invents them.
-
-    `plainly` leaves out patterns and `multipleOf`, some of which the grammar refuses.
-    """
-    if not isinstance(schema, dict):
-        return schema
-    result = {key: value for key, value in schema.items() if not (plainly and key in ("pattern", "multipleOf"))}
-    listed = result.get("properties")
-    if isinstance(listed, dict) and may_close and not _COMBINERS & result.keys():
-        required = result.get("required", [])
-        if isinstance(required, list) and all(isinstance(name, str) and name in listed for name in required):
-            result["additionalProperties"] = False
-    for key, value in list(result.items()):
-        if key in _MAPS and isinstance(value, dict):
-            closes = key == "properties" or '"allOf"' not in json.dumps(schema)
-            result[key] = {name: _narrowed(part, plainly, closes) for name, part in value.items()}
-        elif key in ("anyOf", "oneOf", "allOf", "prefixItems") and isinstance(value, list):
-            closes = key == "prefixItems" or (key != "allOf" and listed is None)
-            result[key] = [_narrowed(part, plainly, closes) for part in value]
-        elif key in ("items", "additionalProperties"):
-            result[key] = _narrowed(value, plainly)
-    return result
 
 
 class _Tokens:

@@ -1,19 +1,21 @@
 """Data sets on the Hugging Face Hub. What was fetched once works with no network."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-import yaml
 from huggingface_hub import HfApi, hf_hub_download, snapshot_download
 
 from adapters.errors import ErrorCode, GatewayError, invalid_input
+from adapters.limited import LimitExceeded, run_limited_blocking
 from adapters.local.pull import is_offline
 from bridges.network.certificates import BundleError
 from bridges.network.hub import configure_hub
+from gateway.evals.data import card
+
+T = TypeVar("T")
 
 DATA_SUFFIXES = (".jsonl", ".json", ".csv", ".tsv", ".parquet", ".jsonl.gz", ".ndjson")
 _ADDRESS = re.compile(r"hf://(?:datasets/)?(\w[\w.-]*/\w[\w.-]*)(?:@([\w.-]+))?(?:/(.*))?")
@@ -71,10 +73,7 @@ class Repository:
             wanted = config or ("default" if "default" in configs else next(iter(configs)))
             if wanted not in configs:
                 raise invalid_input(f"{self.name} has no config '{wanted}'. It has: {', '.join(configs)}.", "hf_config")
-            splits = {
-                one: [n for n in names if any(fnmatchcase(n, p) for p in paths)]
-                for one, paths in configs[wanted].items()
-            }
+            splits = self._within_limits(card.files_by_split, names, configs[wanted])
         else:
             names = [name for name in names if config in (None, "default") or config in re.split(r"[/.]", name)]
             splits = {
@@ -94,11 +93,14 @@ class Repository:
         """For each, the patterns of each split's files."""
         if "README.md" not in self.files:
             return {}
-        card = re.match(r"\s*---\n(.*?)\n---", self.fetch("README.md").read_text("utf-8-sig", "replace"), re.DOTALL)
-        with suppress(yaml.YAMLError, TypeError, KeyError, AttributeError):
-            configs = yaml.safe_load(card[1] if card else "")["configs"]
-            return {str(one["config_name"]): _splits(one["data_files"]) for one in configs}
-        return {}
+        return self._within_limits(card.read_configs, self.fetch("README.md").read_text("utf-8-sig", "replace"))
+
+    def _within_limits(self, function: Callable[..., T], *arguments: Any) -> T:
+        try:
+            return run_limited_blocking(function, *arguments)
+        except LimitExceeded as error:
+            message = f"Reading the card of {self.name} {error}. Name a file or a folder in it: hf://{self.name}/PATH."
+            raise invalid_input(message, "dataset") from None
 
     def _failure(self, error: Exception) -> GatewayError:
         status = getattr(getattr(error, "response", None), "status_code", None)
@@ -109,8 +111,3 @@ class Repository:
         return GatewayError(
             ErrorCode.NETWORK_ERROR, f"{self.name} cannot be fetched ({cause}). Give a local copy's path."
         )
-
-
-def _splits(files: Any) -> dict[str, list[str]]:
-    entries = files if isinstance(files, list) and isinstance(files[0], dict) else [{"split": "train", "path": files}]
-    return {str(one["split"]): [one["path"]] if isinstance(one["path"], str) else one["path"] for one in entries}

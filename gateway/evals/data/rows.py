@@ -21,7 +21,7 @@ from gateway.evals.data.yaml_rows import yaml_rows
 LISTS = ("tasks", "samples", "cases", "data", "rows", "examples", "questions", "items")
 """The keys under which an object may hold the rows."""
 _LARGEST_WHOLE, _LARGEST_YAML, _LONGEST_LINE = 200_000_000, 5_000_000, 20_000_000
-_SKIPPED = re.compile(r"\s*(```\w*|#.*|//.*)?\s*")
+_SKIPPED = re.compile(r"\s*+(```\w*+|#.*+|//.*+)?\s*+")
 _BETWEEN = re.compile(r"[\s,]*")
 _STRAY = " \t\n\ufeff\0\x1a"
 

@@ -7,8 +7,10 @@ from decimal import Decimal
 from unicodedata import normalize
 
 _FINAL = re.compile(r"final answer[*_]{0,2} ?:[*_]{0,2}", re.IGNORECASE)
+# The groups of digits are counted, since an endless row of them would be searched again from each one.
 _NUMBER = (
-    r"(?:(?<![\w)%-])-[$€£]?)?(?:\d{1,3}(?:,\d{3})+(?!\d)(?:\.\d+)?|\d{1,3}(?:\.\d{3})+,\d+|\d{1,3}(?:[\x1f']\d{3})+(?!\d)"
+    r"(?:(?<![\w)%-])-[$€£]?)?(?:\d{1,3}(?:,\d{3}){1,20}(?!\d)(?:\.\d+)?|\d{1,3}(?:\.\d{3}){1,20},\d+"
+    r"|\d{1,3}(?:[\x1f']\d{3}){1,20}(?!\d)"
     r"|\d+(?:[.,]\d+)?|(?<![\w.])\.\d+)"
 )
 _UNSPACED = r"\u3040-\u30ff\u3400-\u9fff"

@@ -8,11 +8,12 @@ from functools import partial
 from typing import Annotated, Any, NamedTuple
 
 import msgspec
-import regex
 
 from adapters.errors import ErrorCode, GatewayError
+from adapters.limited import LimitExceeded, run_limited, run_limited_blocking
 from adapters.request import Json
 from agent.tools.workers import why_missing
+from bridges.limited import patterns
 from gateway.evals.bench import Bench
 from gateway.evals.core import Check, Mark, Output, Sample
 from gateway.evals.requests import Rubric
@@ -22,7 +23,6 @@ from gateway.suggest import did_you_mean
 
 Texts = Annotated[list[Annotated[str, msgspec.Meta(pattern=r"\S")]], msgspec.Meta(min_length=1)]
 Count = Annotated[int, msgspec.Meta(ge=0)]
-_PATTERN_SECONDS = 2
 
 
 @dataclass(frozen=True)
@@ -50,11 +50,20 @@ def _matches_one(mode: str, golds: list[str], attempt: Attempt) -> bool:
     return any(answers.MODES[mode](answer, gold) for gold in golds)
 
 
-def _has_pattern(pattern: str, attempt: Attempt) -> bool:
+async def _has_pattern(pattern: str, attempt: Attempt) -> Mark:
     try:
-        return bool(regex.search(pattern, attempt.text.strip(), timeout=_PATTERN_SECONDS))
-    except TimeoutError:
-        raise GatewayError(ErrorCode.TIMEOUT, f"The pattern {pattern[:60]!r} took over {_PATTERN_SECONDS} s.") from None
+        return Mark.of(await run_limited(patterns.is_found, pattern, attempt.text.strip()))
+    except LimitExceeded as error:
+        raise GatewayError(ErrorCode.TIMEOUT, f"The pattern {pattern[:60]!r} {error}.") from None
+
+
+def _check_pattern(pattern: str) -> None:
+    try:
+        problem = run_limited_blocking(patterns.syntax_error, pattern)
+    except LimitExceeded as error:
+        problem = f"compiling the pattern {error}"
+    if problem:
+        raise ValueError(problem)
 
 
 def _has_fields(wanted: Json, attempt: Attempt) -> Mark:
@@ -115,7 +124,7 @@ TYPES = {
 
 
 def checked(check: Check) -> Check:
-    """With its value in full form. Raises `ValueError` for a mistake."""
+    """With its value in full form. Raises `ValueError` for a mistake. This function blocks."""
     if check.type not in TYPES:
         raise ValueError(
             f"'{check.type[:50]}' is no type of check.{did_you_mean(check.type, TYPES)} Known: {', '.join(TYPES)}"
@@ -127,12 +136,12 @@ def checked(check: Check) -> Check:
     try:
         msgspec.convert(value, kind, strict=False)
         if check.type == "regex":
-            regex.compile(value)
+            _check_pattern(value)
         elif check.type == "calls" and any(len(call) != 1 for call in value):
             raise ValueError("each call has one name")
         elif check.type == "instruction":
             _check_instruction(value)
-    except (ValueError, TypeError, regex.error, msgspec.ValidationError) as error:
+    except (ValueError, TypeError, msgspec.ValidationError) as error:
         raise ValueError(f"the value of the check '{check.type}' is wrong: {error}") from None
     return msgspec.structs.replace(check, value=value)
 

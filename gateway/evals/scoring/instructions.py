@@ -6,7 +6,9 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
-_ABBREVIATION = re.compile(r"\b(?:Mr|Mrs|Ms|Dr|Prof|St|Jr|Sr|Inc|Ltd|vs|etc|[A-Za-z](?:\.[A-Za-z])+)\.|^\s*\d+\.", re.M)
+_ABBREVIATION = re.compile(
+    r"\b(?:Mr|Mrs|Ms|Dr|Prof|St|Jr|Sr|Inc|Ltd|vs|etc|[A-Za-z](?:\.[A-Za-z]){1,20})\.|^[^\S\n]*\d+\.", re.M
+)
 _SET_ANSWERS = ("My answer is yes.", "My answer is no.", "My answer is maybe.")
 
 

@@ -1,0 +1,27 @@
+"""Keeps a schema from the model's worker if its grammar would stall or crash that worker, which all clients share."""
+
+from adapters.errors import invalid_input
+from adapters.limited import LimitExceeded, run_limited
+from adapters.request import Json
+from bridges.protocol import Chat
+
+
+async def refuse_costly_grammars(chat: Chat) -> None:
+    if chat.tools:
+        await _refuse_if_costly([{**tool.parameters, "type": "object"} for tool in chat.tools], "tools")
+    if chat.schema:
+        await _refuse_if_costly([chat.schema], "response_format")
+
+
+async def _refuse_if_costly(schemas: list[Json], param: str) -> None:
+    try:
+        await run_limited(_rehearse, schemas)
+    except LimitExceeded as error:
+        message = f"A schema is too complex for the model to follow: building its grammar {error}."
+        raise invalid_input(message, param) from None
+
+
+def _rehearse(schemas: list[Json]) -> None:
+    from bridges.onnx.tools.rehearsal import rehearse  # llguidance is native code, which the server does not load.
+
+    rehearse(schemas)
