@@ -22,16 +22,17 @@ _LITERALS = ("enum", "const", "default", "examples")
 class SchemaBudget:
     """What all the schemas of one request may come to, with their references filled in."""
 
-    def __init__(self) -> None:
+    def __init__(self, max_nodes: int = MAX_REQUEST_NODES) -> None:
+        self._max_nodes = max_nodes
         self._nodes = 0
         self._bytes = 0
 
     def spend(self, nodes: int = 0, size_bytes: int = 0) -> None:
         self._nodes += nodes
         self._bytes += size_bytes
-        if self._nodes > MAX_REQUEST_NODES or self._bytes > MAX_REQUEST_BYTES:
+        if self._nodes > self._max_nodes or self._bytes > MAX_REQUEST_BYTES:
             raise invalid_input(
-                f"The request's schemas have over {MAX_REQUEST_NODES:,} parts or {MAX_REQUEST_BYTES // 10**6} MB "
+                f"The request's schemas have over {self._max_nodes:,} parts or {MAX_REQUEST_BYTES // 10**6} MB "
                 "with their references filled in. Send fewer or smaller ones.",
                 "tools",
             )

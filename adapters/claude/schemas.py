@@ -10,6 +10,8 @@ from adapters.profile import Profile
 from adapters.request import ChatRequest, Json, Tool
 from adapters.schemas import SchemaBudget, inline_references
 
+MAX_STRICT_NODES = 25_000
+"""This is below the usual limit, since these schemas are rewritten several times for one request."""
 ASK_FOR_JSON = "Answer with one JSON object and nothing else: no code fence, and no words around it."
 """There is no mode for any JSON object, so the system text asks for one."""
 
@@ -19,8 +21,8 @@ def refuse_oversized_schemas(request: ChatRequest, profile: Profile) -> None:
     schemas = [tool.parameters for tool in request.callable_tools if tool.strict and profile.strict_tools]
     if request.response_format:
         schemas.append(request.response_format.schema)
-    filling_in = SchemaBudget()
-    visiting = SchemaBudget()
+    filling_in = SchemaBudget(MAX_STRICT_NODES)
+    visiting = SchemaBudget(MAX_STRICT_NODES)
     for schema in filter(None, schemas):
         visiting.spend_on_values(inline_references(schema, filling_in) if "definitions" in schema else schema)
 
