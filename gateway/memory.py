@@ -42,22 +42,24 @@ def _trim_heap() -> None:
 
 async def give_back(requests: Sized) -> None:
     """Keep resident memory near what is in use, until cancelled. `requests` is the live set of those in hand."""
-    import psutil  # It is not needed for the first reply.
+    await asyncio.sleep(_CHECK_SECONDS)
+    import psutil  # The first reply does not wait for this import.
 
     process = psutil.Process()
-    settled_bytes = process.memory_info().rss
-    requests_at_collection = 0
+    settled_bytes = requests_at_collection = 0
+    next_collection_at = 0.0
     while True:
-        await asyncio.sleep(_CHECK_SECONDS)
         if not requests or process.memory_info().rss > settled_bytes + MAX_GROWTH_BYTES:
             _trim_heap()
         resident_bytes = process.memory_info().rss
         settled_bytes = min(settled_bytes, resident_bytes)
         has_grown = resident_bytes > settled_bytes + MAX_GROWTH_BYTES
         # What the last collection found in use may have been a request that has ended since.
-        if has_grown or len(requests) < requests_at_collection:
+        has_less_work = len(requests) < requests_at_collection
+        if (has_grown or has_less_work) and time.monotonic() >= next_collection_at:
             began = time.thread_time()
             gc.collect()
             _trim_heap()
             settled_bytes, requests_at_collection = process.memory_info().rss, len(requests)
-            await asyncio.sleep((time.thread_time() - began) / MAX_COLLECTION_SHARE)
+            next_collection_at = time.monotonic() + (time.thread_time() - began) / MAX_COLLECTION_SHARE
+        await asyncio.sleep(_CHECK_SECONDS)

@@ -1,11 +1,15 @@
 """Clients that stall and replies that are too large cost a bounded amount, for a bounded time."""
 
+import asyncio
+import gc
 import time
+import weakref
 from contextlib import ExitStack, suppress
 
 import psutil
 import pytest
 
+from gateway import memory
 from tests.gateway.memory.test_cycles import WIRES
 from tests.support import raw_client
 from tests.support.instrumented import start_instrumented
@@ -191,3 +195,29 @@ def test_resident_memory_comes_back_after_a_burst_of_failures(start, provider):
         eventually(lambda: len(provider.requests) == 21, 60)
         assert resident_mb(server) > before + 100
     eventually(lambda: resident_mb(server) < before + 30)
+
+
+async def test_large_cycles_that_a_library_leaves_are_collected(monkeypatch):
+    class Cycle:
+        def __init__(self):
+            self.itself, self.data = self, b"x" * 40 * MB
+
+    monkeypatch.setattr(memory, "_CHECK_SECONDS", 0.01)
+    monkeypatch.setattr(memory, "MAX_COLLECTION_SHARE", 1)
+    requests = {"one in hand"}
+    gc.disable()
+    upkeep = asyncio.create_task(memory.give_back(requests))
+    try:
+        async with asyncio.timeout(60):
+            await asyncio.sleep(0.1)
+            in_use, abandoned = Cycle(), weakref.ref(Cycle())
+            while abandoned():  # noqa: ASYNC110
+                await asyncio.sleep(0.01)
+            # This one outlived that collection, and memory does not grow again.
+            in_use = weakref.ref(in_use)
+            requests.clear()
+            while in_use():  # noqa: ASYNC110
+                await asyncio.sleep(0.01)
+    finally:
+        upkeep.cancel()
+        gc.enable()
