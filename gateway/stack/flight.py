@@ -27,11 +27,17 @@ class BufferBudget:
 
 
 class _Reader:
-    __slots__ = ("is_dropped", "unread")
+    __slots__ = ("is_dropped", "unread", "waiter")
 
     def __init__(self, events: list[Event]) -> None:
         self.unread = deque(events)
         self.is_dropped = False
+        self.waiter: asyncio.Future[None] | None = None
+        """A bare future costs less for each event than an `asyncio.Event` does."""
+
+    def wake(self) -> None:
+        if self.waiter and not self.waiter.done():
+            self.waiter.set_result(None)
 
 
 class Flight:
@@ -55,9 +61,9 @@ class Flight:
         self._error: Exception | None = None
         self._readers: list[_Reader] = []
         self._streaming_readers: list[_Reader] = []
-        self._changed = asyncio.Event()
+        self._loop = asyncio.get_running_loop()
         self._caught_up: asyncio.Event | None = None
-        self._task: asyncio.Task[None] | None = asyncio.create_task(self._pump(source))
+        self._task: asyncio.Task[None] | None = self._loop.create_task(self._pump(source))
 
     async def read(self, *, whole: bool) -> Events:
         """Every event from the first, as it comes. With `whole` they come at the end, and only if nothing failed."""
@@ -66,8 +72,8 @@ class Flight:
         try:
             if whole:
                 while not self._has_ended:
-                    self._changed.clear()
-                    await self._changed.wait()
+                    reader.waiter = self._loop.create_future()
+                    await reader.waiter
                 if self._error:
                     raise self._error
             else:
@@ -81,8 +87,8 @@ class Flight:
                     break
                 if self._caught_up:
                     self._caught_up.set()
-                self._changed.clear()
-                await self._changed.wait()
+                reader.waiter = self._loop.create_future()
+                await reader.waiter
             if self._error:
                 raise self._error
         finally:
@@ -97,7 +103,8 @@ class Flight:
                     self._events.append(event)
                     for reader in self._readers:
                         reader.unread.append(event)
-                    self._changed.set()
+                    for reader in self._streaming_readers:
+                        reader.wake()
                     held_bytes += _size_of(event)
                     if held_bytes > MAX_READ_AHEAD_BYTES and not self._reserve(held_bytes):
                         await self._make_room()
@@ -160,7 +167,8 @@ class Flight:
 
     def _end(self, events: list[Event] | None) -> None:
         self._has_ended = True
-        self._changed.set()
+        for reader in self._readers:
+            reader.wake()
         self._report(events)
 
     def _report(self, events: list[Event] | None) -> None:
