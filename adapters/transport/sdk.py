@@ -135,10 +135,8 @@ class SdkClient(Generic[Sdk]):
             if failure is None:
                 raise
             drop_tracebacks(error)
-            try:
-                raise failure from None
-            finally:
-                del failure  # Its traceback holds this frame, and the cycle would keep the prompt.
+            # `failure` may be a cause of `error`, so raising the original would make a cycle that keeps the prompt.
+            raise failure.reworded(failure.message) from None
 
     async def aclose(self) -> None:
         if self._made:
