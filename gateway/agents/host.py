@@ -17,6 +17,7 @@ from gateway.jobs.shapes import OPEN
 from gateway.jobs.thread import on_loop, start_loop
 from gateway.redaction import Redactor
 from gateway.routing.router import Router
+from gateway.stores.causes import lack_of_space
 
 if TYPE_CHECKING:
     from gateway.agents.runtime import Runtime
@@ -82,6 +83,8 @@ class AgentHost:
         except Exception as error:
             await runtime.aclose()
             log.error("DBOS cannot start", exc_info=error)
+            if cause := await asyncio.to_thread(lack_of_space, error, self._settings.home):
+                raise GatewayError(ErrorCode.INTERNAL_ERROR, f"Jobs cannot start: {cause}.") from None
             raise GatewayError(ErrorCode.INTERNAL_ERROR, "Jobs cannot start. The server's log has the cause.") from None
         return runtime
 

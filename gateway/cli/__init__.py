@@ -18,6 +18,7 @@ from gateway.cli.evaluate import evaluate, judge
 from gateway.cli.inventory import inventory, probe
 from gateway.cli.serve import serve
 from gateway.config.files import ConfigError
+from gateway.stores.causes import lack_of_space
 
 # Typer's own tracebacks can print local variables, and so keys.
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -52,3 +53,9 @@ def main() -> None:
     except (ConfigError, GatewayError) as error:
         typer.echo(f"hobgate: {error}", err=True)
         sys.exit(2 if isinstance(error, ConfigError) else 1)
+    except OSError as error:
+        cause = lack_of_space(error)
+        if cause is None:
+            raise
+        typer.echo(f"hobgate: A file cannot be written: {cause}.", err=True)
+        sys.exit(1)

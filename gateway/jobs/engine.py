@@ -18,6 +18,7 @@ from gateway.jobs.shapes import ENDED, JobEvent, JobRecord, new_id
 from gateway.keys.key import owner_of
 from gateway.logs import Origin, origin
 from gateway.stores import jobs as store
+from gateway.stores.causes import lack_of_space
 from gateway.stores.database import Database, patience
 from gateway.stores.tables import jobs as table
 
@@ -241,6 +242,8 @@ class Jobs(ABC):
         except TimeoutError as error:
             log.error("%s timed out", job.id, exc_info=error)
             message = f"An operation inside Hobgate timed out. The server's log has the details under {job.id}."
+            if cause := lack_of_space(error):
+                message = f"Hobgate cannot write a file: {cause}."
             status, state = "failed", {"error": {"code": ErrorCode.TIMEOUT.value, "message": message}}
         except Exception as error:
             log.error("%s failed unexpectedly", job.id, exc_info=error)

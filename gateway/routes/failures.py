@@ -11,6 +11,7 @@ from starlette.types import Scope
 
 from adapters.errors import ErrorCode, GatewayError, invalid_input
 from gateway.responses import error_response
+from gateway.stores.causes import lack_of_space
 
 log = logging.getLogger(__name__)
 HANDLED = (GatewayError, HTTPException, RequestValidationError, ClientDisconnect, TimeoutError, Exception)
@@ -69,5 +70,7 @@ def _shown(error: Exception, scope: Scope) -> GatewayError:
             cause = str(error) or f"The server's log has the details under {scope['request_id']}."
             return GatewayError(ErrorCode.TIMEOUT, f"Hobgate timed out while serving {scope['path']}. {cause}")
         case _:
+            if cause := lack_of_space(error):
+                return GatewayError(ErrorCode.INTERNAL_ERROR, f"Hobgate cannot write a file: {cause}.")
             message = f"Hobgate failed unexpectedly. The server's log has the details under {scope['request_id']}."
             return GatewayError(ErrorCode.INTERNAL_ERROR, message)

@@ -18,6 +18,7 @@ from sqlalchemy.exc import DBAPIError
 
 from adapters.errors import ErrorCode, GatewayError
 from gateway.stores import postgres
+from gateway.stores.causes import cause_of
 from gateway.stores.plain import too_new
 
 T = TypeVar("T")
@@ -82,7 +83,7 @@ class Database:
                 if getattr(error.orig, "sqlstate", None) in _CONFLICTS and (tries := next(conflicts)) < _MOST_CONFLICTS:
                     await asyncio.sleep(random.uniform(0, 0.005 * tries))
                     continue
-                failure = self._failure(error)
+                failure = await asyncio.to_thread(self._failure, error)
                 if not (failure.retryable or may_pass_in_sqlite(error.orig)) or time.monotonic() >= deadline:
                     raise failure from None
                 await asyncio.sleep(0.5)
@@ -100,8 +101,9 @@ class Database:
             return work(connection)
 
     def _failure(self, error: DBAPIError) -> GatewayError:
-        if self._is_file:
-            return GatewayError(ErrorCode.INTERNAL_ERROR, f"The database {self._name} cannot be used: {error.orig}.")
+        if isinstance(self._name, Path):
+            cause = cause_of(error.orig or error, self._name.parent)
+            return GatewayError(ErrorCode.INTERNAL_ERROR, f"The database {self._name} cannot be used: {cause}.")
         return postgres.failure_of(error.orig or error)
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import secrets
 import shutil
 import sqlite3
 import time
@@ -13,13 +14,15 @@ from typing import Any, TypeVar
 
 import diskcache
 
+from adapters.errors import ErrorCode, GatewayError
+from gateway.stores.causes import cause_of
 from gateway.stores.expiring import ExpiringStore, Purpose
 from gateway.stores.plain import insert_all
 
 T = TypeVar("T")
 
 _FAILURES = (sqlite3.Error, OSError, ValueError, diskcache.Timeout)
-_DAMAGE = ("SQLITE_NOTADB", "SQLITE_CORRUPT", "SQLITE_ERROR")
+_DAMAGE = ("SQLITE_NOTADB", "SQLITE_CORRUPT")
 _FILED = "SELECT key FROM Cache WHERE key IN (SELECT value FROM json_each(?)) AND raw = 1 AND filename IS NOT NULL"
 _INSERT = "INSERT INTO Cache (key, raw, store_time, expire_time, mode, value)"
 _OR_UPDATE = """ON CONFLICT (key, raw)
@@ -46,6 +49,7 @@ class DiskStore(ExpiringStore):
 
     def __init__(self, purpose: Purpose, home: Path) -> None:
         super().__init__(purpose)
+        self._home = home
         self._directory = home / purpose.folder
         self._log_bytes = min(purpose.max_bytes // 8, 4 * 1024 * 1024)  # SQLite's write-ahead log counts to the cap.
         self._data_bytes = purpose.max_bytes - self._log_bytes
@@ -53,6 +57,8 @@ class DiskStore(ExpiringStore):
         self._cache: diskcache.Cache | None = None
         self._opened_as: int | None = None
         self._discarded = False
+        self._aside = self._directory
+        """Where a precious store goes if it is damaged."""
 
     @property
     def fault(self) -> str | None:
@@ -71,7 +77,7 @@ class DiskStore(ExpiringStore):
         return await self._run(measure) or (0, 0)
 
     async def keys(self) -> list[str]:
-        return await self._run(list) or []
+        return await self._run(list, must_work=self._purpose.is_precious) or []
 
     async def values(self) -> list[bytes]:
         await self.flush()
@@ -98,15 +104,15 @@ class DiskStore(ExpiringStore):
         try:
             # An entry of a precious store can be large, and its store is opened only when it is first needed.
             if self._purpose.is_precious:
-                value = await self._run(lambda cache: cache.get(key))
+                value = await self._run(lambda cache: cache.get(key), must_work=True)
             elif self._cache is not None:
                 value = self._cache.get(key)
         except _FAILURES as error:
-            self._fail(error)
+            await self._fail(error)
         return value if isinstance(value, bytes) else None
 
     async def _delete(self, key: str) -> None:
-        await self._run(lambda cache: cache.delete(key))
+        await self._run(lambda cache: cache.delete(key), must_work=self._purpose.is_precious)
 
     async def _write(self, entries: dict[str, bytes]) -> bool:
         return bool(await self._run(lambda cache: self._store(cache, entries)))
@@ -136,25 +142,28 @@ class DiskStore(ExpiringStore):
                 database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
         return True
 
-    async def _run(self, work: Callable[[diskcache.Cache], T]) -> T | None:
-        """Do `work` on the store's thread. If it fails, record that and return None."""
+    async def _run(self, work: Callable[[diskcache.Cache], T], *, must_work: bool = False) -> T | None:
+        """Do `work` on the store's thread. If it fails, record that and return None, or with `must_work` raise."""
         loop = asyncio.get_running_loop()
         for _ in range(2):  # The second try is on a store made anew.
             try:
                 async with asyncio.timeout(30):
                     return await loop.run_in_executor(self._thread, lambda: work(self._opened()))
             except _FAILURES as error:
-                self._fail(error)
+                await self._fail(error)
             if not self._discarded:
                 break
+        if must_work:
+            raise GatewayError(ErrorCode.INTERNAL_ERROR, f"The {self._purpose.name} has a fault. {self._fault}")
         return None
 
     def _opened(self) -> diskcache.Cache:
         cache = self._cache
         if self._discarded:
             self._discarded, cache = False, None
-            shutil.rmtree(self._directory, ignore_errors=True)
+            self._remove_folder()
         if cache is None or self._identity() != self._opened_as:  # Another process may have made it anew.
+            self._opened_as = self._identity()  # If it turns out to be damaged, this is the file to move aside.
             cache = self._cache = diskcache.Cache(
                 self._directory,
                 timeout=1,
@@ -169,6 +178,13 @@ class DiskStore(ExpiringStore):
             self._opened_as = self._identity()
         return cache
 
+    def _remove_folder(self) -> None:
+        """Delete a cache. A precious store is only moved aside, so that its entries can still be recovered."""
+        if not self._purpose.is_precious:
+            shutil.rmtree(self._directory, ignore_errors=True)
+        elif self._identity() == self._opened_as:  # Another process may have moved it and begun a new one.
+            self._directory.rename(self._aside)
+
     def _identity(self) -> int | None:
         with suppress(FileNotFoundError):
             return Path(self._directory, diskcache.core.DBNAME).stat().st_ino
@@ -181,12 +197,22 @@ class DiskStore(ExpiringStore):
                 self._cache.close()
         self._cache, self._discarded = None, True
 
-    def _fail(self, error: Exception) -> None:
-        cause = getattr(error, "strerror", None) or str(error) or "it is locked or too slow"
-        if getattr(error, "sqlite_errorname", "").startswith(_DAMAGE):
+    async def _fail(self, error: Exception) -> None:
+        name = getattr(error, "sqlite_errorname", "")
+        if name.startswith(_DAMAGE) and self._purpose.is_precious:
+            if not self._discarded:
+                suffix = f"damaged-{time.strftime('%Y%m%d')}-{secrets.token_hex(3)}"
+                self._aside = self._directory.with_name(f"{self._directory.name}.{suffix}")
             self._discard()
-            self.report(f"It was damaged ({cause}), and starts again empty.")
+            self.report(f"It was damaged ({error}), and starts again empty. The old files are kept in {self._aside}.")
+        elif name.startswith((*_DAMAGE, "SQLITE_ERROR")) and not self._purpose.is_precious:
+            # SQLITE_ERROR can be a mere change in a table. Only a cache may be thrown away for that.
+            self._discard()
+            self.report(f"It was damaged ({error}), and starts again empty.")
         elif isinstance(error, ValueError):
-            self.report(f"It was damaged ({cause}).")
+            self.report(f"It was damaged ({error}).")
         else:
+            # diskcache raises its Timeout for any failure to begin a transaction.
+            hidden = error.__context__ if isinstance(error, diskcache.Timeout) else None
+            cause = await asyncio.to_thread(cause_of, hidden or error, self._home) or "it is locked or too slow"
             self.report(f"It cannot be used ({cause}). Check the free space and the permissions of {self._directory}.")

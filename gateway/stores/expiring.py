@@ -1,4 +1,4 @@
-"""Bytes by key, which expire. A failure here never fails a request."""
+"""Bytes by key, which expire. A failure here fails only a request to read or delete a precious entry."""
 
 import asyncio
 import logging
@@ -24,7 +24,10 @@ class Purpose(NamedTuple):
     max_bytes: int
     ttl_seconds: float
     is_precious: bool = False
-    """Whether an entry that cannot be written waits in memory, and is tried again."""
+    """Whether its entries cannot be made again.
+
+    If so, an entry that cannot be written waits in memory, and a failure to read or delete one raises `GatewayError`.
+    """
 
 
 class ExpiringStore(ABC):

@@ -2,12 +2,13 @@
 
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 from adapters.errors import ErrorCode, GatewayError
+from gateway.stores.causes import cause_of
 
 _ROWS_AT_ONCE = 50
 
@@ -41,6 +42,8 @@ def tables_in(home: Path, url: str | None, schema: Schema) -> Tables:
 
 
 class SqliteTables:
+    """No connection is kept open, since its write-ahead log would be applied to a file that replaced this one."""
+
     def __init__(self, home: Path, schema: Schema) -> None:
         self.path = home / f"{schema.name}.db"
         self._schema = schema
@@ -48,16 +51,24 @@ class SqliteTables:
     @contextmanager
     def transaction(self, *, reading: bool = False) -> Iterator[Transaction]:
         with self.explained():
-            self.path.touch(mode=0o600)
-            with closing(sqlite3.connect(self.path, timeout=10)) as db, db:
-                db.execute("PRAGMA journal_mode=WAL")
-                db.execute("PRAGMA synchronous=NORMAL")
-                db.execute("BEGIN IMMEDIATE")
-                if not self.exist_in(db):
-                    for statement in self._schema.statements.replace("SERIAL", "INTEGER PRIMARY KEY").split(";"):
-                        db.execute(statement)
-                    db.execute(f"PRAGMA user_version={self._schema.format}")
-                yield db
+            if not self.path.exists():
+                self.path.touch(mode=0o600)
+            with closing(sqlite3.connect(self.path, timeout=10)) as db:
+                with db:
+                    self._begin(db)
+                    yield db
+                # Closing would do this too, but would lock readers out while it waits for the disk.
+                with suppress(sqlite3.Error):  # The transaction is committed, so it must not be reported as failed.
+                    db.execute("PRAGMA wal_checkpoint(PASSIVE)")
+
+    def _begin(self, db: sqlite3.Connection) -> None:
+        db.execute("PRAGMA journal_mode=WAL")
+        db.execute("PRAGMA synchronous=NORMAL")
+        db.execute("BEGIN IMMEDIATE")
+        if not self.exist_in(db):
+            for statement in self._schema.statements.replace("SERIAL", "INTEGER PRIMARY KEY").split(";"):
+                db.execute(statement)
+            db.execute(f"PRAGMA user_version={self._schema.format}")
 
     def exist_in(self, db: sqlite3.Connection) -> bool:
         found: int = db.execute("PRAGMA user_version").fetchone()[0]
@@ -70,7 +81,7 @@ class SqliteTables:
         try:
             yield
         except (sqlite3.Error, OSError) as error:
-            message = f"The database {self.path} cannot be used: {getattr(error, 'strerror', None) or error}."
+            message = f"The database {self.path} cannot be used: {cause_of(error, self.path.parent)}."
             raise GatewayError(ErrorCode.INTERNAL_ERROR, message) from error
 
 

@@ -10,6 +10,7 @@ from redis.asyncio import BlockingConnectionPool, Redis
 from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
 
+from adapters.errors import ErrorCode, GatewayError
 from gateway.stores.expiring import ExpiringStore, Purpose
 
 _REST_SECONDS = 1
@@ -72,7 +73,7 @@ class ValkeyStore(ExpiringStore):
         return sum(await self._for_each("unlink"))
 
     async def _read(self, key: str) -> bytes | None:
-        value: bytes | None = await self._run(lambda client: client.get(self._prefix + key))
+        value: bytes | None = await self._run_for_entry(lambda client: client.get(self._prefix + key))
         return value
 
     async def _write(self, entries: dict[str, bytes]) -> bool:
@@ -85,7 +86,7 @@ class ValkeyStore(ExpiringStore):
         return bool(await self._run(write))
 
     async def _delete(self, key: str) -> None:
-        await self._run(lambda client: client.unlink(self._prefix + key))
+        await self._run_for_entry(lambda client: client.unlink(self._prefix + key))
 
     async def _for_each(self, command: str) -> list[Any]:
         async def each(client: Any) -> list[Any]:
@@ -100,6 +101,12 @@ class ValkeyStore(ExpiringStore):
 
         await self.flush()
         return await self._run(each) or []
+
+    async def _run_for_entry(self, work: Callable[[Any], Awaitable[Any]]) -> Any:
+        result = await self._run(work)
+        if self._is_away and self._purpose.is_precious:
+            raise GatewayError(ErrorCode.NETWORK_ERROR, self._fault)
+        return result
 
     async def _run(self, work: Callable[[Any], Awaitable[Any]]) -> Any:
         try:
