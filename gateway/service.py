@@ -66,7 +66,7 @@ class Service:
         self._backends = {prefix: self._backends_of(provider) for prefix, provider in providers.items()}
         self.responses = responses.Responses(self._stores.make(responses.PURPOSE))
         self.keyring = Keyring(keys := KeyStore(settings.home, settings.database_url))
-        self.rates = Rates(self._stores.valkey)
+        self.rates = Rates(self._stores.valkey, settings.home)
         self.ledger = Ledger(Books(settings, keys, self.names.aliases, self.redact))
         self.limits: dict[str, Limited] = {}
         shared = Shared(
@@ -108,7 +108,7 @@ class Service:
             # First, while its model still answers.
             await asyncio.wait([asyncio.create_task(self.agents.aclose())], timeout=30)
             backends = [backend for slots in self._backends.values() for backend in slots.values()]
-            closing = [self._stores.aclose(), self.ledger.aclose()]
+            closing = [self._stores.aclose(), self.ledger.aclose(), self.rates.aclose()]
             closing += [backend.aclose() for backend in backends]
             await asyncio.wait([asyncio.create_task(close) for close in closing], timeout=15)
 

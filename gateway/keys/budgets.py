@@ -33,6 +33,9 @@ class Budgets:
         self._turns = defaultdict[str, asyncio.Lock](asyncio.Lock)
         self._waiting = Counter[str]()
 
+    def new_hold_id(self) -> str:
+        return self._store.new_hold_id()
+
     async def reserve(self, key: Key, target: Target, request: Request, hold: str) -> Request:
         """The request with a token limit that the key can pay for. A charge for `hold` must follow, in any case."""
         wanted = 0
@@ -52,7 +55,7 @@ class Budgets:
         try:
             seconds = _WAIT_SECONDS if self._waiting[key.id] <= _MOST_WAITING else 0
             async with asyncio.timeout(seconds), self._turns[key.id]:
-                attempt = partial(self._store.set_aside, key, hold, least, most)
+                attempt = partial(self._store.reserve, key, hold, least, most)
                 while (amount := await self._ledger.read(attempt)) is None:  # noqa: ASYNC110  (it may be another server's)
                     await asyncio.sleep(_LOOK_AGAIN_SECONDS)
                 return amount

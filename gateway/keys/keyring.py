@@ -17,19 +17,23 @@ class Keyring:
         self._by_hash: dict[str, Key] | None = None
         self._by_id: dict[str, Key] = {}
         self._looked_at = float("-inf")
+        self._failure = ""
 
     def by_hash(self) -> dict[str, Key]:
-        """Raises if the keys have never been readable. The look for changes takes microseconds, and runs inline."""
+        """Raises if the keys have never been readable. The look for changes is brief, and runs inline."""
         if (now := time.monotonic()) - self._looked_at > _FRESH_SECONDS or self._by_hash is None:
             self._looked_at = now
             try:
                 if (changed := self._store.changed()) is not None:
                     self._by_hash, self._by_id = changed, {key.id: key for key in changed.values()}
+                self._failure = ""
             except GatewayError as error:
                 if self._by_hash is None:
                     raise
                 self._looked_at += 1
-                log.warning("The keys stay as they were. %s", error)
+                if error.message != self._failure:
+                    log.warning("The keys stay as they were. %s", error)
+                self._failure = error.message
         return self._by_hash or {}
 
     def of(self, caller: str) -> Key | None:

@@ -1,6 +1,5 @@
 """Charges each call to a model that is not free. It is below the cache and the repair, so it sees the real calls."""
 
-import secrets
 from contextlib import aclosing
 from dataclasses import dataclass
 
@@ -34,7 +33,7 @@ class Metered:
 
     async def _metered(self, request: Request, ticket: Ticket, target: Target) -> Events:
         key = ticket.key
-        hold = secrets.token_hex(12) if key and key.budget is not None else None
+        hold = self.budgets.new_hold_id() if key and key.budget is not None else None
         call = delivery.Delivery()
         usage: Usage | None = None
         characters = 0
