@@ -1,5 +1,6 @@
 """What models cost, in US dollars, from the tables that genai-prices ships. Looking one up blocks on first use."""
 
+import math
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -25,7 +26,8 @@ def facts_of(target: Target) -> Facts:
 
 def cost_of(target: Target, usage: Usage) -> float | None:
     if own := _own_prices(target):
-        return (usage.prompt_tokens * own[0] + usage.completion_tokens * own[1]) / 1e6
+        cost = (usage.prompt_tokens * own[0] + usage.completion_tokens * own[1]) / 1e6
+        return cost if math.isfinite(cost) else None  # TOML has `nan` and `inf`, which would spoil every sum.
     if not _listed(target.provider.row.priced_as, target.model):
         return None
     read = min(usage.cached_tokens or 0, usage.prompt_tokens)

@@ -25,7 +25,6 @@ log = logging.getLogger(__name__)
 _LONGEST_NAME = 200
 _LONGEST_TEXT = 20_000
 _MOST_MODELS_A_DAY = 1000
-_MOST_TOKENS = 2**62  # A provider can report any number, and one that does not fit would stop the log.
 
 
 class Books:
@@ -36,8 +35,8 @@ class Books:
         self.metrics = Metrics()
         self._keys = keys
         self._aliases = aliases
-        self._redact = redact
-        self._shown = lru_cache(256)(lambda name: redact(name)[:_LONGEST_NAME])
+        self._redact = lambda text: _storable(redact(text))
+        self._shown = lru_cache(256)(lambda name: self._redact(name)[:_LONGEST_NAME])
         self._logs_each = settings.log.format == "json"
         self._traces: Traces | None = None
         if settings.log.otel_endpoint:
@@ -58,33 +57,43 @@ class Books:
             self._day, self._models = day, {}
         rows = []
         for entry in batch:
-            if isinstance(entry, Ticket):
-                rows.append(self._count(entry))
-            else:
-                self._charge(entry)
+            try:
+                if isinstance(entry, Ticket):
+                    rows.append(self._count(entry))
+                else:
+                    self._charge(entry)
+            except Exception as error:
+                log.error("A request was not counted in full", exc_info=error)
         if self._logs_each:
             for row in rows:
                 fields = shown_request(row._replace(prompt=None, reply=None))
                 log.info("request", extra={"request_id": fields.pop("id"), "fields": jsontext.without_nulls(fields)})
         self._rows += rows
-        try:
-            if batch:
-                self.metrics.publish()
+        if batch or self.is_behind:
             self._save()
-        except (GatewayError, OSError) as error:
-            if not self.is_behind:
-                log.error("Usage cannot be saved yet. %s", error)
-            self.is_behind = True
 
     def _save(self) -> None:
+        """Save what is waiting. A store that fails does not hold up the others, and is tried again later."""
+        failure = None
+        for save in (self._save_spending, self._save_usage, self.metrics.publish):
+            try:
+                save()
+            except (GatewayError, OSError) as error:
+                failure = failure or str(error)
+        if failure and not self.is_behind:
+            log.error("Usage cannot be saved yet. %s", failure)
+        self.is_behind = failure is not None
+
+    def _save_spending(self) -> None:
         if self._spent or self._settled:
             self._keys.spend(self._spent, self._settled)
             self._spent, self._settled = Counter(), []
+
+    def _save_usage(self) -> None:
         if self._sums:
             self.usage.add(self._sums, self._rows)
             self._sums.clear()
             self._rows.clear()
-        self.is_behind = False
 
     def close(self) -> None:
         if self._traces:
@@ -123,8 +132,8 @@ class Books:
             start.cache if start else None,
             ticket.seconds,
             ticket.first_token_seconds,
-            min(abs(usage.prompt_tokens), _MOST_TOKENS) if usage else None,
-            min(abs(usage.completion_tokens), _MOST_TOKENS) if usage else None,
+            usage.prompt_tokens if usage else None,
+            usage.completion_tokens if usage else None,
             _cost_of_all(ticket.charges) if ticket.charges else 0,
             " ".join(ticket.sent_to),
             *(self._texts(ticket) if ticket.texts else (None, None)),
@@ -162,6 +171,11 @@ class Books:
             return None, None
         prompt = "\n\n".join(f"{type(one).__name__.removesuffix('Message')}: {one.text}" for one in request.messages)
         return self._redact(prompt)[-_LONGEST_TEXT:], self._redact("".join(ticket.texts[1]))[:_LONGEST_TEXT]
+
+
+def _storable(text: str) -> str:
+    """Replace half of a surrogate pair. The database would refuse it, and with it every later batch."""
+    return text.encode(errors="replace").decode()
 
 
 def _cost_of_all(charges: list[Charge]) -> float | None:

@@ -1,0 +1,68 @@
+"""One entry that cannot be booked costs no other entry of its batch."""
+
+from types import SimpleNamespace
+
+import pytest
+
+from adapters.events import Usage
+from adapters.profile import Profile
+from gateway.accounting.books import Books
+from gateway.accounting.ticket import Charge, Ticket
+from gateway.config.settings import load_settings
+from gateway.keys.key import Key
+from gateway.logs import origin
+from gateway.routing.names import Target
+from gateway.stores.keys import KeyStore
+
+KEY = Key(id="key_1", name="ci", created_at=0, budget=10)
+
+
+@pytest.fixture
+def keys(tmp_path):
+    store = KeyStore(tmp_path)
+    store.add(KEY, "hash")
+    return store
+
+
+@pytest.fixture
+def books(tmp_path, monkeypatch, keys):
+    monkeypatch.setenv("HOBGATE_HOME", str(tmp_path))
+    return Books(load_settings({}, config=None, env_file=None), keys, [], str)
+
+
+def target(profile):
+    return Target(SimpleNamespace(prefix="far", profile=profile, is_remote=lambda model: True), "m")
+
+
+def ticket(model="m"):
+    return Ticket(origin.get(), "chat", model, 0, KEY, code="success")
+
+
+def requests_in(books):
+    return books.usage.report([], "0", "9", None, None)["totals"]["requests"]
+
+
+def test_a_charge_that_cannot_be_priced_loses_no_other_and_frees_its_hold(books, keys):
+    def fail(model):
+        raise RuntimeError("The price tables are broken.")
+
+    hold = keys.new_hold_id()
+    assert keys.reserve(KEY, hold, 10, 10) == 10
+    odd = Charge(KEY, target(fail), Usage(1, 1), True, hold)
+    sound = Charge(KEY, target(lambda model: Profile(input_price=1e6)), Usage(3, 0), True, None)
+    books.enter([ticket(), odd, sound, ticket()])
+    assert requests_in(books) == 2
+    assert keys.reserve(KEY, keys.new_hold_id(), 1, 10) == 7
+
+
+def test_text_that_the_database_refuses_stops_no_later_batch(books):
+    books.enter([ticket("half of a pair: \ud83d"), ticket()])
+    books.enter([ticket()])
+    assert requests_in(books) == 3
+    assert len(books.usage.requests(10, None, None)) == 3
+
+
+def test_usage_is_saved_while_the_keys_cannot_be(books, tmp_path):
+    (tmp_path / "keys.db").write_text("not a database" * 100)
+    books.enter([Charge(KEY, target(lambda model: Profile(input_price=1e6)), Usage(3, 0), True, None), ticket()])
+    assert (requests_in(books), books.is_behind) == (1, True)
