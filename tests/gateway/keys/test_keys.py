@@ -86,18 +86,26 @@ def test_keys_that_cannot_be_read_stop_the_server(tmp_path):
     assert (result.returncode, "keys.db cannot be used" in result.stderr) == (1, True)
 
 
-def test_scopes(holder):
-    routes = [
-        ("GET", "/usage"),
-        ("POST", "/v1/embeddings"),
-        ("GET", "/agent/skills"),
-        ("POST", "/agent/skills"),
-        ("GET", "/metrics"),
-        ("GET", "/cache"),
-    ]
-    for scope, allowed in {"chat": [0, 1], "agent": [0, 2], "admin": [0, 1, 2, 3, 4, 5]}.items():
-        client = holder(scopes=(scope,))
-        assert [n for n, route in enumerate(routes) if client.request(*route).status_code != 403] == allowed
+@pytest.mark.parametrize(
+    ("method", "path", "body", "status", "scopes"),
+    [
+        ("GET", "/usage", None, 200, {"chat", "agent", "admin"}),
+        ("POST", "/v1/responses", {"model": "lab:m", "input": "Hello"}, 200, {"chat", "admin"}),
+        ("POST", "/v1/embeddings", {}, 400, {"chat", "admin"}),
+        ("GET", "/agent/skills", None, 200, {"agent", "admin"}),
+        ("POST", "/agent/skills", {}, 400, {"admin"}),
+        ("GET", "/metrics", None, 200, {"admin"}),
+        ("GET", "/cache", None, 200, {"admin"}),
+    ],
+)
+def test_scopes(holder, method, path, body, status, scopes):
+    for scope in ("chat", "agent", "admin"):
+        response = holder(scopes=(scope,)).request(method, path, json=body)
+        if scope in scopes:
+            assert response.status_code == status, response.text
+        else:
+            assert error_of(response) == (403, "permission_denied")
+            assert "lacks the scope" in message_of(response)
 
 
 def test_models_and_the_remote_permission_only_narrow(holder, provider):

@@ -196,5 +196,12 @@ def test_clearing_leaves_no_reply_on_disk(start, provider):
     gateway = start()
     provider.answer(says("a private answer"))
     gateway.chat("lab:m")
-    gateway.http.delete("/cache")
-    assert not any(b"private" in path.read_bytes() for path in gateway.home.rglob("*") if path.is_file())
+
+    def is_on_disk():
+        return any(b"private" in path.read_bytes() for path in gateway.home.rglob("*") if path.is_file())
+
+    gateway.http.get("/usage")  # This books the request, so that no file comes or goes during the search.
+    assert gateway.http.get("/cache").json()["entries"] == 1
+    assert is_on_disk()
+    assert gateway.http.delete("/cache").json() == {"removed": 1}
+    assert not is_on_disk()
