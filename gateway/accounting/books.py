@@ -35,7 +35,7 @@ class Books:
         self.metrics = Metrics()
         self._keys = keys
         self._aliases = aliases
-        self._redact = lambda text: _storable(redact(text))
+        self._redact: Callable[[str], str] = lambda text: _storable(redact(text))
         self._shown = lru_cache(256)(lambda name: self._redact(name)[:_LONGEST_NAME])
         self._logs_each = settings.log.format == "json"
         self._traces: Traces | None = None

@@ -70,7 +70,7 @@ def _shown(error: Exception, scope: Scope) -> GatewayError:
             cause = str(error) or f"The server's log has the details under {scope['request_id']}."
             return GatewayError(ErrorCode.TIMEOUT, f"Hobgate timed out while serving {scope['path']}. {cause}")
         case _:
-            if cause := lack_of_space(error):
-                return GatewayError(ErrorCode.INTERNAL_ERROR, f"Hobgate cannot write a file: {cause}.")
+            if shortage := lack_of_space(error):
+                return GatewayError(ErrorCode.INTERNAL_ERROR, f"Hobgate cannot write a file: {shortage}.")
             message = f"Hobgate failed unexpectedly. The server's log has the details under {scope['request_id']}."
             return GatewayError(ErrorCode.INTERNAL_ERROR, message)
