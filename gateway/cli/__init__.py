@@ -1,5 +1,6 @@
 """The `hobgate` command."""
 
+import io
 import os
 import sys
 from importlib import metadata
@@ -46,7 +47,15 @@ def hobgate(
     """
 
 
+def _make_any_text_printable() -> None:
+    """Redirected output is UTF-8, because Windows would choose a code page that lacks most of what a model writes."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding=stream.encoding if stream.isatty() else "utf-8", errors="backslashreplace")
+
+
 def main() -> None:
+    _make_any_text_printable()
     os.environ.update(ORT_DISABLE_TELEMETRY="1", HF_HUB_DISABLE_TELEMETRY="1")
     try:
         app(prog_name="hobgate")
