@@ -91,10 +91,10 @@ def test_uv_may_choose_only_a_python_that_onnx_runtime_is_built_for():
 
 
 def test_a_platform_that_has_every_wheel_gets_every_dependency():
-    everything = {wanted.name for wanted in declared()}
+    everything = {wanted.name for wanted in declared()} - {"uvloop"}  # Windows has never had uvloop.
     for markers in COMPLETE_MACHINES:
         chosen = applying(declared(), markers)
-        assert {wanted.name for wanted in chosen} == everything
+        assert {wanted.name for wanted in chosen} >= everything
         assert all("1.23.2" not in wanted.specifier for wanted in chosen if wanted.name == "onnxruntime")
         assert "psycopg-binary" in {pin.name for pin in applying(PINS, markers)}
 
@@ -133,6 +133,18 @@ def test_the_image_is_given_all_that_the_wheel_is_built_from():
     kept = {line[1:] for line in read(".dockerignore").splitlines() if line.startswith("!")}
     packages = PROJECT["tool"]["hatch"]["build"]["targets"]["wheel"]["packages"]
     assert kept >= {*packages, PROJECT["project"]["readme"], *PROJECT["project"]["license-files"]}
+
+
+def test_the_image_has_git_for_installing_skills():
+    final_stage = read("Dockerfile").rpartition("\nFROM ")[2]
+    assert re.search(r"apt-get install .*\bgit\b", final_stage)
+
+
+def test_the_image_can_run_as_the_owner_of_a_mounted_workspace():
+    wanted = {"UID": "${HOBGATE_DOCKER_UID:-10001}", "GID": "${HOBGATE_DOCKER_GID:-10001}"}
+    assert SERVICE["build"]["args"] == wanted
+    final_stage = read("Dockerfile").rpartition("\nFROM ")[2]
+    assert re.findall(r"^(?:ARG|USER) (.*)", final_stage, re.MULTILINE) == ["UID=10001", "GID=10001", "${UID}:${GID}"]
 
 
 def test_the_image_does_not_start_without_a_key(tmp_path):

@@ -13,7 +13,7 @@ from adapters.fit import dropped_fields
 from adapters.kinds import EmbeddingRequest, TranscriptionRequest
 from adapters.local.catalog import DEFAULT_MODEL
 from adapters.local.grammars import refuse_costly_grammars
-from adapters.local.library import Library
+from adapters.local.library import Library, require_runtime
 from adapters.local.model import LocalModel, ModelStatus
 from adapters.request import ChatRequest
 from bridges.protocol import Embed, Transcribe
@@ -90,6 +90,7 @@ class LocalAdapter:
         await self.library.aclose()
 
     async def _find(self, name: str, kind: str) -> LocalModel:
+        require_runtime()
         model = await self.library.find(name)
         if model.kind != kind:
             raise invalid_input(f"{model.name} is no {kind} model. Use one such as local:{_EXAMPLES[kind]}.", "model")

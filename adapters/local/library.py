@@ -15,6 +15,7 @@ from adapters.local.discovery import discover
 from adapters.local.model import LocalModel
 from adapters.local.pull import is_offline
 from adapters.local.settings import read_settings
+from adapters.wheels import why_no_runtime
 from bridges.onnx.machine import free_memory
 from bridges.onnx.manifest import beside
 
@@ -22,6 +23,11 @@ _MOST_PULLS = 4
 _MOST_FAILED_PULLS = 32
 _RESERVE_BYTES = 300_000_000
 _WATCH_SECONDS = 5
+
+
+def require_runtime() -> None:
+    if reason := why_no_runtime():
+        raise GatewayError(ErrorCode.UNAVAILABLE_MODEL, reason)
 
 
 class Library:
@@ -66,6 +72,7 @@ class Library:
 
     async def pull(self, given: str, *, force: bool) -> LocalModel:
         """Begin a pull in the background. `force` skips the checks of disk and memory."""
+        require_runtime()
         await self.every_model()
         name, entry = look_up(given)
         if (model := self._models.get(name)) and (model.installed or model.pulling):

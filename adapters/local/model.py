@@ -18,6 +18,7 @@ from adapters.errors import ErrorCode, GatewayError
 from adapters.local.catalog import DEFAULT_MODEL, CatalogEntry
 from adapters.local.progress import announce, progress_display
 from adapters.local.pull import is_offline, pull
+from adapters.wheels import why_no_runtime
 from bridges.onnx.machine import thread_count
 from bridges.onnx.manifest import MANIFEST, verify, weights_size
 from bridges.onnx.options import Options
@@ -93,6 +94,9 @@ class LocalModel:
 
     def prepare(self) -> None:
         """In the background, pull the model if it is missing and the Hub may be reached, and load it."""
+        if reason := why_no_runtime():
+            log.warning("%s", reason)
+            return
         if self.installed:
             self._worker.start()
         elif not (self.pulling or is_offline(self._variables)):
@@ -103,6 +107,8 @@ class LocalModel:
         self._pull = asyncio.create_task(self._pull_at_start() if at_start else self._install(self._report_pull, force))
 
     def status(self) -> ModelStatus:
+        if reason := why_no_runtime():
+            return ModelStatus("failed", reason)
         if self._pull_status and self.pulling:
             return self._pull_status
         if self._worker.state == "ready":

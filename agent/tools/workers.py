@@ -14,6 +14,7 @@ from typing import Any
 
 import bridges.work
 from adapters.errors import missing_extra
+from adapters.wheels import why_no_wheel
 from agent.tools import Context, Failure, ToolError
 from agent.tools.running import run_checked
 
@@ -31,7 +32,10 @@ _EXTRAS = {
 
 @cache
 def why_missing(extra: str) -> str | None:
-    return None if all(map(find_spec, _EXTRAS[extra])) else missing_extra(f"The extra '{extra}'", extra).message
+    missing_modules = [name for name in _EXTRAS[extra] if not find_spec(name)]
+    if not missing_modules:
+        return None
+    return why_no_wheel(missing_modules) or missing_extra(f"The extra '{extra}'", extra).message
 
 
 def needs(extra: str) -> Callable[[Context], str | None]:

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from contextlib import suppress
 
 import msgspec
-import psycopg
 
 from adapters import jsontext
 from gateway.jobs.shapes import JobEvent
@@ -38,6 +37,8 @@ class News:
             self._outgoing.append(told)
 
     def _run(self) -> None:
+        import psycopg  # A server outside a cluster must start where this cannot be loaded.
+
         while not self._stopped.is_set():
             with suppress(psycopg.Error), connect(self._url, autocommit=True) as connection:
                 connection.execute("LISTEN hobgate_jobs")

@@ -48,6 +48,7 @@ def may_pass_in_sqlite(error: object) -> bool:
 
 
 def postgres_engine(url: str) -> Engine:
+    postgres.require_driver()
     options = {"pool_pre_ping": True, "hide_parameters": True, "pool_size": 4, "max_overflow": 8}
     return create_engine("postgresql+psycopg://", creator=lambda: postgres.connect(url), **options)
 

@@ -5,12 +5,13 @@ import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import count
-from typing import Any
-
-import psycopg
+from typing import TYPE_CHECKING, Any
 
 from adapters.errors import ErrorCode, GatewayError, invalid_input
 from gateway.stores.plain import Schema, Transaction, too_new
+
+if TYPE_CHECKING:
+    import psycopg
 
 NAME = "at HOBGATE_DATABASE_URL"
 # A node that is paused in a transaction must not hold the others up.
@@ -22,7 +23,22 @@ _KEEP_LOCK = "SELECT pg_advisory_lock_shared(hashtextextended('hobgate ' || ?1, 
 _TRY_LOCK = "SELECT pg_try_advisory_xact_lock(hashtextextended('hobgate ' || ?1, 0))"
 
 
-def connect(url: str, *, autocommit: bool = False) -> psycopg.Connection[Any]:
+def require_driver() -> None:
+    """Imports psycopg, which only a cluster needs, and which cannot load on every platform."""
+    try:
+        import psycopg  # noqa: F401
+    except ImportError as error:
+        message = (
+            "HOBGATE_DATABASE_URL needs the PostgreSQL driver psycopg, which cannot be loaded. "
+            "Install `psycopg[binary]`. On Windows Arm64, where that has no wheel, put PostgreSQL's libpq on PATH. "
+            "Without HOBGATE_DATABASE_URL, Hobgate keeps its data in SQLite."
+        )
+        raise GatewayError(ErrorCode.INTERNAL_ERROR, message) from error
+
+
+def connect(url: str, *, autocommit: bool = False) -> "psycopg.Connection[Any]":
+    import psycopg
+
     connection = psycopg.connect(url, connect_timeout=5, tcp_user_timeout=20_000, keepalives_idle=10, autocommit=True)
     connection.execute(_LIMITS)
     connection.autocommit = autocommit
@@ -30,6 +46,8 @@ def connect(url: str, *, autocommit: bool = False) -> psycopg.Connection[Any]:
 
 
 def failure_of(error: BaseException) -> GatewayError:
+    import psycopg
+
     cause = str(error).partition("\n")[0].rstrip(".")
     if isinstance(error, psycopg.DataError):
         return invalid_input(f"The database cannot take a value of this request: {cause}.")
@@ -42,6 +60,7 @@ class PostgresTables:
     """On one connection, which threads take in turn. A thread's transactions can nest."""
 
     def __init__(self, url: str, schema: Schema) -> None:
+        require_driver()
         self._url = url
         self._schema = schema
         self._turn = threading.RLock()
@@ -62,6 +81,8 @@ class PostgresTables:
 
     @contextmanager
     def transaction(self, *, reading: bool = False) -> Iterator[Transaction]:
+        import psycopg
+
         if not self._turn.acquire(timeout=60):
             raise GatewayError(ErrorCode.TIMEOUT, f"The database {NAME} is too slow.")
         try:
@@ -75,7 +96,9 @@ class PostgresTables:
         finally:
             self._turn.release()
 
-    def _connected(self) -> psycopg.Connection[Any]:
+    def _connected(self) -> "psycopg.Connection[Any]":
+        import psycopg
+
         if self._connection:
             with suppress(psycopg.Error):  # The server may have restarted since.
                 self._connection.execute("")
@@ -100,14 +123,17 @@ class PostgresTables:
 
 
 class _Statements:
-    def __init__(self, connection: psycopg.Connection[Any]) -> None:
+    def __init__(self, connection: "psycopg.Connection[Any]") -> None:
+        from psycopg import RawCursor
+
+        self._cursor_type = RawCursor
         self._connection = connection
 
     def execute(self, query: str, values: Sequence[Any] = ()) -> Iterable[Any]:
-        return psycopg.RawCursor(self._connection).execute(_numbered(query), _storable(values) or None)
+        return self._cursor_type(self._connection).execute(_numbered(query), _storable(values) or None)
 
     def executemany(self, query: str, rows: Iterable[Sequence[Any]]) -> None:
-        psycopg.RawCursor(self._connection).executemany(_numbered(query), map(_storable, rows))
+        self._cursor_type(self._connection).executemany(_numbered(query), map(_storable, rows))
 
 
 def _numbered(query: str) -> bytes:

@@ -9,6 +9,9 @@ import pandas as pd
 import pytest
 
 from tests.support.agent import call
+from tests.support.needs import require_module
+
+require_module("pyarrow")
 
 PNG = b"\x89PNG"
 SALES = "Sales;;\nregion;units;note\nNorth;1.200,5;=1+1\nSouth;3;@x\nNorth;;$a_$\n"

@@ -8,8 +8,8 @@ import numpy as np
 from bridges.onnx.manifest import seal
 from bridges.onnx.options import Options
 from bridges.onnx.pull.llama import convert
-from bridges.onnx.worker.model import load
 from bridges.onnx.worker.vocabulary import byte_alphabet
+from tests.support.needs import require_module
 
 CONTEXT = 2048
 SPECIAL = ["<|endoftext|>", "<|im_start|>", "<|im_end|>"]
@@ -53,13 +53,14 @@ def write_checkpoint(folder: Path, shards=1, **changes):
 def write_model(folder: Path, form=None, **changes):
     """An installed model. The checkpoint's files stay in it."""
     written = write_checkpoint(folder, **changes)
+    require_module("onnxruntime")
     convert(folder, folder, form=form)
     seal(folder, "tests/tiny", "0")
     return written
 
 
 def loaded(folder, **options):
-    return load(folder, Options(threads=1, **options))
+    return require_module("bridges.onnx.worker.model").load(folder, Options(threads=1, **options))
 
 
 def result_of(work):

@@ -5,7 +5,7 @@ import re
 
 import anthropic
 
-from tests.support.needs import ROOT
+from tests.support.needs import ROOT, require_module
 
 PIXEL = "iVBORw0KGgo="
 
@@ -29,4 +29,6 @@ def example(page, heading):
 
 def run_example(heading, server, model):
     code = example("clients.md", heading).replace("http://127.0.0.1:8484", server.url)
+    for package in re.findall(r"^from (langchain_openai|pydantic_ai) ", code, re.MULTILINE):
+        require_module(package)
     exec(code.replace('"default"', f'"{model}"'), {"__name__": "example"})

@@ -3,11 +3,14 @@
 import io
 
 import docx
-import openpyxl
-import pptx
 from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.figure import Figure
 from PIL import Image
+
+from tests.support.needs import require_module
+
+openpyxl = require_module("openpyxl")
+pptx = require_module("pptx")
 
 
 def _saved(document, *arguments):

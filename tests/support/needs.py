@@ -1,5 +1,6 @@
 import os
 import time
+from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -13,6 +14,11 @@ def require(present, reason):
     """Skip the test if something that it needs is absent. Under CI, fail it."""
     if not present:
         (pytest.fail if IN_CI else pytest.skip)(reason)
+
+
+def require_module(name):
+    """Import a package that some platform lacks. Without it, skip the test or the whole file. Under CI, fail."""
+    return import_module(name) if IN_CI else pytest.importorskip(name, reason=f"needs {name}", exc_type=ImportError)
 
 
 def shared(path):

@@ -10,10 +10,9 @@ from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
-import psycopg
 import redis
 
-from tests.support.needs import eventually, require
+from tests.support.needs import eventually, require, require_module
 
 PASSWORD = "never-in-a-log"
 
@@ -31,7 +30,7 @@ class _Service:
 
     def start(self):
         def answers():
-            with suppress(psycopg.Error, redis.RedisError):
+            with suppress(self._error):
                 return self._ping()
 
         if not self._process or self._process.poll() is not None:
@@ -52,6 +51,8 @@ class Postgres(_Service):
     CRASH = getattr(signal, "SIGQUIT", signal.SIGTERM)  # Ends its children too, and leaves the log to be replayed.
 
     def __init__(self):
+        self._psycopg = require_module("psycopg")
+        self._error = self._psycopg.Error
         super().__init__("initdb", "postgres")
         if hasattr(os, "geteuid") and os.geteuid() == 0:  # It refuses root.
             shutil.chown(self._folder, "nobody")
@@ -60,7 +61,7 @@ class Postgres(_Service):
         subprocess.run(["initdb", *arguments.split()], check=True, timeout=120, **self._options)
 
     def new_database(self):
-        with psycopg.connect(self._url("postgres"), autocommit=True) as connection:
+        with self._psycopg.connect(self._url("postgres"), autocommit=True) as connection:
             connection.execute(f"CREATE DATABASE {(name := f'test_{next(self._numbers)}')}")
         return self._url(name)
 
@@ -71,7 +72,7 @@ class Postgres(_Service):
         return ["postgres", "-D", "data", "-F", "-h", "127.0.0.1", "-p", str(self._port), "-k", ""]
 
     def _ping(self):
-        with psycopg.connect(self._url("postgres")):
+        with self._psycopg.connect(self._url("postgres")):
             return True
 
 
@@ -79,6 +80,7 @@ class Valkey(_Service):
     CRASH = getattr(signal, "SIGKILL", signal.SIGTERM)
 
     def __init__(self):
+        self._error = redis.RedisError
         super().__init__("valkey-server")
 
     def new_database(self):

@@ -3,6 +3,12 @@ import pytest
 from adapters.local.catalog import DEFAULT_MODEL
 from tests.adapters.local.hub import serving
 from tests.bridges.tiny import write_checkpoint, write_model
+from tests.support.needs import require_module
+
+
+@pytest.fixture(autouse=True)
+def runtime():
+    require_module("onnxruntime")
 
 
 @pytest.fixture

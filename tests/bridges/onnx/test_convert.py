@@ -1,11 +1,13 @@
 import numpy as np
 import pytest
 
-from bridges.onnx.engine.genai import GenaiRunner
 from bridges.onnx.pull.llama import convert
 from bridges.onnx.pull.matrices import BlockMatrix, RowMatrix, fastest_form
 from tests.bridges.reference import reference_logits
 from tests.bridges.tiny import loaded, result_of, write_checkpoint, write_model
+from tests.support.needs import require_module
+
+GenaiRunner = require_module("bridges.onnx.engine.genai").GenaiRunner
 
 LLAMA3 = {"rope_type": "llama3", "factor": 8.0, "original_max_position_embeddings": 128}
 

@@ -10,9 +10,11 @@ from jsonschema import Draft202012Validator
 
 from bridges.onnx.tools.formats import FORMATS
 from bridges.onnx.tools.grounding import is_grounded
-from bridges.onnx.worker.generation import answer
 from bridges.protocol import BridgeError, Call, Chat, Done, Finish, Function, Invocation, Text, Turn
 from tests.bridges.tiny import loaded, result_of, write_model
+from tests.support.needs import require_module
+
+answer = require_module("bridges.onnx.worker.generation").answer
 
 NAMES = st.sampled_from(["a", "b", "name", 'é"\\', "type", "}"])
 LEAVES = st.one_of(

@@ -2,7 +2,6 @@ import csv
 import datetime
 import io
 
-import openpyxl
 import pandas as pd
 import pytest
 from hypothesis import given, settings
@@ -12,6 +11,10 @@ from bridges.work import Problem
 from bridges.work.tables.loader import load
 from bridges.work.tables.numbers import read_numbers
 from bridges.work.tables.views import plain
+from tests.support.needs import require_module
+
+openpyxl = require_module("openpyxl")
+require_module("pyarrow")
 
 CLEAN = "name,price,day\nZoë,1500.5,2024-03-25\nBo,,2024-04-01\nAl,-2,\n"
 ROWS = [["Zoë", 1500.5, "2024-03-25"], ["Bo", None, "2024-04-01"], ["Al", -2, None]]

@@ -4,18 +4,16 @@ import io
 import json
 from types import SimpleNamespace
 
-import pyarrow
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from pyarrow import parquet
 
 from adapters.errors import GatewayError
 from gateway.evals.data.source import samples_from
 from gateway.evals.requests import Source
 from tests.adapters.local.hub import serving
 from tests.support.measuring import ECHO, command, numbered, write_lines
-from tests.support.needs import shared
+from tests.support.needs import require_module, shared
 
 ROWS = [{"question": "Café, or tea?", "answer": "no"}, {"question": "Which code?", "answer": "010"}]
 LINES = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in ROWS)
@@ -128,6 +126,7 @@ def test_bfcls_own_files_are_read_with_their_answers(tmp_path):
 @pytest.fixture
 def hub(tmp_path):
     """A repository with a card, two configs and Parquet files, as the Hub's own tools lay it out."""
+    pyarrow, parquet = require_module("pyarrow"), require_module("pyarrow.parquet")
     card = {"configs": []}
     for config in ("main", "other"):
         (tmp_path / "hub" / config).mkdir(parents=True)
