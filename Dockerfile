@@ -7,8 +7,17 @@ RUN python -m venv /opt/hobgate \
  && /opt/hobgate/bin/pip install --no-cache-dir --constraint constraints.txt ".[all]"
 
 FROM ${PYTHON_IMAGE}
+# Installing a skill needs git.
+RUN apt-get update \
+ && apt-get install --yes --no-install-recommends git \
+ && rm -rf /var/lib/apt/lists/*
+
+# On Linux a mounted folder keeps its owner. To write to one, build the image with that owner's numbers.
+ARG UID=10001
+ARG GID=10001
 # A new named volume takes the owner and mode of the folder that it covers.
-RUN useradd --uid 10001 --user-group --create-home hobgate \
+RUN groupadd --non-unique --gid "${GID}" hobgate \
+ && useradd --non-unique --no-log-init --uid "${UID}" --gid "${GID}" --create-home hobgate \
  && install -d -o hobgate -g hobgate -m 0700 /state \
  && install -d -o hobgate -g hobgate /models /workspace
 COPY --from=build /opt/hobgate /opt/hobgate
@@ -19,7 +28,7 @@ ENV HOBGATE_HOST=0.0.0.0 \
     HOBGATE_HOME=/state \
     HOBGATE_MODELS_DIR=/models \
     PATH=/opt/hobgate/bin:$PATH
-USER 10001:10001
+USER ${UID}:${GID}
 WORKDIR /workspace
 VOLUME ["/state", "/models"]
 EXPOSE 8484

@@ -3,7 +3,11 @@ name: hobgate
 
 services:
   hobgate: &hobgate
-    build: .
+    build:
+      context: .
+      args:
+        UID: ${HOBGATE_DOCKER_UID:-10001}
+        GID: ${HOBGATE_DOCKER_GID:-10001}
     ports:
       - "127.0.0.1:${HOBGATE_PORT:-8484}:8484"
     volumes:
