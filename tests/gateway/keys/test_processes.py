@@ -8,12 +8,11 @@ from contextlib import closing
 
 import httpx
 import psutil
-import psycopg
 import pytest
 
 from gateway.keys.key import Key, hash_of, new_id, new_secret
 from gateway.stores.keys import KeyStore
-from tests.support.needs import eventually
+from tests.support.needs import eventually, require_module
 from tests.support.openai_wire import says
 from tests.support.provider import HANG, Reply
 from tests.support.services import Postgres
@@ -92,7 +91,7 @@ def test_only_a_dead_process_loses_its_holds(home, start_gateway, provider, lab,
         try:
             eventually(lambda: provider.requests)
             if database_url:  # A live server takes its lock again when it has lost its connection.
-                with psycopg.connect(database_url) as connection:
+                with require_module("psycopg").connect(database_url) as connection:
                     others = "pid <> pg_backend_pid() AND datname = current_database()"
                     connection.execute(f"SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE {others}")
             else:
