@@ -1,4 +1,4 @@
-"""`python -m tests.released.make NAME` records what a release promises: its OpenAPI description, and a state folder."""
+"""`python -m tests.released.make NAME` records what a release promises: its two interfaces, and a state folder."""
 
 import json
 import shutil
@@ -6,6 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from tests.released.interface import describe_interface
 from tests.support.agent import Agent
 from tests.support.provider import FakeProvider
 from tests.support.state import PRICED, STORED_WORKSPACE, fill, move_workspace
@@ -21,7 +22,8 @@ def make(release):
         agent.server.stop()
         move_workspace(agent.server.home, agent.workspace, STORED_WORKSPACE)
         shutil.copytree(agent.server.home, release / "home", ignore=_NOT_KEPT)
-    for name, document in (("openapi.json", description), ("stored.json", stored)):
+    documents = {"openapi.json": description, "interface.json": describe_interface(), "stored.json": stored}
+    for name, document in documents.items():
         (release / name).write_text(json.dumps(document, indent=1) + "\n", "utf-8")
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.released.interface import accepts_every_call, describe, describe_interface
 from tests.support.agent import Agent
 from tests.support.state import STORED_WORKSPACE, assert_holds, move_workspace
 
@@ -15,6 +16,24 @@ each_release = pytest.mark.parametrize(
     ids=lambda path: path.name,
 )
 _PROSE = ("description", "summary", "title", "example", "examples", "operationId", "tags", "info", "required")
+
+
+def with_references_resolved(description):
+    """Put each schema in the place of its `$ref`. A schema's name is not on the wire, so it may change."""
+    schemas = description["components"]["schemas"]
+
+    def resolve(node, within):
+        if isinstance(node, list):
+            return [resolve(item, within) for item in node]
+        if not isinstance(node, dict):
+            return node
+        resolved = {name: resolve(value, within) for name, value in node.items() if name != "$ref"}
+        name = node.get("$ref", "").removeprefix("#/components/schemas/")
+        if name and name not in within:
+            return resolve(schemas[name], (*within, name)) | resolved
+        return resolved
+
+    return resolve(description | {"components": description["components"] | {"schemas": {}}}, ())
 
 
 def facts_of(node, path=()):
@@ -44,10 +63,26 @@ def demands_of(description):
 
 @each_release
 def test_the_api_has_lost_nothing_and_demands_nothing_new(gateway, release):
-    old, new = json.loads((release / "openapi.json").read_bytes()), gateway.http.get("/openapi.json").json()
+    old = with_references_resolved(json.loads((release / "openapi.json").read_bytes()))
+    new = with_references_resolved(gateway.http.get("/openapi.json").json())
     assert set(facts_of(old)) - set(facts_of(new)) == set()
     before = set(demands_of(old))
     assert [one for one in demands_of(new) if (*one[:2], None) in before and one not in before] == []
+
+
+@each_release
+def test_the_python_interface_keeps_its_paths_names_and_arguments(release):
+    released = json.loads((release / "interface.json").read_bytes())
+    assert released["entry_points"].items() <= describe_interface()["entry_points"].items()
+    broken = []
+    for name, old_members in released["names"].items():
+        new_members = describe(name)
+        for member, old_parameters in old_members.items():
+            if member not in new_members:
+                broken.append(f"{name}.{member} is gone")
+            elif old_parameters is not None and not accepts_every_call(new_members[member], old_parameters):
+                broken.append(f"{name}.{member} took {old_parameters}, and takes {new_members[member]}")
+    assert broken == []
 
 
 @each_release
