@@ -64,6 +64,8 @@ class GatewayError(Exception):
         self.retry_after = retry_after
         self.limits: dict[str, str] = {}
         """The provider's rate-limit headers."""
+        self.provider_status: int | None = None
+        """The HTTP status that the provider answered with, if this error stands for such an answer."""
 
     def __str__(self) -> str:
         return self.message
@@ -78,6 +80,7 @@ class GatewayError(Exception):
             self.code, message, status=self.status, type=self.type, param=self.param, retry_after=self.retry_after
         )
         copy.limits = self.limits
+        copy.provider_status = self.provider_status
         return copy
 
 

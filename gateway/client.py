@@ -3,12 +3,11 @@
 import os
 from functools import lru_cache
 
-import httpx2
 import openai
 from openai.types.chat import ChatCompletionMessageParam
 
 from adapters.errors import ErrorCode
-from adapters.transport.network import http_options
+from adapters.transport.network import direct_http_options
 from gateway.config.variables import server_address
 
 _SECONDS = 7200  # The server bounds each wait more tightly, knowing what it waits for.
@@ -50,7 +49,7 @@ class LLMClient:
 @lru_cache(maxsize=8)
 def _sdk(url: str, key: str) -> openai.OpenAI:
     """Return a client that does not retry, because the server does."""
-    http = openai.DefaultHttpxClient(**http_options(url, os.environ, httpx2.Proxy))
+    http = openai.DefaultHttpxClient(**direct_http_options(url, os.environ))
     timeout = openai.Timeout(_SECONDS, connect=5)
     return openai.OpenAI(
         base_url=f"{url}/v1", api_key=key or "unused", max_retries=0, timeout=timeout, http_client=http

@@ -36,6 +36,7 @@ def http_failure(status: int, body: bytes, headers: Mapping[str, str]) -> Gatewa
     if (seconds := _retry_after(headers)) is not None:
         error.retry_after = seconds
     error.limits = rate_limits(headers)
+    error.provider_status = status
     return error
 
 

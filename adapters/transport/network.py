@@ -39,6 +39,14 @@ def http_options(url: str, variables: Mapping[str, str], proxy_class: Callable[.
         raise GatewayError(ErrorCode.FILE_NOT_FOUND, str(error)) from None
 
 
+def direct_http_options(url: str, variables: Mapping[str, str]) -> dict[str, Any]:
+    """Return the arguments for a client of Hobgate itself. No proxy may see the prompts that are meant for it."""
+    try:
+        return client_options(url, None, variables)
+    except BundleError as error:
+        raise GatewayError(ErrorCode.FILE_NOT_FOUND, str(error)) from None
+
+
 def network_failure(error: BaseException, endpoint: Endpoint) -> GatewayError:
     """In our words: a library's own can hold the request's headers and a proxy's password."""
     where = f"{URL(endpoint.base_url).origin()}{' through the proxy' if proxy_for(endpoint) else ''}"

@@ -13,7 +13,7 @@ def network_variables(variables: Mapping[str, str]) -> dict[str, str]:
 
 
 def client_options(
-    url: str, proxy: str | None, variables: Mapping[str, str], proxy_class: Callable[..., Any]
+    url: str, proxy: str | None, variables: Mapping[str, str], proxy_class: Callable[..., Any] | None = None
 ) -> dict[str, Any]:
     """Return the arguments for a client or transport that reaches `url`. `proxy_class` is the library's `Proxy`.
 
@@ -22,7 +22,7 @@ def client_options(
     options: dict[str, Any] = {"trust_env": False, "proxy": proxy}
     if _uses_tls(url):
         options["verify"] = shared_tls_context(variables)
-    if proxy and _uses_tls(proxy):
+    if proxy and proxy_class and _uses_tls(proxy):
         options["proxy"] = proxy_class(proxy, ssl_context=shared_tls_context(variables))
     return options
 

@@ -7,6 +7,7 @@ import httpx2
 from huggingface_hub import constants, set_client_factory
 
 from bridges.network.clients import client_options, network_variables
+from bridges.network.locality import is_loopback
 from bridges.network.proxies import find_proxy
 
 
@@ -33,7 +34,7 @@ class _RoutingTransport(httpx2.BaseTransport):
 
     def handle_request(self, request: httpx2.Request) -> httpx2.Response:
         url = str(request.url)
-        proxy = find_proxy(url, self._variables)
+        proxy = None if is_loopback(request.url.host) else find_proxy(url, self._variables)
         route = (request.url.scheme, proxy)
         if route not in self._transports:
             options = client_options(url, proxy, self._variables, httpx2.Proxy)

@@ -10,14 +10,16 @@ PROXY_VARIABLES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY")
 
 
 def find_proxy(url: str, variables: Mapping[str, str]) -> str | None:
-    """Return the proxy that the variables name or, if they name none, the system's. Loopback never has one."""
+    """Return the proxy that the variables name or, if they name none, the system's."""
     parts = urlsplit(url)
     host_and_port = parts.netloc.rpartition("@")[2]
     is_exempt = urllib.request.proxy_bypass_environment  # type: ignore[attr-defined]
-    if is_loopback(parts.hostname or "") or is_exempt(host_and_port, {"no": _variable("no", variables)}):
+    if is_exempt(host_and_port, {"no": _variable("no", variables)}):
         return None
     if any(_variable(scheme, variables) for scheme in ("http", "https", "all")):
         return _with_scheme(_variable(parts.scheme, variables) or _variable("all", variables))
+    if is_loopback(parts.hostname or ""):
+        return None
     # urllib reads the registry on Windows, and the network settings on macOS.
     proxy = _with_scheme(urllib.request.getproxies().get(parts.scheme, ""))
     if not _speaks_http(proxy) or urllib.request.proxy_bypass(host_and_port):

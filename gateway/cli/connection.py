@@ -11,7 +11,7 @@ import httpx
 from adapters import jsontext
 from adapters.errors import ErrorCode, GatewayError
 from adapters.request import Json
-from adapters.transport.network import http_options
+from adapters.transport.network import direct_http_options
 from gateway.config.settings import Settings
 from gateway.config.variables import server_address
 from gateway.logs import configure_logging
@@ -79,5 +79,5 @@ def _client(url: str, key: str | None, variables: Mapping[str, str]) -> Client:
         base_url=url,
         headers={"authorization": f"Bearer {key}"} if key else {},
         timeout=httpx.Timeout(_REPLY_SECONDS, connect=5),
-        **http_options(url, variables, httpx.Proxy),
+        **direct_http_options(url, variables),
     )

@@ -1,9 +1,11 @@
 """Asks the server at a local address whether it passes prompts on to a cloud."""
 
 import asyncio
+import logging
 import math
 import time
 from dataclasses import replace
+from http import HTTPStatus
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
@@ -17,6 +19,8 @@ from gateway.providers.row import ServerKind
 if TYPE_CHECKING:
     from gateway.providers.report_client import ReportClient
 
+log = logging.getLogger(__name__)
+
 MAX_LOOK_UP_SECONDS = 10
 MAX_REPORT_AGE_SECONDS = 0.1
 """A request that has waited longer than this since its look-up, in a queue or for a retry, has another."""
@@ -28,6 +32,7 @@ _ROUTES: dict[ServerKind, tuple[str, type[Report]]] = {
     "hobgate": ("v1/models", HobgateReport),
     "litellm": ("v1/model/info", LiteLLMReport),
 }
+_NO_SUCH_ROUTE = (HTTPStatus.NOT_FOUND, HTTPStatus.METHOD_NOT_ALLOWED, HTTPStatus.NOT_IMPLEMENTED)
 
 
 class _OllamaVersion(msgspec.Struct):
@@ -52,6 +57,7 @@ class LocalServer:
         self._finished_at = -math.inf
         self._reports_nothing_until = -math.inf
         self._has_answered = False
+        self._has_warned = False
 
     def needs_look_up(self) -> bool:
         """Return False for a server that was lately found to report nothing, so that its requests wait for nothing."""
@@ -108,10 +114,20 @@ class LocalServer:
         answer = await client.get(path, document_type)
         if not isinstance(answer, GatewayError):
             return answer
+        if self.report is None and answer.provider_status in _NO_SUCH_ROUTE:
+            self._note_missing_route(path)
+            return None
         cause = f"GET /{path} failed. {answer.message}"
         if answer.code is ErrorCode.PERMISSION_DENIED:
             raise self._unknown(answer.code, cause, answer.status)
         raise self._unknown(ErrorCode.NETWORK_ERROR, cause)
+
+    def _note_missing_route(self, path: str) -> None:
+        """Warn of a server that has never had the route: it imitates the chat API, or a proxy hides the rest."""
+        if not self._has_warned:
+            message = "The server of '%s' has no /%s, so the gate judges its models by their names alone."
+            log.warning(message, self._endpoint.prefix, path)
+            self._has_warned = True
 
     async def _identify(self, client: "ReportClient") -> ServerKind | None:
         """Return None for a server that answers like none of those that report."""
@@ -146,7 +162,7 @@ class LocalServer:
 
 def _is_transient(answer: object) -> bool:
     """Return whether an answer is a failure of the moment, and so says nothing of what the server is."""
-    if not isinstance(answer, GatewayError) or "answered 501" in answer.message:  # 501 is Not Implemented.
+    if not isinstance(answer, GatewayError) or answer.provider_status in _NO_SUCH_ROUTE:
         return False
     return answer.code in (ErrorCode.NETWORK_ERROR, ErrorCode.TIMEOUT, ErrorCode.RATE_LIMITED)
 

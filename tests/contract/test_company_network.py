@@ -80,9 +80,9 @@ def test_the_systems_proxy_is_used_unless_a_variable_says_otherwise(system_proxy
 
 
 @pytest.mark.parametrize("host", ["127.0.0.1", "127.1", "localhost", "LOCALHOST.", "[::1]", "[::ffff:127.0.0.1]"])
-def test_loopback_has_no_proxy(system_proxy, host):
+def test_a_remote_provider_on_loopback_has_a_proxy_only_if_a_variable_names_one(system_proxy, host):
     assert proxy_for(remote(f"https://{host}:8000")) is None
-    assert proxy_for(remote(f"https://{host}:8000", variables={"ALL_PROXY": "proxy.test:1"})) is None
+    assert proxy_for(remote(f"https://{host}:8000", variables={"ALL_PROXY": "proxy.test:1"})) == "http://proxy.test:1"
 
 
 @pytest.mark.parametrize("system", ["Windows", "Darwin"])
@@ -156,14 +156,16 @@ def test_a_bad_bundle_is_reported_by_the_agent_and_spares_plain_http(start_agent
     assert agent.result("read_web_page", url=provider.url)["text"] == "Hello"
 
 
-def test_commands_and_the_python_client(tmp_path, start_agent, proxy, variables, provider):
+def test_commands_and_the_python_client_show_no_prompt_to_the_proxy(tmp_path, start_agent, proxy, variables, provider):
     server = start_agent("", {}).server
     provider.answer(turn("Hello"))
-    variables["HOBGATE_URL"] = proxy.publish("hobgate", server.url)
+    variables["HOBGATE_URL"] = server.url
     assert run_command(tmp_path, "ask", "--model", "lab:m", "Hi", env=variables).stdout.strip() == "Hello"
-    assert set(proxy.asked) == {"CONNECT hobgate.company.test:443 HTTP/1.1"}
     code = "from gateway.client import LLMClient; print(LLMClient.generate_text('lab:m', 'Hi'))"
     assert run_python(code, tmp_path, variables) == "Hello"
+    variables["HOBGATE_URL"] = proxy.publish("hobgate", server.url)
+    run_command(tmp_path, "ask", "--model", "lab:m", "Hi", env=variables)
+    assert proxy.asked == []
 
 
 @pytest.fixture(params=["behind the proxy", "on loopback"])

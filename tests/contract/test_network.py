@@ -11,8 +11,6 @@ from tests.support.openai_wire import error_of
 from tests.support.provider import FakeProvider
 from tests.support.rows import every_row
 
-FAR = "http://vendor.test"
-
 
 @pytest.fixture(scope="module")
 def serve(tmp_path_factory):
@@ -30,12 +28,7 @@ def serve(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def behind_proxy(serve, session_provider):
-    return serve(FAR, HTTP_PROXY=session_provider.url, OLLAMA_HOST=NOWHERE)
-
-
-@pytest.fixture(scope="module")
-def on_loopback(serve, session_provider):
-    return serve(session_provider.url, HTTP_PROXY=NOWHERE)
+    return serve(NOWHERE, HTTP_PROXY=session_provider.url)
 
 
 @pytest.fixture(scope="module")
@@ -53,13 +46,8 @@ def private_tls(serve, tmp_path_factory):
 def test_only_remote_providers_go_through_the_proxy(behind_proxy, provider, wire):
     provider.answer(wire.reply(TEXT, False))
     status = behind_proxy.chat(wire.model).status_code
-    through_proxy = [asked.path.startswith(FAR) for asked in provider.requests]
+    through_proxy = [asked.path.startswith(NOWHERE) for asked in provider.requests]
     assert (status, through_proxy) == ((502, []) if wire.model.startswith("ollama:") else (200, [True]))
-
-
-def test_no_provider_on_loopback_goes_through_the_proxy(on_loopback, provider, wire):
-    provider.answer(wire.reply(TEXT, False))
-    assert on_loopback.chat(wire.model).status_code == 200
 
 
 def test_a_private_authority_is_trusted_only_if_named(private_tls, wire):

@@ -99,7 +99,7 @@ async def test_a_connection_is_kept_and_a_large_body_arrives_whole(serve):
         client.open("GET", client.url("a"), headers={"x": "1\r\ny: 2"})
 
 
-@pytest.mark.parametrize(("name", "is_trusted"), [("vendor.test", True), ("other.example", False)])
+@pytest.mark.parametrize(("name", "is_trusted"), [("127.0.0.1", True), ("other.example", False)])
 async def test_tls_goes_through_a_proxys_tunnel_and_checks_the_name(serve, tmp_path, name, is_trusted):
     authority, tls, heard, tunnels = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), [], []
     authority.issue_cert(name).configure_cert(tls)
@@ -117,7 +117,7 @@ async def test_tls_goes_through_a_proxys_tunnel_and_checks_the_name(serve, tmp_p
         await asyncio.gather(pipe(reader, far_writer), pipe(far_reader, writer))
 
     proxy = {"HTTPS_PROXY": f"http://me:secret@127.0.0.1:{await serve(tunnel)}"}
-    client = client_of(f"https://vendor.test:{port}", remote=True, variables=proxy, ca_bundle=str(bundle))
+    client = client_of(f"https://127.0.0.1:{port}", remote=True, variables=proxy, ca_bundle=str(bundle))
     if is_trusted:
         assert [await get(client), await get(client)] == [b"hi", b"hi"]
         assert b"proxy-authorization" not in heard[0][1]
@@ -125,4 +125,4 @@ async def test_tls_goes_through_a_proxys_tunnel_and_checks_the_name(serve, tmp_p
         with pytest.raises(GatewayError, match="TLS with"):
             await get(client)
     (asked,) = tunnels
-    assert asked.startswith(b"CONNECT vendor.test:%d " % port) and b"proxy-authorization: Basic bWU6c2VjcmV0" in asked
+    assert asked.startswith(b"CONNECT 127.0.0.1:%d " % port) and b"proxy-authorization: Basic bWU6c2VjcmV0" in asked

@@ -169,6 +169,15 @@ def test_a_first_look_up_that_fails_does_not_pass_for_another_server(start, olla
     assert ollama.forwarded == []
 
 
+@pytest.mark.parametrize("status", [404, 405, 501])
+def test_a_server_that_only_imitates_ollamas_chat_is_judged_by_names(start, ollama, status):
+    ollama.listing = whole("There is no such route.", status)
+    gateway = start()
+    assert [gateway.chat("ollama:small").status_code for _ in range(2)] == [200, 200]
+    assert error_of(gateway.chat("ollama:big: cloud ")) == REFUSED
+    assert gateway.log.count("by their names alone") == 1
+
+
 def test_an_ollama_with_no_models_is_recognised(start, ollama):
     ollama.models = {}
     assert error_of(start().chat("compatible:big:cloud")) == REFUSED
