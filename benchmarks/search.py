@@ -17,7 +17,7 @@ import typer
 
 from agent.knowledge.passages import Passage
 from benchmarks.serving import serving
-from gateway.stores.knowledge import KnowledgeStore
+from gateway.agents.knowledge import KnowledgeStore
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 Data = Annotated[Path, typer.Option(help="The folder of public data sets.")]

@@ -15,7 +15,7 @@ from benchmarks.overhead.load import Client
 from benchmarks.overhead.process import BenchmarkError, Launch, running
 from benchmarks.overhead.report import table
 from benchmarks.overhead.scenarios import SCENARIOS, Figures, Scenario, measure, memory_growth
-from gateway.http_server import allow_many_connections
+from gateway.server.http import allow_many_connections
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 

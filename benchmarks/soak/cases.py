@@ -12,7 +12,7 @@ from uuid import uuid4
 import httpx
 
 from benchmarks.overhead.process import BenchmarkError, Server
-from gateway.connections import MAX_BODY_SECONDS
+from gateway.server.connections import MAX_BODY_SECONDS
 
 PROMPT_BYTES = 5_000_000
 CONCURRENT_CLIENTS = 20

@@ -15,12 +15,12 @@ from adapters.reply import Reply
 from adapters.request import ChatRequest
 from agent.settings import EMBEDDING_MODEL, AgentSettings
 from gateway.jobs.thread import on_loop
-from gateway.recording.exchange import Circumstances
-from gateway.recording.replayer import Replayer
-from gateway.routing.listing import Listing
-from gateway.routing.names import Names, Target
-from gateway.routing.router import Router
-from gateway.stack.gate import refusal_for
+from gateway.pipeline.gate import refusal_for
+from gateway.pipeline.recording.exchange import Circumstances
+from gateway.pipeline.recording.replayer import Replayer
+from gateway.pipeline.router import Router
+from gateway.providers.listing import Listing
+from gateway.providers.names import Names, Target
 
 
 @dataclass(frozen=True)

@@ -10,15 +10,15 @@ from pathlib import Path
 from adapters.errors import GatewayError
 from agent.skills.library import Library
 from gateway.agents import artifacts
+from gateway.agents.knowledge import KnowledgeStore, SharedKnowledgeStore
+from gateway.agents.skills import SharedLibrary
 from gateway.config.settings import Settings
-from gateway.jobs.alone import LoneJobs
 from gateway.jobs.cluster import ClusterJobs
 from gateway.jobs.engine import Hooks, Jobs
-from gateway.routing.recommendation import SPACE, Recommendation
-from gateway.stores.database import patience
-from gateway.stores.knowledge import KnowledgeStore, SharedKnowledgeStore
-from gateway.stores.mirror import Mirror
-from gateway.stores.skills import SharedLibrary
+from gateway.jobs.local import LoneJobs
+from gateway.providers.recommendation import SPACE, Recommendation
+from gateway.storage.mirror import Mirror
+from gateway.storage.sql.database import patience
 
 _COPIES_KEPT_SECONDS = 7 * 86400
 

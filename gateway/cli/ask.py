@@ -9,11 +9,11 @@ from adapters.errors import invalid_input
 from adapters.request import Json
 from adapters.transport.framing import ServerSentEvents
 from bridges.work.text import decode_text
+from gateway.api.middleware.size_limit import MAX_BODY_BYTES
 from gateway.cli.connection import Client, connect, raise_if_error
 from gateway.cli.options import AllowRemote, AsJson, Config, EnvFile, NoPull, settings_from
 from gateway.config.settings import Settings
-from gateway.middleware.size_limit import MAX_BODY_BYTES
-from gateway.server import run
+from gateway.server.run import run
 
 _CHAT = "/v1/chat/completions"
 _PIPE_SECONDS = 3

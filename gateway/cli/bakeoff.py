@@ -22,7 +22,7 @@ from gateway.cli.options import (
 from gateway.cli.printing import print_blocks, print_json
 from gateway.config.settings import Settings
 from gateway.evals.reports import blocks_of, variables_of
-from gateway.server import run
+from gateway.server.run import run
 
 _ROUTE = "/bakeoffs"
 

@@ -3,7 +3,7 @@ from typing import Annotated
 import typer
 
 from gateway.cli.options import AllowRemote, Config, EnvFile, NoPull, settings_from
-from gateway.server import run
+from gateway.server.run import run
 
 
 def chat(

@@ -2,12 +2,12 @@
 
 import typer
 
-from gateway import server
 from gateway.cli.options import AllowRemote, AsJson, Config, EnvFile, NoPull, Workspace, settings_from
 from gateway.cli.printing import print_json
 from gateway.cli.serve import started
 from gateway.config.files import ConfigError
 from gateway.config.settings import Settings
+from gateway.server import run as server
 
 
 def worker(
@@ -31,10 +31,10 @@ def migrate(as_json: AsJson = False, config: Config = None, env_file: EnvFile = 
 
     Example: HOBGATE_DATABASE_URL=postgresql://db/hobgate hobgate migrate
     """
-    from gateway.stores import migrate
+    from gateway.cli.migrate import migrate as copy_state
 
     settings = settings_from(config, env_file)
-    copied = server.run(migrate.migrate(settings, _database_url(settings)))
+    copied = server.run(copy_state(settings, _database_url(settings)))
     if as_json:
         print_json(dict(copied))
         return

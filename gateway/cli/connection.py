@@ -12,10 +12,10 @@ from adapters import jsontext
 from adapters.errors import ErrorCode, GatewayError
 from adapters.request import Json
 from adapters.transport.network import direct_http_options
+from gateway.config.logs import configure_logging
 from gateway.config.settings import Settings
 from gateway.config.variables import server_address
-from gateway.logs import configure_logging
-from gateway.server import serving_privately
+from gateway.server.run import serving_privately
 from gateway.service import Service
 
 Client = httpx.AsyncClient

@@ -10,9 +10,9 @@ from adapters import jsontext
 from adapters.errors import ErrorCode, GatewayError
 from gateway.cli.connection import health_of, server_url
 from gateway.cli.options import AllowRemote, AsJson, Config, EnvFile, settings_from
+from gateway.providers.names import DEFAULT_ALIAS
 from gateway.providers.provider import Provider
-from gateway.routing.names import DEFAULT_ALIAS
-from gateway.server import run
+from gateway.server.run import run
 from gateway.service import Service
 
 State = Literal["ok", "not set up", "gated", "unreachable", "not running", "broken", "failed"]

@@ -9,7 +9,7 @@ from gateway.cli.options import AllowRemote, AsJson, Config, EnvFile, MaxCost, N
 from gateway.cli.printing import print_blocks
 from gateway.evals.reports import blocks_of
 from gateway.evals.requests import Preset, ScoreMode, Source
-from gateway.server import run
+from gateway.server.run import run
 
 Output = Annotated[Path, typer.Option(metavar="FILE", help="The report, as JSON.")]
 Rubric = Annotated[

@@ -10,8 +10,8 @@ from adapters import jsontext
 from adapters.errors import invalid_input
 from adapters.request import Json
 from gateway.cli.jobs import read_report, replacing
-from gateway.evals.core import Result
 from gateway.evals.evaluation import Tally
+from gateway.evals.types import Result
 
 _METHOD = ("model", "solver", "temperature", "max_tokens", "prompt", "score_mode", "rubric", "judge_model")
 

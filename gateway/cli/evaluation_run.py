@@ -17,10 +17,10 @@ from gateway.cli import evaluation_files, jobs
 from gateway.cli.connection import Client, call, connect
 from gateway.config.files import read_text
 from gateway.config.settings import Settings
-from gateway.evals.core import Result
 from gateway.evals.data.source import samples_from
 from gateway.evals.requests import Source, Uploaded
-from gateway.jobs.shapes import ENDED
+from gateway.evals.types import Result
+from gateway.jobs.records import ENDED
 
 _ROUTE = "/evaluations"
 _PIECE_BYTES = 200_000

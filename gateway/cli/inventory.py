@@ -7,7 +7,7 @@ from gateway.cli.connection import call_once
 from gateway.cli.options import AllowRemote, AsJson, Config, EnvFile, ModelList, settings_from
 from gateway.cli.printing import print_blocks, print_json
 from gateway.evals.reports import Table
-from gateway.server import run
+from gateway.server.run import run
 
 
 def probe(

@@ -17,7 +17,7 @@ from adapters.request import Json
 from gateway.cli.connection import Client, call, raise_if_error
 from gateway.cli.printing import print_blocks
 from gateway.evals.reports import dollars
-from gateway.jobs.shapes import ENDED
+from gateway.jobs.records import ENDED
 
 _POLL_SECONDS = 0.25
 

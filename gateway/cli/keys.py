@@ -11,12 +11,12 @@ import msgspec
 import typer
 
 from adapters.errors import invalid_input
+from gateway.accounts.keys.key import Key, Right, hash_of, new_id, new_secret
+from gateway.accounts.keys.store import FOLLOW_SECONDS, KeyStore
 from gateway.cli.options import AsJson, Config, EnvFile, ModelOption, model_names, settings_from
 from gateway.cli.printing import print_blocks, print_json
 from gateway.config.settings import make_home
 from gateway.evals.reports import Table
-from gateway.keys.key import Key, Right, hash_of, new_id, new_secret
-from gateway.stores.keys import FOLLOW_SECONDS, KeyStore
 
 app = typer.Typer(
     no_args_is_help=True,

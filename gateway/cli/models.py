@@ -11,7 +11,7 @@ from adapters.request import Json
 from gateway.cli.connection import call, call_once, connect
 from gateway.cli.options import AsJson, Config, EnvFile, settings_from
 from gateway.config.settings import Settings
-from gateway.server import run
+from gateway.server.run import run
 
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
 Name = Annotated[str, typer.Argument(metavar="NAME", help="A name in the catalog, or a Hugging Face owner/repository.")]

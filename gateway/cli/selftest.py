@@ -23,7 +23,7 @@ from gateway.cli.printing import print_blocks, print_json
 from gateway.config.settings import Settings
 from gateway.evals.reports import blocks_of
 from gateway.evals.requests import Strategy
-from gateway.server import run
+from gateway.server.run import run
 
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
 Tools = Annotated[Path | None, typer.Option(metavar="FILE", help="Tools in OpenAI's form. Default: the agent's.")]

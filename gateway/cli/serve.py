@@ -3,12 +3,12 @@ from typing import Annotated
 
 import typer
 
-from gateway import server
 from gateway.cli.options import AllowRemote, Config, EnvFile, NoPull, Workspace, given_flags, settings_from
+from gateway.config.logs import configure_logging
 from gateway.config.settings import Settings
-from gateway.logs import configure_logging
+from gateway.server import run as server
+from gateway.server.workers.pool import Origins
 from gateway.service import Service
-from gateway.workers.pool import Origins
 
 
 def serve(

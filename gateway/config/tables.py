@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from gateway.config.files import ConfigError
-from gateway.suggest import did_you_mean
+from gateway.config.suggest import did_you_mean
 
 
 @dataclass(frozen=True)

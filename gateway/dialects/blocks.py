@@ -21,7 +21,7 @@ from adapters.events import (
     Usage,
 )
 from adapters.request import Json, Sealed
-from gateway.responses import on_one_line
+from gateway.api.replies import on_one_line
 
 Kind: TypeAlias = Literal["text", "refusal", "reasoning", "redacted", "call"]
 

@@ -12,14 +12,14 @@ from msgspec.structs import replace
 from adapters.errors import GatewayError, invalid_input
 from adapters.request import ChatRequest, Json, UserMessage
 from gateway.evals import solvers
-from gateway.evals.bench import Bench
-from gateway.evals.core import Output, Result, Sample, total_cost
+from gateway.evals.context import Bench
 from gateway.evals.data.rows import Row
 from gateway.evals.data.source import samples_of
 from gateway.evals.requests import Source
 from gateway.evals.runner import Method
 from gateway.evals.scoring.checks import Attempt, marks_of
 from gateway.evals.statistics import differ, interval
+from gateway.evals.types import Output, Result, Sample, total_cost
 from gateway.jobs.journal import Journal
 
 BUILT_IN_SUITE = Path(__file__).with_name("suite.yaml")

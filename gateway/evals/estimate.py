@@ -4,8 +4,8 @@ from collections import defaultdict
 
 from adapters.errors import invalid_input
 from adapters.request import Json
-from gateway.evals.bench import Bench, guess_tokens
-from gateway.evals.core import Sample, total_cost
+from gateway.evals.context import Bench, guess_tokens
+from gateway.evals.types import Sample, total_cost
 
 _USUAL_REPLY, _JUDGE_PROMPT, _IMAGE = 300, 200, 1000
 _AGENT_STEPS, _AGENT_PROMPT = 5, 5000

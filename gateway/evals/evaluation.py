@@ -6,13 +6,13 @@ import msgspec
 
 from adapters.request import Json
 from gateway.evals import solvers
-from gateway.evals.bench import Bench
-from gateway.evals.core import Output, Result, Sample, Solver, total_cost
+from gateway.evals.context import Bench
 from gateway.evals.requests import Rubric
 from gateway.evals.runner import Method
 from gateway.evals.scoring.checks import Attempt, marks_of
 from gateway.evals.statistics import interval
-from gateway.jobs.shapes import JobRecord
+from gateway.evals.types import Output, Result, Sample, Solver, total_cost
+from gateway.jobs.records import JobRecord
 
 _MOST_CATEGORIES = 200
 

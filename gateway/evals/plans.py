@@ -14,18 +14,18 @@ from adapters.request import Json
 from agent.planner import NO_MODEL
 from agent.trace import ToolError
 from gateway.evals import bakeoff, selftest, solvers
-from gateway.evals.core import Sample
 from gateway.evals.data.rows import read_rows, rows_in
 from gateway.evals.data.samples import QUESTION_KEYS, as_tool
 from gateway.evals.data.source import samples_from, samples_of
 from gateway.evals.requests import BakeoffRequest, EvaluationRequest, SelftestRequest
+from gateway.evals.types import Sample
 from gateway.inventory.discovery import discover
 from gateway.jobs.thread import on_loop
-from gateway.prices import facts_of
-from gateway.routing.recommendation import AUTOMATIC
+from gateway.providers.prices import facts_of
+from gateway.providers.recommendation import AUTOMATIC
 
 if TYPE_CHECKING:
-    from gateway.evals.lab import Lab
+    from gateway.evals.service import Lab
 
 
 class Plan(NamedTuple):

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, TypeAlias
 from msgspec import Meta, Struct
 
 from adapters.request import Json, ToolMode
-from gateway.evals.core import Result, Sample
+from gateway.evals.types import Result, Sample
 
 ModelName = Annotated[str, Meta(min_length=1, max_length=2048)]
 Models = Annotated[list[ModelName], Meta(max_length=50)]

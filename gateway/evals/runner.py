@@ -10,11 +10,11 @@ import msgspec
 from adapters import jsontext
 from adapters.errors import ErrorCode, GatewayError
 from adapters.request import Json
-from gateway.evals.bench import Failed
-from gateway.evals.core import Mark, Output, Result, Sample, Solver, Summary, total_cost
+from gateway.evals import sample_store as store
+from gateway.evals.context import Failed
+from gateway.evals.types import Mark, Output, Result, Sample, Solver, Summary, total_cost
 from gateway.jobs.journal import Journal
-from gateway.stores import samples as store
-from gateway.stores.database import Database
+from gateway.storage.sql.database import Database
 
 _SHOWN_EVERY_SECONDS = 0.25
 _FAILURES_TO_GIVE_UP = 5

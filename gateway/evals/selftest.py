@@ -6,17 +6,17 @@ from itertools import cycle, islice, product
 
 from adapters.errors import ErrorCode, GatewayError, invalid_input
 from adapters.request import Json
+from gateway.config.suggest import did_you_mean
 from gateway.evals import solvers
-from gateway.evals.bench import Bench
-from gateway.evals.core import Check, Mark, Output, Result, Sample
+from gateway.evals.context import Bench
 from gateway.evals.data.rows import rows_in
 from gateway.evals.data.samples import fields_of
 from gateway.evals.requests import SelftestRequest
 from gateway.evals.runner import Method
 from gateway.evals.scoring.checks import Attempt, marks_of
 from gateway.evals.scoring.judge import first_json
+from gateway.evals.types import Check, Mark, Output, Result, Sample
 from gateway.jobs.journal import Journal
-from gateway.suggest import did_you_mean
 
 _MOST_TESTS = 20_000
 _WRITE_A_CASE = """An assistant has these tools:

@@ -14,9 +14,9 @@ from adapters.events import Usage
 from adapters.request import CallOptions, ChatRequest, Json, OpaqueTool, ResponseFormat, Tool
 from bridges.work.text import decode_text
 from gateway.dialects.openai_chat.request import read_request
-from gateway.evals.bench import Bench, Failed
-from gateway.evals.core import Output, Sample, Solver, total_cost
-from gateway.routing.names import ROLES
+from gateway.evals.context import Bench, Failed
+from gateway.evals.types import Output, Sample, Solver, total_cost
+from gateway.providers.names import ROLES
 
 _REVIEW = "Review the answer below to the task above. Name its mistakes and gaps, briefly.\n\nAnswer:\n{draft}"
 _REFINE = (

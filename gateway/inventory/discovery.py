@@ -4,8 +4,8 @@ import asyncio
 import re
 
 from adapters.local.library import Library
-from gateway.routing.names import EMBEDDED_MODEL, Target
-from gateway.routing.router import Router
+from gateway.pipeline.router import Router
+from gateway.providers.names import EMBEDDED_MODEL, Target
 
 _KINDS = {
     "embedding": r"embed|minilm|\bbge-|\be5-",

@@ -13,13 +13,13 @@ from adapters.errors import ErrorCode, GatewayError
 from adapters.kinds import EmbeddingRequest, Request
 from adapters.local.library import Library
 from adapters.request import CallOptions, ChatRequest, Json, UserMessage
+from gateway.accounts.keys.key import owner_of
 from gateway.config.settings import Settings
 from gateway.inventory.abilities import abilities_of
 from gateway.inventory.discovery import discover, kind_of
-from gateway.keys.key import owner_of
-from gateway.routing.router import Router
-from gateway.stores.expiring import Purpose
-from gateway.stores.placement import ExpiringStores
+from gateway.pipeline.router import Router
+from gateway.storage.kv.expiring import Purpose
+from gateway.storage.kv.factory import ExpiringStores
 
 _AFTER_SUCCESS, _AFTER_PERMANENT, _AFTER_TRANSIENT = 3600, 86400, 300
 _REMOTE_SECONDS, _LOCAL_SECONDS = 30, 180

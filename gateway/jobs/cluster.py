@@ -13,15 +13,14 @@ from typing import Any
 from dbos import DBOS, SetWorkflowID
 
 from adapters.errors import GatewayError
+from gateway.config.logs import Origin, origin
 from gateway.config.settings import Settings
+from gateway.jobs import nodes, store
 from gateway.jobs.engine import Hooks, Jobs, outside_workflow
-from gateway.jobs.news import News
-from gateway.jobs.shapes import ENDED, JobEvent, JobRecord
-from gateway.logs import Origin, origin
-from gateway.stores import jobs as store
-from gateway.stores import nodes
-from gateway.stores.database import Database, postgres_engine
-from gateway.stores.tables import jobs as table
+from gateway.jobs.notifier import News
+from gateway.jobs.records import ENDED, JobEvent, JobRecord
+from gateway.storage.sql.database import Database, postgres_engine
+from gateway.storage.sql.tables import jobs as table
 
 log = logging.getLogger(__name__)
 

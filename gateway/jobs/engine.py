@@ -12,15 +12,15 @@ from sqlalchemy import Engine
 
 from adapters.errors import ErrorCode, GatewayError
 from adapters.request import Json
+from gateway.accounts.keys.key import owner_of
+from gateway.config.logs import Origin, origin
 from gateway.config.settings import Settings
+from gateway.jobs import store
 from gateway.jobs.journal import Journal, Stopped
-from gateway.jobs.shapes import ENDED, JobEvent, JobRecord, new_id
-from gateway.keys.key import owner_of
-from gateway.logs import Origin, origin
-from gateway.stores import jobs as store
-from gateway.stores.causes import lack_of_space
-from gateway.stores.database import Database, patience
-from gateway.stores.tables import jobs as table
+from gateway.jobs.records import ENDED, JobEvent, JobRecord, new_id
+from gateway.storage.causes import lack_of_space
+from gateway.storage.sql.database import Database, patience
+from gateway.storage.sql.tables import jobs as table
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")

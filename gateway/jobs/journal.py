@@ -13,8 +13,8 @@ from dbos import error as dbos_errors
 
 from adapters import jsontext
 from adapters.request import Json
-from gateway.jobs.shapes import ENDED, JobEvent, JobRecord
-from gateway.stores import jobs as store
+from gateway.jobs import store
+from gateway.jobs.records import ENDED, JobEvent, JobRecord
 
 if TYPE_CHECKING:
     from gateway.jobs.engine import Jobs

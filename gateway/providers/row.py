@@ -8,9 +8,9 @@ from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from gateway.config.settings import Positive
+from gateway.config.suggest import did_you_mean
 from gateway.config.tables import Table
 from gateway.providers.profiles import profile_fields
-from gateway.suggest import did_you_mean
 
 VariableName = Annotated[str, Meta(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
 NOT_AN_ADDRESS = "Expected an address such as http://127.0.0.1:8000/v1."

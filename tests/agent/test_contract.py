@@ -4,7 +4,7 @@ from dataclasses import fields
 
 from agent.contract import Contract
 from agent.tools import Context, Failure, ToolError, tool
-from gateway.redaction import Redactor
+from gateway.config.redaction import Redactor
 from tests.gateway.test_redaction import WITHOUT_SECRETS
 
 SECRET = 'pass"word\\0123456789'

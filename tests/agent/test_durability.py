@@ -9,8 +9,8 @@ from alembic.autogenerate import compare_metadata
 from alembic.config import Config
 from alembic.migration import MigrationContext
 
-from gateway.stores.database import Database, sqlite_engine
-from gateway.stores.tables import metadata
+from gateway.storage.sql.database import Database, sqlite_engine
+from gateway.storage.sql.tables import metadata
 from tests.support.agent import call, modes, turn
 from tests.support.needs import eventually
 from tests.support.openai_wire import message_of
@@ -95,7 +95,7 @@ def test_a_database_from_a_newer_release_is_named_and_left_alone(start_agent, tm
 def test_a_database_of_the_first_format_opens_whole(start_agent, tmp_path):
     def first_format(connection):
         config = Config(attributes={"connection": connection})
-        config.set_main_option("script_location", "gateway.stores:migrations")
+        config.set_main_option("script_location", "gateway.storage.sql:migrations")
         command.upgrade(config, "1")
 
     (tmp_path / "home").mkdir()

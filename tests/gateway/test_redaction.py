@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from gateway.redaction import Redactor
+from gateway.config.redaction import Redactor
 from tests.support.openai_wire import says
 
 WITHOUT_SECRETS = [

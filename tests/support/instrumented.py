@@ -17,7 +17,7 @@ LARGE_BYTES = 100_000
 
 
 def start_instrumented(folder, *flags, config, env=None, constants=None, collects=True):
-    """`constants` has values by names such as `gateway.connections:MAX_HEAD_SECONDS`."""
+    """`constants` has values by names such as `gateway.server.connections:MAX_HEAD_SECONDS`."""
     orders = json.dumps({"constants": constants or {}, "collects": collects})
     usual_command = gateway.HOBGATE
     gateway.HOBGATE = [

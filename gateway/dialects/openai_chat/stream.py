@@ -20,8 +20,8 @@ from adapters.events import (
 from adapters.openai.writer import write_tool_call
 from adapters.reply import Reply
 from adapters.request import Json, Sealed, ToolCall
+from gateway.api.replies import error_body, on_one_line
 from gateway.dialects.openai_chat.reply import DIALECT, write_logprobs, write_reply, write_usage
-from gateway.responses import error_body, on_one_line
 
 
 class ChatWriter:

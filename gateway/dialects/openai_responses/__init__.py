@@ -10,7 +10,7 @@ from gateway.dialects.fields import Fields
 from gateway.dialects.openai_responses.items import input_items
 from gateway.dialects.openai_responses.reply import ResponseWriter
 from gateway.dialects.openai_responses.request import echoed_fields, read_request
-from gateway.stores.responses import Responses
+from gateway.dialects.openai_responses.store import Responses
 
 
 async def read(stored: Responses, body: Any, options: CallOptions, header: Header) -> tuple[ChatRequest, Writer]:

@@ -6,10 +6,10 @@ from itertools import count
 from adapters.errors import ErrorCode, GatewayError
 from adapters.events import Candidate, TokenLogprob
 from adapters.request import Json
+from gateway.api.replies import error_body
 from gateway.dialects.blocks import Block, BlockWriter
 from gateway.dialects.openai_responses.items import CUSTOM_ARGUMENT
-from gateway.responses import error_body
-from gateway.stores.responses import item_id, new_response_id
+from gateway.dialects.openai_responses.store import item_id, new_response_id
 
 _INCOMPLETE = {"length": "max_output_tokens", "content_filter": "content_filter"}
 _ITEMS = {"text": "msg", "refusal": "msg", "reasoning": "rs", "call": "fc"}

@@ -9,10 +9,10 @@ import msgspec
 from adapters import jsontext
 from adapters.errors import GatewayError
 from adapters.request import Json
-from gateway.evals.core import Check, Sample
 from gateway.evals.data.rows import Row, key_of
 from gateway.evals.scoring.checks import checked, texts_of
 from gateway.evals.solvers import request_for
+from gateway.evals.types import Check, Sample
 
 QUESTION_KEYS = ("question", "prompt", "task", "input", "messages")
 ANSWER_KEYS = ("answer", "gold", "target", "final_answer", "ground_truth")

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from adapters.errors import invalid_input
 from gateway.config.settings import Settings
-from gateway.evals.core import Sample
 from gateway.evals.data.presets import BFCL_FILES, PRESETS, with_bfcl_answers
 from gateway.evals.data.rows import Row, read_rows
 from gateway.evals.data.samples import QUESTION_KEYS, fields_of, read_sample
 from gateway.evals.requests import Source
+from gateway.evals.types import Sample
 
 _SUFFIXES = (".jsonl", ".json", ".csv", ".tsv", ".parquet", ".gz", ".yaml", ".yml")
 Locate = Callable[[str], Path]

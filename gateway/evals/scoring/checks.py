@@ -14,12 +14,12 @@ from adapters.limited import LimitExceeded, run_limited, run_limited_blocking
 from adapters.request import Json
 from agent.tools.workers import why_missing
 from bridges.limited import patterns
-from gateway.evals.bench import Bench
-from gateway.evals.core import Check, Mark, Output, Sample
+from gateway.config.suggest import did_you_mean
+from gateway.evals.context import Bench
 from gateway.evals.requests import Rubric
 from gateway.evals.scoring import answers, calls, code, instructions
 from gateway.evals.scoring.judge import PASS_MARK, USUAL_RUBRIC, first_json, judge
-from gateway.suggest import did_you_mean
+from gateway.evals.types import Check, Mark, Output, Sample
 
 Texts = Annotated[list[Annotated[str, msgspec.Meta(pattern=r"\S")]], msgspec.Meta(min_length=1)]
 Count = Annotated[int, msgspec.Meta(ge=0)]

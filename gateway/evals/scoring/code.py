@@ -6,8 +6,8 @@ import secrets
 
 from msgspec import Struct
 
-from gateway.evals.bench import Bench
-from gateway.evals.core import Mark
+from gateway.evals.context import Bench
+from gateway.evals.types import Mark
 
 _BLOCK = re.compile(r"^[ \t]*```[^\n]*\n(.*?)(?:^[ \t]*```|\Z)", re.DOTALL | re.MULTILINE)
 

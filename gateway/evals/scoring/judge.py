@@ -6,7 +6,7 @@ from typing import Any
 
 from adapters.errors import ErrorCode, GatewayError
 from adapters.request import ChatRequest, Json, ResponseFormat, SystemMessage, UserMessage
-from gateway.evals.bench import Bench, Failed
+from gateway.evals.context import Bench, Failed
 from gateway.evals.requests import Criterion, Rubric
 
 PASS_MARK = 7

@@ -6,13 +6,13 @@ import pytest
 
 from adapters.events import Usage
 from adapters.profile import Profile
-from gateway.accounting.books import Books
-from gateway.accounting.ticket import Charge, Ticket
+from gateway.accounts.keys.key import Key
+from gateway.accounts.keys.store import KeyStore
+from gateway.accounts.usage.record import Charge, Ticket
+from gateway.accounts.usage.writer import Books
+from gateway.config.logs import origin
 from gateway.config.settings import load_settings
-from gateway.keys.key import Key
-from gateway.logs import origin
-from gateway.routing.names import Target
-from gateway.stores.keys import KeyStore
+from gateway.providers.names import Target
 
 KEY = Key(id="key_1", name="ci", created_at=0, budget=10)
 

@@ -3,11 +3,11 @@
 import pytest
 
 from adapters.errors import GatewayError
-from gateway.evals.core import Check, Output, Sample
 from gateway.evals.data.hub import Repository
 from gateway.evals.data.rows import read_rows
 from gateway.evals.data.yaml_rows import yaml_rows
 from gateway.evals.scoring.checks import Attempt, checked, marks_of
+from gateway.evals.types import Check, Output, Sample
 
 pytestmark = pytest.mark.timeout(60)
 

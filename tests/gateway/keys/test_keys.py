@@ -6,8 +6,8 @@ import anthropic
 import httpx
 import pytest
 
-from gateway.keys.key import Key, hash_of, new_id, new_secret
-from gateway.stores.keys import KeyStore
+from gateway.accounts.keys.key import Key, hash_of, new_id, new_secret
+from gateway.accounts.keys.store import KeyStore
 from tests.support.agent import Agent, call
 from tests.support.dialects import claude_sdk
 from tests.support.gateway import run_command

@@ -10,8 +10,8 @@ import httpx
 import psutil
 import pytest
 
-from gateway.keys.key import Key, hash_of, new_id, new_secret
-from gateway.stores.keys import KeyStore
+from gateway.accounts.keys.key import Key, hash_of, new_id, new_secret
+from gateway.accounts.keys.store import KeyStore
 from tests.support.needs import eventually, require_module
 from tests.support.openai_wire import says
 from tests.support.provider import HANG, Reply

@@ -9,7 +9,7 @@ from contextlib import ExitStack, suppress
 import psutil
 import pytest
 
-from gateway import memory
+from gateway.server import memory
 from tests.gateway.memory.test_cycles import WIRES
 from tests.support import raw_client
 from tests.support.instrumented import start_instrumented
@@ -65,7 +65,7 @@ def test_a_stream_is_not_pulled_far_ahead_of_a_client_that_never_reads(start, pr
 
 @pytest.mark.parametrize("streams", [True, False])
 def test_a_reply_too_large_to_cache_arrives_whole_and_gives_its_room_back(start, provider, streams):
-    server = start({"gateway.stack.flight:MAX_TOTAL_BUFFER_BYTES": 1 * MB})
+    server = start({"gateway.pipeline.shared_call:MAX_TOTAL_BUFFER_BYTES": 1 * MB})
     texts = [f"{number:>50000}" for number in range(40)]
     provider.answer(stream(*(chunk(content=text) for text in texts)) if streams else whole(completion("".join(texts))))
     for _ in range(2):
@@ -82,7 +82,7 @@ def test_a_reply_too_large_to_cache_arrives_whole_and_gives_its_room_back(start,
 
 @pytest.mark.parametrize("streams", [True, False])
 def test_a_client_that_never_reads_does_not_hold_up_one_that_shares_its_call(start, provider, streams):
-    server = start({"gateway.stack.flight:MAX_STALL_SECONDS": 1})
+    server = start({"gateway.pipeline.shared_call:MAX_STALL_SECONDS": 1})
     provider.answer(stream(chunk(content="x"), 1.0, *[PIECE] * 500))
     with raw_client.post(server, CHAT, question("Hello", stream=True)) as stalled:
         eventually(lambda: provider.requests)
@@ -97,7 +97,7 @@ def test_a_client_that_never_reads_does_not_hold_up_one_that_shares_its_call(sta
 
 def test_connections_that_stall_are_closed_and_others_are_not(start, provider):
     limits = ("MAX_HEAD_SECONDS", "MAX_BODY_SECONDS", "MAX_UNREAD_SECONDS")
-    server = start({f"gateway.connections:{name}": 2 for name in limits})
+    server = start({f"gateway.server.connections:{name}": 2 for name in limits})
     replies = {
         "endless": sse(*[PIECE] * 1000, HANG),
         "large": whole(completion("x" * 20 * MB)),
@@ -138,7 +138,9 @@ def test_connections_that_stall_are_closed_and_others_are_not(start, provider):
 
 
 def test_a_client_that_reads_slowly_gets_all_of_a_large_reply(start, provider):
-    server = start({"gateway.connections:MAX_UNREAD_SECONDS": 2, "gateway.connections:MAX_HEAD_SECONDS": 2})
+    server = start(
+        {"gateway.server.connections:MAX_UNREAD_SECONDS": 2, "gateway.server.connections:MAX_HEAD_SECONDS": 2}
+    )
     provider.answer(whole(completion("x" * 30 * MB)))
     received = 0
     with server.http.stream("POST", CHAT, json=question("Hello")) as response:
@@ -149,7 +151,7 @@ def test_a_client_that_reads_slowly_gets_all_of_a_large_reply(start, provider):
 
 
 def test_stalled_connections_together_hold_a_bounded_amount(start, provider):
-    server = start({"gateway.connections:MAX_STALLED_BYTES": 25 * MB})
+    server = start({"gateway.server.connections:MAX_STALLED_BYTES": 25 * MB})
     provider.answer(whole(completion("x" * 24 * MB)))
     with ExitStack() as stack:
         clients = [stack.enter_context(raw_client.post(server, CHAT, question(text))) for text in "ab"]

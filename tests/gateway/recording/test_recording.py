@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gateway.recording.canonical import masked
+from gateway.pipeline.recording.normalizer import masked
 from tests.support.agent import call, turn
 from tests.support.dialects import claude_sdk, example
 from tests.support.gateway import Gateway, environment, run_command

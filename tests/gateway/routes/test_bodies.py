@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from adapters.errors import GatewayError
 from adapters.request import CallOptions
+from gateway.api.body import MAX_DEPTH, parse_body
 from gateway.dialects.openai_chat.request import read_request
-from gateway.routes.body import MAX_DEPTH, parse_body
 from tests.support.openai_wire import error_of, says, tool, tool_call
 
 CHAT = "/v1/chat/completions"

@@ -7,17 +7,17 @@ from contextlib import aclosing, asynccontextmanager
 import httpx
 import pytest
 
-from gateway.accounting import ledger
-from gateway.app import create_app
+from gateway.accounts.usage import queue as ledger
+from gateway.api.app import create_app
+from gateway.api.routes import media
 from gateway.config.settings import load_settings
-from gateway.jobs import alone
+from gateway.jobs import local as alone
+from gateway.jobs import store as job_store
 from gateway.jobs.engine import Hooks
-from gateway.jobs.shapes import JobRecord
-from gateway.routes import media
-from gateway.routing.router import Router
+from gateway.jobs.records import JobRecord
+from gateway.pipeline.router import Router
+from gateway.server.workers import front
 from gateway.service import Service
-from gateway.stores import jobs as job_store
-from gateway.workers import front
 from tests.support.gateway import NOWHERE, environment
 from tests.support.openai_wire import error_of, message_of
 

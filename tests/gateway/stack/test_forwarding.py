@@ -7,8 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from gateway.keys.key import Key, hash_of, new_id, new_secret
-from gateway.stores.keys import KeyStore
+from gateway.accounts.keys.key import Key, hash_of, new_id, new_secret
+from gateway.accounts.keys.store import KeyStore
 from tests.support.gateway import NOWHERE, Gateway, run_command
 from tests.support.needs import eventually
 from tests.support.ollama import CLOUD, FakeOllama

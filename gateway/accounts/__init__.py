@@ -1,0 +1,1 @@
+"""Who may spend, and who did: keys, budgets and usage."""

@@ -1,0 +1,62 @@
+"""Takes finished tickets, and books them in batches on a thread of its own."""
+
+import asyncio
+import logging
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from typing import TypeVar
+
+from gateway.accounts.usage.record import Charge, Ticket
+from gateway.accounts.usage.writer import Books
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+_DELAY_SECONDS = 1
+_MOST_PENDING = 100_000
+_WAIT_SECONDS = 60
+
+
+class Ledger:
+    def __init__(self, books: Books) -> None:
+        self.books = books
+        self._thread = ThreadPoolExecutor(1, "ledger")
+        self._pending: list[Ticket | Charge] = []
+        self._writer: asyncio.Task[None] | None = None
+
+    def add(self, entry: Ticket | Charge) -> None:
+        if len(self._pending) < _MOST_PENDING:
+            self._pending.append(entry)
+        self._writer = self._writer or asyncio.create_task(self._write_soon())
+
+    async def read(self, work: Callable[[], T]) -> T:
+        """Do `work` on the ledger's thread, once all that has happened is booked."""
+        batch, self._pending = self._pending, []
+        if len(batch) >= _MOST_PENDING:
+            log.warning("The disk is not keeping up, and some requests were not counted.")
+        self._thread.submit(self._book, batch)
+        try:
+            async with asyncio.timeout(_WAIT_SECONDS):
+                return await asyncio.get_running_loop().run_in_executor(self._thread, work)
+        except TimeoutError:
+            raise TimeoutError(f"The usage database did not answer in {_WAIT_SECONDS} s.") from None
+
+    async def aclose(self) -> None:
+        if self._writer:
+            self._writer.cancel()
+        await self.read(self.books.close)
+
+    async def _write_soon(self) -> None:
+        try:
+            while self._pending or self.books.is_behind:
+                await asyncio.sleep(_DELAY_SECONDS)
+                with suppress(TimeoutError):
+                    await self.read(lambda: None)
+        finally:
+            self._writer = None
+
+    def _book(self, batch: list[Ticket | Charge]) -> None:
+        try:
+            self.books.enter(batch)
+        except Exception as error:
+            log.error("Some requests were not counted", exc_info=error)

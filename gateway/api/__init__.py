@@ -1,0 +1,1 @@
+"""The HTTP interface: the application, its middleware and routes, and the console."""

@@ -1,0 +1,38 @@
+from collections.abc import Sequence
+from typing import Annotated, Any
+
+from fastapi import Depends, Request
+
+from gateway.accounts.keys.key import owner_of
+from gateway.api.middleware.keys import caller_of
+from gateway.service import Service
+
+
+async def _service(request: Request) -> Service:
+    service: Service = request.app.state.service
+    return service
+
+
+async def _caller(request: Request) -> str:
+    return caller_of(request.scope)
+
+
+async def _owner(request: Request) -> str:
+    return owner_of(caller_of(request.scope))
+
+
+TheService = Annotated[Service, Depends(_service)]
+TheCaller = Annotated[str, Depends(_caller)]
+TheOwner = Annotated[str, Depends(_owner)]
+
+
+def own_jobs_only(kind: str, but: Sequence[str] = ()) -> list[Any]:
+    """For a router, all of whose `{id}`s must name a job of the caller's. Another's is as unknown as none."""
+
+    async def check(request: Request, service: TheService, owner: TheOwner) -> None:
+        if (job_id := request.path_params.get("id")) is not None and not (
+            job_id in but and "/artifacts" in request.url.path
+        ):
+            await service.agents.call(lambda runtime: runtime.jobs.get(job_id, kind, owner))
+
+    return [Depends(check)]

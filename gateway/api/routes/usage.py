@@ -1,0 +1,60 @@
+"""`/usage` and `/metrics`."""
+
+from datetime import date
+from functools import partial
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Response
+
+from gateway.accounts.keys.key import owner_of
+from gateway.api.dependencies import TheCaller, TheService
+from gateway.api.replies import JsonResponse
+from gateway.service import Service
+
+router = APIRouter(tags=["Usage"])
+
+
+@router.get("/usage")
+async def read_usage(
+    service: TheService,
+    caller: TheCaller,
+    by: Annotated[str, Query(pattern="^(day|model|key)(,(day|model|key)){0,2}$")] = "day,model,key",
+    since: date = date.min,
+    until: date = date.max,
+    model: str | None = None,
+    key: str | None = None,
+) -> Response:
+    """Requests, tokens, cost, savings, and what left the machine. A key without `admin` sees only its own."""
+    wanted = by.split(","), since.isoformat(), until.isoformat(), model, _visible(service, caller, key)
+    return JsonResponse(await service.ledger.read(partial(service.ledger.books.usage.report, *wanted)))
+
+
+@router.get("/usage/requests")
+async def list_requests(
+    service: TheService,
+    caller: TheCaller,
+    limit: Annotated[int, Query(ge=1, le=1000)] = 100,
+    id: str | None = None,
+    key: str | None = None,
+) -> Response:
+    """The last requests to models, the newest first. No key sees another's prompts and replies."""
+    rows = await service.ledger.read(
+        partial(service.ledger.books.usage.requests, limit, id, _visible(service, caller, key))
+    )
+    for row in rows:
+        if owner_of(caller) not in ("", row["key_id"]):
+            row |= {"prompt": None, "reply": None}
+    return JsonResponse({"data": rows})
+
+
+@router.get("/metrics", response_class=Response)
+async def read_metrics(service: TheService) -> Response:
+    """For Prometheus."""
+    load = {prefix: (limit.in_hand, limit.waiting) for prefix, limit in service.limits.items()}
+    text = await service.ledger.read(partial(service.ledger.books.metrics.text, load))
+    return Response(text, media_type="text/plain; version=0.0.4")
+
+
+def _visible(service: Service, caller: str, wanted: str | None) -> str | None:
+    key = service.keyring.of(caller)
+    return key.id if key and not key.has("admin") else wanted

@@ -1,0 +1,1 @@
+"""The layers that every request to a model passes. `build.py` lists them in order."""

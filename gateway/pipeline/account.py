@@ -1,0 +1,61 @@
+"""Gives each request its ticket, and hands that to the ledger when the reply ends, however it ends."""
+
+import time
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from adapters.base import Adapter, Events
+from adapters.errors import classify_error
+from adapters.events import Finish, Start, TextDelta, Usage
+from adapters.kinds import EmbeddingRequest, ImageRequest, Request, TranscriptionRequest
+from adapters.request import ChatRequest
+from gateway.accounts.keys.keyring import Keyring
+from gateway.accounts.usage.queue import Ledger
+from gateway.accounts.usage.record import Ticket
+from gateway.config.logs import origin
+
+_KINDS = {
+    ChatRequest: "chat",
+    EmbeddingRequest: "embeddings",
+    TranscriptionRequest: "transcription",
+    ImageRequest: "image",
+}
+
+
+@dataclass(frozen=True)
+class Accounted:
+    inner: Adapter
+    keyring: Keyring
+    ledger: Ledger
+    keeps_texts: bool
+
+    async def send(self, request: Request) -> Events:
+        ticket, began = Ticket(origin.get(), _KINDS[type(request)], request.model, time.time()), time.perf_counter()
+        texts = ticket.texts = (request, list[str]()) if self.keeps_texts else None
+        events = None
+        try:
+            ticket.key = self.keyring.of(request.options.caller)
+            events = self.inner.send(replace(request, options=replace(request.options, ticket=ticket)))
+            async for event in events:
+                if type(event) is TextDelta:
+                    if texts:
+                        texts[1].append(event.text)
+                elif type(event) is Start:
+                    ticket.start = event
+                    if request.options.stream:
+                        ticket.first_token_seconds = time.perf_counter() - began
+                elif type(event) is Usage:
+                    ticket.usage = event
+                elif type(event) is Finish:
+                    ticket.finish = event.reason
+                yield event
+            ticket.code, events = "success", None
+        except Exception as error:
+            ticket.code = classify_error(error).code.value
+            raise
+        finally:
+            ticket.seconds = time.perf_counter() - began
+            self.ledger.add(ticket)
+            if events:
+                await events.aclose()

@@ -1,0 +1,87 @@
+"""Charges each call to a model that is not free. It is below the cache and the repair, so it sees the real calls."""
+
+from contextlib import aclosing
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from adapters import delivery
+from adapters.base import Adapter, Events
+from adapters.errors import GatewayError
+from adapters.events import Event, ReasoningDelta, TextDelta, ToolCallDelta, Usage
+from adapters.kinds import EmbeddingRequest, Request
+from adapters.request import ChatRequest
+from gateway.accounts.budgets import Budgets
+from gateway.accounts.usage.estimate import likely_tokens
+from gateway.accounts.usage.queue import Ledger
+from gateway.accounts.usage.record import Charge, Ticket, ticket_of
+from gateway.providers.names import Target
+from gateway.providers.prices import is_free
+
+
+@dataclass(frozen=True)
+class Metered:
+    inner: Adapter
+    budgets: Budgets
+    ledger: Ledger
+
+    def send(self, request: Request) -> Events:
+        ticket = ticket_of(request)
+        if ticket is None or ticket.target is None or is_free(ticket.target):
+            return self.inner.send(request)
+        return self._metered(request, ticket, ticket.target)
+
+    async def _metered(self, request: Request, ticket: Ticket, target: Target) -> Events:
+        key = ticket.key
+        hold = self.budgets.new_hold_id() if key and key.budget is not None else None
+        call = delivery.Delivery()
+        usage: Usage | None = None
+        characters = 0
+        has_begun = False
+        try:
+            if key and hold:
+                request = await self.budgets.reserve(key, target, request, hold)
+            async with aclosing(self.inner.send(request)) as events:
+                event = await _first_event(events, call)
+                has_begun = True
+                while event is not None:
+                    if isinstance(event, TextDelta | ReasoningDelta):
+                        characters += len(event.text)
+                    elif isinstance(event, ToolCallDelta):
+                        characters += len(event.arguments)
+                    elif isinstance(event, Usage):
+                        usage = event
+                    yield event
+                    event = await anext(events, None)
+        except GatewayError:
+            call.is_sent = False  # A call that fails before its first event is not charged.
+            raise
+        finally:
+            is_billed = has_begun or call.is_sent
+            if is_billed:
+                usage = _with_estimates(usage, request, characters)
+            charge = Charge(key, target, usage, is_billed, hold)
+            self.ledger.add(charge)
+            if is_billed:
+                ticket.charges.append(charge)
+
+
+async def _first_event(events: Events, call: delivery.Delivery) -> Event | None:
+    """Wait for the reply to begin, while the layers below note on `call` whether the request has been sent."""
+    token = delivery.current.set(call)
+    try:
+        return await anext(events, None)
+    finally:
+        delivery.current.reset(token)
+
+
+def _with_estimates(usage: Usage | None, request: Request, characters: int) -> Usage | None:
+    """Estimate each count that the provider did not give, as when a reply is cut short or its usage makes no sense."""
+    if not isinstance(request, ChatRequest | EmbeddingRequest):
+        return usage
+    usage = usage or Usage(0, 0)
+    if not usage.prompt_tokens:
+        usage = replace(usage, prompt_tokens=likely_tokens(request))
+    if not usage.completion_tokens:
+        usage = replace(usage, completion_tokens=characters // 3)
+    return usage

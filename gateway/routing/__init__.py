@@ -1,1 +1,0 @@
-"""From a model name to the providers that answer to it."""

@@ -1,0 +1,1 @@
+"""Key-value stores whose entries expire, on disk or in Valkey."""

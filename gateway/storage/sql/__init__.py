@@ -1,0 +1,1 @@
+"""SQL databases: engines, tables and migrations, for SQLite and PostgreSQL."""
