@@ -8,7 +8,7 @@ from adapters.limited import LimitExceeded, run_limited_blocking
 from agent.ignore_rules import Rules, find_ignored
 from agent.policy import NOT_THE_USERS, Policy
 from agent.trace import Failure, ToolError
-from bridges.work.text import decode_text
+from bridges.text.decoding import decode_text
 
 MAX_RULES_BYTES = 1_000_000
 MAX_PATHS_PER_CALL = 200

@@ -16,8 +16,8 @@ import numpy as np
 import typer
 from numpy.typing import NDArray
 
-from bridges.onnx.pull.checkpoint import Checkpoint
-from bridges.onnx.pull.config import Config
+from bridges.onnx.convert.checkpoint import Checkpoint
+from bridges.onnx.convert.config import Config
 from bridges.onnx.pull.download import Download, Source
 from bridges.protocol import BridgeError
 

@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 from adapters.bridge.link import ProcessLink
 from adapters.errors import GatewayError
 from adapters.request import Tool
-from adapters.tools.forms import TAGS
-from adapters.tools.scanner import Scanner
+from adapters.translate.tools.forms import TAGS
+from adapters.translate.tools.scanner import Scanner
 from adapters.transport.connection import Broken, Connection
 from adapters.transport.framing import ServerSentEvents
 from adapters.transport.http import read_body

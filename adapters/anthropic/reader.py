@@ -6,10 +6,10 @@ from msgspec.structs import replace
 
 from adapters import jsontext
 from adapters.anthropic import PROTOCOL
-from adapters.claude.blocks import Blocks
 from adapters.counts import token_count, usage_fields
 from adapters.events import Event, Extra, Finish, FinishReason, Start, Usage
 from adapters.request import Json
+from adapters.translate.claude.blocks import Blocks
 from adapters.transport.failures import gave_up, reported_failure
 
 _FINISH_REASONS: dict[str, FinishReason] = {

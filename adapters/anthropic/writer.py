@@ -1,15 +1,21 @@
 """A `ChatRequest` as the body of a Messages request."""
 
 from adapters.anthropic import PROTOCOL
-from adapters.claude import blocks
-from adapters.claude.schemas import ASK_FOR_JSON, answer_schema, refuse_oversized_schemas, tool_schema, unenforced
-from adapters.claude.thinking import thinking_fields
-from adapters.fit import cannot, dropped_fields, refuse_alternatives, refuse_untranslatable
-from adapters.images import inline_image
 from adapters.jsontext import without_nulls
 from adapters.profile import Profile
 from adapters.request import ChatRequest, ImagePart, Json, OpaquePart, OpaqueTool, Sealed, TextPart, Tool, ToolChoice
-from adapters.turns import Call, Conversation, Item, Result
+from adapters.translate.claude import blocks
+from adapters.translate.claude.schemas import (
+    ASK_FOR_JSON,
+    answer_schema,
+    refuse_oversized_schemas,
+    tool_schema,
+    unenforced,
+)
+from adapters.translate.claude.thinking import thinking_fields
+from adapters.translate.fit import cannot, dropped_fields, refuse_alternatives, refuse_untranslatable
+from adapters.translate.images import inline_image
+from adapters.translate.turns import Call, Conversation, Item, Result
 
 # The version of the API that the SDK speaks rejects every sampling parameter.
 _LACKS = ("temperature", "top_p", "seed", "presence_penalty", "frequency_penalty")

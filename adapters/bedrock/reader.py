@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from adapters import jsontext
-from adapters.claude.blocks import Blocks
 from adapters.counts import token_count, usage_fields
 from adapters.events import Event, Finish, FinishReason, Usage
 from adapters.request import Json
+from adapters.translate.claude.blocks import Blocks
 from adapters.transport.failures import cut_short, gave_up
 
 _FINISH_REASONS: dict[str, FinishReason] = {

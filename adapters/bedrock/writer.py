@@ -3,16 +3,22 @@
 from functools import reduce
 
 from adapters import jsontext
-from adapters.claude.blocks import PROTOCOL
-from adapters.claude.schemas import ASK_FOR_JSON, answer_schema, refuse_oversized_schemas, tool_schema, unenforced
-from adapters.claude.thinking import thinking_fields
 from adapters.errors import invalid_input
-from adapters.fit import cannot, dropped_fields, refuse_alternatives, refuse_untranslatable
-from adapters.images import inline_image
 from adapters.jsontext import without_nulls
 from adapters.profile import Profile
 from adapters.request import ChatRequest, ImagePart, Json, OpaquePart, Sealed, TextPart, Tool, ToolChoice
-from adapters.turns import Call, Conversation, Item, Result
+from adapters.translate.claude.blocks import PROTOCOL
+from adapters.translate.claude.schemas import (
+    ASK_FOR_JSON,
+    answer_schema,
+    refuse_oversized_schemas,
+    tool_schema,
+    unenforced,
+)
+from adapters.translate.claude.thinking import thinking_fields
+from adapters.translate.fit import cannot, dropped_fields, refuse_alternatives, refuse_untranslatable
+from adapters.translate.images import inline_image
+from adapters.translate.turns import Call, Conversation, Item, Result
 
 _LACKS = ("seed", "presence_penalty", "frequency_penalty")
 _MODEL_FIELDS = "additionalModelRequestFields"

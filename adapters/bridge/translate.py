@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from adapters import events
-from adapters.calls import arguments_object
 from adapters.errors import CONTEXT_LENGTH_EXCEEDED, ErrorCode, GatewayError, invalid_input
-from adapters.fit import refuse_untranslatable
 from adapters.request import AssistantMessage, ChatRequest, Message, SystemMessage, ToolMessage, UserMessage
+from adapters.translate.calls import arguments_object
+from adapters.translate.fit import refuse_untranslatable
 from bridges import protocol
 
 _MOST_STOPS = 64

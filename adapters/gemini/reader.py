@@ -7,7 +7,6 @@ from itertools import zip_longest
 from msgspec.structs import replace
 
 from adapters import jsontext
-from adapters.calls import new_call_id
 from adapters.counts import token_count, usage_fields
 from adapters.events import (
     Event,
@@ -22,8 +21,9 @@ from adapters.events import (
     Usage,
 )
 from adapters.gemini import PROTOCOL
-from adapters.logprobs import read_logprobs
 from adapters.request import Json, Sealed
+from adapters.translate.calls import new_call_id
+from adapters.translate.logprobs import read_logprobs
 from adapters.transport.failures import cut_short, gave_up, reported_failure
 
 _FILTERED = ("SAFETY", "RECITATION", "BLOCKLIST", "PROHIBITED", "SPII", "LANGUAGE", "ARMOR", "ESCALATION", "PUP_")

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from adapters.fit import dropped_fields, refuse_untranslatable
 from adapters.gemini import PROTOCOL
-from adapters.images import inline_image
 from adapters.jsontext import without_nulls
 from adapters.profile import Profile
 from adapters.request import ChatRequest, ImagePart, Json, OpaquePart, Sealed, TextPart, Tool, ToolChoice
-from adapters.turns import Call, Conversation, Result, Turn
+from adapters.translate.fit import dropped_fields, refuse_untranslatable
+from adapters.translate.images import inline_image
+from adapters.translate.turns import Call, Conversation, Result, Turn
 
 # Google's stand-in for the signature of a call that Gemini did not make:
 # https://ai.google.dev/gemini-api/docs/thought-signatures

@@ -11,7 +11,11 @@ import psutil
 from adapters.bridge.link import child_environment, python_module
 from bridges.limited.messages import MAX_ELAPSED_SECONDS, MAX_MEMORY_BYTES, Outcome, read_message, write_message
 
-_PRELOADED_MODULES = ("adapters.tools.check", "adapters.tools.scanner", "adapters.tools.validation")
+_PRELOADED_MODULES = (
+    "adapters.translate.tools.check",
+    "adapters.translate.tools.scanner",
+    "adapters.translate.tools.validation",
+)
 """These modules serve chat requests, which should not wait for an import after each call that was stopped."""
 _POLL_SECONDS = 0.05
 _GRACE_SECONDS = 0.25

@@ -9,13 +9,13 @@ from adapters.base import Endpoint, Events
 from adapters.bridge.translate import to_chat
 from adapters.errors import invalid_input, missing_extra
 from adapters.events import Finish, Start, Vectors
-from adapters.fit import dropped_fields
 from adapters.kinds import EmbeddingRequest, TranscriptionRequest
 from adapters.local.catalog import DEFAULT_MODEL
 from adapters.local.grammars import refuse_costly_grammars
 from adapters.local.library import Library, require_runtime
 from adapters.local.model import LocalModel, ModelStatus
 from adapters.request import ChatRequest
+from adapters.translate.fit import dropped_fields
 from bridges.protocol import Embed, Transcribe
 
 _EXAMPLES = {"chat": DEFAULT_MODEL, "embedding": "minilm", "speech": "whisper-tiny"}

@@ -16,10 +16,10 @@ from adapters.events import (
     Usage,
 )
 from adapters.kinds import EmbeddingRequest, embedded
-from adapters.logprobs import read_logprobs
 from adapters.ollama.names import is_cloud_name
 from adapters.ollama.writer import write_request
 from adapters.request import ChatRequest, Json
+from adapters.translate.logprobs import read_logprobs
 from adapters.transport.failures import cut_short, rate_limits, reported_failure
 from adapters.transport.framing import Lines
 from adapters.transport.http import HttpClient, Response, drain, read_frames, read_json

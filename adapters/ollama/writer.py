@@ -1,10 +1,7 @@
 """A `ChatRequest` as the body of `/api/chat`."""
 
 from adapters import jsontext
-from adapters.calls import arguments_object
 from adapters.errors import invalid_input
-from adapters.fit import cannot, dropped_fields, refuse_untranslatable
-from adapters.images import inline_image
 from adapters.jsontext import without_nulls
 from adapters.profile import Profile
 from adapters.request import (
@@ -18,7 +15,10 @@ from adapters.request import (
     ToolMessage,
     UserMessage,
 )
-from adapters.schemas import SchemaBudget, inline_references
+from adapters.translate.calls import arguments_object
+from adapters.translate.fit import cannot, dropped_fields, refuse_untranslatable
+from adapters.translate.images import inline_image
+from adapters.translate.schemas import SchemaBudget, inline_references
 
 # Ollama's own settings, which a client can send beside the OpenAI ones.
 _OWN_FIELDS = ("keep_alive", "think")

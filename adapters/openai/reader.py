@@ -16,10 +16,10 @@ from adapters.events import (
     TextDelta,
     Usage,
 )
-from adapters.logprobs import read_logprobs
 from adapters.openai.sealed import PROTOCOL, sealed_in
 from adapters.openai.tool_calls import ToolCallReader
 from adapters.request import Json, Sealed
+from adapters.translate.logprobs import read_logprobs
 from adapters.transport.failures import cut_short, gave_up, reported_failure
 
 # `obfuscation` is padding that hides a chunk's length on the network.

@@ -2,7 +2,6 @@
 
 from msgspec.structs import replace
 
-from adapters.calls import fit_call_id
 from adapters.jsontext import without_nulls
 from adapters.openai.sealed import restored_fields
 from adapters.profile import Profile
@@ -24,6 +23,7 @@ from adapters.request import (
     ToolMessage,
     UserMessage,
 )
+from adapters.translate.calls import fit_call_id
 
 
 def write_request(request: ChatRequest, profile: Profile) -> Json:

@@ -17,9 +17,9 @@ from adapters.events import (
     ToolCallStart,
     Usage,
 )
-from adapters.logprobs import read_logprobs
 from adapters.request import Json, Sealed
 from adapters.responses import PROTOCOL
+from adapters.translate.logprobs import read_logprobs
 from adapters.transport.failures import gave_up, reported_failure
 
 

@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator
 
-from adapters.calls import fit_call_id
-from adapters.fit import LABELS, cannot, dropped_fields, refuse_untranslatable
 from adapters.jsontext import without_nulls
 from adapters.profile import Profile
 from adapters.request import (
@@ -24,6 +22,8 @@ from adapters.request import (
     UserMessage,
 )
 from adapters.responses import PROTOCOL
+from adapters.translate.calls import fit_call_id
+from adapters.translate.fit import LABELS, cannot, dropped_fields, refuse_untranslatable
 
 _LACKS = ("seed", "stop", "presence_penalty", "frequency_penalty")
 _SAME_FIELDS = (*LABELS, "store", "service_tier", "prompt_cache_retention")

@@ -9,8 +9,8 @@ from adapters.bridge.supervisor import Supervisor
 from adapters.bridge.translate import to_chat
 from adapters.errors import ErrorCode, GatewayError
 from adapters.events import Start
-from adapters.fit import cannot, dropped_fields
 from adapters.request import ChatRequest
+from adapters.translate.fit import cannot, dropped_fields
 from adapters.windows_ai.program import NAME, find_program, start_bridge
 
 MODELS = ("phi-silica", "default")

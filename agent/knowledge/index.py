@@ -10,7 +10,7 @@ from adapters.request import CallOptions, Json
 from agent.knowledge.passages import Passage
 from agent.ports import Models
 from agent.settings import EMBEDDING_MODEL
-from bridges.work.words import COMMON, words_of
+from bridges.text.words import COMMON, words_of
 
 Scores: TypeAlias = dict[int, float]
 Method: TypeAlias = Literal["both", "words", "meaning"]

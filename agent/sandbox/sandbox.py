@@ -13,7 +13,7 @@ from functools import cached_property
 from pathlib import Path
 
 from agent.policy import Policy
-from agent.sandbox import walls
+from agent.sandbox import paths as walls
 from agent.sandbox.process import Finished, run_process
 from agent.settings import AgentSettings
 

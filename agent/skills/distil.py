@@ -8,12 +8,12 @@ import re
 from collections.abc import Iterable, Mapping
 from itertools import groupby
 
-from agent.selector import suffixes_in
+from agent.loop.selector import suffixes_in
 from agent.skills.format import SkillFile
 from agent.skills.records import Decision, Experience, Skill
 from agent.tools import Tool
 from agent.trace import Step
-from bridges.work.words import COMMON, terms_of, words_of
+from bridges.text.words import COMMON, terms_of, words_of
 
 _LEAST_DEPTH = 2
 _MOST_FAILURE_RATE = 0.35

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import yaml
 
 from agent.text import with_plain_newlines
-from bridges.work.text import decode_text
+from bridges.text.decoding import decode_text
 
 NAME = re.compile(r"(?=.{1,64}\Z)[a-z0-9]+(-[a-z0-9]+)*")
 LARGEST = 200_000

@@ -18,7 +18,7 @@ from agent.skills.format import SkillFile, read_skill, write_skill
 from agent.skills.records import DISTILLED, Catalog, Experience, Manifest, Skill
 from agent.tools import Tool
 from agent.trace import Step
-from bridges.work.words import terms_of
+from bridges.text.words import terms_of
 
 T = TypeVar("T", Manifest, Catalog)
 _FILES = {Manifest: "skills_manifest.json", Catalog: "experience_catalog.json"}

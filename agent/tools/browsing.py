@@ -12,9 +12,9 @@ from agent.browser import Tab
 from agent.text import in_pieces
 from agent.tools import Context, Failure, ToolError, tool
 from agent.tools.documents import Page, page_of
+from agent.tools.offload import why_missing
 from agent.tools.sites import Url
 from agent.tools.web import fetch_page, not_trusted
-from agent.tools.workers import why_missing
 
 _FACTS: dict[str, Any] = {
     "permissions": ("network",),

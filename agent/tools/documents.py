@@ -10,8 +10,8 @@ from pydantic import Field
 from agent.text import in_pieces
 from agent.tools import Context, Failure, ToolError, tool
 from agent.tools.asking import NO_VISION, ask_in_words, vision_model
+from agent.tools.offload import require, why_missing, work
 from agent.tools.reading import FilePath, read_text
-from agent.tools.workers import require, why_missing, work
 
 DOCUMENTS = (".pdf", ".docx", ".pptx", ".xlsx", ".html", ".htm", ".xhtml")
 LARGEST_DOCUMENT = 100_000_000

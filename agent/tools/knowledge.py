@@ -14,8 +14,8 @@ from agent.knowledge.passages import Passage, passages_of
 from agent.text import in_pieces
 from agent.tools import Context, Failure, ToolError, tool
 from agent.tools.documents import DOCUMENTS, LARGEST_DOCUMENT, Page, can_convert, page_of
+from agent.tools.offload import why_missing, work
 from agent.tools.reading import FilePath, FolderPath, read_text
-from agent.tools.workers import why_missing, work
 from agent.walk import project_files
 
 _TEXTS = (".md", ".markdown", ".mdx", ".txt", ".text", ".rst", ".adoc", ".org", ".tex")

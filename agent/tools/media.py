@@ -13,9 +13,9 @@ from adapters.kinds import ImageRequest, TranscriptionRequest, Upload
 from adapters.request import Json
 from agent.tools import Context, Failure, ToolError, tool
 from agent.tools.asking import NO_VISION, ask, ask_in_words, vision_model
+from agent.tools.offload import needs, why_missing, work
 from agent.tools.reading import FilePath
 from agent.tools.web import fetch
-from agent.tools.workers import needs, why_missing, work
 from bridges.work import new_artifact
 
 _LARGEST_UPLOAD = 100_000_000

@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from agent.tools import Context, Tool, tool
+from agent.tools.offload import needs, work
 from agent.tools.tables import LOADER_OPTIONS, DayFirst, Decimal, Sheet, TablePath, source
-from agent.tools.workers import needs, work
 
 _TUNING_OPTIONS = ("trials", "model")
 

@@ -13,7 +13,7 @@ from pydantic import Field
 from agent.policy import NOT_THE_USERS
 from agent.text import with_plain_newlines
 from agent.tools import Context, Failure, ToolError, tool
-from bridges.work.text import decode_text
+from bridges.text.decoding import decode_text
 
 LARGEST_FILE = 20_000_000
 _MOST_CHARACTERS = 200_000

@@ -4,7 +4,7 @@ from adapters.errors import GatewayError
 from agent.text import shortened
 from agent.tools import Context, Failure, ToolError, tool
 from agent.tools.reading import read_bytes
-from bridges.work.text import decode_text
+from bridges.text.decoding import decode_text
 
 
 def _why_no_files(context: Context) -> str | None:

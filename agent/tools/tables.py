@@ -7,8 +7,8 @@ from pydantic import Field
 
 from adapters.request import Json
 from agent.tools import Context, Failure, ToolError, tool
+from agent.tools.offload import call, needs, require, work
 from agent.tools.running import Code, Seconds
-from agent.tools.workers import call, needs, require, work
 
 TablePath = Annotated[str, Field(description="The path of a CSV, TSV or Excel file.")]
 Sheet = Annotated[str, Field(description="A sheet's name.")]

@@ -12,8 +12,8 @@ from adapters.errors import GatewayError
 from adapters.request import Json
 from adapters.transport.network import http_options
 from agent.tools import Context, Failure, ToolError
-from agent.tools.workers import require, work
-from bridges.work.text import decode_text
+from agent.tools.offload import require, work
+from bridges.text.decoding import decode_text
 
 _MOST_REDIRECTS = 10
 _LARGEST_PAGE = 10_000_000

@@ -16,7 +16,7 @@ from agent.text import with_plain_newlines
 from agent.tools import Context, Failure, ToolError, tool
 from agent.tools.reading import FilePath, read_bytes
 from bridges.limited.patterns import first_span_and_count
-from bridges.work.text import decode_text, encoding_of
+from bridges.text.decoding import decode_text, encoding_of
 
 _LONGEST_DIFF = 20_000
 Edit = Callable[[str, Json], str]

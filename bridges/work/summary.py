@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from pathlib import Path
 
-from bridges.work.words import terms_of
+from bridges.text.words import terms_of
 
 _LONGEST_SENTENCE, _USUAL_SENTENCE = 400, 150
 _BREAK = re.compile(r"(?<=[.!?])\s+|(?<=[。\uff01\uff1f])|\n\s*\n|\n(?=\s*(?:[#*|-]|def |class ))")

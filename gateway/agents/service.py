@@ -14,16 +14,16 @@ import msgspec
 
 from adapters.errors import ErrorCode, GatewayError, invalid_input
 from adapters.request import AssistantMessage, CallOptions, Json
-from agent.acting import ASK_USER, ToolEffects
 from agent.browser import Browsers
-from agent.contract import Contract
 from agent.knowledge.index import Knowledge
+from agent.loop.acting import ASK_USER, ToolEffects
+from agent.loop.contract import Contract
+from agent.loop.guidance import Guidance, guidance_for, learn
+from agent.loop.planner import NO_MODEL
+from agent.loop.run import Run, Task
 from agent.mcp.servers import Server
-from agent.planner import NO_MODEL
 from agent.policy import Policy
-from agent.run import Run, Task
 from agent.sandbox.sandbox import Sandbox
-from agent.skills.guidance import Guidance, guidance_for, learn
 from agent.tools import Context, Tool
 from agent.tools.registry import load_tools
 from bridges.network.clients import network_variables

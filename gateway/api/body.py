@@ -11,8 +11,8 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.types import Receive
 
 from adapters import jsontext
-from adapters.deadline import Deadline
 from adapters.errors import ErrorCode, GatewayError, invalid_input
+from adapters.transport.deadline import Deadline
 
 T = TypeVar("T")
 MAX_DEPTH = 128

@@ -5,8 +5,8 @@ from types import TracebackType
 
 from starlette.types import Receive
 
-from adapters.deadline import Deadline
 from adapters.errors import ErrorCode, GatewayError
+from adapters.transport.deadline import Deadline
 
 
 class Interruptible(Deadline):

@@ -8,7 +8,7 @@ from adapters import jsontext
 from adapters.errors import invalid_input
 from adapters.request import Json
 from adapters.transport.framing import ServerSentEvents
-from bridges.work.text import decode_text
+from bridges.text.decoding import decode_text
 from gateway.api.middleware.size_limit import MAX_BODY_BYTES
 from gateway.cli.connection import Client, connect, raise_if_error
 from gateway.cli.options import AllowRemote, AsJson, Config, EnvFile, NoPull, settings_from

@@ -8,7 +8,7 @@ from typing import Any
 from dotenv.parser import parse_stream
 
 from agent.text import with_plain_newlines
-from bridges.work.text import decode_text
+from bridges.text.decoding import decode_text
 
 MAX_FILE_BYTES = 1024 * 1024
 _PASTED = set("\u00a0\u2018\u2019\u201c\u201d")

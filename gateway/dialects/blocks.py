@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
 from adapters import jsontext
-from adapters.claude.blocks import PROTOCOL as CLAUDE
 from adapters.events import (
     Event,
     Extra,
@@ -21,6 +20,7 @@ from adapters.events import (
     Usage,
 )
 from adapters.request import Json, Sealed
+from adapters.translate.claude.blocks import PROTOCOL as CLAUDE
 from gateway.api.replies import on_one_line
 
 Kind: TypeAlias = Literal["text", "refusal", "reasoning", "redacted", "call"]

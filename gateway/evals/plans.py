@@ -11,7 +11,7 @@ import msgspec
 
 from adapters.errors import ErrorCode, GatewayError, invalid_input
 from adapters.request import Json
-from agent.planner import NO_MODEL
+from agent.loop.planner import NO_MODEL
 from agent.trace import ToolError
 from gateway.evals import bakeoff, selftest, solvers
 from gateway.evals.data.rows import read_rows, rows_in

@@ -4,7 +4,7 @@ import shlex
 from typing import Any, NamedTuple, TypeAlias
 
 from adapters.request import Json
-from bridges.work import markdown
+from bridges.text import markdown
 
 
 class Table(NamedTuple):

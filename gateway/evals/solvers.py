@@ -12,7 +12,7 @@ from adapters import jsontext
 from adapters.errors import ErrorCode, GatewayError, invalid_input
 from adapters.events import Usage
 from adapters.request import CallOptions, ChatRequest, Json, OpaqueTool, ResponseFormat, Tool
-from bridges.work.text import decode_text
+from bridges.text.decoding import decode_text
 from gateway.dialects.openai_chat.request import read_request
 from gateway.evals.context import Bench, Failed
 from gateway.evals.types import Output, Sample, Solver, total_cost

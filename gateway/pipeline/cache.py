@@ -12,10 +12,10 @@ from msgspec.structs import replace
 from adapters import jsontext
 from adapters.base import Adapter, Events
 from adapters.events import CacheStatus, Event, Start
-from adapters.fit import LABELS
 from adapters.kinds import Request
 from adapters.reply import compacted
 from adapters.request import CallOptions, ChatRequest, Json
+from adapters.translate.fit import LABELS
 from gateway.accounts.keys.key import owner_of
 from gateway.config.settings import CacheSettings
 from gateway.pipeline.shared_call import BufferBudget, Flight

@@ -11,12 +11,12 @@ from msgspec.structs import replace
 
 from adapters import delivery
 from adapters.base import Backend, Events
-from adapters.calls import new_call_id
 from adapters.errors import ErrorCode, GatewayError, classify_error, invalid_input
 from adapters.events import Event, Extra, Finish, Start, TextDelta, ToolCallDelta, ToolCallStart
-from adapters.fit import fit_to_profile, foreign_fields
 from adapters.kinds import METHODS, EmbeddingRequest, ImageRequest, Request, TranscriptionRequest
 from adapters.request import ChatRequest, Sealed
+from adapters.translate.calls import new_call_id
+from adapters.translate.fit import fit_to_profile, foreign_fields
 from adapters.transport.failures import cut_short
 from gateway.accounts.usage.record import ticket_of
 from gateway.config.redaction import Redactor

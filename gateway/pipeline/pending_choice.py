@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from adapters.calls import new_call_id
 from adapters.events import Event, Finish, TextDelta, ToolCallDelta, ToolCallStart
 from adapters.reply import Choice
 from adapters.request import ChatRequest, Sealed, ToolCall
-from adapters.tools.scanner import Scanner
+from adapters.translate.calls import new_call_id
+from adapters.translate.tools.scanner import Scanner
 
 
 class Draft:

@@ -7,7 +7,7 @@ from adapters.errors import CONTEXT_LENGTH_EXCEEDED, ErrorCode, GatewayError
 from adapters.kinds import Request
 from adapters.profile import Profile
 from adapters.request import ChatRequest
-from adapters.tools.prompt import without_tools
+from adapters.translate.tools.prompt import without_tools
 from gateway.pipeline.relay import Begun, begin, relay
 from gateway.providers.provider import Provider
 

@@ -9,10 +9,10 @@ from msgspec.structs import replace
 
 from adapters import jsontext
 from adapters.base import Adapter, Events
-from adapters.calls import may_be_ours, new_call_id
 from adapters.events import Finish, ReasoningDelta, ToolCallStart
 from adapters.kinds import Request
 from adapters.request import AssistantMessage, ChatRequest, Json, Message, Sealed, ToolMessage
+from adapters.translate.calls import may_be_ours, new_call_id
 from gateway.providers.provider import Provider
 from gateway.storage.kv.expiring import ExpiringStore, Purpose
 

@@ -11,8 +11,8 @@ from adapters.events import Extra, Finish, Product, Start, Usage
 from adapters.kinds import Request
 from adapters.profile import Profile
 from adapters.request import AssistantMessage, ChatRequest, Message, ToolChoice, UserMessage
-from adapters.tools.check import find_call_problem, find_json_problem
-from adapters.tools.prompt import as_written
+from adapters.translate.tools.check import find_call_problem, find_json_problem
+from adapters.translate.tools.prompt import as_written
 from gateway.pipeline.pending_choice import Draft
 from gateway.pipeline.prompt_tools import is_prompted
 from gateway.providers.provider import Provider

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from adapters.base import Adapter, Events
-from adapters.deadline import Deadline
 from adapters.errors import ErrorCode, GatewayError
 from adapters.kinds import Request
+from adapters.transport.deadline import Deadline
 from gateway.providers.row import Row
 
 

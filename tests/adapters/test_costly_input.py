@@ -4,7 +4,7 @@ import pytest
 
 from adapters.errors import ErrorCode, code_of_status
 from adapters.request import Tool
-from adapters.tools.scanner import Scanner
+from adapters.translate.tools.scanner import Scanner
 from tests.support.openai_wire import error_of, message_of
 
 pytestmark = pytest.mark.timeout(60)

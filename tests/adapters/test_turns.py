@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from adapters.errors import GatewayError
 from adapters.request import AssistantMessage, ChatRequest, SystemMessage, TextPart, ToolCall, ToolMessage, UserMessage
-from adapters.turns import Call, Conversation, Result
+from adapters.translate.turns import Call, Conversation, Result
 from tests.contract.test_contract import TEXT
 from tests.contract.wires import converse, generate_content, messages
 from tests.support.openai_wire import error_of

@@ -2,7 +2,7 @@
 
 from dataclasses import fields
 
-from agent.contract import Contract
+from agent.loop.contract import Contract
 from agent.tools import Context, Failure, ToolError, tool
 from gateway.config.redaction import Redactor
 from tests.gateway.test_redaction import WITHOUT_SECRETS

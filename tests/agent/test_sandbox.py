@@ -10,7 +10,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from agent.sandbox import walls
+from agent.sandbox import paths as walls
 from tests.support.agent import Agent, call
 from tests.support.needs import eventually, require
 

@@ -1,6 +1,6 @@
 import pytest
 
-from agent.selector import select
+from agent.loop.selector import select
 from agent.tools.registry import load_tools
 
 TOOLS = list(load_tools()[0].values())

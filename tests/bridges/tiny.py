@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
+from bridges.onnx.convert.llama import convert
 from bridges.onnx.manifest import seal
 from bridges.onnx.options import Options
-from bridges.onnx.pull.llama import convert
 from bridges.onnx.worker.vocabulary import byte_alphabet
 from tests.support.needs import require_module
 

@@ -7,13 +7,13 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from bridges.onnx.convert import builder
+from bridges.onnx.convert.config import read_config
+from bridges.onnx.convert.llama import convert
 from bridges.onnx.locks import held
 from bridges.onnx.machine import total_memory
 from bridges.onnx.manifest import beside, seal
-from bridges.onnx.pull import builder
-from bridges.onnx.pull.config import read_config
 from bridges.onnx.pull.download import Download, Source, list_files
-from bridges.onnx.pull.llama import convert
 from bridges.onnx.pull.plan import TOKENIZER_FILES, plan_for
 from bridges.protocol import BridgeError, Progress
 

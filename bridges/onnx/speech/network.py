@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from bridges.onnx.pull.checkpoint import Checkpoint
+from bridges.onnx.convert.checkpoint import Checkpoint
 
 Array: TypeAlias = Any
 Memory: TypeAlias = dict[str, tuple[Array, Array]]

@@ -2,9 +2,9 @@
 
 from sklearn.metrics import ConfusionMatrixDisplay
 
+from bridges.text.markdown import escaped, table
 from bridges.work import new_artifact
 from bridges.work.figures import drawing
-from bridges.work.markdown import escaped, table
 from bridges.work.ml.trial import Trial
 
 

@@ -4,11 +4,11 @@ from typing import Any
 
 import joblib
 
+from bridges.text.csv_export import write_csv
 from bridges.work import Json, new_artifact
 from bridges.work.ml import models
 from bridges.work.ml.dataset import Dataset, prepare
 from bridges.work.ml.trial import Trial
-from bridges.work.tables.export import write_csv
 
 
 def run(step: str, options: Json, **about: Any) -> Json:

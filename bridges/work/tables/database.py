@@ -6,8 +6,8 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
+from bridges.text.csv_export import write_csv
 from bridges.work import Json, Problem, new_artifact
-from bridges.work.tables.export import write_csv
 
 _MOST_SHOWN, _MOST_EXPORTED, _LONGEST_CELL = 50, 1_000_000, 500
 _READING = {sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE}

@@ -8,10 +8,10 @@ from typing import Any, cast
 
 import pandas as pd
 
+from bridges.text.decoding import encoding_of
 from bridges.work import Problem
 from bridges.work.tables.layout import NO_DELIMITER, Header, find_delimiter, find_header, split_rows
 from bridges.work.tables.numbers import MISSING
-from bridges.work.text import encoding_of
 
 _SAMPLE_BYTES = 1 << 17
 _LARGEST_FILE = 1_000_000_000

@@ -9,7 +9,7 @@ from fastapi import APIRouter, Header, Query, Request, Response
 from fastapi.responses import StreamingResponse
 
 from adapters import jsontext
-from bridges.work.tables.export import csv_text
+from bridges.text.csv_export import csv_text
 from gateway.api.body import body_as, described
 from gateway.api.dependencies import TheCaller, TheOwner, TheService, own_jobs_only
 from gateway.api.job_events import EventStream, follow

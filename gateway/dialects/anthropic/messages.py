@@ -5,7 +5,6 @@ from copy import deepcopy
 
 from adapters import jsontext
 from adapters.anthropic import PROTOCOL
-from adapters.claude.blocks import PROTOCOL as CLAUDE
 from adapters.request import (
     AssistantMessage,
     ImagePart,
@@ -20,6 +19,7 @@ from adapters.request import (
     ToolMessage,
     UserMessage,
 )
+from adapters.translate.claude.blocks import PROTOCOL as CLAUDE
 from gateway.dialects.fields import Fields
 
 

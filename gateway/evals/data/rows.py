@@ -14,8 +14,8 @@ from typing import IO, Any, NamedTuple
 
 from adapters import jsontext
 from adapters.errors import ErrorCode, GatewayError, invalid_input
-from agent.tools.workers import why_missing
-from bridges.work.text import encoding_of
+from agent.tools.offload import why_missing
+from bridges.text.decoding import encoding_of
 from gateway.evals.data.yaml_rows import yaml_rows
 
 LISTS = ("tasks", "samples", "cases", "data", "rows", "examples", "questions", "items")

@@ -12,7 +12,7 @@ import msgspec
 from adapters.errors import ErrorCode, GatewayError
 from adapters.limited import LimitExceeded, run_limited, run_limited_blocking
 from adapters.request import Json
-from agent.tools.workers import why_missing
+from agent.tools.offload import why_missing
 from bridges.limited import patterns
 from gateway.config.suggest import did_you_mean
 from gateway.evals.context import Bench

@@ -10,10 +10,10 @@ from typing import Any
 import msgspec
 
 from adapters.errors import invalid_input
-from adapters.fit import LABELS
 from adapters.kinds import Request
 from adapters.limited import LimitExceeded, run_limited_blocking
 from adapters.request import CallOptions, Json
+from adapters.translate.fit import LABELS
 from bridges.limited.patterns import replace_matches
 from gateway.config.settings import Settings
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from bridges.onnx.pull.llama import convert
-from bridges.onnx.pull.matrices import BlockMatrix, RowMatrix, fastest_form
+from bridges.onnx.convert.llama import convert
+from bridges.onnx.convert.matrices import BlockMatrix, RowMatrix, fastest_form
 from tests.bridges.reference import reference_logits
 from tests.bridges.tiny import loaded, result_of, write_checkpoint, write_model
 from tests.support.needs import require_module

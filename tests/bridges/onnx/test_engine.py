@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from bridges.onnx.convert.matrices import BlockMatrix, RowMatrix
 from bridges.onnx.engine.drafts import draft_after
-from bridges.onnx.pull.matrices import BlockMatrix, RowMatrix
 from tests.bridges.tiny import loaded, result_of, write_model
 
 TOKENS = np.random.default_rng(2).integers(3, 259, 700).tolist()

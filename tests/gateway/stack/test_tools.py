@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from adapters.request import Tool
-from adapters.tools.scanner import Scanner
+from adapters.translate.tools.scanner import Scanner
 from tests.contract.wires.ollama_native import WIRE as OLLAMA
 from tests.support.openai_wire import completion, error_of, message_of, says, tool, tool_call
 from tests.support.provider import whole

@@ -7,14 +7,14 @@ from functools import partial
 from msgspec import Struct
 
 from adapters.request import AssistantMessage, CallOptions, ImagePart, Message, Part, TextPart, ToolMessage, UserMessage
-from agent.acting import ASK_USER, Actor, ToolEffects, arguments_of
-from agent.deciding import Decision, ask_model
-from agent.history import History
-from agent.planner import NO_MODEL, plan
+from agent.loop.acting import ASK_USER, Actor, ToolEffects, arguments_of
+from agent.loop.deciding import Decision, ask_model
+from agent.loop.guidance import Guidance
+from agent.loop.history import History
+from agent.loop.planner import NO_MODEL, plan
+from agent.loop.recovery import Failures
+from agent.loop.selector import select
 from agent.ports import Journal
-from agent.recovery import Failures
-from agent.selector import select
-from agent.skills.guidance import Guidance
 from agent.tools import Context, Failure, Tool, ToolError, tool
 from agent.trace import Ending, Outcome, Step
 

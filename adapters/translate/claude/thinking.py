@@ -2,7 +2,7 @@
 
 from adapters.profile import Profile
 from adapters.request import ChatRequest, Json
-from adapters.turns import Conversation
+from adapters.translate.turns import Conversation
 
 _SMALLEST_BUDGET = 1024
 _BUDGETS = {"minimal": 1024, "low": 2048, "medium": 8192, "high": 16384, "xhigh": 24576, "max": 31744}

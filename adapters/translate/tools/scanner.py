@@ -7,7 +7,7 @@ import regex
 from adapters.errors import ErrorCode, GatewayError
 from adapters.limited import LimitExceeded, run_limited
 from adapters.request import Tool, ToolCall
-from adapters.tools.forms import FENCE, JSON_START, MAX_GAP_CHARACTERS, TAGS, split_calls
+from adapters.translate.tools.forms import FENCE, JSON_START, MAX_GAP_CHARACTERS, TAGS, split_calls
 
 MAX_LEADING_SPACES = 64
 """This much white space before a call is held back with it."""

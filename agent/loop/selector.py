@@ -7,7 +7,7 @@ from dataclasses import replace
 from agent.tools import Tool
 from agent.tools.tool import FEW_TOOLS
 from agent.trace import Step
-from bridges.work.words import terms_of, words_of
+from bridges.text.words import terms_of, words_of
 
 _ADDRESS = re.compile(r"(https?)://\S+")
 # A match starts only where a run of such characters does, or a long word would be searched once for each hyphen.

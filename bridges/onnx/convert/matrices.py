@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from onnx import TensorProto
 
-from bridges.onnx.pull.graph import Graph
+from bridges.onnx.convert.graph import Graph
 
 BLOCK = 64
 _ZERO = 128

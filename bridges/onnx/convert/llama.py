@@ -10,10 +10,10 @@ import numpy as np
 from onnx import TensorProto, ValueInfoProto
 from onnx.helper import make_tensor_value_info
 
-from bridges.onnx.pull.checkpoint import Checkpoint
-from bridges.onnx.pull.config import Config, read_config
-from bridges.onnx.pull.graph import WEIGHTS_FILE, Graph
-from bridges.onnx.pull.matrices import BlockMatrix, Form, Matrix, fastest_form
+from bridges.onnx.convert.checkpoint import Checkpoint
+from bridges.onnx.convert.config import Config, read_config
+from bridges.onnx.convert.graph import WEIGHTS_FILE, Graph
+from bridges.onnx.convert.matrices import BlockMatrix, Form, Matrix, fastest_form
 from bridges.onnx.signature import FIRST_LOGITS, PADDING, PAST, PRESENT
 
 

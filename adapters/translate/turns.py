@@ -3,9 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, TypeAlias
 
-from adapters.calls import arguments_object, fit_call_id
 from adapters.errors import invalid_input
-from adapters.fit import cannot
 from adapters.request import (
     AssistantMessage,
     ChatRequest,
@@ -20,6 +18,8 @@ from adapters.request import (
     ToolMessage,
     UserMessage,
 )
+from adapters.translate.calls import arguments_object, fit_call_id
+from adapters.translate.fit import cannot
 
 _OPENING = TextPart("(The conversation begins.)")
 

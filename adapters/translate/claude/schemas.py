@@ -5,10 +5,10 @@ from typing import Any
 
 from anthropic import transform_schema
 
-from adapters.fit import cannot
 from adapters.profile import Profile
 from adapters.request import ChatRequest, Json, Tool
-from adapters.schemas import SchemaBudget, inline_references
+from adapters.translate.fit import cannot
+from adapters.translate.schemas import SchemaBudget, inline_references
 
 MAX_STRICT_NODES = 25_000
 """This is below the usual limit, since these schemas are rewritten several times for one request."""

@@ -3,8 +3,8 @@
 import re
 from typing import NamedTuple
 
-from adapters.fit import cannot
 from adapters.request import ChatRequest, ImagePart
+from adapters.translate.fit import cannot
 
 _DATA_URL = re.compile(r"data:([^;,]*+)[^,]*;base64,", re.IGNORECASE)
 

@@ -32,7 +32,7 @@ def json_problem(text: str, schema: Json, param: str) -> str | None:
 
 
 def _validate(text: str, schema: Json) -> str | None:
-    from adapters.tools.validation import find_problem  # The import is slow, and only the worker needs it.
+    from adapters.translate.tools.validation import find_problem  # The import is slow, and only the worker needs it.
 
     return find_problem(text, schema)
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import PurePosixPath
 
 from adapters.request import Json, ToolCall
-from agent.deciding import Decision
+from agent.loop.deciding import Decision
 from agent.trace import Step
 
 NO_MODEL = "none"

@@ -4,7 +4,6 @@ import json
 
 from msgspec.structs import replace
 
-from adapters.fit import cannot
 from adapters.request import (
     AssistantMessage,
     ChatRequest,
@@ -20,7 +19,8 @@ from adapters.request import (
     ToolMessage,
     UserMessage,
 )
-from adapters.schemas import inline_all
+from adapters.translate.fit import cannot
+from adapters.translate.schemas import inline_all
 
 _TAGGED = """To call a tool, write this and then stop. You will be given the result.
 <tool_call>{"name": "the tool's name", "arguments": {"a parameter": "its value"}}</tool_call>"""

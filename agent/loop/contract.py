@@ -15,7 +15,7 @@ from pydantic_core import to_json
 from adapters import jsontext
 from adapters.errors import GatewayError
 from adapters.request import Json
-from adapters.tools.check import json_problem
+from adapters.translate.tools.check import json_problem
 from agent.text import shortened
 from agent.tools import Context, Failure, Tool, ToolError
 from agent.trace import Approval, Outcome

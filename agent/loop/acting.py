@@ -12,9 +12,9 @@ from msgspec.structs import replace
 
 from adapters import jsontext
 from adapters.request import Json, ToolCall, ToolMessage
-from agent.contract import Contract
+from agent.loop.contract import Contract
+from agent.loop.recovery import Failures
 from agent.ports import Journal
-from agent.recovery import Failures
 from agent.tools import Context, Failure, Tool, ToolError
 from agent.trace import Approval, Outcome, Recovery, Step, Verdict
 

@@ -7,7 +7,7 @@ from msgspec import Struct
 from adapters import request as chat
 from adapters.errors import CONTEXT_LENGTH_EXCEEDED, GatewayError
 from adapters.events import ReasoningDelta, RefusalDelta
-from agent.history import History
+from agent.loop.history import History
 from agent.ports import Models
 from agent.tools import Tool
 

@@ -1,0 +1,1 @@
+"""Converts a model's published weights to an ONNX graph."""

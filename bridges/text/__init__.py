@@ -1,0 +1,1 @@
+"""Text handling that the server and the tools' processes share."""
