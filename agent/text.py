@@ -1,5 +1,7 @@
 """Text, cut to size."""
 
+import re
+
 _BREAKS = ("\n#", "\n\n", "\n", ". ", " ")
 
 
@@ -25,3 +27,12 @@ def in_pieces(text: str, size: int) -> list[str]:
         pieces.append(text[start:end])
         start = end
     return [*pieces, text[start:]] if text else []
+
+
+URL_PATTERN = re.compile(r"(https?)://\S+")
+# A match starts only where a run of such characters does, or a long word would be searched once for each hyphen.
+FILE_NAME_PATTERN = re.compile(r"(?<![\w./-])[./-]*+(?P<name>[\w./-]*\w(?P<suffix>\.[A-Za-z]\w{0,6}))\b")
+
+
+def suffixes_in(text: str) -> set[str]:
+    return {found["suffix"].lower() for found in FILE_NAME_PATTERN.finditer(URL_PATTERN.sub(" ", text))}

@@ -4,14 +4,12 @@ import re
 from collections.abc import Collection
 from dataclasses import replace
 
+from agent.text import FILE_NAME_PATTERN, URL_PATTERN, suffixes_in
 from agent.tools import Tool
 from agent.tools.tool import FEW_TOOLS
 from agent.trace import Step
 from bridges.text.words import terms_of, words_of
 
-_ADDRESS = re.compile(r"(https?)://\S+")
-# A match starts only where a run of such characters does, or a long word would be searched once for each hyphen.
-_FILE_NAME = re.compile(r"(?<![\w./-])[./-]*+(?P<name>[\w./-]*\w(?P<suffix>\.[A-Za-z]\w{0,6}))\b")
 _PLAIN_PATH = re.compile(r"\w[\w./-]*[,;:?!]?")
 _VAGUE = {"file", "text", "get", "data"}
 _TEXT_FORMS = {"json", "yaml", "toml", "readme"}
@@ -19,15 +17,11 @@ _GENERAL = ("list_files", "search_files", "read_code_file")
 """Offered when nothing else fits."""
 
 
-def suffixes_in(text: str) -> set[str]:
-    return {found["suffix"].lower() for found in _FILE_NAME.finditer(_ADDRESS.sub(" ", text))}
-
-
 def select(tools: list[Tool], request: str, steps: list[Step], most: int, favoured: Collection[str] = ()) -> list[Tool]:
     """In the order of `tools`, so that the prompt changes as little as it can. Few are offered only if they fit."""
     if len(tools) <= most and most > FEW_TOOLS:
         return tools
-    suffixes, prose = suffixes_in(request), _FILE_NAME.sub(" ", _ADDRESS.sub(r"\1", request))
+    suffixes, prose = suffixes_in(request), FILE_NAME_PATTERN.sub(" ", URL_PATTERN.sub(r"\1", request))
     wanted, last = terms_of(prose) - _VAGUE, next((step for step in reversed(steps) if step.tool), None)
     advice = last.verdict.suggested_fix if last and last.verdict else ""
     # A file that the task names, or that a listing or a search has shown, is there to be read.
@@ -62,8 +56,8 @@ def select(tools: list[Tool], request: str, steps: list[Step], most: int, favour
     named |= {word + ending for word in words_of(prose) for ending in ("", "s")}
     named |= {"path"} if suffixes or "/" in prose or wanted & {"folder", "directory"} else set()
     offered = [tool.without(set(tool.rare) - named) for tool in tools if tool.name in fitting]
-    files = [found["name"] for found in _FILE_NAME.finditer(_ADDRESS.sub(" ", request))]
-    is_plain = all(_PLAIN_PATH.fullmatch(word) for word in request.split() if _FILE_NAME.search(word))
+    files = [found["name"] for found in FILE_NAME_PATTERN.finditer(URL_PATTERN.sub(" ", request))]
+    is_plain = all(_PLAIN_PATH.fullmatch(word) for word in request.split() if FILE_NAME_PATTERN.search(word))
     return [_for_files(tool, files) for tool in offered] if files and is_plain and not last else offered
 
 

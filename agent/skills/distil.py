@@ -8,9 +8,9 @@ import re
 from collections.abc import Iterable, Mapping
 from itertools import groupby
 
-from agent.loop.selector import suffixes_in
 from agent.skills.format import SkillFile
 from agent.skills.records import Decision, Experience, Skill
+from agent.text import suffixes_in
 from agent.tools import Tool
 from agent.trace import Step
 from bridges.text.words import COMMON, terms_of, words_of

@@ -10,7 +10,9 @@ from starlette.types import Receive, Scope, Send
 from adapters import jsontext
 from adapters.errors import GatewayError
 from gateway.api.interruption import Interruptible
-from gateway.api.replies import STREAM_HEADERS, error_body, on_one_line, send_piece
+from gateway.api.replies import STREAM_HEADERS, send_piece
+from gateway.dialects.errors import error_body
+from gateway.dialects.framing import on_one_line
 from gateway.jobs.records import ENDED, WAITING, JobEvent
 from gateway.service.background import AgentHost
 

@@ -11,17 +11,9 @@ from starlette.types import Scope, Send
 from adapters import jsontext
 from adapters.errors import GatewayError
 from adapters.events import Start
-from adapters.request import Json
+from gateway.dialects.errors import anthropic_error_body, error_body
 
 MESSAGES_PATH = "/v1/messages"
-_ANTHROPIC_TYPES = {
-    401: "authentication_error",
-    403: "permission_error",
-    404: "not_found_error",
-    413: "request_too_large",
-    429: "rate_limit_error",
-    504: "timeout_error",
-}
 _MAX_HEADER = 2048
 STREAM_HEADERS = [
     (b"content-type", b"text/event-stream; charset=utf-8"),
@@ -30,30 +22,11 @@ STREAM_HEADERS = [
 ]
 INERT_HEADERS = {"content-security-policy": "sandbox; default-src 'none'", "x-content-type-options": "nosniff"}
 """For a file with a user's or a model's text in it. A browser runs no script in it."""
-# JSON may hold these raw, but clients that read with `iter_lines()` would split an event at them.
-_LINE_SEPARATORS = [(chr(code).encode(), b"\\u%04x" % code) for code in (0x85, 0x2028, 0x2029)]
 
 
 class JsonResponse(JSONResponse):
     def render(self, content: Any) -> bytes:
         return jsontext.encode(content)
-
-
-def error_body(error: GatewayError) -> Json:
-    return {
-        "error": {
-            "message": error.message,
-            "type": error.type,
-            "param": error.param,
-            "code": error.code.value,
-            "retryable": error.retryable,
-        }
-    }
-
-
-def anthropic_error_body(error: GatewayError) -> Json:
-    kind = _ANTHROPIC_TYPES.get(error.status, "api_error" if error.status >= 500 else "invalid_request_error")
-    return {"type": "error", "error": error_body(error)["error"] | {"type": kind}}
 
 
 def error_response(error: GatewayError, scope: Scope) -> JsonResponse:
@@ -89,10 +62,3 @@ def _header_text(text: str) -> bytes:
 async def send_piece(data: bytes, send: Send, *, last: bool) -> None:
     """The wait for a client that does not read is bounded by `gateway.server.connections`, which closes its connection."""
     await send({"type": "http.response.body", "body": data, "more_body": not last})
-
-
-def on_one_line(data: bytes) -> bytes:
-    if not data.isascii():
-        for separator, escaped in _LINE_SEPARATORS:
-            data = data.replace(separator, escaped)
-    return data

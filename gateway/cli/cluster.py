@@ -4,10 +4,10 @@ import typer
 
 from gateway.cli.options import AllowRemote, AsJson, Config, EnvFile, NoPull, Workspace, settings_from
 from gateway.cli.printing import print_json
-from gateway.cli.serve import started
 from gateway.config.files import ConfigError
 from gateway.config.settings import Settings
 from gateway.server import run as server
+from gateway.server.run import started
 
 
 def worker(

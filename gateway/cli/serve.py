@@ -4,11 +4,9 @@ from typing import Annotated
 import typer
 
 from gateway.cli.options import AllowRemote, Config, EnvFile, NoPull, Workspace, given_flags, settings_from
-from gateway.config.logs import configure_logging
-from gateway.config.settings import Settings
 from gateway.server import run as server
+from gateway.server.run import started
 from gateway.server.workers.pool import Origins
-from gateway.service import Service
 
 
 def serve(
@@ -47,10 +45,3 @@ def serve(
     )
     origins = Origins(flags, str(config or ""), str(env_file or ""), dict(os.environ))
     server.run(server.serve(started(settings_from(config, env_file, **flags)), origins))
-
-
-def started(settings: Settings) -> Service:
-    service = Service(settings)
-    service.withdraw_keys()
-    configure_logging(service.redact, as_json=settings.log.format == "json")
-    return service

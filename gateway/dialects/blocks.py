@@ -21,7 +21,7 @@ from adapters.events import (
 )
 from adapters.request import Json, Sealed
 from adapters.translate.claude.blocks import PROTOCOL as CLAUDE
-from gateway.api.replies import on_one_line
+from gateway.dialects.framing import on_one_line
 
 Kind: TypeAlias = Literal["text", "refusal", "reasoning", "redacted", "call"]
 

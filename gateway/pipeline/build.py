@@ -10,7 +10,7 @@ from gateway.config.redaction import Redactor
 from gateway.pipeline.cache import Cached, ResponseCache
 from gateway.pipeline.concurrency import Limited
 from gateway.pipeline.failover import Failover
-from gateway.pipeline.gate import Gate, Gated, GatedEndpoint
+from gateway.pipeline.gate import Gated, GatedEndpoint
 from gateway.pipeline.meter import Metered
 from gateway.pipeline.normalize import Conformed
 from gateway.pipeline.prompt_tools import Prompted
@@ -18,6 +18,7 @@ from gateway.pipeline.reasoning import Remembering
 from gateway.pipeline.repair_tools import Repaired
 from gateway.pipeline.retry import Retried
 from gateway.pipeline.timeout import WithDeadlines
+from gateway.providers.gate import Gate
 from gateway.providers.health import Health
 from gateway.providers.provider import Provider
 from gateway.storage.kv.expiring import ExpiringStore

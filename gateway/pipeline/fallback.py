@@ -10,8 +10,8 @@ from adapters.errors import ErrorCode, GatewayError
 from adapters.kinds import Request
 from adapters.request import ChatRequest
 from gateway.config.suggest import did_you_mean
-from gateway.pipeline.gate import Refused
 from gateway.pipeline.relay import Begun, begin, relay
+from gateway.providers.gate import Refused
 from gateway.providers.health import Health
 from gateway.providers.listing import Listing
 from gateway.providers.names import Names, Target

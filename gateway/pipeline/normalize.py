@@ -3,33 +3,27 @@
 import logging
 import random
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import aclosing
 from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from adapters import delivery
 from adapters.base import Backend, Events
-from adapters.errors import ErrorCode, GatewayError, classify_error, invalid_input
 from adapters.events import Event, Extra, Finish, Start, TextDelta, ToolCallDelta, ToolCallStart
-from adapters.kinds import METHODS, EmbeddingRequest, ImageRequest, Request, TranscriptionRequest
+from adapters.kinds import Request
 from adapters.request import ChatRequest, Sealed
 from adapters.translate.calls import new_call_id
 from adapters.translate.fit import fit_to_profile, foreign_fields
 from adapters.transport.failures import cut_short
 from gateway.accounts.usage.record import ticket_of
 from gateway.config.redaction import Redactor
+from gateway.providers.backend import ask, fit_to_show
 from gateway.providers.provider import Provider
 
 log = logging.getLogger(__name__)
 
 _MENDED = (ToolCallStart, ToolCallDelta, Finish)
-_LACKING = {
-    EmbeddingRequest: "Hobgate has no embeddings for this provider. Use local:minilm, or another.",
-    TranscriptionRequest: "Hobgate has no transcription for this provider. Use local:whisper-tiny, or another.",
-    ImageRequest: "Hobgate has no images for this provider. Use one that speaks OpenAI's Images.",
-}
 
 
 @dataclass(frozen=True)
@@ -97,29 +91,6 @@ class Conformed:
 def _note_departure(request: Request, prefix: str) -> None:
     if (ticket := ticket_of(request)) and prefix not in ticket.sent_to:
         ticket.sent_to += (prefix,)
-
-
-def ask(backend: Backend, request: Request) -> Events:
-    delivery.mark_sent()
-    if isinstance(request, ChatRequest):
-        return backend.chat(request)
-    method: Callable[[Request], Events] | None = getattr(backend, METHODS[type(request)], None)
-    if not method:
-        raise invalid_input(_LACKING[type(request)], "model")
-    return method(request)
-
-
-def fit_to_show(error: Exception, redact: Redactor) -> GatewayError:
-    """Any failure of a backend as a `GatewayError` with no key in it."""
-    if isinstance(error, GatewayError):
-        shown = error.reworded(redact(error.message))
-        shown.param = error.param and redact(error.param)
-        return shown
-    code = classify_error(error).code
-    log.error("A backend raised an unexpected error", exc_info=error)
-    if not code.retryable:
-        code = ErrorCode.INTERNAL_ERROR
-    return GatewayError(code, f"The adapter failed with {type(error).__name__}. The server's log has the details.")
 
 
 class _Calls:

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from adapters.base import Adapter, Events
 from adapters.kinds import Request
 from gateway.accounts.keys.keyring import Keyring
-from gateway.pipeline.gate import GateClosed, refusal_for
+from gateway.pipeline.gate import refusal_for
 from gateway.pipeline.recording.replayer import Replayer
+from gateway.providers.gate import GateClosed
 from gateway.providers.listing import Listing
 from gateway.providers.names import Names
 

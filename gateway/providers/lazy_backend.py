@@ -9,7 +9,7 @@ from adapters import delivery
 from adapters.base import Backend, Events
 from adapters.kinds import Request
 from adapters.request import ChatRequest
-from gateway.pipeline.normalize import ask
+from gateway.providers.backend import ask
 from gateway.providers.plugins import Plugins
 from gateway.providers.provider import Provider
 from gateway.providers.reports import OllamaReport

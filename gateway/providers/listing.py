@@ -10,8 +10,8 @@ from adapters.base import Backend
 from adapters.errors import ErrorCode, GatewayError
 from gateway.config.redaction import Redactor
 from gateway.config.suggest import did_you_mean
-from gateway.pipeline.gate import Gate, GateClosed
-from gateway.pipeline.normalize import fit_to_show
+from gateway.providers.backend import fit_to_show
+from gateway.providers.gate import Gate, GateClosed
 from gateway.providers.names import Names, Target
 from gateway.providers.provider import Provider
 

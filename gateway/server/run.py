@@ -17,6 +17,8 @@ from typing import Any, TypeVar
 
 from bridges.network.locality import is_loopback
 from gateway.config.files import ConfigError
+from gateway.config.logs import configure_logging
+from gateway.config.settings import Settings
 from gateway.server import memory
 from gateway.server.http import HttpServer, address_of, allow_many_connections, listen
 from gateway.server.workers.pool import Origins, keep_running
@@ -123,3 +125,10 @@ async def serving_privately(service: Service, api_key: str, *, pull: bool) -> As
             yield address_of(listener)
         finally:
             await server.shutdown([listener])
+
+
+def started(settings: Settings) -> Service:
+    service = Service(settings)
+    service.withdraw_keys()
+    configure_logging(service.redact, as_json=settings.log.format == "json")
+    return service

@@ -28,12 +28,12 @@ from gateway.pipeline.build import Shared, assemble
 from gateway.pipeline.cache import ResponseCache
 from gateway.pipeline.concurrency import Limited
 from gateway.pipeline.fallback import Fallbacks
-from gateway.pipeline.gate import Gate
 from gateway.pipeline.recording.index import Shelf
 from gateway.pipeline.recording.normalizer import Canonical
 from gateway.pipeline.recording.recorder import Recorder
 from gateway.pipeline.recording.replayer import Replayer
 from gateway.pipeline.router import Router
+from gateway.providers.gate import Gate
 from gateway.providers.health import Health
 from gateway.providers.lazy_backend import Connection
 from gateway.providers.listing import Listing

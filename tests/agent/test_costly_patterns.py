@@ -2,7 +2,7 @@
 
 import pytest
 
-from agent.loop.selector import suffixes_in
+from agent.text import suffixes_in
 
 pytestmark = pytest.mark.timeout(60)
 

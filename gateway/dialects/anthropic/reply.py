@@ -6,8 +6,8 @@ from adapters.anthropic import PROTOCOL
 from adapters.errors import GatewayError
 from adapters.events import TokenLogprob
 from adapters.request import Json
-from gateway.api.replies import anthropic_error_body
 from gateway.dialects.blocks import Block, BlockWriter
+from gateway.dialects.errors import anthropic_error_body
 
 _STOP_REASONS = {"length": "max_tokens", "tool_calls": "tool_use", "content_filter": "refusal"}
 _DELTAS = {

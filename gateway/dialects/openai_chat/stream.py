@@ -20,7 +20,8 @@ from adapters.events import (
 from adapters.openai.writer import write_tool_call
 from adapters.reply import Reply
 from adapters.request import Json, Sealed, ToolCall
-from gateway.api.replies import error_body, on_one_line
+from gateway.dialects.errors import error_body
+from gateway.dialects.framing import on_one_line
 from gateway.dialects.openai_chat.reply import DIALECT, write_logprobs, write_reply, write_usage
 
 

@@ -6,8 +6,8 @@ from itertools import count
 from adapters.errors import ErrorCode, GatewayError
 from adapters.events import Candidate, TokenLogprob
 from adapters.request import Json
-from gateway.api.replies import error_body
 from gateway.dialects.blocks import Block, BlockWriter
+from gateway.dialects.errors import error_body
 from gateway.dialects.openai_responses.items import CUSTOM_ARGUMENT
 from gateway.dialects.openai_responses.store import item_id, new_response_id
 

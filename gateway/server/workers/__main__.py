@@ -9,9 +9,9 @@ from pathlib import Path
 
 import msgspec
 
-from gateway.cli.serve import started
 from gateway.config.settings import load_settings
 from gateway.server import run as server
+from gateway.server.run import started
 from gateway.server.workers.pool import Orders
 
 

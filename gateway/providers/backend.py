@@ -1,0 +1,41 @@
+"""Calls a backend, and turns its failures into errors that a client may see."""
+
+import logging
+from collections.abc import Callable
+
+from adapters import delivery
+from adapters.base import Backend, Events
+from adapters.errors import ErrorCode, GatewayError, classify_error, invalid_input
+from adapters.kinds import METHODS, EmbeddingRequest, ImageRequest, Request, TranscriptionRequest
+from adapters.request import ChatRequest
+from gateway.config.redaction import Redactor
+
+log = logging.getLogger(__name__)
+_LACKING = {
+    EmbeddingRequest: "Hobgate has no embeddings for this provider. Use local:minilm, or another.",
+    TranscriptionRequest: "Hobgate has no transcription for this provider. Use local:whisper-tiny, or another.",
+    ImageRequest: "Hobgate has no images for this provider. Use one that speaks OpenAI's Images.",
+}
+
+
+def ask(backend: Backend, request: Request) -> Events:
+    delivery.mark_sent()
+    if isinstance(request, ChatRequest):
+        return backend.chat(request)
+    method: Callable[[Request], Events] | None = getattr(backend, METHODS[type(request)], None)
+    if not method:
+        raise invalid_input(_LACKING[type(request)], "model")
+    return method(request)
+
+
+def fit_to_show(error: Exception, redact: Redactor) -> GatewayError:
+    """Any failure of a backend as a `GatewayError` with no key in it."""
+    if isinstance(error, GatewayError):
+        shown = error.reworded(redact(error.message))
+        shown.param = error.param and redact(error.param)
+        return shown
+    code = classify_error(error).code
+    log.error("A backend raised an unexpected error", exc_info=error)
+    if not code.retryable:
+        code = ErrorCode.INTERNAL_ERROR
+    return GatewayError(code, f"The adapter failed with {type(error).__name__}. The server's log has the details.")
