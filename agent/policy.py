@@ -27,7 +27,7 @@ _SECRET_NAMES = (
     *(".npmrc", ".pypirc", ".git-credentials", ".pgpass", "credentials.json", "credentials.toml"),
 )
 _PUBLIC_ENDINGS = (".example", ".sample", ".template", ".pub")
-NOT_THE_USERS = {".git", ".hg", ".svn", ".venv", "venv", "node_modules", "__pycache__", ".tox", ".mypy_cache"}
+GENERATED_FOLDERS = {".git", ".hg", ".svn", ".venv", "venv", "node_modules", "__pycache__", ".tox", ".mypy_cache"}
 """Folders that programs fill. Listings and searches leave them out."""
 ARTIFACT = "artifact:"
 _MOST_ENTRIES = 200_000
@@ -126,6 +126,6 @@ def _entries(root: Path, protected: set[str]) -> Iterator[os.DirEntry[str]]:
             continue
         for entry in entries:
             yield entry
-            is_closed = entry.name in NOT_THE_USERS or _is_secret_name(entry.name) or entry.path in protected
+            is_closed = entry.name in GENERATED_FOLDERS or _is_secret_name(entry.name) or entry.path in protected
             if entry.is_dir(follow_symlinks=False) and not is_closed:
                 folders.append(entry.path)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from adapters.limited import LimitExceeded, run_limited_blocking
 from agent.ignore_rules import Rules, find_ignored
-from agent.policy import NOT_THE_USERS, Policy
+from agent.policy import GENERATED_FOLDERS, Policy
 from agent.trace import Failure, ToolError
 from bridges.text.decoding import decode_text
 
@@ -29,7 +29,7 @@ def project_files(policy: Policy, root: Path) -> Iterator[Path]:
         try:
             if path.is_file():
                 yield path
-            elif path == root or path.name not in NOT_THE_USERS:
+            elif path == root or path.name not in GENERATED_FOLDERS:
                 inner = rules + _read_rules(path)
                 entries = [path / name for name in sorted(os.listdir(path), reverse=True)]  # noqa: PTH208
                 waiting += [(entry, inner) for entry in _without_ignored(entries, inner)]

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from gateway.providers.built_in import ROWS
 from gateway.providers.plugins import Plugins
-from gateway.providers.row import Row
+from gateway.providers.row import ProviderRow
 
 PAGE = Path(__file__).with_name("providers.md")
 _TABLE = re.compile(r"(?<=<!-- rows -->\n).*(?=<!-- /rows -->)", re.DOTALL)
@@ -18,7 +18,7 @@ def updated_page() -> str:
     return _TABLE.sub("\n".join(lines) + "\n", PAGE.read_text("utf-8"))
 
 
-def _line(prefix: str, row: Row) -> str:
+def _line(prefix: str, row: ProviderRow) -> str:
     names = _codes(*(f"{name}:" for name in (prefix, *row.also)))
     if row.bare_names:
         names += f"; bare {_codes(*row.bare_names)}"

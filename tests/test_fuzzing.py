@@ -15,7 +15,7 @@ from adapters.errors import GatewayError
 from adapters.request import Tool
 from adapters.translate.tools.forms import TAGS
 from adapters.translate.tools.scanner import Scanner
-from adapters.transport.connection import Broken, Connection
+from adapters.transport.connection import Connection, ProtocolError
 from adapters.transport.framing import ServerSentEvents
 from adapters.transport.http import read_body
 from bridges.protocol import Reply
@@ -94,7 +94,7 @@ def test_any_reply_is_a_body_or_a_broken_connection(head, lines):
             await asyncio.sleep(0)
             connection.data_received(line + b"\r\n")
         connection.connection_lost(None)
-        with suppress(Broken):
+        with suppress(ProtocolError):
             await asyncio.wait_for(asking, 5)
             assert len(await asyncio.wait_for(read_body(connection), 5)) <= sum(len(line) + 2 for line in lines)
         assert not connection.release()

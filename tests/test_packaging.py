@@ -16,7 +16,7 @@ from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
-from gateway.providers.row import Row
+from gateway.providers.row import ProviderRow
 from tests.support.gateway import NOWHERE, environment, run_command
 from tests.support.needs import ROOT
 from tests.support.sdk import complete
@@ -27,7 +27,7 @@ def read(name):
 
 
 PROJECT = tomllib.loads(read("pyproject.toml"))
-ROWS = msgspec.toml.decode(read("gateway/providers/rows.toml"), type=dict[str, Row]).values()
+ROWS = msgspec.toml.decode(read("gateway/providers/rows.toml"), type=dict[str, ProviderRow]).values()
 PINS = [Requirement(line) for line in read("constraints.txt").splitlines() if not line.startswith("#")]
 SERVICE = yaml.safe_load(read("compose.yaml"))["services"]["hobgate"]
 

@@ -12,7 +12,7 @@ from adapters.anthropic.writer import write_request
 from adapters.base import Endpoint, Events
 from adapters.events import Start
 from adapters.request import ChatRequest
-from adapters.transport.failures import cut_short, rate_limits
+from adapters.transport.failures import rate_limits, truncated_reply
 from adapters.transport.pages import every_page
 from adapters.transport.sdk import SdkClient, get, post
 
@@ -41,7 +41,7 @@ class AnthropicAdapter:
                             await response.drain()
                             break
         if not reader.reason:
-            raise cut_short()
+            raise truncated_reply()
         for event in reader.end():
             yield event
 

@@ -10,7 +10,7 @@ from adapters.counts import token_count, usage_fields
 from adapters.events import Event, Extra, Finish, FinishReason, Start, Usage
 from adapters.request import Json
 from adapters.translate.claude.blocks import Blocks
-from adapters.transport.failures import gave_up, reported_failure
+from adapters.transport.failures import aborted_reply, reported_failure
 
 _FINISH_REASONS: dict[str, FinishReason] = {
     "max_tokens": "length",
@@ -56,7 +56,7 @@ class MessageReader:
 
     def end(self) -> Iterator[Event]:
         if self.reason == "schema_enforcement_failed":
-            raise gave_up(self.reason)
+            raise aborted_reply(self.reason)
         yield from self._blocks.end()
         if self.reason in ("stop_sequence", "pause_turn", "model_context_window_exceeded"):
             yield Extra(PROTOCOL, "reply", {"stop_reason": self.reason, "stop_sequence": self._stop_sequence})

@@ -13,7 +13,7 @@ from adapters.translate.claude.schemas import (
     unenforced,
 )
 from adapters.translate.claude.thinking import thinking_fields
-from adapters.translate.fit import cannot, dropped_fields, refuse_alternatives, refuse_untranslatable
+from adapters.translate.fit import dropped_fields, refuse_alternatives, refuse_untranslatable, unsupported
 from adapters.translate.images import inline_image
 from adapters.translate.turns import Call, Conversation, Item, Result
 
@@ -94,7 +94,9 @@ def _image_source(part: ImagePart, request: ChatRequest) -> Json:
         return {"type": "url", "url": part.url}
     image = inline_image(part, request)
     if image.media_type not in _IMAGE_TYPES:
-        raise cannot(request, f"an image of type '{image.media_type[:50]}', only JPEG, PNG, GIF or WebP", "messages")
+        raise unsupported(
+            request, f"an image of type '{image.media_type[:50]}', only JPEG, PNG, GIF or WebP", "messages"
+        )
     return {"type": "base64", "media_type": image.media_type, "data": image.base64}
 
 

@@ -5,7 +5,7 @@ import struct
 from botocore.eventstream import EventStreamBuffer, ParserError
 
 from adapters import jsontext
-from adapters.transport.failures import cut_short, reported_failure
+from adapters.transport.failures import reported_failure, truncated_reply
 from adapters.transport.framing import MAX_REPLY_BYTES, reply_too_large
 
 _STATUS_OF = {"validationexception": 400, "throttlingexception": 429, "modeltimeoutexception": 408}
@@ -34,7 +34,7 @@ class EventStream:
 
     def end(self) -> list[bytes]:
         if self._size_read < self._size:
-            raise cut_short()
+            raise truncated_reply()
         return []
 
 

@@ -7,7 +7,7 @@ from adapters.counts import token_count, usage_fields
 from adapters.events import Event, Finish, FinishReason, Usage
 from adapters.request import Json
 from adapters.translate.claude.blocks import Blocks
-from adapters.transport.failures import cut_short, gave_up
+from adapters.transport.failures import aborted_reply, truncated_reply
 
 _FINISH_REASONS: dict[str, FinishReason] = {
     "max_tokens": "length",
@@ -47,9 +47,9 @@ class ConverseReader:
 
     def end(self) -> Iterator[Event]:
         if not self._reason:
-            raise cut_short()
+            raise truncated_reply()
         if self._reason.startswith("malformed"):
-            raise gave_up(self._reason)
+            raise aborted_reply(self._reason)
         yield from self._blocks.end()
         yield Finish(_FINISH_REASONS.get(self._reason, "stop"))
         if usage := usage_fields(self._usage):

@@ -16,7 +16,7 @@ from adapters.translate.claude.schemas import (
     unenforced,
 )
 from adapters.translate.claude.thinking import thinking_fields
-from adapters.translate.fit import cannot, dropped_fields, refuse_alternatives, refuse_untranslatable
+from adapters.translate.fit import dropped_fields, refuse_alternatives, refuse_untranslatable, unsupported
 from adapters.translate.images import inline_image
 from adapters.translate.turns import Call, Conversation, Item, Result
 
@@ -85,10 +85,10 @@ def _block(item: Item, request: ChatRequest) -> Json:
             image = inline_image(item, request)
             if image.media_type not in _IMAGE_FORMATS:
                 what = f"an image of type '{image.media_type[:50]}', only JPEG, PNG, GIF or WebP"
-                raise cannot(request, what, "messages")
+                raise unsupported(request, what, "messages")
             return {"image": {"format": _IMAGE_FORMATS[image.media_type], "source": {"bytes": image.base64}}}
         case OpaquePart():
-            raise cannot(request, f"content of type '{item.kind}'", "messages")
+            raise unsupported(request, f"content of type '{item.kind}'", "messages")
         case Call():
             return {"toolUse": {"toolUseId": item.id, "name": item.name, "input": item.arguments}}
         case Result():

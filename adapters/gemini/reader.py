@@ -24,7 +24,7 @@ from adapters.gemini import PROTOCOL
 from adapters.request import Json, Sealed
 from adapters.translate.calls import new_call_id
 from adapters.translate.logprobs import read_logprobs
-from adapters.transport.failures import cut_short, gave_up, reported_failure
+from adapters.transport.failures import aborted_reply, reported_failure, truncated_reply
 
 _FILTERED = ("SAFETY", "RECITATION", "BLOCKLIST", "PROHIBITED", "SPII", "LANGUAGE", "ARMOR", "ESCALATION", "PUP_")
 _FAILED = ("MALFORMED", "UNEXPECTED_TOOL_CALL", "MISSING_THOUGHT_SIGNATURE", "TOO_MANY_TOOL_CALLS")
@@ -64,7 +64,7 @@ class CandidateReader:
 
     def end(self) -> Iterator[Event]:
         if not self._reasons or not all(self._reasons.values()):
-            raise cut_short()
+            raise truncated_reply()
         for choice, reason in self._reasons.items():
             yield Finish(reason or "stop", choice)
         if usage := self._usage:
@@ -97,7 +97,7 @@ def _finish_reason(candidate: Json) -> FinishReason | None:
     if not reason or reason == "FINISH_REASON_UNSPECIFIED":
         return None
     if any(word in reason for word in _FAILED):
-        raise gave_up(reason)
+        raise aborted_reply(reason)
     if any(word in reason for word in _FILTERED):
         return "content_filter"
     return "length" if reason == "MAX_TOKENS" else "stop"

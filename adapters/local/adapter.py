@@ -12,7 +12,7 @@ from adapters.events import Finish, Start, Vectors
 from adapters.kinds import EmbeddingRequest, TranscriptionRequest
 from adapters.local.catalog import DEFAULT_MODEL
 from adapters.local.grammars import refuse_costly_grammars
-from adapters.local.library import Library, require_runtime
+from adapters.local.library import LocalModels, require_runtime
 from adapters.local.model import LocalModel, ModelStatus
 from adapters.request import ChatRequest
 from adapters.translate.fit import dropped_fields
@@ -23,7 +23,7 @@ _EXAMPLES = {"chat": DEFAULT_MODEL, "embedding": "minilm", "speech": "whisper-ti
 
 class LocalAdapter:
     def __init__(self, endpoint: Endpoint) -> None:
-        self.library = Library(endpoint.variables)
+        self.library = LocalModels(endpoint.variables)
         self._profile = endpoint.profile
 
     def prepare(self, pull: bool) -> None:

@@ -30,7 +30,7 @@ def require_runtime() -> None:
         raise GatewayError(ErrorCode.UNAVAILABLE_MODEL, reason)
 
 
-class Library:
+class LocalModels:
     def __init__(self, variables: Mapping[str, str]) -> None:
         self._variables = variables
         self._settings = read_settings(variables)

@@ -20,7 +20,7 @@ from adapters.ollama.names import is_cloud_name
 from adapters.ollama.writer import write_request
 from adapters.request import ChatRequest, Json
 from adapters.translate.logprobs import read_logprobs
-from adapters.transport.failures import cut_short, rate_limits, reported_failure
+from adapters.transport.failures import rate_limits, reported_failure, truncated_reply
 from adapters.transport.framing import Lines
 from adapters.transport.http import HttpClient, Response, drain, read_frames, read_json
 
@@ -43,7 +43,7 @@ class OllamaAdapter:
                     if document.get("done"):
                         await drain(response)
                         return
-        raise cut_short()
+        raise truncated_reply()
 
     async def embed(self, request: EmbeddingRequest) -> Events:
         fields = {"model": request.model, "input": request.texts, "dimensions": request.dimensions, "truncate": False}

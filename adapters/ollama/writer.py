@@ -16,7 +16,7 @@ from adapters.request import (
     UserMessage,
 )
 from adapters.translate.calls import arguments_object
-from adapters.translate.fit import cannot, dropped_fields, refuse_untranslatable
+from adapters.translate.fit import dropped_fields, refuse_untranslatable, unsupported
 from adapters.translate.images import inline_image
 from adapters.translate.schemas import SchemaBudget, inline_references
 
@@ -33,7 +33,7 @@ def write_request(request: ChatRequest, profile: Profile) -> tuple[Json, list[st
     """The body, and the names of the parameters that were left out of it."""
     refuse_untranslatable(request)
     if request.n > 1:
-        raise cannot(request, "`n` above 1", "n")
+        raise unsupported(request, "`n` above 1", "n")
     wanted = request.response_format
     fields = {
         "model": request.model,

@@ -14,7 +14,7 @@ from adapters.openai import media
 from adapters.openai.reader import ReplyReader
 from adapters.openai.writer import write_request
 from adapters.request import ChatRequest, Json
-from adapters.transport.failures import cut_short, rate_limits
+from adapters.transport.failures import rate_limits, truncated_reply
 from adapters.transport.framing import ServerSentEvents
 from adapters.transport.http import HttpClient, drain, read_frames, read_json
 
@@ -47,7 +47,7 @@ class OpenAIAdapter:
                             yield event
                     else:
                         if not reader.finished:
-                            raise cut_short()
+                            raise truncated_reply()
         for event in reader.end():
             yield event
 

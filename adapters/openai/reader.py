@@ -20,7 +20,7 @@ from adapters.openai.sealed import PROTOCOL, sealed_in
 from adapters.openai.tool_calls import ToolCallReader
 from adapters.request import Json, Sealed
 from adapters.translate.logprobs import read_logprobs
-from adapters.transport.failures import cut_short, gave_up, reported_failure
+from adapters.transport.failures import aborted_reply, reported_failure, truncated_reply
 
 # `obfuscation` is padding that hides a chunk's length on the network.
 _REPLY_FIELDS = {"id", "object", "created", "model", "choices", "usage", "obfuscation", "error"}
@@ -69,7 +69,7 @@ class ReplyReader:
 
     def end(self) -> Iterator[Event]:
         if not any(state.reason or state.has_output for state in self._choices.values()):
-            raise cut_short()
+            raise truncated_reply()
         for index, state in self._choices.items():
             if state.calls:
                 state.calls.end()
@@ -133,7 +133,7 @@ def _finish_reason(reason: str, choice: Json) -> FinishReason:
     if choice.get("error"):
         raise reported_failure(choice)
     if reason in _FAILED_FINISHES:
-        raise gave_up(reason)
+        raise aborted_reply(reason)
     return _FINISH_REASONS.get(reason.lower(), "stop")
 
 

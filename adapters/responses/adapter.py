@@ -10,7 +10,7 @@ from adapters.events import Start
 from adapters.request import ChatRequest
 from adapters.responses.reader import ResponseReader
 from adapters.responses.writer import write_request
-from adapters.transport.failures import cut_short, rate_limits
+from adapters.transport.failures import rate_limits, truncated_reply
 from adapters.transport.sdk import SdkClient, get, post
 
 
@@ -37,7 +37,7 @@ class ResponsesAdapter:
                     if reader.ended:
                         await response.drain()
                         return
-        raise cut_short()
+        raise truncated_reply()
 
     async def list_models(self) -> list[str]:
         async with self._client.open(get("/models")) as response:

@@ -20,7 +20,7 @@ from adapters.events import (
 from adapters.request import Json, Sealed
 from adapters.responses import PROTOCOL
 from adapters.translate.logprobs import read_logprobs
-from adapters.transport.failures import gave_up, reported_failure
+from adapters.transport.failures import aborted_reply, reported_failure
 
 
 class ResponseReader:
@@ -42,7 +42,7 @@ class ResponseReader:
             raise reported_failure(response)
         status = response.get("status") or "completed"
         if status not in ("completed", "incomplete"):
-            raise gave_up(status)
+            raise aborted_reply(status)
         output = response["output"] if self._start else response.get("output")
         yield from self._open(response)
         if not self._done:

@@ -23,7 +23,7 @@ from adapters.request import (
 )
 from adapters.responses import PROTOCOL
 from adapters.translate.calls import fit_call_id
-from adapters.translate.fit import LABELS, cannot, dropped_fields, refuse_untranslatable
+from adapters.translate.fit import LABELS, dropped_fields, refuse_untranslatable, unsupported
 
 _LACKS = ("seed", "stop", "presence_penalty", "frequency_penalty")
 _SAME_FIELDS = (*LABELS, "store", "service_tier", "prompt_cache_retention")
@@ -34,7 +34,7 @@ def write_request(request: ChatRequest, profile: Profile) -> tuple[Json, list[st
     """The body, and the names of the parameters that were left out of it."""
     refuse_untranslatable(request, protocol=PROTOCOL)
     if request.n > 1:
-        raise cannot(request, "`n` above 1", "n")
+        raise unsupported(request, "`n` above 1", "n")
     effort, reasons = request.reasoning_effort, profile.reasons(request.reasoning_effort)
     text = {"format": _format(request.response_format), "verbosity": request.extra.get("verbosity")}
     fields = {

@@ -19,7 +19,7 @@ _DROPPABLE = (
 )
 
 
-def cannot(request: ChatRequest, what: str, param: str) -> GatewayError:
+def unsupported(request: ChatRequest, what: str, param: str) -> GatewayError:
     """The refusal of something that the target cannot honour."""
     return invalid_input(f"The model '{request.model}' cannot take {what}. Remove it, or use another model.", param)
 
@@ -28,21 +28,21 @@ def refuse_untranslatable(request: ChatRequest, *, images: bool = True, protocol
     """Raise for anything that only the client's own protocol can carry, unless it is native to `protocol`."""
     for name in _ESSENTIAL_FIELDS:
         if name in request.extra:
-            raise cannot(request, f"`{name}`", name)
+            raise unsupported(request, f"`{name}`", name)
     for tool in request.tools:
         if isinstance(tool, OpaqueTool) and protocol not in tool.native:
-            raise cannot(request, f"a tool of type '{tool.kind}'", "tools")
+            raise unsupported(request, f"a tool of type '{tool.kind}'", "tools")
     for index, message in enumerate(request.messages):
         if isinstance(message, ToolMessage) and message.call_id is None:
-            raise cannot(request, "a message with the role 'function'", f"messages[{index}]")
+            raise unsupported(request, "a message with the role 'function'", f"messages[{index}]")
         for name in ("function_call", "images"):
             if message.extra.get(name):
-                raise cannot(request, f"`{name}` in a message", f"messages[{index}].{name}")
+                raise unsupported(request, f"`{name}` in a message", f"messages[{index}].{name}")
         for part in message.parts:
             if isinstance(part, OpaquePart) and protocol not in part.native:
-                raise cannot(request, f"content of type '{part.kind}'", f"messages[{index}].content")
+                raise unsupported(request, f"content of type '{part.kind}'", f"messages[{index}].content")
             if isinstance(part, ImagePart) and not images:
-                raise cannot(request, "an image", f"messages[{index}].content")
+                raise unsupported(request, "an image", f"messages[{index}].content")
 
 
 def foreign_fields(request: ChatRequest, protocol: str) -> list[str]:
@@ -51,10 +51,10 @@ def foreign_fields(request: ChatRequest, protocol: str) -> list[str]:
         for part in message.content if isinstance(message.content, list) else ():
             # With `extra`, it has a form in Chat Completions too.
             if isinstance(part, OpaquePart) and part.native and protocol not in part.native and not part.extra:
-                raise cannot(request, f"content of type '{part.kind[:50]}'", "messages")
+                raise unsupported(request, f"content of type '{part.kind[:50]}'", "messages")
     for tool in request.tools:
         if isinstance(tool, OpaqueTool) and tool.native and protocol not in tool.native:
-            raise cannot(request, f"the hosted tool '{tool.kind}'", "tools")
+            raise unsupported(request, f"the hosted tool '{tool.kind}'", "tools")
     if not request.native:
         return []
     foreign = (name for owner, fields in request.native.items() if owner != protocol for name in fields)
@@ -64,9 +64,9 @@ def foreign_fields(request: ChatRequest, protocol: str) -> list[str]:
 def refuse_alternatives(request: ChatRequest) -> None:
     """For a protocol that gives one answer, and no probabilities."""
     if request.n > 1:
-        raise cannot(request, "`n` above 1", "n")
+        raise unsupported(request, "`n` above 1", "n")
     if request.logprobs:
-        raise cannot(request, "`logprobs`", "logprobs")
+        raise unsupported(request, "`logprobs`", "logprobs")
 
 
 def fit_to_profile(request: ChatRequest, profile: Profile) -> tuple[ChatRequest, list[str]]:
@@ -76,11 +76,11 @@ def fit_to_profile(request: ChatRequest, profile: Profile) -> tuple[ChatRequest,
     """
     forces_call = request.tool_choice is not None and request.tool_choice.mode == "required"
     if forces_call and profile.forced_tools == "never":
-        raise cannot(request, "a `tool_choice` that forces a call", "tool_choice")
+        raise unsupported(request, "a `tool_choice` that forces a call", "tool_choice")
     if not profile.images and any(isinstance(p, ImagePart) for message in request.messages for p in message.parts):
-        raise cannot(request, "an image", "messages")
+        raise unsupported(request, "an image", "messages")
     if not profile.schemas and request.response_format and request.response_format.schema is not None:
-        raise cannot(request, "a `response_format` with a schema", "response_format")
+        raise unsupported(request, "a `response_format` with a schema", "response_format")
     effort, dropped = request.reasoning_effort, list[str]()
     if forces_call and profile.forced_tools == "without_reasoning" and profile.reasons(effort):
         dropped += ["reasoning_effort"] if effort else []

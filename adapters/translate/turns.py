@@ -19,7 +19,7 @@ from adapters.request import (
     UserMessage,
 )
 from adapters.translate.calls import arguments_object, fit_call_id
-from adapters.translate.fit import cannot
+from adapters.translate.fit import unsupported
 
 _OPENING = TextPart("(The conversation begins.)")
 
@@ -85,7 +85,7 @@ class Conversation:
     def _read(self, message: Message) -> None:
         parts = [p for p in message.parts if not isinstance(p, TextPart) or p.text.strip()]
         if isinstance(message, SystemMessage | AssistantMessage) and any(isinstance(p, ImagePart) for p in parts):
-            raise cannot(self._request, "an image in a system or assistant message", "messages")
+            raise unsupported(self._request, "an image in a system or assistant message", "messages")
         match message:
             # A change to the system text would void the signatures that came before it.
             case SystemMessage() if not self._is_signed:

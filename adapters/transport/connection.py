@@ -12,7 +12,7 @@ _LONGEST_HEAD = 256 * 1024
 _MOST_UNREAD = 256 * 1024
 
 
-class Broken(ConnectionError):
+class ProtocolError(ConnectionError):
     """The peer hung up or spoke no HTTP. The message holds nothing that it sent."""
 
 
@@ -73,7 +73,7 @@ class Connection(asyncio.Protocol):
 
     def _more(self) -> "asyncio.Future[None]":
         if self._failure:
-            raise Broken(self._failure)
+            raise ProtocolError(self._failure)
         self._waiter = self._loop.create_future()
         return self._waiter
 
@@ -90,7 +90,7 @@ class Connection(asyncio.Protocol):
         try:
             data = self._inflater.decompress(data, MAX_REPLY_BYTES)
         except zlib.error:
-            raise Broken("its compression is damaged") from None
+            raise ProtocolError("its compression is damaged") from None
         if self._inflater.unconsumed_tail:
             raise reply_too_large()
         return data
@@ -122,7 +122,7 @@ class Connection(asyncio.Protocol):
 
     def on_message_begin(self) -> None:
         if self.is_complete:
-            raise Broken("it answered unasked")
+            raise ProtocolError("it answered unasked")
 
     def on_header(self, name: bytes, value: bytes) -> None:
         if not self.status:  # Trailers are not kept.

@@ -65,11 +65,11 @@ def reported_failure(document: Any, status: int | None = None) -> GatewayError:
     )
 
 
-def cut_short() -> GatewayError:
+def truncated_reply() -> GatewayError:
     return GatewayError(ErrorCode.NETWORK_ERROR, "The provider's reply broke off before its end. Try again.")
 
 
-def gave_up(reason: str) -> GatewayError:
+def aborted_reply(reason: str) -> GatewayError:
     """A reply that ended as a failure. Passed on as `stop`, it would end a tool loop without a word."""
     return GatewayError(ErrorCode.NETWORK_ERROR, f"The provider gave up on the reply ({reason}). Try again.")
 

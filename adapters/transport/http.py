@@ -11,8 +11,8 @@ from yarl import URL
 from adapters import delivery, jsontext
 from adapters.base import Endpoint
 from adapters.errors import invalid_input
-from adapters.transport.connection import Broken, Connection
-from adapters.transport.failures import MISREAD, cut_short, drop_tracebacks, http_failure, unreadable
+from adapters.transport.connection import Connection, ProtocolError
+from adapters.transport.failures import MISREAD, drop_tracebacks, http_failure, truncated_reply, unreadable
 from adapters.transport.framing import MAX_ERROR_BYTES, MAX_REPLY_BYTES, reply_too_large
 from adapters.transport.network import network_failure
 from adapters.transport.pool import Pool, basic_login
@@ -92,8 +92,8 @@ class _Exchange:
 
     async def __aexit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> None:
         self._pool.give_back(self._connection)
-        if isinstance(error, Broken):
-            raise cut_short() from error
+        if isinstance(error, ProtocolError):
+            raise truncated_reply() from error
         if isinstance(error, MISREAD):
             raise unreadable(error) from error
 
@@ -143,7 +143,7 @@ async def read_frames(response: Response, framing: Framing) -> AsyncGenerator[by
 async def drain(response: Response) -> None:
     """Wait a moment for the end of a body whose content is complete, so that its connection can be reused."""
     if not response.is_complete:
-        with suppress(TimeoutError, Broken):
+        with suppress(TimeoutError, ProtocolError):
             async with asyncio.timeout(0.1):
                 while await response.read():
                     pass

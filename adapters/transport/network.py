@@ -9,7 +9,7 @@ from yarl import URL
 
 from adapters.base import Endpoint
 from adapters.errors import ErrorCode, GatewayError
-from adapters.transport.connection import Broken
+from adapters.transport.connection import ProtocolError
 from bridges.network.certificates import BundleError, create_tls_context
 from bridges.network.clients import client_options
 from bridges.network.proxies import find_outside_proxy, find_proxy
@@ -55,7 +55,7 @@ def network_failure(error: BaseException, endpoint: Endpoint) -> GatewayError:
             return GatewayError(ErrorCode.TIMEOUT, f"Connecting to {where} timed out.")
         case ssl.SSLError():
             cause = f"TLS with {where} failed ({error}). For a private authority, set `ca_bundle`."
-        case Broken():
+        case ProtocolError():
             cause = f"The connection to {where} failed: {error}. Try again."
         case OSError() if error.errno:
             reason = "nothing listens there" if error.errno == errno.ECONNREFUSED else error.strerror

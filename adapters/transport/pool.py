@@ -11,7 +11,7 @@ import aiohappyeyeballs
 from yarl import URL
 
 from adapters.base import Endpoint
-from adapters.transport.connection import Broken, Connection
+from adapters.transport.connection import Connection, ProtocolError
 from adapters.transport.network import proxy_for, tls_context
 
 _IDLE_SECONDS = 15
@@ -53,7 +53,7 @@ class Pool:
     async def connect(self) -> Connection:
         """Raises `OSError`."""
         if (first := self._proxy or self._base).scheme not in ("http", "https"):
-            raise Broken(f"Hobgate speaks HTTP to a proxy, and not {first.scheme}")
+            raise ProtocolError(f"Hobgate speaks HTTP to a proxy, and not {first.scheme}")
         tls = await self._tls_context() if "https" in (first.scheme, self._base.scheme) else None
         async with asyncio.timeout(self._endpoint.connect_timeout):
             connection = await _connect(first, tls if first.scheme == "https" else None)
@@ -74,7 +74,7 @@ class Pool:
         login = "".join(f"{name}: {value}\r\n" for name, value in self.proxy_headers.items())
         await proxy.ask(f"CONNECT {target} HTTP/1.1\r\nhost: {target}\r\n{login}\r\n".encode())
         if proxy.status != 200:
-            raise Broken(f"the proxy answered {proxy.status}")
+            raise ProtocolError(f"the proxy answered {proxy.status}")
         loop, connection = asyncio.get_running_loop(), Connection()
         transport = await loop.start_tls(proxy.transport, connection, tls, server_hostname=self._base.raw_host)
         assert transport

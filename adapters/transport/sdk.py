@@ -11,7 +11,7 @@ import httpx2
 from adapters import delivery, jsontext
 from adapters.base import Endpoint
 from adapters.errors import GatewayError
-from adapters.transport.failures import cut_short, drop_tracebacks, http_failure, reading_reply
+from adapters.transport.failures import drop_tracebacks, http_failure, reading_reply, truncated_reply
 from adapters.transport.framing import MAX_ERROR_BYTES, MAX_REPLY_BYTES, ServerSentEvents, reply_too_large
 from adapters.transport.network import network_failure, proxy_for, tls_context
 
@@ -174,7 +174,7 @@ class SdkClient(Generic[Sdk]):
         for kind in (GatewayError, aiohttp.ClientError, httpx2.RequestError):
             if found := next((cause for cause in causes if isinstance(cause, kind)), None):
                 if isinstance(found, aiohttp.ClientPayloadError):
-                    return cut_short()
+                    return truncated_reply()
                 cause = found.os_error if isinstance(found, aiohttp.ClientConnectorError) else found
                 return cause if isinstance(cause, GatewayError) else network_failure(cause, self._endpoint)
         return None

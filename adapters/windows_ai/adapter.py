@@ -10,7 +10,7 @@ from adapters.bridge.translate import to_chat
 from adapters.errors import ErrorCode, GatewayError
 from adapters.events import Start
 from adapters.request import ChatRequest
-from adapters.translate.fit import cannot, dropped_fields
+from adapters.translate.fit import dropped_fields, unsupported
 from adapters.windows_ai.program import NAME, find_program, start_bridge
 
 MODELS = ("phi-silica", "default")
@@ -40,7 +40,7 @@ class WindowsAIAdapter:
             ("logprobs", request.logprobs),
         ):
             if given:
-                raise cannot(request, f"native `{name}`", name)
+                raise unsupported(request, f"native `{name}`", name)
         if self._requests >= MOST_REQUESTS:
             message = f"Windows AI answers one request at a time, and already has {MOST_REQUESTS}. Try again shortly."
             raise GatewayError(ErrorCode.RATE_LIMITED, message, retry_after=5)

@@ -12,8 +12,8 @@ from msgspec.structs import replace
 
 from adapters import jsontext
 from adapters.request import Json, ToolCall, ToolMessage
-from agent.loop.contract import Contract
-from agent.loop.recovery import Failures
+from agent.loop.contract import CheckedCall
+from agent.loop.recovery import FailureTracker
 from agent.ports import Journal
 from agent.tools import Context, Failure, Tool, ToolError
 from agent.trace import Approval, Outcome, Recovery, Step, Verdict
@@ -42,7 +42,7 @@ class ToolEffects(Struct, frozen=True):
         )
 
 
-class Actor:
+class ToolExecutor:
     def __init__(
         self,
         tools: dict[str, Tool],
@@ -54,7 +54,7 @@ class Actor:
         effects: ToolEffects,
     ) -> None:
         self.steps: list[Step] = []
-        self.failures = Failures()
+        self.failures = FailureTracker()
         self._tools = tools
         self._context = context
         self._journal = journal
@@ -102,8 +102,8 @@ class Actor:
             if not is_safe_to_repeat and await self._journal.is_claimed(key):
                 return Outcome(failure=Failure.TOOL_ERROR, verdict=_CUT_OFF, was_cut_off=True)
             self._journal.announce("call", told := {"tool": call.name, "arguments": arguments})
-            contract = Contract(self._tools[call.name], arguments, self._context, self._redact)
-            return await contract.fulfil(approved, partial(self._journal.claim, key, told))
+            contract = CheckedCall(self._tools[call.name], arguments, self._context, self._redact)
+            return await contract.run(approved, partial(self._journal.claim, key, told))
 
         return await self._journal.step("call", work, Outcome)
 

@@ -34,13 +34,13 @@ _FAILURE_OF: list[tuple[type[Exception], Failure]] = [
 
 
 @dataclass(frozen=True)
-class Contract:
+class CheckedCall:
     tool: Tool
     arguments: Json
     context: Context
     redact: Callable[[str], str]
 
-    async def fulfil(self, approved: Approval | bool, on_start: Callable[[], Awaitable[None]] | None = None) -> Outcome:
+    async def run(self, approved: Approval | bool, on_start: Callable[[], Awaitable[None]] | None = None) -> Outcome:
         """Run the call, unless it needs an approval that it lacks. `on_start` is awaited before any side effect."""
         has_effects = self.tool.risk != "low"
         try:

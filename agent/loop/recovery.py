@@ -30,7 +30,7 @@ _FIXES: dict[Action, tuple[str, str]] = {
 }
 
 
-class Failures:
+class FailureTracker:
     """The repeat guard and the recovery budget."""
 
     def __init__(self) -> None:

@@ -7,12 +7,12 @@ from functools import partial
 from msgspec import Struct
 
 from adapters.request import AssistantMessage, CallOptions, ImagePart, Message, Part, TextPart, ToolMessage, UserMessage
-from agent.loop.acting import ASK_USER, Actor, ToolEffects, arguments_of
+from agent.loop.acting import ASK_USER, ToolEffects, ToolExecutor, arguments_of
 from agent.loop.deciding import Decision, ask_model
 from agent.loop.guidance import Guidance
 from agent.loop.history import History
 from agent.loop.planner import NO_MODEL, plan
-from agent.loop.recovery import Failures
+from agent.loop.recovery import FailureTracker
 from agent.loop.selector import select
 from agent.ports import Journal
 from agent.tools import Context, Failure, Tool, ToolError, tool
@@ -60,7 +60,7 @@ class Run:
         self._tools = [tool for tool in tools.values() if not tool.obstacle(context)]
         self._tools += [ask_user] * (task.may_ask and not task.unattended)
         effects = task.tool_effects or ToolEffects.of(tools)
-        self._actor = Actor(tools, context, journal, redact, attended=not task.unattended, effects=effects)
+        self._actor = ToolExecutor(tools, context, journal, redact, attended=not task.unattended, effects=effects)
         self._request = task.task
         self.has_model = task.model != NO_MODEL
         self._usage = {"prompt_tokens": 0, "completion_tokens": 0, "total_tokens": 0}
@@ -75,7 +75,7 @@ class Run:
     def steps(self) -> list[Step]:
         return self._actor.steps
 
-    async def go(self) -> Ending:
+    async def execute(self) -> Ending:
         for _ in range(self._task.max_steps):
             if ending := self._over_budget():
                 return ending
@@ -170,7 +170,7 @@ class Run:
     async def _get_help(self, question: str) -> Ending | None:
         if (reply := await self._ask(question)) is None:
             return Ending("needs_user", question)
-        self._actor.failures = Failures()
+        self._actor.failures = FailureTracker()
         self.history.add(AssistantMessage(content=question))
         self.history.add(UserMessage(content=reply))
         return None

@@ -33,7 +33,7 @@ DEVICES = ("/dev/null", "/dev/zero", "/dev/random", "/dev/urandom")
 
 
 @dataclass(frozen=True)
-class Walls:
+class SandboxPaths:
     readable: list[Path]
     writable: list[Path]
     hidden: list[Path]
@@ -53,7 +53,7 @@ def toolchains(extra: Iterable[str]) -> list[Path]:
     return [path for path in dict.fromkeys(found) if not any(path != one and path.is_relative_to(one) for one in found)]
 
 
-def bubblewrap(walls: Walls, folder: Path, *, limit_tmp: bool = True) -> list[str]:
+def bubblewrap(walls: SandboxPaths, folder: Path, *, limit_tmp: bool = True) -> list[str]:
     """Binding the whole root would show every file and socket, so only a list is mounted."""
     command = ["bwrap", "--unshare-all", "--die-with-parent", "--cap-drop", "ALL", "--proc", "/proc", "--dev", "/dev"]
     if limit_tmp:
@@ -71,7 +71,7 @@ def bubblewrap(walls: Walls, folder: Path, *, limit_tmp: bool = True) -> list[st
     return [*command, "--chdir", str(folder), "--"]
 
 
-def seatbelt(walls: Walls) -> list[str]:
+def seatbelt(walls: SandboxPaths) -> list[str]:
     """The last rule that matches wins. Paths go in as parameters, so that none can be read as a rule."""
     rules = ["(version 1)", "(deny default)", "(allow process-fork process-exec sysctl-read file-read-metadata)"]
     rules += ["(allow signal (target same-sandbox))", '(allow file-read* (literal "/"))']

@@ -109,7 +109,7 @@ class Sandbox:
         hidden = self._exposed(policy) or [
             p for p in policy.protected if p.is_relative_to(policy.workspace) and p.exists()
         ]
-        inside = walls.Walls(
+        inside = walls.SandboxPaths(
             readable + [policy.workspace] * (not may_write),
             list(filter(own.get, own)) + [policy.workspace] * may_write,
             hidden,
@@ -136,7 +136,7 @@ class Sandbox:
         """Try bubblewrap, and log why one that is installed fails. Docker and Ubuntu 24.04 block it by default."""
         if sys.platform != "linux" or not shutil.which("bwrap"):
             return False
-        inside = walls.Walls(self._toolchains, [], [])
+        inside = walls.SandboxPaths(self._toolchains, [], [])
         command = walls.bubblewrap(inside, Path("/"), limit_tmp=self._bubblewrap_has_size)
         status, output = _probe([*command, "/bin/sh", "-c", ":"])
         if status != 0:
@@ -156,7 +156,7 @@ def _has_landlock() -> bool:
 def _has_seatbelt() -> bool:
     if sys.platform != "darwin":
         return False
-    status, output = _probe([*walls.seatbelt(walls.Walls(walls.toolchains(()), [], [])), "/usr/bin/true"])
+    status, output = _probe([*walls.seatbelt(walls.SandboxPaths(walls.toolchains(()), [], [])), "/usr/bin/true"])
     if status != 0:
         log.warning("The Seatbelt sandbox cannot be used (%s).", output[:300])
     return status == 0

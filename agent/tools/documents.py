@@ -10,7 +10,7 @@ from pydantic import Field
 from agent.text import in_pieces
 from agent.tools import Context, Failure, ToolError, tool
 from agent.tools.asking import NO_VISION, ask_in_words, vision_model
-from agent.tools.offload import require, why_missing, work
+from agent.tools.offload import offload, require, why_missing
 from agent.tools.reading import FilePath, read_text
 
 DOCUMENTS = (".pdf", ".docx", ".pptx", ".xlsx", ".html", ".htm", ".xhtml")
@@ -35,7 +35,7 @@ async def document(context: Context, path: str) -> tuple[list[str], bool]:
     if status.st_size > LARGEST_DOCUMENT:
         raise ToolError(Failure.TOOL_ERROR, f"{path} is over {LARGEST_DOCUMENT // 10**6} MB.", "Split it.")
     if (key := (file, status.st_mtime_ns, status.st_size)) not in _converted:
-        _converted[key] = await work(context, "documents:convert", file=str(file))
+        _converted[key] = await offload(context, "documents:convert", file=str(file))
         while len(_converted) > _MOST_KEPT:
             _converted.popitem(last=False)
     return _converted[key], is_pdf
@@ -65,11 +65,11 @@ async def read_local_file(context: Context, path: FilePath, page: Page = 1) -> s
 
 async def _scanned(context: Context, path: str, page: int) -> str:
     file = await asyncio.to_thread(context.file, path)
-    name = (await work(context, "documents:render", file=str(file), page=page))["artifact"]
+    name = (await offload(context, "documents:render", file=str(file), page=page))["artifact"]
     note = f"This page has little or no text of its own, as a scan has. Its image is artifact:{name}."
     if not (model := vision_model(context)):
         return f"[{note} {NO_VISION}]"
-    picture = await work(context, "media:image", file=str(context.artifacts / name))
+    picture = await offload(context, "media:image", file=str(context.artifacts / name))
     text = await ask_in_words(context, model, _READ_SCAN, picture["images"], None)
     return f"[{note} {model} reads it as follows.]\n{text}"
 
@@ -111,7 +111,7 @@ async def _by_model(context: Context, model: str, text: str) -> str:
 
 
 async def _extract(context: Context, text: str, characters: int) -> str:
-    return str(await work(context, "summary:extract", text.encode(errors="replace"), characters=characters))
+    return str(await offload(context, "summary:extract", text.encode(errors="replace"), characters=characters))
 
 
 def can_convert(name: str) -> bool:

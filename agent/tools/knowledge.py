@@ -14,7 +14,7 @@ from agent.knowledge.passages import Passage, passages_of
 from agent.text import in_pieces
 from agent.tools import Context, Failure, ToolError, tool
 from agent.tools.documents import DOCUMENTS, LARGEST_DOCUMENT, Page, can_convert, page_of
-from agent.tools.offload import why_missing, work
+from agent.tools.offload import offload, why_missing
 from agent.tools.reading import FilePath, FolderPath, read_text
 from agent.walk import project_files
 
@@ -104,7 +104,7 @@ async def _read(context: Context, names: list[str]) -> dict[str, list[Passage] |
     read = await asyncio.to_thread(lambda: {name: as_text(name) for name in names})
     if documents := [name for name in names if read[name] is None]:
         files = [str(context.policy.workspace / name) for name in documents]
-        for name, parts in zip(documents, await work(context, "documents:convert_many", files=files), strict=True):
+        for name, parts in zip(documents, await offload(context, "documents:convert_many", files=files), strict=True):
             unit = "page" if name.lower().endswith(".pdf") else "part"
             read[name] = (
                 parts if isinstance(parts, str) else list(passages_of(parts, unit)) or "It has no text of its own."

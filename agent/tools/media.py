@@ -13,7 +13,7 @@ from adapters.kinds import ImageRequest, TranscriptionRequest, Upload
 from adapters.request import Json
 from agent.tools import Context, Failure, ToolError, tool
 from agent.tools.asking import NO_VISION, ask, ask_in_words, vision_model
-from agent.tools.offload import needs, why_missing, work
+from agent.tools.offload import needs, offload, why_missing
 from agent.tools.reading import FilePath
 from agent.tools.web import fetch
 from bridges.work import new_artifact
@@ -30,7 +30,7 @@ Size = Annotated[str, Field(description="Such as 1024x1024.")]
 )
 async def describe_image_file(context: Context, path: FilePath, question: Prompt = "Describe this image.") -> Json:
     """Describe an image, or answer a question about it."""
-    facts = await work(context, "media:image", file=str(await asyncio.to_thread(context.file, path)))
+    facts = await offload(context, "media:image", file=str(await asyncio.to_thread(context.file, path)))
     aside = " The first image is the whole drawing, and the rest are embedded in it." * bool(
         facts.get("embedded_images")
     )
@@ -53,7 +53,7 @@ async def describe_video_file(
     frames: Annotated[int, Field(ge=1, le=16)] = 4,
 ) -> Json:
     """Get a video's length and size, and describe frames from it."""
-    facts = await work(context, "media:video", file=str(await asyncio.to_thread(context.file, path)), frames=frames)
+    facts = await offload(context, "media:video", file=str(await asyncio.to_thread(context.file, path)), frames=frames)
     seconds = ", ".join(str(frame["second"]) for frame in facts["frames"])
     return await _described(context, facts, f"{question} These are its frames at {seconds} seconds.")
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from agent.tools import Context, Tool, tool
-from agent.tools.offload import needs, work
+from agent.tools.offload import needs, offload
 from agent.tools.tables import LOADER_OPTIONS, DayFirst, Decimal, Sheet, TablePath, source
 
 _TUNING_OPTIONS = ("trials", "model")
@@ -29,7 +29,7 @@ def _step(name: str, description: str, keywords: str) -> Tool:
         about = {"target": target, "task": task, "exclude": exclude, "seed": seed}
         options = {"trials": trials, "model": model} if name == "tune_models" else {}
         table = await source(context, path, sheet, decimal, day_first)
-        return await work(context, "ml.steps:run", step=name, options=options, source=table, **about)
+        return await offload(context, "ml.steps:run", step=name, options=options, source=table, **about)
 
     rare = (*LOADER_OPTIONS, *_TUNING_OPTIONS, "task", "exclude", "seed")
     made = tool(risk="medium", permissions=("read",), timeout=1800, obstacle=needs("ml"), rare=rare)(step)

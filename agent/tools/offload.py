@@ -48,7 +48,7 @@ def require(extra: str) -> None:
         raise ToolError(Failure.COMMAND_MISSING, reason)
 
 
-async def work(context: Context, function: str, data: bytes | None = None, /, **arguments: Any) -> Any:
+async def offload(context: Context, function: str, data: bytes | None = None, /, **arguments: Any) -> Any:
     """The result of `module:function`. `data` reaches it as the argument `file`."""
     return (await call(context, function, arguments, data))[0]
 

@@ -10,7 +10,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from agent.policy import NOT_THE_USERS
+from agent.policy import GENERATED_FOLDERS
 from agent.text import with_plain_newlines
 from agent.tools import Context, Failure, ToolError, tool
 from bridges.text.decoding import decode_text
@@ -49,7 +49,7 @@ def _files(context: Context, path: str) -> Iterator[str]:
                 real = context.policy.path(str(one))
                 if real.is_file():
                     yield context.shown(one).encode(errors="replace").decode()
-                elif real == one and (one == root or one.name not in NOT_THE_USERS):
+                elif real == one and (one == root or one.name not in GENERATED_FOLDERS):
                     deeper += sorted(one / name for name in os.listdir(one))  # noqa: PTH208
         level = deeper
 

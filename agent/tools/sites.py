@@ -15,7 +15,7 @@ from adapters.request import Json
 from agent.text import in_pieces
 from agent.tools import Context, Failure, ToolError, tool
 from agent.tools.documents import Page, page_of
-from agent.tools.web import fetch, fetch_page, opened, pieces
+from agent.tools.web import fetch, fetch_page, iter_body, open_url
 from bridges.work import new_artifact
 
 _LARGEST_DOWNLOAD = 500_000_000
@@ -51,8 +51,8 @@ async def download_file(
     file, size = await asyncio.to_thread(new_artifact, name, context.artifacts), 0
     try:
         with await asyncio.to_thread(file.open, "wb") as stream:
-            async with opened(context, url) as response:
-                async for piece in pieces(response, _LARGEST_DOWNLOAD):
+            async with open_url(context, url) as response:
+                async for piece in iter_body(response, _LARGEST_DOWNLOAD):
                     size += await asyncio.to_thread(stream.write, piece)
     except BaseException:
         file.unlink()

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from adapters.request import Json
 from agent.tools import Context, Failure, ToolError, tool
-from agent.tools.offload import call, needs, require, work
+from agent.tools.offload import call, needs, offload, require
 from agent.tools.running import Code, Seconds
 
 TablePath = Annotated[str, Field(description="The path of a CSV, TSV or Excel file.")]
@@ -35,7 +35,7 @@ async def read_spreadsheet_preview(
     day_first: DayFirst = None,
 ) -> Any:
     """Show the first rows of a table."""
-    return await work(
+    return await offload(
         context, "tables.views:preview", source=await source(context, path, sheet, decimal, day_first), rows=rows
     )
 
@@ -50,7 +50,7 @@ async def profile_tabular_columns(
     context: Context, path: TablePath, sheet: Sheet = "", decimal: Decimal = "", day_first: DayFirst = None
 ) -> Any:
     """Analyze a table: its number of rows, and each column's type, missing values, minimum, maximum, mean and sum."""
-    return await work(context, "tables.views:profile", source=await source(context, path, sheet, decimal, day_first))
+    return await offload(context, "tables.views:profile", source=await source(context, path, sheet, decimal, day_first))
 
 
 @tool(
@@ -97,9 +97,9 @@ async def make_plot(
 ) -> Any:
     """Plot a formula, or columns of a table, as a PNG image."""
     if not path:
-        return await work(context, "tables.plots:of_formula", y=y, x_min=x_min, x_max=x_max, title=title)
+        return await offload(context, "tables.plots:of_formula", y=y, x_min=x_min, x_max=x_max, title=title)
     table = await source(context, path, sheet, decimal, day_first)
-    return await work(context, "tables.plots:of_table", source=table, x=x, y=y, kind=kind, title=title)
+    return await offload(context, "tables.plots:of_table", source=table, x=x, y=y, kind=kind, title=title)
 
 
 @tool(

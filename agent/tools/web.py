@@ -12,7 +12,7 @@ from adapters.errors import GatewayError
 from adapters.request import Json
 from adapters.transport.network import http_options
 from agent.tools import Context, Failure, ToolError
-from agent.tools.offload import require, work
+from agent.tools.offload import offload, require
 from bridges.text.decoding import decode_text
 
 _MOST_REDIRECTS = 10
@@ -34,7 +34,7 @@ def _create_client(url: str, variables: Mapping[str, str], cookies: httpx.Cookie
 
 
 @asynccontextmanager
-async def opened(context: Context, url: str) -> AsyncIterator[httpx.Response]:
+async def open_url(context: Context, url: str) -> AsyncIterator[httpx.Response]:
     """Each redirect must stay on a trusted domain, or on the host that the user approved."""
     cookies = httpx.Cookies()
     for _ in range(_MOST_REDIRECTS + 1):
@@ -57,7 +57,7 @@ async def opened(context: Context, url: str) -> AsyncIterator[httpx.Response]:
     raise ToolError(Failure.TOOL_ERROR, f"It redirects more than {_MOST_REDIRECTS} times.")
 
 
-async def pieces(response: httpx.Response, most_bytes: int) -> AsyncIterator[bytes]:
+async def iter_body(response: httpx.Response, most_bytes: int) -> AsyncIterator[bytes]:
     too_large, size = ToolError(Failure.TOOL_ERROR, f"It is over the limit of {most_bytes:,} bytes."), 0
     if int(response.headers.get("content-length", 0)) > most_bytes:
         raise too_large
@@ -69,20 +69,20 @@ async def pieces(response: httpx.Response, most_bytes: int) -> AsyncIterator[byt
 
 async def fetch(context: Context, url: str, *, most_bytes: int = _LARGEST_PAGE) -> bytes:
     """The body at `url`."""
-    async with opened(context, url) as response:
-        return b"".join([piece async for piece in pieces(response, most_bytes)])
+    async with open_url(context, url) as response:
+        return b"".join([piece async for piece in iter_body(response, most_bytes)])
 
 
 async def fetch_page(context: Context, url: str) -> Json:
     """Its `url` after redirects, `title`, `text` and `links`."""
-    async with opened(context, url) as response:
-        body = b"".join([piece async for piece in pieces(response, _LARGEST_PAGE)])
+    async with open_url(context, url) as response:
+        body = b"".join([piece async for piece in iter_body(response, _LARGEST_PAGE)])
     url, kind = str(response.url), response.headers.get("content-type", "text/html")
     if body.startswith(b"%PDF-"):
         require("documents")
-        text = "\n\n".join(await work(context, "documents:convert", body))
+        text = "\n\n".join(await offload(context, "documents:convert", body))
     elif "html" in kind:
-        return dict(await work(context, "pages:read_html", body, url=url, charset=response.charset_encoding))
+        return dict(await offload(context, "pages:read_html", body, url=url, charset=response.charset_encoding))
     elif "\0" in (text := decode_text(body))[:8192]:
         raise ToolError(Failure.PARSE_ERROR, f"It is no page, but {kind[:100]}.", "Use download_file.")
     return {"url": url, "title": "", "text": text, "links": []}

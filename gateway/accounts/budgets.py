@@ -13,7 +13,7 @@ from adapters.request import ChatRequest
 from gateway.accounts.keys.key import Key
 from gateway.accounts.keys.store import KeyStore
 from gateway.accounts.usage.estimate import most_tokens
-from gateway.accounts.usage.queue import Ledger
+from gateway.accounts.usage.queue import UsageQueue
 from gateway.providers.names import Target
 from gateway.providers.prices import cost_of
 
@@ -27,7 +27,7 @@ _LOOK_AGAIN_SECONDS = 0.05
 class Budgets:
     """Holds are in the database, so every server sees them. The ledger releases each as it books the real cost."""
 
-    def __init__(self, store: KeyStore, ledger: Ledger) -> None:
+    def __init__(self, store: KeyStore, ledger: UsageQueue) -> None:
         self._store = store
         self._ledger = ledger
         self._turns = defaultdict[str, asyncio.Lock](asyncio.Lock)

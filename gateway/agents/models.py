@@ -9,27 +9,27 @@ from msgspec.structs import replace
 
 from adapters.events import Event, TextDelta
 from adapters.kinds import Request
-from adapters.local.library import Library
+from adapters.local.library import LocalModels
 from adapters.profile import Profile
 from adapters.reply import Reply
 from adapters.request import ChatRequest
 from agent.settings import EMBEDDING_MODEL, AgentSettings
 from gateway.jobs.thread import on_loop
 from gateway.pipeline.gate import refusal_for
-from gateway.pipeline.recording.exchange import Circumstances
-from gateway.pipeline.recording.replayer import Replayer
+from gateway.pipeline.recording.exchange import AgentEnvironment
+from gateway.pipeline.recording.replayer import Replay
 from gateway.pipeline.router import Router
-from gateway.providers.listing import Listing
-from gateway.providers.names import Names, Target
+from gateway.providers.listing import ModelCatalog
+from gateway.providers.names import ModelResolver, Target
 
 
 @dataclass(frozen=True)
-class Abilities:
+class ModelAvailability:
     """What a model can take, and whether it can be asked."""
 
-    names: Names
-    listing: Listing
-    library: Library
+    names: ModelResolver
+    listing: ModelCatalog
+    library: LocalModels
 
     def profile(self, model: str) -> Profile:
         targets = [target for target in self.names.resolve(model) if not self.listing.obstacle(target)]
@@ -47,15 +47,15 @@ class Abilities:
                 return None
         return reason
 
-    def circumstances(self, settings: AgentSettings, model: str) -> Circumstances:
+    def circumstances(self, settings: AgentSettings, model: str) -> AgentEnvironment:
         helpers = filter(None, [EMBEDDING_MODEL, settings.speech_model, settings.image_model])
-        return Circumstances(self.profile(model), [name for name in helpers if not self.obstacle(name)])
+        return AgentEnvironment(self.profile(model), [name for name in helpers if not self.obstacle(name)])
 
 
 @dataclass(frozen=True)
 class GatewayModels:
     router: Router
-    library: Library
+    library: LocalModels
     loop: asyncio.AbstractEventLoop
     """The one that the router lives on."""
 
@@ -66,8 +66,8 @@ class GatewayModels:
         return self._abilities.obstacle(model)
 
     @property
-    def _abilities(self) -> Abilities | Replayer:
-        return self.router.replay or Abilities(self.router.names, self.router.listing, self.library)
+    def _abilities(self) -> ModelAvailability | Replay:
+        return self.router.replay or ModelAvailability(self.router.names, self.router.listing, self.library)
 
     async def check_usable(self, model: str, caller: str) -> None:
         """Raise `GatewayError` for a wrong name, a shut gate, or a key that does not allow the model."""

@@ -17,7 +17,7 @@ from adapters.request import AssistantMessage, CallOptions, Json
 from agent.browser import Browsers
 from agent.knowledge.index import Knowledge
 from agent.loop.acting import ASK_USER, ToolEffects
-from agent.loop.contract import Contract
+from agent.loop.contract import CheckedCall
 from agent.loop.guidance import Guidance, guidance_for, learn
 from agent.loop.planner import NO_MODEL
 from agent.loop.run import Run, Task
@@ -34,8 +34,8 @@ from gateway.agents.sessions import Sessions
 from gateway.agents.storage import Storage
 from gateway.config.settings import Settings
 from gateway.config.suggest import did_you_mean
-from gateway.evals.context import Bench
-from gateway.evals.service import Lab
+from gateway.evals.context import EvalContext
+from gateway.evals.service import EvalService
 from gateway.jobs.engine import Hooks
 from gateway.jobs.journal import Journal
 from gateway.jobs.records import ENDED, MEASUREMENTS, JobEvent, JobRecord
@@ -50,7 +50,7 @@ DIRECT = "direct"
 _NO_USAGE = {"prompt_tokens": 0, "completion_tokens": 0, "total_tokens": 0}
 
 
-class Runtime:
+class AgentService:
     def __init__(
         self,
         settings: Settings,
@@ -99,8 +99,8 @@ class Runtime:
             workers, lambda *sample: self.lab.work_on_sample(*sample), storage.remove_artifacts, storage.keep_up
         )
         self.jobs = storage.open_jobs(hooks)
-        bench = Bench(models, self._common.sandbox, policy, self.run_to_end)
-        self.lab: Lab = Lab(self.jobs, bench, settings, self.offered_tools, storage.recommend)
+        bench = EvalContext(models, self._common.sandbox, policy, self.run_to_end)
+        self.lab: EvalService = EvalService(self.jobs, bench, settings, self.offered_tools, storage.recommend)
 
     def sessions(self, caller: str) -> Sessions:
         return Sessions.of(self._common.policy.workspace, owner_of(caller))
@@ -137,7 +137,7 @@ class Runtime:
             raise GatewayError(ErrorCode.FILE_NOT_FOUND, f"There is no tool '{name[:100]}'.{did_you_mean(name, tools)}")
         context = self._context(await self.artifacts_of(DIRECT, caller), model, caller)
         before = await asyncio.to_thread(artifacts.listed, context.artifacts, DIRECT)
-        outcome = await Contract(tools[name], arguments, context, self._redact).fulfil(approve)
+        outcome = await CheckedCall(tools[name], arguments, context, self._redact).run(approve)
         if approval := outcome.approval:
             message = f"It needs approval. {approval.reason} Send approve: true to run it."
             return {"ok": False, "result": None, "failure": "policy_block", "message": message, "approval": approval}
@@ -260,7 +260,7 @@ class Runtime:
         tools = _allowed_tools(every_tool, job.request)
         run, outcome = Run(task, earlier, tools, context, journal, self._redact, guidance), ("cancelled", "cancelled")
         try:
-            ending = await run.go()
+            ending = await run.execute()
             outcome = "succeeded" if ending.reason == "answered" else "failed", ending.reason
         finally:
             if not (self.jobs.is_closing or journal.is_lost) and job.request.get("learn", True):

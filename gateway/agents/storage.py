@@ -15,10 +15,10 @@ from gateway.agents.skills import SharedLibrary
 from gateway.config.settings import Settings
 from gateway.jobs.cluster import ClusterJobs
 from gateway.jobs.engine import Hooks, Jobs
-from gateway.jobs.local import LoneJobs
+from gateway.jobs.local import LocalJobs
 from gateway.providers.recommendation import SPACE, Recommendation
 from gateway.storage.mirror import Mirror
-from gateway.storage.sql.database import patience
+from gateway.storage.sql.database import retry_seconds
 
 _COPIES_KEPT_SECONDS = 7 * 86400
 
@@ -44,7 +44,7 @@ class Storage:
 
     def open_jobs(self, hooks: Hooks) -> Jobs:
         url = self._settings.database_url
-        return ClusterJobs(url, self._settings, hooks) if url else LoneJobs(self._settings, hooks)
+        return ClusterJobs(url, self._settings, hooks) if url else LocalJobs(self._settings, hooks)
 
     async def fetch(self, folder: Path) -> Path:
         """A folder of artifacts, with what other nodes have put in it."""
@@ -81,7 +81,7 @@ class Storage:
 
 
 async def _patiently(work: Callable[..., None], *arguments: object) -> None:
-    deadline = time.monotonic() + patience.get()
+    deadline = time.monotonic() + retry_seconds.get()
     while True:
         try:
             return await asyncio.to_thread(work, *arguments)

@@ -33,7 +33,7 @@ async def body_as(request: Request, kind: type[T]) -> T:
         raise invalid_input(f"{str(error).replace('`$.', '`')[:500]}.", field and field[1][:100]) from None
 
 
-def described(kind: type) -> dict[str, Any]:
+def openapi_body(kind: type) -> dict[str, Any]:
     """`openapi_extra` for a route that reads its body as `kind`."""
     top, parts = msgspec.json.schema_components([kind], ref_template="{name}")
 

@@ -21,15 +21,15 @@ async def _owner(request: Request) -> str:
     return owner_of(caller_of(request.scope))
 
 
-TheService = Annotated[Service, Depends(_service)]
-TheCaller = Annotated[str, Depends(_caller)]
-TheOwner = Annotated[str, Depends(_owner)]
+ServiceDep = Annotated[Service, Depends(_service)]
+CallerDep = Annotated[str, Depends(_caller)]
+OwnerDep = Annotated[str, Depends(_owner)]
 
 
 def own_jobs_only(kind: str, but: Sequence[str] = ()) -> list[Any]:
     """For a router, all of whose `{id}`s must name a job of the caller's. Another's is as unknown as none."""
 
-    async def check(request: Request, service: TheService, owner: TheOwner) -> None:
+    async def check(request: Request, service: ServiceDep, owner: OwnerDep) -> None:
         if (job_id := request.path_params.get("id")) is not None and not (
             job_id in but and "/artifacts" in request.url.path
         ):

@@ -32,13 +32,13 @@ class Failure(BaseModel):
 
 
 async def handle_failure(request: Request, error: Exception) -> Response:
-    response = error_response(logged(error, request.scope), request.scope)
+    response = error_response(log_and_convert(error, request.scope), request.scope)
     if isinstance(error, HTTPException):
         response.headers.update(error.headers or {})
     return response
 
 
-def logged(error: Exception, scope: Scope) -> GatewayError:
+def log_and_convert(error: Exception, scope: Scope) -> GatewayError:
     """The error to show the client. The log gets its code only, since a provider's message can quote a prompt."""
     shown = _shown(error, scope)
     if shown.code is ErrorCode.INTERNAL_ERROR:

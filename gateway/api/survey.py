@@ -9,7 +9,7 @@ from gateway.inventory.discovery import kind_of
 from gateway.inventory.hardware import hardware
 from gateway.inventory.probes import Probe
 from gateway.providers.names import EMBEDDED_MODEL, Target
-from gateway.providers.prices import facts_of
+from gateway.providers.prices import pricing_of
 from gateway.providers.provider import Provider
 from gateway.service import Service
 
@@ -56,7 +56,7 @@ async def _look(service: Service, provider: Provider, active: bool) -> tuple[Jso
 
 
 def _described(service: Service, target: Target, listed: Mapping[str, int | None], probes: Mapping[str, Probe]) -> Json:
-    name, facts, obstacle = str(target), facts_of(target), service.listing.obstacle(target)
+    name, facts, obstacle = str(target), pricing_of(target), service.listing.obstacle(target)
     probe = probes.get(name)
     return {
         "model": name,

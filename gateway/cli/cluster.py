@@ -7,7 +7,7 @@ from gateway.cli.printing import print_json
 from gateway.config.files import ConfigError
 from gateway.config.settings import Settings
 from gateway.server import run as server
-from gateway.server.run import started
+from gateway.server.run import create_service
 
 
 def worker(
@@ -23,7 +23,7 @@ def worker(
     """
     settings = settings_from(config, env_file, workspace=workspace, allow_remote=allow_remote, no_pull=no_pull)
     _database_url(settings)
-    server.run(server.work(started(settings)))
+    server.run(server.run_job_worker(create_service(settings)))
 
 
 def migrate(as_json: AsJson = False, config: Config = None, env_file: EnvFile = None) -> None:

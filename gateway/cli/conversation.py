@@ -34,7 +34,7 @@ async def converse(settings: Settings, model: str, session: str | None) -> bool:
     async with connect(settings, model, same_workspace=True) as client:
         conversation = _Conversation(client, settings, model, session or f"chat_{secrets.token_hex(6)}")
         conversation.screen.note(f"{settings.workspace} with {model}. /help lists the commands.")
-        await conversation.go()
+        await conversation.execute()
         return conversation.all_well or sys.stdin.isatty()
 
 
@@ -51,7 +51,7 @@ class _Conversation:
             history.write_bytes(history.read_bytes()[-_MOST_HISTORY_BYTES // 2 :])
         self._tasks = PromptSession[str](history=FileHistory(history)) if sys.stdin.isatty() else None
 
-    async def go(self) -> None:
+    async def execute(self) -> None:
         while True:
             try:
                 line = (await self._read("> ", self._tasks)).strip()

@@ -89,7 +89,9 @@ def evaluate(
             "max_steps": max_steps,
         }
         body |= {"concurrency": concurrency, "max_cost": max_cost, "dataset": dataset, "score_mode": score_mode}
-        job = run(EvaluationRun(settings, source, hf_cache_dir, output, save_every).go(body, resume=resume, yes=yes))
+        job = run(
+            EvaluationRun(settings, source, hf_cache_dir, output, save_every).execute(body, resume=resume, yes=yes)
+        )
     if as_json:
         evaluation_files.print_file(output)
     else:

@@ -10,7 +10,7 @@ from adapters import jsontext
 from adapters.errors import invalid_input
 from adapters.request import Json
 from gateway.cli.jobs import read_report, replacing
-from gateway.evals.evaluation import Tally
+from gateway.evals.evaluation import EvaluationSummary
 from gateway.evals.types import Result
 
 _METHOD = ("model", "solver", "temperature", "max_tokens", "prompt", "score_mode", "rubric", "judge_model")
@@ -33,7 +33,7 @@ def check_alike(file: Path, theirs: Json, ours: Json) -> None:
 
 def merge(files: list[Path], output: Path) -> Json:
     """Where shards overlap, a result beats an error."""
-    heads, results, tally = list[Json](), dict[int, Result](), Tally()
+    heads, results, tally = list[Json](), dict[int, Result](), EvaluationSummary()
     for file in files:
         head, theirs = read(file)
         heads.append(head)

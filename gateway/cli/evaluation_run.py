@@ -33,7 +33,7 @@ class EvaluationRun:
         self._samples = samples_from(source, settings, lambda name: Path(name).expanduser(), cache)
         self._saved, self._next_save_at = 0, 0.0
 
-    async def go(self, body: Json, *, resume: bool, yes: bool) -> Json:
+    async def execute(self, body: Json, *, resume: bool, yes: bool) -> Json:
         model = body["judge_model"] if body["solver"] == "given" else body["model"]
         head, finished = evaluation_files.read(self._output) if resume and self._output.exists() else (None, {})
         async with connect(self._settings, model, same_workspace=True) as client:

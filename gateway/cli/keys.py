@@ -11,7 +11,7 @@ import msgspec
 import typer
 
 from adapters.errors import invalid_input
-from gateway.accounts.keys.key import Key, Right, hash_of, new_id, new_secret
+from gateway.accounts.keys.key import Key, KeyScope, hash_of, new_id, new_secret
 from gateway.accounts.keys.store import FOLLOW_SECONDS, KeyStore
 from gateway.cli.options import AsJson, Config, EnvFile, ModelOption, model_names, settings_from
 from gateway.cli.printing import print_blocks, print_json
@@ -46,7 +46,7 @@ def create(
     Example: hobgate keys create ci --model 'claude:*' --remote --budget 5
     """
     scopes: Any = tuple(dict.fromkeys(model_names(scope))) or ("chat",)
-    if not set(scopes) <= set(get_args(Right)):
+    if not set(scopes) <= set(get_args(KeyScope)):
         raise invalid_input("A scope is chat, agent or admin.")
     if name is not None and not (name.strip() and name.isprintable() and len(name) <= 64):
         raise invalid_input("A key's name has 1 to 64 printable characters.")

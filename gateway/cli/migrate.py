@@ -25,7 +25,7 @@ from gateway.storage.kv.disk import DiskStore
 from gateway.storage.kv.factory import ExpiringStores
 from gateway.storage.mirror import Mirror
 from gateway.storage.sql import tables
-from gateway.storage.sql.database import Database, patience, sqlite_engine
+from gateway.storage.sql.database import Database, retry_seconds, sqlite_engine
 from gateway.storage.sql.plain import Schema, SqliteTables, insert_all
 from gateway.storage.sql.postgres import PostgresTables
 
@@ -39,7 +39,7 @@ async def migrate(settings: Settings, url: str) -> Counter[str]:
     """How many of each thing were copied. The jobs go last, in one transaction, so a failed try can be repeated."""
     home, copied = settings.home, Counter[str]()
     _check_unused(home)
-    patience.set(3600)  # A large copy takes longer than a request may.
+    retry_seconds.set(3600)  # A large copy takes longer than a request may.
     target = Database(url)
     if await target.run(lambda db: any(db.scalar(select(func.count()).select_from(one)) for one in _COPIED)):
         raise invalid_input("The database at HOBGATE_DATABASE_URL holds runs or sessions already. Use an empty one.")

@@ -5,8 +5,8 @@ import typer
 
 from gateway.cli.options import AllowRemote, Config, EnvFile, NoPull, Workspace, given_flags, settings_from
 from gateway.server import run as server
-from gateway.server.run import started
-from gateway.server.workers.pool import Origins
+from gateway.server.run import create_service
+from gateway.server.workers.pool import SettingsSources
 
 
 def serve(
@@ -43,5 +43,5 @@ def serve(
         replay=replay,
         mask=tuple(mask) if mask else None,
     )
-    origins = Origins(flags, str(config or ""), str(env_file or ""), dict(os.environ))
-    server.run(server.serve(started(settings_from(config, env_file, **flags)), origins))
+    origins = SettingsSources(flags, str(config or ""), str(env_file or ""), dict(os.environ))
+    server.run(server.serve(create_service(settings_from(config, env_file, **flags)), origins))

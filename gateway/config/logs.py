@@ -9,15 +9,15 @@ from typing import NamedTuple
 from gateway.config.redaction import Redactor
 
 
-class Origin(NamedTuple):
+class LogContext(NamedTuple):
     """The request or job that the work in hand is for."""
 
     id: str = ""
     traceparent: str | None = None
 
 
-NO_ORIGIN = Origin()
-origin = ContextVar("origin", default=NO_ORIGIN)
+NO_LOG_CONTEXT = LogContext()
+log_context = ContextVar("origin", default=NO_LOG_CONTEXT)
 
 
 class _Text(logging.Formatter):
@@ -35,7 +35,7 @@ class _JsonLines(_Text):
             "time": datetime.datetime.fromtimestamp(record.created, datetime.UTC).isoformat(timespec="milliseconds"),
             "level": record.levelname.lower(),
             "message": self._redact(record.getMessage()),
-            "request_id": getattr(record, "request_id", None) or origin.get().id or None,
+            "request_id": getattr(record, "request_id", None) or log_context.get().id or None,
         }
         if record.exc_info:
             line["traceback"] = self._redact(self.formatException(record.exc_info))

@@ -12,11 +12,11 @@ from msgspec.structs import replace
 from adapters.errors import GatewayError, invalid_input
 from adapters.request import ChatRequest, Json, UserMessage
 from gateway.evals import solvers
-from gateway.evals.context import Bench
+from gateway.evals.context import EvalContext
 from gateway.evals.data.rows import Row
 from gateway.evals.data.source import samples_of
 from gateway.evals.requests import Source
-from gateway.evals.runner import Method
+from gateway.evals.runner import EvalSpec
 from gateway.evals.scoring.checks import Attempt, marks_of
 from gateway.evals.statistics import differ, interval
 from gateway.evals.types import Output, Result, Sample, total_cost
@@ -37,7 +37,7 @@ def tasks_of(rows: Iterator[Row], name: str) -> list[Sample]:
     return tasks
 
 
-def method(bench: Bench, journal: Journal) -> Method:
+def method(bench: EvalContext, journal: Journal) -> EvalSpec:
     loads: dict[str, float | None] = dict(journal.job.state.get("load_s", {}))
     generate, warm = solvers.generate(bench, "", stream=True, temperature=0), set[str]()
 
@@ -53,10 +53,10 @@ def method(bench: Bench, journal: Journal) -> Method:
                 await journal.show_progress(load_s=loads)
         return await generate(sample)
 
-    return Method(
+    return EvalSpec(
         solver=solve,
         scorer=lambda sample, output: marks_of(Attempt(sample, output, bench)),
-        summary=Standings(loads),
+        summary=BakeoffSummary(loads),
         outlives_a_model=True,
         finish=_charge_for_time,
     )
@@ -67,7 +67,7 @@ def _charge_for_time(result: Result) -> None:
         result.score = round(max(result.quality - min(result.elapsed_s, _LONGEST_COUNTED) * _POINTS_A_SECOND, 0), 2)
 
 
-class Standings:
+class BakeoffSummary:
     def __init__(self, loads: dict[str, float | None]) -> None:
         self._loads = loads
         self._results: defaultdict[str, dict[int, Result]] = defaultdict(dict)

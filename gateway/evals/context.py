@@ -31,7 +31,7 @@ _CODE_SECONDS = 20
 NO_SANDBOX = "This machine has no sandbox for a model's code. To run it anyway, add run_python to agent.approved_tools."
 
 
-class Failed(GatewayError):
+class AttemptError(GatewayError):
     """With what is known of the attempt."""
 
     def __init__(self, error: GatewayError, output: Output) -> None:
@@ -40,7 +40,7 @@ class Failed(GatewayError):
 
 
 @dataclass(frozen=True)
-class Bench:
+class EvalContext:
     models: GatewayModels
     sandbox: Sandbox
     policy: Policy
@@ -121,7 +121,7 @@ class Bench:
                     if options.stream and output.first_token_s is None and isinstance(event, Delta):
                         output.first_token_s = round(time.perf_counter() - began, 4)
         except GatewayError as error:
-            raise Failed(error, output) from None
+            raise AttemptError(error, output) from None
         finally:
             output.elapsed_s = round(time.perf_counter() - began, 4)
         choice = (reply := Reply.of(received)).choices[0]

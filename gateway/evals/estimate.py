@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from adapters.errors import invalid_input
 from adapters.request import Json
-from gateway.evals.context import Bench, guess_tokens
+from gateway.evals.context import EvalContext, guess_tokens
 from gateway.evals.types import Sample, total_cost
 
 _USUAL_REPLY, _JUDGE_PROMPT, _IMAGE = 300, 200, 1000
@@ -45,7 +45,7 @@ class Estimate:
         for name, *amounts in calls:
             self._calls[name] = [old + new for old, new in zip(self._calls[name], [1, *amounts], strict=True)]
 
-    async def state(self, bench: Bench, caller: str) -> Json:
+    async def state(self, bench: EvalContext, caller: str) -> Json:
         by_model: dict[str, float | None] = {}
         for model, (count, read, written) in self._calls.items():
             target = await bench.models.first_target(model, caller)

@@ -6,9 +6,9 @@ import msgspec
 
 from adapters.request import Json
 from gateway.evals import solvers
-from gateway.evals.context import Bench
+from gateway.evals.context import EvalContext
 from gateway.evals.requests import Rubric
-from gateway.evals.runner import Method
+from gateway.evals.runner import EvalSpec
 from gateway.evals.scoring.checks import Attempt, marks_of
 from gateway.evals.statistics import interval
 from gateway.evals.types import Output, Result, Sample, Solver, total_cost
@@ -17,7 +17,7 @@ from gateway.jobs.records import JobRecord
 _MOST_CATEGORIES = 200
 
 
-def method(bench: Bench, job: JobRecord) -> Method:
+def method(bench: EvalContext, job: JobRecord) -> EvalSpec:
     asked = job.request
     rubric, prompt = msgspec.convert(asked["rubric"], Rubric), asked["prompt"]
     solver: Solver = {
@@ -37,15 +37,15 @@ def method(bench: Bench, job: JobRecord) -> Method:
             )
         return await solver(msgspec.structs.replace(sample, **changes))
 
-    return Method(
+    return EvalSpec(
         model=asked["model"],
         solver=solve,
         scorer=lambda sample, output: marks_of(Attempt(sample, output, bench, asked["judge_model"], rubric)),
-        summary=Tally(),
+        summary=EvaluationSummary(),
     )
 
 
-class Tally:
+class EvaluationSummary:
     """A model's failure counts as wrong. An answer that could not be scored does not count."""
 
     def __init__(self) -> None:

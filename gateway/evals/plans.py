@@ -21,11 +21,11 @@ from gateway.evals.requests import BakeoffRequest, EvaluationRequest, SelftestRe
 from gateway.evals.types import Sample
 from gateway.inventory.discovery import discover
 from gateway.jobs.thread import on_loop
-from gateway.providers.prices import facts_of
+from gateway.providers.prices import pricing_of
 from gateway.providers.recommendation import AUTOMATIC
 
 if TYPE_CHECKING:
-    from gateway.evals.service import Lab
+    from gateway.evals.service import EvalService
 
 
 class Plan(NamedTuple):
@@ -35,7 +35,7 @@ class Plan(NamedTuple):
     """Reading it blocks."""
 
 
-async def for_bakeoff(lab: "Lab", asked: BakeoffRequest, caller: str) -> Plan:
+async def for_bakeoff(lab: "EvalService", asked: BakeoffRequest, caller: str) -> Plan:
     models, router = lab.bench.models, lab.bench.models.router
     names = asked.models
     if not names:
@@ -66,7 +66,7 @@ async def for_bakeoff(lab: "Lab", asked: BakeoffRequest, caller: str) -> Plan:
     return Plan({"recommend": asked.recommend}, state, samples)
 
 
-async def for_evaluation(lab: "Lab", asked: EvaluationRequest, caller: str) -> Plan:
+async def for_evaluation(lab: "EvalService", asked: EvaluationRequest, caller: str) -> Plan:
     if sum(map(bool, (asked.dataset and not asked.upload, asked.samples is not None, asked.upload))) != 1:
         raise invalid_input("Give one of `dataset`, `samples` and `upload`.", "dataset")
     solver, limits = "agent" if asked.agent else asked.solver, lab.settings.agent
@@ -103,7 +103,7 @@ async def for_evaluation(lab: "Lab", asked: EvaluationRequest, caller: str) -> P
     return Plan(request, state, read())
 
 
-async def for_selftest(lab: "Lab", asked: SelftestRequest, caller: str) -> Plan:
+async def for_selftest(lab: "EvalService", asked: SelftestRequest, caller: str) -> Plan:
     router, models = lab.bench.models.router, asked.models or [asked.model]
     tools = list(map(as_tool, asked.tools or await lab.agent_tools()))
     solvers.tools_of(tools)
@@ -112,7 +112,7 @@ async def for_selftest(lab: "Lab", asked: SelftestRequest, caller: str) -> Plan:
 
     def prices() -> Json:
         found = {model: router.names.resolve(model) for model in models}
-        return {model: facts_of(targets[0])[:2] if targets else (None, None) for model, targets in found.items()}
+        return {model: pricing_of(targets[0])[:2] if targets else (None, None) for model, targets in found.items()}
 
     request = {"is_run": bool(asked.cases), "tools": tools, "model": models[0], "strategy": asked.strategy}
     state = (
@@ -123,7 +123,7 @@ async def for_selftest(lab: "Lab", asked: SelftestRequest, caller: str) -> Plan:
     return Plan(request, state, selftest.samples_for(asked, tools))
 
 
-def _locate(lab: "Lab", path: str) -> Path:
+def _locate(lab: "EvalService", path: str) -> Path:
     try:
         return lab.bench.policy.path(path)
     except ToolError as error:

@@ -18,11 +18,11 @@ Preset: TypeAlias = Literal["auto", "none", "gsm8k", "humaneval", "ifeval", "bfc
 Strategy: TypeAlias = Literal["use_all", "only_selected", "selected_with_dummies"]
 
 
-class Asked(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+class StrictBody(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     pass
 
 
-class JobRequest(Asked, frozen=True, kw_only=True):
+class JobRequest(StrictBody, frozen=True, kw_only=True):
     concurrency: Annotated[int, Meta(ge=1, le=64)] = 1
     max_cost: Dollars | None = None
     dry_run: bool = False
@@ -39,7 +39,7 @@ class BakeoffRequest(JobRequest, frozen=True, kw_only=True):
     """Whether `auto:small` and `auto:heavy` follow it."""
 
 
-class Source(Asked, frozen=True, kw_only=True):
+class Source(StrictBody, frozen=True, kw_only=True):
     """Where an evaluation's samples come from, and how they are read."""
 
     dataset: str = ""
@@ -85,28 +85,28 @@ class SelftestRequest(JobRequest, frozen=True, kw_only=True):
     count: Annotated[int, Meta(ge=1, le=2000)] = 20
 
 
-class Uploaded(Asked, frozen=True):
+class Uploaded(StrictBody, frozen=True):
     sample: Sample
     result: Result | None = None
 
 
-class UploadRequest(Asked, frozen=True):
+class UploadRequest(StrictBody, frozen=True):
     samples: list[Uploaded]
     upload: str | None = None
     """An earlier one to add to."""
 
 
-class ResumeRequest(Asked, frozen=True):
+class ResumeRequest(StrictBody, frozen=True):
     max_cost: Dollars | None = None
 
 
-class Criterion(Asked, frozen=True):
+class Criterion(StrictBody, frozen=True):
     name: Annotated[str, Meta(min_length=1, max_length=60)]
     weight: Annotated[float, Meta(gt=0, le=1e6)] = 1
     description: Annotated[str, Meta(max_length=2000)] = ""
 
 
-class Rubric(Asked, frozen=True):
+class Rubric(StrictBody, frozen=True):
     name: Name
     criteria: Annotated[list[Criterion], Meta(min_length=1, max_length=20)]
 
@@ -115,13 +115,13 @@ class Rubric(Asked, frozen=True):
             raise ValueError("Two criteria have the same name")
 
 
-class Prompt(Asked, frozen=True):
+class Prompt(StrictBody, frozen=True):
     name: Name
     text: Annotated[str, Meta(min_length=1, max_length=100_000)]
     """With `{question}` in it, it takes the question's place. Without, it is the system message."""
 
 
-class SavedTest(Asked, frozen=True):
+class SavedTest(StrictBody, frozen=True):
     """A task of the suite `saved`."""
 
     name: Name
@@ -129,7 +129,7 @@ class SavedTest(Asked, frozen=True):
     checks: Annotated[list[Json], Meta(min_length=1, max_length=100)]
 
 
-class JudgeRequest(Asked, frozen=True):
+class JudgeRequest(StrictBody, frozen=True):
     question: Text
     answer: Annotated[str, Meta(max_length=1_000_000)]
     gold: Text | None = None

@@ -11,8 +11,8 @@ from adapters import jsontext
 from adapters.errors import ErrorCode, GatewayError
 from adapters.request import Json
 from gateway.evals import sample_store as store
-from gateway.evals.context import Failed
-from gateway.evals.types import Mark, Output, Result, Sample, Solver, Summary, total_cost
+from gateway.evals.context import AttemptError
+from gateway.evals.types import Output, Result, Sample, Score, Solver, Summary, total_cost
 from gateway.jobs.journal import Journal
 from gateway.storage.sql.database import Database
 
@@ -23,13 +23,13 @@ _ANSWERED = (ErrorCode.INVALID_INPUT, ErrorCode.PARSE_ERROR)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Method:
+class EvalSpec:
     """What a kind of job does with each sample."""
 
     model: str = ""
     """For samples that name none."""
     solver: Solver
-    scorer: Callable[[Sample, Output], Awaitable[list[Mark]]]
+    scorer: Callable[[Sample, Output], Awaitable[list[Score]]]
     summary: Summary
     outlives_a_model: bool = False
     """Whether a model that is down fails its remaining samples, and not the job."""
@@ -43,7 +43,7 @@ async def pages(database: Database, batch: str, *, finished: bool) -> AsyncItera
         after = page[-1][0]
 
 
-async def attempt(method: Method, sample: Sample, refusal: GatewayError | None = None) -> Result:
+async def attempt(method: EvalSpec, sample: Sample, refusal: GatewayError | None = None) -> Result:
     """Solve and score one sample. With `refusal` it is not tried."""
     model, output, marks, failure = sample.model or method.model, Output(response=""), None, None
     is_answered = False
@@ -58,9 +58,9 @@ async def attempt(method: Method, sample: Sample, refusal: GatewayError | None =
             "message": error.message,
             "stage": "scoring" if is_answered else "model",
         }
-        if isinstance(error, Failed) and is_answered:
+        if isinstance(error, AttemptError) and is_answered:
             output.cost = total_cost(output.cost, error.output.cost)
-        elif isinstance(error, Failed):
+        elif isinstance(error, AttemptError):
             output = error.output
     output.cost = total_cost(output.cost, *(mark.cost for mark in marks or ()))
     checks = [
@@ -89,7 +89,11 @@ async def attempt(method: Method, sample: Sample, refusal: GatewayError | None =
 
 class Runner:
     def __init__(
-        self, journal: Journal, database: Database, method: Method, elsewhere: Callable[[int], Awaitable[Result]] | None
+        self,
+        journal: Journal,
+        database: Database,
+        method: EvalSpec,
+        elsewhere: Callable[[int], Awaitable[Result]] | None,
     ) -> None:
         """`elsewhere` has another node attempt the sample with that number."""
         self._journal, self._database, self._method, self._elsewhere = journal, database, method, elsewhere

@@ -8,14 +8,14 @@ from adapters.errors import ErrorCode, GatewayError, invalid_input
 from adapters.request import Json
 from gateway.config.suggest import did_you_mean
 from gateway.evals import solvers
-from gateway.evals.context import Bench
+from gateway.evals.context import EvalContext
 from gateway.evals.data.rows import rows_in
 from gateway.evals.data.samples import fields_of
 from gateway.evals.requests import SelftestRequest
-from gateway.evals.runner import Method
+from gateway.evals.runner import EvalSpec
 from gateway.evals.scoring.checks import Attempt, marks_of
 from gateway.evals.scoring.judge import first_json
-from gateway.evals.types import Check, Mark, Output, Result, Sample
+from gateway.evals.types import Check, Output, Result, Sample, Score
 from gateway.jobs.journal import Journal
 
 _MOST_TESTS = 20_000
@@ -101,30 +101,30 @@ def _to_run(asked: SelftestRequest, names: list[str]) -> Iterator[Sample]:
         yield Sample(index=number, id=str(number), question=question, max_tokens=400, **about)
 
 
-def method(bench: Bench, journal: Journal) -> Method:
+def method(bench: EvalContext, journal: Journal) -> EvalSpec:
     asked = journal.job.request
     if asked["is_run"]:
-        return Method(
+        return EvalSpec(
             solver=solvers.generate(
                 bench, "", temperature=0, repair_tools=True, tools=solvers.tools_of(asked["tools"])
             ),
             scorer=lambda sample, output: marks_of(Attempt(sample, output, bench)),
-            summary=Table({tool["function"]["name"] for tool in asked["tools"]}, journal.job.state["prices"]),
+            summary=SelftestSummary({tool["function"]["name"] for tool in asked["tools"]}, journal.job.state["prices"]),
             outlives_a_model=True,
         )
 
     async def write(sample: Sample) -> Output:
         return await solvers.generate(bench, asked["model"], temperature=0.7, seed=sample.index)(sample)
 
-    return Method(model=asked["model"], solver=write, scorer=_read_case, summary=Cases(asked["strategy"]))
+    return EvalSpec(model=asked["model"], solver=write, scorer=_read_case, summary=Cases(asked["strategy"]))
 
 
-async def _read_case(sample: Sample, output: Output) -> list[Mark]:
+async def _read_case(sample: Sample, output: Output) -> list[Score]:
     try:
         case = first_json(output.response)
         question, tools = case["question"].strip(), sorted(set(case["tools"]))
         if question and tools and set(tools) <= set(sample.checks[0].value):
-            return [Mark.of(True, {"question": question, "tools": tools})]
+            return [Score.of(True, {"question": question, "tools": tools})]
     except (ValueError, LookupError, TypeError, AttributeError):
         pass
     raise GatewayError(ErrorCode.PARSE_ERROR, "The reply is not a question with some of the tools that were allowed.")
@@ -148,7 +148,7 @@ class Cases:
         return {"cases": [case for _, case in sorted(self._cases.values(), key=lambda pair: pair[0])]}
 
 
-class Table:
+class SelftestSummary:
     def __init__(self, names: set[str], prices: Json) -> None:
         self._names, self._prices = names, prices
         self._sums: defaultdict[tuple[str, str], defaultdict[str, float]] = defaultdict(lambda: defaultdict(int))

@@ -16,25 +16,25 @@ from gateway.config.settings import Settings
 from gateway.evals import bakeoff, evaluation, plans, selftest
 from gateway.evals import document_store as documents
 from gateway.evals import sample_store as store
-from gateway.evals.context import NO_SANDBOX, Bench
+from gateway.evals.context import NO_SANDBOX, EvalContext
 from gateway.evals.data.rows import Row
 from gateway.evals.estimate import Estimate, check_affordable
 from gateway.evals.requests import JudgeRequest, Rubric, UploadRequest
-from gateway.evals.runner import Method, Runner, attempt, pages
+from gateway.evals.runner import EvalSpec, Runner, attempt, pages
 from gateway.evals.scoring.checks import checked
-from gateway.evals.scoring.judge import USUAL_RUBRIC, judge
+from gateway.evals.scoring.judge import DEFAULT_RUBRIC, judge
 from gateway.evals.types import Result, Sample
 from gateway.jobs.cluster import ClusterJobs
 from gateway.jobs.engine import Jobs
 from gateway.jobs.journal import Journal
 from gateway.jobs.records import ENDED, JobRecord, new_id
 
-_PLANS: dict[str, Callable[["Lab", Any, str], Awaitable[plans.Plan]]] = {
+_PLANS: dict[str, Callable[["EvalService", Any, str], Awaitable[plans.Plan]]] = {
     "bakeoff": plans.for_bakeoff,
     "evaluation": plans.for_evaluation,
     "selftest": plans.for_selftest,
 }
-_METHODS: dict[str, Callable[[Bench, Journal], Method]] = {
+_METHODS: dict[str, Callable[[EvalContext, Journal], EvalSpec]] = {
     "bakeoff": bakeoff.method,
     "evaluation": lambda bench, journal: evaluation.method(bench, journal.job),
     "selftest": selftest.method,
@@ -42,11 +42,11 @@ _METHODS: dict[str, Callable[[Bench, Journal], Method]] = {
 _STORED_AT_ONCE = 50
 
 
-class Lab:
+class EvalService:
     def __init__(
         self,
         jobs: Jobs,
-        bench: Bench,
+        bench: EvalContext,
         settings: Settings,
         agent_tools: Callable[[], Awaitable[list[Json]]],
         recommend: Callable[[str, list[str], list[str]], None],
@@ -134,7 +134,7 @@ class Lab:
     async def rubric(self, given: str | Rubric | None) -> tuple[Rubric, str]:
         """With its name and version."""
         if not isinstance(given, str):
-            return given or USUAL_RUBRIC, (given or USUAL_RUBRIC).name
+            return given or DEFAULT_RUBRIC, (given or DEFAULT_RUBRIC).name
         found = await self.document("rubric", given)
         return msgspec.convert(
             {key: found[key] for key in ("name", "criteria")}, Rubric

@@ -14,7 +14,7 @@ from adapters.events import Usage
 from adapters.request import CallOptions, ChatRequest, Json, OpaqueTool, ResponseFormat, Tool
 from bridges.text.decoding import decode_text
 from gateway.dialects.openai_chat.request import read_request
-from gateway.evals.context import Bench, Failed
+from gateway.evals.context import AttemptError, EvalContext
 from gateway.evals.types import Output, Sample, Solver, total_cost
 from gateway.providers.names import ROLES
 
@@ -50,7 +50,7 @@ def tools_of(given: list[Json]) -> list[Tool | OpaqueTool]:
     return request_for(Sample(index=0, id="", question="", tools=given), "any").tools
 
 
-def generate(bench: Bench, model: str, *, stream: bool = False, **fields: object) -> Solver:
+def generate(bench: EvalContext, model: str, *, stream: bool = False, **fields: object) -> Solver:
     """One call, to the sample's own model if it has one. `fields` are those of a `ChatRequest`."""
 
     async def solve(sample: Sample) -> Output:
@@ -60,7 +60,7 @@ def generate(bench: Bench, model: str, *, stream: bool = False, **fields: object
     return solve
 
 
-def refine(bench: Bench, generator: str) -> Solver:
+def refine(bench: EvalContext, generator: str) -> Solver:
     """Generate, review and refine."""
 
     async def solve(sample: Sample) -> Output:
@@ -73,8 +73,8 @@ def refine(bench: Bench, generator: str) -> Solver:
             asked = replace(asked, system=None, tools=[]) if role == "reviewer" else asked
             try:
                 phases.append(await generate(bench, role if phases else generator, temperature=ROLES[role][1])(asked))
-            except Failed as error:
-                raise Failed(error, _joined([*phases, error.output])) from None
+            except AttemptError as error:
+                raise AttemptError(error, _joined([*phases, error.output])) from None
         return _joined(phases)
 
     return solve
@@ -91,7 +91,7 @@ def _joined(phases: list[Output]) -> Output:
     return replace(phases[-1], phases=kept, cost=total_cost(*(one.cost for one in phases)), **sums)
 
 
-def agent(bench: Bench, run_request: Json, attempt: str) -> Solver:
+def agent(bench: EvalContext, run_request: Json, attempt: str) -> Solver:
     """An unattended run. Its id follows from `attempt`, so that after a crash the same run is waited for."""
 
     async def solve(sample: Sample) -> Output:
@@ -109,15 +109,17 @@ def agent(bench: Bench, run_request: Json, attempt: str) -> Solver:
         )
         output.cost = await _cost_of_run(bench, run)
         if run["planner"] and run["model"] != "none":
-            raise Failed(GatewayError(ErrorCode.UNAVAILABLE_MODEL, f"The run could not reach {run['model']}."), output)
+            raise AttemptError(
+                GatewayError(ErrorCode.UNAVAILABLE_MODEL, f"The run could not reach {run['model']}."), output
+            )
         if run["error"] and run["error"]["code"] in list(ErrorCode):
-            raise Failed(GatewayError(ErrorCode(run["error"]["code"]), run["error"]["message"]), output)
+            raise AttemptError(GatewayError(ErrorCode(run["error"]["code"]), run["error"]["message"]), output)
         return output
 
     return solve
 
 
-async def _cost_of_run(bench: Bench, run: Json) -> float | None:
+async def _cost_of_run(bench: EvalContext, run: Json) -> float | None:
     """Price each of the run's calls by the model that answered it."""
     if "usage_by_model" not in run:  # Version 0.1.0 did not store who answered.
         return await bench.cost(run["model"], Usage(run["usage"]["prompt_tokens"], run["usage"]["completion_tokens"]))

@@ -66,7 +66,7 @@ class Output(Struct, kw_only=True, omit_defaults=True):
     run_id: str | None = None
 
 
-class Mark(NamedTuple):
+class Score(NamedTuple):
     """What a scorer gave."""
 
     score: float
@@ -76,7 +76,7 @@ class Mark(NamedTuple):
     cost: float | None = 0
 
     @classmethod
-    def of(cls, passed: bool, detail: Any = None) -> "Mark":
+    def of(cls, passed: bool, detail: Any = None) -> "Score":
         return cls(float(passed), passed, detail)
 
 

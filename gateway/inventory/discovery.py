@@ -3,7 +3,7 @@
 import asyncio
 import re
 
-from adapters.local.library import Library
+from adapters.local.library import LocalModels
 from gateway.pipeline.router import Router
 from gateway.providers.names import EMBEDDED_MODEL, Target
 
@@ -14,14 +14,14 @@ _KINDS = {
 }
 
 
-def kind_of(target: Target, library: Library) -> str:
+def kind_of(target: Target, library: LocalModels) -> str:
     """`chat`, `embedding`, `speech` or `other`. Listings do not say, so but for our own it goes by the name."""
     if target.provider.prefix == "local" and (model := library.known(target.model)):
         return model.kind
     return next((kind for kind, pattern in _KINDS.items() if re.search(pattern, target.model.lower())), "chat")
 
 
-async def discover(router: Router, library: Library, kinds: tuple[str, ...], *, remote: bool) -> list[str]:
+async def discover(router: Router, library: LocalModels, kinds: tuple[str, ...], *, remote: bool) -> list[str]:
     providers = [provider for provider in router.names.providers.values() if remote or not provider.is_remote()]
     listings = await asyncio.gather(*map(router.listing.checked_models_of, providers))
     names = (name for listing in listings if isinstance(listing, list) for name in listing if name != EMBEDDED_MODEL)

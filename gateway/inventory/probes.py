@@ -11,14 +11,14 @@ import msgspec
 from adapters import jsontext
 from adapters.errors import ErrorCode, GatewayError
 from adapters.kinds import EmbeddingRequest, Request
-from adapters.local.library import Library
+from adapters.local.library import LocalModels
 from adapters.request import CallOptions, ChatRequest, Json, UserMessage
 from gateway.accounts.keys.key import owner_of
 from gateway.config.settings import Settings
 from gateway.inventory.abilities import abilities_of
 from gateway.inventory.discovery import discover, kind_of
 from gateway.pipeline.router import Router
-from gateway.storage.kv.expiring import Purpose
+from gateway.storage.kv.expiring import StoreSpec
 from gateway.storage.kv.factory import ExpiringStores
 
 _AFTER_SUCCESS, _AFTER_PERMANENT, _AFTER_TRANSIENT = 3600, 86400, 300
@@ -43,10 +43,10 @@ _Entry = tuple[str, Probe]
 
 
 class Probes:
-    def __init__(self, router: Router, library: Library, settings: Settings, stores: ExpiringStores) -> None:
+    def __init__(self, router: Router, library: LocalModels, settings: Settings, stores: ExpiringStores) -> None:
         self._router, self._library = router, library
         self._aws = sorted(pair for pair in settings.variables.items() if pair[0].startswith("AWS_"))
-        self._store = stores.make(Purpose("probe cache", "cache/probes", 20_000_000, _AFTER_PERMANENT))
+        self._store = stores.make(StoreSpec("probe cache", "cache/probes", 20_000_000, _AFTER_PERMANENT))
         self._is_open = False
         self._turns, self._own_turn = asyncio.Semaphore(_AT_ONCE), asyncio.Semaphore()
 

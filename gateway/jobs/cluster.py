@@ -13,11 +13,11 @@ from typing import Any
 from dbos import DBOS, SetWorkflowID
 
 from adapters.errors import GatewayError
-from gateway.config.logs import Origin, origin
+from gateway.config.logs import LogContext, log_context
 from gateway.config.settings import Settings
 from gateway.jobs import nodes, store
 from gateway.jobs.engine import Hooks, Jobs, outside_workflow
-from gateway.jobs.notifier import News
+from gateway.jobs.notifier import Notifier
 from gateway.jobs.records import ENDED, JobEvent, JobRecord
 from gateway.storage.sql.database import Database, postgres_engine
 from gateway.storage.sql.tables import jobs as table
@@ -44,7 +44,7 @@ class ClusterJobs(Jobs):
         self._samples: dict[asyncio.Task[str], JobRecord] = {}
         self._stirred = asyncio.Event()
         loop = asyncio.get_running_loop()
-        self._news = News(url, lambda *heard: loop.call_soon_threadsafe(self._hear, *heard))
+        self._news = Notifier(url, lambda *heard: loop.call_soon_threadsafe(self._hear, *heard))
         self._tasks: list[asyncio.Task[None]] = []
 
     async def launch(self) -> None:
@@ -149,7 +149,7 @@ class ClusterJobs(Jobs):
 
     async def _beat(self) -> None:
         """After an outage of the database every node looks dead, so a node judges others only once it is steady."""
-        origin.set(Origin(self._executor))
+        log_context.set(LogContext(self._executor))
         steady_since = last = time.monotonic()
         while True:
             try:

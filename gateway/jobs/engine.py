@@ -13,13 +13,13 @@ from sqlalchemy import Engine
 from adapters.errors import ErrorCode, GatewayError
 from adapters.request import Json
 from gateway.accounts.keys.key import owner_of
-from gateway.config.logs import Origin, origin
+from gateway.config.logs import LogContext, log_context
 from gateway.config.settings import Settings
 from gateway.jobs import store
 from gateway.jobs.journal import Journal, Stopped
 from gateway.jobs.records import ENDED, JobEvent, JobRecord, new_id
 from gateway.storage.causes import lack_of_space
-from gateway.storage.sql.database import Database, patience
+from gateway.storage.sql.database import Database, retry_seconds
 from gateway.storage.sql.tables import jobs as table
 
 log = logging.getLogger(__name__)
@@ -216,8 +216,8 @@ class Jobs(ABC):
         self._workflow = workflow
 
     def _enter(self, job_id: str) -> None:
-        origin.set(Origin(job_id))
-        patience.set(_PATIENCE_SECONDS)
+        log_context.set(LogContext(job_id))
+        retry_seconds.set(_PATIENCE_SECONDS)
 
     async def _check_room(self) -> None:
         if await self._count_open() >= MOST_OPEN:

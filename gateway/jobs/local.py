@@ -15,7 +15,7 @@ from gateway.config.settings import Settings
 from gateway.jobs import store
 from gateway.jobs.engine import Hooks, Jobs, outside_workflow
 from gateway.jobs.records import ENDED, OPEN, JobRecord, StoredStep
-from gateway.storage.sql.database import Database, may_pass_in_sqlite, sqlite_engine
+from gateway.storage.sql.database import Database, is_transient_in_sqlite, sqlite_engine
 from gateway.storage.sql.tables import jobs as table
 
 log = logging.getLogger(__name__)
@@ -24,7 +24,7 @@ _MOST_PROCESSES = 32
 MAX_STOP_SECONDS = 30
 
 
-class LoneJobs(Jobs):
+class LocalJobs(Jobs):
     def __init__(self, settings: Settings, hooks: Hooks) -> None:
         database = Database(settings.home / "hobgate.db")
         self._folder = settings.home / "jobs"
@@ -143,7 +143,7 @@ class LoneJobs(Jobs):
 
 def _wait_for_room(context: ExceptionContext) -> None:
     """Of SQLite's failures DBOS waits out only a lock, which it knows by these words. A full disk passes too."""
-    if may_pass_in_sqlite(error := context.original_exception):
+    if is_transient_in_sqlite(error := context.original_exception):
         error.args = (f"{error}, so in effect the database is locked",)
 
 

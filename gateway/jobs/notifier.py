@@ -17,7 +17,7 @@ _AHEAD = 2**32
 _decode = msgspec.json.Decoder(tuple[str, JobEvent]).decode
 
 
-class News:
+class Notifier:
     def __init__(self, url: str, on_news: Callable[[str, JobEvent], object]) -> None:
         """`on_news` is called on another thread."""
         self._url = url

@@ -11,9 +11,9 @@ from adapters.events import Finish, Start, TextDelta, Usage
 from adapters.kinds import EmbeddingRequest, ImageRequest, Request, TranscriptionRequest
 from adapters.request import ChatRequest
 from gateway.accounts.keys.keyring import Keyring
-from gateway.accounts.usage.queue import Ledger
-from gateway.accounts.usage.record import Ticket
-from gateway.config.logs import origin
+from gateway.accounts.usage.queue import UsageQueue
+from gateway.accounts.usage.record import RequestRecord
+from gateway.config.logs import log_context
 
 _KINDS = {
     ChatRequest: "chat",
@@ -24,14 +24,17 @@ _KINDS = {
 
 
 @dataclass(frozen=True)
-class Accounted:
+class Account:
     inner: Adapter
     keyring: Keyring
-    ledger: Ledger
+    ledger: UsageQueue
     keeps_texts: bool
 
     async def send(self, request: Request) -> Events:
-        ticket, began = Ticket(origin.get(), _KINDS[type(request)], request.model, time.time()), time.perf_counter()
+        ticket, began = (
+            RequestRecord(log_context.get(), _KINDS[type(request)], request.model, time.time()),
+            time.perf_counter(),
+        )
         texts = ticket.texts = (request, list[str]()) if self.keeps_texts else None
         events = None
         try:

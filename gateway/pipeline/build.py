@@ -5,20 +5,20 @@ from typing import NamedTuple
 
 from adapters.base import Adapter, Backend
 from gateway.accounts.budgets import Budgets
-from gateway.accounts.usage.queue import Ledger
+from gateway.accounts.usage.queue import UsageQueue
 from gateway.config.redaction import Redactor
-from gateway.pipeline.cache import Cached, ResponseCache
-from gateway.pipeline.concurrency import Limited
+from gateway.pipeline.cache import Cache, ResponseCache
+from gateway.pipeline.concurrency import LimitConcurrency
 from gateway.pipeline.failover import Failover
-from gateway.pipeline.gate import Gated, GatedEndpoint
-from gateway.pipeline.meter import Metered
-from gateway.pipeline.normalize import Conformed
-from gateway.pipeline.prompt_tools import Prompted
-from gateway.pipeline.reasoning import Remembering
-from gateway.pipeline.repair_tools import Repaired
-from gateway.pipeline.retry import Retried
-from gateway.pipeline.timeout import WithDeadlines
-from gateway.providers.gate import Gate
+from gateway.pipeline.gate import Gate, GatedEndpoint
+from gateway.pipeline.meter import Meter
+from gateway.pipeline.normalize import Normalize
+from gateway.pipeline.prompt_tools import PromptTools
+from gateway.pipeline.reasoning import RestoreReasoning
+from gateway.pipeline.repair_tools import RepairTools
+from gateway.pipeline.retry import Retry
+from gateway.pipeline.timeout import Timeout
+from gateway.providers.gate import RemotePolicy
 from gateway.providers.health import Health
 from gateway.providers.provider import Provider
 from gateway.storage.kv.expiring import ExpiringStore
@@ -27,14 +27,14 @@ from gateway.storage.kv.expiring import ExpiringStore
 class Shared(NamedTuple):
     """What the stacks of all providers have in common."""
 
-    gate: Gate
+    gate: RemotePolicy
     cache: ResponseCache
     reasoning: ExpiringStore
     health: Health
     redact: Redactor
     budgets: Budgets
-    ledger: Ledger
-    limits: dict[str, Limited]
+    ledger: UsageQueue
+    limits: dict[str, LimitConcurrency]
     """Is filled in, by prefix."""
 
 
@@ -44,18 +44,20 @@ def assemble(
     """The only way to a provider. Read upwards for the order in which a request passes the layers."""
     row = provider.row
     slots = {slot: _endpoint_stack(provider, slot, backend, shared) for slot, backend in backends.items()}
-    limited = shared.limits[provider.prefix] = Limited(Retried(Failover(slots, provider, shared.health), row), row)
-    adapter: Adapter = Metered(limited, shared.budgets, shared.ledger)
-    adapter = Prompted(adapter, provider)
-    adapter = Repaired(adapter, provider)
-    adapter = Cached(adapter, provider, shared.cache, identify)
-    adapter = Remembering(adapter, provider, shared.reasoning)
-    return Gated(adapter, provider, shared.gate)
+    limited = shared.limits[provider.prefix] = LimitConcurrency(
+        Retry(Failover(slots, provider, shared.health), row), row
+    )
+    adapter: Adapter = Meter(limited, shared.budgets, shared.ledger)
+    adapter = PromptTools(adapter, provider)
+    adapter = RepairTools(adapter, provider)
+    adapter = Cache(adapter, provider, shared.cache, identify)
+    adapter = RestoreReasoning(adapter, provider, shared.reasoning)
+    return Gate(adapter, provider, shared.gate)
 
 
 def _endpoint_stack(provider: Provider, slot: int, backend: Backend, shared: Shared) -> Adapter:
-    adapter: Adapter = Conformed(backend, provider, shared.redact)
+    adapter: Adapter = Normalize(backend, provider, shared.redact)
     server = provider.servers.get(slot)
     if server and not provider.missing_setting(slot):
         adapter = GatedEndpoint(adapter, provider, server, shared.gate, shared.redact)
-    return WithDeadlines(adapter, provider.row)
+    return Timeout(adapter, provider.row)

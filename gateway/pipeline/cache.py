@@ -18,9 +18,9 @@ from adapters.request import CallOptions, ChatRequest, Json
 from adapters.translate.fit import LABELS
 from gateway.accounts.keys.key import owner_of
 from gateway.config.settings import CacheSettings
-from gateway.pipeline.shared_call import BufferBudget, Flight
+from gateway.pipeline.shared_call import BufferBudget, SharedCall
 from gateway.providers.provider import Provider
-from gateway.storage.kv.expiring import Purpose
+from gateway.storage.kv.expiring import StoreSpec
 from gateway.storage.kv.factory import ExpiringStores
 
 FORMAT = 1
@@ -34,9 +34,9 @@ class ResponseCache:
     def __init__(self, settings: CacheSettings, stores: ExpiringStores) -> None:
         self.settings = settings
         self.store = stores.make(
-            Purpose("response cache", "cache/responses", int(settings.max_mb * 1e6), settings.ttl_seconds)
+            StoreSpec("response cache", "cache/responses", int(settings.max_mb * 1e6), settings.ttl_seconds)
         )
-        self.flights: dict[str, Flight] = {}
+        self.flights: dict[str, SharedCall] = {}
         self.budget = BufferBudget()
         self.hits = 0
         self.misses = 0
@@ -62,7 +62,7 @@ class ResponseCache:
 
 
 @dataclass(frozen=True)
-class Cached:
+class Cache:
     inner: Adapter
     provider: Provider
     cache: ResponseCache
@@ -90,12 +90,14 @@ class Cached:
             async for event in events:
                 yield replace(event, cache=status, target=target) if type(event) is Start else event
 
-    def _flight(self, key: str, request: ChatRequest) -> tuple[Flight, CacheStatus]:
+    def _flight(self, key: str, request: ChatRequest) -> tuple[SharedCall, CacheStatus]:
         if not request.options.read_cache:
-            return Flight(self.inner.send(request), self.cache.budget, partial(self._keep, key)), "bypass"
+            return SharedCall(self.inner.send(request), self.cache.budget, partial(self._keep, key)), "bypass"
         if flight := self.cache.flights.get(key):
             return flight, "hit"
-        flight = self.cache.flights[key] = Flight(self.inner.send(request), self.cache.budget, partial(self._land, key))
+        flight = self.cache.flights[key] = SharedCall(
+            self.inner.send(request), self.cache.budget, partial(self._land, key)
+        )
         return flight, "miss"
 
     def _land(self, key: str, events: list[Event] | None) -> None:

@@ -6,15 +6,15 @@ import time
 from adapters.base import Events
 from adapters.errors import ErrorCode, GatewayError
 from adapters.kinds import Request
-from gateway.accounts.usage.record import ticket_of
-from gateway.pipeline.retry import Retried
-from gateway.providers.row import Row
+from gateway.accounts.usage.record import record_of
+from gateway.pipeline.retry import Retry
+from gateway.providers.row import ProviderRow
 
 
-class Limited:
+class LimitConcurrency:
     """Further calls wait in order. When the queue is full or the wait is too long, they get 429."""
 
-    def __init__(self, inner: Retried, row: Row) -> None:
+    def __init__(self, inner: Retry, row: ProviderRow) -> None:
         self._inner = inner
         self._row = row
         self._places = asyncio.Semaphore(row.max_concurrency)
@@ -48,7 +48,7 @@ class Limited:
             raise self._busy() from None
         finally:
             self.waiting -= 1
-            if ticket := ticket_of(request):
+            if ticket := record_of(request):
                 ticket.queue_seconds += time.perf_counter() - began
 
     def _busy(self) -> GatewayError:

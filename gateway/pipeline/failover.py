@@ -8,7 +8,7 @@ from adapters.errors import ErrorCode, GatewayError
 from adapters.events import Start
 from adapters.kinds import Request
 from adapters.transport.framing import ReplyTooLarge
-from gateway.pipeline.relay import Begun, begin
+from gateway.pipeline.relay import StartedReply, begin
 from gateway.providers.health import Health
 from gateway.providers.provider import Provider
 
@@ -19,7 +19,7 @@ class Failover:
     provider: Provider
     health: Health
 
-    async def begin(self, request: Request) -> Begun:
+    async def begin(self, request: Request) -> StartedReply:
         prefix, model = self.provider.prefix, request.model
         slots = self.provider.slots_for(model)
         if len(slots) > 1:

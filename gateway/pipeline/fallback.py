@@ -10,26 +10,26 @@ from adapters.errors import ErrorCode, GatewayError
 from adapters.kinds import Request
 from adapters.request import ChatRequest
 from gateway.config.suggest import did_you_mean
-from gateway.pipeline.relay import Begun, begin, relay
+from gateway.pipeline.relay import StartedReply, begin, relay
 from gateway.providers.gate import Refused
 from gateway.providers.health import Health
-from gateway.providers.listing import Listing
-from gateway.providers.names import Names, Target
+from gateway.providers.listing import ModelCatalog
+from gateway.providers.names import ModelResolver, Target
 
 
 @dataclass(frozen=True)
-class Fallbacks:
+class Fallback:
     """A mistake in the request is final; any other failure tries the next target."""
 
-    names: Names
+    names: ModelResolver
     stacks: Mapping[str, Adapter]
-    listing: Listing
+    listing: ModelCatalog
     health: Health
 
     def send(self, request: Request) -> Events:
         return relay(self._begin, request)
 
-    async def _begin(self, request: Request) -> Begun:
+    async def _begin(self, request: Request) -> StartedReply:
         targets = self.names.resolve(request.model)
         if not targets:
             raise self.listing.unknown_model(request.model)

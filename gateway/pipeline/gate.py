@@ -7,9 +7,9 @@ from adapters.base import Adapter, Events
 from adapters.errors import ErrorCode
 from adapters.kinds import Request
 from gateway.accounts.keys.key import Key
-from gateway.accounts.usage.record import ticket_of
+from gateway.accounts.usage.record import record_of
 from gateway.config.redaction import Redactor
-from gateway.providers.gate import Gate, Refused
+from gateway.providers.gate import Refused, RemotePolicy
 from gateway.providers.local_server import LocalServer
 from gateway.providers.names import Target
 from gateway.providers.provider import Provider
@@ -31,10 +31,10 @@ def refusal_for(key: Key | None, name: str, target: Target) -> Refused | None:
 
 
 @dataclass(frozen=True)
-class Gated:
+class Gate:
     inner: Adapter
     provider: Provider
-    gate: Gate
+    gate: RemotePolicy
 
     def send(self, request: Request) -> Events:
         if self.provider.needs_look_up():
@@ -58,7 +58,7 @@ class GatedEndpoint:
     inner: Adapter
     provider: Provider
     server: LocalServer
-    gate: Gate
+    gate: RemotePolicy
     redact: Redactor
 
     def send(self, request: Request) -> Events:
@@ -78,16 +78,16 @@ class GatedEndpoint:
                 yield event
 
     def _may_leave(self, request: Request) -> bool:
-        ticket = ticket_of(request)
+        ticket = record_of(request)
         if ticket and ticket.key and not ticket.key.remote:
             return False
         return self.gate.is_open_for(self.provider)
 
 
-def _admit(request: Request, provider: Provider, gate: Gate) -> None:
+def _admit(request: Request, provider: Provider, gate: RemotePolicy) -> None:
     """Raise unless both the gate and the caller's key allow the model, and note the target on the ticket."""
     gate.check(provider, request.model)
-    if ticket := ticket_of(request):
+    if ticket := record_of(request):
         target = Target(provider, request.model)
         if ticket.key and (refusal := refusal_for(ticket.key, ticket.model, target)):
             raise refusal

@@ -13,25 +13,25 @@ from adapters.kinds import EmbeddingRequest, Request
 from adapters.request import ChatRequest
 from gateway.accounts.budgets import Budgets
 from gateway.accounts.usage.estimate import likely_tokens
-from gateway.accounts.usage.queue import Ledger
-from gateway.accounts.usage.record import Charge, Ticket, ticket_of
+from gateway.accounts.usage.queue import UsageQueue
+from gateway.accounts.usage.record import Charge, RequestRecord, record_of
 from gateway.providers.names import Target
 from gateway.providers.prices import is_free
 
 
 @dataclass(frozen=True)
-class Metered:
+class Meter:
     inner: Adapter
     budgets: Budgets
-    ledger: Ledger
+    ledger: UsageQueue
 
     def send(self, request: Request) -> Events:
-        ticket = ticket_of(request)
+        ticket = record_of(request)
         if ticket is None or ticket.target is None or is_free(ticket.target):
             return self.inner.send(request)
         return self._metered(request, ticket, ticket.target)
 
-    async def _metered(self, request: Request, ticket: Ticket, target: Target) -> Events:
+    async def _metered(self, request: Request, ticket: RequestRecord, target: Target) -> Events:
         key = ticket.key
         hold = self.budgets.new_hold_id() if key and key.budget is not None else None
         call = delivery.Delivery()

@@ -15,10 +15,10 @@ from adapters.kinds import Request
 from adapters.request import ChatRequest, Sealed
 from adapters.translate.calls import new_call_id
 from adapters.translate.fit import fit_to_profile, foreign_fields
-from adapters.transport.failures import cut_short
-from gateway.accounts.usage.record import ticket_of
+from adapters.transport.failures import truncated_reply
+from gateway.accounts.usage.record import record_of
 from gateway.config.redaction import Redactor
-from gateway.providers.backend import ask, fit_to_show
+from gateway.providers.backend import call_backend, to_public_error
 from gateway.providers.provider import Provider
 
 log = logging.getLogger(__name__)
@@ -27,7 +27,7 @@ _MENDED = (ToolCallStart, ToolCallDelta, Finish)
 
 
 @dataclass(frozen=True)
-class Conformed:
+class Normalize:
     """Below this layer, a request fits the model's profile. Above it:
 
     - Nothing is yielded until there is output, so an earlier failure can still be retried or be an HTTP status.
@@ -50,7 +50,7 @@ class Conformed:
         start, held, calls = Start(), list[Event](), _Calls()
         opened = finished = False
         try:
-            async with aclosing(ask(self.inner, request)) as events:
+            async with aclosing(call_backend(self.inner, request)) as events:
                 async for event in events:
                     if opened and type(event) is TextDelta:
                         yield event
@@ -73,9 +73,9 @@ class Conformed:
                     else:
                         yield event
         except Exception as error:
-            raise fit_to_show(error, self.redact) from error
+            raise to_public_error(error, self.redact) from error
         if not finished:
-            raise cut_short()
+            raise truncated_reply()
 
     def _completed(self, start: Start, request: Request, dropped: list[str]) -> Start:
         return replace(
@@ -89,7 +89,7 @@ class Conformed:
 
 
 def _note_departure(request: Request, prefix: str) -> None:
-    if (ticket := ticket_of(request)) and prefix not in ticket.sent_to:
+    if (ticket := record_of(request)) and prefix not in ticket.sent_to:
         ticket.sent_to += (prefix,)
 
 

@@ -11,7 +11,7 @@ from adapters.translate.calls import new_call_id
 from adapters.translate.tools.scanner import Scanner
 
 
-class Draft:
+class PendingChoice:
     """In a stream, text and reasoning pass at once. Calls, and all of a whole reply, wait for `release`."""
 
     def __init__(self, request: ChatRequest, choice: int) -> None:

@@ -8,7 +8,7 @@ from adapters.kinds import Request
 from adapters.profile import Profile
 from adapters.request import ChatRequest
 from adapters.translate.tools.prompt import without_tools
-from gateway.pipeline.relay import Begun, begin, relay
+from gateway.pipeline.relay import StartedReply, begin, relay
 from gateway.providers.provider import Provider
 
 
@@ -17,7 +17,7 @@ def is_prompted(request: ChatRequest, profile: Profile) -> bool:
 
 
 @dataclass(frozen=True)
-class Prompted:
+class PromptTools:
     inner: Adapter
     provider: Provider
 
@@ -26,7 +26,7 @@ class Prompted:
             return relay(self._begin, request)
         return self.inner.send(request)
 
-    async def _begin(self, request: ChatRequest) -> Begun:
+    async def _begin(self, request: ChatRequest) -> StartedReply:
         constrained = without_tools(request, constrain=self.provider.profile(request.model).schemas)
         try:
             return await begin(self.inner, constrained)

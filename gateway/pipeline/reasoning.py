@@ -14,7 +14,7 @@ from adapters.kinds import Request
 from adapters.request import AssistantMessage, ChatRequest, Json, Message, Sealed, ToolMessage
 from adapters.translate.calls import may_be_ours, new_call_id
 from gateway.providers.provider import Provider
-from gateway.storage.kv.expiring import ExpiringStore, Purpose
+from gateway.storage.kv.expiring import ExpiringStore, StoreSpec
 
 FORMAT = 1
 """Part of every key. An entry is a `Turn` in JSON."""
@@ -29,11 +29,11 @@ class Turn(msgspec.Struct, omit_defaults=True):
     """The provider's own id and unknown fields, by the id that the client was given."""
 
 
-PURPOSE = Purpose("reasoning store", "cache/reasoning", 200_000_000, 7 * 86400)
+PURPOSE = StoreSpec("reasoning store", "cache/reasoning", 200_000_000, 7 * 86400)
 
 
 @dataclass(frozen=True)
-class Remembering:
+class RestoreReasoning:
     """A call that has reasoning behind it gets a random id, since some providers number theirs from 0 each time."""
 
     inner: Adapter

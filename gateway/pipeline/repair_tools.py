@@ -13,7 +13,7 @@ from adapters.profile import Profile
 from adapters.request import AssistantMessage, ChatRequest, Message, ToolChoice, UserMessage
 from adapters.translate.tools.check import find_call_problem, find_json_problem
 from adapters.translate.tools.prompt import as_written
-from gateway.pipeline.pending_choice import Draft
+from gateway.pipeline.pending_choice import PendingChoice
 from gateway.pipeline.prompt_tools import is_prompted
 from gateway.providers.provider import Provider
 
@@ -21,7 +21,7 @@ _LONGEST_ECHO = 4000
 
 
 @dataclass(frozen=True)
-class Repaired:
+class RepairTools:
     inner: Adapter
     provider: Provider
 
@@ -61,7 +61,7 @@ class _Repair:
 
     async def _attempt(self, request: ChatRequest, again: int | None) -> Events:
         """`again` is the choice that is being asked for a second time."""
-        drafts: dict[int, Draft] = {}
+        drafts: dict[int, PendingChoice] = {}
         finishes: dict[int, Finish] = {}
         async with aclosing(self._inner.send(request)) as events:
             async for event in events:
@@ -73,7 +73,7 @@ class _Repair:
                 else:
                     event = event if again is None else replace(event, choice=again)
                     draft = drafts.get(event.choice) or drafts.setdefault(
-                        event.choice, Draft(self._request, event.choice)
+                        event.choice, PendingChoice(self._request, event.choice)
                     )
                     if isinstance(event, Finish):
                         finishes[event.choice] = event
@@ -97,7 +97,7 @@ class _Repair:
                 async for event in second:
                     yield event
 
-    async def _problem(self, draft: Draft) -> str | None:
+    async def _problem(self, draft: PendingChoice) -> str | None:
         request = self._request
         tools = request.callable_tools
         problems = [await find_call_problem(call, tools) if call.kind == "function" else None for call in draft.calls]
@@ -113,7 +113,7 @@ class _Repair:
             return problem and f"The answer does not fit its schema: {problem}"
         return None
 
-    def _asked_again(self, draft: Draft, problem: str) -> ChatRequest:
+    def _asked_again(self, draft: PendingChoice, problem: str) -> ChatRequest:
         """The failed turn is told in words, since a call that is not JSON cannot go in every protocol's history."""
         request = self._request
         said = "\n".join([draft.text, *map(as_written, draft.calls)]).strip()[:_LONGEST_ECHO]

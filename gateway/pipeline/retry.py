@@ -9,8 +9,8 @@ from adapters import delivery
 from adapters.errors import GatewayError
 from adapters.kinds import Request
 from gateway.pipeline.failover import Failover
-from gateway.pipeline.relay import Begun
-from gateway.providers.row import Row
+from gateway.pipeline.relay import StartedReply
+from gateway.providers.row import ProviderRow
 
 _FIRST_WAIT = 0.25
 # A call that failed after this long has probably been paid for, and its client has waited enough.
@@ -18,11 +18,11 @@ _LAST_TRY_SECONDS = 60
 
 
 @dataclass(frozen=True)
-class Retried:
+class Retry:
     inner: Failover
-    row: Row
+    row: ProviderRow
 
-    async def begin(self, request: Request) -> Begun:
+    async def begin(self, request: Request) -> StartedReply:
         began = time.monotonic()
         for attempt in range(self.row.retries * request.options.retry):
             try:

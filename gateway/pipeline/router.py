@@ -7,19 +7,19 @@ from adapters.base import Adapter, Events
 from adapters.kinds import Request
 from gateway.accounts.keys.keyring import Keyring
 from gateway.pipeline.gate import refusal_for
-from gateway.pipeline.recording.replayer import Replayer
+from gateway.pipeline.recording.replayer import Replay
 from gateway.providers.gate import GateClosed
-from gateway.providers.listing import Listing
-from gateway.providers.names import Names
+from gateway.providers.listing import ModelCatalog
+from gateway.providers.names import ModelResolver
 
 
 @dataclass(frozen=True)
 class Router:
-    names: Names
-    listing: Listing
+    names: ModelResolver
+    listing: ModelCatalog
     keyring: Keyring
     entry: Adapter
-    replay: Replayer | None
+    replay: Replay | None
 
     def send(self, request: Request) -> Events:
         return self.entry.send(request)

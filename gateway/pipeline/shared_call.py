@@ -40,7 +40,7 @@ class _Reader:
             self.waiter.set_result(None)
 
 
-class Flight:
+class SharedCall:
     """Runs in a task of its own, so it outlives the request that began it. It ends when its last reader leaves.
 
     The call runs ahead of its readers while the reply is small enough to cache. After that, it keeps only the events

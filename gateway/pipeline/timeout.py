@@ -6,15 +6,15 @@ from adapters.base import Adapter, Events
 from adapters.errors import ErrorCode, GatewayError
 from adapters.kinds import Request
 from adapters.transport.deadline import Deadline
-from gateway.providers.row import Row
+from gateway.providers.row import ProviderRow
 
 
 @dataclass(frozen=True)
-class WithDeadlines:
+class Timeout:
     """A reply that does not stream is passed on only once it is whole, so any failure of it can be retried."""
 
     inner: Adapter
-    row: Row
+    row: ProviderRow
 
     async def send(self, request: Request) -> Events:
         deadline, setting = Deadline(self.row.first_token_timeout), "first_token_timeout"

@@ -18,7 +18,7 @@ _LACKING = {
 }
 
 
-def ask(backend: Backend, request: Request) -> Events:
+def call_backend(backend: Backend, request: Request) -> Events:
     delivery.mark_sent()
     if isinstance(request, ChatRequest):
         return backend.chat(request)
@@ -28,7 +28,7 @@ def ask(backend: Backend, request: Request) -> Events:
     return method(request)
 
 
-def fit_to_show(error: Exception, redact: Redactor) -> GatewayError:
+def to_public_error(error: Exception, redact: Redactor) -> GatewayError:
     """Any failure of a backend as a `GatewayError` with no key in it."""
     if isinstance(error, GatewayError):
         shown = error.reworded(redact(error.message))

@@ -21,14 +21,14 @@ class GateClosed(Refused):
         )
 
 
-class Gate:
+class RemotePolicy:
     def __init__(self, allow_remote: bool | Collection[str]) -> None:
         self.open_for_all = allow_remote is True
         names = () if isinstance(allow_remote, bool) else allow_remote
         self.open_for = frozenset(name.lower().removesuffix(":") for name in names)
 
     def allows(self, provider: Provider, model: str = "") -> bool:
-        return provider.is_gone or not provider.is_remote(model) or self.is_open_for(provider)
+        return provider.is_unavailable or not provider.is_remote(model) or self.is_open_for(provider)
 
     def is_open_for(self, provider: Provider) -> bool:
         if self.open_for_all:

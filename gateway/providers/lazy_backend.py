@@ -9,13 +9,13 @@ from adapters import delivery
 from adapters.base import Backend, Events
 from adapters.kinds import Request
 from adapters.request import ChatRequest
-from gateway.providers.backend import ask
+from gateway.providers.backend import call_backend
 from gateway.providers.plugins import Plugins
 from gateway.providers.provider import Provider
 from gateway.providers.reports import OllamaReport
 
 
-class Connection:
+class LazyBackend:
     """A `Backend` that picks the protocol for each request, and imports it off the event loop: an SDK takes seconds."""
 
     def __init__(self, provider: Provider, slot: int, plugins: Plugins) -> None:
@@ -60,7 +60,7 @@ class Connection:
             await backend.aclose()
 
     async def _once_loaded(self, protocol: str, request: Request) -> Events:
-        async with aclosing(ask(await self._backend(protocol), request)) as events:
+        async with aclosing(call_backend(await self._backend(protocol), request)) as events:
             async for event in events:
                 yield event
 

@@ -10,9 +10,9 @@ from adapters.base import Backend
 from adapters.errors import ErrorCode, GatewayError
 from gateway.config.redaction import Redactor
 from gateway.config.suggest import did_you_mean
-from gateway.providers.backend import fit_to_show
-from gateway.providers.gate import Gate, GateClosed
-from gateway.providers.names import Names, Target
+from gateway.providers.backend import to_public_error
+from gateway.providers.gate import GateClosed, RemotePolicy
+from gateway.providers.names import ModelResolver, Target
 from gateway.providers.provider import Provider
 
 _LOCAL_TIMEOUT = 3
@@ -20,12 +20,12 @@ _REMOTE_TIMEOUT = 10
 _REMOTE_FRESH_SECONDS = 300
 
 
-class Listing:
+class ModelCatalog:
     def __init__(
         self,
-        names: Names,
+        names: ModelResolver,
         backends: Mapping[str, Mapping[int, Backend]],
-        gate: Gate,
+        gate: RemotePolicy,
         redact: Redactor,
         variables: Mapping[str, str],
     ) -> None:
@@ -53,7 +53,9 @@ class Listing:
         )
 
     def aliases(self) -> list[str]:
-        return [name for name in self._names.set_aliases() if not all(map(self.obstacle, self._names.resolve(name)))]
+        return [
+            name for name in self._names.configured_aliases() if not all(map(self.obstacle, self._names.resolve(name)))
+        ]
 
     async def everything(self) -> list[str]:
         """Aliases, then each provider's models. One that is gated, not set up or down is left out."""
@@ -113,4 +115,4 @@ class Listing:
         except TimeoutError:
             return GatewayError(ErrorCode.TIMEOUT, f"It did not list its models within {seconds} s.")
         except Exception as error:
-            return fit_to_show(error, self._redact)
+            return to_public_error(error, self._redact)

@@ -24,7 +24,7 @@ class Target(NamedTuple):
         return f"{self.provider.prefix}:{self.model}"
 
 
-class Names:
+class ModelResolver:
     def __init__(
         self, providers: Mapping[str, Provider], aliases: Table, variables: Variables, recommendation: Recommendation
     ) -> None:
@@ -58,7 +58,7 @@ class Names:
             self._follow_recommendation()
         return self.aliases.get(name) or self._direct(name)
 
-    def set_aliases(self) -> list[str]:
+    def configured_aliases(self) -> list[str]:
         self._follow_recommendation()
         return [*self._members, *(name for name in self._routes if name in self._unset)]
 

@@ -9,7 +9,7 @@ from typing import Any
 from adapters.base import Backend, Endpoint
 from adapters.errors import ErrorCode, GatewayError
 from gateway.config.tables import Table
-from gateway.providers.row import Row, read_row
+from gateway.providers.row import ProviderRow, read_row
 
 PREFIX = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]*")
 NOT_A_PREFIX = "A prefix has only letters, digits, '.', '_' and '-'."
@@ -21,7 +21,7 @@ class Plugins:
     def __init__(self) -> None:
         self.problems: dict[str, str] = {}
         self.protocols: dict[str, EntryPoint] = {}
-        self.rows: dict[str, Row] = {}
+        self.rows: dict[str, ProviderRow] = {}
         self.broken_prefixes: set[str] = set()
         found = entry_points()
         for point in sorted(found.select(group="hobgate.protocols"), key=_ours_first):
@@ -29,7 +29,7 @@ class Plugins:
         for point in sorted(found.select(group="hobgate.providers"), key=_ours_first):
             if (problem := self._attempt(self._add_rows, point)) and point.name not in self.rows:
                 # Aliases and settings that name the prefix stay valid, so the server still starts.
-                self.rows[point.name] = Row(unavailable=problem)
+                self.rows[point.name] = ProviderRow(unavailable=problem)
                 self.broken_prefixes.add(point.name)
 
     def load_protocol(self, name: str) -> Callable[[Endpoint], Backend]:

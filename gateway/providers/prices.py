@@ -8,20 +8,20 @@ from adapters.events import Usage
 from gateway.providers.names import Target
 
 
-class Facts(NamedTuple):
+class Pricing(NamedTuple):
     input: float | None
     output: float | None
     """For a million tokens. None if the price is not known."""
     context_tokens: int | None = None
 
 
-def facts_of(target: Target) -> Facts:
+def pricing_of(target: Target) -> Pricing:
     if own := _own_prices(target):
-        return Facts(*own)
+        return Pricing(*own)
     if not (model := _listed(target.provider.row.priced_as, target.model)):
-        return Facts(None, None)
+        return Pricing(None, None)
     read, written = (1000 * (cost_of(target, usage) or 0) for usage in (Usage(1000, 0), Usage(0, 1000)))
-    return Facts(round(read, 6), round(written, 6), model.context_window)
+    return Pricing(round(read, 6), round(written, 6), model.context_window)
 
 
 def cost_of(target: Target, usage: Usage) -> float | None:

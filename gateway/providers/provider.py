@@ -14,7 +14,7 @@ from adapters.ollama.names import is_cloud_name
 from adapters.profile import Profile
 from adapters.request import ChatRequest
 from gateway.providers.local_server import LocalServer
-from gateway.providers.row import Row
+from gateway.providers.row import ProviderRow
 
 UNNUMBERED = -1
 
@@ -22,7 +22,7 @@ UNNUMBERED = -1
 @dataclass(frozen=True)
 class Provider:
     prefix: str
-    row: Row
+    row: ProviderRow
     endpoints: Mapping[int, Endpoint]
     """By slot, in order. Most providers have one, `UNNUMBERED`. One that is not set up has none."""
     remote: bool
@@ -68,7 +68,7 @@ class Provider:
         await asyncio.gather(*(server.look_up() for server in servers))
 
     @property
-    def is_gone(self) -> bool:
+    def is_unavailable(self) -> bool:
         """Whether there is nothing to call, whatever the gate and the keys."""
         return self.row.unavailable is not None and not self.endpoints
 

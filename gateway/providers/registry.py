@@ -14,7 +14,7 @@ from gateway.providers.local_server import LocalServer
 from gateway.providers.plugins import NOT_A_PREFIX, PREFIX, Plugins
 from gateway.providers.profiles import Profiles
 from gateway.providers.provider import UNNUMBERED, Provider
-from gateway.providers.row import NOT_AN_ADDRESS, Row, is_address, read_row
+from gateway.providers.row import NOT_AN_ADDRESS, ProviderRow, is_address, read_row
 
 _PROTOCOLS_OF_LOCAL_SERVERS = ("openai", "responses", "anthropic", "ollama")
 
@@ -34,7 +34,7 @@ def load_providers(settings: Settings, plugins: Plugins) -> dict[str, Provider]:
     return {prefix: _provider(prefix, row, settings.variables, profiles) for prefix, row in rows.items()}
 
 
-def _provider(prefix: str, row: Row, variables: Variables, profiles: Profiles) -> Provider:
+def _provider(prefix: str, row: ProviderRow, variables: Variables, profiles: Profiles) -> Provider:
     if row.timeout_env and row.timeout_env in variables:
         seconds = variables.parse(row.timeout_env, Positive)
         row = replace(row, first_token_timeout=seconds, idle_timeout=seconds)
@@ -59,7 +59,7 @@ def _provider(prefix: str, row: Row, variables: Variables, profiles: Profiles) -
     return Provider(prefix, row, endpoints, remote, profile, {} if remote else _local_servers(row, endpoints))
 
 
-def _local_servers(row: Row, endpoints: dict[int, Endpoint]) -> dict[int, LocalServer]:
+def _local_servers(row: ProviderRow, endpoints: dict[int, Endpoint]) -> dict[int, LocalServer]:
     if row.server == "other" or row.protocol not in _PROTOCOLS_OF_LOCAL_SERVERS:
         return {}
     kind = row.server
@@ -68,7 +68,7 @@ def _local_servers(row: Row, endpoints: dict[int, Endpoint]) -> dict[int, LocalS
     return {slot: LocalServer(endpoint, kind) for slot, endpoint in endpoints.items()}
 
 
-def _addresses(row: Row, variables: Variables) -> dict[int, str]:
+def _addresses(row: ProviderRow, variables: Variables) -> dict[int, str]:
     """By slot. The address is empty for a protocol that finds its own way."""
     pattern = re.compile(str(row.base_url_env) + ("(?:_([0-9]{1,4}))?" if row.numbered else "()"))
     matches = [pattern.fullmatch(name) for name in variables] if row.base_url_env else []
@@ -82,7 +82,7 @@ def _numbered_first(slot: int) -> tuple[bool, int]:
     return slot == UNNUMBERED, slot
 
 
-def _key(row: Row, slot: int, variables: Variables) -> str | None:
+def _key(row: ProviderRow, slot: int, variables: Variables) -> str | None:
     """The slot's own key, else the one that has no number."""
     own = variables.among(*(f"{name}_{slot}" for name in row.key_variables))
     return next((variables[name] for name in own or variables.among(*row.key_variables)), None)

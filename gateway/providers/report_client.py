@@ -6,7 +6,7 @@ import msgspec
 
 from adapters.base import Endpoint
 from adapters.errors import GatewayError
-from adapters.transport.connection import Broken
+from adapters.transport.connection import ProtocolError
 from adapters.transport.failures import unreadable
 from adapters.transport.http import HttpClient, read_body
 
@@ -23,7 +23,7 @@ class ReportClient:
             async with self._http.open("GET", self._http.url(path)) as response:
                 body = await read_body(response)
         except GatewayError as error:
-            if isinstance(error.__cause__, OSError) and not isinstance(error.__cause__, Broken):
+            if isinstance(error.__cause__, OSError) and not isinstance(error.__cause__, ProtocolError):
                 raise
             return error.reworded(error.message)
         try:

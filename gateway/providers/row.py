@@ -15,11 +15,11 @@ from gateway.providers.profiles import profile_fields
 VariableName = Annotated[str, Meta(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
 NOT_AN_ADDRESS = "Expected an address such as http://127.0.0.1:8000/v1."
 _NEED_AN_ADDRESS = ("openai", "responses", "anthropic", "gemini", "ollama", "azure")
-USUAL_CONCURRENCY = 1024
+DEFAULT_CONCURRENCY = 1024
 ServerKind = Literal["ollama", "hobgate", "litellm", "other"]
 
 
-class Row(Struct, frozen=True, kw_only=True):
+class ProviderRow(Struct, frozen=True, kw_only=True):
     protocol: str = "openai"
     title: str = ""
     also: tuple[str, ...] = ()
@@ -63,7 +63,7 @@ class Row(Struct, frozen=True, kw_only=True):
     max_retry_wait: Positive = 5
     """A `Retry-After` longer than this goes to the client instead."""
     cooldown_seconds: Positive = 5
-    max_concurrency: Annotated[int, Meta(ge=1)] = USUAL_CONCURRENCY
+    max_concurrency: Annotated[int, Meta(ge=1)] = DEFAULT_CONCURRENCY
     max_queue: Annotated[int, Meta(ge=0)] = 256
     queue_timeout: Positive = 120
 
@@ -78,10 +78,10 @@ class Row(Struct, frozen=True, kw_only=True):
         return (self.api_key_env,) if isinstance(self.api_key_env, str) else self.api_key_env
 
 
-def read_row(table: Table, earlier: Row | None, protocols: Collection[str]) -> Row:
+def read_row(table: Table, earlier: ProviderRow | None, protocols: Collection[str]) -> ProviderRow:
     """The row in `table`, over the `earlier` one of the same prefix. Raises `ConfigError`."""
-    row = earlier or Row()
-    fields = table.fields(Row) | {"profile": row.profile | profile_fields(table.table("profile"), protocols)}
+    row = earlier or ProviderRow()
+    fields = table.fields(ProviderRow) | {"profile": row.profile | profile_fields(table.table("profile"), protocols)}
     fields["profile"] |= {name: fields[name] for name in ("tools", "repair_tools") if name in fields}
     row = replace(row, **fields)
     if row.protocol not in protocols:

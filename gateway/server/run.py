@@ -21,7 +21,7 @@ from gateway.config.logs import configure_logging
 from gateway.config.settings import Settings
 from gateway.server import memory
 from gateway.server.http import HttpServer, address_of, allow_many_connections, listen
-from gateway.server.workers.pool import Origins, keep_running
+from gateway.server.workers.pool import SettingsSources, keep_running
 from gateway.service import Service
 
 log = logging.getLogger(__name__)
@@ -38,7 +38,7 @@ def run(main: Coroutine[Any, Any, T]) -> T:
     return uvloop.run(main)
 
 
-async def serve(service: Service, origins: Origins) -> None:
+async def serve(service: Service, origins: SettingsSources) -> None:
     """Serve until a signal, then let the requests in hand finish."""
     settings = service.settings.server
     if not (service.keyring.by_hash() or is_loopback(settings.host) or service.settings.api_key or settings.no_auth):
@@ -69,12 +69,12 @@ async def serve(service: Service, origins: Origins) -> None:
             resuming.cancel()
 
 
-async def assist(service: Service, listener: socket.socket, first: str) -> None:
+async def serve_as_worker(service: Service, listener: socket.socket, first: str) -> None:
     """Serve as a further worker, beside the process that answers at `first`."""
-    from gateway.server.workers.front import Front  # aiohttp would slow every start.
+    from gateway.server.workers.front import WorkerProxy  # aiohttp would slow every start.
 
     server = HttpServer(service, service.settings.api_key)
-    front = Front(server.config.app, service, first, server.open_requests)  # type: ignore[arg-type]
+    front = WorkerProxy(server.config.app, service, first, server.open_requests)  # type: ignore[arg-type]
     server.config.app = front.app
     with server.capture_signals():
         async with service.running(pull=False), aclosing(front):
@@ -82,7 +82,7 @@ async def assist(service: Service, listener: socket.socket, first: str) -> None:
             await server.serve([listener])
 
 
-async def work(service: Service) -> None:
+async def run_job_worker(service: Service) -> None:
     """Run a cluster's jobs until a signal."""
     loop, stopping = asyncio.get_running_loop(), asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
@@ -127,7 +127,7 @@ async def serving_privately(service: Service, api_key: str, *, pull: bool) -> As
             await server.shutdown([listener])
 
 
-def started(settings: Settings) -> Service:
+def create_service(settings: Settings) -> Service:
     service = Service(settings)
     service.withdraw_keys()
     configure_logging(service.redact, as_json=settings.log.format == "json")

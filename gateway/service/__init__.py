@@ -12,32 +12,32 @@ from adapters.base import Adapter, Backend
 from adapters.local import LocalAdapter
 from gateway.accounts.budgets import Budgets
 from gateway.accounts.keys.keyring import Keyring
-from gateway.accounts.keys.rates import Rates
+from gateway.accounts.keys.rates import RateLimiter
 from gateway.accounts.keys.store import KeyStore
-from gateway.accounts.usage.queue import Ledger
-from gateway.accounts.usage.writer import Books
-from gateway.agents.models import Abilities
+from gateway.accounts.usage.queue import UsageQueue
+from gateway.accounts.usage.writer import UsageWriter
+from gateway.agents.models import ModelAvailability
 from gateway.config.redaction import Redactor
 from gateway.config.settings import Settings, make_home
 from gateway.config.suggest import did_you_mean
 from gateway.dialects.openai_responses import store as responses
 from gateway.inventory.probes import Probes
 from gateway.pipeline import reasoning
-from gateway.pipeline.account import Accounted
+from gateway.pipeline.account import Account
 from gateway.pipeline.build import Shared, assemble
 from gateway.pipeline.cache import ResponseCache
-from gateway.pipeline.concurrency import Limited
-from gateway.pipeline.fallback import Fallbacks
-from gateway.pipeline.recording.index import Shelf
-from gateway.pipeline.recording.normalizer import Canonical
-from gateway.pipeline.recording.recorder import Recorder
-from gateway.pipeline.recording.replayer import Replayer
+from gateway.pipeline.concurrency import LimitConcurrency
+from gateway.pipeline.fallback import Fallback
+from gateway.pipeline.recording.index import RecordingIndex
+from gateway.pipeline.recording.normalizer import RequestNormalizer
+from gateway.pipeline.recording.recorder import Record
+from gateway.pipeline.recording.replayer import Replay
 from gateway.pipeline.router import Router
-from gateway.providers.gate import Gate
+from gateway.providers.gate import RemotePolicy
 from gateway.providers.health import Health
-from gateway.providers.lazy_backend import Connection
-from gateway.providers.listing import Listing
-from gateway.providers.names import DEFAULT_ALIAS, Names
+from gateway.providers.lazy_backend import LazyBackend
+from gateway.providers.listing import ModelCatalog
+from gateway.providers.names import DEFAULT_ALIAS, ModelResolver
 from gateway.providers.plugins import Plugins
 from gateway.providers.provider import UNNUMBERED, Provider
 from gateway.providers.recommendation import Recommendation
@@ -54,9 +54,11 @@ class Service:
         self.settings = settings
         self.plugins = Plugins()
         providers = load_providers(settings, self.plugins)
-        self.names = Names(providers, settings.config.table("aliases"), settings.variables, Recommendation(settings))
+        self.names = ModelResolver(
+            providers, settings.config.table("aliases"), settings.variables, Recommendation(settings)
+        )
         make_home(settings)
-        self.gate = Gate(settings.server.allow_remote)
+        self.gate = RemotePolicy(settings.server.allow_remote)
         self.redact = Redactor(_secrets(settings, providers.values()))
         self._stores = ExpiringStores(settings)
         self.cache = ResponseCache(settings.cache, self._stores)
@@ -66,9 +68,9 @@ class Service:
         self._backends = {prefix: self._backends_of(provider) for prefix, provider in providers.items()}
         self.responses = responses.Responses(self._stores.make(responses.PURPOSE))
         self.keyring = Keyring(keys := KeyStore(settings.home, settings.database_url))
-        self.rates = Rates(self._stores.valkey, settings.home)
-        self.ledger = Ledger(Books(settings, keys, self.names.aliases, self.redact))
-        self.limits: dict[str, Limited] = {}
+        self.rates = RateLimiter(self._stores.valkey, settings.home)
+        self.ledger = UsageQueue(UsageWriter(settings, keys, self.names.aliases, self.redact))
+        self.limits: dict[str, LimitConcurrency] = {}
         shared = Shared(
             self.gate,
             self.cache,
@@ -83,8 +85,8 @@ class Service:
             prefix: assemble(providers[prefix], slots, shared, self.local.identify if prefix == "local" else str)
             for prefix, slots in self._backends.items()
         }
-        self.listing = Listing(self.names, self._backends, self.gate, self.redact, settings.variables)
-        self.router = self._router(Fallbacks(self.names, stacks, self.listing, self.health))
+        self.listing = ModelCatalog(self.names, self._backends, self.gate, self.redact, settings.variables)
+        self.router = self._router(Fallback(self.names, stacks, self.listing, self.health))
         self.probes = Probes(self.router, self.local.library, settings, self._stores)
         self.agents = AgentHost(settings, self.router, self.local.library, self.redact)
 
@@ -126,21 +128,21 @@ class Service:
         """A request is accounted for, then recorded or replayed, and then goes to its targets in turn."""
         settings, adapter, replay = self.settings, providers, None
         if folder := settings.recordings:
-            canonical = Canonical.of(settings, self.redact)
+            canonical = RequestNormalizer.of(settings, self.redact)
             if settings.server.replay:
-                adapter = replay = Replayer(Shelf(folder, settings.server.mask), canonical)
+                adapter = replay = Replay(RecordingIndex(folder, settings.server.mask), canonical)
             else:
                 circumstances = partial(
-                    Abilities(self.names, self.listing, self.local.library).circumstances, settings.agent
+                    ModelAvailability(self.names, self.listing, self.local.library).circumstances, settings.agent
                 )
-                adapter = Recorder(providers, folder, settings.server.mask, canonical, circumstances)
-        entry = Accounted(adapter, self.keyring, self.ledger, settings.log.prompts)
+                adapter = Record(providers, folder, settings.server.mask, canonical, circumstances)
+        entry = Account(adapter, self.keyring, self.ledger, settings.log.prompts)
         return Router(self.names, self.listing, self.keyring, entry, replay)
 
     def _backends_of(self, provider: Provider) -> dict[int, Backend]:
         if provider.row.protocol == "local":
             return {UNNUMBERED: self.local}
-        return {slot: Connection(provider, slot, self.plugins) for slot in provider.endpoints}
+        return {slot: LazyBackend(provider, slot, self.plugins) for slot in provider.endpoints}
 
     def why_not_ready(self) -> str | None:
         """What keeps the default model from answering. Other providers are not asked."""

@@ -9,7 +9,7 @@ from contextvars import Context
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from adapters.errors import ErrorCode, GatewayError
-from adapters.local.library import Library
+from adapters.local.library import LocalModels
 from gateway.agents.mcp_config import read_servers
 from gateway.agents.models import GatewayModels
 from gateway.config.redaction import Redactor
@@ -20,7 +20,7 @@ from gateway.pipeline.router import Router
 from gateway.storage.causes import lack_of_space
 
 if TYPE_CHECKING:
-    from gateway.agents.service import Runtime
+    from gateway.agents.service import AgentService
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -29,7 +29,7 @@ _ORPHAN_CHECK_SECONDS = 5
 
 
 class AgentHost:
-    def __init__(self, settings: Settings, router: Router, library: Library, redact: Redactor) -> None:
+    def __init__(self, settings: Settings, router: Router, library: LocalModels, redact: Redactor) -> None:
         """Raises `ConfigError` for a mistake in the list of MCP servers."""
         self._settings = settings
         self._router = router
@@ -37,9 +37,9 @@ class AgentHost:
         self._redact = redact
         self._servers, self._mcp_file = read_servers(settings)
         self._loop: asyncio.AbstractEventLoop | None = None
-        self._starting: asyncio.Task[Runtime] | None = None
+        self._starting: asyncio.Task[AgentService] | None = None
 
-    async def call(self, work: Callable[["Runtime"], Coroutine[Any, Any, T]]) -> T:
+    async def call(self, work: Callable[["AgentService"], Coroutine[Any, Any, T]]) -> T:
         """Do `work` on the runtime's own loop."""
         if self._router.replay:
             await self._router.replay.refresh()  # The agent asks what a model can take before it asks the model.
@@ -74,10 +74,10 @@ class AgentHost:
             with suppress(GatewayError):
                 await on_loop(self._loop, (await self._starting).aclose())
 
-    async def _start(self, models: GatewayModels) -> "Runtime":
-        from gateway.agents.service import Runtime
+    async def _start(self, models: GatewayModels) -> "AgentService":
+        from gateway.agents.service import AgentService
 
-        runtime = Runtime(self._settings, models, self._redact, self._servers, self._mcp_file)
+        runtime = AgentService(self._settings, models, self._redact, self._servers, self._mcp_file)
         try:
             await runtime.jobs.launch()
         except Exception as error:

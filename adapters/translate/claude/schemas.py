@@ -7,7 +7,7 @@ from anthropic import transform_schema
 
 from adapters.profile import Profile
 from adapters.request import ChatRequest, Json, Tool
-from adapters.translate.fit import cannot
+from adapters.translate.fit import unsupported
 from adapters.translate.schemas import SchemaBudget, inline_references
 
 MAX_STRICT_NODES = 25_000
@@ -33,7 +33,7 @@ def answer_schema(request: ChatRequest) -> Json | None:
     try:
         return _closed(request.response_format.schema)
     except ValueError as error:
-        raise cannot(request, f"this schema ({str(error).rstrip('.')})", "response_format") from None
+        raise unsupported(request, f"this schema ({str(error).rstrip('.')})", "response_format") from None
 
 
 def tool_schema(tool: Tool, profile: Profile) -> tuple[Json, bool]:

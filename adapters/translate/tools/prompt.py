@@ -19,7 +19,7 @@ from adapters.request import (
     ToolMessage,
     UserMessage,
 )
-from adapters.translate.fit import cannot
+from adapters.translate.fit import unsupported
 from adapters.translate.schemas import inline_all
 
 _TAGGED = """To call a tool, write this and then stop. You will be given the result.
@@ -32,7 +32,7 @@ def without_tools(request: ChatRequest, *, constrain: bool) -> ChatRequest:
     """With `constrain`, a call that is required is asked for through a `response_format`."""
     for tool in request.tools:
         if isinstance(tool, OpaqueTool):
-            raise cannot(request, f"a tool of type '{tool.kind}' in a prompt", "tools")
+            raise unsupported(request, f"a tool of type '{tool.kind}' in a prompt", "tools")
     messages, tools = _told(request.messages), request.callable_tools
     is_forced = bool(request.tool_choice and request.tool_choice.mode == "required")
     is_single = request.parallel_tool_calls is False

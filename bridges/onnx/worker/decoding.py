@@ -8,7 +8,7 @@ from bridges.onnx.tools.grammar import Constraint
 from bridges.onnx.worker.model import Model
 from bridges.onnx.worker.sampling import Sampler, log_probabilities, most_likely
 from bridges.onnx.worker.scheduler import Send
-from bridges.onnx.worker.transcript import Transcript
+from bridges.onnx.worker.transcript import TextStream
 from bridges.protocol import Chat, Logprob, Text, prompt_too_long
 
 
@@ -56,7 +56,7 @@ class Decoding:
     def write_text(self, constraint: Constraint | None, until: int | None = None) -> Work[bool]:
         """Send the answer's text. True if it ended at the token `until`, which is taken back."""
         # A stop string inside JSON would leave it broken.
-        transcript, token = Transcript([] if constraint else self.chat.stop), None
+        transcript, token = TextStream([] if constraint else self.chat.stop), None
         while not transcript.stopped and (token := (yield from self.next_token(constraint))) is not None:
             if token == until:
                 self.tokens.pop()
@@ -70,7 +70,7 @@ class Decoding:
         self._send_settled(transcript)
         return until is not None and token == until
 
-    def _send_settled(self, transcript: Transcript) -> None:
+    def _send_settled(self, transcript: TextStream) -> None:
         text, logprobs = transcript.take()
         if text or logprobs:
             self.send(Text(self.chat.id, text, self.choice, logprobs or None))

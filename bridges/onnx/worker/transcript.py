@@ -6,7 +6,7 @@ from collections import deque
 from bridges.protocol import Logprob
 
 
-class Transcript:
+class TextStream:
     """Holds back half a character, and text that may prove to be the start of a stop string."""
 
     def __init__(self, stops: list[str]) -> None:

@@ -7,7 +7,7 @@ from typing import Literal, TypeAlias
 
 from msgspec import Struct
 
-Right: TypeAlias = Literal["chat", "agent", "admin"]
+KeyScope: TypeAlias = Literal["chat", "agent", "admin"]
 _ID_PREFIX = "key_"
 
 
@@ -15,7 +15,7 @@ class Key(Struct, frozen=True, kw_only=True):
     id: str
     name: str
     created_at: float
-    scopes: tuple[Right, ...] = ("chat",)
+    scopes: tuple[KeyScope, ...] = ("chat",)
     models: tuple[str, ...] = ()
     """Patterns. With none, every model is allowed."""
     remote: bool = False
@@ -25,7 +25,7 @@ class Key(Struct, frozen=True, kw_only=True):
     """Both in US dollars."""
     revoked: bool = False
 
-    def has(self, scope: Right) -> bool:
+    def has(self, scope: KeyScope) -> bool:
         return scope in self.scopes or "admin" in self.scopes
 
     def allows(self, *names: str) -> bool:

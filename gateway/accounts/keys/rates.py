@@ -34,7 +34,7 @@ return 0
 """
 
 
-class Rates:
+class RateLimiter:
     """Counts in Valkey if there is one, or else in a file that all processes on this home share.
 
     Each process counts for itself too, so that a limit still holds on each while the shared count cannot be used.

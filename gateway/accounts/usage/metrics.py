@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from adapters.files import replace_file
-from gateway.accounts.usage.record import Ticket
+from gateway.accounts.usage.record import RequestRecord
 
 if TYPE_CHECKING:
     from prometheus_client import Metric
@@ -68,7 +68,7 @@ class Metrics:
             model = "other"
         return self._models.get(model) or self._models.setdefault(model, _Figures())
 
-    def count(self, model: str, ticket: Ticket, *, counts_tokens: bool) -> None:
+    def count(self, model: str, ticket: RequestRecord, *, counts_tokens: bool) -> None:
         figures = self.of(model)
         figures.codes[ticket.code] += 1
         figures.request_duration.observe(ticket.seconds)

@@ -7,8 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import TypeVar
 
-from gateway.accounts.usage.record import Charge, Ticket
-from gateway.accounts.usage.writer import Books
+from gateway.accounts.usage.record import Charge, RequestRecord
+from gateway.accounts.usage.writer import UsageWriter
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -17,14 +17,14 @@ _MOST_PENDING = 100_000
 _WAIT_SECONDS = 60
 
 
-class Ledger:
-    def __init__(self, books: Books) -> None:
+class UsageQueue:
+    def __init__(self, books: UsageWriter) -> None:
         self.books = books
         self._thread = ThreadPoolExecutor(1, "ledger")
-        self._pending: list[Ticket | Charge] = []
+        self._pending: list[RequestRecord | Charge] = []
         self._writer: asyncio.Task[None] | None = None
 
-    def add(self, entry: Ticket | Charge) -> None:
+    def add(self, entry: RequestRecord | Charge) -> None:
         if len(self._pending) < _MOST_PENDING:
             self._pending.append(entry)
         self._writer = self._writer or asyncio.create_task(self._write_soon())
@@ -55,7 +55,7 @@ class Ledger:
         finally:
             self._writer = None
 
-    def _book(self, batch: list[Ticket | Charge]) -> None:
+    def _book(self, batch: list[RequestRecord | Charge]) -> None:
         try:
             self.books.enter(batch)
         except Exception as error:

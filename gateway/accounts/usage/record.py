@@ -6,7 +6,7 @@ from functools import cached_property
 from adapters.events import Start, Usage
 from adapters.kinds import Request
 from gateway.accounts.keys.key import Key
-from gateway.config.logs import Origin
+from gateway.config.logs import LogContext
 from gateway.providers.names import Target
 from gateway.providers.prices import cost_of
 
@@ -29,8 +29,8 @@ class Charge:
 
 
 @dataclass(slots=True)
-class Ticket:
-    origin: Origin
+class RequestRecord:
+    origin: LogContext
     kind: str
     model: str
     """As the client named it."""
@@ -51,6 +51,6 @@ class Ticket:
     """The request and the reply, if they are to be logged."""
 
 
-def ticket_of(request: Request) -> Ticket | None:
-    ticket: Ticket | None = request.options.ticket
+def record_of(request: Request) -> RequestRecord | None:
+    ticket: RequestRecord | None = request.options.ticket
     return ticket

@@ -32,7 +32,7 @@ class Group(NamedTuple):
     key: str
 
 
-class Logged(NamedTuple):
+class RequestRow(NamedTuple):
     id: str
     time: float
     key_id: str
@@ -67,7 +67,7 @@ SCHEMA = Schema(
 )
 _ADD = """INSERT INTO sums VALUES (?1, ?2, ?3, ?4, ?5, ?6)
 ON CONFLICT (day, model, key_id, key, figure) DO UPDATE SET amount = sums.amount + excluded.amount"""
-_COLUMNS = ", ".join(Logged._fields)
+_COLUMNS = ", ".join(RequestRow._fields)
 
 
 class UsageStore:
@@ -75,7 +75,7 @@ class UsageStore:
         self._tables = tables_in(home, url, SCHEMA)
         self._most = most_requests
 
-    def add(self, sums: Mapping[tuple[str, ...], Mapping[str, float]], requests: Iterable[Logged]) -> None:
+    def add(self, sums: Mapping[tuple[str, ...], Mapping[str, float]], requests: Iterable[RequestRow]) -> None:
         """`sums` is by the fields of `Group`."""
         with self._tables.transaction() as db:
             db.executemany(_ADD, [(*group, *figure) for group, figures in sums.items() for figure in figures.items()])
@@ -101,10 +101,10 @@ class UsageStore:
         query = f"""SELECT {_COLUMNS} FROM requests
         WHERE id = coalesce(?1, id) AND coalesce(?2, key) IN (key, key_id) ORDER BY number DESC LIMIT ?3"""
         with self._tables.transaction(reading=True) as db:
-            return [shown_request(Logged(*row)) for row in db.execute(query, (request_id, key, limit))]
+            return [shown_request(RequestRow(*row)) for row in db.execute(query, (request_id, key, limit))]
 
 
-def shown_request(row: Logged) -> Json:
+def shown_request(row: RequestRow) -> Json:
     return row._asdict() | {"key_id": row.key_id or None, "key": row.key or None, "sent_to": row.sent_to.split()}
 
 

@@ -5,7 +5,7 @@ from importlib.metadata import version
 
 from adapters.errors import missing_extra
 from adapters.jsontext import without_nulls
-from gateway.accounts.usage.record import Ticket
+from gateway.accounts.usage.record import RequestRecord
 
 try:
     from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
@@ -38,7 +38,7 @@ class Traces:
         self._provider.add_span_processor(BatchSpanProcessor(exporter, schedule_delay_millis=1000))
         self._tracer = self._provider.get_tracer("hobgate", version("hobgate"))
 
-    def add(self, ticket: Ticket, model: str) -> None:
+    def add(self, ticket: RequestRecord, model: str) -> None:
         start, usage = ticket.start, ticket.usage
         prefix = ticket.target.provider.prefix if ticket.target else "hobgate"
         attributes = {

@@ -13,8 +13,8 @@ from adapters.request import ChatRequest
 from gateway.accounts.keys.key import Key
 from gateway.accounts.keys.store import KeyStore
 from gateway.accounts.usage.metrics import Metrics
-from gateway.accounts.usage.record import Charge, Ticket
-from gateway.accounts.usage.store import SENT_TO, Logged, UsageStore, shown_request
+from gateway.accounts.usage.record import Charge, RequestRecord
+from gateway.accounts.usage.store import SENT_TO, RequestRow, UsageStore, shown_request
 from gateway.config.settings import Settings
 from gateway.providers.prices import cost_of
 
@@ -27,7 +27,7 @@ _LONGEST_TEXT = 20_000
 _MOST_MODELS_A_DAY = 1000
 
 
-class Books:
+class UsageWriter:
     def __init__(
         self, settings: Settings, keys: KeyStore, aliases: Collection[str], redact: Callable[[str], str]
     ) -> None:
@@ -49,16 +49,16 @@ class Books:
         self._sums: defaultdict[tuple[str, ...], defaultdict[str, float]] = defaultdict(lambda: defaultdict(float))
         self._spent = Counter[str]()
         self._settled: list[str] = []
-        self._rows = deque[Logged](maxlen=settings.log.max_requests)
+        self._rows = deque[RequestRow](maxlen=settings.log.max_requests)
         self.is_behind = False
 
-    def enter(self, batch: list[Ticket | Charge]) -> None:
+    def enter(self, batch: list[RequestRecord | Charge]) -> None:
         if (day := time.strftime("%Y-%m-%d", time.gmtime())) != self._day:
             self._day, self._models = day, {}
         rows = []
         for entry in batch:
             try:
-                if isinstance(entry, Ticket):
+                if isinstance(entry, RequestRecord):
                     rows.append(self._count(entry))
                 else:
                     self._charge(entry)
@@ -99,7 +99,7 @@ class Books:
         if self._traces:
             self._traces.close()
 
-    def _count(self, ticket: Ticket) -> Logged:
+    def _count(self, ticket: RequestRecord) -> RequestRow:
         start, usage, key = ticket.start, ticket.usage, ticket.key
         model = self._label(start.target) if start else self._label_of_failure(ticket)
         sums, is_hit = self._sums_of(model, key), bool(start and start.cache in ("hit", "replay"))
@@ -120,7 +120,7 @@ class Books:
         self.metrics.count(model, ticket, counts_tokens=not is_hit)
         if self._traces:
             self._traces.add(ticket, self._label(ticket.model))
-        return Logged(
+        return RequestRow(
             ticket.origin.id,
             ticket.began,
             key.id if key else "",
@@ -160,13 +160,13 @@ class Books:
             self._models[name] = self._shown(name)
         return self._models.get(name, "other")
 
-    def _label_of_failure(self, ticket: Ticket) -> str:
+    def _label_of_failure(self, ticket: RequestRecord) -> str:
         """Names that lead nowhere share a label, or a client's typing errors would use up those of real models."""
         if ticket.target and (ticket.code != ErrorCode.UNAVAILABLE_MODEL or str(ticket.target) in self._models):
             return self._label(str(ticket.target))
         return self._label(ticket.model) if ticket.model in self._aliases or ticket.model in self._models else "unknown"
 
-    def _texts(self, ticket: Ticket) -> tuple[str | None, str | None]:
+    def _texts(self, ticket: RequestRecord) -> tuple[str | None, str | None]:
         if not ticket.texts or not isinstance(request := ticket.texts[0], ChatRequest):
             return None, None
         prompt = "\n\n".join(f"{type(one).__name__.removesuffix('Message')}: {one.text}" for one in request.messages)

@@ -7,9 +7,9 @@ from contextlib import suppress
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from adapters.errors import ErrorCode, GatewayError
-from gateway.accounts.keys.key import Key, Right, hash_of
+from gateway.accounts.keys.key import Key, KeyScope, hash_of
 from gateway.accounts.keys.keyring import Keyring
-from gateway.accounts.keys.rates import Rates
+from gateway.accounts.keys.rates import RateLimiter
 from gateway.api.replies import error_response, header
 
 _OPEN_PATHS = ("/health", "/ready", "/")
@@ -18,7 +18,7 @@ _FOR_EVERY_KEY = ("/usage", "/docs", "/openapi.json", "/static-offline-docs/")
 
 class KeyCheck:
     def __init__(
-        self, app: ASGIApp, keyring: Keyring, rates: Rates, server_key: str | None, keyless: ASGIApp | None
+        self, app: ASGIApp, keyring: Keyring, rates: RateLimiter, server_key: str | None, keyless: ASGIApp | None
     ) -> None:
         """`server_key` may do everything. `keyless` serves while there is no key at all."""
         self._app = app
@@ -70,7 +70,7 @@ def caller_of(scope: Scope) -> str:
     return scope.get("caller") or hash_of(next(iter(offered_keys(scope)), b""))
 
 
-def _needed(scope: Scope) -> Right | None:
+def _needed(scope: Scope) -> KeyScope | None:
     """A route that is not named here needs `admin`. So does a change to the skills, which reach everyone's runs."""
     path = scope["path"]
     if path.startswith(_FOR_EVERY_KEY) or path.startswith("/v1/models"):

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from gateway.api.replies import MESSAGES_PATH, header
-from gateway.config.logs import Origin, origin
+from gateway.config.logs import LogContext, log_context
 
 _PLAIN_ID = re.compile(r"[\w.:-]{1,128}", re.ASCII)
 
@@ -23,7 +23,7 @@ class RequestId:
         given = header(scope, b"x-request-id")
         request_id = given if given and _PLAIN_ID.fullmatch(given) else f"req_{random.getrandbits(96):024x}"
         scope["request_id"] = request_id
-        origin.set(Origin(request_id, header(scope, b"traceparent")))
+        log_context.set(LogContext(request_id, header(scope, b"traceparent")))
         headers = [(b"x-request-id", request_id.encode())]
         if scope["path"].startswith(MESSAGES_PATH):
             headers.append((b"request-id", request_id.encode()))

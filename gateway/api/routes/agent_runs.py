@@ -11,7 +11,7 @@ from adapters.errors import invalid_input
 from adapters.request import ImagePart, Json, OpaquePart
 from gateway.agents import artifacts
 from gateway.api.body import described_body, read_json_body
-from gateway.api.dependencies import TheCaller, TheOwner, TheService, own_jobs_only
+from gateway.api.dependencies import CallerDep, OwnerDep, ServiceDep, own_jobs_only
 from gateway.api.interruption import Interruptible
 from gateway.api.job_events import EventStream, follow, last_event, settled
 from gateway.api.replies import INERT_HEADERS, JsonResponse
@@ -37,7 +37,7 @@ _RUN = described_body(
 
 
 @router.post("/run", openapi_extra=_RUN)
-async def start_run(request: Request, service: TheService, caller: TheCaller) -> Response:
+async def start_run(request: Request, service: ServiceDep, caller: CallerDep) -> Response:
     """Returns the run when it ends or needs the user, or at once with `background`. It goes on if the client leaves."""
     fields = Fields(await read_json_body(request.receive))
     asked: Json = await _read_run(fields, service, caller) | {"caller": caller}
@@ -47,7 +47,7 @@ async def start_run(request: Request, service: TheService, caller: TheCaller) ->
 
 @router.get("/runs")
 async def list_runs(
-    service: TheService, owner: TheOwner, limit: Annotated[int, Query(ge=1, le=1000)] = 100, status: str | None = None
+    service: ServiceDep, owner: OwnerDep, limit: Annotated[int, Query(ge=1, le=1000)] = 100, status: str | None = None
 ) -> Response:
     """The key's runs in this workspace, the newest first, without their steps."""
     runs = await service.agents.call(lambda runtime: runtime.jobs.newest("run", owner, limit, status))
@@ -55,41 +55,41 @@ async def list_runs(
 
 
 @router.get("/runs/{id}")
-async def read_run(id: str, service: TheService) -> Response:
+async def read_run(id: str, service: ServiceDep) -> Response:
     return JsonResponse(await service.agents.call(lambda runtime: runtime.show(id)))
 
 
 @router.get("/runs/{id}/events")
 async def run_events(
-    id: str, service: TheService, last_event_id: Annotated[int, Header(ge=0, le=2**31)] = 0
+    id: str, service: ServiceDep, last_event_id: Annotated[int, Header(ge=0, le=2**31)] = 0
 ) -> Response:
     """Server-sent events, from the first or from after `Last-Event-ID`, until the run ends."""
     return EventStream(id, follow(service.agents, id, last_event_id, ENDED))
 
 
 @router.get("/runs/{id}/artifacts")
-async def list_artifacts(id: str, service: TheService, caller: TheCaller) -> Response:
+async def list_artifacts(id: str, service: ServiceDep, caller: CallerDep) -> Response:
     """The files that the run's tools have made. Those of direct calls are under the id `direct`."""
     folder = await service.agents.call(lambda runtime: runtime.artifacts_of(id, caller))
     return JsonResponse({"data": await asyncio.to_thread(artifacts.listed, folder, id)})
 
 
 @router.get("/runs/{id}/artifacts/{name:path}")
-async def read_artifact(id: str, name: str, service: TheService, caller: TheCaller) -> Response:
+async def read_artifact(id: str, name: str, service: ServiceDep, caller: CallerDep) -> Response:
     """A browser runs no script in it."""
     folder = await service.agents.call(lambda runtime: runtime.artifacts_of(id, caller))
     return FileResponse(await asyncio.to_thread(artifacts.locate, folder, name), headers=INERT_HEADERS)
 
 
 @router.post("/runs/{id}/approve", openapi_extra=described_body({"approve": True}, approve=_FLAG, wait=_COUNT))
-async def approve(id: str, request: Request, service: TheService) -> Response:
+async def approve(id: str, request: Request, service: ServiceDep) -> Response:
     """Allow or deny the one call that waits. With the run's `wait` number, it cannot reach a later call."""
     fields = Fields(await read_json_body(request.receive))
     return await _answer(request, service, id, "waiting_approval", {"approve": fields.require("approve", bool)}, fields)
 
 
 @router.post("/runs/{id}/reply", openapi_extra=described_body({"text": "Use b.txt."}, text=_TEXT, wait=_COUNT))
-async def reply(id: str, request: Request, service: TheService) -> Response:
+async def reply(id: str, request: Request, service: ServiceDep) -> Response:
     """Answer the run's question."""
     fields = Fields(await read_json_body(request.receive))
     return await _answer(
@@ -98,7 +98,7 @@ async def reply(id: str, request: Request, service: TheService) -> Response:
 
 
 @router.post("/runs/{id}/cancel")
-async def cancel(id: str, service: TheService) -> Response:
+async def cancel(id: str, service: ServiceDep) -> Response:
     """Stop the run and its processes. Its trace is kept."""
     await service.agents.call(lambda runtime: runtime.jobs.cancel(id))
     return await read_run(id, service)

@@ -10,7 +10,7 @@ from fastapi import APIRouter, Query, Response
 from adapters.errors import ErrorCode, GatewayError
 from adapters.openai.writer import write_message
 from adapters.profile import Profile
-from gateway.api.dependencies import TheCaller, TheService
+from gateway.api.dependencies import CallerDep, ServiceDep
 from gateway.api.replies import JsonResponse
 from gateway.service import Service
 
@@ -20,7 +20,7 @@ T = TypeVar("T")
 
 @router.get("")
 async def list_sessions(
-    service: TheService, caller: TheCaller, limit: Annotated[int, Query(ge=1, le=1000)] = 100
+    service: ServiceDep, caller: CallerDep, limit: Annotated[int, Query(ge=1, le=1000)] = 100
 ) -> Response:
     """The key's sessions in this workspace, the last used first."""
     return JsonResponse(
@@ -29,7 +29,7 @@ async def list_sessions(
 
 
 @router.post("")
-async def create_session(service: TheService, caller: TheCaller) -> Response:
+async def create_session(service: ServiceDep, caller: CallerDep) -> Response:
     """An empty session. A run makes one too, under any `session_id` that is new."""
     session_id = f"session_{secrets.token_hex(12)}"
     await _with_sessions(service, caller, lambda sessions, db: sessions.touch(db, session_id))
@@ -37,7 +37,7 @@ async def create_session(service: TheService, caller: TheCaller) -> Response:
 
 
 @router.get("/{id}")
-async def read_session(id: str, service: TheService, caller: TheCaller) -> Response:
+async def read_session(id: str, service: ServiceDep, caller: CallerDep) -> Response:
     """With its history, as OpenAI's messages."""
     if not (found := await _with_sessions(service, caller, lambda sessions, db: sessions.find(db, id))):
         raise _unknown(id)
@@ -46,7 +46,7 @@ async def read_session(id: str, service: TheService, caller: TheCaller) -> Respo
 
 
 @router.delete("/{id}")
-async def delete_session(id: str, service: TheService, caller: TheCaller) -> Response:
+async def delete_session(id: str, service: ServiceDep, caller: CallerDep) -> Response:
     """Its runs keep their own traces."""
     if not await _with_sessions(service, caller, lambda sessions, db: sessions.remove(db, id)):
         raise _unknown(id)

@@ -9,7 +9,7 @@ from msgspec.structs import asdict
 
 from gateway.accounts.keys.key import owner_of
 from gateway.api.body import described_body, read_json_body
-from gateway.api.dependencies import TheOwner, TheService
+from gateway.api.dependencies import OwnerDep, ServiceDep
 from gateway.api.replies import JsonResponse
 from gateway.dialects.fields import Fields
 from gateway.service import Service
@@ -25,12 +25,12 @@ _INSTALL = described_body(
 
 
 @router.get("/skills")
-async def list_skills(service: TheService) -> Response:
+async def list_skills(service: ServiceDep) -> Response:
     return JsonResponse({"data": await _with_library(service, lambda library: library.skills())})
 
 
 @router.post("/skills", openapi_extra=_INSTALL)
-async def install_skills(request: Request, service: TheService) -> Response:
+async def install_skills(request: Request, service: ServiceDep) -> Response:
     """Copy the skills of a Git repository. No code runs, and no permission is granted."""
     fields = Fields(await read_json_body(request.receive))
     url, alias, ref = fields.require("repo_url", str), fields.take("alias", str), fields.take("ref", str)
@@ -46,7 +46,7 @@ async def install_skills(request: Request, service: TheService) -> Response:
 
 
 @router.get("/skills/{name}")
-async def read_skill(name: str, service: TheService) -> Response:
+async def read_skill(name: str, service: ServiceDep) -> Response:
     """With the text of its SKILL.md."""
 
     def read(library: "Library") -> Response:
@@ -58,14 +58,14 @@ async def read_skill(name: str, service: TheService) -> Response:
 
 
 @router.delete("/skills/{name}")
-async def delete_skill(name: str, service: TheService) -> Response:
+async def delete_skill(name: str, service: ServiceDep) -> Response:
     await _with_library(service, lambda library: library.remove(name))
     return JsonResponse({"name": name, "deleted": True})
 
 
 @router.get("/experience")
 async def list_experience(
-    service: TheService, owner: TheOwner, limit: Annotated[int, Query(ge=1, le=1000)] = 100
+    service: ServiceDep, owner: OwnerDep, limit: Annotated[int, Query(ge=1, le=1000)] = 100
 ) -> Response:
     """The key's finished runs, the newest first, each with its `distill_decision`."""
     entries = await _with_library(service, lambda library: library.experience())

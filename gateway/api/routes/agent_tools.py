@@ -3,7 +3,7 @@
 from fastapi import APIRouter, Request, Response
 
 from gateway.api.body import described_body, read_json_body
-from gateway.api.dependencies import TheCaller, TheService
+from gateway.api.dependencies import CallerDep, ServiceDep
 from gateway.api.interruption import Interruptible
 from gateway.api.replies import JsonResponse
 from gateway.api.routes.agent_runs import usable_model
@@ -17,13 +17,13 @@ _CALL = described_body(
 
 
 @router.get("")
-async def list_tools(service: TheService) -> Response:
+async def list_tools(service: ServiceDep) -> Response:
     """Each tool, the plugins and MCP servers that cannot be used, and the kind of sandbox."""
     return JsonResponse(await service.agents.call(lambda runtime: runtime.describe_tools()))
 
 
 @router.post("/{name}", openapi_extra=_CALL)
-async def call_tool(name: str, request: Request, service: TheService, caller: TheCaller) -> Response:
+async def call_tool(name: str, request: Request, service: ServiceDep, caller: CallerDep) -> Response:
     """One call, under the same contract and policy. `model` is for a tool that asks one."""
     fields = Fields(await read_json_body(request.receive))
     arguments, approve = fields.take("arguments", dict) or {}, bool(fields.take("approve", bool))

@@ -4,7 +4,7 @@ from fastapi import APIRouter
 from pydantic import BaseModel
 
 from adapters.errors import ErrorCode, GatewayError
-from gateway.api.dependencies import TheService
+from gateway.api.dependencies import ServiceDep
 
 router = APIRouter(tags=["Cache"])
 
@@ -26,7 +26,7 @@ class Cleared(BaseModel):
 
 
 @router.get("/cache")
-async def read_cache(service: TheService) -> CacheReport:
+async def read_cache(service: ServiceDep) -> CacheReport:
     """The response cache's settings and size, with its hits and misses since the server started."""
     cache, settings = service.cache, service.cache.settings
     entries, size = await cache.store.measure() if settings.enabled else (0, 0)
@@ -44,7 +44,7 @@ async def read_cache(service: TheService) -> CacheReport:
 
 
 @router.delete("/cache")
-async def clear_cache(service: TheService) -> Cleared:
+async def clear_cache(service: ServiceDep) -> Cleared:
     """Remove every stored reply, also if the cache is now turned off."""
     removed = await service.cache.store.clear()
     if fault := service.cache.store.fault:

@@ -13,7 +13,7 @@ from adapters.errors import invalid_input
 from adapters.events import Start
 from adapters.request import CallOptions, ChatRequest
 from gateway.api.body import read_json_body
-from gateway.api.failures import logged
+from gateway.api.failures import log_and_convert
 from gateway.api.interruption import Interruptible
 from gateway.api.middleware.keys import caller_of
 from gateway.api.replies import STREAM_HEADERS, error_response, header, reply_headers, send_piece
@@ -45,9 +45,9 @@ class ChatRoute:
                     await _send_whole(start, events, writer, send, self.store)
         except Exception as error:
             if streaming:
-                await send_piece(streaming.fail(logged(error, scope)), send, last=True)
+                await send_piece(streaming.fail(log_and_convert(error, scope)), send, last=True)
             else:
-                await error_response(logged(error, scope), scope)(scope, receive, send)
+                await error_response(log_and_convert(error, scope), scope)(scope, receive, send)
 
 
 def _options(scope: Scope) -> CallOptions:

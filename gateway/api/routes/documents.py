@@ -5,8 +5,8 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 
 from adapters import jsontext
-from gateway.api.body import body_as, described
-from gateway.api.dependencies import TheService
+from gateway.api.body import body_as, openapi_body
+from gateway.api.dependencies import ServiceDep
 from gateway.api.replies import JsonResponse
 from gateway.evals.requests import Prompt, Rubric, SavedTest
 from gateway.service import Service
@@ -29,12 +29,12 @@ def _add_routes(kind: str, shape: type[Prompt | Rubric | SavedTest]) -> None:
     path = f"/{kind}s"
 
     @router.get(path, name=f"list_{kind}s")
-    async def listing(service: TheService) -> Response:
+    async def listing(service: ServiceDep) -> Response:
         """The last version of each."""
         return JsonResponse({"data": await _stored(service, "latest", kind)})
 
-    @router.post(path, status_code=201, name=f"save_{kind}", openapi_extra=described(shape))
-    async def save(request: Request, service: TheService) -> Response:
+    @router.post(path, status_code=201, name=f"save_{kind}", openapi_extra=openapi_body(shape))
+    async def save(request: Request, service: ServiceDep) -> Response:
         """A name that is known gets a new version, unless nothing has changed."""
         body = jsontext.decode(jsontext.encode(await body_as(request, shape)))
         if shape is SavedTest:
@@ -42,17 +42,17 @@ def _add_routes(kind: str, shape: type[Prompt | Rubric | SavedTest]) -> None:
         return JsonResponse(await _stored(service, "save", kind, body.pop("name"), body), 201)
 
     @router.get(path + "/{name}", name=f"read_{kind}")
-    async def read(name: str, service: TheService) -> Response:
+    async def read(name: str, service: ServiceDep) -> Response:
         """The last version, or that in `NAME@VERSION`."""
         return JsonResponse(await _stored(service, "find", kind, name))
 
     @router.get(path + "/{name}/versions", name=f"list_{kind}_versions")
-    async def versions(name: str, service: TheService) -> Response:
+    async def versions(name: str, service: ServiceDep) -> Response:
         found = await _stored(service, "find", kind, name)
         return JsonResponse({"data": await _stored(service, "versions", kind, found["name"])})
 
     @router.delete(path + "/{name}", name=f"delete_{kind}")
-    async def delete(name: str, service: TheService) -> Response:
+    async def delete(name: str, service: ServiceDep) -> Response:
         """With all its versions. Evaluations keep their own copy."""
         await _stored(service, "remove", kind, name)
         return JsonResponse({"name": name, "deleted": True})

@@ -5,8 +5,8 @@ from typing import Annotated
 from fastapi import APIRouter, Request, Response
 from msgspec import Meta, Struct
 
-from gateway.api.body import body_as, described
-from gateway.api.dependencies import TheCaller, TheService
+from gateway.api.body import body_as, openapi_body
+from gateway.api.dependencies import CallerDep, ServiceDep
 from gateway.api.replies import JsonResponse
 from gateway.api.survey import survey
 from gateway.evals.requests import ModelName
@@ -23,14 +23,14 @@ class ProbeRequest(Struct, forbid_unknown_fields=True):
 
 
 @router.get("/probes")
-async def list_probes(service: TheService, runnable: bool = False) -> Response:
+async def list_probes(service: ServiceDep, runnable: bool = False) -> Response:
     """The results that still hold. Nothing is sent."""
     return JsonResponse(with_summary(await service.probes.known(), runnable=runnable))
 
 
-@router.post("/probes", openapi_extra=described(ProbeRequest))
+@router.post("/probes", openapi_extra=openapi_body(ProbeRequest))
 async def run_probes(
-    request: Request, service: TheService, caller: TheCaller, force: bool = False, runnable: bool = False
+    request: Request, service: ServiceDep, caller: CallerDep, force: bool = False, runnable: bool = False
 ) -> Response:
     """Probe the named models, or every one that is listed."""
     asked = await body_as(request, ProbeRequest)
@@ -39,19 +39,19 @@ async def run_probes(
 
 
 @router.delete("/probes")
-async def clear_probes(service: TheService) -> Response:
+async def clear_probes(service: ServiceDep) -> Response:
     return JsonResponse({"removed": await service.probes.clear()})
 
 
 @router.get("/probes/{model:path}")
 async def read_probe(
-    model: str, service: TheService, caller: TheCaller, force: bool = False, deep: bool = False
+    model: str, service: ServiceDep, caller: CallerDep, force: bool = False, deep: bool = False
 ) -> Response:
     """The model is probed unless a result still holds."""
     return JsonResponse(await service.probes.one(model, caller, force=force, deep=deep))
 
 
 @router.get("/inventory")
-async def read_inventory(service: TheService, caller: TheCaller, active: bool = False) -> Response:
+async def read_inventory(service: ServiceDep, caller: CallerDep, active: bool = False) -> Response:
     """Unless it is `active`, no prompt is sent and no remote provider is asked."""
     return JsonResponse(await survey(service, caller, active=active))

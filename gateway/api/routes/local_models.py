@@ -5,7 +5,7 @@ from pydantic import BaseModel
 
 from adapters.local.model import LocalModel
 from gateway.api.body import described_body, read_json_body
-from gateway.api.dependencies import TheService
+from gateway.api.dependencies import ServiceDep
 from gateway.dialects.fields import Fields
 
 router = APIRouter(prefix="/local/models", tags=["Local models"])
@@ -43,7 +43,7 @@ class ModelList(BaseModel):
 
 
 @router.get("")
-async def list_local_models(service: TheService) -> ModelList:
+async def list_local_models(service: ServiceDep) -> ModelList:
     """The catalog, and every model that is on disk."""
     return ModelList(data=[Model.of(model) for model in (await service.local.library.every_model()).values()])
 
@@ -53,7 +53,7 @@ async def list_local_models(service: TheService) -> ModelList:
     status_code=202,
     openapi_extra=described_body({"name": "minilm"}, name={"type": "string"}, force={"type": "boolean"}),
 )
-async def pull_local_model(request: Request, response: Response, service: TheService) -> Model:
+async def pull_local_model(request: Request, response: Response, service: ServiceDep) -> Model:
     """Begin a pull, and follow it with GET. 200 if the model is installed. `force` skips the disk and memory checks."""
     fields = Fields(await read_json_body(request.receive))
     model = await service.local.library.pull(fields.require("name", str), force=bool(fields.take("force", bool)))
@@ -62,11 +62,11 @@ async def pull_local_model(request: Request, response: Response, service: TheSer
 
 
 @router.get("/{name:path}")
-async def read_local_model(name: str, service: TheService) -> Model:
+async def read_local_model(name: str, service: ServiceDep) -> Model:
     return Model.of(await service.local.library.find(name))
 
 
 @router.delete("/{name:path}")
-async def remove_local_model(name: str, service: TheService) -> Model:
+async def remove_local_model(name: str, service: ServiceDep) -> Model:
     """Unload and delete a model, or stop and discard its pull."""
     return Model.of(await service.local.library.remove(name))

@@ -10,8 +10,8 @@ from fastapi.responses import StreamingResponse
 
 from adapters import jsontext
 from bridges.text.csv_export import csv_text
-from gateway.api.body import body_as, described
-from gateway.api.dependencies import TheCaller, TheOwner, TheService, own_jobs_only
+from gateway.api.body import body_as, openapi_body
+from gateway.api.dependencies import CallerDep, OwnerDep, ServiceDep, own_jobs_only
 from gateway.api.job_events import EventStream, follow
 from gateway.api.replies import INERT_HEADERS, JsonResponse
 from gateway.evals.plot import plot
@@ -48,8 +48,8 @@ async def _whole_report(service: Service, job: JobRecord) -> AsyncIterator[bytes
 def _add_routes(kind: str, asked_as: type[Any]) -> None:
     path, routes = f"/{kind}s", _BY_KIND[kind]
 
-    @routes.post(path, status_code=202, name=f"start_{kind}", openapi_extra=described(asked_as))
-    async def start(request: Request, service: TheService, caller: TheCaller) -> Response:
+    @routes.post(path, status_code=202, name=f"start_{kind}", openapi_extra=openapi_body(asked_as))
+    async def start(request: Request, service: ServiceDep, caller: CallerDep) -> Response:
         """Returns the job at once. A `dry_run` returns its size and what it would cost."""
         asked = await body_as(request, asked_as)
         job = await asyncio.shield(service.agents.call(lambda runtime: runtime.lab.start(kind, asked, caller)))
@@ -57,8 +57,8 @@ def _add_routes(kind: str, asked_as: type[Any]) -> None:
 
     @routes.get(path, name=f"list_{kind}s")
     async def listing(
-        service: TheService,
-        owner: TheOwner,
+        service: ServiceDep,
+        owner: OwnerDep,
         limit: Annotated[int, Query(ge=1, le=1000)] = 100,
         status: str | None = None,
     ) -> Response:
@@ -67,7 +67,7 @@ def _add_routes(kind: str, asked_as: type[Any]) -> None:
         return JsonResponse({"data": [job.shown() for job in jobs]})
 
     @routes.get(path + "/{id}", name=f"read_{kind}")
-    async def read(id: str, service: TheService, results: Annotated[int, Query(ge=0, le=10_000)] = 1000) -> Response:
+    async def read(id: str, service: ServiceDep, results: Annotated[int, Query(ge=0, le=10_000)] = 1000) -> Response:
         """With its first `results`. report.json has them all."""
         job, found = await _job(service, kind, id), list[msgspec.Raw]()
         pages = _pages(service, id)
@@ -77,34 +77,36 @@ def _add_routes(kind: str, asked_as: type[Any]) -> None:
 
     @routes.get(path + "/{id}/events", name=f"follow_{kind}")
     async def events(
-        id: str, service: TheService, last_event_id: Annotated[int, Header(ge=0, le=2**31)] = 0
+        id: str, service: ServiceDep, last_event_id: Annotated[int, Header(ge=0, le=2**31)] = 0
     ) -> Response:
         """Server-sent `status` and `progress` events, until it ends."""
         return EventStream(id, follow(service.agents, id, last_event_id, ENDED))
 
     @routes.get(path + "/{id}/report.json", name=f"{kind}_as_json")
-    async def json_report(id: str, service: TheService) -> Response:
+    async def json_report(id: str, service: ServiceDep) -> Response:
         return StreamingResponse(_whole_report(service, await _job(service, kind, id)), media_type="application/json")
 
     @routes.get(path + "/{id}/report.md", name=f"{kind}_as_markdown")
-    async def markdown_report(id: str, service: TheService) -> Response:
+    async def markdown_report(id: str, service: ServiceDep) -> Response:
         return Response(as_markdown(kind, (await _job(service, kind, id)).shown()), 200, INERT_HEADERS, "text/markdown")
 
     @routes.post(path + "/{id}/cancel", name=f"cancel_{kind}")
-    async def cancel(id: str, service: TheService) -> Response:
+    async def cancel(id: str, service: ServiceDep) -> Response:
         """Its finished samples are kept."""
         await service.agents.call(lambda runtime: runtime.jobs.cancel(id))
         return JsonResponse((await _job(service, kind, id)).shown())
 
-    @routes.post(path + "/{id}/resume", status_code=202, name=f"resume_{kind}", openapi_extra=described(ResumeRequest))
-    async def resume(id: str, request: Request, service: TheService) -> Response:
+    @routes.post(
+        path + "/{id}/resume", status_code=202, name=f"resume_{kind}", openapi_extra=openapi_body(ResumeRequest)
+    )
+    async def resume(id: str, request: Request, service: ServiceDep) -> Response:
         """Go on with one that was cancelled or has failed. Samples that ended in an error are tried again."""
         asked, job = await body_as(request, ResumeRequest), await _job(service, kind, id)
         await asyncio.shield(service.agents.call(lambda runtime: runtime.lab.resume(job, asked.max_cost)))
         return JsonResponse((await _job(service, kind, id)).shown(), 202)
 
     @routes.delete(path + "/{id}", name=f"delete_{kind}")
-    async def delete(id: str, service: TheService) -> Response:
+    async def delete(id: str, service: ServiceDep) -> Response:
         job = await _job(service, kind, id)
         await service.agents.call(lambda runtime: runtime.lab.delete(job))
         return JsonResponse({"id": id, "deleted": True})
@@ -116,13 +118,13 @@ _add_routes("selftest", SelftestRequest)
 
 
 @_BY_KIND["bakeoff"].get("/bakeoffs/{id}/plot.svg")
-async def bakeoff_plot(id: str, service: TheService) -> Response:
+async def bakeoff_plot(id: str, service: ServiceDep) -> Response:
     """Quality against latency."""
     return Response(plot((await _job(service, "bakeoff", id)).state["ranking"]), 200, INERT_HEADERS, "image/svg+xml")
 
 
 @_BY_KIND["selftest"].get("/selftests/{id}/report.csv")
-async def selftest_table(id: str, service: TheService) -> Response:
+async def selftest_table(id: str, service: ServiceDep) -> Response:
     rows = (await _job(service, "selftest", id)).state.get("table", [])
     return Response(csv_text([*rows[:1], *(row.values() for row in rows)]), 200, INERT_HEADERS, "text/csv")
 

@@ -6,7 +6,7 @@ from fastapi import APIRouter
 from pydantic import BaseModel
 
 from adapters.errors import GatewayError
-from gateway.api.dependencies import TheCaller, TheService
+from gateway.api.dependencies import CallerDep, ServiceDep
 from gateway.service import Service
 
 router = APIRouter(tags=["Models"])
@@ -27,13 +27,13 @@ class ModelList(BaseModel):
 
 
 @router.get("/v1/models")
-async def list_models(service: TheService, caller: TheCaller) -> ModelList:
+async def list_models(service: ServiceDep, caller: CallerDep) -> ModelList:
     """Aliases, and the models of every provider that is set up, running, not gated, and allowed to the key."""
     return ModelList(data=[_model(name, service) for name in await service.router.models(caller)])
 
 
 @router.get("/v1/models/{id:path}")
-async def retrieve_model(id: str, service: TheService, caller: TheCaller) -> Model:
+async def retrieve_model(id: str, service: ServiceDep, caller: CallerDep) -> Model:
     """One model. Its id may hold `:` and `/`."""
     if service.router.replay and id in await service.router.models(caller):
         return _model(id, service)

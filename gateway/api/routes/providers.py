@@ -3,7 +3,7 @@
 from fastapi import APIRouter
 from pydantic import BaseModel
 
-from gateway.api.dependencies import TheService
+from gateway.api.dependencies import ServiceDep
 from gateway.providers.names import Target
 
 router = APIRouter(tags=["Models"])
@@ -24,7 +24,7 @@ class ProviderList(BaseModel):
 
 
 @router.get("/providers")
-async def list_providers(service: TheService) -> ProviderList:
+async def list_providers(service: ServiceDep) -> ProviderList:
     """Each provider, with what keeps it from being called and what recent calls have shown. Asks none of them."""
     states = [
         ProviderState(

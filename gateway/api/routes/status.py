@@ -5,7 +5,7 @@ from typing import Literal
 from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel
 
-from gateway.api.dependencies import TheService
+from gateway.api.dependencies import ServiceDep
 
 router = APIRouter(tags=["Status"])
 
@@ -40,7 +40,7 @@ class Readiness(BaseModel):
 
 @router.get("/health", response_model_exclude_none=True)
 @router.head("/health", include_in_schema=False)
-async def health(service: TheService, request: Request) -> Health:
+async def health(service: ServiceDep, request: Request) -> Health:
     """200 whenever the server runs. `status` is `degraded` while requests are served without a working cache."""
     fault = service.cache.store.fault or service.reasoning_store.fault
     model = service.local.status()
@@ -60,7 +60,7 @@ async def health(service: TheService, request: Request) -> Health:
 
 @router.get("/ready", response_model_exclude_none=True, responses={503: {"model": Readiness}})
 @router.head("/ready", include_in_schema=False)
-async def ready(service: TheService, response: Response) -> Readiness:
+async def ready(service: ServiceDep, response: Response) -> Readiness:
     """200 once the default model can answer, or at once with `--no-pull`."""
     reason = None if service.settings.server.no_pull else service.why_not_ready()
     response.status_code = 200 if reason is None else 503

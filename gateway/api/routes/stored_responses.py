@@ -2,19 +2,19 @@
 
 from fastapi import APIRouter, Response
 
-from gateway.api.dependencies import TheCaller, TheService
+from gateway.api.dependencies import CallerDep, ServiceDep
 from gateway.api.replies import JsonResponse
 
 router = APIRouter(prefix="/v1/responses", tags=["Chat"])
 
 
 @router.get("/{id}")
-async def retrieve_response(id: str, service: TheService, caller: TheCaller) -> Response:
+async def retrieve_response(id: str, service: ServiceDep, caller: CallerDep) -> Response:
     return JsonResponse((await service.responses.find(caller, id))["response"])
 
 
 @router.delete("/{id}")
-async def delete_response(id: str, service: TheService, caller: TheCaller) -> Response:
+async def delete_response(id: str, service: ServiceDep, caller: CallerDep) -> Response:
     """Later responses keep their own copy of the conversation."""
     await service.responses.delete(caller, id)
     return JsonResponse({"id": id, "object": "response", "deleted": True})

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Request, Response
 from adapters.request import CallOptions
 from gateway.accounts.usage.estimate import likely_tokens
 from gateway.api.body import described_body, read_json_body
-from gateway.api.dependencies import TheCaller, TheService
+from gateway.api.dependencies import CallerDep, ServiceDep
 from gateway.api.replies import JsonResponse
 from gateway.dialects.anthropic.request import read_request
 
@@ -21,7 +21,7 @@ _BODY = described_body(
 
 
 @router.post("/v1/messages/count_tokens", openapi_extra=_BODY)
-async def count_tokens(request: Request, service: TheService, caller: TheCaller) -> Response:
+async def count_tokens(request: Request, service: ServiceDep, caller: CallerDep) -> Response:
     """An estimate, made here: the prompt goes to no provider."""
     asked = read_request(await read_json_body(request.receive), CallOptions())
     await service.router.look_up(asked.model)

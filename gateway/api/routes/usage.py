@@ -7,7 +7,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 
 from gateway.accounts.keys.key import owner_of
-from gateway.api.dependencies import TheCaller, TheService
+from gateway.api.dependencies import CallerDep, ServiceDep
 from gateway.api.replies import JsonResponse
 from gateway.service import Service
 
@@ -16,8 +16,8 @@ router = APIRouter(tags=["Usage"])
 
 @router.get("/usage")
 async def read_usage(
-    service: TheService,
-    caller: TheCaller,
+    service: ServiceDep,
+    caller: CallerDep,
     by: Annotated[str, Query(pattern="^(day|model|key)(,(day|model|key)){0,2}$")] = "day,model,key",
     since: date = date.min,
     until: date = date.max,
@@ -31,8 +31,8 @@ async def read_usage(
 
 @router.get("/usage/requests")
 async def list_requests(
-    service: TheService,
-    caller: TheCaller,
+    service: ServiceDep,
+    caller: CallerDep,
     limit: Annotated[int, Query(ge=1, le=1000)] = 100,
     id: str | None = None,
     key: str | None = None,
@@ -48,7 +48,7 @@ async def list_requests(
 
 
 @router.get("/metrics", response_class=Response)
-async def read_metrics(service: TheService) -> Response:
+async def read_metrics(service: ServiceDep) -> Response:
     """For Prometheus."""
     load = {prefix: (limit.in_hand, limit.waiting) for prefix, limit in service.limits.items()}
     text = await service.ledger.read(partial(service.ledger.books.metrics.text, load))

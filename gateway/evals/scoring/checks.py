@@ -15,11 +15,11 @@ from adapters.request import Json
 from agent.tools.offload import why_missing
 from bridges.limited import patterns
 from gateway.config.suggest import did_you_mean
-from gateway.evals.context import Bench
+from gateway.evals.context import EvalContext
 from gateway.evals.requests import Rubric
 from gateway.evals.scoring import answers, calls, code, instructions
-from gateway.evals.scoring.judge import PASS_MARK, USUAL_RUBRIC, first_json, judge
-from gateway.evals.types import Check, Mark, Output, Sample
+from gateway.evals.scoring.judge import DEFAULT_RUBRIC, PASS_MARK, first_json, judge
+from gateway.evals.types import Check, Output, Sample, Score
 
 Texts = Annotated[list[Annotated[str, msgspec.Meta(pattern=r"\S")]], msgspec.Meta(min_length=1)]
 Count = Annotated[int, msgspec.Meta(ge=0)]
@@ -31,9 +31,9 @@ class Attempt:
 
     sample: Sample
     output: Output
-    bench: Bench
+    bench: EvalContext
     judge_model: str = "reviewer"
-    rubric: Rubric = USUAL_RUBRIC
+    rubric: Rubric = DEFAULT_RUBRIC
 
     @property
     def text(self) -> str:
@@ -42,7 +42,7 @@ class Attempt:
 
 class _Type(NamedTuple):
     value: Any
-    scorer: Callable[[Any, Attempt], bool | Mark | Awaitable[Mark]]
+    scorer: Callable[[Any, Attempt], bool | Score | Awaitable[Score]]
 
 
 def _matches_one(mode: str, golds: list[str], attempt: Attempt) -> bool:
@@ -50,9 +50,9 @@ def _matches_one(mode: str, golds: list[str], attempt: Attempt) -> bool:
     return any(answers.MODES[mode](answer, gold) for gold in golds)
 
 
-async def _has_pattern(pattern: str, attempt: Attempt) -> Mark:
+async def _has_pattern(pattern: str, attempt: Attempt) -> Score:
     try:
-        return Mark.of(await run_limited(patterns.is_found, pattern, attempt.text.strip()))
+        return Score.of(await run_limited(patterns.is_found, pattern, attempt.text.strip()))
     except LimitExceeded as error:
         raise GatewayError(ErrorCode.TIMEOUT, f"The pattern {pattern[:60]!r} {error}.") from None
 
@@ -66,16 +66,16 @@ def _check_pattern(pattern: str) -> None:
         raise ValueError(problem)
 
 
-def _has_fields(wanted: Json, attempt: Attempt) -> Mark:
+def _has_fields(wanted: Json, attempt: Attempt) -> Score:
     """The share of them that is right."""
     try:
         found = first_json(attempt.text)
     except ValueError:
         found = None
     if not isinstance(found, dict):
-        return Mark.of(False, "There is no JSON object.")
+        return Score.of(False, "There is no JSON object.")
     wrong = [name for name, value in wanted.items() if name not in found or _plain(found[name]) != _plain(value)]
-    return Mark(1 - len(wrong) / max(len(wanted), 1), not wrong, f"Wrong: {', '.join(wrong)}." if wrong else None)
+    return Score(1 - len(wrong) / max(len(wanted), 1), not wrong, f"Wrong: {', '.join(wrong)}." if wrong else None)
 
 
 def _plain(value: Any) -> Any:
@@ -84,24 +84,24 @@ def _plain(value: Any) -> Any:
     return list(map(_plain, value)) if isinstance(value, list) else str(value).strip().casefold().removesuffix(".0")
 
 
-def _chose(wanted: list[str], attempt: Attempt) -> Mark:
+def _chose(wanted: list[str], attempt: Attempt) -> Score:
     share = overlap({call.name for call in attempt.output.calls}, set(wanted))
-    return Mark(share, share == 1)
+    return Score(share, share == 1)
 
 
 def overlap(chosen: set[str], wanted: set[str]) -> float:
     return len(chosen & wanted) / len(chosen | wanted) if chosen | wanted else 1
 
 
-async def _runs(tests: code.Tests, attempt: Attempt) -> Mark:
+async def _runs(tests: code.Tests, attempt: Attempt) -> Score:
     return await code.passes(attempt.bench, attempt.text, tests)
 
 
-async def _judged(gold: str | None, attempt: Attempt) -> Mark:
+async def _judged(gold: str | None, attempt: Attempt) -> Score:
     verdict = await judge(
         attempt.bench, attempt.judge_model, attempt.rubric, attempt.sample.question, attempt.text, gold
     )
-    return Mark(verdict["score"] / 10, verdict["score"] >= PASS_MARK, verdict, verdict["cost"])
+    return Score(verdict["score"] / 10, verdict["score"] >= PASS_MARK, verdict, verdict["cost"])
 
 
 TYPES = {
@@ -162,7 +162,7 @@ def _check_instruction(value: Json) -> None:
     inspect.signature(rule).bind("", **{name: one for name, one in value.items() if name != "id"})
 
 
-async def marks_of(attempt: Attempt) -> list[Mark]:
+async def marks_of(attempt: Attempt) -> list[Score]:
     """One for each of the sample's checks. Raises `GatewayError` if one cannot be made."""
     marks = []
     for check in attempt.sample.checks:
@@ -173,5 +173,5 @@ async def marks_of(attempt: Attempt) -> list[Mark]:
             mark: Any = await (scorer(value, attempt) if is_slow else asyncio.to_thread(scorer, value, attempt))  # type: ignore[misc]
         except (TypeError, AttributeError, IndexError, RecursionError) as error:
             raise GatewayError(ErrorCode.INVALID_INPUT, f"The check '{check.type}' failed: {error}.") from error
-        marks.append(mark if isinstance(mark, Mark) else Mark.of(bool(mark)))
+        marks.append(mark if isinstance(mark, Score) else Score.of(bool(mark)))
     return marks

@@ -6,8 +6,8 @@ import secrets
 
 from msgspec import Struct
 
-from gateway.evals.context import Bench
-from gateway.evals.types import Mark
+from gateway.evals.context import EvalContext
+from gateway.evals.types import Score
 
 _BLOCK = re.compile(r"^[ \t]*```[^\n]*\n(.*?)(?:^[ \t]*```|\Z)", re.DOTALL | re.MULTILINE)
 
@@ -18,7 +18,7 @@ class Tests(Struct, forbid_unknown_fields=True):
     """The start of the program, which the reply may go on from, or write again."""
 
 
-async def passes(bench: Bench, reply: str, wanted: Tests) -> Mark:
+async def passes(bench: EvalContext, reply: str, wanted: Tests) -> Score:
     code, ending = code_in(reply), secrets.token_hex(8)
     is_body = code.lstrip("\n")[:1] in (" ", "\t")
     start = wanted.prefix if is_body else _standing_alone(wanted.prefix)
@@ -26,7 +26,9 @@ async def passes(bench: Bench, reply: str, wanted: Tests) -> Mark:
     program = f"__name__ = 'solution'\nexec({start + code!r})\nexec({wanted.tests!r})\nprint({ending!r})\n"
     status, output = await bench.run_python(program)
     passed = status == 0 and ending in output
-    return Mark.of(passed, None if passed else output.strip().rpartition("\n")[2][:300] or "It ended before the tests.")
+    return Score.of(
+        passed, None if passed else output.strip().rpartition("\n")[2][:300] or "It ended before the tests."
+    )
 
 
 def code_in(reply: str) -> str:

@@ -6,11 +6,11 @@ from typing import Any
 
 from adapters.errors import ErrorCode, GatewayError
 from adapters.request import ChatRequest, Json, ResponseFormat, SystemMessage, UserMessage
-from gateway.evals.context import Bench, Failed
+from gateway.evals.context import AttemptError, EvalContext
 from gateway.evals.requests import Criterion, Rubric
 
 PASS_MARK = 7
-USUAL_RUBRIC = Rubric(
+DEFAULT_RUBRIC = Rubric(
     "default",
     [
         Criterion("Completeness", 0.25, "It covers every part of the task."),
@@ -34,7 +34,7 @@ _MARK: Json = {
 }
 
 
-async def judge(bench: Bench, model: str, rubric: Rubric, question: str, answer: str, gold: str | None) -> Json:
+async def judge(bench: EvalContext, model: str, rubric: Rubric, question: str, answer: str, gold: str | None) -> Json:
     """Raises `parse_error` if the judge's reply cannot be read."""
     names = [criterion.name for criterion in rubric.criteria]
     role = _ROLE.format(
@@ -60,7 +60,7 @@ async def judge(bench: Bench, model: str, rubric: Rubric, question: str, answer:
         marks = _marks_in(output.response, names)
     except ValueError as error:
         message = f"The judge's reply cannot be read: {error}. It began: {output.response[:200]!r}"
-        raise Failed(GatewayError(ErrorCode.PARSE_ERROR, message), output) from None
+        raise AttemptError(GatewayError(ErrorCode.PARSE_ERROR, message), output) from None
     criteria: list[Json] = [{"name": one.name, "weight": one.weight, **marks[one.name]} for one in rubric.criteria]
     score = sum(one["score"] * one["weight"] for one in criteria) / sum(one["weight"] for one in criteria)
     return {"score": round(score, 2), "criteria": criteria, "model": output.answered_by, "cost": output.cost}

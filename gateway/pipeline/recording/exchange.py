@@ -34,7 +34,7 @@ class Failure(Struct, frozen=True, omit_defaults=True):
         return GatewayError(**msgspec.structs.asdict(self))
 
 
-class Circumstances(Struct, frozen=True):
+class AgentEnvironment(Struct, frozen=True):
     """What shaped the agent's request, and cannot be looked up where no provider is set up."""
 
     profile: Profile
@@ -49,7 +49,7 @@ class Exchange(Struct, frozen=True, kw_only=True, omit_defaults=True):
     request: Json
     reply: list[Event] = []
     error: Failure | None = None
-    agent: Circumstances | None = None
+    agent: AgentEnvironment | None = None
 
 
 def as_text(document: Json) -> str:

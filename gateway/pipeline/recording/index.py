@@ -14,19 +14,19 @@ from adapters.errors import invalid_input
 from adapters.limited import LimitExceeded, run_limited_blocking
 from adapters.request import Json
 from bridges.limited.patterns import first_full_match
-from gateway.pipeline.recording.exchange import Circumstances, Exchange, read_exchange
+from gateway.pipeline.recording.exchange import AgentEnvironment, Exchange, read_exchange
 from gateway.pipeline.recording.normalizer import REDACTED, key_of, masked
 from gateway.pipeline.recording.recorder import MOST_FILES
 
 
-class Shelf:
+class RecordingIndex:
     def __init__(self, folder: Path, masks: Sequence[str]) -> None:
         self.folder = folder
         self.masks = list(masks)
         """Those of the settings, and those that any file was recorded with."""
         self.requests: dict[Path, Json] = {}
         self.problems: dict[Path, str] = {}
-        self.circumstances: dict[str, Circumstances] = {}
+        self.circumstances: dict[str, AgentEnvironment] = {}
         self._own_masks = masks
         self._lock = threading.Lock()
         self._stamps: dict[Path, tuple[int, int]] = {}

@@ -7,7 +7,7 @@ from itertools import islice
 
 from adapters.errors import ErrorCode, GatewayError
 from adapters.request import Json
-from gateway.pipeline.recording.index import Shelf
+from gateway.pipeline.recording.index import RecordingIndex
 from gateway.pipeline.recording.normalizer import key_of
 
 _MOST_COMPARED = 5000
@@ -15,7 +15,7 @@ _MOST_SHOWN = 60
 _PIECE = re.compile(r".{1,150}?(?:\\n|[.!?] |$)|.{1,150}")
 
 
-def miss(request: Json, shelf: Shelf) -> GatewayError:
+def miss(request: Json, shelf: RecordingIndex) -> GatewayError:
     """Blocks."""
     message, requests, words = "No recording matches this request.", shelf.requests, _words(request)
     for file, problem in islice(shelf.problems.items(), 5):

@@ -27,13 +27,13 @@ _DATA_URL = re.compile(r"data:[^,]{0,100};base64,")
 
 
 @dataclass(frozen=True)
-class Canonical:
+class RequestNormalizer:
     redact: Callable[[str], str]
     folders: Mapping[str, str]
     """What stands for each of this machine's folders in the agent's requests."""
 
     @classmethod
-    def of(cls, settings: Settings, redact: Callable[[str], str]) -> "Canonical":
+    def of(cls, settings: Settings, redact: Callable[[str], str]) -> "RequestNormalizer":
         named = {settings.home.resolve(): "<home>", settings.workspace.resolve(): "<workspace>"}
         innermost_first = sorted(named, key=lambda folder: -len(folder.parts))
         return cls(redact, {str(folder): named[folder] for folder in innermost_first if folder.name})

@@ -17,21 +17,21 @@ from adapters.files import replace_file
 from adapters.kinds import Request
 from adapters.reply import compacted
 from adapters.request import Json
-from gateway.pipeline.recording.exchange import FORMAT, Circumstances, Exchange, Failure, as_text, read_exchange
-from gateway.pipeline.recording.normalizer import Canonical, digest, key_of, masked
+from gateway.pipeline.recording.exchange import FORMAT, AgentEnvironment, Exchange, Failure, as_text, read_exchange
+from gateway.pipeline.recording.normalizer import RequestNormalizer, digest, key_of, masked
 
 MOST_FILES = 50_000
 _LEFT = GatewayError(ErrorCode.FILE_NOT_FOUND, "The recording ends here, where its client left. Record it again.")
 
 
-class Recorder:
+class Record:
     def __init__(
         self,
         inner: Adapter,
         folder: Path,
         masks: Sequence[str],
-        canonical: Canonical,
-        circumstances: Callable[[str], Circumstances],
+        canonical: RequestNormalizer,
+        circumstances: Callable[[str], AgentEnvironment],
     ) -> None:
         self._inner = inner
         self._folder = folder

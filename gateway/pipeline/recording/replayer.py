@@ -11,16 +11,16 @@ from adapters.errors import ErrorCode, GatewayError
 from adapters.events import Start
 from adapters.kinds import Request
 from adapters.profile import Profile
-from gateway.accounts.usage.record import ticket_of
+from gateway.accounts.usage.record import record_of
 from gateway.pipeline.gate import not_allowed
 from gateway.pipeline.recording.exchange import Exchange, read_exchange
-from gateway.pipeline.recording.index import Shelf
+from gateway.pipeline.recording.index import RecordingIndex
 from gateway.pipeline.recording.miss import miss
-from gateway.pipeline.recording.normalizer import Canonical
+from gateway.pipeline.recording.normalizer import RequestNormalizer
 
 
-class Replayer:
-    def __init__(self, shelf: Shelf, canonical: Canonical) -> None:
+class Replay:
+    def __init__(self, shelf: RecordingIndex, canonical: RequestNormalizer) -> None:
         self._shelf = shelf
         self._canonical = canonical
         self._played = Counter[Path]()
@@ -31,7 +31,7 @@ class Replayer:
         file = files[self._played[files[0]] % len(files)]
         self._played[files[0]] += 1
         exchange = await asyncio.to_thread(_playable, file)
-        key = (ticket := ticket_of(request)) and ticket.key
+        key = (ticket := record_of(request)) and ticket.key
         for event in exchange.reply:
             if isinstance(event, Start):
                 if key and not key.allows(request.model, event.target):

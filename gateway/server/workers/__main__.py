@@ -11,8 +11,8 @@ import msgspec
 
 from gateway.config.settings import load_settings
 from gateway.server import run as server
-from gateway.server.run import started
-from gateway.server.workers.pool import Orders
+from gateway.server.run import create_service
+from gateway.server.workers.pool import WorkerConfig
 
 
 def _stop_with_the_first() -> None:
@@ -22,16 +22,16 @@ def _stop_with_the_first() -> None:
 
 
 def main() -> None:
-    orders = msgspec.json.decode(sys.stdin.buffer.readline(), type=Orders)
+    orders = msgspec.json.decode(sys.stdin.buffer.readline(), type=WorkerConfig)
     flags, config, env_file, environ = msgspec.structs.astuple(orders.origins)
     os.environ.update(environ)
     settings = load_settings(
         flags, config=Path(config) if config else None, env_file=Path(env_file) if env_file else None
     )
-    service = started(settings)
+    service = create_service(settings)
     service.ledger.books.metrics.share_through(Path(orders.metrics_folder), is_first=False)
     threading.Thread(target=_stop_with_the_first, daemon=True).start()
-    server.run(server.assist(service, socket.socket(fileno=orders.listener), orders.first))
+    server.run(server.serve_as_worker(service, socket.socket(fileno=orders.listener), orders.first))
 
 
 main()

@@ -11,13 +11,13 @@ from yarl import URL
 from adapters.errors import ErrorCode, GatewayError
 from gateway.accounts.keys.key import hash_of
 from gateway.api.body import read_body
-from gateway.api.failures import logged
+from gateway.api.failures import log_and_convert
 from gateway.api.interruption import Interruptible
 from gateway.api.middleware.keys import offered_keys
 from gateway.api.middleware.request_id import RequestId
 from gateway.api.middleware.size_limit import SizeLimit
 from gateway.api.replies import MESSAGES_PATH, error_response, send_piece
-from gateway.providers.row import USUAL_CONCURRENCY
+from gateway.providers.row import DEFAULT_CONCURRENCY
 from gateway.service import Service
 
 MAX_CONNECT_SECONDS = 10
@@ -31,7 +31,7 @@ class _Named(msgspec.Struct):
     model: str
 
 
-class Front:
+class WorkerProxy:
     def __init__(self, own: ASGIApp, service: Service, first: str, open_requests: set[Interruptible]) -> None:
         self._own = own
         self._service = service
@@ -68,7 +68,7 @@ class Front:
             rows = [one.provider.row for one in service.names.resolve(msgspec.json.decode(body, type=_Named).model)]
         except (ValueError, RecursionError):
             return False
-        return all(row.protocol not in _OWN_MODELS and row.max_concurrency == USUAL_CONCURRENCY for row in rows)
+        return all(row.protocol not in _OWN_MODELS and row.max_concurrency == DEFAULT_CONCURRENCY for row in rows)
 
     async def _forward(self, scope: Scope, body: bytes, receive: Receive, send: Send) -> None:
         """With its headers as they came, so that the first process makes every check. That one bounds the waits too."""
@@ -111,4 +111,4 @@ class Front:
 
 
 async def _send_failure(error: Exception, scope: Scope, receive: Receive, send: Send) -> None:
-    await error_response(logged(error, scope), scope)(scope, receive, send)
+    await error_response(log_and_convert(error, scope), scope)(scope, receive, send)

@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 _STOP_SECONDS = 30
 
 
-class Origins(msgspec.Struct):
+class SettingsSources(msgspec.Struct):
     """What the settings were loaded from."""
 
     flags: dict[str, Any]
@@ -26,10 +26,10 @@ class Origins(msgspec.Struct):
     environ: Mapping[str, str]
 
 
-class Orders(msgspec.Struct):
+class WorkerConfig(msgspec.Struct):
     """Goes on a worker's standard input, since it holds keys. The worker stops when that closes."""
 
-    origins: Origins
+    origins: SettingsSources
     listener: int
     first: str
     """The address at which only the first process answers."""
@@ -37,10 +37,10 @@ class Orders(msgspec.Struct):
 
 
 async def keep_running(
-    origins: Origins, listener: socket.socket, first: str, folder: Path, stop: asyncio.Event
+    origins: SettingsSources, listener: socket.socket, first: str, folder: Path, stop: asyncio.Event
 ) -> None:
     """Run one worker, and another whenever it dies, until `stop` is set and it has finished its requests."""
-    orders = msgspec.json.encode(Orders(origins, listener.fileno(), first, str(folder))) + b"\n"
+    orders = msgspec.json.encode(WorkerConfig(origins, listener.fileno(), first, str(folder))) + b"\n"
     stopping = asyncio.create_task(stop.wait())
     while not stop.is_set():
         process = await asyncio.create_subprocess_exec(

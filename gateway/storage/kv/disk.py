@@ -16,7 +16,7 @@ import diskcache
 
 from adapters.errors import ErrorCode, GatewayError
 from gateway.storage.causes import cause_of
-from gateway.storage.kv.expiring import ExpiringStore, Purpose
+from gateway.storage.kv.expiring import ExpiringStore, StoreSpec
 from gateway.storage.sql.plain import insert_all
 
 T = TypeVar("T")
@@ -47,7 +47,7 @@ class _NoPickle(diskcache.Disk):  # type: ignore[misc]
 class DiskStore(ExpiringStore):
     """Reads take microseconds and run inline. All else runs on a thread."""
 
-    def __init__(self, purpose: Purpose, home: Path) -> None:
+    def __init__(self, purpose: StoreSpec, home: Path) -> None:
         super().__init__(purpose)
         self._home = home
         self._directory = home / purpose.folder

@@ -15,7 +15,7 @@ _FAULT_SHOWN_SECONDS = 300
 _FAULT_LOGGED_EVERY = 10
 
 
-class Purpose(NamedTuple):
+class StoreSpec(NamedTuple):
     """What a store is for."""
 
     name: str
@@ -33,7 +33,7 @@ class Purpose(NamedTuple):
 class ExpiringStore(ABC):
     """Writes can stall, so they are made in batches, behind the requests."""
 
-    def __init__(self, purpose: Purpose) -> None:
+    def __init__(self, purpose: StoreSpec) -> None:
         self._purpose = purpose
         self._pending: dict[str, bytes] = {}
         self._pending_bytes = 0

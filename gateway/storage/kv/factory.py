@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from adapters.errors import missing_extra
 from gateway.config.settings import Settings
 from gateway.storage.kv.disk import DiskStore
-from gateway.storage.kv.expiring import ExpiringStore, Purpose
+from gateway.storage.kv.expiring import ExpiringStore, StoreSpec
 
 if TYPE_CHECKING:
     from gateway.storage.kv.valkey import Valkey
@@ -25,7 +25,7 @@ class ExpiringStores:
 
             self.valkey = valkey.Valkey(settings.redis_url)
 
-    def make(self, purpose: Purpose) -> ExpiringStore:
+    def make(self, purpose: StoreSpec) -> ExpiringStore:
         if self.valkey:
             from gateway.storage.kv.valkey import ValkeyStore
 

@@ -11,7 +11,7 @@ from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
 
 from adapters.errors import ErrorCode, GatewayError
-from gateway.storage.kv.expiring import ExpiringStore, Purpose
+from gateway.storage.kv.expiring import ExpiringStore, StoreSpec
 
 _REST_SECONDS = 1
 _SECONDS = 2
@@ -52,7 +52,7 @@ class Valkey:
 class ValkeyStore(ExpiringStore):
     """Its size is bounded by the server's own `maxmemory`."""
 
-    def __init__(self, purpose: Purpose, valkey: Valkey) -> None:
+    def __init__(self, purpose: StoreSpec, valkey: Valkey) -> None:
         super().__init__(purpose)
         self._valkey = valkey
         self._prefix = f"hobgate:{purpose.folder}:"

@@ -26,7 +26,7 @@ _SECONDS = 60
 _MOST_CONFLICTS = 50
 _CONFLICTS = ("40001", "40P01")
 
-patience = ContextVar("patience", default=0.0)
+retry_seconds = ContextVar("patience", default=0.0)
 """How many seconds to wait for a database that is away or full. A request fails at once, and a job waits."""
 
 
@@ -43,7 +43,7 @@ def sqlite_engine(path: Path) -> Engine:
     return engine
 
 
-def may_pass_in_sqlite(error: object) -> bool:
+def is_transient_in_sqlite(error: object) -> bool:
     return getattr(error, "sqlite_errorname", "").startswith(("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_BUSY"))
 
 
@@ -73,10 +73,10 @@ class Database:
             raise too_new(self._name) from None
 
     async def run(self, work: Callable[[Connection], T]) -> T:
-        deadline, conflicts = time.monotonic() + patience.get(), count(1)
+        deadline, conflicts = time.monotonic() + retry_seconds.get(), count(1)
         while True:
             try:
-                async with asyncio.timeout(_SECONDS + patience.get()):
+                async with asyncio.timeout(_SECONDS + retry_seconds.get()):
                     return await asyncio.get_running_loop().run_in_executor(self._thread, self._transact, work)
             except TimeoutError:
                 raise GatewayError(ErrorCode.TIMEOUT, f"The database {self._name} is too slow.") from None
@@ -85,7 +85,7 @@ class Database:
                     await asyncio.sleep(random.uniform(0, 0.005 * tries))
                     continue
                 failure = await asyncio.to_thread(self._failure, error)
-                if not (failure.retryable or may_pass_in_sqlite(error.orig)) or time.monotonic() >= deadline:
+                if not (failure.retryable or is_transient_in_sqlite(error.orig)) or time.monotonic() >= deadline:
                     raise failure from None
                 await asyncio.sleep(0.5)
 

@@ -2,7 +2,7 @@
 
 from dataclasses import fields
 
-from agent.loop.contract import Contract
+from agent.loop.contract import CheckedCall
 from agent.tools import Context, Failure, ToolError, tool
 from gateway.config.redaction import Redactor
 from tests.gateway.test_redaction import WITHOUT_SECRETS
@@ -13,7 +13,7 @@ SECRET = 'pass"word\\0123456789'
 async def outcome_of(function):
     checked = tool(risk="low")(function)
     context = Context(**{field.name: None for field in fields(Context)})  # These tools use none of it.
-    return await Contract(checked, {}, context, Redactor([SECRET, "123456"])).fulfil(True)
+    return await CheckedCall(checked, {}, context, Redactor([SECRET, "123456"])).run(True)
 
 
 def test_a_file_without_a_secret_is_read_unchanged(agent):

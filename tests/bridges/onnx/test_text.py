@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bridges.onnx.worker.template import Template
-from bridges.onnx.worker.transcript import Transcript
+from bridges.onnx.worker.transcript import TextStream
 from bridges.onnx.worker.vocabulary import Vocabulary
 from bridges.protocol import Logprob
 from tests.bridges.tiny import SPECIAL, write_checkpoint
@@ -21,7 +21,7 @@ def folder(tmp_path_factory):
 
 
 def transcribe(pieces, stops):
-    transcript, taken = Transcript(stops), []
+    transcript, taken = TextStream(stops), []
     for piece in pieces:
         transcript.add(piece, Logprob("", 0, [*piece]))
         taken.append(transcript.take())
@@ -45,7 +45,7 @@ def test_the_earliest_stop_wins_and_its_tokens_have_no_logprobs():
 
 
 def test_text_is_held_only_while_it_may_become_a_stop():
-    transcript = Transcript(["END"])
+    transcript = TextStream(["END"])
     transcript.add(b"the EN")
     assert transcript.take()[0] == "the "
     transcript.add(b"TRY")

@@ -8,9 +8,9 @@ from adapters.events import Usage
 from adapters.profile import Profile
 from gateway.accounts.keys.key import Key
 from gateway.accounts.keys.store import KeyStore
-from gateway.accounts.usage.record import Charge, Ticket
-from gateway.accounts.usage.writer import Books
-from gateway.config.logs import origin
+from gateway.accounts.usage.record import Charge, RequestRecord
+from gateway.accounts.usage.writer import UsageWriter
+from gateway.config.logs import log_context
 from gateway.config.settings import load_settings
 from gateway.providers.names import Target
 
@@ -27,7 +27,7 @@ def keys(tmp_path):
 @pytest.fixture
 def books(tmp_path, monkeypatch, keys):
     monkeypatch.setenv("HOBGATE_HOME", str(tmp_path))
-    return Books(load_settings({}, config=None, env_file=None), keys, [], str)
+    return UsageWriter(load_settings({}, config=None, env_file=None), keys, [], str)
 
 
 def target(profile):
@@ -35,7 +35,7 @@ def target(profile):
 
 
 def ticket(model="m"):
-    return Ticket(origin.get(), "chat", model, 0, KEY, code="success")
+    return RequestRecord(log_context.get(), "chat", model, 0, KEY, code="success")
 
 
 def requests_in(books):

@@ -88,7 +88,7 @@ async def test_any_other_timeout(client, monkeypatch, path, kind):
 
 async def test_a_job_that_will_not_stop_cannot_be_resumed(settings, monkeypatch):
     settings.home.mkdir()
-    async with aclosing(alone.LoneJobs(settings, Hooks({}, None, None, None))) as jobs:
+    async with aclosing(alone.LocalJobs(settings, Hooks({}, None, None, None))) as jobs:
         job = JobRecord("evaluation_1", "evaluation", str(settings.workspace.resolve()), "", "cancelled", {}, {})
         await jobs.database.run(lambda db: job_store.create(db, job))
         jobs._open.add(job.id)
@@ -111,7 +111,7 @@ async def silent_server():
 
 
 async def through_a_worker(service, first):
-    async with aclosing(front.Front(None, service, first, set())) as worker, client_of(worker.app) as http:
+    async with aclosing(front.WorkerProxy(None, service, first, set())) as worker, client_of(worker.app) as http:
         return await http.post("/v1/messages/count_tokens", json=CHAT)
 
 
@@ -130,6 +130,6 @@ async def test_a_worker_answers_when_the_first_process_is_gone(service):
 
 
 async def test_a_worker_answers_when_it_fails_itself(service, monkeypatch):
-    monkeypatch.setattr(front.Front, "_is_own", lambda *arguments: 1 / 0)
+    monkeypatch.setattr(front.WorkerProxy, "_is_own", lambda *arguments: 1 / 0)
     response = await through_a_worker(service, NOWHERE)
     assert (response.status_code, response.json()["error"]["code"]) == (500, "internal_error")
