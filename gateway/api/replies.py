@@ -60,5 +60,5 @@ def _header_text(text: str) -> bytes:
 
 
 async def send_piece(data: bytes, send: Send, *, last: bool) -> None:
-    """The wait for a client that does not read is bounded by `gateway.server.connections`, which closes its connection."""
+    """Send part of a body. `gateway.server.connections` closes the connection of a client that does not read."""
     await send({"type": "http.response.body", "body": data, "more_body": not last})

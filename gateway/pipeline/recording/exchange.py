@@ -1,4 +1,4 @@
-"""The file of one exchange. Its format is a promise: `tests/gateway/pipeline/recording/released` holds an example of each."""
+"""The file of one exchange. Its format is a promise, and the tests hold a released example of each kind."""
 
 import json
 import re

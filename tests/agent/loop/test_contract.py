@@ -5,7 +5,7 @@ from dataclasses import fields
 from agent.loop.contract import CheckedCall
 from agent.tools import Context, Failure, ToolError, tool
 from gateway.config.redaction import Redactor
-from tests.gateway.test_redaction import WITHOUT_SECRETS
+from tests.gateway.config.test_redaction import WITHOUT_SECRETS
 
 SECRET = 'pass"word\\0123456789'
 

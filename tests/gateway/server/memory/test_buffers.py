@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 from gateway.server import memory
-from tests.gateway.memory.test_cycles import WIRES
+from tests.gateway.server.memory.test_cycles import WIRES
 from tests.support import raw_client
 from tests.support.instrumented import start_instrumented
 from tests.support.needs import eventually
