@@ -7,8 +7,7 @@ import subprocess
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from adapters.bridge.link import child_environment, python_module
-from adapters.bridge.programs import find_program
+from adapters.processes import child_environment, find_program, python_module
 from adapters.request import Json
 from agent.sandbox.process import kill_all
 from agent.trace import Failure, ToolError

@@ -2,10 +2,9 @@
 
 import asyncio
 import contextlib
-import os
 import subprocess
 import sys
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Protocol
 
 import msgspec
@@ -15,14 +14,6 @@ from bridges.protocol import Command, Reply
 
 LONGEST_LINE = 8 << 20
 _EXIT_SECONDS = 5
-_SYSTEM_VARIABLES = {
-    *("PATH", "HOME", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "TMPDIR", "TEMP", "TMP"),
-    *("LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH"),
-    *("PYTHONPATH", "PYTHONHOME", "PYTHONUSERBASE", "PYTHONUTF8", "PYTHONDONTWRITEBYTECODE"),
-    *("SYSTEMROOT", "SYSTEMDRIVE", "WINDIR", "PATHEXT", "USERPROFILE", "APPDATA", "LOCALAPPDATA"),
-    *("PROGRAMDATA", "PROCESSOR_ARCHITECTURE"),
-}
-_TELEMETRY_OFF = {"DO_NOT_TRACK": "1", "ORT_DISABLE_TELEMETRY": "1", "HF_HUB_DISABLE_TELEMETRY": "1"}
 _REPLIES: msgspec.json.Decoder[Reply] = msgspec.json.Decoder(Reply)
 
 
@@ -35,17 +26,6 @@ class Link(Protocol):
 
     async def aclose(self) -> None:
         """End the bridge."""
-
-
-def python_module(name: str, *arguments: str) -> list[str]:
-    """-P keeps the working directory off the path, where a user's files could shadow our packages."""
-    return [sys.executable, "-P", "-m", name, *arguments]
-
-
-def child_environment(variables: Mapping[str, str], also: Collection[str] = ()) -> dict[str, str]:
-    """What a program needs in order to run, and the variables named in `also`. Keys stay behind."""
-    system = {name: value for name, value in os.environ.items() if name.upper() in _SYSTEM_VARIABLES}
-    return system | {name: value for name, value in variables.items() if name.upper() in also} | _TELEMETRY_OFF
 
 
 async def spawn(

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 import psutil
 
-from adapters.bridge.link import child_environment, python_module
+from adapters.processes import child_environment, python_module
 from bridges.limited.messages import MAX_ELAPSED_SECONDS, MAX_MEMORY_BYTES, Outcome, read_message, write_message
 
 _PRELOADED_MODULES = (

@@ -12,12 +12,13 @@ from typing import Literal
 
 from adapters import jsontext
 from adapters.base import Events
-from adapters.bridge.link import Link, ProcessLink, child_environment, python_module
+from adapters.bridge.link import Link, ProcessLink
 from adapters.bridge.supervisor import Supervisor
 from adapters.errors import ErrorCode, GatewayError
 from adapters.local.catalog import DEFAULT_MODEL, CatalogEntry
 from adapters.local.progress import announce, progress_display
 from adapters.local.pull import is_offline, pull
+from adapters.processes import child_environment, python_module
 from adapters.wheels import why_no_runtime
 from bridges.onnx.machine import thread_count
 from bridges.onnx.manifest import MANIFEST, verify, weights_size

@@ -5,11 +5,12 @@ from collections.abc import Mapping
 from contextlib import aclosing
 from pathlib import Path
 
-from adapters.bridge.link import Link, ProcessLink, child_environment, python_module
+from adapters.bridge.link import Link, ProcessLink
 from adapters.bridge.translate import to_error
 from adapters.errors import ErrorCode, GatewayError
 from adapters.local.catalog import CATALOG, CatalogEntry
 from adapters.local.progress import Show
+from adapters.processes import child_environment, python_module
 from bridges.protocol import Error, Progress, Ready, Setup
 
 _SILENCE_SECONDS = 600

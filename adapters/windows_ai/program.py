@@ -6,9 +6,10 @@ import sys
 from collections.abc import Mapping
 from pathlib import Path
 
-from adapters.bridge.link import Link, ProcessLink, child_environment
+from adapters.bridge.link import Link, ProcessLink
 from adapters.bridge.pipe import start_on_pipe
 from adapters.errors import ErrorCode, GatewayError
+from adapters.processes import child_environment
 from bridges.protocol import Setup
 
 NAME = "The Windows AI bridge"

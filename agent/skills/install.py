@@ -9,9 +9,8 @@ from collections.abc import Mapping
 from pathlib import Path, PurePosixPath
 from urllib.parse import urlsplit
 
-from adapters.bridge.link import child_environment
-from adapters.bridge.programs import find_program
 from adapters.errors import ErrorCode, GatewayError, invalid_input
+from adapters.processes import child_environment, find_program
 from agent.skills.format import NAME, read_skill, write_skill
 from agent.skills.records import Skill
 from bridges.network.certificates import CA_VARIABLES, BundleError, shared_tls_context

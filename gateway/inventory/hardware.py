@@ -8,8 +8,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from adapters.bridge.link import child_environment
-from adapters.bridge.programs import find_program
+from adapters.processes import child_environment, find_program
 from adapters.request import Json
 from bridges.onnx.machine import free_memory, thread_count, total_memory
 

@@ -11,7 +11,7 @@ from typing import Any
 
 import msgspec
 
-from adapters.bridge.link import child_environment, python_module
+from adapters.processes import child_environment, python_module
 
 log = logging.getLogger(__name__)
 _STOP_SECONDS = 30

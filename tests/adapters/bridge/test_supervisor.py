@@ -9,10 +9,11 @@ from pathlib import Path
 import psutil
 import pytest
 
-from adapters.bridge.link import ProcessLink, child_environment
+from adapters.bridge.link import ProcessLink
 from adapters.bridge.supervisor import Supervisor
 from adapters.errors import ErrorCode, GatewayError
 from adapters.events import Finish
+from adapters.processes import child_environment
 from bridges.protocol import Chat, Turn
 
 BRIDGE = [sys.executable, "-P", str(Path(__file__).with_name("scripted_bridge.py"))]

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from adapters.bridge import programs
+from adapters import processes as programs
 from agent.mcp import connection
 from agent.mcp.servers import Server
 from agent.sandbox.process import Finished

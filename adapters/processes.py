@@ -1,0 +1,41 @@
+"""The commands and the environment of the child processes that Hobgate starts."""
+
+import os
+import sys
+from collections.abc import Collection, Mapping
+from pathlib import Path
+
+_SYSTEM_VARIABLES = {
+    *("PATH", "HOME", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "TMPDIR", "TEMP", "TMP"),
+    *("LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH"),
+    *("PYTHONPATH", "PYTHONHOME", "PYTHONUSERBASE", "PYTHONUTF8", "PYTHONDONTWRITEBYTECODE"),
+    *("SYSTEMROOT", "SYSTEMDRIVE", "WINDIR", "PATHEXT", "USERPROFILE", "APPDATA", "LOCALAPPDATA"),
+    *("PROGRAMDATA", "PROCESSOR_ARCHITECTURE"),
+}
+_TELEMETRY_OFF = {"DO_NOT_TRACK": "1", "ORT_DISABLE_TELEMETRY": "1", "HF_HUB_DISABLE_TELEMETRY": "1"}
+
+
+def find_program(name: str) -> str | None:
+    """Return the whole path of a program, given by that path or by its name on PATH. This reads the disk.
+
+    On Windows, `shutil.which` and a bare name both try the working directory first, where the agent can write.
+    `shutil.which` also finds batch files, whose arguments cmd would read as commands.
+    """
+    if sys.platform == "win32":
+        name = f"{name.removesuffix('.exe')}.exe"
+    for folder in os.get_exec_path():
+        program = Path(folder, name)
+        if program.is_absolute() and os.access(program, os.X_OK) and program.is_file():
+            return str(program)
+    return None
+
+
+def python_module(name: str, *arguments: str) -> list[str]:
+    """-P keeps the working directory off the path, where a user's files could shadow our packages."""
+    return [sys.executable, "-P", "-m", name, *arguments]
+
+
+def child_environment(variables: Mapping[str, str], also: Collection[str] = ()) -> dict[str, str]:
+    """What a program needs in order to run, and the variables named in `also`. Keys stay behind."""
+    system = {name: value for name, value in os.environ.items() if name.upper() in _SYSTEM_VARIABLES}
+    return system | {name: value for name, value in variables.items() if name.upper() in also} | _TELEMETRY_OFF
