@@ -25,11 +25,11 @@ _LOOK_AGAIN_SECONDS = 0.05
 
 
 class Budgets:
-    """Holds are in the database, so every server sees them. The ledger releases each as it books the real cost."""
+    """Holds are in the database, so every server sees them. The usage queue releases each as it books the real cost."""
 
-    def __init__(self, store: KeyStore, ledger: UsageQueue) -> None:
+    def __init__(self, store: KeyStore, usage_queue: UsageQueue) -> None:
         self._store = store
-        self._ledger = ledger
+        self._usage_queue = usage_queue
         self._turns = defaultdict[str, asyncio.Lock](asyncio.Lock)
         self._waiting = Counter[str]()
 
@@ -56,7 +56,7 @@ class Budgets:
             seconds = _WAIT_SECONDS if self._waiting[key.id] <= _MOST_WAITING else 0
             async with asyncio.timeout(seconds), self._turns[key.id]:
                 attempt = partial(self._store.reserve, key, hold, least, most)
-                while (amount := await self._ledger.read(attempt)) is None:  # noqa: ASYNC110  (it may be another server's)
+                while (amount := await self._usage_queue.run_after_flush(attempt)) is None:  # noqa: ASYNC110  (it may be another server's)
                     await asyncio.sleep(_LOOK_AGAIN_SECONDS)
                 return amount
         except TimeoutError:

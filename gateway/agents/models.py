@@ -88,7 +88,7 @@ class GatewayModels:
         self.router.check_usable(model, caller)
 
     async def _first_target(self, model: str, caller: str) -> Target | None:
-        key = self.router.keyring.of(caller)
+        key = self.router.keyring.key_for(caller)
         for target in self.router.names.resolve(model):
             if not self.router.listing.obstacle(target) and not refusal_for(key, model, target):
                 return target

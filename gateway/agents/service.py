@@ -27,7 +27,7 @@ from agent.sandbox.sandbox import Sandbox
 from agent.tools import Context, Tool
 from agent.tools.registry import load_tools
 from bridges.network.clients import network_variables
-from gateway.accounts.keys.key import owner_of
+from gateway.accounts.keys.key import get_owner
 from gateway.agents import artifacts, uploads
 from gateway.agents.models import GatewayModels
 from gateway.agents.sessions import Sessions
@@ -103,7 +103,7 @@ class AgentService:
         self.lab: EvalService = EvalService(self.jobs, bench, settings, self.offered_tools, storage.recommend)
 
     def sessions(self, caller: str) -> Sessions:
-        return Sessions.of(self._common.policy.workspace, owner_of(caller))
+        return Sessions.of(self._common.policy.workspace, get_owner(caller))
 
     async def tools(self) -> dict[str, Tool]:
         await asyncio.gather(*(connection.ready() for connection in self._connections))
@@ -212,7 +212,7 @@ class AgentService:
     async def artifacts_of(self, run_id: str, caller: str) -> Path:
         if run_id == DIRECT:
             folder = self._common.artifacts
-            return await self._storage.fetch(folder.with_name(folder.name + owner_of(caller)))
+            return await self._storage.fetch(folder.with_name(folder.name + get_owner(caller)))
         return await self._artifacts_of_run((await self.jobs.get(run_id, "run")).id)
 
     async def _artifacts_of_run(self, run_id: str) -> Path:

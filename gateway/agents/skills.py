@@ -32,7 +32,7 @@ class SharedLibrary(Library):
     def _changing(self) -> Iterator[Manifest]:
         token = _is_changing.set(True)
         try:
-            with self._mirror.changing(SPACE, self.folder), super()._changing() as manifest:
+            with self._mirror.editing(SPACE, self.folder), super()._changing() as manifest:
                 yield manifest
         finally:
             _is_changing.reset(token)

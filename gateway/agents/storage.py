@@ -63,7 +63,7 @@ class Storage:
 
     def recommend(self, bakeoff: str, small: list[str], heavy: list[str]) -> None:
         """It blocks."""
-        with self._mirror.changing(SPACE, self._recommendation.folder) if self._mirror else nullcontext():
+        with self._mirror.editing(SPACE, self._recommendation.folder) if self._mirror else nullcontext():
             self._recommendation.save(bakeoff, small, heavy)
 
     async def keep_up(self) -> None:

@@ -69,7 +69,7 @@ def create_app(
     routes = _routes(service, chats, open_requests, watchers)
     app: ASGIApp = SizeLimit(_chat_first(chats, routes))
     keyless = HostCheck(app, server.allowed_hosts) if is_loopback(server.host) or server.no_auth else None
-    app = routes.state.key_check = KeyCheck(app, service.keyring, service.rates, api_key, keyless)
+    app = routes.state.key_check = KeyCheck(app, service.keyring, service.rate_limiter, api_key, keyless)
     app = OriginCheck(app, server.allowed_origins)
     return RequestId(app)
 

@@ -3,7 +3,7 @@ from typing import Annotated, Any
 
 from fastapi import Depends, Request
 
-from gateway.accounts.keys.key import owner_of
+from gateway.accounts.keys.key import get_owner
 from gateway.api.middleware.keys import caller_of
 from gateway.service import Service
 
@@ -18,7 +18,7 @@ async def _caller(request: Request) -> str:
 
 
 async def _owner(request: Request) -> str:
-    return owner_of(caller_of(request.scope))
+    return get_owner(caller_of(request.scope))
 
 
 ServiceDep = Annotated[Service, Depends(_service)]

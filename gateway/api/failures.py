@@ -11,7 +11,7 @@ from starlette.types import Scope
 
 from adapters.errors import ErrorCode, GatewayError, invalid_input
 from gateway.api.replies import error_response
-from gateway.storage.causes import lack_of_space
+from gateway.storage.causes import describe_full_disk
 
 log = logging.getLogger(__name__)
 HANDLED = (GatewayError, HTTPException, RequestValidationError, ClientDisconnect, TimeoutError, Exception)
@@ -70,7 +70,7 @@ def _shown(error: Exception, scope: Scope) -> GatewayError:
             cause = str(error) or f"The server's log has the details under {scope['request_id']}."
             return GatewayError(ErrorCode.TIMEOUT, f"Hobgate timed out while serving {scope['path']}. {cause}")
         case _:
-            if shortage := lack_of_space(error):
+            if shortage := describe_full_disk(error):
                 return GatewayError(ErrorCode.INTERNAL_ERROR, f"Hobgate cannot write a file: {shortage}.")
             message = f"Hobgate failed unexpectedly. The server's log has the details under {scope['request_id']}."
             return GatewayError(ErrorCode.INTERNAL_ERROR, message)

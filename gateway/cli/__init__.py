@@ -19,7 +19,7 @@ from gateway.cli.evaluate import evaluate, judge
 from gateway.cli.inventory import inventory, probe
 from gateway.cli.serve import serve
 from gateway.config.files import ConfigError
-from gateway.storage.causes import lack_of_space
+from gateway.storage.causes import describe_full_disk
 
 # Typer's own tracebacks can print local variables, and so keys.
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -63,7 +63,7 @@ def main() -> None:
         typer.echo(f"hobgate: {error}", err=True)
         sys.exit(2 if isinstance(error, ConfigError) else 1)
     except OSError as error:
-        cause = lack_of_space(error)
+        cause = describe_full_disk(error)
         if cause is None:
             raise
         typer.echo(f"hobgate: A file cannot be written: {cause}.", err=True)

@@ -11,7 +11,7 @@ import msgspec
 import typer
 
 from adapters.errors import invalid_input
-from gateway.accounts.keys.key import Key, KeyScope, hash_of, new_id, new_secret
+from gateway.accounts.keys.key import Key, KeyScope, hash_secret, new_id, new_secret
 from gateway.accounts.keys.store import FOLLOW_SECONDS, KeyStore
 from gateway.cli.options import AsJson, Config, EnvFile, ModelOption, model_names, settings_from
 from gateway.cli.printing import print_blocks, print_json
@@ -63,7 +63,7 @@ def create(
         budget=budget,
     )
     with _changing(config, env_file) as store:
-        store.add(key, hash_of((secret := new_secret()).encode()))
+        store.add(key, hash_secret((secret := new_secret()).encode()))
     if as_json:
         print_json({"key": secret, **msgspec.to_builtins(key)})
     else:

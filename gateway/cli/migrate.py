@@ -127,8 +127,8 @@ def _storable(value: object) -> object:
 
 
 async def _copy_responses(settings: Settings) -> int:
-    old, stores, count = DiskStore(responses.PURPOSE, settings.home), ExpiringStores(settings), 0
-    new = stores.make(responses.PURPOSE)
+    old, stores, count = DiskStore(responses.STORE_SPEC, settings.home), ExpiringStores(settings), 0
+    new = stores.make(responses.STORE_SPEC)
     for key in await old.keys():
         if value := await old.get(key):
             new.put(key, value)

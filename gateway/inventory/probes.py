@@ -13,7 +13,7 @@ from adapters.errors import ErrorCode, GatewayError
 from adapters.kinds import EmbeddingRequest, Request
 from adapters.local.library import LocalModels
 from adapters.request import CallOptions, ChatRequest, Json, UserMessage
-from gateway.accounts.keys.key import owner_of
+from gateway.accounts.keys.key import get_owner
 from gateway.config.settings import Settings
 from gateway.inventory.abilities import abilities_of
 from gateway.inventory.discovery import discover, kind_of
@@ -74,7 +74,7 @@ class Probes:
         async with self._own_turn if is_own else self._turns:
             probe = await self._ask(model, CallOptions(caller=caller, write_cache=False, retry=False), deep)
         # The result is everyone's, and a refusal may be only this key's.
-        if not (owner_of(caller) and probe.code == ErrorCode.PERMISSION_DENIED):
+        if not (get_owner(caller) and probe.code == ErrorCode.PERMISSION_DENIED):
             self._store.put(model, jsontext.encode((self._setting_of(model), probe)))
         return probe
 

@@ -12,13 +12,13 @@ from sqlalchemy import Engine
 
 from adapters.errors import ErrorCode, GatewayError
 from adapters.request import Json
-from gateway.accounts.keys.key import owner_of
+from gateway.accounts.keys.key import get_owner
 from gateway.config.logs import LogContext, log_context
 from gateway.config.settings import Settings
 from gateway.jobs import store
 from gateway.jobs.journal import Journal, Stopped
 from gateway.jobs.records import ENDED, JobEvent, JobRecord, new_id
-from gateway.storage.causes import lack_of_space
+from gateway.storage.causes import describe_full_disk
 from gateway.storage.sql.database import Database, retry_seconds
 from gateway.storage.sql.tables import jobs as table
 
@@ -75,7 +75,7 @@ class Jobs(ABC):
     async def start(self, kind: str, request: Json, state: Json, job_id: str | None = None) -> str:
         await self._check_room()
         job = JobRecord(job_id or new_id(kind), kind, self._workspace, self._executor, "queued", request, state)
-        job = job._replace(owner=owner_of(request.get("caller", "")))
+        job = job._replace(owner=get_owner(request.get("caller", "")))
         for removed in await self.database.run(lambda db: store.create(db, job)):
             await asyncio.to_thread(self._hooks.on_removed, removed)
         await self._begin(job)
@@ -242,7 +242,7 @@ class Jobs(ABC):
         except TimeoutError as error:
             log.error("%s timed out", job.id, exc_info=error)
             message = f"An operation inside Hobgate timed out. The server's log has the details under {job.id}."
-            if cause := lack_of_space(error):
+            if cause := describe_full_disk(error):
                 message = f"Hobgate cannot write a file: {cause}."
             status, state = "failed", {"error": {"code": ErrorCode.TIMEOUT.value, "message": message}}
         except Exception as error:

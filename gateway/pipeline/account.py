@@ -1,4 +1,4 @@
-"""Gives each request its ticket, and hands that to the ledger when the reply ends, however it ends."""
+"""Gives each request its record, and hands that to the usage queue when the reply ends, however it ends."""
 
 import time
 from dataclasses import dataclass
@@ -27,38 +27,38 @@ _KINDS = {
 class Account:
     inner: Adapter
     keyring: Keyring
-    ledger: UsageQueue
+    usage_queue: UsageQueue
     keeps_texts: bool
 
     async def send(self, request: Request) -> Events:
-        ticket, began = (
+        record, began = (
             RequestRecord(log_context.get(), _KINDS[type(request)], request.model, time.time()),
             time.perf_counter(),
         )
-        texts = ticket.texts = (request, list[str]()) if self.keeps_texts else None
+        texts = record.texts = (request, list[str]()) if self.keeps_texts else None
         events = None
         try:
-            ticket.key = self.keyring.of(request.options.caller)
-            events = self.inner.send(replace(request, options=replace(request.options, ticket=ticket)))
+            record.key = self.keyring.key_for(request.options.caller)
+            events = self.inner.send(replace(request, options=replace(request.options, ticket=record)))
             async for event in events:
                 if type(event) is TextDelta:
                     if texts:
                         texts[1].append(event.text)
                 elif type(event) is Start:
-                    ticket.start = event
+                    record.start = event
                     if request.options.stream:
-                        ticket.first_token_seconds = time.perf_counter() - began
+                        record.first_token_seconds = time.perf_counter() - began
                 elif type(event) is Usage:
-                    ticket.usage = event
+                    record.usage = event
                 elif type(event) is Finish:
-                    ticket.finish = event.reason
+                    record.finish = event.reason
                 yield event
-            ticket.code, events = "success", None
+            record.code, events = "success", None
         except Exception as error:
-            ticket.code = classify_error(error).code.value
+            record.code = classify_error(error).code.value
             raise
         finally:
-            ticket.seconds = time.perf_counter() - began
-            self.ledger.add(ticket)
+            record.seconds = time.perf_counter() - began
+            self.usage_queue.add(record)
             if events:
                 await events.aclose()

@@ -33,7 +33,7 @@ class Shared(NamedTuple):
     health: Health
     redact: Redactor
     budgets: Budgets
-    ledger: UsageQueue
+    usage_queue: UsageQueue
     limits: dict[str, LimitConcurrency]
     """Is filled in, by prefix."""
 
@@ -47,7 +47,7 @@ def assemble(
     limited = shared.limits[provider.prefix] = LimitConcurrency(
         Retry(Failover(slots, provider, shared.health), row), row
     )
-    adapter: Adapter = Meter(limited, shared.budgets, shared.ledger)
+    adapter: Adapter = Meter(limited, shared.budgets, shared.usage_queue)
     adapter = PromptTools(adapter, provider)
     adapter = RepairTools(adapter, provider)
     adapter = Cache(adapter, provider, shared.cache, identify)

@@ -16,7 +16,7 @@ from adapters.kinds import Request
 from adapters.reply import compacted
 from adapters.request import CallOptions, ChatRequest, Json
 from adapters.translate.fit import LABELS
-from gateway.accounts.keys.key import owner_of
+from gateway.accounts.keys.key import get_owner
 from gateway.config.settings import CacheSettings
 from gateway.pipeline.shared_call import BufferBudget, SharedCall
 from gateway.providers.provider import Provider
@@ -118,7 +118,7 @@ class Cache:
         asked = replace(request, model=self.identify(request.model), extra=extra, native=native, options=spelling)
         addresses = [endpoint.base_url for endpoint in provider.endpoints.values()]
         target = (provider.prefix, provider.row.protocol, addresses, profile)
-        return owner_of(request.options.caller) + hashlib.sha256(jsontext.encode((FORMAT, target, asked))).hexdigest()
+        return get_owner(request.options.caller) + hashlib.sha256(jsontext.encode((FORMAT, target, asked))).hexdigest()
 
 
 def _without_labels(fields: Json) -> Json:

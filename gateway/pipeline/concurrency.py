@@ -6,7 +6,7 @@ import time
 from adapters.base import Events
 from adapters.errors import ErrorCode, GatewayError
 from adapters.kinds import Request
-from gateway.accounts.usage.record import record_of
+from gateway.accounts.usage.record import get_record
 from gateway.pipeline.retry import Retry
 from gateway.providers.row import ProviderRow
 
@@ -48,8 +48,8 @@ class LimitConcurrency:
             raise self._busy() from None
         finally:
             self.waiting -= 1
-            if ticket := record_of(request):
-                ticket.queue_seconds += time.perf_counter() - began
+            if record := get_record(request):
+                record.queue_seconds += time.perf_counter() - began
 
     def _busy(self) -> GatewayError:
         message = (

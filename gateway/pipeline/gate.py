@@ -7,7 +7,7 @@ from adapters.base import Adapter, Events
 from adapters.errors import ErrorCode
 from adapters.kinds import Request
 from gateway.accounts.keys.key import Key
-from gateway.accounts.usage.record import record_of
+from gateway.accounts.usage.record import get_record
 from gateway.config.redaction import Redactor
 from gateway.providers.gate import Refused, RemotePolicy
 from gateway.providers.local_server import LocalServer
@@ -78,17 +78,17 @@ class GatedEndpoint:
                 yield event
 
     def _may_leave(self, request: Request) -> bool:
-        ticket = record_of(request)
-        if ticket and ticket.key and not ticket.key.remote:
+        record = get_record(request)
+        if record and record.key and not record.key.remote:
             return False
         return self.gate.is_open_for(self.provider)
 
 
 def _admit(request: Request, provider: Provider, gate: RemotePolicy) -> None:
-    """Raise unless both the gate and the caller's key allow the model, and note the target on the ticket."""
+    """Raise unless both the gate and the caller's key allow the model, and note the target on the record."""
     gate.check(provider, request.model)
-    if ticket := record_of(request):
+    if record := get_record(request):
         target = Target(provider, request.model)
-        if ticket.key and (refusal := refusal_for(ticket.key, ticket.model, target)):
+        if record.key and (refusal := refusal_for(record.key, record.model, target)):
             raise refusal
-        ticket.target = target
+        record.target = target

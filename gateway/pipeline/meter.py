@@ -14,7 +14,7 @@ from adapters.request import ChatRequest
 from gateway.accounts.budgets import Budgets
 from gateway.accounts.usage.estimate import likely_tokens
 from gateway.accounts.usage.queue import UsageQueue
-from gateway.accounts.usage.record import Charge, RequestRecord, record_of
+from gateway.accounts.usage.record import Charge, RequestRecord, get_record
 from gateway.providers.names import Target
 from gateway.providers.prices import is_free
 
@@ -23,16 +23,16 @@ from gateway.providers.prices import is_free
 class Meter:
     inner: Adapter
     budgets: Budgets
-    ledger: UsageQueue
+    usage_queue: UsageQueue
 
     def send(self, request: Request) -> Events:
-        ticket = record_of(request)
-        if ticket is None or ticket.target is None or is_free(ticket.target):
+        record = get_record(request)
+        if record is None or record.target is None or is_free(record.target):
             return self.inner.send(request)
-        return self._metered(request, ticket, ticket.target)
+        return self._metered(request, record, record.target)
 
-    async def _metered(self, request: Request, ticket: RequestRecord, target: Target) -> Events:
-        key = ticket.key
+    async def _metered(self, request: Request, record: RequestRecord, target: Target) -> Events:
+        key = record.key
         hold = self.budgets.new_hold_id() if key and key.budget is not None else None
         call = delivery.Delivery()
         usage: Usage | None = None
@@ -61,9 +61,9 @@ class Meter:
             if is_billed:
                 usage = _with_estimates(usage, request, characters)
             charge = Charge(key, target, usage, is_billed, hold)
-            self.ledger.add(charge)
+            self.usage_queue.add(charge)
             if is_billed:
-                ticket.charges.append(charge)
+                record.charges.append(charge)
 
 
 async def _first_event(events: Events, call: delivery.Delivery) -> Event | None:

@@ -16,7 +16,7 @@ from adapters.request import ChatRequest, Sealed
 from adapters.translate.calls import new_call_id
 from adapters.translate.fit import fit_to_profile, foreign_fields
 from adapters.transport.failures import truncated_reply
-from gateway.accounts.usage.record import record_of
+from gateway.accounts.usage.record import get_record
 from gateway.config.redaction import Redactor
 from gateway.providers.backend import call_backend, to_public_error
 from gateway.providers.provider import Provider
@@ -89,8 +89,8 @@ class Normalize:
 
 
 def _note_departure(request: Request, prefix: str) -> None:
-    if (ticket := record_of(request)) and prefix not in ticket.sent_to:
-        ticket.sent_to += (prefix,)
+    if (record := get_record(request)) and prefix not in record.sent_to:
+        record.sent_to += (prefix,)
 
 
 class _Calls:

@@ -35,7 +35,7 @@ class Router:
             return
         if not (targets := self.names.resolve(name)):
             raise self.listing.unknown_model(name[:200])
-        key = self.keyring.of(caller)
+        key = self.keyring.key_for(caller)
         refusals = [
             obstacle
             if isinstance(obstacle := self.listing.obstacle(target), GateClosed)
@@ -47,7 +47,7 @@ class Router:
 
     async def models(self, caller: str) -> list[str]:
         """Those that the caller can use."""
-        key = self.keyring.of(caller)
+        key = self.keyring.key_for(caller)
         if self.replay:
             return [name for name in await self.replay.models() if not key or key.allows(name)]
         names = await self.listing.everything()

@@ -58,7 +58,7 @@ async def serve(service: Service, origins: SettingsSources) -> None:
             if settings.workers > 1:
                 listeners.append(listen("127.0.0.1", 0))
                 folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="hobgate-")))
-                service.ledger.books.metrics.share_through(folder, is_first=True)
+                service.usage_queue.writer.metrics.share_through(folder, is_first=True)
                 for _ in range(settings.workers - 1):
                     tasks.create_task(
                         keep_running(origins, listeners[0], address_of(listeners[1]), folder, server.stopping)

@@ -66,10 +66,10 @@ class Service:
         self.health = Health()
         self.local = LocalAdapter(providers["local"].endpoints[UNNUMBERED])
         self._backends = {prefix: self._backends_of(provider) for prefix, provider in providers.items()}
-        self.responses = responses.Responses(self._stores.make(responses.PURPOSE))
+        self.responses = responses.Responses(self._stores.make(responses.STORE_SPEC))
         self.keyring = Keyring(keys := KeyStore(settings.home, settings.database_url))
-        self.rates = RateLimiter(self._stores.valkey, settings.home)
-        self.ledger = UsageQueue(UsageWriter(settings, keys, self.names.aliases, self.redact))
+        self.rate_limiter = RateLimiter(self._stores.valkey, settings.home)
+        self.usage_queue = UsageQueue(UsageWriter(settings, keys, self.names.aliases, self.redact))
         self.limits: dict[str, LimitConcurrency] = {}
         shared = Shared(
             self.gate,
@@ -77,8 +77,8 @@ class Service:
             self.reasoning_store,
             self.health,
             self.redact,
-            Budgets(keys, self.ledger),
-            self.ledger,
+            Budgets(keys, self.usage_queue),
+            self.usage_queue,
             self.limits,
         )
         stacks = {
@@ -110,7 +110,7 @@ class Service:
             # First, while its model still answers.
             await asyncio.wait([asyncio.create_task(self.agents.aclose())], timeout=30)
             backends = [backend for slots in self._backends.values() for backend in slots.values()]
-            closing = [self._stores.aclose(), self.ledger.aclose(), self.rates.aclose()]
+            closing = [self._stores.aclose(), self.usage_queue.aclose(), self.rate_limiter.aclose()]
             closing += [backend.aclose() for backend in backends]
             await asyncio.wait([asyncio.create_task(close) for close in closing], timeout=15)
 
@@ -136,7 +136,7 @@ class Service:
                     ModelAvailability(self.names, self.listing, self.local.library).circumstances, settings.agent
                 )
                 adapter = Record(providers, folder, settings.server.mask, canonical, circumstances)
-        entry = Account(adapter, self.keyring, self.ledger, settings.log.prompts)
+        entry = Account(adapter, self.keyring, self.usage_queue, settings.log.prompts)
         return Router(self.names, self.listing, self.keyring, entry, replay)
 
     def _backends_of(self, provider: Provider) -> dict[int, Backend]:

@@ -17,7 +17,7 @@ from gateway.config.settings import Settings
 from gateway.jobs.records import OPEN
 from gateway.jobs.thread import on_loop, start_loop
 from gateway.pipeline.router import Router
-from gateway.storage.causes import lack_of_space
+from gateway.storage.causes import describe_full_disk
 
 if TYPE_CHECKING:
     from gateway.agents.service import AgentService
@@ -83,7 +83,7 @@ class AgentHost:
         except Exception as error:
             await runtime.aclose()
             log.error("DBOS cannot start", exc_info=error)
-            if cause := await asyncio.to_thread(lack_of_space, error, self._settings.home):
+            if cause := await asyncio.to_thread(describe_full_disk, error, self._settings.home):
                 raise GatewayError(ErrorCode.INTERNAL_ERROR, f"Jobs cannot start: {cause}.") from None
             raise GatewayError(ErrorCode.INTERNAL_ERROR, "Jobs cannot start. The server's log has the cause.") from None
         return runtime

@@ -11,12 +11,12 @@ _PROBE_BYTES = 64 * 1024
 _VAGUE_IN_SQLITE = ("SQLITE_IOERR", "SQLITE_CANTOPEN")
 
 
-def cause_of(error: BaseException, folder: Path) -> str:
+def describe_cause(error: BaseException, folder: Path) -> str:
     """Return the cause of a failure in `folder`, as part of a sentence. This can write a small file there."""
-    return lack_of_space(error, folder) or getattr(error, "strerror", None) or str(error)
+    return describe_full_disk(error, folder) or getattr(error, "strerror", None) or str(error)
 
 
-def lack_of_space(error: BaseException | None, folder: Path | None = None) -> str | None:
+def describe_full_disk(error: BaseException | None, folder: Path | None = None) -> str | None:
     """Say that the disk is full if that caused `error`, or else return None.
 
     If SQLite does not say why it failed, a trial write in `folder` finds out.
@@ -31,7 +31,7 @@ def lack_of_space(error: BaseException | None, folder: Path | None = None) -> st
             if name == "SQLITE_FULL":
                 return _FULL
             if folder and name.startswith(_VAGUE_IN_SQLITE):
-                return lack_of_space(_failure_to_write_in(folder))
+                return describe_full_disk(_failure_to_write_in(folder))
         error = error.__cause__
     return None
 

@@ -56,7 +56,7 @@ class Mirror:
             db.execute(_TRIM, (space, most))
 
     @contextmanager
-    def changing(self, space: str, folder: Path) -> Iterator[None]:
+    def editing(self, space: str, folder: Path) -> Iterator[None]:
         """The block finds the folder up to date, and no other node changes it meanwhile."""
         with self._tables.transaction() as db:
             self.pull(space, folder, exactly=True)

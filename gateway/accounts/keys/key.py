@@ -41,11 +41,11 @@ def new_secret() -> str:
     return "hg_" + secrets.token_hex(32)
 
 
-def hash_of(secret: bytes) -> str:
+def hash_secret(secret: bytes) -> str:
     """A key is 256 random bits, so a slow or salted hash would add nothing."""
     return hashlib.sha256(secret).hexdigest()
 
 
-def owner_of(caller: str) -> str:
+def get_owner(caller: str) -> str:
     """Whose data it is. Callers without a stored key are one owner, the empty one."""
     return caller if caller.startswith(_ID_PREFIX) else ""

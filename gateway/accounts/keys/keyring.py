@@ -4,7 +4,7 @@ import logging
 import time
 
 from adapters.errors import ErrorCode, GatewayError
-from gateway.accounts.keys.key import Key, owner_of
+from gateway.accounts.keys.key import Key, get_owner
 from gateway.accounts.keys.store import KeyStore
 
 log = logging.getLogger(__name__)
@@ -36,9 +36,9 @@ class Keyring:
                 self._failure = error.message
         return self._by_hash or {}
 
-    def of(self, caller: str) -> Key | None:
+    def key_for(self, caller: str) -> Key | None:
         """None for a caller without a stored key. A job outlives its request, so its key may be gone by now."""
-        if not owner_of(caller):
+        if not get_owner(caller):
             return None
         self.by_hash()
         if (key := self._by_id.get(caller)) is None or key.revoked:

@@ -27,7 +27,7 @@ class RateStore:
 
     def count(self, key_id: str, limit: int) -> float:
         """Count a request and return 0, or return the seconds until the key has room for one."""
-        with self._file.explained(), self._connected() as db:
+        with self._file.translate_errors(), self._connected() as db:
             db.execute("BEGIN IMMEDIATE")
             now = time.time()
             # A request lies in the future if the clock has been set back.

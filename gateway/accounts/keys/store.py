@@ -134,12 +134,12 @@ class KeyStore:
     def _check_present(self) -> None:
         """Raise if the file is gone. Making it anew would leave no keys, which would let everyone in."""
         if isinstance(self._tables, SqliteTables):
-            with self._tables.explained():
+            with self._tables.translate_errors():
                 if not self._tables.path.exists() or self._tables.path.stat().st_size == 0:
                     raise _missing(self._tables.path)
 
     def _changed_in(self, file: SqliteTables) -> dict[str, Key] | None:
-        with file.explained():
+        with file.translate_errors():
             stamp = _stamp_of(file.path)
             if stamp is not None and stamp == self._seen and time.monotonic() - self._read_at < _MAX_UNREAD_SECONDS:
                 return None

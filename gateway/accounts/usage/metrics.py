@@ -68,20 +68,20 @@ class Metrics:
             model = "other"
         return self._models.get(model) or self._models.setdefault(model, _Figures())
 
-    def count(self, model: str, ticket: RequestRecord, *, counts_tokens: bool) -> None:
+    def count(self, model: str, record: RequestRecord, *, counts_tokens: bool) -> None:
         figures = self.of(model)
-        figures.codes[ticket.code] += 1
-        figures.request_duration.observe(ticket.seconds)
-        figures.queue.observe(ticket.queue_seconds)
-        if ticket.first_token_seconds is not None:
-            figures.first_token.observe(ticket.first_token_seconds)
-        if ticket.start:
-            figures.cache[ticket.start.cache] += 1
-        if ticket.usage and counts_tokens:
-            figures.input_tokens += ticket.usage.prompt_tokens
-            figures.output_tokens += ticket.usage.completion_tokens
+        figures.codes[record.code] += 1
+        figures.request_duration.observe(record.seconds)
+        figures.queue.observe(record.queue_seconds)
+        if record.first_token_seconds is not None:
+            figures.first_token.observe(record.first_token_seconds)
+        if record.start:
+            figures.cache[record.start.cache] += 1
+        if record.usage and counts_tokens:
+            figures.input_tokens += record.usage.prompt_tokens
+            figures.output_tokens += record.usage.completion_tokens
 
-    def text(self, load: Mapping[str, tuple[int, int]]) -> bytes:
+    def render(self, load: Mapping[str, tuple[int, int]]) -> bytes:
         """`load` has each provider's requests in hand and waiting."""
         from prometheus_client import generate_latest
 

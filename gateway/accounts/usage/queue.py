@@ -1,4 +1,4 @@
-"""Takes finished tickets, and books them in batches on a thread of its own."""
+"""Takes finished records, and books them in batches on a thread of its own."""
 
 import asyncio
 import logging
@@ -18,19 +18,19 @@ _WAIT_SECONDS = 60
 
 
 class UsageQueue:
-    def __init__(self, books: UsageWriter) -> None:
-        self.books = books
-        self._thread = ThreadPoolExecutor(1, "ledger")
+    def __init__(self, writer: UsageWriter) -> None:
+        self.writer = writer
+        self._thread = ThreadPoolExecutor(1, "usage_queue")
         self._pending: list[RequestRecord | Charge] = []
-        self._writer: asyncio.Task[None] | None = None
+        self._flush_task: asyncio.Task[None] | None = None
 
     def add(self, entry: RequestRecord | Charge) -> None:
         if len(self._pending) < _MOST_PENDING:
             self._pending.append(entry)
-        self._writer = self._writer or asyncio.create_task(self._write_soon())
+        self._flush_task = self._flush_task or asyncio.create_task(self._write_soon())
 
-    async def read(self, work: Callable[[], T]) -> T:
-        """Do `work` on the ledger's thread, once all that has happened is booked."""
+    async def run_after_flush(self, work: Callable[[], T]) -> T:
+        """Do `work` on the usage queue's thread, once all that has happened is booked."""
         batch, self._pending = self._pending, []
         if len(batch) >= _MOST_PENDING:
             log.warning("The disk is not keeping up, and some requests were not counted.")
@@ -42,21 +42,21 @@ class UsageQueue:
             raise TimeoutError(f"The usage database did not answer in {_WAIT_SECONDS} s.") from None
 
     async def aclose(self) -> None:
-        if self._writer:
-            self._writer.cancel()
-        await self.read(self.books.close)
+        if self._flush_task:
+            self._flush_task.cancel()
+        await self.run_after_flush(self.writer.close)
 
     async def _write_soon(self) -> None:
         try:
-            while self._pending or self.books.is_behind:
+            while self._pending or self.writer.is_behind:
                 await asyncio.sleep(_DELAY_SECONDS)
                 with suppress(TimeoutError):
-                    await self.read(lambda: None)
+                    await self.run_after_flush(lambda: None)
         finally:
-            self._writer = None
+            self._flush_task = None
 
     def _book(self, batch: list[RequestRecord | Charge]) -> None:
         try:
-            self.books.enter(batch)
+            self.writer.write_batch(batch)
         except Exception as error:
             log.error("Some requests were not counted", exc_info=error)

@@ -51,6 +51,6 @@ class RequestRecord:
     """The request and the reply, if they are to be logged."""
 
 
-def record_of(request: Request) -> RequestRecord | None:
-    ticket: RequestRecord | None = request.options.ticket
-    return ticket
+def get_record(request: Request) -> RequestRecord | None:
+    record: RequestRecord | None = request.options.ticket
+    return record

@@ -1,4 +1,4 @@
-"""OpenTelemetry spans in the GenAI conventions, made from finished tickets. They hold no prompt and no reply."""
+"""OpenTelemetry spans in the GenAI conventions, made from finished records. They hold no prompt and no reply."""
 
 from collections.abc import Mapping
 from importlib.metadata import version
@@ -38,33 +38,33 @@ class Traces:
         self._provider.add_span_processor(BatchSpanProcessor(exporter, schedule_delay_millis=1000))
         self._tracer = self._provider.get_tracer("hobgate", version("hobgate"))
 
-    def add(self, ticket: RequestRecord, model: str) -> None:
-        start, usage = ticket.start, ticket.usage
-        prefix = ticket.target.provider.prefix if ticket.target else "hobgate"
+    def add(self, record: RequestRecord, model: str) -> None:
+        start, usage = record.start, record.usage
+        prefix = record.target.provider.prefix if record.target else "hobgate"
         attributes = {
-            "gen_ai.operation.name": ticket.kind,
+            "gen_ai.operation.name": record.kind,
             "gen_ai.provider.name": _PROVIDERS.get(prefix, prefix),
             "gen_ai.request.model": model,
             "gen_ai.response.model": start and start.model,
             "gen_ai.response.id": start and start.id,
-            "gen_ai.response.finish_reasons": [ticket.finish] if ticket.finish else None,
+            "gen_ai.response.finish_reasons": [record.finish] if record.finish else None,
             "gen_ai.usage.input_tokens": usage and usage.prompt_tokens,
             "gen_ai.usage.output_tokens": usage and usage.completion_tokens,
-            "error.type": None if ticket.code == "success" else ticket.code,
-            "hobgate.request_id": ticket.origin.id,
+            "error.type": None if record.code == "success" else record.code,
+            "hobgate.request_id": record.origin.id,
             "hobgate.cache": start and start.cache,
-            "hobgate.key": ticket.key and ticket.key.name,
+            "hobgate.key": record.key and record.key.name,
         }
         span = self._tracer.start_span(
-            f"{ticket.kind} {model}",
-            TraceContextTextMapPropagator().extract({"traceparent": ticket.origin.traceparent or ""}),
+            f"{record.kind} {model}",
+            TraceContextTextMapPropagator().extract({"traceparent": record.origin.traceparent or ""}),
             SpanKind.CLIENT,
             without_nulls(attributes),
-            start_time=int(ticket.began * 1e9),
+            start_time=int(record.began * 1e9),
         )
-        if ticket.code != "success":
+        if record.code != "success":
             span.set_status(StatusCode.ERROR)
-        span.end(int((ticket.began + ticket.seconds) * 1e9))
+        span.end(int((record.began + record.seconds) * 1e9))
 
     def close(self) -> None:
         self._provider.shutdown()

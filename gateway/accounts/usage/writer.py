@@ -1,4 +1,4 @@
-"""Turns tickets into daily sums, log rows, metrics and traces. It blocks, and is used from one thread."""
+"""Turns records into daily sums, log rows, metrics and traces. It blocks, and is used from one thread."""
 
 import logging
 import time
@@ -31,7 +31,7 @@ class UsageWriter:
     def __init__(
         self, settings: Settings, keys: KeyStore, aliases: Collection[str], redact: Callable[[str], str]
     ) -> None:
-        self.usage = UsageStore(settings.home, settings.database_url, settings.log.max_requests)
+        self.store = UsageStore(settings.home, settings.database_url, settings.log.max_requests)
         self.metrics = Metrics()
         self._keys = keys
         self._aliases = aliases
@@ -52,7 +52,7 @@ class UsageWriter:
         self._rows = deque[RequestRow](maxlen=settings.log.max_requests)
         self.is_behind = False
 
-    def enter(self, batch: list[RequestRecord | Charge]) -> None:
+    def write_batch(self, batch: list[RequestRecord | Charge]) -> None:
         if (day := time.strftime("%Y-%m-%d", time.gmtime())) != self._day:
             self._day, self._models = day, {}
         rows = []
@@ -91,7 +91,7 @@ class UsageWriter:
 
     def _save_usage(self) -> None:
         if self._sums:
-            self.usage.add(self._sums, self._rows)
+            self.store.add(self._sums, self._rows)
             self._sums.clear()
             self._rows.clear()
 
@@ -99,44 +99,44 @@ class UsageWriter:
         if self._traces:
             self._traces.close()
 
-    def _count(self, ticket: RequestRecord) -> RequestRow:
-        start, usage, key = ticket.start, ticket.usage, ticket.key
-        model = self._label(start.target) if start else self._label_of_failure(ticket)
+    def _count(self, record: RequestRecord) -> RequestRow:
+        start, usage, key = record.start, record.usage, record.key
+        model = self._label(start.target) if start else self._label_of_failure(record)
         sums, is_hit = self._sums_of(model, key), bool(start and start.cache in ("hit", "replay"))
         sums["requests"] += 1
-        if ticket.code not in ("success", "cancelled"):
+        if record.code not in ("success", "cancelled"):
             sums["errors"] += 1
         if is_hit:
             sums["cache_hits"] += 1
         if usage and is_hit:
             sums["saved_tokens"] += usage.prompt_tokens + usage.completion_tokens
-            sums["saved"] += (ticket.target and cost_of(ticket.target, usage)) or 0
+            sums["saved"] += (record.target and cost_of(record.target, usage)) or 0
         elif usage:
             sums["prompt_tokens"] += usage.prompt_tokens
             sums["completion_tokens"] += usage.completion_tokens
-        if ticket.sent_to:
-            for name in ("left_machine", *(SENT_TO + prefix for prefix in ticket.sent_to)):
+        if record.sent_to:
+            for name in ("left_machine", *(SENT_TO + prefix for prefix in record.sent_to)):
                 sums[name] += 1
-        self.metrics.count(model, ticket, counts_tokens=not is_hit)
+        self.metrics.count(model, record, counts_tokens=not is_hit)
         if self._traces:
-            self._traces.add(ticket, self._label(ticket.model))
+            self._traces.add(record, self._label(record.model))
         return RequestRow(
-            ticket.origin.id,
-            ticket.began,
+            record.origin.id,
+            record.began,
             key.id if key else "",
             key.name if key else "",
-            ticket.kind,
-            self._shown(ticket.model),
+            record.kind,
+            self._shown(record.model),
             model if start else None,
-            ticket.code,
+            record.code,
             start.cache if start else None,
-            ticket.seconds,
-            ticket.first_token_seconds,
+            record.seconds,
+            record.first_token_seconds,
             usage.prompt_tokens if usage else None,
             usage.completion_tokens if usage else None,
-            _cost_of_all(ticket.charges) if ticket.charges else 0,
-            " ".join(ticket.sent_to),
-            *(self._texts(ticket) if ticket.texts else (None, None)),
+            _cost_of_all(record.charges) if record.charges else 0,
+            " ".join(record.sent_to),
+            *(self._texts(record) if record.texts else (None, None)),
         )
 
     def _charge(self, charge: Charge) -> None:
@@ -160,17 +160,17 @@ class UsageWriter:
             self._models[name] = self._shown(name)
         return self._models.get(name, "other")
 
-    def _label_of_failure(self, ticket: RequestRecord) -> str:
+    def _label_of_failure(self, record: RequestRecord) -> str:
         """Names that lead nowhere share a label, or a client's typing errors would use up those of real models."""
-        if ticket.target and (ticket.code != ErrorCode.UNAVAILABLE_MODEL or str(ticket.target) in self._models):
-            return self._label(str(ticket.target))
-        return self._label(ticket.model) if ticket.model in self._aliases or ticket.model in self._models else "unknown"
+        if record.target and (record.code != ErrorCode.UNAVAILABLE_MODEL or str(record.target) in self._models):
+            return self._label(str(record.target))
+        return self._label(record.model) if record.model in self._aliases or record.model in self._models else "unknown"
 
-    def _texts(self, ticket: RequestRecord) -> tuple[str | None, str | None]:
-        if not ticket.texts or not isinstance(request := ticket.texts[0], ChatRequest):
+    def _texts(self, record: RequestRecord) -> tuple[str | None, str | None]:
+        if not record.texts or not isinstance(request := record.texts[0], ChatRequest):
             return None, None
         prompt = "\n\n".join(f"{type(one).__name__.removesuffix('Message')}: {one.text}" for one in request.messages)
-        return self._redact(prompt)[-_LONGEST_TEXT:], self._redact("".join(ticket.texts[1]))[:_LONGEST_TEXT]
+        return self._redact(prompt)[-_LONGEST_TEXT:], self._redact("".join(record.texts[1]))[:_LONGEST_TEXT]
 
 
 def _storable(text: str) -> str:

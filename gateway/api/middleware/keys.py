@@ -7,7 +7,7 @@ from contextlib import suppress
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from adapters.errors import ErrorCode, GatewayError
-from gateway.accounts.keys.key import Key, KeyScope, hash_of
+from gateway.accounts.keys.key import Key, KeyScope, hash_secret
 from gateway.accounts.keys.keyring import Keyring
 from gateway.accounts.keys.rates import RateLimiter
 from gateway.api.replies import error_response, header
@@ -18,14 +18,14 @@ _FOR_EVERY_KEY = ("/usage", "/docs", "/openapi.json", "/static-offline-docs/")
 
 class KeyCheck:
     def __init__(
-        self, app: ASGIApp, keyring: Keyring, rates: RateLimiter, server_key: str | None, keyless: ASGIApp | None
+        self, app: ASGIApp, keyring: Keyring, rate_limiter: RateLimiter, server_key: str | None, keyless: ASGIApp | None
     ) -> None:
         """`server_key` may do everything. `keyless` serves while there is no key at all."""
         self._app = app
         self._keyring = keyring
-        self._rates = rates
+        self._rate_limiter = rate_limiter
         self._server_key = server_key.encode() if server_key else None
-        self._server_caller = hash_of(self._server_key or b"")
+        self._server_caller = hash_secret(self._server_key or b"")
         self._keyless = None if server_key else keyless
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -37,7 +37,7 @@ class KeyCheck:
             elif scope["path"] not in _OPEN_PATHS and not scope["path"].startswith("/console/"):
                 key = self._admit(scope, keys)
                 if key and key.requests_per_minute:
-                    await self._rates.count(key, key.requests_per_minute)
+                    await self._rate_limiter.count(key, key.requests_per_minute)
         except GatewayError as error:
             app = response = error_response(error, scope)
             if error.status == 401:
@@ -51,8 +51,8 @@ class KeyCheck:
 
     def _admit(self, scope: Scope, keys: dict[str, Key]) -> Key | None:
         for offered in offered_keys(scope):
-            if keys and (key := keys.get(hash_of(offered))):
-                self._keyring.of(key.id)
+            if keys and (key := keys.get(hash_secret(offered))):
+                self._keyring.key_for(key.id)
                 if (needed := _needed(scope)) and not key.has(needed):
                     raise GatewayError(ErrorCode.PERMISSION_DENIED, f"The key '{key.name}' lacks the scope '{needed}'.")
                 scope["caller"] = key.id
@@ -67,7 +67,7 @@ class KeyCheck:
 
 def caller_of(scope: Scope) -> str:
     """Tells clients apart by the key that they send, checked or not, without holding it."""
-    return scope.get("caller") or hash_of(next(iter(offered_keys(scope)), b""))
+    return scope.get("caller") or hash_secret(next(iter(offered_keys(scope)), b""))
 
 
 def _needed(scope: Scope) -> KeyScope | None:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 from fastapi import APIRouter, Query, Request, Response
 from msgspec.structs import asdict
 
-from gateway.accounts.keys.key import owner_of
+from gateway.accounts.keys.key import get_owner
 from gateway.api.body import described_body, read_json_body
 from gateway.api.dependencies import OwnerDep, ServiceDep
 from gateway.api.replies import JsonResponse
@@ -69,7 +69,7 @@ async def list_experience(
 ) -> Response:
     """The key's finished runs, the newest first, each with its `distill_decision`."""
     entries = await _with_library(service, lambda library: library.experience())
-    return JsonResponse({"data": [entry for entry in reversed(entries) if owner_of(entry.caller) == owner][:limit]})
+    return JsonResponse({"data": [entry for entry in reversed(entries) if get_owner(entry.caller) == owner][:limit]})
 
 
 async def _with_library(service: Service, work: Callable[["Library"], T]) -> T:

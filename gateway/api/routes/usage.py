@@ -6,7 +6,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 
-from gateway.accounts.keys.key import owner_of
+from gateway.accounts.keys.key import get_owner
 from gateway.api.dependencies import CallerDep, ServiceDep
 from gateway.api.replies import JsonResponse
 from gateway.service import Service
@@ -26,7 +26,9 @@ async def read_usage(
 ) -> Response:
     """Requests, tokens, cost, savings, and what left the machine. A key without `admin` sees only its own."""
     wanted = by.split(","), since.isoformat(), until.isoformat(), model, _visible(service, caller, key)
-    return JsonResponse(await service.ledger.read(partial(service.ledger.books.usage.report, *wanted)))
+    return JsonResponse(
+        await service.usage_queue.run_after_flush(partial(service.usage_queue.writer.store.report, *wanted))
+    )
 
 
 @router.get("/usage/requests")
@@ -38,11 +40,11 @@ async def list_requests(
     key: str | None = None,
 ) -> Response:
     """The last requests to models, the newest first. No key sees another's prompts and replies."""
-    rows = await service.ledger.read(
-        partial(service.ledger.books.usage.requests, limit, id, _visible(service, caller, key))
+    rows = await service.usage_queue.run_after_flush(
+        partial(service.usage_queue.writer.store.requests, limit, id, _visible(service, caller, key))
     )
     for row in rows:
-        if owner_of(caller) not in ("", row["key_id"]):
+        if get_owner(caller) not in ("", row["key_id"]):
             row |= {"prompt": None, "reply": None}
     return JsonResponse({"data": rows})
 
@@ -51,10 +53,10 @@ async def list_requests(
 async def read_metrics(service: ServiceDep) -> Response:
     """For Prometheus."""
     load = {prefix: (limit.in_hand, limit.waiting) for prefix, limit in service.limits.items()}
-    text = await service.ledger.read(partial(service.ledger.books.metrics.text, load))
+    text = await service.usage_queue.run_after_flush(partial(service.usage_queue.writer.metrics.render, load))
     return Response(text, media_type="text/plain; version=0.0.4")
 
 
 def _visible(service: Service, caller: str, wanted: str | None) -> str | None:
-    key = service.keyring.of(caller)
+    key = service.keyring.key_for(caller)
     return key.id if key and not key.has("admin") else wanted

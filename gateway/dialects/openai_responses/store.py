@@ -7,13 +7,13 @@ import secrets
 from adapters import jsontext
 from adapters.errors import ErrorCode, GatewayError, invalid_input
 from adapters.request import Json
-from gateway.accounts.keys.key import owner_of
+from gateway.accounts.keys.key import get_owner
 from gateway.storage.kv.expiring import ExpiringStore, StoreSpec
 
 FORMAT = 1
 """Part of every key. An entry is `{input, response}` in JSON."""
 _DAYS = 30
-PURPOSE = StoreSpec("response store", "responses", 1_000_000_000, _DAYS * 86400, is_precious=True)
+STORE_SPEC = StoreSpec("response store", "responses", 1_000_000_000, _DAYS * 86400, durable=True)
 _MOST_BYTES = 32 * 1024 * 1024
 _ITEM_ID = re.compile(r"[a-z]+_([0-9a-f]{32})[0-9a-f]{4,}")
 
@@ -71,4 +71,4 @@ class Responses:
 
 
 def _key(caller: str, response_id: str) -> str:
-    return f"{FORMAT} {owner_of(caller)} {response_id[:100]}"
+    return f"{FORMAT} {get_owner(caller)} {response_id[:100]}"

@@ -11,7 +11,7 @@ from adapters.errors import ErrorCode, GatewayError
 from adapters.events import Start
 from adapters.kinds import Request
 from adapters.profile import Profile
-from gateway.accounts.usage.record import record_of
+from gateway.accounts.usage.record import get_record
 from gateway.pipeline.gate import not_allowed
 from gateway.pipeline.recording.exchange import Exchange, read_exchange
 from gateway.pipeline.recording.index import RecordingIndex
@@ -31,7 +31,7 @@ class Replay:
         file = files[self._played[files[0]] % len(files)]
         self._played[files[0]] += 1
         exchange = await asyncio.to_thread(_playable, file)
-        key = (ticket := record_of(request)) and ticket.key
+        key = (record := get_record(request)) and record.key
         for event in exchange.reply:
             if isinstance(event, Start):
                 if key and not key.allows(request.model, event.target):

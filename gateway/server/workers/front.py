@@ -9,7 +9,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from yarl import URL
 
 from adapters.errors import ErrorCode, GatewayError
-from gateway.accounts.keys.key import hash_of
+from gateway.accounts.keys.key import hash_secret
 from gateway.api.body import read_body
 from gateway.api.failures import log_and_convert
 from gateway.api.interruption import Interruptible
@@ -62,7 +62,7 @@ class WorkerProxy:
         if scope["path"] not in _OWN_PATHS or service.settings.recordings:
             return False
         keys = service.keyring.by_hash()
-        if keys and any((key := keys.get(hash_of(one))) and key.requests_per_minute for one in offered_keys(scope)):
+        if keys and any((key := keys.get(hash_secret(one))) and key.requests_per_minute for one in offered_keys(scope)):
             return False
         try:
             rows = [one.provider.row for one in service.names.resolve(msgspec.json.decode(body, type=_Named).model)]

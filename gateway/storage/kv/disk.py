@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 import diskcache
 
 from adapters.errors import ErrorCode, GatewayError
-from gateway.storage.causes import cause_of
+from gateway.storage.causes import describe_cause
 from gateway.storage.kv.expiring import ExpiringStore, StoreSpec
 from gateway.storage.sql.plain import insert_all
 
@@ -47,13 +47,13 @@ class _NoPickle(diskcache.Disk):  # type: ignore[misc]
 class DiskStore(ExpiringStore):
     """Reads take microseconds and run inline. All else runs on a thread."""
 
-    def __init__(self, purpose: StoreSpec, home: Path) -> None:
-        super().__init__(purpose)
+    def __init__(self, spec: StoreSpec, home: Path) -> None:
+        super().__init__(spec)
         self._home = home
-        self._directory = home / purpose.folder
-        self._log_bytes = min(purpose.max_bytes // 8, 4 * 1024 * 1024)  # SQLite's write-ahead log counts to the cap.
-        self._data_bytes = purpose.max_bytes - self._log_bytes
-        self._thread = ThreadPoolExecutor(1, purpose.name)
+        self._directory = home / spec.folder
+        self._log_bytes = min(spec.max_bytes // 8, 4 * 1024 * 1024)  # SQLite's write-ahead log counts to the cap.
+        self._data_bytes = spec.max_bytes - self._log_bytes
+        self._thread = ThreadPoolExecutor(1, spec.name)
         self._cache: diskcache.Cache | None = None
         self._opened_as: int | None = None
         self._discarded = False
@@ -77,7 +77,7 @@ class DiskStore(ExpiringStore):
         return await self._run(measure) or (0, 0)
 
     async def keys(self) -> list[str]:
-        return await self._run(list, must_work=self._purpose.is_precious) or []
+        return await self._run(list, must_work=self._spec.durable) or []
 
     async def values(self) -> list[bytes]:
         await self.flush()
@@ -103,7 +103,7 @@ class DiskStore(ExpiringStore):
         value = None
         try:
             # An entry of a precious store can be large, and its store is opened only when it is first needed.
-            if self._purpose.is_precious:
+            if self._spec.durable:
                 value = await self._run(lambda cache: cache.get(key), must_work=True)
             elif self._cache is not None:
                 value = self._cache.get(key)
@@ -112,14 +112,14 @@ class DiskStore(ExpiringStore):
         return value if isinstance(value, bytes) else None
 
     async def _delete(self, key: str) -> None:
-        await self._run(lambda cache: cache.delete(key), must_work=self._purpose.is_precious)
+        await self._run(lambda cache: cache.delete(key), must_work=self._spec.durable)
 
     async def _write(self, entries: dict[str, bytes]) -> bool:
         return bool(await self._run(lambda cache: self._store(cache, entries)))
 
     def _store(self, cache: diskcache.Cache, entries: dict[str, bytes]) -> bool:
         # diskcache takes three statements for each entry, so those that it would keep in its table go there at once.
-        now, ttl, largest = time.time(), self._purpose.ttl_seconds, cache.disk_min_file_size
+        now, ttl, largest = time.time(), self._spec.ttl_seconds, cache.disk_min_file_size
         with cache.transact():
             small = [key for key, value in entries.items() if len(value) < largest]
             filed = {key for (key,) in cache._con.execute(_FILED, [json.dumps(small)])}
@@ -154,7 +154,7 @@ class DiskStore(ExpiringStore):
             if not self._discarded:
                 break
         if must_work:
-            raise GatewayError(ErrorCode.INTERNAL_ERROR, f"The {self._purpose.name} has a fault. {self._fault}")
+            raise GatewayError(ErrorCode.INTERNAL_ERROR, f"The {self._spec.name} has a fault. {self._fault}")
         return None
 
     def _opened(self) -> diskcache.Cache:
@@ -180,7 +180,7 @@ class DiskStore(ExpiringStore):
 
     def _remove_folder(self) -> None:
         """Delete a cache. A precious store is only moved aside, so that its entries can still be recovered."""
-        if not self._purpose.is_precious:
+        if not self._spec.durable:
             shutil.rmtree(self._directory, ignore_errors=True)
         elif self._identity() == self._opened_as:  # Another process may have moved it and begun a new one.
             self._directory.rename(self._aside)
@@ -199,13 +199,13 @@ class DiskStore(ExpiringStore):
 
     async def _fail(self, error: Exception) -> None:
         name = getattr(error, "sqlite_errorname", "")
-        if name.startswith(_DAMAGE) and self._purpose.is_precious:
+        if name.startswith(_DAMAGE) and self._spec.durable:
             if not self._discarded:
                 suffix = f"damaged-{time.strftime('%Y%m%d')}-{secrets.token_hex(3)}"
                 self._aside = self._directory.with_name(f"{self._directory.name}.{suffix}")
             self._discard()
             self.report(f"It was damaged ({error}), and starts again empty. The old files are kept in {self._aside}.")
-        elif name.startswith((*_DAMAGE, "SQLITE_ERROR")) and not self._purpose.is_precious:
+        elif name.startswith((*_DAMAGE, "SQLITE_ERROR")) and not self._spec.durable:
             # SQLITE_ERROR can be a mere change in a table. Only a cache may be thrown away for that.
             self._discard()
             self.report(f"It was damaged ({error}), and starts again empty.")
@@ -214,5 +214,5 @@ class DiskStore(ExpiringStore):
         else:
             # diskcache raises its Timeout for any failure to begin a transaction.
             hidden = error.__context__ if isinstance(error, diskcache.Timeout) else None
-            cause = await asyncio.to_thread(cause_of, hidden or error, self._home) or "it is locked or too slow"
+            cause = await asyncio.to_thread(describe_cause, hidden or error, self._home) or "it is locked or too slow"
             self.report(f"It cannot be used ({cause}). Check the free space and the permissions of {self._directory}.")

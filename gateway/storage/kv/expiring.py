@@ -23,7 +23,7 @@ class StoreSpec(NamedTuple):
     """Within `HOBGATE_HOME`, and the beginning of its keys in Valkey."""
     max_bytes: int
     ttl_seconds: float
-    is_precious: bool = False
+    durable: bool = False
     """Whether its entries cannot be made again.
 
     If so, an entry that cannot be written waits in memory, and a failure to read or delete one raises `GatewayError`.
@@ -33,8 +33,8 @@ class StoreSpec(NamedTuple):
 class ExpiringStore(ABC):
     """Writes can stall, so they are made in batches, behind the requests."""
 
-    def __init__(self, purpose: StoreSpec) -> None:
-        self._purpose = purpose
+    def __init__(self, spec: StoreSpec) -> None:
+        self._spec = spec
         self._pending: dict[str, bytes] = {}
         self._pending_bytes = 0
         self._writing: dict[str, bytes] = {}
@@ -52,13 +52,13 @@ class ExpiringStore(ABC):
         self._fault, self._fault_at = fault, time.monotonic()
         if self._fault_at - self._logged_at > _FAULT_LOGGED_EVERY:
             self._logged_at = self._fault_at
-            log.warning("The %s has a fault. %s", self._purpose.name, fault)
+            log.warning("The %s has a fault. %s", self._spec.name, fault)
 
     async def get(self, key: str) -> bytes | None:
         return self._pending.get(key) or self._writing.get(key) or await self._read(key)
 
     def put(self, key: str, value: bytes) -> None:
-        if len(value) > self._purpose.max_bytes * 7 // 8:
+        if len(value) > self._spec.max_bytes * 7 // 8:
             self.report("An entry was larger than the size limit, and was not stored.")
         elif self._pending_bytes + len(value) > _MAX_PENDING_BYTES:
             self.report("It is not keeping up, and an entry was not stored.")
@@ -121,7 +121,7 @@ class ExpiringStore(ABC):
                 return
             self._writing, self._pending, size, self._pending_bytes = self._pending, {}, self._pending_bytes, 0
             try:
-                if not await self._write(self._writing) and self._purpose.is_precious:
+                if not await self._write(self._writing) and self._spec.durable:
                     self._pending, self._refused_at = self._writing | self._pending, time.monotonic()
                     self._pending_bytes += size
             finally:

@@ -25,13 +25,13 @@ class ExpiringStores:
 
             self.valkey = valkey.Valkey(settings.redis_url)
 
-    def make(self, purpose: StoreSpec) -> ExpiringStore:
+    def make(self, spec: StoreSpec) -> ExpiringStore:
         if self.valkey:
             from gateway.storage.kv.valkey import ValkeyStore
 
-            self._stores.append(ValkeyStore(purpose, self.valkey))
+            self._stores.append(ValkeyStore(spec, self.valkey))
         else:
-            self._stores.append(DiskStore(purpose, self._home))
+            self._stores.append(DiskStore(spec, self._home))
         return self._stores[-1]
 
     async def aclose(self) -> None:

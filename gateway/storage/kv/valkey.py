@@ -52,10 +52,10 @@ class Valkey:
 class ValkeyStore(ExpiringStore):
     """Its size is bounded by the server's own `maxmemory`."""
 
-    def __init__(self, purpose: StoreSpec, valkey: Valkey) -> None:
-        super().__init__(purpose)
+    def __init__(self, spec: StoreSpec, valkey: Valkey) -> None:
+        super().__init__(spec)
         self._valkey = valkey
-        self._prefix = f"hobgate:{purpose.folder}:"
+        self._prefix = f"hobgate:{spec.folder}:"
         self._is_away = False
 
     async def open(self) -> None:
@@ -80,7 +80,7 @@ class ValkeyStore(ExpiringStore):
         async def write(client: Any) -> Any:
             batch = client.pipeline(transaction=False)
             for key, value in entries.items():
-                batch.set(self._prefix + key, value, px=max(int(self._purpose.ttl_seconds * 1000), 1))
+                batch.set(self._prefix + key, value, px=max(int(self._spec.ttl_seconds * 1000), 1))
             return await batch.execute()
 
         return bool(await self._run(write))
@@ -104,7 +104,7 @@ class ValkeyStore(ExpiringStore):
 
     async def _run_for_entry(self, work: Callable[[Any], Awaitable[Any]]) -> Any:
         result = await self._run(work)
-        if self._is_away and self._purpose.is_precious:
+        if self._is_away and self._spec.durable:
             raise GatewayError(ErrorCode.NETWORK_ERROR, self._fault)
         return result
 

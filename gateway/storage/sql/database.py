@@ -17,7 +17,7 @@ from sqlalchemy import URL, Connection, Engine, create_engine, event
 from sqlalchemy.exc import DBAPIError
 
 from adapters.errors import ErrorCode, GatewayError
-from gateway.storage.causes import cause_of
+from gateway.storage.causes import describe_cause
 from gateway.storage.sql import postgres
 from gateway.storage.sql.plain import too_new
 
@@ -103,7 +103,7 @@ class Database:
 
     def _failure(self, error: DBAPIError) -> GatewayError:
         if isinstance(self._name, Path):
-            cause = cause_of(error.orig or error, self._name.parent)
+            cause = describe_cause(error.orig or error, self._name.parent)
             return GatewayError(ErrorCode.INTERNAL_ERROR, f"The database {self._name} cannot be used: {cause}.")
         return postgres.failure_of(error.orig or error)
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 from adapters.errors import ErrorCode, GatewayError
-from gateway.storage.causes import cause_of
+from gateway.storage.causes import describe_cause
 
 _ROWS_AT_ONCE = 50
 
@@ -50,7 +50,7 @@ class SqliteTables:
 
     @contextmanager
     def transaction(self, *, reading: bool = False) -> Iterator[Transaction]:
-        with self.explained():
+        with self.translate_errors():
             if not self.path.exists():
                 self.path.touch(mode=0o600)
             with closing(sqlite3.connect(self.path, timeout=10)) as db:
@@ -77,11 +77,11 @@ class SqliteTables:
         return found > 0
 
     @contextmanager
-    def explained(self) -> Iterator[None]:
+    def translate_errors(self) -> Iterator[None]:
         try:
             yield
         except (sqlite3.Error, OSError) as error:
-            message = f"The database {self.path} cannot be used: {cause_of(error, self.path.parent)}."
+            message = f"The database {self.path} cannot be used: {describe_cause(error, self.path.parent)}."
             raise GatewayError(ErrorCode.INTERNAL_ERROR, message) from error
 
 

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from gateway.accounts.keys.key import Key, hash_of, new_id, new_secret
+from gateway.accounts.keys.key import Key, hash_secret, new_id, new_secret
 from gateway.accounts.keys.store import KeyStore
 from tests.support.gateway import NOWHERE, Gateway, run_command
 from tests.support.needs import eventually
@@ -235,7 +235,7 @@ def test_an_automatic_choice_that_became_a_copy_is_passed_over(start, ollama):
 def test_a_key_without_the_remote_permission_reaches_no_copy(start, ollama):
     gateway = start("--allow-remote")
     secret = new_secret()
-    KeyStore(gateway.home).add(Key(id=new_id(), name="near", created_at=0), hash_of(secret.encode()))
+    KeyStore(gateway.home).add(Key(id=new_id(), name="near", created_at=0), hash_secret(secret.encode()))
     headers = {"x-api-key": secret}
     eventually(lambda: gateway.http.get("/v1/models").status_code == 401)
     assert "--remote" in message_of(gateway.chat("ollama:copy", headers=headers))

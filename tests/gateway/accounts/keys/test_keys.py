@@ -6,7 +6,7 @@ import anthropic
 import httpx
 import pytest
 
-from gateway.accounts.keys.key import Key, hash_of, new_id, new_secret
+from gateway.accounts.keys.key import Key, hash_secret, new_id, new_secret
 from gateway.accounts.keys.store import KeyStore
 from tests.support.agent import Agent, call
 from tests.support.dialects import claude_sdk
@@ -45,7 +45,9 @@ def holder(agent, provider):
 
     def make(**rights):
         secret, key_id = new_secret(), new_id()
-        KeyStore(agent.server.home).add(Key(id=key_id, name=key_id, created_at=0, **rights), hash_of(secret.encode()))
+        KeyStore(agent.server.home).add(
+            Key(id=key_id, name=key_id, created_at=0, **rights), hash_secret(secret.encode())
+        )
         time.sleep(0.03)
         return httpx.Client(base_url=agent.server.url, headers={"x-api-key": secret}, timeout=60, trust_env=False)
 

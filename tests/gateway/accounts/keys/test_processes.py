@@ -10,7 +10,7 @@ import httpx
 import psutil
 import pytest
 
-from gateway.accounts.keys.key import Key, hash_of, new_id, new_secret
+from gateway.accounts.keys.key import Key, hash_secret, new_id, new_secret
 from gateway.accounts.keys.store import KeyStore
 from tests.support.needs import eventually, require_module
 from tests.support.openai_wire import says
@@ -40,7 +40,7 @@ def database_url(request):
 def add_key(home, url=None, **rights):
     """Store a key, and return the headers that send it."""
     secret, key_id = new_secret(), new_id()
-    KeyStore(home, url).add(Key(id=key_id, name=key_id, created_at=0, **rights), hash_of(secret.encode()))
+    KeyStore(home, url).add(Key(id=key_id, name=key_id, created_at=0, **rights), hash_secret(secret.encode()))
     return {"x-api-key": secret}
 
 

@@ -25,7 +25,7 @@ def keys(tmp_path):
 
 
 @pytest.fixture
-def books(tmp_path, monkeypatch, keys):
+def writer(tmp_path, monkeypatch, keys):
     monkeypatch.setenv("HOBGATE_HOME", str(tmp_path))
     return UsageWriter(load_settings({}, config=None, env_file=None), keys, [], str)
 
@@ -34,15 +34,15 @@ def target(profile):
     return Target(SimpleNamespace(prefix="far", profile=profile, is_remote=lambda model: True), "m")
 
 
-def ticket(model="m"):
+def record(model="m"):
     return RequestRecord(log_context.get(), "chat", model, 0, KEY, code="success")
 
 
-def requests_in(books):
-    return books.usage.report([], "0", "9", None, None)["totals"]["requests"]
+def requests_in(writer):
+    return writer.store.report([], "0", "9", None, None)["totals"]["requests"]
 
 
-def test_a_charge_that_cannot_be_priced_loses_no_other_and_frees_its_hold(books, keys):
+def test_a_charge_that_cannot_be_priced_loses_no_other_and_frees_its_hold(writer, keys):
     def fail(model):
         raise RuntimeError("The price tables are broken.")
 
@@ -50,19 +50,19 @@ def test_a_charge_that_cannot_be_priced_loses_no_other_and_frees_its_hold(books,
     assert keys.reserve(KEY, hold, 10, 10) == 10
     odd = Charge(KEY, target(fail), Usage(1, 1), True, hold)
     sound = Charge(KEY, target(lambda model: Profile(input_price=1e6)), Usage(3, 0), True, None)
-    books.enter([ticket(), odd, sound, ticket()])
-    assert requests_in(books) == 2
+    writer.write_batch([record(), odd, sound, record()])
+    assert requests_in(writer) == 2
     assert keys.reserve(KEY, keys.new_hold_id(), 1, 10) == 7
 
 
-def test_text_that_the_database_refuses_stops_no_later_batch(books):
-    books.enter([ticket("half of a pair: \ud83d"), ticket()])
-    books.enter([ticket()])
-    assert requests_in(books) == 3
-    assert len(books.usage.requests(10, None, None)) == 3
+def test_text_that_the_database_refuses_stops_no_later_batch(writer):
+    writer.write_batch([record("half of a pair: \ud83d"), record()])
+    writer.write_batch([record()])
+    assert requests_in(writer) == 3
+    assert len(writer.store.requests(10, None, None)) == 3
 
 
-def test_usage_is_saved_while_the_keys_cannot_be(books, tmp_path):
+def test_usage_is_saved_while_the_keys_cannot_be(writer, tmp_path):
     (tmp_path / "keys.db").write_text("not a database" * 100)
-    books.enter([Charge(KEY, target(lambda model: Profile(input_price=1e6)), Usage(3, 0), True, None), ticket()])
-    assert (requests_in(books), books.is_behind) == (1, True)
+    writer.write_batch([Charge(KEY, target(lambda model: Profile(input_price=1e6)), Usage(3, 0), True, None), record()])
+    assert (requests_in(writer), writer.is_behind) == (1, True)

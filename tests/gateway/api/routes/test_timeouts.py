@@ -7,7 +7,7 @@ from contextlib import aclosing, asynccontextmanager
 import httpx
 import pytest
 
-from gateway.accounts.usage import queue as ledger
+from gateway.accounts.usage import queue as usage_queue
 from gateway.api.app import create_app
 from gateway.api.routes import media
 from gateway.config.settings import load_settings
@@ -58,11 +58,11 @@ async def test_a_form_that_never_arrives(client, monkeypatch):
 
 async def test_a_usage_database_that_is_stuck(client, service, monkeypatch):
     released = threading.Event()
-    stuck = asyncio.create_task(service.ledger.read(lambda: released.wait(60)))
+    stuck = asyncio.create_task(service.usage_queue.run_after_flush(lambda: released.wait(60)))
     await asyncio.sleep(0)
     try:
         with monkeypatch.context() as patch:
-            patch.setattr(ledger, "_WAIT_SECONDS", 0.05)
+            patch.setattr(usage_queue, "_WAIT_SECONDS", 0.05)
             response = await client.get("/usage")
     finally:
         released.set()
