@@ -10,7 +10,7 @@ import openai
 import typer
 from jsonschema import Draft202012Validator
 
-from gateway.evals.scoring.calls import Calls, is_right
+from gateway.evals.scoring.calls import Calls, calls_match
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 _CALL_TOKENS = 400
@@ -39,7 +39,7 @@ def bfcl(
             calls = _calls(client, model, case)
             errors += calls is None
             invalid += sum(not _is_valid(name, arguments, case) for name, arguments in calls or ())
-            results[category].append(calls is not None and is_right(calls, case["accepted"]))
+            results[category].append(calls is not None and calls_match(calls, case["accepted"]))
             print(case["id"], "right" if results[category][-1] else "wrong", calls, file=sys.stderr)
     scores = {category: 100 * mean(marks) for category, marks in results.items()}
     cells = ", ".join(f"{category} {score:.0f} of {len(results[category])} cases" for category, score in scores.items())

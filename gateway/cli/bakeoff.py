@@ -21,7 +21,7 @@ from gateway.cli.options import (
 )
 from gateway.cli.printing import print_blocks, print_json
 from gateway.config.settings import Settings
-from gateway.evals.reports import blocks_of, variables_of
+from gateway.evals.reports import recommended_variables, report_blocks
 from gateway.server.run import run
 
 _ROUTE = "/bakeoffs"
@@ -62,7 +62,7 @@ def bakeoff(
     body |= {"recommend": recommend, "concurrency": concurrency, "max_cost": max_cost}
     job = run(_bakeoff(settings, body, resume, out_dir, yes))
     print_json(job) if as_json else print_blocks(
-        [*blocks_of(job), f"The reports are in {out_dir}.", *variables_of(job)]
+        [*report_blocks(job), f"The reports are in {out_dir}.", *recommended_variables(job)]
     )
     jobs.finish(job, _problems(job["ranking"], fail_under, earlier, tolerance))
 
@@ -70,11 +70,11 @@ def bakeoff(
 def _rows_of(suite: Path) -> list[Json] | str:
     if str(suite) == "saved" and not suite.exists():
         return "saved"
-    from gateway.evals.bakeoff import tasks_of  # Slow to import.
+    from gateway.evals.bakeoff import read_tasks  # Slow to import.
     from gateway.evals.data.rows import read_rows
     from gateway.evals.data.samples import QUESTION_KEYS
 
-    tasks_of(read_rows(suite, QUESTION_KEYS), suite.name)  # Here a mistake can be named by its line.
+    read_tasks(read_rows(suite, QUESTION_KEYS), suite.name)  # Here a mistake can be named by its line.
     return [row.value for row in read_rows(suite, QUESTION_KEYS)]
 
 

@@ -7,7 +7,7 @@ from adapters.request import Json
 from gateway.cli import jobs
 from gateway.cli.options import AllowRemote, AsJson, Config, EnvFile, MaxCost, NoPull, Yes, settings_from
 from gateway.cli.printing import print_blocks
-from gateway.evals.reports import blocks_of
+from gateway.evals.reports import report_blocks
 from gateway.evals.requests import Preset, ScoreMode, Source
 from gateway.server.run import run
 
@@ -95,7 +95,7 @@ def evaluate(
     if as_json:
         evaluation_files.print_file(output)
     else:
-        print_blocks([*blocks_of(job), f"The report is in {output}."])
+        print_blocks([*report_blocks(job), f"The report is in {output}."])
     problems = ["Every sample ended in an error."] * (sum(job.get("errors", {}).values()) == job["total"])
     if fail_under is not None and (job["accuracy"] or 0) < fail_under:
         problems.append(f"The accuracy is under {fail_under:g}.")

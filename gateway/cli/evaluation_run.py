@@ -17,7 +17,7 @@ from gateway.cli import evaluation_files, jobs
 from gateway.cli.connection import Client, call, connect
 from gateway.config.files import read_text
 from gateway.config.settings import Settings
-from gateway.evals.data.source import samples_from
+from gateway.evals.data.source import load_samples
 from gateway.evals.requests import Source, Uploaded
 from gateway.evals.types import Result
 from gateway.jobs.records import ENDED
@@ -30,7 +30,7 @@ _SHARE_FOR_SAVING = 0.1
 class EvaluationRun:
     def __init__(self, settings: Settings, source: Source, cache: Path | None, output: Path, save_every: int) -> None:
         self._settings, self._output, self._save_every = settings, output, save_every
-        self._samples = samples_from(source, settings, lambda name: Path(name).expanduser(), cache)
+        self._samples = load_samples(source, settings, lambda name: Path(name).expanduser(), cache)
         self._saved, self._next_save_at = 0, 0.0
 
     async def execute(self, body: Json, *, resume: bool, yes: bool) -> Json:

@@ -16,7 +16,7 @@ from adapters.local.progress import progress_display
 from adapters.request import Json
 from gateway.cli.connection import Client, call, raise_if_error
 from gateway.cli.printing import print_blocks
-from gateway.evals.reports import dollars
+from gateway.evals.reports import format_dollars
 from gateway.jobs.records import ENDED
 
 _POLL_SECONDS = 0.25
@@ -28,7 +28,7 @@ async def start(client: Client, route: str, body: Json, *, yes: bool, check: Cal
     check(plan := await call(client, "POST", route, body | {"dry_run": True}))
     if plan["estimate"]["cost"] != 0:
         costs = ", ".join(
-            f"{model} {dollars(cost)}" for model, cost in plan["estimate"]["by_model"].items() if cost != 0
+            f"{model} {format_dollars(cost)}" for model, cost in plan["estimate"]["by_model"].items() if cost != 0
         )
         print_blocks([f"Estimated cost: {costs}."], err=True)
         if sys.stdin.isatty() and not yes and body.get("max_cost") is None:

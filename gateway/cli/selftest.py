@@ -21,7 +21,7 @@ from gateway.cli.options import (
 )
 from gateway.cli.printing import print_blocks, print_json
 from gateway.config.settings import Settings
-from gateway.evals.reports import blocks_of
+from gateway.evals.reports import report_blocks
 from gateway.evals.requests import Strategy
 from gateway.server.run import run
 
@@ -67,7 +67,7 @@ def generate(
         with jobs.replacing(output) as stream:
             stream.writelines(jsontext.encode(case) + b"\n" for case in job["cases"])
     print_json(job) if as_json else print_blocks(
-        [*blocks_of(job), *[f"The cases are in {output}."] * bool(job["cases"])]
+        [*report_blocks(job), *[f"The cases are in {output}."] * bool(job["cases"])]
     )
     jobs.finish(job, [] if job["cases"] else ["The model wrote no usable case."])
 
@@ -100,7 +100,7 @@ def run_cases(
     body: Json = {"models": names, "cases": _rows_of(cases, "question"), "modes": None if mode == "both" else [mode]}
     body |= {"tools": _rows_of(tools, "name") if tools else [], "concurrency": concurrency, "max_cost": max_cost}
     job = run(_selftest(settings_from(config, env_file, allow_remote=allow_remote), names[0], body, yes, output))
-    print_json(job) if as_json else print_blocks([*blocks_of(job), f"The table is in {output}."])
+    print_json(job) if as_json else print_blocks([*report_blocks(job), f"The table is in {output}."])
     jobs.finish(job, ["No model answered."] * all(row["errors"] == row["cases"] for row in job["table"]))
 
 

@@ -29,7 +29,7 @@ _GOOD_ENOUGH = 2 / 3
 """The share of the winner's quality that a small model needs."""
 
 
-def tasks_of(rows: Iterator[Row], name: str) -> list[Sample]:
+def read_tasks(rows: Iterator[Row], name: str) -> list[Sample]:
     """It blocks."""
     tasks = list(islice(samples_of(rows, Source(dataset=name), "auto"), MOST_TASKS + 1))
     if len(tasks) > MOST_TASKS:

@@ -16,7 +16,7 @@ from agent.trace import ToolError
 from gateway.evals import bakeoff, selftest, solvers
 from gateway.evals.data.rows import read_rows, rows_in
 from gateway.evals.data.samples import QUESTION_KEYS, as_tool
-from gateway.evals.data.source import samples_from, samples_of
+from gateway.evals.data.source import load_samples, samples_of
 from gateway.evals.requests import BakeoffRequest, EvaluationRequest, SelftestRequest
 from gateway.evals.types import Sample
 from gateway.inventory.discovery import discover
@@ -52,9 +52,9 @@ async def for_bakeoff(lab: "EvalService", asked: BakeoffRequest, caller: str) ->
 
     def read() -> list[Sample]:
         if not isinstance(suite, str):
-            return bakeoff.tasks_of(rows_in(suite, "suite"), "The suite")
+            return bakeoff.read_tasks(rows_in(suite, "suite"), "The suite")
         file = bakeoff.BUILT_IN_SUITE if suite == "default" else _locate(lab, suite)
-        return bakeoff.tasks_of(read_rows(file, QUESTION_KEYS), file.name)
+        return bakeoff.read_tasks(read_rows(file, QUESTION_KEYS), file.name)
 
     tasks, notes = await asyncio.to_thread(read), []
     if asked.suite == "default" and not await lab.bench.can_run_code():
@@ -98,7 +98,7 @@ async def for_evaluation(lab: "EvalService", asked: EvaluationRequest, caller: s
         if asked.samples is not None:
             yield from samples_of(rows_in(asked.samples, "samples"), asked, asked.preset)
         elif not asked.upload:
-            yield from samples_from(asked, lab.settings, lambda path: _locate(lab, path))
+            yield from load_samples(asked, lab.settings, lambda path: _locate(lab, path))
 
     return Plan(request, state, read())
 

@@ -8,7 +8,7 @@ from adapters.request import Json
 _WIDTH, _HEIGHT, _LEFT, _RIGHT, _TOP, _BOTTOM = 760, 420, 60, 730, 20, 370
 
 
-def plot(ranking: list[Json]) -> str:
+def plot_ranking(ranking: list[Json]) -> str:
     """Latency is on a logarithmic axis. Each model's bar is the interval of its quality."""
     shown = [one for one in ranking if one["latency_s"] is not None]
     powers = [math.log10(max(one["latency_s"], 1e-3)) for one in shown] or [0]

@@ -15,7 +15,7 @@ class Table(NamedTuple):
 Block: TypeAlias = str | Table
 
 
-def blocks_of(job: Json) -> list[Block]:
+def report_blocks(job: Json) -> list[Block]:
     body = _bakeoff(job) if "ranking" in job else _evaluation(job) if "accuracy" in job else _selftest(job)
     if job.get("status", "succeeded") == "succeeded":
         return body
@@ -25,16 +25,16 @@ def blocks_of(job: Json) -> list[Block]:
     ]
 
 
-def as_markdown(kind: str, job: Json) -> str:
+def render_markdown(kind: str, job: Json) -> str:
     parts = [
-        markdown.table(*block) if isinstance(block, Table) else markdown.escaped(block) for block in blocks_of(job)
+        markdown.table(*block) if isinstance(block, Table) else markdown.escaped(block) for block in report_blocks(job)
     ]
-    if lines := variables_of(job):
+    if lines := recommended_variables(job):
         parts += ["\n".join(f"    {line}" for line in lines), "![Quality against latency](plot.svg)"]
     return "\n\n".join([f"# {kind.title()} {job['id']}", *parts]) + "\n"
 
 
-def variables_of(job: Json) -> list[str]:
+def recommended_variables(job: Json) -> list[str]:
     """For a shell."""
     chosen = (job.get("recommendation") or {}).items()
     return [
@@ -42,7 +42,7 @@ def variables_of(job: Json) -> list[str]:
     ]
 
 
-def dollars(cost: float | None) -> str:
+def format_dollars(cost: float | None) -> str:
     return "unknown" if cost is None else f"${cost:.4f}" if cost else "$0"
 
 
@@ -60,7 +60,7 @@ def _bakeoff(job: Json) -> list[Block]:
             "{:.1f} ({:.0f} to {:.0f})".format(one["quality"], *one["quality_interval"]),
             *(_figure(one[name], ".2f") for name in ("latency_s", "first_token_s")),
             *(_figure(one[name], ".1f") for name in ("tokens_per_s", "load_s")),
-            dollars(one["cost"]),
+            format_dollars(one["cost"]),
             str(one["errors"]),
         ]
         for one in ranking
@@ -87,7 +87,7 @@ def _evaluation(job: Json) -> list[Block]:
     scored, checks, (low, high) = job["done"] - job["unscored"], job["checks"], job["accuracy_interval"]
     blocks: list[Block] = [
         f"{job['model']} on {job['name']}: {job['correct']} of {scored} right, "
-        f"{job['accuracy'] or 0:.1%} ({low:.1%} to {high:.1%} at 95%). Cost: {dollars(job['cost'])}."
+        f"{job['accuracy'] or 0:.1%} ({low:.1%} to {high:.1%} at 95%). Cost: {format_dollars(job['cost'])}."
     ]
     blocks += [f"{checks['passed']} of {checks['total']} checks passed."] * (checks["total"] > scored)
     blocks += [f"{job['cut_off']} replies were cut off by the token limit."] * bool(job["cut_off"])

@@ -124,7 +124,7 @@ class EvalService:
 
     async def check_test(self, test: Json) -> None:
         """Raises for one that no bakeoff could run."""
-        await asyncio.to_thread(bakeoff.tasks_of, iter([Row("The test", test)]), "The test")
+        await asyncio.to_thread(bakeoff.read_tasks, iter([Row("The test", test)]), "The test")
 
     async def saved_tests(self) -> list[Json]:
         if not (tests := await self._run(lambda db: documents.latest(db, "test"))):

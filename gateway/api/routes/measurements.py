@@ -14,8 +14,8 @@ from gateway.api.body import body_as, openapi_body
 from gateway.api.dependencies import CallerDep, OwnerDep, ServiceDep, own_jobs_only
 from gateway.api.job_events import EventStream, follow
 from gateway.api.replies import INERT_HEADERS, JsonResponse
-from gateway.evals.plot import plot
-from gateway.evals.reports import as_markdown
+from gateway.evals.plot import plot_ranking
+from gateway.evals.reports import render_markdown
 from gateway.evals.requests import BakeoffRequest, EvaluationRequest, ResumeRequest, SelftestRequest
 from gateway.jobs.records import ENDED, MEASUREMENTS, JobRecord
 from gateway.service import Service
@@ -88,7 +88,9 @@ def _add_routes(kind: str, asked_as: type[Any]) -> None:
 
     @routes.get(path + "/{id}/report.md", name=f"{kind}_as_markdown")
     async def markdown_report(id: str, service: ServiceDep) -> Response:
-        return Response(as_markdown(kind, (await _job(service, kind, id)).shown()), 200, INERT_HEADERS, "text/markdown")
+        return Response(
+            render_markdown(kind, (await _job(service, kind, id)).shown()), 200, INERT_HEADERS, "text/markdown"
+        )
 
     @routes.post(path + "/{id}/cancel", name=f"cancel_{kind}")
     async def cancel(id: str, service: ServiceDep) -> Response:
@@ -120,7 +122,9 @@ _add_routes("selftest", SelftestRequest)
 @_BY_KIND["bakeoff"].get("/bakeoffs/{id}/plot.svg")
 async def bakeoff_plot(id: str, service: ServiceDep) -> Response:
     """Quality against latency."""
-    return Response(plot((await _job(service, "bakeoff", id)).state["ranking"]), 200, INERT_HEADERS, "image/svg+xml")
+    return Response(
+        plot_ranking((await _job(service, "bakeoff", id)).state["ranking"]), 200, INERT_HEADERS, "image/svg+xml"
+    )
 
 
 @_BY_KIND["selftest"].get("/selftests/{id}/report.csv")

@@ -18,7 +18,7 @@ Locate = Callable[[str], Path]
 """Gives the real path, or raises if it may not be read."""
 
 
-def samples_from(source: Source, settings: Settings, locate: Locate, cache: Path | None = None) -> Iterator[Sample]:
+def load_samples(source: Source, settings: Settings, locate: Locate, cache: Path | None = None) -> Iterator[Sample]:
     name, preset = source.dataset, source.preset
     if name.lower() in PRESETS and not locate(name).exists():
         preset, name = name.lower(), f"hf://{PRESETS[name.lower()].home}"  # type: ignore[assignment]

@@ -8,7 +8,7 @@ Accepted = list[dict[str, dict[str, list[Any]]]]
 """For each call that is due, its name, and each argument's accepted values. `""` lets an argument be left out."""
 
 
-def is_right(calls: Calls, accepted: Accepted) -> bool:
+def calls_match(calls: Calls, accepted: Accepted) -> bool:
     """In any order."""
     wanted = [next(iter(call.items())) for call in accepted]
     if len(calls) != len(wanted):

@@ -115,7 +115,7 @@ TYPES = {
     "json": _Type(Json, _has_fields),
     "instruction": _Type(Json, lambda instruction, it: instructions.follows(it.text, instruction)),
     "calls": _Type(
-        calls.Accepted, lambda due, it: calls.is_right([(c.name, c.arguments) for c in it.output.calls], due)
+        calls.Accepted, lambda due, it: calls.calls_match([(c.name, c.arguments) for c in it.output.calls], due)
     ),
     "tools": _Type(list[str], _chose),
     "python": _Type(code.Tests, _runs),

@@ -4,7 +4,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from gateway.evals.bakeoff import BUILT_IN_SUITE, tasks_of
+from gateway.evals.bakeoff import BUILT_IN_SUITE, read_tasks
 from gateway.evals.data.rows import read_rows
 from tests.support.agent import turn
 from tests.support.gateway import run_command, write_config
@@ -108,7 +108,7 @@ def test_a_gated_model_is_a_result_and_is_sent_nothing(start_every_row, provider
 
 
 def test_the_built_in_suite_has_each_kind_and_pays_nothing_for_silence(gateway, provider):
-    kinds = Counter(task.category for task in tasks_of(read_rows(BUILT_IN_SUITE, ["prompt"]), "suite"))
+    kinds = Counter(task.category for task in read_tasks(read_rows(BUILT_IN_SUITE, ["prompt"]), "suite"))
     assert kinds == dict.fromkeys(("extraction", "instructions", "reasoning", "code", "tools", "summary"), 5)
     provider.answer(replying(lambda *_: " "))
     job = measure(gateway, "/bakeoffs", models=["lab:m"], recommend=False)

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from adapters.errors import GatewayError
-from gateway.evals.data.source import samples_from
+from gateway.evals.data.source import load_samples
 from gateway.evals.requests import Source
 from tests.adapters.local.hub import serving
 from tests.support.measuring import ECHO, command, numbered, write_lines
@@ -21,7 +21,7 @@ LINES = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in ROWS)
 
 def read(path, variables=None, home=None, **source):
     place = SimpleNamespace(variables=variables or {}, home=home)
-    return list(samples_from(Source(dataset=str(path), **source), place, lambda name: (home or path.parent) / name))
+    return list(load_samples(Source(dataset=str(path), **source), place, lambda name: (home or path.parent) / name))
 
 
 def pairs(samples):
