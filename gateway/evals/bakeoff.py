@@ -13,13 +13,14 @@ from adapters.errors import GatewayError, invalid_input
 from adapters.request import ChatRequest, Json, UserMessage
 from gateway.evals import solvers
 from gateway.evals.context import EvalContext
+from gateway.evals.costs import add_costs
 from gateway.evals.data.rows import Row
 from gateway.evals.data.source import samples_of
 from gateway.evals.requests import Source
 from gateway.evals.runner import EvalSpec
 from gateway.evals.scoring.checks import Attempt, marks_of
 from gateway.evals.statistics import differ, interval
-from gateway.evals.types import Output, Result, Sample, total_cost
+from gateway.evals.types import Output, Result, Sample
 from gateway.jobs.journal import Journal
 
 BUILT_IN_SUITE = Path(__file__).with_name("suite.yaml")
@@ -120,7 +121,7 @@ class BakeoffSummary:
             "first_token_s": round(median(firsts), 4) if firsts else None,
             "tokens_per_s": round(sum(one.completion_tokens - 1 for one in streamed) / seconds, 1) if seconds else None,
             "load_s": self._loads.get(model),
-            "cost": total_cost(*(one.cost for one in results)),
+            "cost": add_costs(*(one.cost for one in results)),
             "tasks": len(results),
             "errors": len(results) - len(answered),
             "unscored": len(results) - len(scored),

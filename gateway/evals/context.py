@@ -21,7 +21,8 @@ from agent.policy import Policy
 from agent.sandbox.process import Finished
 from agent.sandbox.sandbox import Sandbox
 from gateway.agents.models import GatewayModels
-from gateway.evals.types import Call, Output, total_cost
+from gateway.evals.costs import add_costs
+from gateway.evals.types import Call, Output
 from gateway.jobs.thread import on_loop
 from gateway.providers.prices import cost_of
 
@@ -61,7 +62,7 @@ class EvalContext:
             self._reasoners.clear()
         self._reasoners.add(request.model)
         again = await self.ask(request)
-        again.cost = total_cost(output.cost, again.cost)
+        again.cost = add_costs(output.cost, again.cost)
         return again
 
     async def cost(self, model: str, usage: Usage) -> float | None:

@@ -5,7 +5,8 @@ from collections import defaultdict
 from adapters.errors import invalid_input
 from adapters.request import Json
 from gateway.evals.context import EvalContext, guess_tokens
-from gateway.evals.types import Sample, total_cost
+from gateway.evals.costs import add_costs
+from gateway.evals.types import Sample
 
 _USUAL_REPLY, _JUDGE_PROMPT, _IMAGE = 300, 200, 1000
 _AGENT_STEPS, _AGENT_PROMPT = 5, 5000
@@ -51,7 +52,7 @@ class Estimate:
             target = await bench.models.first_target(model, caller)
             cost = await bench.cost_of_calls(str(target), count, read, written) if target else 0
             by_model[model] = cost and round(cost, 6)
-        return {"cost": total_cost(*by_model.values()), "by_model": by_model}
+        return {"cost": add_costs(*by_model.values()), "by_model": by_model}
 
 
 def check_affordable(estimate: Json, max_cost: float | None) -> None:

@@ -7,11 +7,12 @@ import msgspec
 from adapters.request import Json
 from gateway.evals import solvers
 from gateway.evals.context import EvalContext
+from gateway.evals.costs import add_costs
 from gateway.evals.requests import Rubric
 from gateway.evals.runner import EvalSpec
 from gateway.evals.scoring.checks import Attempt, marks_of
 from gateway.evals.statistics import interval
-from gateway.evals.types import Output, Result, Sample, Solver, total_cost
+from gateway.evals.types import Output, Result, Sample, Solver
 from gateway.jobs.records import JobRecord
 
 _MOST_CATEGORIES = 200
@@ -73,7 +74,7 @@ class EvaluationSummary:
             self._sums[name] += amount
         for criterion in (one for verdict in verdicts for one in verdict["criteria"]):
             self._criteria[criterion["name"]] += criterion["score"]
-        self._cost = total_cost(self._cost, result.cost)
+        self._cost = add_costs(self._cost, result.cost)
         self._codes.update([result.error["code"]] if result.error else [])
         if result.category and (result.category in self._categories or len(self._categories) < _MOST_CATEGORIES):
             self._categories.setdefault(result.category, Counter()).update(

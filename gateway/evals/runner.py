@@ -12,7 +12,8 @@ from adapters.errors import ErrorCode, GatewayError
 from adapters.request import Json
 from gateway.evals import sample_store as store
 from gateway.evals.context import AttemptError
-from gateway.evals.types import Output, Result, Sample, Score, Solver, Summary, total_cost
+from gateway.evals.costs import add_costs
+from gateway.evals.types import Output, Result, Sample, Score, Solver, Summary
 from gateway.jobs.journal import Journal
 from gateway.storage.sql.database import Database
 
@@ -59,10 +60,10 @@ async def attempt(method: EvalSpec, sample: Sample, refusal: GatewayError | None
             "stage": "scoring" if is_answered else "model",
         }
         if isinstance(error, AttemptError) and is_answered:
-            output.cost = total_cost(output.cost, error.output.cost)
+            output.cost = add_costs(output.cost, error.output.cost)
         elif isinstance(error, AttemptError):
             output = error.output
-    output.cost = total_cost(output.cost, *(mark.cost for mark in marks or ()))
+    output.cost = add_costs(output.cost, *(mark.cost for mark in marks or ()))
     checks = [
         jsontext.without_nulls(
             {"type": c.type, "weight": c.weight, "score": m.score, "passed": m.passed, "detail": m.detail}

@@ -15,7 +15,8 @@ from adapters.request import CallOptions, ChatRequest, Json, OpaqueTool, Respons
 from bridges.text.decoding import decode_text
 from gateway.dialects.openai_chat.request import read_request
 from gateway.evals.context import AttemptError, EvalContext
-from gateway.evals.types import Output, Sample, Solver, total_cost
+from gateway.evals.costs import add_costs
+from gateway.evals.types import Output, Sample, Solver
 from gateway.providers.names import ROLES
 
 _REVIEW = "Review the answer below to the task above. Name its mistakes and gaps, briefly.\n\nAnswer:\n{draft}"
@@ -88,7 +89,7 @@ def _joined(phases: list[Output]) -> Output:
         {"phase": name, "model": one.answered_by, "response": one.response, "elapsed_s": one.elapsed_s}
         for name, one in zip(("generate", "review", "refine"), phases, strict=False)
     ]
-    return replace(phases[-1], phases=kept, cost=total_cost(*(one.cost for one in phases)), **sums)
+    return replace(phases[-1], phases=kept, cost=add_costs(*(one.cost for one in phases)), **sums)
 
 
 def agent(bench: EvalContext, run_request: Json, attempt: str) -> Solver:
@@ -123,7 +124,7 @@ async def _cost_of_run(bench: EvalContext, run: Json) -> float | None:
     """Price each of the run's calls by the model that answered it."""
     if "usage_by_model" not in run:  # Version 0.1.0 did not store who answered.
         return await bench.cost(run["model"], Usage(run["usage"]["prompt_tokens"], run["usage"]["completion_tokens"]))
-    return total_cost(*[await bench.cost_of_calls(model, **usage) for model, usage in run["usage_by_model"].items()])
+    return add_costs(*[await bench.cost_of_calls(model, **usage) for model, usage in run["usage_by_model"].items()])
 
 
 async def given(sample: Sample) -> Output:

@@ -107,7 +107,3 @@ class Summary(Protocol):
         """In any order."""
 
     def state(self) -> Json: ...
-
-
-def total_cost(*costs: float | None) -> float | None:
-    return None if None in costs else round(sum(filter(None, costs)), 9)

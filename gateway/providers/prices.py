@@ -1,6 +1,7 @@
 """What models cost, in US dollars, from the tables that genai-prices ships. Looking one up blocks on first use."""
 
 import math
+from collections.abc import Collection
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -35,6 +36,13 @@ def cost_of(target: Target, usage: Usage) -> float | None:
     counts = {"input_tokens": usage.prompt_tokens, "output_tokens": usage.completion_tokens}
     counts |= {"cache_read_tokens": read, "cache_write_tokens": written}
     return float(_calculate(target.provider.row.priced_as, target.model, counts).total_price)
+
+
+def total_cost(costs: Collection[float | None]) -> float | None:
+    """Return the sum of the costs, or None if any of them is unknown."""
+    if None in costs:
+        return None
+    return sum(cost for cost in costs if cost)
 
 
 def is_free(target: Target) -> bool:

@@ -16,7 +16,7 @@ from gateway.accounts.usage.metrics import Metrics
 from gateway.accounts.usage.record import Charge, RequestRecord
 from gateway.accounts.usage.store import SENT_TO, RequestRow, UsageStore, shown_request
 from gateway.config.settings import Settings
-from gateway.providers.prices import cost_of
+from gateway.providers.prices import cost_of, total_cost
 
 if TYPE_CHECKING:
     from gateway.accounts.usage.traces import Traces
@@ -134,7 +134,7 @@ class UsageWriter:
             record.first_token_seconds,
             usage.prompt_tokens if usage else None,
             usage.completion_tokens if usage else None,
-            _cost_of_all(record.charges) if record.charges else 0,
+            total_cost([charge.cost for charge in record.charges]) if record.charges else 0,
             " ".join(record.sent_to),
             *(self._texts(record) if record.texts else (None, None)),
         )
@@ -176,8 +176,3 @@ class UsageWriter:
 def _storable(text: str) -> str:
     """Replace half of a surrogate pair. The database would refuse it, and with it every later batch."""
     return text.encode(errors="replace").decode()
-
-
-def _cost_of_all(charges: list[Charge]) -> float | None:
-    costs = [charge.cost for charge in charges]
-    return None if None in costs else sum(filter(None, costs))
