@@ -9,7 +9,7 @@ def with_plain_newlines(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def shortened(text: str, size: int) -> str:
+def truncate_middle(text: str, size: int) -> str:
     """The start and the end, where a command says how it went."""
     if len(text) <= size:
         return text
@@ -17,7 +17,7 @@ def shortened(text: str, size: int) -> str:
     return f"{text[:head]}\n[… {len(text) - head - tail:,} characters left out …]\n{text[-tail:]}"
 
 
-def in_pieces(text: str, size: int) -> list[str]:
+def split_text(text: str, size: int) -> list[str]:
     """Of about even length, none over `size`, cut at the best break that is near. Joined, they are the text."""
     pieces, start = [], 0
     while (left := len(text) - start) > size:

@@ -16,7 +16,7 @@ from adapters import jsontext
 from adapters.errors import GatewayError
 from adapters.request import Json
 from adapters.translate.tools.check import json_problem
-from agent.text import shortened
+from agent.text import truncate_middle
 from agent.tools import Context, Failure, Tool, ToolError
 from agent.trace import Approval, Outcome
 
@@ -119,7 +119,7 @@ class CheckedCall:
         value = self._redact_strings(msgspec.json.decode(to_json(result, inf_nan_mode="null")))
         text = jsontext.to_text(value)
         if len(text) > _LARGEST_RESULT:
-            return shortened(value if isinstance(value, str) else text, _LARGEST_RESULT)
+            return truncate_middle(value if isinstance(value, str) else text, _LARGEST_RESULT)
         return value
 
     def _redact_strings(self, value: Any) -> Any:
@@ -140,5 +140,5 @@ class CheckedCall:
             cause = f"It did not end within {self.tool.timeout:g} s." if failure is Failure.TIMEOUT else str(error)
             error = ToolError(failure, f"{type(error).__name__}: {cause}", "Try another way.")
         # Redaction comes first, since it would not recognize a key that had been cut in two.
-        message = shortened(self.redact(str(error)), 4000).encode(errors="replace").decode()
+        message = truncate_middle(self.redact(str(error)), 4000).encode(errors="replace").decode()
         return Outcome.of(ToolError(error.failure, message, self.redact(error.fix), self._plain(error.result)), tries)

@@ -10,7 +10,7 @@ from msgspec import Struct
 from adapters.errors import GatewayError
 from agent.skills.distil import signature_of
 from agent.skills.records import Experience
-from agent.text import shortened
+from agent.text import truncate_middle
 from agent.tools import Context, Tool
 from agent.trace import Step
 
@@ -33,7 +33,7 @@ async def guidance_for(task: str, tools: Mapping[str, Tool], context: Context) -
         log.warning("No skills are loaded. %s", error)
         return Guidance()
     size = 1000 if context.is_small else 20_000
-    text = "".join(f"\n\nThe skill '{file.name}' may help:\n{shortened(file.body, size)}" for _, file in found)
+    text = "".join(f"\n\nThe skill '{file.name}' may help:\n{truncate_middle(file.body, size)}" for _, file in found)
     return Guidance([skill.name for skill, _ in found], text, [name for skill, _ in found for name in skill.tool_chain])
 
 

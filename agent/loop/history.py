@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from adapters.request import AssistantMessage, ImagePart, Message, SystemMessage, ToolMessage, UserMessage
-from agent.text import shortened
+from agent.text import truncate_middle
 
 _CHARACTERS_PER_TOKEN = 3
 _IMAGE_CHARACTERS = 3000
@@ -29,7 +29,7 @@ class History:
 
     def add(self, message: Message) -> None:
         if isinstance(message, ToolMessage):
-            message = replace(message, content=shortened(message.text, self._room // 3))
+            message = replace(message, content=truncate_middle(message.text, self._room // 3))
         self.added.append(message)
         self._messages.append(message)
         self._size += _size(message)
@@ -49,7 +49,7 @@ class History:
         newest = max((n for n, message in enumerate(messages) if not isinstance(message, ToolMessage)), default=0)
         for number, message in enumerate(messages[:newest]):
             if size > room and isinstance(message, ToolMessage):
-                messages[number] = replace(message, content=shortened(message.text, _SHRUNK))
+                messages[number] = replace(message, content=truncate_middle(message.text, _SHRUNK))
                 size -= _size(message) - _size(messages[number])
         start = 0
         while start < newest and (size > room or isinstance(messages[start], ToolMessage)):
@@ -58,7 +58,7 @@ class History:
         kept = [message for message in messages[:start] if message is self._task] + messages[start:]
         each = max(room // (2 * max(len(messages) - newest - 1, 1)), _SHRUNK)
         return [
-            replace(message, content=shortened(message.text, each))
+            replace(message, content=truncate_middle(message.text, each))
             if size > room and isinstance(message, ToolMessage)
             else message
             for message in kept

@@ -84,7 +84,7 @@ class Run:
                 return Ending("model_error", decision.error[1], decision.error[0])
             if decision.text.strip() and not decision.calls:
                 return await self._answer(decision)
-            ending = await (self._act(decision) if decision.calls else self._start_over(decision))
+            ending = await (self._act(decision) if decision.calls else self._reject_reply(decision))
             if not ending and (question := self._actor.failures.question):
                 ending = await self._get_help(question)
             if ending:
@@ -155,7 +155,7 @@ class Run:
             self.history.add(result)
         return None
 
-    async def _start_over(self, decision: Decision) -> None:
+    async def _reject_reply(self, decision: Decision) -> None:
         """The model said nothing, or its calls were wrong even after the gateway's repair."""
         problem = decision.error[1] if decision.error else "The reply held neither a call nor an answer."
         outcome = Outcome.of(ToolError(Failure.PARSE_ERROR, problem, "Call one of the tools correctly, or answer."))

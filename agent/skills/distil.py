@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping
 from itertools import groupby
 
 from agent.skills.format import SkillFile
-from agent.skills.records import Decision, Experience, Skill
+from agent.skills.records import DistilDecision, Experience, Skill
 from agent.text import suffixes_in
 from agent.tools import Tool
 from agent.trace import Step
@@ -37,26 +37,26 @@ def likeness(one: Iterable[str], other: Iterable[str]) -> float:
     return len(first & second) / max(len(first | second), 1)
 
 
-def decide(run: Experience, skills: list[Skill]) -> Decision:
+def decide(run: Experience, skills: list[Skill]) -> DistilDecision:
     """A retired skill counts as a duplicate too, so that it is not learnt again."""
     checks = {
         "clear_intent": len(words_of(run.task)) >= 3 and len(run.signature) >= 2,
-        "success": run.status == "succeeded" and run.is_telling,
+        "success": run.status == "succeeded" and run.is_informative,
         "tool_depth": len(run.tool_chain) >= _LEAST_DEPTH,
         "failure_rate": run.failures <= _MOST_FAILURE_RATE * run.calls,
     }
     if failed := [name for name, passed in checks.items() if not passed]:
-        return Decision(distill=False, reason=f"It fails the quality gate: {', '.join(failed)}.", checks=checks)
+        return DistilDecision(distill=False, reason=f"It fails the quality gate: {', '.join(failed)}.", checks=checks)
     for skill in skills:
         enough = _SAME_TASK_AND_TOOLS if skill.tool_chain == condensed(run.tool_chain) else _SAME_TASK
         if likeness(skill.signature, run.signature) >= enough:
-            return Decision(
+            return DistilDecision(
                 distill=False, reason=f"It is a duplicate of {skill.name}.", checks=checks, skill=skill.name
             )
     stem = "-".join(re.findall("[a-z0-9]+", " ".join(run.signature))[:5])[:50].strip("-")
     mark = hashlib.sha256(repr((run.signature, condensed(run.tool_chain))).encode()).hexdigest()[:6]
     reason = "It passes the quality gate, and is new."
-    return Decision(distill=True, reason=reason, checks=checks, skill=f"{stem or 'skill'}-{mark}")
+    return DistilDecision(distill=True, reason=reason, checks=checks, skill=f"{stem or 'skill'}-{mark}")
 
 
 def condensed(chain: list[str]) -> list[str]:

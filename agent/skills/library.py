@@ -27,7 +27,7 @@ _LEAST_MATCH = 0.5
 _FEWEST_USES, _CLEARLY_WORSE = 3, 0.3
 
 
-class Library:
+class SkillLibrary:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
 
@@ -69,7 +69,7 @@ class Library:
             if any(entry.run_id == run.run_id for entry in catalog.entries):
                 return
             for skill in manifest.skills:
-                if skill.name in run.skills and run.is_telling:
+                if skill.name in run.skills and run.is_informative:
                     skill.uses += 1
                     skill.successes += run.status == "succeeded"
                     skill.status = "retired" if _does_harm(skill, run, catalog.entries) else skill.status
@@ -130,6 +130,10 @@ class Library:
 def _does_harm(skill: Skill, run: Experience, earlier: list[Experience]) -> bool:
     """Its rate of success against that of like tasks without it. Both are pulled towards a half while runs are few."""
     alike = (e for e in earlier if distil.likeness(e.signature, skill.signature or run.signature) >= _LEAST_MATCH)
-    without = [e.status == "succeeded" for e in alike if e.is_telling and skill.name not in e.skills] or [True]
+    without = [e.status == "succeeded" for e in alike if e.is_informative and skill.name not in e.skills] or [True]
     lead = (sum(without) + 1) / (len(without) + 2) - (skill.successes + 1) / (skill.uses + 2)
     return skill.uses >= _FEWEST_USES and lead > _CLEARLY_WORSE
+
+
+Library = SkillLibrary
+"""Version 0.1.0 gave the class this name."""

@@ -22,12 +22,16 @@ class Skill(Struct, kw_only=True):
     successes: int = 0
 
 
-class Decision(Struct, frozen=True, kw_only=True):
+class DistilDecision(Struct, frozen=True, kw_only=True):
     distill: bool
     reason: str
     checks: dict[str, bool]
     skill: str | None = None
     """The one that was made, or that this would repeat."""
+
+
+Decision = DistilDecision
+"""Version 0.1.0 gave the class this name."""
 
 
 class Experience(Struct, frozen=True, kw_only=True):
@@ -45,12 +49,15 @@ class Experience(Struct, frozen=True, kw_only=True):
     failures: int
     skills: list[str]
     """Those that were loaded."""
-    distill_decision: Decision | None = None
+    distill_decision: DistilDecision | None = None
 
     @property
-    def is_telling(self) -> bool:
+    def is_informative(self) -> bool:
         """A run that was cancelled, or had no model, says nothing about a skill."""
         return self.status != "cancelled" and self.stop_reason != "model_error" and self.model != "none"
+
+    is_telling = is_informative
+    """Version 0.1.0 gave the property this name."""
 
 
 class Manifest(Struct):

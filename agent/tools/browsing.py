@@ -9,7 +9,7 @@ from pydantic import Field
 
 from adapters.request import Json
 from agent.browser import Tab
-from agent.text import in_pieces
+from agent.text import split_text
 from agent.tools import Context, Failure, ToolError, tool
 from agent.tools.documents import Page, page_of
 from agent.tools.offload import why_missing
@@ -108,7 +108,7 @@ async def _go(context: Context, tab: Tab, command: Json, url: str) -> Json:
 
 
 def _shown(context: Context, tab: Tab, state: Json, page: int) -> Json:
-    text = page_of(in_pieces(state["text"], context.page_characters), page, "It")
+    text = page_of(split_text(state["text"], context.page_characters), page, "It")
     links = [link["text"] for link in state["links"] if link["text"]][: 15 if context.is_small else 60]
     engine = (
         {"engine": "chromium"} if tab.process else {"engine": "http", "note": f"Scripts did not run. {tab.why_plain}"}

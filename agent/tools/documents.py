@@ -7,7 +7,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from agent.text import in_pieces
+from agent.text import split_text
 from agent.tools import Context, Failure, ToolError, tool
 from agent.tools.asking import NO_VISION, ask_in_words, vision_model
 from agent.tools.offload import offload, require, why_missing
@@ -57,7 +57,7 @@ def page_of(pages: list[str], page: int, name: str) -> str:
 async def read_local_file(context: Context, path: FilePath, page: Page = 1) -> str:
     """Read a page of a PDF, Word, PowerPoint, Excel, HTML or text file, to answer a question about what it says."""
     parts, is_pdf = await document(context, path)
-    pages = list(parts) if is_pdf else await asyncio.to_thread(in_pieces, parts[0], context.page_characters)
+    pages = list(parts) if is_pdf else await asyncio.to_thread(split_text, parts[0], context.page_characters)
     if is_pdf and page <= len(pages) and len(pages[page - 1]) < 20:
         pages[page - 1] = f"{pages[page - 1]}\n{await _scanned(context, path, page)}".strip()
     return page_of(pages, page, path)
@@ -104,7 +104,7 @@ async def _by_model(context: Context, model: str, text: str) -> str:
         async with turns:
             return await ask_in_words(context, model, prompt, [], 250 if context.is_small else None)
 
-    parts = [text] if context.is_small else in_pieces(text, room)
+    parts = [text] if context.is_small else split_text(text, room)
     if len(parts) > 1:
         text = "\n\n".join(summary[: room // len(parts)] for summary in await asyncio.gather(*map(summary_of, parts)))
     return await summary_of(text)

@@ -11,7 +11,7 @@ from pydantic import Field
 from adapters.request import Json
 from agent.knowledge.index import Method
 from agent.knowledge.passages import Passage, passages_of
-from agent.text import in_pieces
+from agent.text import split_text
 from agent.tools import Context, Failure, ToolError, tool
 from agent.tools.documents import DOCUMENTS, LARGEST_DOCUMENT, Page, can_convert, page_of
 from agent.tools.offload import offload, why_missing
@@ -140,7 +140,7 @@ async def knowledge_get_doc(context: Context, path: FilePath, page: Page = 1) ->
     name = context.shown(await asyncio.to_thread(context.policy.path, path))
     if (passages := await context.knowledge.store.document(name)) is None:
         raise ToolError(Failure.MISSING_INPUT, f"{path} is not indexed.", _INGEST_FIRST)
-    return page_of(in_pieces("".join(passage.text for passage in passages), context.page_characters), page, path)
+    return page_of(split_text("".join(passage.text for passage in passages), context.page_characters), page, path)
 
 
 @tool(risk="low", keywords="indexed", topic="indexed knowledge source")

@@ -12,7 +12,7 @@ from pydantic import Field
 
 from adapters import jsontext
 from adapters.request import Json
-from agent.text import in_pieces
+from agent.text import split_text
 from agent.tools import Context, Failure, ToolError, tool
 from agent.tools.documents import Page, page_of
 from agent.tools.web import fetch, fetch_page, iter_body, open_url
@@ -26,7 +26,7 @@ Url = Annotated[str, Field(max_length=8000, description="An http or https addres
 async def read_web_page(context: Context, url: Url, page: Page = 1) -> Json:
     """Read a web page, to answer a question about what it says."""
     found = await fetch_page(context, url)
-    text = page_of(in_pieces(found["text"], context.page_characters), page, "It")
+    text = page_of(split_text(found["text"], context.page_characters), page, "It")
     return found | {"text": text, "links": found["links"][: 5 if context.is_small else 40] if page == 1 else []}
 
 

@@ -1,7 +1,7 @@
 """The files that come with a skill."""
 
 from adapters.errors import GatewayError
-from agent.text import shortened
+from agent.text import truncate_middle
 from agent.tools import Context, Failure, ToolError, tool
 from agent.tools.reading import read_bytes
 from bridges.text.decoding import decode_text
@@ -20,4 +20,4 @@ def read_skill_resource(context: Context, skill: str, name: str) -> str:
         raise ToolError(Failure.MISSING_INPUT, error.message) from None
     if not (file := (folder / name).resolve()).is_relative_to(folder):
         raise ToolError(Failure.POLICY_BLOCK, f"{name} is outside the skill.")
-    return shortened(decode_text(read_bytes(file, name)), 200_000)
+    return truncate_middle(decode_text(read_bytes(file, name)), 200_000)

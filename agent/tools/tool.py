@@ -20,7 +20,7 @@ from agent.trace import Failure, ToolError
 if TYPE_CHECKING:
     from agent.browser import Browsers
     from agent.knowledge.index import Knowledge
-    from agent.skills.library import Library
+    from agent.skills.library import SkillLibrary
 
 FEW_TOOLS = 8
 """A model that is offered no more than this many counts as small."""
@@ -41,7 +41,7 @@ class Context:
     models: Models
     knowledge: "Knowledge"
     browsers: "Browsers"
-    skills: "Library"
+    skills: "SkillLibrary"
     model: str | None = None
     """The run's own, if it has one."""
     options: CallOptions = field(default_factory=CallOptions)

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
 
-from agent.skills.library import Library
+from agent.skills.library import SkillLibrary
 from agent.skills.records import Experience, Manifest, Skill
 from gateway.storage.mirror import Mirror
 
@@ -13,7 +13,7 @@ SPACE = "skills"
 _is_changing = ContextVar("is_changing", default=False)
 
 
-class SharedLibrary(Library):
+class SharedLibrary(SkillLibrary):
     """Its folder is only a copy, which is brought up to date before each use."""
 
     def __init__(self, folder: Path, mirror: Mirror) -> None:

@@ -8,7 +8,7 @@ from contextlib import nullcontext, suppress
 from pathlib import Path
 
 from adapters.errors import GatewayError
-from agent.skills.library import Library
+from agent.skills.library import SkillLibrary
 from gateway.agents import artifacts
 from gateway.agents.knowledge import KnowledgeStore, SharedKnowledgeStore
 from gateway.agents.skills import SharedLibrary
@@ -39,7 +39,7 @@ class Storage:
         self.skills = (
             SharedLibrary(settings.copies.resolve() / "skills", self._mirror)
             if self._mirror and not skills_dir
-            else Library(Path(skills_dir or home / "skills").expanduser().resolve())
+            else SkillLibrary(Path(skills_dir or home / "skills").expanduser().resolve())
         )
 
     def open_jobs(self, hooks: Hooks) -> Jobs:

@@ -15,7 +15,7 @@ from gateway.dialects.fields import Fields
 from gateway.service import Service
 
 if TYPE_CHECKING:
-    from agent.skills.library import Library
+    from agent.skills.library import SkillLibrary
 
 router = APIRouter(prefix="/agent", tags=["Agent"])
 T = TypeVar("T")
@@ -35,7 +35,7 @@ async def install_skills(request: Request, service: ServiceDep) -> Response:
     fields = Fields(await read_json_body(request.receive))
     url, alias, ref = fields.require("repo_url", str), fields.take("alias", str), fields.take("ref", str)
 
-    def install(library: "Library") -> Response:
+    def install(library: "SkillLibrary") -> Response:
         from agent.skills.install import fetch_skills
 
         skills, problems = fetch_skills(url, alias or None, ref or None, service.settings.variables)
@@ -49,7 +49,7 @@ async def install_skills(request: Request, service: ServiceDep) -> Response:
 async def read_skill(name: str, service: ServiceDep) -> Response:
     """With the text of its SKILL.md."""
 
-    def read(library: "Library") -> Response:
+    def read(library: "SkillLibrary") -> Response:
         skill, folder = library.find(name)
         file = folder / "SKILL.md"
         return JsonResponse(asdict(skill) | {"text": file.read_text("utf-8", "replace") if file.is_file() else None})
@@ -72,5 +72,5 @@ async def list_experience(
     return JsonResponse({"data": [entry for entry in reversed(entries) if get_owner(entry.caller) == owner][:limit]})
 
 
-async def _with_library(service: Service, work: Callable[["Library"], T]) -> T:
+async def _with_library(service: Service, work: Callable[["SkillLibrary"], T]) -> T:
     return await service.agents.call(lambda runtime: asyncio.to_thread(work, runtime.skills))

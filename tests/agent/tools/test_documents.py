@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agent.text import in_pieces
+from agent.text import split_text
 from tests.support import documents
 from tests.support.gateway import run_command
 
@@ -83,6 +83,6 @@ def test_a_repository_is_analyzed(agent):
 
 @given(st.text("ab .\n#", max_size=300), st.integers(1, 50))
 def test_pieces_lose_nothing(text, size):
-    pieces = in_pieces(text, size)
+    pieces = split_text(text, size)
     assert "".join(pieces) == text
     assert all(0 < len(piece) <= size for piece in pieces)
