@@ -11,7 +11,7 @@ from itertools import groupby
 from agent.skills.format import SkillFile
 from agent.skills.records import DistilDecision, Experience, Skill
 from agent.text import suffixes_in
-from agent.tools import Tool
+from agent.tool_spec import ToolSpec
 from agent.trace import Step
 from bridges.text.words import COMMON, terms_of, words_of
 
@@ -23,7 +23,7 @@ _PLAIN_SUFFIXES = {".md", ".txt", ".json", ".yaml", ".toml", ".log", ".py", ".js
 _QUOTED = re.compile(r""""[^"]*"|(?<!\w)'[^']*'|`[^`]*`|\S*(?:[\d@/\\=_]|\w\.\w)\S*""")
 
 
-def signature_of(task: str, tools: Iterable[Tool]) -> list[str]:
+def signature_of(task: str, tools: Iterable[ToolSpec]) -> list[str]:
     """What kind of task it is: its words that tools know, and the kinds of file that it names."""
     known, suffixes = set[str](), set(_PLAIN_SUFFIXES)
     for tool in tools:
@@ -63,7 +63,7 @@ def condensed(chain: list[str]) -> list[str]:
     return [name for name, _ in groupby(chain)][:_MOST_STEPS]
 
 
-def distil(name: str, run: Experience, steps: list[Step], tools: Mapping[str, Tool]) -> SkillFile:
+def distil(name: str, run: Experience, steps: list[Step], tools: Mapping[str, ToolSpec]) -> SkillFile:
     def generalised(word: str) -> str:
         if suffixes := suffixes_in(word) & set(run.signature):
             return f"<a {min(suffixes)} file>"

@@ -16,7 +16,7 @@ from adapters.request import Json
 from agent.skills import distil
 from agent.skills.format import SkillFile, read_skill, write_skill
 from agent.skills.records import DISTILLED, Catalog, Experience, Manifest, Skill
-from agent.tools import Tool
+from agent.tool_spec import ToolSpec
 from agent.trace import Step
 from bridges.text.words import terms_of
 
@@ -62,7 +62,7 @@ class SkillLibrary:
                 found.append((skill, read_skill((self.find(skill.name)[1] / "SKILL.md").read_bytes())))
         return found
 
-    def learn(self, run: Experience, steps: list[Step], tools: Mapping[str, Tool], *, may_distil: bool) -> None:
+    def learn(self, run: Experience, steps: list[Step], tools: Mapping[str, ToolSpec], *, may_distil: bool) -> None:
         """A run that is in the catalog already, as after a crash, changes nothing."""
         with self._changing() as manifest:
             catalog = self._read(Catalog)

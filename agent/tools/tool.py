@@ -15,6 +15,7 @@ from agent.policy import ARTIFACT, Policy
 from agent.ports import Models
 from agent.sandbox.sandbox import Sandbox
 from agent.settings import AgentSettings
+from agent.tool_spec import ToolSpec
 from agent.trace import Failure, ToolError
 
 if TYPE_CHECKING:
@@ -77,10 +78,7 @@ class Context:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Tool:
-    name: str
-    description: str
-    parameters: Json
+class Tool(ToolSpec):
     run: Callable[[Context, Json], Awaitable[Any]]
     owner: str = ""
     risk: Risk = "high"
@@ -89,10 +87,6 @@ class Tool:
     """With `read`, the argument `path` must exist. Policy checks every `path` and `url` in any case."""
     timeout: float = 30
     retries: int = 0
-    keywords: str = ""
-    """Further words that a task may use for it."""
-    suffixes: tuple[str, ...] = ()
-    """The kinds of file that it is for."""
     topic: str = ""
     """If there are any, a small model is offered the tool only for a task with one of these words."""
     rare: tuple[str, ...] = ()
