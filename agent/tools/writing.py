@@ -3,13 +3,13 @@
 import difflib
 import os
 import re
-import secrets
 import shutil
 from collections.abc import Callable
 from typing import Annotated, Any
 
 from pydantic import Field
 
+from adapters.files import atomic_write
 from adapters.limited import LimitExceeded, run_limited_blocking
 from adapters.request import Json
 from agent.text import with_plain_newlines
@@ -81,18 +81,13 @@ def _preview(edit: Edit) -> Callable[[Context, Json], str]:
 def _save(context: Context, arguments: Json, edit: Edit) -> Json:
     """Through a neighbour that is then renamed, so that a crash leaves the old file or the new."""
     file, (_, _, data) = context.policy.path(arguments["path"]), _planned(context, arguments, edit)
-    file.parent.mkdir(parents=True, exist_ok=True)
-    draft = file.with_name(f".hobgate-{secrets.token_hex(6)}")
-    try:
+    with atomic_write(file) as draft:
         with draft.open("xb") as stream:
             stream.write(data)
             stream.flush()
             os.fsync(stream.fileno())
         if file.exists():
             shutil.copymode(file, draft)
-        draft.replace(file)
-    finally:
-        draft.unlink(missing_ok=True)
     return {"path": context.shown(file), "bytes": len(data)}
 
 

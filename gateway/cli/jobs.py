@@ -12,6 +12,7 @@ import typer
 
 from adapters import jsontext
 from adapters.errors import ErrorCode, GatewayError, invalid_input
+from adapters.files import atomic_write
 from adapters.local.progress import progress_display
 from adapters.request import Json
 from gateway.cli.connection import Client, call, raise_if_error
@@ -80,17 +81,11 @@ async def download(client: Client, address: str, file: Path) -> None:
 @contextmanager
 def replacing(file: Path) -> Iterator[BinaryIO]:
     """The file is the old one or the new one, whenever the command is killed."""
-    draft = file.parent / f".{file.name}.tmp"
     try:
-        file.parent.mkdir(parents=True, exist_ok=True)
-        with draft.open("wb") as stream:
+        with atomic_write(file) as draft, draft.open("wb") as stream:
             yield stream
-        draft.replace(file)
     except OSError as error:
         raise GatewayError(ErrorCode.PERMISSION_DENIED, f"{file} cannot be written: {error.strerror}.") from None
-    finally:
-        with suppress(OSError):
-            draft.unlink()
 
 
 def check_writable(file: Path, *inputs: Path | None) -> None:

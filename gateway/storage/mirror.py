@@ -2,13 +2,13 @@
 
 import hashlib
 import os
-import secrets
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
 
+from adapters.files import atomic_write
 from gateway.storage.sql.plain import Schema
 from gateway.storage.sql.postgres import PostgresTables
 
@@ -92,7 +92,7 @@ def _digest(file: Path, *stamp: int) -> str:
 
 def _write(folder: Path, name: str, data: bytes, saved_at: float) -> None:
     if (file := folder / name).parent.resolve().is_relative_to(folder.resolve()):
-        file.parent.mkdir(parents=True, exist_ok=True)
-        (draft := folder.with_name(f".{secrets.token_hex(8)}.tmp")).write_bytes(data)
-        os.utime(draft, (saved_at, saved_at))
-        draft.replace(file)
+        # The draft lies outside the folder, where neither sandboxed code nor a push can find it.
+        with atomic_write(file, draft_folder=folder.parent) as draft:
+            draft.write_bytes(data)
+            os.utime(draft, (saved_at, saved_at))
