@@ -109,6 +109,23 @@ class Usage(Node, frozen=True):
         if not isinstance(self.extra, dict):
             force_setattr(self, "extra", {})
 
+    def __add__(self, other: "Usage") -> "Usage":
+        """Return the usage of two calls together. `extra` is left out, since its fields may not be counts."""
+        return Usage(
+            self.prompt_tokens + other.prompt_tokens,
+            self.completion_tokens + other.completion_tokens,
+            _add_optional(self.cached_tokens, other.cached_tokens),
+            _add_optional(self.cache_write_tokens, other.cache_write_tokens),
+            _add_optional(self.reasoning_tokens, other.reasoning_tokens),
+        )
+
+
+def _add_optional(first: int | None, second: int | None) -> int | None:
+    """Return the sum of the counts that are known, or None if neither is."""
+    if first is None and second is None:
+        return None
+    return (first or 0) + (second or 0)
+
 
 class Vectors(Node, frozen=True):
     """The embeddings of the next inputs."""

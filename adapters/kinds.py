@@ -1,24 +1,35 @@
-"""The kinds of request beside chat: embeddings, transcription and images."""
+"""This module defines the requests other than chat, and the table of all kinds of request.
 
-from collections.abc import Iterator
-from typing import TypeAlias
+To add a kind, define its request type, and add that to `Request` and to `KINDS`. Then write its route, and give its
+method to each backend that serves it.
+"""
 
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+from adapters import jsontext, tokens
 from adapters.errors import invalid_input
 from adapters.events import Event, Finish, Start, Usage, Vectors
 from adapters.request import CallOptions, ChatRequest, Json, Node
 
 
 class EmbeddingRequest(Node, frozen=True, kw_only=True):
+    """This request asks for one vector for each input. A backend's `embed` answers it with `Vectors`."""
+
     model: str
+    """A backend gets the provider's own name for the model, with no prefix."""
     inputs: list[str | list[int]]
-    """Texts, or tokens of the provider's own tokenizer."""
+    """Each input is a text, or a list of token ids from the provider's own tokenizer."""
     dimensions: int | None = None
+    """Each vector must have this length. None leaves the length to the model."""
     extra: Json = {}
+    """These are the fields of the client's request that Hobgate does not know."""
     options: CallOptions = CallOptions()
 
     @property
     def texts(self) -> list[str]:
-        """The inputs, for a backend that does not take tokens."""
+        """Return the inputs for a backend that takes only text. Raise `GatewayError` if any input is token ids."""
         texts = [text for text in self.inputs if isinstance(text, str)]
         if len(texts) < len(self.inputs):
             remedy = "Send text. In LangChain, set check_embedding_ctx_length=False."
@@ -27,47 +38,130 @@ class EmbeddingRequest(Node, frozen=True, kw_only=True):
 
 
 class Upload(Node, frozen=True):
+    """This class holds a file that the client uploaded."""
+
     name: str
+    """This is the file's name, as the client gave it."""
     kind: str
-    """Its media type."""
+    """This is the file's media type, such as `image/png`."""
     data: bytes
 
 
 class TranscriptionRequest(Node, frozen=True, kw_only=True):
+    """This request asks for the words in a recording. A backend's `transcribe` answers it with a `Transcript`."""
+
     model: str
+    """A backend gets the provider's own name for the model, with no prefix."""
     audio: Upload
     language: str | None = None
+    """This is the code of the spoken language, such as `en`. None lets the model detect it."""
     prompt: str | None = None
+    """This text guides the model's spelling and style."""
     timestamps: bool = False
+    """True asks for `Transcript.segments`, which say when each passage was spoken."""
     extra: Json = {}
+    """These are the fields of the client's request that Hobgate does not know."""
     options: CallOptions = CallOptions()
 
 
 class ImageRequest(Node, frozen=True, kw_only=True):
+    """This request asks for new or edited images. A backend's `paint` answers it with a `Picture` for each."""
+
     model: str
+    """A backend gets the provider's own name for the model, with no prefix."""
     prompt: str
     images: list[Upload] = []
-    """To edit. With none, an image is made afresh."""
+    """These are the images to edit. If there are none, the model makes a new image."""
     mask: Upload | None = None
+    """This image marks the area that an edit may change."""
     extra: Json = {}
+    """These are the other fields of the client's request, such as `size` and `n`."""
     options: CallOptions = CallOptions()
 
 
 Request: TypeAlias = ChatRequest | EmbeddingRequest | TranscriptionRequest | ImageRequest
-METHODS: dict[type, str] = {EmbeddingRequest: "embed", TranscriptionRequest: "transcribe", ImageRequest: "paint"}
-"""What a backend has beside `chat`, if it serves that kind.
 
-Each takes the request, and yields `Start`, its `Vectors`, `Transcript` or `Picture`s, `Finish`, and `Usage` if known.
+
+@dataclass(frozen=True, slots=True)
+class Kind:
+    """This row holds what the gateway needs to know about one kind of request."""
+
+    name: str
+    """The request log stores this name."""
+    method: str
+    """A backend that serves the kind has a method of this name, which takes the request and yields events."""
+    advice: str
+    """The client gets this message if its provider's backend lacks the method."""
+    count_tokens: Callable[[Any, Callable[[tokens.Size], int]], int] | None = None
+    """This function takes a request and either `tokens.likely` or `tokens.at_most`, and estimates the input tokens.
+
+    It is None for a kind that is not priced by the token.
+    """
+
+
+def _count_chat_tokens(request: ChatRequest, estimate: Callable[[tokens.Size], int]) -> int:
+    return estimate(tokens.measure_chat(request))
+
+
+def _count_embedding_tokens(request: EmbeddingRequest, estimate: Callable[[tokens.Size], int]) -> int:
+    text_bytes = sum(len(jsontext.encode(text)) for text in request.inputs)
+    return estimate(tokens.Size(text_bytes))
+
+
+KINDS: dict[type, Kind] = {
+    ChatRequest: Kind(
+        name="chat",
+        method="chat",
+        advice="Hobgate has no chat for this provider. Use another.",
+        count_tokens=_count_chat_tokens,
+    ),
+    EmbeddingRequest: Kind(
+        name="embeddings",
+        method="embed",
+        advice="Hobgate has no embeddings for this provider. Use local:minilm, or another.",
+        count_tokens=_count_embedding_tokens,
+    ),
+    TranscriptionRequest: Kind(
+        name="transcription",
+        method="transcribe",
+        advice="Hobgate has no transcription for this provider. Use local:whisper-tiny, or another.",
+    ),
+    ImageRequest: Kind(
+        name="image",
+        method="paint",
+        advice="Hobgate has no images for this provider. Use one that speaks OpenAI's Images.",
+    ),
+}
+"""This table gives the row for each type of request."""
+
+METHODS: dict[type, str] = {
+    request_type: kind.method for request_type, kind in KINDS.items() if request_type is not ChatRequest
+}
+"""This table names the optional methods of a backend, by the type of request that each takes.
+
+Each method yields `Start`, then its `Vectors`, `Transcript` or `Picture` events, then `Finish`, and last `Usage` if
+that is known.
 """
 
 
 def embedded(request: EmbeddingRequest, start: Start, rows: list[list[float]], tokens: int | None) -> Iterator[Event]:
-    """The events for a provider's whole reply. Raises `ValueError` for a wrong one."""
-    if len(rows) != len(request.inputs) or not all(row and {*map(type, row)} <= {float, int} for row in rows):
+    """Yield the events of a whole reply to an embedding request.
+
+    `rows` holds the vectors in the order of the inputs, and `tokens` is the provider's count of the input, if it gave
+    one. Raise `ValueError` unless there is one vector of numbers for each input, and `GatewayError` if the vectors do
+    not have the length that the request asked for.
+    """
+    if len(rows) != len(request.inputs) or not all(map(_is_vector, rows)):
         raise ValueError(f"it does not have {len(request.inputs)} vectors")
     if request.dimensions and len(rows[0]) != request.dimensions:
         message = f"The model '{request.model}' gives {len(rows[0])} dimensions, and no other number."
         raise invalid_input(message, "dimensions")
-    yield from (start, Vectors(rows), Finish("stop"))
+    yield start
+    yield Vectors(rows)
+    yield Finish("stop")
     if tokens is not None:
         yield Usage(tokens, 0)
+
+
+def _is_vector(row: list[float]) -> bool:
+    return bool(row) and set(map(type, row)) <= {float, int}

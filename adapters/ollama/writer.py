@@ -1,6 +1,6 @@
 """A `ChatRequest` as the body of `/api/chat`."""
 
-from adapters import jsontext
+from adapters import tokens
 from adapters.errors import invalid_input
 from adapters.jsontext import without_nulls
 from adapters.profile import Profile
@@ -25,7 +25,6 @@ _OWN_FIELDS = ("keep_alive", "think")
 _OWN_OPTIONS = ("num_ctx", "top_k", "min_p", "repeat_penalty")
 _SAMPLING = ("temperature", "top_p", "seed", "stop", "presence_penalty", "frequency_penalty")
 _BYTES_PER_TOKEN = 2  # Prose takes about 4. Too small a context is an error, too large only costs memory.
-_TOKENS_PER_IMAGE = 1500
 _TOKENS_FOR_ANSWER = 4096
 
 
@@ -70,7 +69,7 @@ def _context_size(body: Json, request: ChatRequest, profile: Profile) -> int:
     """Room for the prompt and the answer. It grows by doubling, since each new size reloads the model."""
     text = [[message | {"images": None} for message in body["messages"]], body.get("tools")]
     images = sum(len(message.get("images", ())) for message in body["messages"])
-    needed = len(jsontext.encode(text)) // _BYTES_PER_TOKEN + images * _TOKENS_PER_IMAGE
+    needed = tokens.likely(tokens.measure_json(text, images), _BYTES_PER_TOKEN)
     needed += request.max_tokens or _TOKENS_FOR_ANSWER
     size = profile.min_context if needed <= profile.min_context else 1 << (needed - 1).bit_length()
     return min(size, profile.max_context)

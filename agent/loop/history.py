@@ -3,9 +3,10 @@
 from msgspec.structs import replace
 
 from adapters.request import AssistantMessage, ImagePart, Message, SystemMessage, ToolMessage, UserMessage
+from adapters.tokens import DENSE_BYTES_PER_TOKEN
 from agent.text import truncate_middle
 
-_CHARACTERS_PER_TOKEN = 3
+# These sizes decide what the model is sent, so recorded runs replay only while they stay the same.
 _IMAGE_CHARACTERS = 3000
 _SHRUNK = 200
 _INSTRUCTIONS = (
@@ -21,7 +22,7 @@ class History:
         self._instructions = SystemMessage(content=_INSTRUCTIONS + guidance)
         self.added: list[Message] = []
         """By this run, for its session."""
-        self._room = int(context_tokens * 0.6 * _CHARACTERS_PER_TOKEN)  # The rest is for the tools and the answer.
+        self._room = int(context_tokens * 0.6 * DENSE_BYTES_PER_TOKEN)  # The rest is for the tools and the answer.
         self._task = task
         self._messages = list(earlier)
         self._size = sum(map(_size, earlier))

@@ -8,11 +8,11 @@ from msgspec.structs import replace
 
 from adapters.errors import ErrorCode, GatewayError
 from adapters.events import Usage
-from adapters.kinds import EmbeddingRequest, Request
+from adapters.kinds import KINDS, Request
 from adapters.request import ChatRequest
+from adapters.tokens import at_most
 from gateway.accounts.keys.key import Key
 from gateway.accounts.keys.store import KeyStore
-from gateway.accounts.usage.estimate import most_tokens
 from gateway.accounts.usage.queue import UsageQueue
 from gateway.providers.names import Target
 from gateway.providers.prices import cost_of
@@ -70,9 +70,10 @@ class Budgets:
 
 def _prices(target: Target, request: Request) -> tuple[float, float]:
     """The most for the prompt, and for each token of the limit."""
-    if not isinstance(request, ChatRequest | EmbeddingRequest):
+    count_tokens = KINDS[type(request)].count_tokens
+    if count_tokens is None:
         raise _refusal("Images and transcriptions have no price by the token, so a budget cannot hold for them.")
-    prompt = most_tokens(request)
+    prompt = count_tokens(request, at_most)
     alone, answered = (cost_of(target, Usage(prompt, tokens)) for tokens in (0, 1000))
     if alone is None or answered is None:
         advice = "Give its input_price and output_price under [profiles]."

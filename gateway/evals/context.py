@@ -12,7 +12,7 @@ from pathlib import Path
 
 import msgspec
 
-from adapters import jsontext
+from adapters import jsontext, tokens
 from adapters.errors import ErrorCode, GatewayError
 from adapters.events import Delta, Usage
 from adapters.reply import Reply
@@ -138,8 +138,8 @@ class EvalContext:
         return output
 
 
-def guess_tokens(value: object) -> int:
-    return len(jsontext.encode(value)) // 4
+def guess_tokens(value: object, images: int = 0) -> int:
+    return tokens.likely(tokens.measure_json(value, images))
 
 
 def _parsed(arguments: str) -> object:

@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 
+from adapters import tokens
 from adapters.errors import invalid_input
 from adapters.request import Json
 from gateway.evals.context import EvalContext, guess_tokens
 from gateway.evals.costs import add_costs
 from gateway.evals.types import Sample
 
-_USUAL_REPLY, _JUDGE_PROMPT, _IMAGE = 300, 200, 1000
+_USUAL_REPLY, _JUDGE_PROMPT = 300, 200
 _AGENT_STEPS, _AGENT_PROMPT = 5, 5000
 
 
@@ -17,17 +18,16 @@ class Estimate:
 
     def __init__(self, request: Json) -> None:
         self._request = request
-        self._shared = (
-            guess_tokens(request["tools"]) if request.get("is_run") else len(request.get("prompt") or "") // 4
-        )
+        if request.get("is_run"):
+            self._shared = guess_tokens(request["tools"])
+        else:
+            self._shared = tokens.likely(tokens.Size(len(request.get("prompt") or "")))
         self._calls: defaultdict[str, list[int]] = defaultdict(lambda: [0, 0, 0])
 
     def add(self, sample: Sample) -> None:
         asked, solver = self._request, self._request.get("solver", "generate")
-        read = (
-            self._shared
-            + guess_tokens([sample.question, sample.system, sample.history, sample.tools])
-            + _IMAGE * len(sample.files)
+        read = self._shared + guess_tokens(
+            [sample.question, sample.system, sample.history, sample.tools], len(sample.files)
         )
         written = min(asked.get("max_tokens") or sample.max_tokens or _USUAL_REPLY, _USUAL_REPLY)
         model = sample.model or asked["model"]

@@ -8,19 +8,11 @@ from msgspec.structs import replace
 from adapters.base import Adapter, Events
 from adapters.errors import classify_error
 from adapters.events import Finish, Start, TextDelta, Usage
-from adapters.kinds import EmbeddingRequest, ImageRequest, Request, TranscriptionRequest
-from adapters.request import ChatRequest
+from adapters.kinds import KINDS, Request
 from gateway.accounts.keys.keyring import Keyring
 from gateway.accounts.usage.queue import UsageQueue
 from gateway.accounts.usage.record import RequestRecord
 from gateway.config.logs import log_context
-
-_KINDS = {
-    ChatRequest: "chat",
-    EmbeddingRequest: "embeddings",
-    TranscriptionRequest: "transcription",
-    ImageRequest: "image",
-}
 
 
 @dataclass(frozen=True)
@@ -32,7 +24,7 @@ class Account:
 
     async def send(self, request: Request) -> Events:
         record, began = (
-            RequestRecord(log_context.get(), _KINDS[type(request)], request.model, time.time()),
+            RequestRecord(log_context.get(), KINDS[type(request)].name, request.model, time.time()),
             time.perf_counter(),
         )
         texts = record.texts = (request, list[str]()) if self.keeps_texts else None

@@ -5,14 +5,12 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from adapters import delivery
+from adapters import delivery, tokens
 from adapters.base import Adapter, Events
 from adapters.errors import GatewayError
 from adapters.events import Event, ReasoningDelta, TextDelta, ToolCallDelta, Usage
-from adapters.kinds import EmbeddingRequest, Request
-from adapters.request import ChatRequest
+from adapters.kinds import KINDS, Request
 from gateway.accounts.budgets import Budgets
-from gateway.accounts.usage.estimate import likely_tokens
 from gateway.accounts.usage.queue import UsageQueue
 from gateway.accounts.usage.record import Charge, RequestRecord, get_record
 from gateway.providers.names import Target
@@ -77,11 +75,12 @@ async def _first_event(events: Events, call: delivery.Delivery) -> Event | None:
 
 def _with_estimates(usage: Usage | None, request: Request, characters: int) -> Usage | None:
     """Estimate each count that the provider did not give, as when a reply is cut short or its usage makes no sense."""
-    if not isinstance(request, ChatRequest | EmbeddingRequest):
+    count_tokens = KINDS[type(request)].count_tokens
+    if count_tokens is None:
         return usage
     usage = usage or Usage(0, 0)
     if not usage.prompt_tokens:
-        usage = replace(usage, prompt_tokens=likely_tokens(request))
+        usage = replace(usage, prompt_tokens=count_tokens(request, tokens.likely))
     if not usage.completion_tokens:
-        usage = replace(usage, completion_tokens=characters // 3)
+        usage = replace(usage, completion_tokens=tokens.likely(tokens.Size(characters), tokens.DENSE_BYTES_PER_TOKEN))
     return usage

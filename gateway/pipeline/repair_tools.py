@@ -66,7 +66,7 @@ class _Repair:
         async with aclosing(self._inner.send(request)) as events:
             async for event in events:
                 if isinstance(event, Usage):
-                    self._usage = _sum(self._usage, event)
+                    self._usage = self._usage + event if self._usage else event
                 elif isinstance(event, Start | Product) or (isinstance(event, Extra) and event.level == "reply"):
                     if again is None:
                         yield event
@@ -124,11 +124,3 @@ class _Repair:
         if self._is_strict and names and set(names) <= {tool.name for tool in request.callable_tools}:
             choice = ToolChoice("required", names)  # Which lets a backend constrain the second try.
         return replace(request, messages=[*request.messages, *turns], tool_choice=choice, n=1)
-
-
-def _sum(first: Usage | None, second: Usage) -> Usage:
-    if first is None:
-        return second
-    names = ("prompt_tokens", "completion_tokens", "cached_tokens", "cache_write_tokens", "reasoning_tokens")
-    pairs = {name: [n for usage in (first, second) if (n := getattr(usage, name)) is not None] for name in names}
-    return replace(second, extra={}, **{name: sum(counts) for name, counts in pairs.items() if counts})

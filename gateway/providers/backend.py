@@ -6,25 +6,21 @@ from collections.abc import Callable
 from adapters import delivery
 from adapters.base import Backend, Events
 from adapters.errors import ErrorCode, GatewayError, classify_error, invalid_input
-from adapters.kinds import METHODS, EmbeddingRequest, ImageRequest, Request, TranscriptionRequest
+from adapters.kinds import KINDS, Request
 from adapters.request import ChatRequest
 from gateway.config.redaction import Redactor
 
 log = logging.getLogger(__name__)
-_LACKING = {
-    EmbeddingRequest: "Hobgate has no embeddings for this provider. Use local:minilm, or another.",
-    TranscriptionRequest: "Hobgate has no transcription for this provider. Use local:whisper-tiny, or another.",
-    ImageRequest: "Hobgate has no images for this provider. Use one that speaks OpenAI's Images.",
-}
 
 
 def call_backend(backend: Backend, request: Request) -> Events:
     delivery.mark_sent()
     if isinstance(request, ChatRequest):
         return backend.chat(request)
-    method: Callable[[Request], Events] | None = getattr(backend, METHODS[type(request)], None)
+    kind = KINDS[type(request)]
+    method: Callable[[Request], Events] | None = getattr(backend, kind.method, None)
     if not method:
-        raise invalid_input(_LACKING[type(request)], "model")
+        raise invalid_input(kind.advice, "model")
     return method(request)
 
 

@@ -7,7 +7,7 @@ from urllib.parse import urljoin
 
 from adapters import delivery
 from adapters.base import Backend, Events
-from adapters.kinds import Request
+from adapters.kinds import METHODS, Request
 from adapters.request import ChatRequest
 from gateway.providers.backend import call_backend
 from gateway.providers.plugins import Plugins
@@ -28,10 +28,8 @@ class LazyBackend:
         backend = self._backends.get(protocol := self._provider.protocol_for(request))
         return backend.chat(request) if backend else self._once_loaded(protocol, request)
 
-    def embed(self, request: Request) -> Events:
+    def _send_other_kind(self, request: Request) -> Events:
         return self._once_loaded(self._provider.row.protocol, request)
-
-    transcribe = paint = embed
 
     async def list_models(self) -> list[str]:
         """Return the models' names, and learn which of them the server passes on."""
@@ -76,3 +74,8 @@ class LazyBackend:
             if protocol not in self._backends:  # Another request may have got here first.
                 self._backends[protocol] = make(endpoint)
         return self._backends[protocol]
+
+
+# Only the loaded backend knows which kinds of request it serves, so `LazyBackend` has the method of every kind.
+for _method in METHODS.values():
+    setattr(LazyBackend, _method, LazyBackend._send_other_kind)

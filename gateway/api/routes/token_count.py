@@ -4,8 +4,8 @@ import asyncio
 
 from fastapi import APIRouter, Request, Response
 
+from adapters import tokens
 from adapters.request import CallOptions
-from gateway.accounts.usage.estimate import likely_tokens
 from gateway.api.body import described_body, read_json_body
 from gateway.api.dependencies import CallerDep, ServiceDep
 from gateway.api.replies import JsonResponse
@@ -26,4 +26,5 @@ async def count_tokens(request: Request, service: ServiceDep, caller: CallerDep)
     asked = read_request(await read_json_body(request.receive), CallOptions())
     await service.router.look_up(asked.model)
     service.router.check_usable(asked.model, caller)
-    return JsonResponse({"input_tokens": await asyncio.to_thread(likely_tokens, asked)})
+    size = await asyncio.to_thread(tokens.measure_chat, asked)
+    return JsonResponse({"input_tokens": tokens.likely(size)})

@@ -1,0 +1,41 @@
+"""These tests cover the token estimates, the table of request kinds, and sums of usage."""
+
+from typing import get_args
+
+from adapters import tokens
+from adapters.events import Usage
+from adapters.kinds import KINDS, METHODS, EmbeddingRequest, ImageRequest, Request, TranscriptionRequest
+from adapters.request import ChatRequest, ImagePart, TextPart, Tool, UserMessage
+
+
+def test_every_type_of_request_has_a_row():
+    assert set(KINDS) == set(get_args(Request))
+
+
+def test_the_released_table_of_methods_keeps_its_rows():
+    released = {EmbeddingRequest: "embed", TranscriptionRequest: "transcribe", ImageRequest: "paint"}
+    assert released.items() <= METHODS.items()
+    assert ChatRequest not in METHODS
+
+
+def test_an_image_counts_as_an_image_and_not_as_its_data():
+    message = UserMessage(content=[TextPart("é" * 8), ImagePart("data:image/png;base64," + "A" * 100_000)])
+    size = tokens.measure_chat(ChatRequest(model="m", messages=[message]))
+    assert size == tokens.Size(text_bytes=len('[""]') + 16, messages=1, images=1)
+    assert tokens.likely(size) == 5 + 4 + 1600
+    assert tokens.at_most(size) == 20 + 16 + 6000
+
+
+def test_the_upper_bound_allows_for_a_providers_tool_instructions():
+    size = tokens.measure_chat(ChatRequest(model="m", messages=[], tools=[Tool("search")]))
+    assert tokens.at_most(size) == size.text_bytes + 600
+
+
+def test_an_estimate_rounds_up_at_any_margin():
+    assert [tokens.likely(tokens.Size(9), bytes_per_token) for bytes_per_token in (4, 3, 2)] == [3, 3, 5]
+
+
+def test_a_sum_of_usage_keeps_unknown_counts_unknown():
+    first = Usage(10, 2, cached_tokens=4, reasoning_tokens=1, extra={"cost": 1})
+    second = Usage(5, 3, reasoning_tokens=2, extra={"cost": 2})
+    assert first + second == Usage(15, 5, cached_tokens=4, cache_write_tokens=None, reasoning_tokens=3)
