@@ -54,10 +54,15 @@ class ModelAvailability:
 
 @dataclass(frozen=True)
 class GatewayModels:
-    router: Router
+    current_router: Callable[[], Router]
     library: LocalModels
     loop: asyncio.AbstractEventLoop
     """The one that the router lives on."""
+
+    @property
+    def router(self) -> Router:
+        """Return the router of the present settings. Do not keep it, since it may be replaced."""
+        return self.current_router()
 
     def profile(self, model: str) -> Profile:
         return self._abilities.profile(model)

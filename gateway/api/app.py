@@ -60,16 +60,18 @@ def create_app(
 ) -> ASGIApp:
     """An app for HTTP alone: serve it inside `service.running()`, with lifespan and WebSockets off."""
     server = service.settings.server
-    chat = partial(ChatRoute, adapter=service.router, open_requests=open_requests)
+    chat = partial(ChatRoute, current_router=service.current_router, open_requests=open_requests)
     chats = {
         "/v1/chat/completions": chat(openai_chat.read),
-        "/v1/responses": chat(partial(openai_responses.read, service.responses), store=service.responses.store),
+        "/v1/responses": chat(
+            partial(openai_responses.read, service.state.responses), store=service.state.responses.store
+        ),
         MESSAGES_PATH: chat(anthropic.read),
     }
     routes = _routes(service, chats, open_requests, watchers)
     app: ASGIApp = SizeLimit(_chat_first(chats, routes))
     keyless = HostCheck(app, server.allowed_hosts) if is_loopback(server.host) or server.no_auth else None
-    app = routes.state.key_check = KeyCheck(app, service.keyring, service.rate_limiter, api_key, keyless)
+    app = routes.state.key_check = KeyCheck(app, service.state.keyring, service.state.rate_limiter, api_key, keyless)
     app = OriginCheck(app, server.allowed_origins)
     return RequestId(app)
 

@@ -6,11 +6,17 @@ from fastapi import Depends, Request
 from gateway.accounts.keys.key import get_owner
 from gateway.api.middleware.keys import caller_of
 from gateway.service import Service
+from gateway.service.models import Models
 
 
 async def _service(request: Request) -> Service:
     service: Service = request.app.state.service
     return service
+
+
+async def _models(request: Request) -> Models:
+    service: Service = request.app.state.service
+    return service.models
 
 
 async def _caller(request: Request) -> str:
@@ -22,6 +28,8 @@ async def _owner(request: Request) -> str:
 
 
 ServiceDep = Annotated[Service, Depends(_service)]
+ModelsDep = Annotated[Models, Depends(_models)]
+"""FastAPI reads this once for each request, so the request has one view of the providers and aliases."""
 CallerDep = Annotated[str, Depends(_caller)]
 OwnerDep = Annotated[str, Depends(_owner)]
 

@@ -27,7 +27,7 @@ async def answer(request: Request, asked: kinds.Request, write: Callable[[Start,
     asked = replace(asked, options=CallOptions(caller=caller_of(request.scope)))
     response = Response(status_code=499)  # Stays only if the client has left.
     async with Interruptible(request.receive, request.app.state.open_requests):
-        async with aclosing(request.app.state.service.router.send(asked)) as reply:
+        async with aclosing(request.app.state.service.models.router.send(asked)) as reply:
             start, *events = [event async for event in reply]
         response = await asyncio.to_thread(written, start, events)
         response.raw_headers += reply_headers(start)

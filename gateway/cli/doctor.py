@@ -52,16 +52,19 @@ def doctor(
 
 async def _examine(service: Service) -> tuple[list[Finding], list[Finding]]:
     async with service.running(pull=False):
-        providers = await asyncio.gather(*(_provider(service, p) for p in service.names.providers.values()))
+        providers = await asyncio.gather(*(_provider(service, p) for p in service.models.names.providers.values()))
         setup = [*_settings(service), await _server(service), _cache(service), _default(service, providers)]
-    broken = [Finding(name, "broken", service.redact(problem)) for name, problem in service.plugins.problems.items()]
+    broken = [
+        Finding(name, "broken", service.state.redact(problem))
+        for name, problem in service.state.plugins.problems.items()
+    ]
     return setup + broken, providers
 
 
 def _settings(service: Service) -> list[Finding]:
     settings = service.settings
     usual = f"None. Hobgate would read {settings.home / 'hobgate.toml'} and .env beside it."
-    gate = f"{str(service.gate).capitalize()}. HOBGATE_ALLOW_REMOTE (1, or a list of prefixes) opens it."
+    gate = f"{str(service.models.gate).capitalize()}. HOBGATE_ALLOW_REMOTE (1, or a list of prefixes) opens it."
     if os.access(settings.home, os.W_OK):
         home = Finding("state", "ok", str(settings.home))
     else:
@@ -76,23 +79,23 @@ def _settings(service: Service) -> list[Finding]:
 async def _server(service: Service) -> Finding:
     url = server_url(service.settings)
     if health := await health_of(url, service.settings.variables):
-        return Finding("server", "ok", service.redact(f"{url}, where the gate is {health['gate']}."))
-    return Finding("server", "not running", service.redact(f"Nothing at {url}. Start it with `hobgate serve`."))
+        return Finding("server", "ok", service.state.redact(f"{url}, where the gate is {health['gate']}."))
+    return Finding("server", "not running", service.state.redact(f"Nothing at {url}. Start it with `hobgate serve`."))
 
 
 def _cache(service: Service) -> Finding:
-    if fault := service.cache.store.fault:
+    if fault := service.state.cache.store.fault:
         return Finding("cache", "failed", fault)
-    return Finding("cache", "ok", "On." if service.cache.settings.enabled else "Off.")
+    return Finding("cache", "ok", "On." if service.state.cache.settings.enabled else "Off.")
 
 
 def _default(service: Service, providers: list[Finding]) -> Finding:
-    targets = service.names.resolve(DEFAULT_ALIAS)
+    targets = service.models.names.resolve(DEFAULT_ALIAS)
     states = {finding.name: finding.state for finding in providers}
     # The embedded model sets itself up, so only its failure counts against it.
     usable = any(
         states[target.provider.prefix] in (("ok", "not set up") if target.provider.prefix == "local" else ("ok",))
-        and not service.listing.obstacle(target)
+        and not service.models.listing.obstacle(target)
         for target in targets
     )
     names = ", ".join(map(str, targets))
@@ -104,23 +107,23 @@ def _default(service: Service, providers: list[Finding]) -> Finding:
 async def _provider(service: Service, provider: Provider) -> Finding:
     name = provider.prefix
     if name == "local":
-        status = service.local.status()
+        status = service.state.local.status()
         states: dict[str, State] = {"installed": "ok", "ready": "ok", "failed": "failed"}
         return Finding(name, states.get(status.state, "not set up"), status.detail)
-    gated = not service.gate.allows(provider)
+    gated = not service.models.gate.allows(provider)
     opening = f"It is remote: open the gate with HOBGATE_ALLOW_REMOTE={name}."
     if missing := provider.missing_setting():
         return Finding(name, "not set up", f"{missing} {opening}" if gated else str(missing))
     if gated:
         return Finding(name, "gated", opening)
-    models = await service.listing.models_of(provider)
+    models = await service.models.listing.models_of(provider)
     if isinstance(models, GatewayError) and models.code is ErrorCode.UNAVAILABLE_MODEL and not provider.row.base_url:
         return Finding(name, "not set up", str(models))
     if isinstance(models, GatewayError):
         setting = provider.row.base_url_env or f"`base_url` in [providers.{name}]"
         return Finding(name, "unreachable", f"{models} It is set by {setting}." if models.retryable else str(models))
     where = ", ".join(endpoint.base_url for endpoint in provider.endpoints.values())
-    return Finding(name, "ok", service.redact(f"{len(models)} models{f' at {where}' if where else ''}."))
+    return Finding(name, "ok", service.state.redact(f"{len(models)} models{f' at {where}' if where else ''}."))
 
 
 def _print(title: str, findings: list[Finding]) -> None:

@@ -38,8 +38,13 @@ class Redactor:
     """
 
     def __init__(self, secrets: Iterable[str | None]) -> None:
+        self._secrets: list[str] = []
+        self.add(secrets)
+
+    def add(self, secrets: Iterable[str | None]) -> None:
+        """Replace these secrets too, from now on."""
         real = {secret for secret in secrets if secret and len(secret) >= MIN_SECRET_CHARACTERS}
-        self._secrets = sorted(real, key=len, reverse=True)
+        self._secrets = sorted(real.union(self._secrets), key=len, reverse=True)
 
     def __call__(self, text: str) -> str:
         for secret in self._secrets:

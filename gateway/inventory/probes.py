@@ -18,12 +18,12 @@ from gateway.config.settings import Settings
 from gateway.inventory.abilities import abilities_of
 from gateway.inventory.discovery import discover, kind_of
 from gateway.pipeline.router import Router
-from gateway.storage.kv.expiring import StoreSpec
-from gateway.storage.kv.factory import ExpiringStores
+from gateway.storage.kv.expiring import ExpiringStore, StoreSpec
 
 _AFTER_SUCCESS, _AFTER_PERMANENT, _AFTER_TRANSIENT = 3600, 86400, 300
 _REMOTE_SECONDS, _LOCAL_SECONDS = 30, 180
 _AT_ONCE = 16
+STORE_SPEC = StoreSpec("probe cache", "cache/probes", 20_000_000, _AFTER_PERMANENT)
 
 
 class Probe(msgspec.Struct, frozen=True, kw_only=True):
@@ -43,10 +43,10 @@ _Entry = tuple[str, Probe]
 
 
 class Probes:
-    def __init__(self, router: Router, library: LocalModels, settings: Settings, stores: ExpiringStores) -> None:
+    def __init__(self, router: Router, library: LocalModels, settings: Settings, store: ExpiringStore) -> None:
         self._router, self._library = router, library
         self._aws = sorted(pair for pair in settings.variables.items() if pair[0].startswith("AWS_"))
-        self._store = stores.make(StoreSpec("probe cache", "cache/probes", 20_000_000, _AFTER_PERMANENT))
+        self._store = store
         self._is_open = False
         self._turns, self._own_turn = asyncio.Semaphore(_AT_ONCE), asyncio.Semaphore()
 

@@ -8,7 +8,7 @@ from gateway.accounts.budgets import Budgets
 from gateway.accounts.usage.queue import UsageQueue
 from gateway.config.redaction import Redactor
 from gateway.pipeline.cache import Cache, ResponseCache
-from gateway.pipeline.concurrency import LimitConcurrency
+from gateway.pipeline.concurrency import ConcurrencyQueues, LimitConcurrency
 from gateway.pipeline.failover import Failover
 from gateway.pipeline.gate import Gate, GatedEndpoint
 from gateway.pipeline.meter import Meter
@@ -34,8 +34,7 @@ class Shared(NamedTuple):
     redact: Redactor
     budgets: Budgets
     usage_queue: UsageQueue
-    limits: dict[str, LimitConcurrency]
-    """Is filled in, by prefix."""
+    queues: ConcurrencyQueues
 
 
 def assemble(
@@ -44,8 +43,8 @@ def assemble(
     """The only way to a provider. Read upwards for the order in which a request passes the layers."""
     row = provider.row
     slots = {slot: _endpoint_stack(provider, slot, backend, shared) for slot, backend in backends.items()}
-    limited = shared.limits[provider.prefix] = LimitConcurrency(
-        Retry(Failover(slots, provider, shared.health), row), row
+    limited = LimitConcurrency(
+        Retry(Failover(slots, provider, shared.health), row), row, shared.queues.queue_for(provider)
     )
     adapter: Adapter = Meter(limited, shared.budgets, shared.usage_queue)
     adapter = PromptTools(adapter, provider)

@@ -1,31 +1,64 @@
-"""Bounds the calls that one provider has in hand."""
+"""This layer limits how many calls one provider has in flight."""
 
 import asyncio
 import time
+from dataclasses import dataclass
 
 from adapters.base import Events
 from adapters.errors import ErrorCode, GatewayError
 from adapters.kinds import Request
 from gateway.accounts.usage.record import get_record
 from gateway.pipeline.retry import Retry
+from gateway.providers.provider import Provider
 from gateway.providers.row import ProviderRow
 
 
-class LimitConcurrency:
-    """Further calls wait in order. When the queue is full or the wait is too long, they get 429."""
+class ConcurrencyQueue:
+    """This class counts one provider's calls: those in flight, and those that wait for their turn."""
 
-    def __init__(self, inner: Retry, row: ProviderRow) -> None:
-        self._inner = inner
-        self._row = row
-        self._places = asyncio.Semaphore(row.max_concurrency)
+    def __init__(self, max_concurrency: int) -> None:
+        self.max_concurrency = max_concurrency
+        self.semaphore = asyncio.Semaphore(max_concurrency)
+        self.in_flight = 0
         self.waiting = 0
-        self.in_hand = 0
+
+
+class ConcurrencyQueues:
+    """This class holds each provider's queue, so that a new pipeline counts the calls of the one it replaces."""
+
+    def __init__(self) -> None:
+        self._queues: dict[str, ConcurrencyQueue] = {}
+
+    def queue_for(self, provider: Provider) -> ConcurrencyQueue:
+        """Return the provider's queue. A provider whose `max_concurrency` has changed gets a new, empty one."""
+        queue = self._queues.get(provider.prefix)
+        if queue is None or queue.max_concurrency != provider.row.max_concurrency:
+            queue = ConcurrencyQueue(provider.row.max_concurrency)
+            self._queues[provider.prefix] = queue
+        return queue
+
+    def load(self) -> dict[str, tuple[int, int]]:
+        """Return the number of calls in flight and the number waiting, by the provider's prefix."""
+        return {prefix: (queue.in_flight, queue.waiting) for prefix, queue in self._queues.items()}
+
+
+@dataclass(frozen=True)
+class LimitConcurrency:
+    """This layer makes calls over the limit wait in order. They get 429 if the queue is full or the wait too long."""
+
+    inner: Retry
+    row: ProviderRow
+    queue: ConcurrencyQueue
 
     async def send(self, request: Request) -> Events:
-        await (self._wait_for_place(request) if self._places.locked() else self._places.acquire())
-        self.in_hand += 1
+        queue = self.queue
+        if queue.semaphore.locked():
+            await self._wait_for_turn(request)
+        else:
+            await queue.semaphore.acquire()
+        queue.in_flight += 1
         try:
-            first, events = await self._inner.begin(request)
+            first, events = await self.inner.begin(request)
             try:
                 yield first
                 async for event in events:
@@ -33,27 +66,30 @@ class LimitConcurrency:
             finally:
                 await events.aclose()
         finally:
-            self.in_hand -= 1
-            self._places.release()
+            queue.in_flight -= 1
+            queue.semaphore.release()
 
-    async def _wait_for_place(self, request: Request) -> None:
-        if self.waiting >= self._row.max_queue:
-            raise self._busy()
-        self.waiting += 1
-        began = time.perf_counter()
+    async def _wait_for_turn(self, request: Request) -> None:
+        """Acquire the semaphore within the row's limits, and add the wait to the request's record."""
+        queue = self.queue
+        if queue.waiting >= self.row.max_queue:
+            raise self._busy_error()
+        queue.waiting += 1
+        started_at = time.perf_counter()
         try:
-            async with asyncio.timeout(self._row.queue_timeout):
-                await self._places.acquire()
+            async with asyncio.timeout(self.row.queue_timeout):
+                await queue.semaphore.acquire()
         except TimeoutError:
-            raise self._busy() from None
+            raise self._busy_error() from None
         finally:
-            self.waiting -= 1
-            if record := get_record(request):
-                record.queue_seconds += time.perf_counter() - began
+            queue.waiting -= 1
+            record = get_record(request)
+            if record:
+                record.queue_seconds += time.perf_counter() - started_at
 
-    def _busy(self) -> GatewayError:
+    def _busy_error(self) -> GatewayError:
         message = (
-            f"The provider has its limit of {self._row.max_concurrency} requests in hand. "
+            f"The provider has its limit of {self.row.max_concurrency} requests in hand. "
             "Try again shortly, or raise `max_concurrency` in its row."
         )
         return GatewayError(ErrorCode.RATE_LIMITED, message, retry_after=1)

@@ -29,7 +29,7 @@ class Turn(msgspec.Struct, omit_defaults=True):
     """The provider's own id and unknown fields, by the id that the client was given."""
 
 
-PURPOSE = StoreSpec("reasoning store", "cache/reasoning", 200_000_000, 7 * 86400)
+STORE_SPEC = StoreSpec("reasoning store", "cache/reasoning", 200_000_000, 7 * 86400)
 
 
 @dataclass(frozen=True)

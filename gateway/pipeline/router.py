@@ -45,7 +45,7 @@ class Router:
         if all(refusals) and refusals[0]:
             raise refusals[0]
 
-    async def models(self, caller: str) -> list[str]:
+    async def usable_models(self, caller: str) -> list[str]:
         """Those that the caller can use."""
         key = self.keyring.key_for(caller)
         if self.replay:

@@ -41,7 +41,9 @@ def run(main: Coroutine[Any, Any, T]) -> T:
 async def serve(service: Service, origins: SettingsSources) -> None:
     """Serve until a signal, then let the requests in hand finish."""
     settings = service.settings.server
-    if not (service.keyring.by_hash() or is_loopback(settings.host) or service.settings.api_key or settings.no_auth):
+    if not (
+        service.state.keyring.by_hash() or is_loopback(settings.host) or service.settings.api_key or settings.no_auth
+    ):
         raise ConfigError(
             f"Anyone who can reach {settings.host} could use your models and keys. "
             "Set HOBGATE_API_KEY, run `hobgate keys create`, or pass --no-auth if the network is protected another way."
@@ -58,7 +60,7 @@ async def serve(service: Service, origins: SettingsSources) -> None:
             if settings.workers > 1:
                 listeners.append(listen("127.0.0.1", 0))
                 folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="hobgate-")))
-                service.usage_queue.writer.metrics.share_through(folder, is_first=True)
+                service.state.usage_queue.writer.metrics.share_through(folder, is_first=True)
                 for _ in range(settings.workers - 1):
                     tasks.create_task(
                         keep_running(origins, listeners[0], address_of(listeners[1]), folder, server.stopping)
@@ -90,14 +92,16 @@ async def run_job_worker(service: Service) -> None:
     async with service.running(pull=not service.settings.server.no_pull):
         await service.agents.call(lambda runtime: asyncio.sleep(0))
         log.info(
-            "Hobgate takes the jobs of %s (the gate to remote models is %s)", service.settings.workspace, service.gate
+            "Hobgate takes the jobs of %s (the gate to remote models is %s)",
+            service.settings.workspace,
+            service.models.gate,
         )
         await stopping.wait()
 
 
 def _announce(service: Service, url: str) -> None:
     settings, console = service.settings.server, re.sub(r"0\.0\.0\.0|\[::\]", "localhost", url) + "/"
-    log.info("Hobgate is at %s/v1 (the gate to remote models is %s)", url, service.gate)
+    log.info("Hobgate is at %s/v1 (the gate to remote models is %s)", url, service.models.gate)
     log.info("Its console is at %s", console)
     if folder := service.settings.recordings:
         log.info("Replaying from %s" if settings.replay else "Recording to %s", folder)
@@ -130,5 +134,5 @@ async def serving_privately(service: Service, api_key: str, *, pull: bool) -> As
 def create_service(settings: Settings) -> Service:
     service = Service(settings)
     service.withdraw_keys()
-    configure_logging(service.redact, as_json=settings.log.format == "json")
+    configure_logging(service.state.redact, as_json=settings.log.format == "json")
     return service

@@ -29,10 +29,12 @@ _ORPHAN_CHECK_SECONDS = 5
 
 
 class AgentHost:
-    def __init__(self, settings: Settings, router: Router, library: LocalModels, redact: Redactor) -> None:
+    def __init__(
+        self, settings: Settings, current_router: Callable[[], Router], library: LocalModels, redact: Redactor
+    ) -> None:
         """Raises `ConfigError` for a mistake in the list of MCP servers."""
         self._settings = settings
-        self._router = router
+        self._current_router = current_router
         self._library = library
         self._redact = redact
         self._servers, self._mcp_file = read_servers(settings)
@@ -41,11 +43,12 @@ class AgentHost:
 
     async def call(self, work: Callable[["AgentService"], Coroutine[Any, Any, T]]) -> T:
         """Do `work` on the runtime's own loop."""
-        if self._router.replay:
-            await self._router.replay.refresh()  # The agent asks what a model can take before it asks the model.
+        replay = self._current_router().replay
+        if replay:
+            await replay.refresh()  # The agent asks what a model can take before it asks the model.
         if not self._starting or (self._starting.done() and self._starting.exception()):
             self._loop = self._loop or start_loop()
-            models = GatewayModels(self._router, self._library, asyncio.get_running_loop())
+            models = GatewayModels(self._current_router, self._library, asyncio.get_running_loop())
             self._starting = asyncio.create_task(on_loop(self._loop, self._start(models)), context=Context())
         assert self._loop
         return await on_loop(self._loop, work(await asyncio.shield(self._starting)))

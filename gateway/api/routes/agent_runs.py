@@ -157,8 +157,9 @@ async def _read_run(fields: Fields, service: Service, caller: str) -> Json:
 async def usable_model(model: str, service: Service, caller: str) -> str:
     """A model that is only down is left to the planner."""
     if model != "none":
-        await service.router.look_up(model)
-        service.router.check_usable(model, caller)
+        router = service.models.router
+        await router.look_up(model)
+        router.check_usable(model, caller)
     return model
 
 

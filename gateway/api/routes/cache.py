@@ -28,7 +28,7 @@ class Cleared(BaseModel):
 @router.get("/cache")
 async def read_cache(service: ServiceDep) -> CacheReport:
     """The response cache's settings and size, with its hits and misses since the server started."""
-    cache, settings = service.cache, service.cache.settings
+    cache, settings = service.state.cache, service.state.cache.settings
     entries, size = await cache.store.measure() if settings.enabled else (0, 0)
     return CacheReport(
         enabled=settings.enabled,
@@ -46,7 +46,7 @@ async def read_cache(service: ServiceDep) -> CacheReport:
 @router.delete("/cache")
 async def clear_cache(service: ServiceDep) -> Cleared:
     """Remove every stored reply, also if the cache is now turned off."""
-    removed = await service.cache.store.clear()
-    if fault := service.cache.store.fault:
+    removed = await service.state.cache.store.clear()
+    if fault := service.state.cache.store.fault:
         raise GatewayError(ErrorCode.INTERNAL_ERROR, f"The cache could not be cleared. {fault}")
     return Cleared(removed=removed)

@@ -1,5 +1,6 @@
 """A chat request in any dialect. This is the hot path, so it is plain ASGI."""
 
+from collections.abc import Callable
 from contextlib import aclosing
 from dataclasses import dataclass
 from functools import partial
@@ -25,7 +26,7 @@ from gateway.storage.kv.expiring import ExpiringStore
 @dataclass(frozen=True)
 class ChatRoute:
     dialect: Dialect
-    adapter: Adapter
+    current_router: Callable[[], Adapter]
     open_requests: set[Interruptible]
     store: ExpiringStore | None = None
     """Where the dialect keeps its replies. Each is written before its end is sent."""
@@ -35,7 +36,8 @@ class ChatRoute:
         try:
             request, writer = await self.dialect(await read_json_body(receive), _options(scope), partial(header, scope))
             request = _with_tool_headers(request, scope)
-            async with Interruptible(receive, self.open_requests), aclosing(self.adapter.send(request)) as events:
+            router = self.current_router()
+            async with Interruptible(receive, self.open_requests), aclosing(router.send(request)) as events:
                 # The status waits for the first event, which waits for the first token, so a failure can be a status.
                 start = await anext(events)
                 assert isinstance(start, Start)

@@ -25,7 +25,7 @@ class ProbeRequest(Struct, forbid_unknown_fields=True):
 @router.get("/probes")
 async def list_probes(service: ServiceDep, runnable: bool = False) -> Response:
     """The results that still hold. Nothing is sent."""
-    return JsonResponse(with_summary(await service.probes.known(), runnable=runnable))
+    return JsonResponse(with_summary(await service.models.probes.known(), runnable=runnable))
 
 
 @router.post("/probes", openapi_extra=openapi_body(ProbeRequest))
@@ -34,13 +34,13 @@ async def run_probes(
 ) -> Response:
     """Probe the named models, or every one that is listed."""
     asked = await body_as(request, ProbeRequest)
-    probes = await service.probes.many(asked.models, caller, force=force or asked.force, deep=asked.deep)
+    probes = await service.models.probes.many(asked.models, caller, force=force or asked.force, deep=asked.deep)
     return JsonResponse(with_summary(probes, runnable=runnable or asked.runnable))
 
 
 @router.delete("/probes")
 async def clear_probes(service: ServiceDep) -> Response:
-    return JsonResponse({"removed": await service.probes.clear()})
+    return JsonResponse({"removed": await service.models.probes.clear()})
 
 
 @router.get("/probes/{model:path}")
@@ -48,7 +48,7 @@ async def read_probe(
     model: str, service: ServiceDep, caller: CallerDep, force: bool = False, deep: bool = False
 ) -> Response:
     """The model is probed unless a result still holds."""
-    return JsonResponse(await service.probes.one(model, caller, force=force, deep=deep))
+    return JsonResponse(await service.models.probes.one(model, caller, force=force, deep=deep))
 
 
 @router.get("/inventory")

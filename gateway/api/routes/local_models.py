@@ -45,7 +45,7 @@ class ModelList(BaseModel):
 @router.get("")
 async def list_local_models(service: ServiceDep) -> ModelList:
     """The catalog, and every model that is on disk."""
-    return ModelList(data=[Model.of(model) for model in (await service.local.library.every_model()).values()])
+    return ModelList(data=[Model.of(model) for model in (await service.state.local.library.every_model()).values()])
 
 
 @router.post(
@@ -56,17 +56,17 @@ async def list_local_models(service: ServiceDep) -> ModelList:
 async def pull_local_model(request: Request, response: Response, service: ServiceDep) -> Model:
     """Begin a pull, and follow it with GET. 200 if the model is installed. `force` skips the disk and memory checks."""
     fields = Fields(await read_json_body(request.receive))
-    model = await service.local.library.pull(fields.require("name", str), force=bool(fields.take("force", bool)))
+    model = await service.state.local.library.pull(fields.require("name", str), force=bool(fields.take("force", bool)))
     response.status_code = 202 if model.pulling else 200
     return Model.of(model)
 
 
 @router.get("/{name:path}")
 async def read_local_model(name: str, service: ServiceDep) -> Model:
-    return Model.of(await service.local.library.find(name))
+    return Model.of(await service.state.local.library.find(name))
 
 
 @router.delete("/{name:path}")
 async def remove_local_model(name: str, service: ServiceDep) -> Model:
     """Unload and delete a model, or stop and discard its pull."""
-    return Model.of(await service.local.library.remove(name))
+    return Model.of(await service.state.local.library.remove(name))

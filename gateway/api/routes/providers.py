@@ -3,7 +3,7 @@
 from fastapi import APIRouter
 from pydantic import BaseModel
 
-from gateway.api.dependencies import ServiceDep
+from gateway.api.dependencies import ModelsDep, ServiceDep
 from gateway.providers.names import Target
 
 router = APIRouter(tags=["Models"])
@@ -24,7 +24,7 @@ class ProviderList(BaseModel):
 
 
 @router.get("/providers")
-async def list_providers(service: ServiceDep) -> ProviderList:
+async def list_providers(service: ServiceDep, models: ModelsDep) -> ProviderList:
     """Each provider, with what keeps it from being called and what recent calls have shown. Asks none of them."""
     states = [
         ProviderState(
@@ -32,10 +32,10 @@ async def list_providers(service: ServiceDep) -> ProviderList:
             title=provider.row.title or prefix,
             protocol=provider.row.protocol,
             remote=provider.remote,
-            obstacle=service.redact(str(service.listing.obstacle(Target(provider, "")) or "")) or None,
-            cooling_down=list(service.health.cooling_models(prefix)),
-            rate_limits=service.health.limits.get(prefix, {}),
+            obstacle=service.state.redact(str(models.listing.obstacle(Target(provider, "")) or "")) or None,
+            cooling_down=list(service.state.health.cooling_models(prefix)),
+            rate_limits=service.state.health.limits.get(prefix, {}),
         )
-        for prefix, provider in service.names.providers.items()
+        for prefix, provider in models.names.providers.items()
     ]
     return ProviderList(data=states)

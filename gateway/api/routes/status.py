@@ -42,19 +42,19 @@ class Readiness(BaseModel):
 @router.head("/health", include_in_schema=False)
 async def health(service: ServiceDep, request: Request) -> Health:
     """200 whenever the server runs. `status` is `degraded` while requests are served without a working cache."""
-    fault = service.cache.store.fault or service.reasoning_store.fault
-    model = service.local.status()
+    fault = service.state.cache.store.fault or service.state.reasoning_store.fault
+    model = service.state.local.status()
     return Health(
         version=request.app.version,
         status="degraded" if fault else "ok",
-        gate=str(service.gate),
+        gate=str(service.models.gate),
         needs_key=request.app.state.key_check.needs_key,
         workspace_id=service.settings.workspace_id,
         cache=CacheHealth(
-            status="degraded" if fault else "ok" if service.cache.settings.enabled else "off", error=fault
+            status="degraded" if fault else "ok" if service.state.cache.settings.enabled else "off", error=fault
         ),
         local_model=ModelHealth(state=model.state, detail=model.detail, progress=model.progress),
-        broken_plugins=list(service.plugins.problems) or None,
+        broken_plugins=list(service.state.plugins.problems) or None,
     )
 
 
@@ -62,6 +62,6 @@ async def health(service: ServiceDep, request: Request) -> Health:
 @router.head("/ready", include_in_schema=False)
 async def ready(service: ServiceDep, response: Response) -> Readiness:
     """200 once the default model can answer, or at once with `--no-pull`."""
-    reason = None if service.settings.server.no_pull else service.why_not_ready()
+    reason = None if service.settings.server.no_pull else service.models.why_not_ready()
     response.status_code = 200 if reason is None else 503
     return Readiness(ready=reason is None, detail=reason)

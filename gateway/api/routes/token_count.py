@@ -7,7 +7,7 @@ from fastapi import APIRouter, Request, Response
 from adapters import tokens
 from adapters.request import CallOptions
 from gateway.api.body import described_body, read_json_body
-from gateway.api.dependencies import CallerDep, ServiceDep
+from gateway.api.dependencies import CallerDep, ModelsDep
 from gateway.api.replies import JsonResponse
 from gateway.dialects.anthropic.request import read_request
 
@@ -21,10 +21,10 @@ _BODY = described_body(
 
 
 @router.post("/v1/messages/count_tokens", openapi_extra=_BODY)
-async def count_tokens(request: Request, service: ServiceDep, caller: CallerDep) -> Response:
+async def count_tokens(request: Request, models: ModelsDep, caller: CallerDep) -> Response:
     """An estimate, made here: the prompt goes to no provider."""
     asked = read_request(await read_json_body(request.receive), CallOptions())
-    await service.router.look_up(asked.model)
-    service.router.check_usable(asked.model, caller)
+    await models.router.look_up(asked.model)
+    models.router.check_usable(asked.model, caller)
     size = await asyncio.to_thread(tokens.measure_chat, asked)
     return JsonResponse({"input_tokens": tokens.likely(size)})

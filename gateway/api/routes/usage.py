@@ -27,7 +27,7 @@ async def read_usage(
     """Requests, tokens, cost, savings, and what left the machine. A key without `admin` sees only its own."""
     wanted = by.split(","), since.isoformat(), until.isoformat(), model, _visible(service, caller, key)
     return JsonResponse(
-        await service.usage_queue.run_after_flush(partial(service.usage_queue.writer.store.report, *wanted))
+        await service.state.usage_queue.run_after_flush(partial(service.state.usage_queue.writer.store.report, *wanted))
     )
 
 
@@ -40,8 +40,8 @@ async def list_requests(
     key: str | None = None,
 ) -> Response:
     """The last requests to models, the newest first. No key sees another's prompts and replies."""
-    rows = await service.usage_queue.run_after_flush(
-        partial(service.usage_queue.writer.store.requests, limit, id, _visible(service, caller, key))
+    rows = await service.state.usage_queue.run_after_flush(
+        partial(service.state.usage_queue.writer.store.requests, limit, id, _visible(service, caller, key))
     )
     for row in rows:
         if get_owner(caller) not in ("", row["key_id"]):
@@ -52,11 +52,13 @@ async def list_requests(
 @router.get("/metrics", response_class=Response)
 async def read_metrics(service: ServiceDep) -> Response:
     """For Prometheus."""
-    load = {prefix: (limit.in_hand, limit.waiting) for prefix, limit in service.limits.items()}
-    text = await service.usage_queue.run_after_flush(partial(service.usage_queue.writer.metrics.render, load))
+    load = service.state.queues.load()
+    text = await service.state.usage_queue.run_after_flush(
+        partial(service.state.usage_queue.writer.metrics.render, load)
+    )
     return Response(text, media_type="text/plain; version=0.0.4")
 
 
 def _visible(service: Service, caller: str, wanted: str | None) -> str | None:
-    key = service.keyring.key_for(caller)
+    key = service.state.keyring.key_for(caller)
     return key.id if key and not key.has("admin") else wanted

@@ -29,7 +29,7 @@ def main() -> None:
         flags, config=Path(config) if config else None, env_file=Path(env_file) if env_file else None
     )
     service = create_service(settings)
-    service.usage_queue.writer.metrics.share_through(Path(orders.metrics_folder), is_first=False)
+    service.state.usage_queue.writer.metrics.share_through(Path(orders.metrics_folder), is_first=False)
     threading.Thread(target=_stop_with_the_first, daemon=True).start()
     server.run(server.serve_as_worker(service, socket.socket(fileno=orders.listener), orders.first))
 

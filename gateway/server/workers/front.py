@@ -61,11 +61,13 @@ class WorkerProxy:
         service = self._service
         if scope["path"] not in _OWN_PATHS or service.settings.recordings:
             return False
-        keys = service.keyring.by_hash()
+        keys = service.state.keyring.by_hash()
         if keys and any((key := keys.get(hash_secret(one))) and key.requests_per_minute for one in offered_keys(scope)):
             return False
         try:
-            rows = [one.provider.row for one in service.names.resolve(msgspec.json.decode(body, type=_Named).model)]
+            rows = [
+                one.provider.row for one in service.models.names.resolve(msgspec.json.decode(body, type=_Named).model)
+            ]
         except (ValueError, RecursionError):
             return False
         return all(row.protocol not in _OWN_MODELS and row.max_concurrency == DEFAULT_CONCURRENCY for row in rows)

@@ -57,7 +57,7 @@ def test_nothing_is_read_from_the_working_directory(tmp_path, start_gateway):
 
 def test_the_sdks_own_base_url_variable_is_not_an_upstream(load):
     service = load(OPENAI_BASE_URL="http://127.0.0.1:8484/v1")
-    assert service.names.providers["openai"].endpoints[UNNUMBERED].base_url == "https://api.openai.com/v1"
+    assert service.models.names.providers["openai"].endpoints[UNNUMBERED].base_url == "https://api.openai.com/v1"
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
@@ -66,8 +66,8 @@ def test_files_as_editors_save_them(load, encoding, newline):
     config = '# café\n[aliases]\n"café" = "vllm:m"\n'
     env_file = 'export OPENAI_API_KEY = "a$b${c}" # café\n\n'
     service = load(*(text.replace("\n", newline).encode(encoding) for text in (config, env_file)))
-    assert [str(target) for target in service.names.resolve("café")] == ["vllm:m"]
-    assert service.names.providers["openai"].endpoints[UNNUMBERED].api_key == "a$b${c}"
+    assert [str(target) for target in service.models.names.resolve("café")] == ["vllm:m"]
+    assert service.models.names.providers["openai"].endpoints[UNNUMBERED].api_key == "a$b${c}"
 
 
 @pytest.mark.parametrize(

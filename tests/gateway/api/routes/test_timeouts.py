@@ -58,7 +58,7 @@ async def test_a_form_that_never_arrives(client, monkeypatch):
 
 async def test_a_usage_database_that_is_stuck(client, service, monkeypatch):
     released = threading.Event()
-    stuck = asyncio.create_task(service.usage_queue.run_after_flush(lambda: released.wait(60)))
+    stuck = asyncio.create_task(service.state.usage_queue.run_after_flush(lambda: released.wait(60)))
     await asyncio.sleep(0)
     try:
         with monkeypatch.context() as patch:

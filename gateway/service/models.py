@@ -1,0 +1,120 @@
+"""This module holds the parts of the gateway that follow from its settings, and that can be replaced together."""
+
+import asyncio
+import logging
+from collections.abc import Mapping
+from functools import partial
+
+from adapters.base import Adapter, Backend
+from gateway.agents.models import ModelAvailability
+from gateway.config.settings import Settings
+from gateway.config.suggest import did_you_mean
+from gateway.inventory.probes import Probes
+from gateway.pipeline.account import Account
+from gateway.pipeline.build import Shared, assemble
+from gateway.pipeline.fallback import Fallback
+from gateway.pipeline.recording.index import RecordingIndex
+from gateway.pipeline.recording.normalizer import RequestNormalizer
+from gateway.pipeline.recording.recorder import Record
+from gateway.pipeline.recording.replayer import Replay
+from gateway.pipeline.router import Router
+from gateway.providers.gate import RemotePolicy
+from gateway.providers.lazy_backend import LazyBackend
+from gateway.providers.listing import ModelCatalog
+from gateway.providers.names import DEFAULT_ALIAS, ModelResolver
+from gateway.providers.provider import UNNUMBERED, Provider
+from gateway.providers.registry import load_providers
+from gateway.service.state import State, find_secrets
+
+log = logging.getLogger(__name__)
+
+
+class Models:
+    """This class holds the providers, aliases, gate, backends and pipeline that one set of settings describes.
+
+    A request reads `service.models` once, and so keeps one consistent view even if the `Models` is replaced meanwhile.
+    """
+
+    def __init__(self, settings: Settings, state: State, providers: Mapping[str, Provider] | None = None) -> None:
+        """Raise `ConfigError` for a mistake in the settings. Pass `providers` if they are loaded already."""
+        if providers is None:
+            providers = load_providers(settings, state.plugins)
+        self._state = state
+        self.names = ModelResolver(
+            providers, settings.config.table("aliases"), settings.variables, state.recommendation
+        )
+        state.known_aliases.update(self.names.aliases)
+        state.redact.add(find_secrets(settings, providers.values()))
+        self.gate = RemotePolicy(settings.server.allow_remote)
+        self._backends = {prefix: self._create_backends(provider) for prefix, provider in providers.items()}
+        self.listing = ModelCatalog(self.names, self._backends, self.gate, state.redact, settings.variables)
+        self.router = self._build_router(settings)
+        self.probes = Probes(self.router, state.local.library, settings, state.probe_store)
+
+    def warn_of_unknown_prefixes(self) -> None:
+        """Log a warning for each name that the gate is open for but that no provider has."""
+        prefixes = {prefix.lower() for prefix in self.names.prefixes}
+        for name in self.gate.open_for - prefixes:
+            hint = did_you_mean(name, self.names.prefixes)
+            log.warning("The gate is told to open for '%s', which is no provider.%s", name, hint)
+
+    def why_not_ready(self) -> str | None:
+        """Return what keeps the default model from answering, or None if nothing does. No provider is asked."""
+        reasons = []
+        for target in self.names.resolve(DEFAULT_ALIAS):
+            error = self.listing.obstacle(target)
+            if error:
+                reasons.append(f"{target}: {error}")
+            elif target.provider.prefix != "local" or self._state.local.status().state in ("installed", "ready"):
+                return None
+            else:
+                reasons.append(f"{target}: {self._state.local.status().detail}")
+        return " ".join(reasons)
+
+    async def aclose(self) -> None:
+        """Close the backends that this object created. The local models belong to the `State`, and keep running."""
+        closing = []
+        for backends in self._backends.values():
+            for backend in backends.values():
+                if backend is not self._state.local:
+                    closing.append(asyncio.create_task(backend.aclose()))
+        if closing:
+            await asyncio.wait(closing)
+
+    def _create_backends(self, provider: Provider) -> dict[int, Backend]:
+        """Return a backend for each of the provider's endpoints, by slot."""
+        if provider.row.protocol == "local":
+            return {UNNUMBERED: self._state.local}
+        return {slot: LazyBackend(provider, slot, self._state.plugins) for slot in provider.endpoints}
+
+    def _build_router(self, settings: Settings) -> Router:
+        state = self._state
+        shared = Shared(
+            self.gate,
+            state.cache,
+            state.reasoning_store,
+            state.health,
+            state.redact,
+            state.budgets,
+            state.usage_queue,
+            state.queues,
+        )
+        stacks = {
+            prefix: assemble(
+                self.names.providers[prefix], slots, shared, getattr(slots.get(UNNUMBERED), "identify", str)
+            )
+            for prefix, slots in self._backends.items()
+        }
+        adapter: Adapter = Fallback(self.names, stacks, self.listing, state.health)
+        replay = None
+        if folder := settings.recordings:
+            normalizer = RequestNormalizer.of(settings, state.redact)
+            if settings.server.replay:
+                adapter = replay = Replay(RecordingIndex(folder, settings.server.mask), normalizer)
+            else:
+                circumstances = partial(
+                    ModelAvailability(self.names, self.listing, state.local.library).circumstances, settings.agent
+                )
+                adapter = Record(adapter, folder, settings.server.mask, normalizer, circumstances)
+        entry = Account(adapter, state.keyring, state.usage_queue, settings.log.prompts)
+        return Router(self.names, self.listing, state.keyring, entry, replay)
