@@ -26,7 +26,7 @@ def decode(data: bytes | str) -> Any:
         raise ValueError("nested too deeply") from None
 
 
-def object_in(text: str) -> dict[str, Any] | None:
+def decode_object(text: str) -> dict[str, Any] | None:
     """None if the text is no JSON object."""
     try:
         value = decode(text)

@@ -89,7 +89,7 @@ LINES = [b"content-length: 2", b"transfer-encoding: chunked", b"content-encoding
 def test_any_reply_is_a_body_or_a_broken_connection(head, lines):
     async def read():
         (connection := Connection()).connection_made(Mock())
-        asking = asyncio.create_task(connection.ask(b""))
+        asking = asyncio.create_task(connection.send_request(b""))
         for line in (head, *lines):
             await asyncio.sleep(0)
             connection.data_received(line + b"\r\n")
@@ -97,6 +97,6 @@ def test_any_reply_is_a_body_or_a_broken_connection(head, lines):
         with suppress(ProtocolError):
             await asyncio.wait_for(asking, 5)
             assert len(await asyncio.wait_for(read_body(connection), 5)) <= sum(len(line) + 2 for line in lines)
-        assert not connection.release()
+        assert not connection.keep_or_close()
 
     asyncio.run(read())

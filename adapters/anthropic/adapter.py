@@ -13,7 +13,7 @@ from adapters.base import Endpoint, Events
 from adapters.events import Start
 from adapters.request import ChatRequest
 from adapters.transport.failures import rate_limits, truncated_reply
-from adapters.transport.pages import every_page
+from adapters.transport.pages import fetch_all_pages
 from adapters.transport.sdk import SdkClient, get, post
 
 
@@ -46,7 +46,7 @@ class AnthropicAdapter:
             yield event
 
     async def list_models(self) -> list[str]:
-        return await every_page(self._page)
+        return await fetch_all_pages(self._page)
 
     async def aclose(self) -> None:
         await self._client.aclose()

@@ -9,7 +9,7 @@ from adapters.anthropic import PROTOCOL
 from adapters.counts import token_count, usage_fields
 from adapters.events import Event, Extra, Finish, FinishReason, Start, Usage
 from adapters.request import Json
-from adapters.translate.claude.blocks import Blocks
+from adapters.translate.claude.blocks import BlockReader
 from adapters.transport.failures import aborted_reply, reported_failure
 
 _FINISH_REASONS: dict[str, FinishReason] = {
@@ -25,7 +25,7 @@ class MessageReader:
         self.stopped = False
         self._stop_sequence: str | None = None
         self._start = start
-        self._blocks = Blocks()
+        self._blocks = BlockReader()
         self._usage: Json = {}
 
     def read_whole(self, message: Json) -> Iterator[Event]:
@@ -57,7 +57,7 @@ class MessageReader:
     def end(self) -> Iterator[Event]:
         if self.reason == "schema_enforcement_failed":
             raise aborted_reply(self.reason)
-        yield from self._blocks.end()
+        yield from self._blocks.flush_thinking()
         if self.reason in ("stop_sequence", "pause_turn", "model_context_window_exceeded"):
             yield Extra(PROTOCOL, "reply", {"stop_reason": self.reason, "stop_sequence": self._stop_sequence})
         yield Finish(_FINISH_REASONS.get(self.reason or "", "stop"))
@@ -76,24 +76,26 @@ class MessageReader:
     def _block(self, index: int, block: Json) -> Iterator[Event]:
         match block["type"]:
             case "text" if block.get("text"):
-                yield from self._blocks.text(block["text"])
+                yield from self._blocks.read_text(block["text"])
             case "thinking":
-                yield from self._blocks.think(index, block.get("thinking"), block.get("signature"))
+                yield from self._blocks.read_thinking(index, block.get("thinking"), block.get("signature"))
             case "redacted_thinking":
-                yield from self._blocks.think(index, redacted=block["data"])
+                yield from self._blocks.read_thinking(index, redacted=block["data"])
             case "tool_use":
-                yield from self._blocks.call(index, block.get("id") or "", block["name"])
-                yield from self._blocks.arguments(index, jsontext.to_text(block["input"]) if block.get("input") else "")
+                yield from self._blocks.start_call(index, block.get("id") or "", block["name"])
+                yield from self._blocks.read_arguments(
+                    index, jsontext.to_text(block["input"]) if block.get("input") else ""
+                )
             case _:
                 pass
 
     def _delta(self, index: int, delta: Json) -> Iterator[Event]:
         match delta.get("type"):
             case "text_delta" if delta["text"]:
-                yield from self._blocks.text(delta["text"])
+                yield from self._blocks.read_text(delta["text"])
             case "thinking_delta" | "signature_delta":
-                yield from self._blocks.think(index, delta.get("thinking"), delta.get("signature"))
+                yield from self._blocks.read_thinking(index, delta.get("thinking"), delta.get("signature"))
             case "input_json_delta":
-                yield from self._blocks.arguments(index, delta.get("partial_json"))
+                yield from self._blocks.read_arguments(index, delta.get("partial_json"))
             case _:
                 pass

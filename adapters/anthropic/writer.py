@@ -6,11 +6,11 @@ from adapters.profile import Profile
 from adapters.request import ChatRequest, ImagePart, Json, OpaquePart, OpaqueTool, Sealed, TextPart, Tool, ToolChoice
 from adapters.translate.claude import blocks
 from adapters.translate.claude.schemas import (
-    ASK_FOR_JSON,
+    JSON_INSTRUCTION,
     answer_schema,
     refuse_oversized_schemas,
     tool_schema,
-    unenforced,
+    unenforced_fields,
 )
 from adapters.translate.claude.thinking import thinking_fields
 from adapters.translate.fit import dropped_fields, refuse_alternatives, refuse_untranslatable, unsupported
@@ -31,9 +31,9 @@ def write_request(request: ChatRequest, profile: Profile) -> tuple[Json, list[st
     refuse_oversized_schemas(request, profile)
     conversation = Conversation(request, _ID_PATTERN, blocks.PROTOCOL)
     native = request.native.get(PROTOCOL, {})
-    dropped = dropped_fields(request, lacks=_LACKS, reads=["thinking"]) + unenforced(request, profile)
+    dropped = dropped_fields(request, lacks=_LACKS, reads=["thinking"]) + unenforced_fields(request, profile)
     max_tokens = request.max_tokens or profile.max_output_tokens or _USUAL_MAX_TOKENS
-    system = conversation.system + ([TextPart(ASK_FOR_JSON)] if "response_format" in dropped else [])
+    system = conversation.system + ([TextPart(JSON_INSTRUCTION)] if "response_format" in dropped else [])
     stops = [stop for stop in request.stop or () if stop.strip()]  # One of white space alone is refused.
     is_told = "thinking" in native or "output_config" in native
     thinking = {} if is_told else thinking_fields(request, profile, conversation, max_tokens)

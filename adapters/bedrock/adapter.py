@@ -16,7 +16,7 @@ from adapters.events import Start
 from adapters.request import ChatRequest
 from adapters.transport.failures import rate_limits
 from adapters.transport.http import HttpClient, Response, read_frames, read_json
-from adapters.transport.pages import every_page
+from adapters.transport.pages import fetch_all_pages
 
 
 class BedrockAdapter:
@@ -52,7 +52,7 @@ class BedrockAdapter:
                 and "ON_DEMAND" in model.get("inferenceTypesSupported", ["ON_DEMAND"])
             ]
         with suppress(GatewayError):  # Listing profiles takes a permission of its own.
-            names += await every_page(self._profiles)
+            names += await fetch_all_pages(self._profiles)
         return names
 
     async def aclose(self) -> None:

@@ -6,7 +6,7 @@ from adapters import jsontext
 from adapters.counts import token_count, usage_fields
 from adapters.events import Event, Finish, FinishReason, Usage
 from adapters.request import Json
-from adapters.translate.claude.blocks import Blocks
+from adapters.translate.claude.blocks import BlockReader
 from adapters.transport.failures import aborted_reply, truncated_reply
 
 _FINISH_REASONS: dict[str, FinishReason] = {
@@ -20,7 +20,7 @@ _FINISH_REASONS: dict[str, FinishReason] = {
 
 class ConverseReader:
     def __init__(self) -> None:
-        self._blocks = Blocks()
+        self._blocks = BlockReader()
         self._reason: str | None = None
         self._usage: Json = {}
 
@@ -50,7 +50,7 @@ class ConverseReader:
             raise truncated_reply()
         if self._reason.startswith("malformed"):
             raise aborted_reply(self._reason)
-        yield from self._blocks.end()
+        yield from self._blocks.flush_thinking()
         yield Finish(_FINISH_REASONS.get(self._reason, "stop"))
         if usage := usage_fields(self._usage):
             read, written = usage.get("cacheReadInputTokens"), usage.get("cacheWriteInputTokens")
@@ -59,15 +59,15 @@ class ConverseReader:
 
     def _start_call(self, index: int, call: Json) -> Iterator[Event]:
         if call.get("type") != "server_tool_use":
-            yield from self._blocks.call(index, call.get("toolUseId") or "", call["name"])
+            yield from self._blocks.start_call(index, call.get("toolUseId") or "", call["name"])
 
     def _content(self, index: int, content: Json) -> Iterator[Event]:
         """A whole block, or a piece of one."""
         cited = (content.get("citationsContent") or {}).get("content") or ()
         if text := content.get("text") or "".join(piece.get("text", "") for piece in cited):
-            yield from self._blocks.text(text)
+            yield from self._blocks.read_text(text)
         if reasoning := content.get("reasoningContent"):
             signed, redacted = reasoning.get("reasoningText", reasoning), reasoning.get("redactedContent")
-            yield from self._blocks.think(index, signed.get("text"), signed.get("signature"), redacted)
+            yield from self._blocks.read_thinking(index, signed.get("text"), signed.get("signature"), redacted)
         if call := content.get("toolUse"):
-            yield from self._blocks.arguments(index, call.get("input"))
+            yield from self._blocks.read_arguments(index, call.get("input"))

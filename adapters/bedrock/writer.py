@@ -9,11 +9,11 @@ from adapters.profile import Profile
 from adapters.request import ChatRequest, ImagePart, Json, OpaquePart, Sealed, TextPart, Tool, ToolChoice
 from adapters.translate.claude.blocks import PROTOCOL
 from adapters.translate.claude.schemas import (
-    ASK_FOR_JSON,
+    JSON_INSTRUCTION,
     answer_schema,
     refuse_oversized_schemas,
     tool_schema,
-    unenforced,
+    unenforced_fields,
 )
 from adapters.translate.claude.thinking import thinking_fields
 from adapters.translate.fit import dropped_fields, refuse_alternatives, refuse_untranslatable, unsupported
@@ -37,8 +37,8 @@ def write_request(request: ChatRequest, profile: Profile) -> tuple[Json, list[st
     conversation = Conversation(request, profile.tool_id_pattern, PROTOCOL, tools_as_text=not request.callable_tools)
     is_too_hot = (request.temperature or 0) > 1
     dropped = dropped_fields(request, lacks=_LACKS, reads=(*_OWN_FIELDS, _MODEL_FIELDS))
-    dropped += unenforced(request, profile) + ["temperature"] * is_too_hot
-    system = [part.text for part in conversation.system] + ([ASK_FOR_JSON] if "response_format" in dropped else [])
+    dropped += unenforced_fields(request, profile) + ["temperature"] * is_too_hot
+    system = [part.text for part in conversation.system] + ([JSON_INSTRUCTION] if "response_format" in dropped else [])
     max_tokens = request.max_tokens or profile.max_output_tokens
     reasoning = _reasoning_fields(request, profile, conversation, max_tokens or 0)
     dropped += ["reasoning_effort"] * (reasoning is None)

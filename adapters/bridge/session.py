@@ -59,7 +59,7 @@ class Session:
             raise _copy(self.failure)
         assert self.ready and self._link
         if isinstance(command, Chat):
-            _refuse_hopeless(command, self.ready)
+            _reject_oversized(command, self.ready)
         request_id = next(self._ids)
         try:
             self._link.send(replace(command, id=request_id))
@@ -157,7 +157,7 @@ def _copy(error: GatewayError) -> GatewayError:
     return GatewayError(error.code, error.message)
 
 
-def _refuse_hopeless(chat: Chat, ready: Ready) -> None:
+def _reject_oversized(chat: Chat, ready: Ready) -> None:
     """Megabytes of prompt would hold up the bridge's other requests, and cannot fit however they divide."""
     if not (ready.context_tokens and ready.longest_token):
         return

@@ -16,7 +16,7 @@ from adapters.gemini.writer import write_request
 from adapters.kinds import EmbeddingRequest, embedded
 from adapters.request import ChatRequest, Json
 from adapters.transport.failures import rate_limits, reading_reply
-from adapters.transport.pages import every_page
+from adapters.transport.pages import fetch_all_pages
 from adapters.transport.sdk import SdkClient
 
 _MOST_TEXTS = 100
@@ -57,7 +57,7 @@ class GeminiAdapter:
                 yield event
 
     async def list_models(self) -> list[str]:
-        return await every_page(self._page)
+        return await fetch_all_pages(self._page)
 
     async def aclose(self) -> None:
         await self._client.aclose()

@@ -76,7 +76,7 @@ def _content(turn: Turn, request: ChatRequest) -> Json:
     signatures = {item.data.get("call"): item.data.get("signature") for item in turn.items if isinstance(item, Sealed)}
     calls = [part for part in parts if "functionCall" in part]
     for call, part in zip((item for item in turn.items if isinstance(item, Call)), calls, strict=True):
-        if signature := signatures.get(call.given_id):
+        if signature := signatures.get(call.original_id):
             part["thoughtSignature"] = signature
     # A signature that came on text goes back on text. If the client kept none, the first call can carry it.
     if signature := signatures.get(None):

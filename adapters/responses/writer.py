@@ -23,10 +23,10 @@ from adapters.request import (
 )
 from adapters.responses import PROTOCOL
 from adapters.translate.calls import fit_call_id
-from adapters.translate.fit import LABELS, dropped_fields, refuse_untranslatable, unsupported
+from adapters.translate.fit import METADATA_FIELDS, dropped_fields, refuse_untranslatable, unsupported
 
 _LACKS = ("seed", "stop", "presence_penalty", "frequency_penalty")
-_SAME_FIELDS = (*LABELS, "store", "service_tier", "prompt_cache_retention")
+_SAME_FIELDS = (*METADATA_FIELDS, "store", "service_tier", "prompt_cache_retention")
 _ID_PATTERN = "[A-Za-z0-9_-]{1,64}"
 
 

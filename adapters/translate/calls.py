@@ -15,7 +15,7 @@ def new_call_id() -> str:
     return "call_" + secrets.token_hex(12)
 
 
-def may_be_ours(call_id: str) -> bool:
+def looks_generated(call_id: str) -> bool:
     return _OUR_ID.fullmatch(call_id) is not None
 
 
@@ -29,7 +29,7 @@ def fit_call_id(call_id: str, pattern: str) -> str:
 
 def arguments_object(call: ToolCall) -> Json:
     """The arguments of a call in the history, for a protocol that wants them as an object."""
-    if (arguments := jsontext.object_in(call.arguments)) is None:
+    if (arguments := jsontext.decode_object(call.arguments)) is None:
         raise invalid_input(
             f"The arguments of the earlier call to '{call.name}' are not a JSON object, and this model takes "
             "no other form. Mend or remove that call.",

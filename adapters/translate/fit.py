@@ -10,9 +10,9 @@ from adapters.request import ChatRequest, ImagePart, Json, OpaquePart, OpaqueToo
 
 # Unknown fields can be left out, but for these: without them the reply is not what was asked for.
 _ESSENTIAL_FIELDS = ("functions", "function_call", "response_format", "audio", "web_search_options")
-LABELS = ("user", "metadata", "safety_identifier", "prompt_cache_key")
+METADATA_FIELDS = ("user", "metadata", "safety_identifier", "prompt_cache_key")
 """Unknown fields that a provider only files a request under. They never change the answer."""
-_SAID_ANOTHER_WAY = (*LABELS, "thinking", "output_config", "reasoning", "anthropic-beta")
+_SAID_ANOTHER_WAY = (*METADATA_FIELDS, "thinking", "output_config", "reasoning", "anthropic-beta")
 _DROPPABLE = (
     *("temperature", "top_p", "seed", "stop", "presence_penalty", "frequency_penalty"),
     *("reasoning_effort", "max_tokens", "parallel_tool_calls"),
@@ -96,7 +96,7 @@ def fit_to_profile(request: ChatRequest, profile: Profile) -> tuple[ChatRequest,
         "extra": {name: value for name, value in request.extra.items() if name not in given},
         **{name: None for name in given if name in _DROPPABLE},
     }
-    return replace(request, **changes), dropped + [name for name in given if name not in LABELS]
+    return replace(request, **changes), dropped + [name for name in given if name not in METADATA_FIELDS]
 
 
 def _is_given(request: ChatRequest, name: str) -> bool:
@@ -107,4 +107,4 @@ def dropped_fields(request: ChatRequest, *, lacks: Collection[str] = (), reads: 
     """What a protocol leaves out: the parameters it `lacks`, and unknown fields but those it `reads`."""
     given = [name for name in lacks if getattr(request, name) is not None]
     of_messages = {f"messages.{name}" for m in request.messages for name, value in m.extra.items() if value}
-    return given + [name for name in (*request.extra, *sorted(of_messages)) if name not in (*reads, *LABELS)]
+    return given + [name for name in (*request.extra, *sorted(of_messages)) if name not in (*reads, *METADATA_FIELDS)]

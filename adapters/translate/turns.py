@@ -29,7 +29,7 @@ class Call(NamedTuple):
     """Fit for the target, and unique in the conversation."""
     name: str
     arguments: Json
-    given_id: str
+    original_id: str
     native: Native
 
 
@@ -115,7 +115,7 @@ class Conversation:
         if calls:
             self._open_calls = {}
         for call in calls:
-            self._open_calls.setdefault(call.given_id, []).append(call)
+            self._open_calls.setdefault(call.original_id, []).append(call)
         signatures = [sealed for sealed in message.sealed if sealed.protocol == self._signer]
         self._is_signed = self._is_signed or bool(signatures)
         items: list[Item] = [*parts, *calls]

@@ -39,7 +39,7 @@ class Connection(asyncio.Protocol):
     def content_type(self) -> str:
         return self.headers.get("content-type", "").partition(";")[0].strip().lower()
 
-    async def ask(self, request: bytes) -> None:
+    async def send_request(self, request: bytes) -> None:
         """Send it, and wait for the reply's head."""
         self.status, self.headers, self.is_complete, self.is_reusable = 0, {}, False, False
         self._pieces, self._unread, self._inflater = [], 0, None
@@ -64,7 +64,7 @@ class Connection(asyncio.Protocol):
                 return data
         return b""
 
-    def release(self) -> bool:
+    def keep_or_close(self) -> bool:
         """Whether it can carry another exchange. If not, it is closed."""
         if not (self.is_reusable and not self._failure and self._unread <= _MOST_UNREAD):
             self.transport.abort()

@@ -18,7 +18,7 @@ from adapters.errors import (
 )
 
 _MAX_MESSAGE = 2000
-MISREAD = (ValueError, TypeError, LookupError, AttributeError)
+PARSE_ERRORS = (ValueError, TypeError, LookupError, AttributeError)
 
 
 def http_failure(status: int, body: bytes, headers: Mapping[str, str]) -> GatewayError:
@@ -79,11 +79,11 @@ def reading_reply() -> Iterator[None]:
     """Report a reply of an unexpected shape as the provider's `parse_error`, not as a bug of ours."""
     try:
         yield
-    except MISREAD as error:
-        raise unreadable(error) from error
+    except PARSE_ERRORS as error:
+        raise unreadable_reply(error) from error
 
 
-def unreadable(error: BaseException) -> GatewayError:
+def unreadable_reply(error: BaseException) -> GatewayError:
     cause = f"The provider's reply could not be read ({type(error).__name__}: {error})."
     return GatewayError(ErrorCode.PARSE_ERROR, f"{cause} Check the row's `base_url` and `protocol`.")
 

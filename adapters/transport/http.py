@@ -12,10 +12,10 @@ from adapters import delivery, jsontext
 from adapters.base import Endpoint
 from adapters.errors import invalid_input
 from adapters.transport.connection import Connection, ProtocolError
-from adapters.transport.failures import MISREAD, drop_tracebacks, http_failure, truncated_reply, unreadable
+from adapters.transport.failures import PARSE_ERRORS, drop_tracebacks, http_failure, truncated_reply, unreadable_reply
 from adapters.transport.framing import MAX_ERROR_BYTES, MAX_REPLY_BYTES, reply_too_large
 from adapters.transport.network import network_failure
-from adapters.transport.pool import Pool, basic_login
+from adapters.transport.pool import Pool, basic_auth_header
 
 Response = Connection
 _USUAL_HEADERS = {
@@ -42,8 +42,8 @@ class HttpClient:
         self._base = URL(endpoint.base_url)
         self._pool = Pool(endpoint)
         self._headers = {"host": self._base.host_port_subcomponent or "", **_USUAL_HEADERS, **_lowered(headers)}
-        self._headers |= jsontext.without_nulls({"authorization": basic_login(self._base)})
-        self._headers |= self._pool.proxy_headers if self._pool.asks_the_proxy else {}
+        self._headers |= jsontext.without_nulls({"authorization": basic_auth_header(self._base)})
+        self._headers |= self._pool.proxy_headers if self._pool.uses_forward_proxy else {}
         self._usual_lines = _lines(self._headers)
 
     def url(self, path: str) -> URL:
@@ -54,7 +54,7 @@ class HttpClient:
         self, method: str, url: URL, body: bytes | None = None, headers: Mapping[str, str] | None = None
     ) -> "_Exchange":
         """For `async with`: a 2xx response. Whatever goes wrong while it is open is raised as `GatewayError`."""
-        target = f"{url.origin()}{url.raw_path_qs}" if self._pool.asks_the_proxy else url.raw_path_qs
+        target = f"{url.origin()}{url.raw_path_qs}" if self._pool.uses_forward_proxy else url.raw_path_qs
         lines = _lines(self._headers | _lowered(headers)) if headers else self._usual_lines
         length = "" if body is None else f"content-length: {len(body)}\r\n"
         head = f"{method} {target} HTTP/1.1\r\n{lines}{length}\r\n".encode()
@@ -74,11 +74,11 @@ class _Exchange:
         try:
             connection = self._connection = self._pool.take() or await self._connect()
             try:
-                await connection.ask(self._request)
+                await connection.send_request(self._request)
                 if connection.status >= 300:
                     raise http_failure(connection.status, await _read_error(connection), connection.headers)
             except BaseException:
-                self._pool.give_back(connection)
+                self._pool.release(connection)
                 raise
         except OSError as error:
             drop_tracebacks(error)
@@ -91,11 +91,11 @@ class _Exchange:
             return await self._pool.connect()
 
     async def __aexit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> None:
-        self._pool.give_back(self._connection)
+        self._pool.release(self._connection)
         if isinstance(error, ProtocolError):
             raise truncated_reply() from error
-        if isinstance(error, MISREAD):
-            raise unreadable(error) from error
+        if isinstance(error, PARSE_ERRORS):
+            raise unreadable_reply(error) from error
 
 
 def _lowered(headers: Mapping[str, str]) -> dict[str, str]:

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 _MOST_PAGES = 100
 
 
-async def every_page(fetch: Callable[[str | None], Awaitable[tuple[list[str], str | None]]]) -> list[str]:
+async def fetch_all_pages(fetch: Callable[[str | None], Awaitable[tuple[list[str], str | None]]]) -> list[str]:
     """`fetch` takes a cursor, None at first, and gives that page's names with the cursor of the next."""
     names: list[str] = []
     cursor, used = None, set[str | None]()

@@ -17,7 +17,7 @@ from adapters.transport.network import proxy_for, tls_context
 _IDLE_SECONDS = 15
 
 
-def basic_login(url: URL) -> str | None:
+def basic_auth_header(url: URL) -> str | None:
     if url.user is None and url.password is None:
         return None
     return "Basic " + base64.b64encode(f"{url.user or ''}:{url.password or ''}".encode()).decode()
@@ -30,9 +30,9 @@ class Pool:
         self._endpoint = endpoint
         self._base = URL(endpoint.base_url)
         self._proxy = URL(proxy) if (proxy := proxy_for(endpoint)) else None
-        login = self._proxy and basic_login(self._proxy)
+        login = self._proxy and basic_auth_header(self._proxy)
         self.proxy_headers = {"proxy-authorization": login} if login else {}
-        self.asks_the_proxy = bool(self._proxy) and self._base.scheme == "http"
+        self.uses_forward_proxy = bool(self._proxy) and self._base.scheme == "http"
         """Whether each request goes to the proxy itself, and not through a tunnel."""
         self._idle = deque[Connection]()
         self._sweeper: asyncio.TimerHandle | None = None
@@ -40,12 +40,12 @@ class Pool:
 
     def take(self) -> Connection | None:
         while self._idle:
-            if (connection := self._idle.pop()).release():
+            if (connection := self._idle.pop()).keep_or_close():
                 return connection
         return None
 
-    def give_back(self, connection: Connection) -> None:
-        if connection.release():
+    def release(self, connection: Connection) -> None:
+        if connection.keep_or_close():
             connection.idle_since = monotonic()
             self._idle.append(connection)
             self._sweeper = self._sweeper or asyncio.get_running_loop().call_later(1, self._sweep)
@@ -57,7 +57,7 @@ class Pool:
         tls = await self._tls_context() if "https" in (first.scheme, self._base.scheme) else None
         async with asyncio.timeout(self._endpoint.connect_timeout):
             connection = await _connect(first, tls if first.scheme == "https" else None)
-            if not (self._proxy and tls) or self.asks_the_proxy:
+            if not (self._proxy and tls) or self.uses_forward_proxy:
                 return connection
             try:
                 return await self._tunnel(connection, tls)
@@ -72,7 +72,7 @@ class Pool:
     async def _tunnel(self, proxy: Connection, tls: ssl.SSLContext) -> Connection:
         target = f"{self._base.host_subcomponent}:{self._base.port}"
         login = "".join(f"{name}: {value}\r\n" for name, value in self.proxy_headers.items())
-        await proxy.ask(f"CONNECT {target} HTTP/1.1\r\nhost: {target}\r\n{login}\r\n".encode())
+        await proxy.send_request(f"CONNECT {target} HTTP/1.1\r\nhost: {target}\r\n{login}\r\n".encode())
         if proxy.status != 200:
             raise ProtocolError(f"the proxy answered {proxy.status}")
         loop, connection = asyncio.get_running_loop(), Connection()

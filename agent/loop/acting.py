@@ -152,7 +152,7 @@ class ToolExecutor:
 
 
 def arguments_of(call: ToolCall) -> Json | None:
-    return jsontext.object_in(call.arguments)
+    return jsontext.decode_object(call.arguments)
 
 
 def _as_text(result: object) -> str:

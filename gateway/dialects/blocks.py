@@ -42,7 +42,7 @@ class Block:
 
     def arguments(self) -> Json | None:
         """None while they are unfinished."""
-        return jsontext.object_in(self.text)
+        return jsontext.decode_object(self.text)
 
 
 class BlockWriter(ABC):

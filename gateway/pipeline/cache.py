@@ -15,7 +15,7 @@ from adapters.events import CacheStatus, Event, Start
 from adapters.kinds import Request
 from adapters.reply import compacted
 from adapters.request import CallOptions, ChatRequest, Json
-from adapters.translate.fit import LABELS
+from adapters.translate.fit import METADATA_FIELDS
 from gateway.accounts.keys.key import get_owner
 from gateway.config.settings import CacheSettings
 from gateway.pipeline.shared_call import BufferBudget, SharedCall
@@ -122,4 +122,4 @@ class Cache:
 
 
 def _without_labels(fields: Json) -> Json:
-    return fields and {name: fields[name] for name in sorted(fields) if name not in LABELS}
+    return fields and {name: fields[name] for name in sorted(fields) if name not in METADATA_FIELDS}

@@ -12,7 +12,7 @@ from adapters.base import Adapter, Events
 from adapters.events import Finish, ReasoningDelta, ToolCallStart
 from adapters.kinds import Request
 from adapters.request import AssistantMessage, ChatRequest, Json, Message, Sealed, ToolMessage
-from adapters.translate.calls import may_be_ours, new_call_id
+from adapters.translate.calls import looks_generated, new_call_id
 from gateway.providers.provider import Provider
 from gateway.storage.kv.expiring import ExpiringStore, StoreSpec
 
@@ -95,7 +95,7 @@ class RestoreReasoning:
     async def _recall(self, message: AssistantMessage, request: ChatRequest) -> Turn | None:
         entry = None
         for call in message.tool_calls:
-            if not entry and may_be_ours(call.id):
+            if not entry and looks_generated(call.id):
                 entry = await self.store.get(self._key(call.id, request))
         try:
             return msgspec.json.decode(entry, type=Turn) if entry else None

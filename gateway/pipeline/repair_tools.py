@@ -12,7 +12,7 @@ from adapters.kinds import Request
 from adapters.profile import Profile
 from adapters.request import AssistantMessage, ChatRequest, Message, ToolChoice, UserMessage
 from adapters.translate.tools.check import find_call_problem, find_json_problem
-from adapters.translate.tools.prompt import as_written
+from adapters.translate.tools.prompt import format_call
 from gateway.pipeline.pending_choice import PendingChoice
 from gateway.pipeline.prompt_tools import is_prompted
 from gateway.providers.provider import Provider
@@ -116,7 +116,7 @@ class _Repair:
     def _asked_again(self, draft: PendingChoice, problem: str) -> ChatRequest:
         """The failed turn is told in words, since a call that is not JSON cannot go in every protocol's history."""
         request = self._request
-        said = "\n".join([draft.text, *map(as_written, draft.calls)]).strip()[:_LONGEST_ECHO]
+        said = "\n".join([draft.text, *map(format_call, draft.calls)]).strip()[:_LONGEST_ECHO]
         advice = "No call was run. Make every call again, corrected." if draft.calls else "Reply again, corrected."
         turns: list[Message] = [AssistantMessage(content=said or "…"), UserMessage(content=f"{problem} {advice}")]
         names = list(dict.fromkeys(call.name for call in draft.calls))

@@ -7,7 +7,7 @@ import msgspec
 from adapters.base import Endpoint
 from adapters.errors import GatewayError
 from adapters.transport.connection import ProtocolError
-from adapters.transport.failures import unreadable
+from adapters.transport.failures import unreadable_reply
 from adapters.transport.http import HttpClient, read_body
 
 Document = TypeVar("Document")
@@ -29,7 +29,7 @@ class ReportClient:
         try:
             return msgspec.json.decode(body, type=document_type)
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-            return unreadable(error)
+            return unreadable_reply(error)
 
     async def aclose(self) -> None:
         await self._http.aclose()

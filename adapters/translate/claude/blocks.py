@@ -8,39 +8,39 @@ from adapters.request import Sealed
 PROTOCOL = "claude"
 
 
-class Blocks:
+class BlockReader:
     """Gathers signed thinking, and hands it over ahead of the block that follows it."""
 
     def __init__(self) -> None:
         self._calls: dict[int, int] = {}
         self._thinking: dict[int, dict[str, list[str]]] = {}
 
-    def think(
+    def read_thinking(
         self, block: int, text: str | None = None, signature: str | None = None, redacted: str | None = None
     ) -> Iterator[Event]:
         if block not in self._thinking:
-            yield from self.end()
+            yield from self.flush_thinking()
         pieces = self._thinking.setdefault(block, {"text": [], "signature": [], "redacted": []})
         for name, piece in (("text", text), ("signature", signature), ("redacted", redacted)):
             pieces[name].append(piece or "")
         if text:
             yield ReasoningDelta(str(text))
 
-    def text(self, text: str) -> Iterator[Event]:
-        yield from self.end()
+    def read_text(self, text: str) -> Iterator[Event]:
+        yield from self.flush_thinking()
         yield TextDelta(str(text))
 
-    def call(self, block: int, call_id: str, name: str) -> Iterator[Event]:
-        yield from self.end()
+    def start_call(self, block: int, call_id: str, name: str) -> Iterator[Event]:
+        yield from self.flush_thinking()
         self._calls[block] = len(self._calls)
         yield ToolCallStart(self._calls[block], str(call_id), str(name))
 
-    def arguments(self, block: int, text: str | None) -> Iterator[Event]:
+    def read_arguments(self, block: int, text: str | None) -> Iterator[Event]:
         """Those of a tool that the provider runs itself are left out."""
         if text and block in self._calls:
             yield ToolCallDelta(self._calls[block], str(text))
 
-    def end(self) -> Iterator[Event]:
+    def flush_thinking(self) -> Iterator[Event]:
         for pieces in self._thinking.values():
             whole = {name: "".join(texts) for name, texts in pieces.items()}
             if whole["signature"] or whole["redacted"]:

@@ -12,7 +12,7 @@ from adapters.translate.schemas import SchemaBudget, inline_references
 
 MAX_STRICT_NODES = 25_000
 """This is below the usual limit, since these schemas are rewritten several times for one request."""
-ASK_FOR_JSON = "Answer with one JSON object and nothing else: no code fence, and no words around it."
+JSON_INSTRUCTION = "Answer with one JSON object and nothing else: no code fence, and no words around it."
 """There is no mode for any JSON object, so the system text asks for one."""
 
 
@@ -45,7 +45,7 @@ def tool_schema(tool: Tool, profile: Profile) -> tuple[Json, bool]:
     return schema, False
 
 
-def unenforced(request: ChatRequest, profile: Profile) -> list[str]:
+def unenforced_fields(request: ChatRequest, profile: Profile) -> list[str]:
     """The names, for `x-hobgate-dropped`, of what the model is only asked for."""
     wants_json = request.response_format and request.response_format.schema is None
     is_lax = any(tool.strict and not tool_schema(tool, profile)[1] for tool in request.callable_tools)

@@ -50,7 +50,7 @@ def without_tools(request: ChatRequest, *, constrain: bool) -> ChatRequest:
     )
 
 
-def as_written(call: ToolCall) -> str:
+def format_call(call: ToolCall) -> str:
     inside = f'{{"name": {_json(call.name)}, "arguments": {call.arguments}}}' if call.name else call.arguments
     return f"<tool_call>{inside}</tool_call>"
 
@@ -76,7 +76,7 @@ def _told(messages: list[Message]) -> list[Message]:
     for previous, message in zip([None, *messages], messages, strict=False):
         if isinstance(message, AssistantMessage) and message.tool_calls:
             names |= {call.id: call.name for call in message.tool_calls}
-            text = "\n".join(filter(None, [message.text, *map(as_written, message.tool_calls)]))
+            text = "\n".join(filter(None, [message.text, *map(format_call, message.tool_calls)]))
             message = AssistantMessage(content=text)
         elif isinstance(message, ToolMessage):
             name = names.get(message.call_id, message.name or "a tool")

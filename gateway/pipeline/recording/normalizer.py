@@ -13,7 +13,7 @@ from adapters.errors import invalid_input
 from adapters.kinds import Request
 from adapters.limited import LimitExceeded, run_limited_blocking
 from adapters.request import CallOptions, Json
-from adapters.translate.fit import LABELS
+from adapters.translate.fit import METADATA_FIELDS
 from bridges.limited.patterns import replace_matches
 from gateway.config.settings import Settings
 
@@ -44,7 +44,7 @@ class RequestNormalizer:
         )
         document.pop("options", None)
         for fields in (document.get("extra", {}), *document.get("native", {}).values()):
-            for label in LABELS:
+            for label in METADATA_FIELDS:
                 fields.pop(label, None)
         document["native"] = {owner: fields for owner, fields in document.get("native", {}).items() if fields}
         _number_calls(document.get("messages", ()))
