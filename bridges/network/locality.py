@@ -11,6 +11,9 @@ _OWN_NETWORKS = [
         *("::1/128", "fc00::/7", "fe80::/10"),
     )
 ]
+# Tailscale and similar private networks use the shared address space of RFC 6598.
+_SHARED_NETWORK = ip_network("100.64.0.0/10")
+_LINK_SUFFIXES = (".localhost", ".local", ".home.arpa")
 
 
 def is_local(host: str) -> bool:
@@ -23,6 +26,14 @@ def is_loopback(host: str) -> bool:
     if address := _address(host):
         return address.is_loopback
     return host.lower().removesuffix(".") == "localhost"
+
+
+def is_unreachable_by_proxy(host: str) -> bool:
+    """Return whether only this machine can resolve or reach a host, although the gate does not count it as local."""
+    address = _address(host)
+    if address:
+        return address in _SHARED_NETWORK
+    return host.lower().removesuffix(".").endswith(_LINK_SUFFIXES)
 
 
 def _address(host: str) -> IPv4Address | IPv6Address | None:

@@ -4,7 +4,7 @@ import urllib.request
 from collections.abc import Mapping
 from urllib.parse import urlsplit
 
-from bridges.network.locality import is_local, is_loopback
+from bridges.network.locality import is_local, is_loopback, is_unreachable_by_proxy
 
 PROXY_VARIABLES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY")
 
@@ -29,7 +29,8 @@ def find_proxy(url: str, variables: Mapping[str, str]) -> str | None:
 
 def find_outside_proxy(url: str, variables: Mapping[str, str]) -> str | None:
     """Return the HTTP proxy for an address outside the user's own network. Any other address is reached directly."""
-    if is_local(urlsplit(url).hostname or ""):
+    host = urlsplit(url).hostname or ""
+    if is_local(host) or is_unreachable_by_proxy(host):
         return None
     proxy = find_proxy(url, variables)
     return proxy if _speaks_http(proxy) else None

@@ -7,24 +7,26 @@ from collections.abc import Iterable
 MIN_SECRET_CHARACTERS = 6
 MIN_TOKEN_CHARACTERS = 16
 
-# A login ends where a URL's authority does, or at a character that surrounds URLs in text. Since it holds no
-# slash, no two attempts at a match overlap, and the search takes linear time.
+# A login ends at a slash, at white space or at a quote. People leave most other characters in it unescaped. Since it
+# holds no slash, no two attempts at a match overlap, and the search takes linear time.
 _LOGIN_IN_URL = re.compile(
     r"""
     ://
     (?P<login>
-        [^\s/?\#@\\"'`<>|]++
+        [^\s/@"`]++
         (?: @ [\w.~%!$*+=:-]++ (?=@) )*+  # People leave the @ of a mail address or a password unescaped.
     )
     @
     """,
     re.VERBOSE,
 )
-_USER_NAME = re.compile(r"[\w.~%+=@${}-]*")
-_NOT_A_PASSWORD = re.compile(
+# A Windows domain may come first, as in CORP\bob, and an apostrophe may stand between letters.
+_USER_NAME = re.compile(r"(?:\w++\\)?(?:[\w.~%+=@${}-]|\b'\b)*+")
+# In `http://db:5432,bob@acme.com`, what looks like a password is a port and the text that follows the URL.
+_PORT_AND_MORE = re.compile(r"\d{1,5}[,;)\]|?#'<>\\].*")
+_PLACEHOLDER = re.compile(
     r"""
-    \d{1,5} [,;)\]] .*               # A port, and the text that follows the URL.
-    | \$[A-Z_][A-Z0-9_]*             # A shell's variable.
+    \$[A-Z_][A-Z0-9_]*               # A shell's variable.
     | [$]? \{ .* \} | %s | %\(\w+\)s  # A template's field.
     """,
     re.VERBOSE,
@@ -34,7 +36,8 @@ _NOT_A_PASSWORD = re.compile(
 class Redactor:
     """Replaces the given secrets, and the credentials in any URL.
 
-    Call it on each string of a value, and not on the value's JSON, where a secret may be escaped.
+    Call it on each string of a value, and not on the value's JSON, where a secret may be escaped. A secret that
+    is written `://NAME@` is replaced only as a URL's login.
     """
 
     def __init__(self, secrets: Iterable[str | None]) -> None:
@@ -48,7 +51,8 @@ class Redactor:
 
     def __call__(self, text: str) -> str:
         for secret in self._secrets:
-            text = text.replace(secret, "[redacted]")
+            is_login = secret.startswith("://")
+            text = text.replace(secret, "://[redacted]@" if is_login else "[redacted]")
         return _LOGIN_IN_URL.sub(_redact_login, text)
 
 
@@ -61,6 +65,15 @@ def _holds_a_secret(login: str) -> bool:
     user, _, password = login.partition(":")
     if not _USER_NAME.fullmatch(user):
         return False
-    if len(user) >= MIN_TOKEN_CHARACTERS and any(map(str.isdigit, user)):
+    if looks_like_token(user):
         return True
-    return bool(password) and not _NOT_A_PASSWORD.fullmatch(password)
+    if user and _PORT_AND_MORE.fullmatch(password):
+        return False
+    return bool(password) and not _PLACEHOLDER.fullmatch(password)
+
+
+def looks_like_token(user: str) -> bool:
+    """Return whether a URL's user name is long and random enough to be a token."""
+    has_digit = any(character.isdigit() for character in user)
+    has_both_cases = user not in (user.lower(), user.upper())
+    return len(user) >= MIN_TOKEN_CHARACTERS and (has_digit or (has_both_cases and "." not in user))

@@ -242,12 +242,12 @@ class Jobs(ABC):
         except TimeoutError as error:
             log.error("%s timed out", job.id, exc_info=error)
             message = f"An operation inside Hobgate timed out. The server's log has the details under {job.id}."
-            if cause := describe_full_disk(error):
-                message = f"Hobgate cannot write a file: {cause}."
             status, state = "failed", {"error": {"code": ErrorCode.TIMEOUT.value, "message": message}}
         except Exception as error:
             log.error("%s failed unexpectedly", job.id, exc_info=error)
             message = f"Hobgate failed unexpectedly. The server's log has the details under {job.id}."
+            if cause := describe_full_disk(error):
+                message = f"Hobgate cannot write a file: {cause}."
             status, state = "failed", {"error": {"code": "internal_error", "message": message}}
         finally:
             if self._journals.get(job.id) is journal:

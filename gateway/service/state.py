@@ -11,7 +11,7 @@ from gateway.accounts.keys.rates import RateLimiter
 from gateway.accounts.keys.store import KeyStore
 from gateway.accounts.usage.queue import UsageQueue
 from gateway.accounts.usage.writer import UsageWriter
-from gateway.config.redaction import Redactor
+from gateway.config.redaction import Redactor, looks_like_token
 from gateway.config.settings import Settings, make_home
 from gateway.dialects.openai_responses import store as responses
 from gateway.inventory import probes
@@ -78,8 +78,9 @@ def find_secrets(settings: Settings, providers: Iterable[Provider]) -> Iterator[
         for endpoint in provider.endpoints.values():
             yield endpoint.api_key
             address = urlsplit(endpoint.base_url)
-            if not address.password:
-                yield address.username  # A login without a password is a token.
+            if address.username and not address.password:
+                # A login without a password may be a token, or an ordinary word that other texts must keep.
+                yield address.username if looks_like_token(address.username) else f"://{address.username}@"
     for name, value in settings.variables.items():
         if name.endswith(_SECRET_VARIABLE_SUFFIXES):
             yield value

@@ -15,6 +15,7 @@ from adapters.errors import GatewayError
 from adapters.transport.http import HttpClient, read_json
 from adapters.transport.network import proxy_for, tls_context
 from agent.skills.install import fetch_skills
+from bridges.network.proxies import find_outside_proxy
 from tests.adapters.local.hub import serving
 from tests.agent.tools.test_tools import http_server  # noqa: F401
 from tests.support.agent import Agent, turn
@@ -83,6 +84,13 @@ def test_the_systems_proxy_is_used_unless_a_variable_says_otherwise(system_proxy
 def test_a_remote_provider_on_loopback_has_a_proxy_only_if_a_variable_names_one(system_proxy, host):
     assert proxy_for(remote(f"https://{host}:8000")) is None
     assert proxy_for(remote(f"https://{host}:8000", variables={"ALL_PROXY": "proxy.test:1"})) == "http://proxy.test:1"
+
+
+@pytest.mark.parametrize("host", ["mcp.localhost", "desk.local", "box.home.arpa", "100.101.1.2", "10.0.0.2", "desk"])
+def test_mcp_servers_and_pages_on_a_private_network_have_no_proxy(host):
+    variables = {"HTTP_PROXY": "http://proxy.test:1"}
+    assert find_outside_proxy(f"http://{host}:8000", variables) is None
+    assert find_outside_proxy("http://mcp.company.test", variables) == "http://proxy.test:1"
 
 
 @pytest.mark.parametrize("system", ["Windows", "Darwin"])

@@ -28,6 +28,9 @@ WITHOUT_SECRETS = [
     "postgresql://${DB_USER}:${DB_PASSWORD}@db/shop",
     "https://oauth2:$CI_TOKEN@code.example",
     "amqp://%s:%s@%s",
+    "{'https://acme.com':'bob@acme.com'}",
+    "['http://localhost:8080','bob@acme.com']",
+    "http://localhost:8080?to=bob@acme.com",
 ]
 
 
@@ -48,6 +51,13 @@ def test_text_without_a_secret_is_unchanged(text):
         "${DB_USER}:hunter2",
         "0123456789abcdef0123",
         "0123456789abcdef0123:",
+        "glpat-AbCdEfGhIjKlMnOpQrSt",
+        "app:Winter#2026",
+        "app:Wh?tever9",
+        "app:it's|<mine>",
+        "CORP\\bob:hunter22",
+        "o'brien:hunter22",
+        ":2026;Winter",
     ],
 )
 def test_a_login_in_a_url_is_redacted_and_its_neighbours_are_kept(login):
@@ -66,9 +76,10 @@ def test_a_short_token_in_a_providers_address_is_not_shown(start_gateway, provid
     config = f'[providers.lab]\nbase_url = "{address}/v1"\n[log]\nprompts = true\n'
     server = start_gateway(config=config)
     provider.answer(says("Hi"))
-    server.chat("lab:m", f"Is {address} up?")
+    server.chat("lab:m", f"Is {address} up? Say opensesame.")
     logged = server.http.get("/usage/requests").text
     assert "Is http://[redacted]@" in logged
+    assert "Say opensesame." in logged
 
 
 def test_a_recording_keeps_json_in_a_reply_whole(start_gateway, lab, provider, tmp_path):
