@@ -16,7 +16,7 @@ from agent.text import with_plain_newlines
 from agent.tools import Context, Failure, ToolError, tool
 from agent.tools.reading import FilePath, read_bytes
 from bridges.limited.patterns import first_span_and_count
-from bridges.text.decoding import decode_text, encoding_of
+from bridges.text.decoding import detect_encoding
 
 _LONGEST_DIFF = 20_000
 Edit = Callable[[str, Json], str]
@@ -52,14 +52,15 @@ def _planned(context: Context, arguments: Json, edit: Edit) -> tuple[str, str, b
     """The text before and after, and the bytes to write."""
     file = context.policy.path(arguments["path"])
     data = read_bytes(file, arguments["path"]) if file.exists() else b""
-    (mark, encoding), before = encoding_of(data), decode_text(data)
+    encoding = detect_encoding(data)
+    before = encoding.decode(data)
     after = edit(before, arguments)
-    if edit is _replaced and mark + before.encode(encoding, "replace") != data:
+    if edit is _replaced and encoding.encode(before, "replace") != data:
         raise ToolError(Failure.PARSE_ERROR, "The file's encoding is not known, and an edit could damage it.")
     try:
-        return before, after, mark + after.encode(encoding)
+        return before, after, encoding.encode(after)
     except UnicodeEncodeError as error:
-        message = f"The file is in {encoding}, which has no {error.object[error.start]!r}."
+        message = f"The file is in {encoding.codec}, which has no {error.object[error.start]!r}."
         raise ToolError(Failure.PARSE_ERROR, message, "Do without that character.") from None
 
 

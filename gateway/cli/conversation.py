@@ -14,6 +14,7 @@ from adapters import jsontext
 from adapters.errors import GatewayError
 from adapters.request import Json
 from adapters.transport.framing import ServerSentEvents
+from bridges.text.decoding import decode_text
 from gateway.cli.connection import Client, call, connect, raise_if_error
 from gateway.cli.screen import Screen
 from gateway.config.settings import Settings
@@ -155,7 +156,7 @@ class _Conversation:
             return await session.prompt_async(prompt)
         if not (line := await asyncio.to_thread(sys.stdin.buffer.readline)):
             raise EOFError
-        return line.decode("utf-8-sig", "replace")
+        return decode_text(line)
 
     def _fail(self, message: str) -> None:
         self.all_well = False

@@ -8,7 +8,7 @@ from typing import Any, cast
 
 import pandas as pd
 
-from bridges.text.decoding import encoding_of
+from bridges.text.decoding import detect_stream_encoding
 from bridges.work import Problem
 from bridges.work.tables.layout import NO_DELIMITER, Header, find_delimiter, find_header, split_rows
 from bridges.work.tables.numbers import MISSING
@@ -39,15 +39,12 @@ def read_cells(file: Path, sheet: str, decimal: str) -> Cells:
         raise Problem(f"It is over the limit of {limit // 10**6} MB.", "Split it.", "tool_error")
     if is_workbook:
         return _workbook(file, sheet)
-    mark, encoding = encoding_of(start, is_whole=len(start) < _SAMPLE_BYTES)
-    if not mark and start[:200].count(0) > min(len(start), 200) * 0.4:
-        encoding = "utf-16-be" if start[0] == 0 else "utf-16-le"
+    with file.open("rb") as stream:
+        encoding = detect_stream_encoding(stream, _LARGEST_FILE)
     try:
-        return _delimited(file, len(mark), encoding, decimal)
+        return _delimited(file, len(encoding.bom), encoding.codec, decimal)
     except UnicodeDecodeError as error:
-        if mark or encoding != "utf-8" or not start.isascii():
-            raise Problem(f"It is not all in one encoding ({error}).", "Save it as UTF-8.") from None
-        return _delimited(file, 0, "cp1252", decimal)
+        raise Problem(f"It is not all in one encoding ({error}).", "Save it as UTF-8.") from None
 
 
 def _workbook(file: Path, sheet: str) -> Cells:

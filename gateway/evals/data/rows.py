@@ -1,6 +1,5 @@
 """The rows of a file, each with its place. JSONL, CSV and Parquet are read a row at a time."""
 
-import codecs
 import csv
 import gzip
 import io
@@ -15,7 +14,7 @@ from typing import IO, Any, NamedTuple
 from adapters import jsontext
 from adapters.errors import ErrorCode, GatewayError, invalid_input
 from agent.tools.offload import why_missing
-from bridges.text.decoding import encoding_of
+from bridges.text.decoding import detect_stream_encoding
 from gateway.evals.data.yaml_rows import yaml_rows
 
 LISTS = ("tasks", "samples", "cases", "data", "rows", "examples", "questions", "items")
@@ -24,6 +23,7 @@ _LARGEST_WHOLE, _LARGEST_YAML, _LONGEST_LINE = 200_000_000, 5_000_000, 20_000_00
 _SKIPPED = re.compile(r"\s*+(```\w*+|#.*+|//.*+)?\s*+")
 _BETWEEN = re.compile(r"[\s,]*")
 _STRAY = " \t\n\ufeff\0\x1a"
+MAX_ENCODING_SEARCH_BYTES = 200_000_000
 
 
 class Row(NamedTuple):
@@ -80,28 +80,14 @@ def _list_in(value: Any) -> Any:
 def _opened(file: Path) -> IO[str]:
     stream: Any = gzip.open(file) if file.suffix.lower() == ".gz" else file.open("rb")  # noqa: SIM115
     try:
-        mark, encoding = encoding_of(start := stream.read(1 << 20), is_whole=False)
-        if start.startswith(b"PK\x03\x04"):
+        if stream.read(4) == b"PK\x03\x04":
             raise ValueError("line 1: it is a workbook or an archive. Save it as CSV or JSONL")
-        if not mark and start[:200].count(0) > min(len(start), 200) * 0.4:
-            encoding = "utf-16-be" if start[0] == 0 else "utf-16-le"
-        elif start.isascii() and not _rest_is_utf8(stream):
-            encoding = "cp1252"
-        stream.seek(len(mark))
+        stream.seek(0)
+        encoding = detect_stream_encoding(stream, MAX_ENCODING_SEARCH_BYTES).codec
     except BaseException:
         stream.close()
         raise
     return io.TextIOWrapper(stream, encoding, "replace" if encoding == "cp1252" else "surrogateescape")
-
-
-def _rest_is_utf8(stream: IO[bytes]) -> bool:
-    """As far as the first block that is not ASCII tells."""
-    blocks = islice(iter(lambda: stream.read(1 << 20), b""), 200)
-    try:
-        codecs.utf_8_decode(next((block for block in blocks if not block.isascii()), b""), "strict", False)
-    except UnicodeDecodeError:
-        return False
-    return True
 
 
 def _bounded(lines: Iterator[str]) -> Iterator[str]:
