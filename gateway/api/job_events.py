@@ -10,9 +10,9 @@ from starlette.types import Receive, Scope, Send
 from adapters import jsontext
 from adapters.errors import GatewayError
 from gateway.api.interruption import Interruptible
-from gateway.api.replies import STREAM_HEADERS, send_piece
+from gateway.api.replies import STREAM_HEADERS, send_body_chunk
 from gateway.dialects.errors import error_body
-from gateway.dialects.framing import on_one_line
+from gateway.dialects.framing import escape_line_separators
 from gateway.jobs.records import ENDED, WAITING, JobEvent
 from gateway.service.background import AgentHost
 
@@ -86,10 +86,10 @@ class EventStream(Response):
             try:
                 async with Interruptible(receive, scope["app"].state.watchers), aclosing(self._events):
                     async for event in self._events:
-                        await send_piece(self._written(event) if event else b":\n\n", send, last=False)
+                        await send_body_chunk(self._written(event) if event else b":\n\n", send, last=False)
             except GatewayError as error:
                 last = b"event: error\ndata: %b\n\n" % jsontext.encode(error_body(error))
-            await send_piece(last, send, last=True)
+            await send_body_chunk(last, send, last=True)
 
     def _written(self, event: JobEvent) -> bytes:
         number = b"id: %d\n" % event.number if event.number else b""
@@ -98,7 +98,7 @@ class EventStream(Response):
             number,
             event.kind.encode(),
             head,
-            on_one_line(event.data[1:].encode()),
+            escape_line_separators(event.data[1:].encode()),
         )
 
 

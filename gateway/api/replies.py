@@ -38,7 +38,7 @@ def error_response(error: GatewayError, scope: Scope) -> JsonResponse:
     return JsonResponse(write(error), error.status, headers)
 
 
-def header(scope: Scope, name: bytes) -> str | None:
+def get_header(scope: Scope, name: bytes) -> str | None:
     """A request header by its lower-case name."""
     if (headers := scope.get("headers_by_name")) is None:
         headers = scope["headers_by_name"] = dict(reversed(scope["headers"]))  # The first of a name counts.
@@ -59,6 +59,6 @@ def _header_text(text: str) -> bytes:
     return quote(text, safe=":/@+").encode()
 
 
-async def send_piece(data: bytes, send: Send, *, last: bool) -> None:
+async def send_body_chunk(data: bytes, send: Send, *, last: bool) -> None:
     """Send part of a body. `gateway.server.connections` closes the connection of a client that does not read."""
     await send({"type": "http.response.body", "body": data, "more_body": not last})

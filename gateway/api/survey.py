@@ -15,7 +15,7 @@ from gateway.service import Service
 from gateway.service.models import Models
 
 
-async def survey(service: Service, caller: str, *, active: bool) -> Json:
+async def build_inventory(service: Service, caller: str, *, active: bool) -> Json:
     """Unless it is `active`, no prompt is sent and no remote provider is asked."""
     current = service.models
     machine = asyncio.create_task(asyncio.to_thread(hardware))

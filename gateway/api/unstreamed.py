@@ -15,7 +15,9 @@ from gateway.api.middleware.keys import caller_of
 from gateway.api.replies import JsonResponse, reply_headers
 
 
-async def answer(request: Request, asked: kinds.Request, write: Callable[[Start, list[Event]], Json | str]) -> Response:
+async def serve_unstreamed(
+    request: Request, asked: kinds.Request, write: Callable[[Start, list[Event]], Json | str]
+) -> Response:
     def written(start: Start, events: list[Event]) -> Response:
         body = write(start, events)
         return (

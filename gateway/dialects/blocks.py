@@ -21,7 +21,7 @@ from adapters.events import (
 )
 from adapters.request import Json, Sealed
 from adapters.translate.claude.blocks import PROTOCOL as CLAUDE
-from gateway.dialects.framing import on_one_line
+from gateway.dialects.framing import escape_line_separators
 
 Kind: TypeAlias = Literal["text", "refusal", "reasoning", "redacted", "call"]
 
@@ -119,7 +119,7 @@ class BlockWriter(ABC):
 
     def _emit(self, kind: str, /, **fields: object) -> None:
         if self._streams:
-            data = on_one_line(jsontext.encode({"type": kind, **fields}))
+            data = escape_line_separators(jsontext.encode({"type": kind, **fields}))
             self._output.append(b"event: %b\ndata: %b\n\n" % (kind.encode(), data))
 
     def _taken(self) -> bytes:

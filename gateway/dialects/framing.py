@@ -4,7 +4,7 @@
 _LINE_SEPARATORS = [(chr(code).encode(), b"\\u%04x" % code) for code in (0x85, 0x2028, 0x2029)]
 
 
-def on_one_line(data: bytes) -> bytes:
+def escape_line_separators(data: bytes) -> bytes:
     if not data.isascii():
         for separator, escaped in _LINE_SEPARATORS:
             data = data.replace(separator, escaped)

@@ -8,7 +8,7 @@ from adapters.events import Event, Start, Usage, Vectors
 from adapters.kinds import EmbeddingRequest
 from adapters.request import Json
 from gateway.dialects.fields import Fields
-from gateway.dialects.openai_chat.request import model_name
+from gateway.dialects.openai_chat.request import read_model_name
 
 MOST_INPUTS = 2048
 
@@ -16,7 +16,7 @@ MOST_INPUTS = 2048
 def read_request(body: Any) -> tuple[EmbeddingRequest, bool]:
     """The request, and whether the client wants base64."""
     fields = Fields(body)
-    model, given = model_name(fields), fields.take_either("input", str | list)
+    model, given = read_model_name(fields), fields.take_either("input", str | list)
     inputs = [given] if isinstance(given, str) or _is_tokens(given) else given or []
     if not 0 < len(inputs) <= MOST_INPUTS:
         raise fields.error("input", f"must hold from 1 to {MOST_INPUTS} texts")

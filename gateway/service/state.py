@@ -47,7 +47,7 @@ class State:
         self.cache = ResponseCache(settings.cache, self._stores)
         self.reasoning_store = self._stores.make(reasoning.STORE_SPEC)
         self.probe_store = self._stores.make(probes.STORE_SPEC)
-        self.responses = responses.Responses(self._stores.make(responses.STORE_SPEC))
+        self.responses = responses.ResponseStore(self._stores.make(responses.STORE_SPEC))
 
         key_store = KeyStore(settings.home, settings.database_url)
         self.keyring = Keyring(key_store)

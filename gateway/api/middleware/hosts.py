@@ -8,7 +8,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from adapters.errors import ErrorCode, GatewayError
 from bridges.network.locality import is_loopback
-from gateway.api.replies import error_response, header
+from gateway.api.replies import error_response, get_header
 
 
 class HostCheck:
@@ -18,7 +18,7 @@ class HostCheck:
         self._allows = lru_cache(maxsize=64)(self._is_allowed)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        host = header(scope, b"host") or ""
+        host = get_header(scope, b"host") or ""
         if self._allows(host):
             return await self._app(scope, receive, send)
         message = (

@@ -10,7 +10,7 @@ from adapters.errors import ErrorCode, GatewayError
 from gateway.accounts.keys.key import Key, KeyScope, hash_secret
 from gateway.accounts.keys.keyring import Keyring
 from gateway.accounts.keys.rates import RateLimiter
-from gateway.api.replies import error_response, header
+from gateway.api.replies import error_response, get_header
 
 _OPEN_PATHS = ("/health", "/ready", "/")
 _FOR_EVERY_KEY = ("/usage", "/docs", "/openapi.json", "/static-offline-docs/")
@@ -83,12 +83,12 @@ def _needed(scope: Scope) -> KeyScope | None:
 
 def offered_keys(scope: Scope) -> list[bytes]:
     offered = []
-    scheme, _, value = (header(scope, b"authorization") or "").partition(" ")
+    scheme, _, value = (get_header(scope, b"authorization") or "").partition(" ")
     if scheme.lower() == "bearer":
         offered.append(value.strip().encode("latin-1"))
     elif scheme.lower() == "basic":
         with suppress(ValueError):
             offered.append(base64.b64decode(value).partition(b":")[2])
-    if key := header(scope, b"x-api-key"):
+    if key := get_header(scope, b"x-api-key"):
         offered.append(key.encode("latin-1"))
     return offered

@@ -6,7 +6,7 @@ from starlette.middleware.cors import CORSMiddleware
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from adapters.errors import ErrorCode, GatewayError
-from gateway.api.replies import error_response, header
+from gateway.api.replies import error_response, get_header
 
 _EXPOSED = ("x-request-id", "x-hobgate-model", "x-hobgate-cache", "x-hobgate-dropped", "retry-after")
 
@@ -26,8 +26,8 @@ class OriginCheck:
         )
 
     def __call__(self, scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
-        origin = header(scope, b"origin")
-        if origin is None or origin.partition("://")[2] == header(scope, b"host"):
+        origin = get_header(scope, b"origin")
+        if origin is None or origin.partition("://")[2] == get_header(scope, b"host"):
             return self._app(scope, receive, send)
         if self._cors.is_allowed_origin(origin):
             return self._cors(scope, receive, send)

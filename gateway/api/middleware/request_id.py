@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from gateway.api.replies import MESSAGES_PATH, header
+from gateway.api.replies import MESSAGES_PATH, get_header
 from gateway.config.logs import LogContext, log_context
 
 _PLAIN_ID = re.compile(r"[\w.:-]{1,128}", re.ASCII)
@@ -20,10 +20,10 @@ class RequestId:
     app: ASGIApp
 
     def __call__(self, scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
-        given = header(scope, b"x-request-id")
+        given = get_header(scope, b"x-request-id")
         request_id = given if given and _PLAIN_ID.fullmatch(given) else f"req_{random.getrandbits(96):024x}"
         scope["request_id"] = request_id
-        log_context.set(LogContext(request_id, header(scope, b"traceparent")))
+        log_context.set(LogContext(request_id, get_header(scope, b"traceparent")))
         headers = [(b"x-request-id", request_id.encode())]
         if scope["path"].startswith(MESSAGES_PATH):
             headers.append((b"request-id", request_id.encode()))

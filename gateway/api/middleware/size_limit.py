@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from adapters.errors import ErrorCode, GatewayError
-from gateway.api.replies import error_response, header
+from gateway.api.replies import error_response, get_header
 
 MAX_BODY_BYTES = 32 * 1024 * 1024
 
@@ -16,7 +16,7 @@ class SizeLimit:
     app: ASGIApp
 
     def __call__(self, scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
-        if (declared := header(scope, b"content-length")) is None:
+        if (declared := get_header(scope, b"content-length")) is None:
             return self.app(scope, _counting(receive), send)
         app = self.app if int(declared) <= MAX_BODY_BYTES else error_response(_too_large(), scope)
         return app(scope, receive, send)

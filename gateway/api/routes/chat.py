@@ -17,7 +17,7 @@ from gateway.api.body import read_json_body
 from gateway.api.failures import log_and_convert
 from gateway.api.interruption import Interruptible
 from gateway.api.middleware.keys import caller_of
-from gateway.api.replies import STREAM_HEADERS, error_response, header, reply_headers, send_piece
+from gateway.api.replies import STREAM_HEADERS, error_response, get_header, reply_headers, send_body_chunk
 from gateway.config.variables import TRUTH
 from gateway.dialects.base import Dialect, Writer
 from gateway.storage.kv.expiring import ExpiringStore
@@ -34,7 +34,9 @@ class ChatRoute:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         streaming: Writer | None = None
         try:
-            request, writer = await self.dialect(await read_json_body(receive), _options(scope), partial(header, scope))
+            request, writer = await self.dialect(
+                await read_json_body(receive), _options(scope), partial(get_header, scope)
+            )
             request = _with_tool_headers(request, scope)
             router = self.current_router()
             async with Interruptible(receive, self.open_requests), aclosing(router.send(request)) as events:
@@ -47,13 +49,13 @@ class ChatRoute:
                     await _send_whole(start, events, writer, send, self.store)
         except Exception as error:
             if streaming:
-                await send_piece(streaming.fail(log_and_convert(error, scope)), send, last=True)
+                await send_body_chunk(streaming.fail(log_and_convert(error, scope)), send, last=True)
             else:
                 await error_response(log_and_convert(error, scope), scope)(scope, receive, send)
 
 
 def _options(scope: Scope) -> CallOptions:
-    cache_control = (header(scope, b"cache-control") or "").lower()
+    cache_control = (get_header(scope, b"cache-control") or "").lower()
     return CallOptions(
         caller=caller_of(scope),
         read_cache="no-cache" not in cache_control,
@@ -62,7 +64,7 @@ def _options(scope: Scope) -> CallOptions:
 
 
 def _with_tool_headers(request: ChatRequest, scope: Scope) -> ChatRequest:
-    mode, repair = header(scope, b"x-hobgate-tools"), header(scope, b"x-hobgate-repair")
+    mode, repair = get_header(scope, b"x-hobgate-tools"), get_header(scope, b"x-hobgate-repair")
     if mode is None and repair is None:
         return request
     if mode not in (None, "native", "prompted") or (repair is not None and repair not in TRUTH):
@@ -82,11 +84,11 @@ async def _send_whole(start: Start, events: Events, writer: Writer, send: Send, 
 async def _send_stream(start: Start, events: Events, writer: Writer, send: Send, store: ExpiringStore | None) -> None:
     await send({"type": "http.response.start", "status": 200, "headers": STREAM_HEADERS + reply_headers(start)})
     if data := writer.write(start):
-        await send_piece(data, send, last=False)
+        await send_body_chunk(data, send, last=False)
     async for event in events:
         if data := writer.write(event):
             await send({"type": "http.response.body", "body": data, "more_body": True})
     data = writer.end()
     if store:
         await store.flush()
-    await send_piece(data, send, last=True)
+    await send_body_chunk(data, send, last=True)

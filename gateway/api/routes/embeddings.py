@@ -3,7 +3,7 @@
 from fastapi import APIRouter, Request, Response
 
 from gateway.api.body import described_body, read_json_body
-from gateway.api.unstreamed import answer
+from gateway.api.unstreamed import serve_unstreamed
 from gateway.dialects.openai_embeddings import read_request, write_reply
 
 router = APIRouter(tags=["Embeddings"])
@@ -20,4 +20,4 @@ _BODY = described_body(
 async def create_embeddings(request: Request) -> Response:
     """OpenAI's Embeddings, for `local:minilm` and every provider that has them."""
     asked, as_base64 = read_request(await read_json_body(request.receive))
-    return await answer(request, asked, lambda start, events: write_reply(start, events, as_base64))
+    return await serve_unstreamed(request, asked, lambda start, events: write_reply(start, events, as_base64))

@@ -8,7 +8,7 @@ from msgspec import Meta, Struct
 from gateway.api.body import body_as, openapi_body
 from gateway.api.dependencies import CallerDep, ServiceDep
 from gateway.api.replies import JsonResponse
-from gateway.api.survey import survey
+from gateway.api.survey import build_inventory
 from gateway.evals.requests import ModelName
 from gateway.inventory.probes import with_summary
 
@@ -54,4 +54,4 @@ async def read_probe(
 @router.get("/inventory")
 async def read_inventory(service: ServiceDep, caller: CallerDep, active: bool = False) -> Response:
     """Unless it is `active`, no prompt is sent and no remote provider is asked."""
-    return JsonResponse(await survey(service, caller, active=active))
+    return JsonResponse(await build_inventory(service, caller, active=active))

@@ -11,7 +11,7 @@ from gateway.dialects.fields import Fields
 router = APIRouter(prefix="/local/models", tags=["Local models"])
 
 
-class Model(BaseModel):
+class LocalModelInfo(BaseModel):
     id: str
     kind: str
     state: str
@@ -23,7 +23,7 @@ class Model(BaseModel):
     memory_mb: int | None
 
     @classmethod
-    def of(cls, model: LocalModel) -> "Model":
+    def of(cls, model: LocalModel) -> "LocalModelInfo":
         status, entry = model.status(), model.entry
         return cls(
             id=model.name,
@@ -38,14 +38,16 @@ class Model(BaseModel):
         )
 
 
-class ModelList(BaseModel):
-    data: list[Model]
+class LocalModelList(BaseModel):
+    data: list[LocalModelInfo]
 
 
 @router.get("")
-async def list_local_models(service: ServiceDep) -> ModelList:
+async def list_local_models(service: ServiceDep) -> LocalModelList:
     """The catalog, and every model that is on disk."""
-    return ModelList(data=[Model.of(model) for model in (await service.state.local.library.every_model()).values()])
+    return LocalModelList(
+        data=[LocalModelInfo.of(model) for model in (await service.state.local.library.every_model()).values()]
+    )
 
 
 @router.post(
@@ -53,20 +55,20 @@ async def list_local_models(service: ServiceDep) -> ModelList:
     status_code=202,
     openapi_extra=described_body({"name": "minilm"}, name={"type": "string"}, force={"type": "boolean"}),
 )
-async def pull_local_model(request: Request, response: Response, service: ServiceDep) -> Model:
+async def pull_local_model(request: Request, response: Response, service: ServiceDep) -> LocalModelInfo:
     """Begin a pull, and follow it with GET. 200 if the model is installed. `force` skips the disk and memory checks."""
     fields = Fields(await read_json_body(request.receive))
     model = await service.state.local.library.pull(fields.require("name", str), force=bool(fields.take("force", bool)))
     response.status_code = 202 if model.pulling else 200
-    return Model.of(model)
+    return LocalModelInfo.of(model)
 
 
 @router.get("/{name:path}")
-async def read_local_model(name: str, service: ServiceDep) -> Model:
-    return Model.of(await service.state.local.library.find(name))
+async def read_local_model(name: str, service: ServiceDep) -> LocalModelInfo:
+    return LocalModelInfo.of(await service.state.local.library.find(name))
 
 
 @router.delete("/{name:path}")
-async def remove_local_model(name: str, service: ServiceDep) -> Model:
+async def remove_local_model(name: str, service: ServiceDep) -> LocalModelInfo:
     """Unload and delete a model, or stop and discard its pull."""
-    return Model.of(await service.state.local.library.remove(name))
+    return LocalModelInfo.of(await service.state.local.library.remove(name))

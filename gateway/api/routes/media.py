@@ -10,7 +10,7 @@ from adapters.errors import ErrorCode, GatewayError, invalid_input
 from adapters.kinds import Upload
 from adapters.request import Json
 from gateway.api.body import UPLOAD_SECONDS, described_body, read_json_body
-from gateway.api.unstreamed import answer
+from gateway.api.unstreamed import serve_unstreamed
 from gateway.dialects import openai_media
 
 router = APIRouter(tags=["Media"])
@@ -35,18 +35,18 @@ _EDIT = _described_form(["image", "model", "prompt"], image=_FILE, mask=_FILE, m
 async def create_transcription(request: Request) -> Response:
     """OpenAI's Transcriptions, for `local:whisper-tiny` and every provider that has them."""
     asked, form = openai_media.read_transcription(await _read_form(request))
-    return await answer(request, asked, lambda start, events: openai_media.write_transcription(events, form))
+    return await serve_unstreamed(request, asked, lambda start, events: openai_media.write_transcription(events, form))
 
 
 @router.post("/v1/images/generations", openapi_extra=_IMAGE)
 async def create_image(request: Request) -> Response:
     asked = openai_media.read_image(await read_json_body(request.receive), is_edit=False)
-    return await answer(request, asked, openai_media.write_images)
+    return await serve_unstreamed(request, asked, openai_media.write_images)
 
 
 @router.post("/v1/images/edits", openapi_extra=_EDIT)
 async def edit_image(request: Request) -> Response:
-    return await answer(
+    return await serve_unstreamed(
         request, openai_media.read_image(await _read_form(request), is_edit=True), openai_media.write_images
     )
 

@@ -9,7 +9,7 @@ from adapters.anthropic import BETA_HEADER, PROTOCOL
 from adapters.request import CallOptions, ChatRequest, Json, OpaqueTool, ResponseFormat, Tool, ToolChoice
 from gateway.dialects.anthropic.messages import native, read_messages
 from gateway.dialects.fields import Fields
-from gateway.dialects.openai_chat.request import checked_choice, model_name, stop_texts
+from gateway.dialects.openai_chat.request import build_tool_choice, read_model_name, read_stop_sequences
 
 _MODES = {"auto": "auto", "any": "required", "tool": "required", "none": "none"}
 _EFFORT_BY_BUDGET = ((4096, "low"), (16_384, "medium"))
@@ -17,7 +17,7 @@ _EFFORT_BY_BUDGET = ((4096, "low"), (16_384, "medium"))
 
 def read_request(body: Any, options: CallOptions, betas: str | None = None) -> ChatRequest:
     fields = Fields(body)
-    model = model_name(fields)
+    model = read_model_name(fields)
     if not fields.peek("messages"):
         raise fields.error("messages", "must hold at least one message")
     messages, tools = list(read_messages(fields)), [_tool(tool) for tool in fields.objects("tools")]
@@ -33,7 +33,7 @@ def read_request(body: Any, options: CallOptions, betas: str | None = None) -> C
         max_tokens=fields.integer("max_tokens", 1),
         temperature=fields.number("temperature", 0, 1),
         top_p=fields.number("top_p", 0, 1),
-        stop=stop_texts(fields, "stop_sequences"),
+        stop=read_stop_sequences(fields, "stop_sequences"),
         reasoning_effort=_effort(fields.peek("thinking"), output.peek("effort")),
         options=replace(options, stream=bool(fields.take("stream", bool))),
         native={PROTOCOL: rest} if (rest := fields.rest(output_config=output) | _betas(betas)) else {},
@@ -60,7 +60,7 @@ def _tool_choice(fields: Fields, choice: Fields, tools: list[Tool | OpaqueTool])
         return None
     if kind not in _MODES:
         raise choice.error("type", "must be auto, any, tool or none")
-    return checked_choice(fields, _MODES[kind], [choice.require("name", str)] if kind == "tool" else [], tools)
+    return build_tool_choice(fields, _MODES[kind], [choice.require("name", str)] if kind == "tool" else [], tools)
 
 
 def _format(given: Json | None) -> ResponseFormat | None:

@@ -16,7 +16,7 @@ _PARAMETERS: dict[str, Callable[[Fields, str], Any]] = {
     "temperature": lambda fields, name: fields.number(name, 0, 2),
     "top_p": lambda fields, name: fields.number(name, 0, 1),
     "seed": lambda fields, name: fields.integer(name, -(2**63)),
-    "stop": lambda fields, name: stop_texts(fields, name),
+    "stop": lambda fields, name: read_stop_sequences(fields, name),
     "presence_penalty": lambda fields, name: fields.number(name, -2, 2),
     "frequency_penalty": lambda fields, name: fields.number(name, -2, 2),
     "reasoning_effort": lambda fields, name: fields.take(name, str),
@@ -32,7 +32,7 @@ def read_request(body: Any, options: CallOptions) -> tuple[ChatRequest, bool]:
     `options` holds what the headers said.
     """
     fields = Fields(body)
-    model = model_name(fields)
+    model = read_model_name(fields)
     messages = read_messages(fields)
     if not messages:
         raise fields.error("messages", "must hold at least one message")
@@ -50,7 +50,7 @@ def read_request(body: Any, options: CallOptions) -> tuple[ChatRequest, bool]:
     return request, bool(stream_options.take("include_usage", bool))
 
 
-def model_name(fields: Fields) -> str:
+def read_model_name(fields: Fields) -> str:
     model = fields.require("model", str)
     if not 0 < len(model) <= MAX_MODEL_NAME:
         raise fields.error("model", f"must have 1 to {MAX_MODEL_NAME} characters")
@@ -76,10 +76,10 @@ def _tool_choice(fields: Fields, tools: list[Tool | OpaqueTool]) -> ToolChoice |
         mode, names = _named_tools(fields.object("tool_choice"))
     else:
         mode, names = fields.take_either("tool_choice", str | dict), []
-    return checked_choice(fields, mode, names, tools)
+    return build_tool_choice(fields, mode, names, tools)
 
 
-def checked_choice(fields: Fields, mode: Any, names: list[str], tools: list[Tool | OpaqueTool]) -> ToolChoice | None:
+def build_tool_choice(fields: Fields, mode: Any, names: list[str], tools: list[Tool | OpaqueTool]) -> ToolChoice | None:
     if mode is None:
         return None
     if mode not in ("auto", "none", "required"):
@@ -129,7 +129,7 @@ def _response_format(fields: Fields) -> ResponseFormat | None:
     )
 
 
-def stop_texts(fields: Fields, name: str) -> list[str] | None:
+def read_stop_sequences(fields: Fields, name: str) -> list[str] | None:
     given = fields.take_either(name, str | list)
     texts = [given] if isinstance(given, str) else given or []
     if not all(isinstance(text, str) for text in texts):

@@ -21,7 +21,7 @@ from adapters.openai.writer import write_tool_call
 from adapters.reply import Reply
 from adapters.request import Json, Sealed, ToolCall
 from gateway.dialects.errors import error_body
-from gateway.dialects.framing import on_one_line
+from gateway.dialects.framing import escape_line_separators
 from gateway.dialects.openai_chat.reply import DIALECT, write_logprobs, write_reply, write_usage
 
 
@@ -40,7 +40,7 @@ class ChatWriter:
 
     def write(self, event: Event) -> bytes:
         if type(event) is TextDelta and not event.logprobs and (around := self._around_text.get(event.choice)):
-            return on_one_line(jsontext.encode(event.text)).join(around)
+            return escape_line_separators(jsontext.encode(event.text)).join(around)
         match event:
             case TextDelta():
                 logprobs = write_logprobs(event.logprobs, None)
@@ -109,4 +109,4 @@ class ChatWriter:
 
 
 def _data(document: Json) -> bytes:
-    return b"data: %b\n\n" % on_one_line(jsontext.encode(document))
+    return b"data: %b\n\n" % escape_line_separators(jsontext.encode(document))

@@ -10,10 +10,10 @@ from gateway.dialects.fields import Fields
 from gateway.dialects.openai_responses.items import input_items
 from gateway.dialects.openai_responses.reply import ResponseWriter
 from gateway.dialects.openai_responses.request import echoed_fields, read_request
-from gateway.dialects.openai_responses.store import Responses
+from gateway.dialects.openai_responses.store import ResponseStore
 
 
-async def read(stored: Responses, body: Any, options: CallOptions, header: Header) -> tuple[ChatRequest, Writer]:
+async def read(stored: ResponseStore, body: Any, options: CallOptions, header: Header) -> tuple[ChatRequest, Writer]:
     fields = Fields(body)
     echoed = echoed_fields(fields)
     given = await stored.dereferenced(options.caller, input_items(fields))

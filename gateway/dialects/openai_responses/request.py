@@ -16,7 +16,7 @@ from adapters.request import (
 )
 from adapters.responses import PROTOCOL
 from gateway.dialects.fields import Fields
-from gateway.dialects.openai_chat.request import checked_choice, model_name
+from gateway.dialects.openai_chat.request import build_tool_choice, read_model_name
 from gateway.dialects.openai_responses.items import CUSTOM_ARGUMENT, read_items
 
 _ECHOED: Json = {
@@ -50,7 +50,7 @@ def echoed_fields(fields: Fields) -> Json:
 
 
 def read_request(fields: Fields, earlier: list[Json], given: list[Json], options: CallOptions) -> ChatRequest:
-    model = model_name(fields)
+    model = read_model_name(fields)
     for name, advice in _LACKED.items():
         if fields.take_either(name, bool | str | dict):
             raise fields.error(name, f"is not supported. {advice}")
@@ -109,13 +109,13 @@ def _tool_choice(fields: Fields, tools: list[Tool | OpaqueTool]) -> ToolChoice |
         return reference.take("name", str) or reference.require("type", str)
 
     if not isinstance(fields.peek("tool_choice"), dict):
-        return checked_choice(fields, fields.take_either("tool_choice", str | dict), [], tools)
+        return build_tool_choice(fields, fields.take_either("tool_choice", str | dict), [], tools)
     choice = fields.object("tool_choice")
     if choice.peek("type") != "allowed_tools":
-        return checked_choice(fields, "required", [name_in(choice)], tools)
+        return build_tool_choice(fields, "required", [name_in(choice)], tools)
     if not (names := [name_in(tool) for tool in choice.objects("tools")]):
         raise choice.error("tools", "must name at least one tool")
-    return checked_choice(fields, choice.require("mode", str), names, tools)
+    return build_tool_choice(fields, choice.require("mode", str), names, tools)
 
 
 def _format(text: Fields) -> ResponseFormat | None:

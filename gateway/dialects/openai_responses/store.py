@@ -27,7 +27,7 @@ def item_id(prefix: str, response_id: str, index: int) -> str:
     return f"{prefix}_{response_id.removeprefix('resp_')}{index:04x}"
 
 
-class Responses:
+class ResponseStore:
     def __init__(self, store: ExpiringStore) -> None:
         self.store = store
 

@@ -16,7 +16,7 @@ from gateway.api.interruption import Interruptible
 from gateway.api.middleware.keys import offered_keys
 from gateway.api.middleware.request_id import RequestId
 from gateway.api.middleware.size_limit import SizeLimit
-from gateway.api.replies import MESSAGES_PATH, error_response, send_piece
+from gateway.api.replies import MESSAGES_PATH, error_response, send_body_chunk
 from gateway.providers.row import DEFAULT_CONCURRENCY
 from gateway.service import Service
 
@@ -95,8 +95,8 @@ class WorkerProxy:
                 await send({"type": "http.response.start", "status": reply.status, "headers": kept})
                 has_begun = True
                 async for piece in reply.content.iter_any():
-                    await send_piece(piece, send, last=False)
-                await send_piece(b"", send, last=True)
+                    await send_body_chunk(piece, send, last=False)
+                await send_body_chunk(b"", send, last=True)
         except Exception as error:
             if has_begun:
                 return  # The server closes the connection, which tells the client that the reply is unfinished.
