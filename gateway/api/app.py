@@ -1,8 +1,7 @@
-"""The ASGI application: routes inside, checks around them."""
+"""This module builds the ASGI application: the routes, and the middleware around them."""
 
 import json
 from collections.abc import Awaitable
-from functools import partial
 from importlib.metadata import version
 from importlib.resources import files
 from typing import Any
@@ -20,7 +19,6 @@ from gateway.api.middleware.keys import KeyCheck
 from gateway.api.middleware.origins import OriginCheck
 from gateway.api.middleware.request_id import RequestId
 from gateway.api.middleware.size_limit import SizeLimit
-from gateway.api.replies import MESSAGES_PATH
 from gateway.api.routes import (
     agent_runs,
     agent_sessions,
@@ -44,50 +42,77 @@ from gateway.api.routes import (
     usage,
 )
 from gateway.api.routes.chat import ChatRoute
-from gateway.dialects import anthropic, openai_chat, openai_responses
+from gateway.dialects import table
 from gateway.service import Service
 
-_ROUTES = (
-    *(stored_responses, token_count, embeddings, media, models, local_models, providers),
-    *(agent_runs, agent_tools, agent_sessions, agent_skills, agent_uploads),
-    *(inventory, evaluations, measurements, documents),
-    *(cache, usage, status, console),
+# /docs lists the routes in this order.
+_ROUTE_MODULES = (
+    stored_responses,
+    token_count,
+    embeddings,
+    media,
+    models,
+    local_models,
+    providers,
+    agent_runs,
+    agent_tools,
+    agent_sessions,
+    agent_skills,
+    agent_uploads,
+    inventory,
+    evaluations,
+    measurements,
+    documents,
+    cache,
+    usage,
+    status,
+    console,
 )
 
 
 def create_app(
     service: Service, api_key: str | None, open_requests: set[Interruptible], watchers: set[Interruptible]
 ) -> ASGIApp:
-    """An app for HTTP alone: serve it inside `service.running()`, with lifespan and WebSockets off."""
-    server = service.settings.server
-    chat = partial(ChatRoute, current_router=service.current_router, open_requests=open_requests)
-    chats = {
-        "/v1/chat/completions": chat(openai_chat.read),
-        "/v1/responses": chat(
-            partial(openai_responses.read, service.state.responses), store=service.state.responses.store
-        ),
-        MESSAGES_PATH: chat(anthropic.read),
-    }
-    routes = _routes(service, chats, open_requests, watchers)
-    app: ASGIApp = SizeLimit(_chat_first(chats, routes))
-    keyless = HostCheck(app, server.allowed_hosts) if is_loopback(server.host) or server.no_auth else None
-    app = routes.state.key_check = KeyCheck(app, service.state.keyring, service.state.rate_limiter, api_key, keyless)
-    app = OriginCheck(app, server.allowed_origins)
-    return RequestId(app)
+    """Build the application. Serve it inside `service.running()`, with lifespan and WebSockets turned off.
+
+    Requests in progress add themselves to `open_requests`, and requests that only follow a job add themselves to
+    `watchers`, so that the server can interrupt them when it shuts down.
+    """
+    server_settings = service.settings.server
+    chat_routes = {}
+    for dialect in table.DIALECTS.rows:
+        for path in dialect.paths:
+            chat_routes[path] = ChatRoute(dialect, service, open_requests)
+
+    fastapi_app = _create_fastapi_app(chat_routes)
+    fastapi_app.state.service = service
+    fastapi_app.state.open_requests = open_requests
+    fastapi_app.state.watchers = watchers
+
+    # A request passes through RequestId, OriginCheck, KeyCheck, HostCheck (if there are no keys) and SizeLimit.
+    size_limit = SizeLimit(_bypass_fastapi_for_chat(chat_routes, fastapi_app))
+    keyless_app = None
+    if is_loopback(server_settings.host) or server_settings.no_auth:
+        keyless_app = HostCheck(size_limit, server_settings.allowed_hosts)
+    key_check = KeyCheck(size_limit, service.state.keyring, service.state.rate_limiter, api_key, keyless_app)
+    fastapi_app.state.key_check = key_check
+    return RequestId(OriginCheck(key_check, server_settings.allowed_origins))
 
 
-def _chat_first(chats: dict[str, ChatRoute], others: FastAPI) -> ASGIApp:
-    """The hot path goes around FastAPI's own layers."""
+def _bypass_fastapi_for_chat(chat_routes: dict[str, ChatRoute], fastapi_app: FastAPI) -> ASGIApp:
+    """Return an app that sends a POST to an exact chat path straight to its route, which saves FastAPI's layers."""
+    exact_routes = {path: route for path, route in chat_routes.items() if "{" not in path}
 
     def dispatch(scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
-        return (chats.get(scope["path"], others) if scope["method"] == "POST" else others)(scope, receive, send)
+        chat_route = exact_routes.get(scope["path"])
+        if chat_route is not None and scope["method"] == "POST":
+            return chat_route(scope, receive, send)
+        return fastapi_app(scope, receive, send)
 
     return dispatch
 
 
-def _routes(
-    service: Service, chats: dict[str, ChatRoute], open_requests: set[Interruptible], watchers: set[Interruptible]
-) -> FastAPI:
+def _create_fastapi_app(chat_routes: dict[str, ChatRoute]) -> FastAPI:
     app = FastAPIOffline(
         title="Hobgate",
         version=version("hobgate"),
@@ -98,24 +123,23 @@ def _routes(
         responses={"default": {"model": Failure, "description": "An error."}},
         exception_handlers=dict.fromkeys(HANDLED, handle_failure),
     )
-    app.state.service = service
-    app.state.watchers = watchers
-    app.state.open_requests = open_requests
-    for path, chat in chats.items():
-        app.router.routes.append(Route(path, chat, methods=["POST"]))  # For its 405 and its redirect.
-    for module in _ROUTES:
+    # FastAPI routes the chat paths that have placeholders. For every chat path, it also answers a wrong method
+    # with 405, and redirects a trailing slash.
+    for path, chat_route in chat_routes.items():
+        app.router.routes.append(Route(path, chat_route, methods=["POST"]))
+    for module in _ROUTE_MODULES:
         app.include_router(module.router)
-    _describe_chat(app)
+    _add_chat_paths_to_openapi(app)
     return app
 
 
-def _describe_chat(app: FastAPI) -> None:
-    """FastAPI cannot see into a plain ASGI route, so those are described in a file."""
-    describe_the_rest = app.openapi
-    chats = json.loads(files("gateway.api.routes").joinpath("chat.openapi.json").read_bytes())
+def _add_chat_paths_to_openapi(app: FastAPI) -> None:
+    """Add the chat paths to the OpenAPI description from a file, since FastAPI cannot describe a plain ASGI route."""
+    generate_openapi = app.openapi
+    chat_paths = json.loads(files("gateway.api.routes").joinpath("chat.openapi.json").read_bytes())
 
-    def describe() -> dict[str, Any]:
-        description = describe_the_rest()
-        return description | {"paths": chats | description["paths"]}
+    def openapi_with_chat_paths() -> dict[str, Any]:
+        description = generate_openapi()
+        return description | {"paths": chat_paths | description["paths"]}
 
-    app.openapi = describe  # type: ignore[method-assign]
+    app.openapi = openapi_with_chat_paths  # type: ignore[method-assign]

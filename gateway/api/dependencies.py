@@ -4,7 +4,7 @@ from typing import Annotated, Any
 from fastapi import Depends, Request
 
 from gateway.accounts.keys.key import get_owner
-from gateway.api.middleware.keys import caller_of
+from gateway.api.middleware.keys import get_caller
 from gateway.service import Service
 from gateway.service.models import Models
 
@@ -20,11 +20,11 @@ async def _models(request: Request) -> Models:
 
 
 async def _caller(request: Request) -> str:
-    return caller_of(request.scope)
+    return get_caller(request.scope)
 
 
 async def _owner(request: Request) -> str:
-    return get_owner(caller_of(request.scope))
+    return get_owner(get_caller(request.scope))
 
 
 ServiceDep = Annotated[Service, Depends(_service)]

@@ -11,8 +11,8 @@ from adapters import jsontext
 from adapters.errors import GatewayError
 from gateway.api.interruption import Interruptible
 from gateway.api.replies import STREAM_HEADERS, send_body_chunk
-from gateway.dialects.errors import error_body
 from gateway.dialects.framing import escape_line_separators
+from gateway.dialects.openai_chat.errors import error_body
 from gateway.jobs.records import ENDED, WAITING, JobEvent
 from gateway.service.background import AgentHost
 

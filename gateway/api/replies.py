@@ -1,4 +1,4 @@
-"""JSON replies and the one shape of errors, for routes and middleware alike."""
+"""This module builds JSON replies, error replies and reply headers, for routes and middleware alike."""
 
 import math
 from functools import lru_cache
@@ -11,54 +11,56 @@ from starlette.types import Scope, Send
 from adapters import jsontext
 from adapters.errors import GatewayError
 from adapters.events import Start
-from gateway.dialects.errors import anthropic_error_body, error_body
+from gateway.dialects import table
+from gateway.dialects.framing import SSE_CONTENT_TYPE
 
-MESSAGES_PATH = "/v1/messages"
-_MAX_HEADER = 2048
-STREAM_HEADERS = [
-    (b"content-type", b"text/event-stream; charset=utf-8"),
-    (b"cache-control", b"no-cache"),
-    (b"x-accel-buffering", b"no"),
-]
+MAX_DROPPED_HEADER_BYTES = 2048
+NO_BUFFERING_HEADERS = [(b"cache-control", b"no-cache"), (b"x-accel-buffering", b"no")]
+"""These headers tell a proxy to pass on each chunk of a stream at once."""
+STREAM_HEADERS = [(b"content-type", SSE_CONTENT_TYPE), *NO_BUFFERING_HEADERS]
 INERT_HEADERS = {"content-security-policy": "sandbox; default-src 'none'", "x-content-type-options": "nosniff"}
-"""For a file with a user's or a model's text in it. A browser runs no script in it."""
+"""These headers stop a browser from running scripts in a file that holds a user's or a model's text."""
 
 
 class JsonResponse(JSONResponse):
+    """This response encodes its content with msgspec, so the content may hold structs."""
+
     def render(self, content: Any) -> bytes:
         return jsontext.encode(content)
 
 
 def error_response(error: GatewayError, scope: Scope) -> JsonResponse:
-    # The OpenAI and Anthropic SDKs obey x-should-retry, and would otherwise repeat every 409 and 500.
-    headers = error.limits | ({} if error.retryable else {"x-should-retry": "false"})
+    """Build the reply for an error, in the shape of the dialect that the request's path belongs to."""
+    headers = dict(error.limits)
+    if not error.retryable:
+        # The OpenAI and Anthropic SDKs obey this header, and would otherwise repeat every 409 and 500.
+        headers["x-should-retry"] = "false"
     if error.retry_after is not None:
         headers["retry-after"] = str(math.ceil(error.retry_after))
-    write = anthropic_error_body if scope["path"].startswith(MESSAGES_PATH) else error_body
-    return JsonResponse(write(error), error.status, headers)
-
-
-def get_header(scope: Scope, name: bytes) -> str | None:
-    """A request header by its lower-case name."""
-    if (headers := scope.get("headers_by_name")) is None:
-        headers = scope["headers_by_name"] = dict(reversed(scope["headers"]))  # The first of a name counts.
-    return str(headers[name].decode("latin-1")) if name in headers else None
+    dialect = table.DIALECTS.dialect_for(scope["path"])
+    return JsonResponse(dialect.error_body(error), error.status, headers)
 
 
 def reply_headers(start: Start) -> list[tuple[bytes, bytes]]:
-    headers = [(b"x-hobgate-model", _header_text(start.target)), (b"x-hobgate-cache", start.cache.encode())]
+    """Build the headers that name the model that answered, the cache's outcome, rate limits and dropped fields."""
+    headers = [(b"x-hobgate-model", _encode_header_value(start.target)), (b"x-hobgate-cache", start.cache.encode())]
     if start.limits:
         headers += [(name.encode(), value.encode()) for name, value in start.limits.items()]
     if start.dropped:
-        headers.append((b"x-hobgate-dropped", b", ".join(map(_header_text, start.dropped))[:_MAX_HEADER].strip()))
+        dropped = b", ".join(map(_encode_header_value, start.dropped))
+        headers.append((b"x-hobgate-dropped", dropped[:MAX_DROPPED_HEADER_BYTES].strip()))
     return headers
 
 
 @lru_cache(maxsize=256)
-def _header_text(text: str) -> bytes:
+def _encode_header_value(text: str) -> bytes:
+    """Percent-encode a name, which a client chose and which may hold characters that a header cannot."""
     return quote(text, safe=":/@+").encode()
 
 
 async def send_body_chunk(data: bytes, send: Send, *, last: bool) -> None:
-    """Send part of a body. `gateway.server.connections` closes the connection of a client that does not read."""
+    """Send part of a reply's body.
+
+    This wait needs no timeout, since `gateway.server.connections` disconnects a client that does not read.
+    """
     await send({"type": "http.response.body", "body": data, "more_body": not last})

@@ -11,7 +11,7 @@ from adapters import kinds
 from adapters.events import Event, Start
 from adapters.request import CallOptions, Json
 from gateway.api.interruption import Interruptible
-from gateway.api.middleware.keys import caller_of
+from gateway.api.middleware.keys import get_caller
 from gateway.api.replies import JsonResponse, reply_headers
 
 
@@ -26,7 +26,7 @@ async def serve_unstreamed(
             else JsonResponse(body)
         )
 
-    asked = replace(asked, options=CallOptions(caller=caller_of(request.scope)))
+    asked = replace(asked, options=CallOptions(caller=get_caller(request.scope)))
     response = Response(status_code=499)  # Stays only if the client has left.
     async with Interruptible(request.receive, request.app.state.open_requests):
         async with aclosing(request.app.state.service.models.router.send(asked)) as reply:

@@ -1,1 +1,1 @@
-"""The forms in which clients ask and are answered."""
+"""A dialect is a protocol that clients speak to Hobgate. Each chat dialect has a folder, and a row in `table.py`."""

@@ -59,7 +59,7 @@ class BlockWriter(ABC):
         self._open = -1
         self._output: list[bytes] = []
 
-    def whole(self, events: list[Event]) -> Json:
+    def write_unstreamed(self, events: list[Event]) -> Json:
         for event in events:
             self.write(event)
         self._advance(to_the_end=True)

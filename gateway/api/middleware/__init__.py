@@ -1,1 +1,1 @@
-"""Checks on every HTTP request, as pure ASGI."""
+"""This package holds the checks that every HTTP request passes through. Each is plain ASGI, for speed."""

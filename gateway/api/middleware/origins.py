@@ -1,4 +1,4 @@
-"""Refuses requests from other sites' pages, and answers CORS for the origins that the user allows."""
+"""This module refuses requests from other sites' pages, and answers CORS for the origins that the user allows."""
 
 from collections.abc import Awaitable, Iterable
 
@@ -6,30 +6,38 @@ from starlette.middleware.cors import CORSMiddleware
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from adapters.errors import ErrorCode, GatewayError
-from gateway.api.replies import error_response, get_header
+from gateway.api.headers import get_header
+from gateway.api.replies import error_response
 
-_EXPOSED = ("x-request-id", "x-hobgate-model", "x-hobgate-cache", "x-hobgate-dropped", "retry-after")
+_EXPOSED_HEADERS = ("x-request-id", "x-hobgate-model", "x-hobgate-cache", "x-hobgate-dropped", "retry-after")
 
 
 class OriginCheck:
-    """CORS alone only hides the reply. A foreign page must not get its request served at all."""
+    """This middleware keeps a foreign page's request from being served. CORS alone would only hide the reply."""
 
-    def __init__(self, app: ASGIApp, allowed: Iterable[str]) -> None:
+    def __init__(self, app: ASGIApp, allowed_origins: Iterable[str]) -> None:
         self._app = app
         self._cors = CORSMiddleware(
             app,
-            allow_origins=[origin.lower().rstrip("/") for origin in allowed],
+            allow_origins=[origin.lower().rstrip("/") for origin in allowed_origins],
             allow_methods=["*"],
             allow_headers=["*"],
             allow_private_network=True,
-            expose_headers=_EXPOSED,
+            expose_headers=_EXPOSED_HEADERS,
         )
 
     def __call__(self, scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
         origin = get_header(scope, b"origin")
-        if origin is None or origin.partition("://")[2] == get_header(scope, b"host"):
+        if origin is None or _is_same_origin(origin, scope):
             return self._app(scope, receive, send)
         if self._cors.is_allowed_origin(origin):
             return self._cors(scope, receive, send)
         message = f"Requests from pages at '{origin}' are refused. To allow them, add it to HOBGATE_ALLOWED_ORIGINS."
-        return error_response(GatewayError(ErrorCode.PERMISSION_DENIED, message), scope)(scope, receive, send)
+        refusal = error_response(GatewayError(ErrorCode.PERMISSION_DENIED, message), scope)
+        return refusal(scope, receive, send)
+
+
+def _is_same_origin(origin: str, scope: Scope) -> bool:
+    """Tell whether the page that sent the request came from this server, as the console does."""
+    _, _, origin_host = origin.partition("://")
+    return origin_host == get_header(scope, b"host")

@@ -1,4 +1,4 @@
-"""Refuses a body that is too large, without reading more of it than needed."""
+"""This module refuses a request body that is too large, without reading more of it than it must."""
 
 from collections.abc import Awaitable
 from dataclasses import dataclass
@@ -6,36 +6,44 @@ from dataclasses import dataclass
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from adapters.errors import ErrorCode, GatewayError
-from gateway.api.replies import error_response, get_header
+from gateway.api.headers import get_header
+from gateway.api.replies import error_response
 
-MAX_BODY_BYTES = 32 * 1024 * 1024
+MAX_BODY_MB = 32
+MAX_BODY_BYTES = MAX_BODY_MB * 1024 * 1024
 
 
 @dataclass(frozen=True)
 class SizeLimit:
+    """This middleware checks a body's `Content-Length`, or counts the body as it arrives if it has none."""
+
     app: ASGIApp
 
     def __call__(self, scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
-        if (declared := get_header(scope, b"content-length")) is None:
-            return self.app(scope, _counting(receive), send)
-        app = self.app if int(declared) <= MAX_BODY_BYTES else error_response(_too_large(), scope)
-        return app(scope, receive, send)
+        content_length = get_header(scope, b"content-length")
+        if content_length is None:
+            return self.app(scope, _limit_received_bytes(receive), send)
+        if int(content_length) > MAX_BODY_BYTES:
+            refusal = error_response(_too_large_error(), scope)
+            return refusal(scope, receive, send)
+        return self.app(scope, receive, send)
 
 
-def _counting(receive: Receive) -> Receive:
-    size = 0
+def _limit_received_bytes(receive: Receive) -> Receive:
+    """Wrap `receive` so that it raises an error once the body has passed the limit."""
+    received_bytes = 0
 
-    async def wrapped() -> Message:
-        nonlocal size
+    async def receive_within_limit() -> Message:
+        nonlocal received_bytes
         message = await receive()
-        size += len(message.get("body", b""))
-        if size > MAX_BODY_BYTES:
-            raise _too_large()
+        received_bytes += len(message.get("body", b""))
+        if received_bytes > MAX_BODY_BYTES:
+            raise _too_large_error()
         return message
 
-    return wrapped
+    return receive_within_limit
 
 
-def _too_large() -> GatewayError:
-    message = f"The request body is over the limit of {MAX_BODY_BYTES >> 20} MB. Send less, or smaller images."
+def _too_large_error() -> GatewayError:
+    message = f"The request body is over the limit of {MAX_BODY_MB} MB. Send less, or smaller images."
     return GatewayError(ErrorCode.INVALID_INPUT, message, status=413)

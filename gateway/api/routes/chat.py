@@ -1,94 +1,115 @@
-"""A chat request in any dialect. This is the hot path, so it is plain ASGI."""
+"""This module serves a chat request in any dialect. This is the hot path, so it is plain ASGI and not FastAPI."""
 
-from collections.abc import Callable
 from contextlib import aclosing
-from dataclasses import dataclass
 from functools import partial
 
 from msgspec.structs import replace
 from starlette.types import Receive, Scope, Send
 
 from adapters import jsontext
-from adapters.base import Adapter, Events
+from adapters.base import Events
 from adapters.errors import invalid_input
-from adapters.events import Start
+from adapters.events import Event, Start
 from adapters.request import CallOptions, ChatRequest
 from gateway.api.body import read_json_body
 from gateway.api.failures import log_and_convert
+from gateway.api.headers import get_header
 from gateway.api.interruption import Interruptible
-from gateway.api.middleware.keys import caller_of
-from gateway.api.replies import STREAM_HEADERS, error_response, get_header, reply_headers, send_body_chunk
+from gateway.api.middleware.keys import get_caller
+from gateway.api.replies import NO_BUFFERING_HEADERS, error_response, reply_headers, send_body_chunk
 from gateway.config.variables import TRUTH
-from gateway.dialects.base import Dialect, Writer
-from gateway.storage.kv.expiring import ExpiringStore
+from gateway.dialects.base import ClientRequest, Dialect, Writer
+from gateway.service import Service
 
 
-@dataclass(frozen=True)
 class ChatRoute:
-    dialect: Dialect
-    current_router: Callable[[], Adapter]
-    open_requests: set[Interruptible]
-    store: ExpiringStore | None = None
-    """Where the dialect keeps its replies. Each is written before its end is sent."""
+    """This ASGI app reads a request in one dialect, sends it down the pipeline, and writes the reply."""
+
+    def __init__(self, dialect: Dialect, service: Service, open_requests: set[Interruptible]) -> None:
+        self._dialect = dialect
+        self._service = service
+        self._open_requests = open_requests
+        self._response_store = service.state.responses.store
+        self._stream_headers = [(b"content-type", dialect.content_type), *NO_BUFFERING_HEADERS]
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        streaming: Writer | None = None
+        # Once a stream has begun, its status has been sent, so an error must go inside the stream.
+        stream_writer: Writer | None = None
         try:
-            request, writer = await self.dialect(
-                await read_json_body(receive), _options(scope), partial(get_header, scope)
-            )
-            request = _with_tool_headers(request, scope)
-            router = self.current_router()
-            async with Interruptible(receive, self.open_requests), aclosing(router.send(request)) as events:
-                # The status waits for the first event, which waits for the first token, so a failure can be a status.
+            request, writer = await self._dialect.read(self._client_request(scope, await read_json_body(receive)))
+            request = _apply_tool_headers(request, scope)
+            router = self._service.models.router
+            async with Interruptible(receive, self._open_requests), aclosing(router.send(request)) as events:
+                # `Start` comes only with the first token. Waiting for it lets an early failure have its own status.
                 start = await anext(events)
                 assert isinstance(start, Start)
                 if request.options.stream:
-                    await _send_stream(start, events, streaming := writer, send, self.store)
+                    stream_writer = writer
+                    await self._send_stream(start, events, writer, send)
                 else:
-                    await _send_whole(start, events, writer, send, self.store)
+                    await self._send_unstreamed(start, events, writer, send)
         except Exception as error:
-            if streaming:
-                await send_body_chunk(streaming.fail(log_and_convert(error, scope)), send, last=True)
+            # The converted error gets no local name: this frame is in its traceback, so that would make a cycle.
+            if stream_writer:
+                await send_body_chunk(stream_writer.fail(log_and_convert(error, scope)), send, last=True)
             else:
                 await error_response(log_and_convert(error, scope), scope)(scope, receive, send)
 
+    def _client_request(self, scope: Scope, body: object) -> ClientRequest:
+        """Gather what a dialect may read of the HTTP request."""
+        cache_control = (get_header(scope, b"cache-control") or "").lower()
+        options = CallOptions(
+            caller=get_caller(scope),
+            read_cache="no-cache" not in cache_control,
+            write_cache="no-store" not in cache_control,
+        )
+        return ClientRequest(
+            body=body,
+            options=options,
+            get_header=partial(get_header, scope),
+            path_params=scope.get("path_params", {}),
+            query_string=scope["query_string"],
+            response_store=self._response_store,
+        )
 
-def _options(scope: Scope) -> CallOptions:
-    cache_control = (get_header(scope, b"cache-control") or "").lower()
-    return CallOptions(
-        caller=caller_of(scope),
-        read_cache="no-cache" not in cache_control,
-        write_cache="no-store" not in cache_control,
-    )
+    async def _send_unstreamed(self, start: Start, events: Events, writer: Writer, send: Send) -> None:
+        """Wait for all of the reply's events, and send them as one JSON body."""
+        all_events: list[Event] = [start]
+        async for event in events:
+            all_events.append(event)
+        body = jsontext.encode(writer.write_unstreamed(all_events))
+        if self._dialect.stores_responses:
+            await self._response_store.flush()  # The client may refer to the response as soon as it has it.
+        headers = [(b"content-type", b"application/json"), (b"content-length", b"%d" % len(body))]
+        await send({"type": "http.response.start", "status": 200, "headers": headers + reply_headers(start)})
+        await send({"type": "http.response.body", "body": body})
+
+    async def _send_stream(self, start: Start, events: Events, writer: Writer, send: Send) -> None:
+        """Send each of the reply's events as it arrives."""
+        headers = self._stream_headers + reply_headers(start)
+        await send({"type": "http.response.start", "status": 200, "headers": headers})
+        chunk = writer.write(start)
+        if chunk:
+            await send_body_chunk(chunk, send, last=False)
+        async for event in events:
+            chunk = writer.write(event)
+            if chunk:
+                # This line runs for every token, so it saves the call to `send_body_chunk`.
+                await send({"type": "http.response.body", "body": chunk, "more_body": True})
+        chunk = writer.end()
+        if self._dialect.stores_responses:
+            await self._response_store.flush()  # The client may refer to the response as soon as the stream ends.
+        await send_body_chunk(chunk, send, last=True)
 
 
-def _with_tool_headers(request: ChatRequest, scope: Scope) -> ChatRequest:
-    mode, repair = get_header(scope, b"x-hobgate-tools"), get_header(scope, b"x-hobgate-repair")
-    if mode is None and repair is None:
+def _apply_tool_headers(request: ChatRequest, scope: Scope) -> ChatRequest:
+    """Return the request with the choices of the headers `x-hobgate-tools` and `x-hobgate-repair` in it."""
+    tool_mode = get_header(scope, b"x-hobgate-tools")
+    repair = get_header(scope, b"x-hobgate-repair")
+    if tool_mode is None and repair is None:
         return request
-    if mode not in (None, "native", "prompted") or (repair is not None and repair not in TRUTH):
+    is_mode_valid = tool_mode in (None, "native", "prompted")
+    is_repair_valid = repair is None or repair in TRUTH
+    if not (is_mode_valid and is_repair_valid):
         raise invalid_input("The header x-hobgate-tools takes native or prompted, and x-hobgate-repair 1 or 0.")
-    return replace(request, tool_mode=mode, repair_tools=TRUTH.get(repair or ""))
-
-
-async def _send_whole(start: Start, events: Events, writer: Writer, send: Send, store: ExpiringStore | None) -> None:
-    body = jsontext.encode(writer.whole([start, *[event async for event in events]]))
-    if store:
-        await store.flush()
-    headers = [(b"content-type", b"application/json"), (b"content-length", b"%d" % len(body))]
-    await send({"type": "http.response.start", "status": 200, "headers": headers + reply_headers(start)})
-    await send({"type": "http.response.body", "body": body})
-
-
-async def _send_stream(start: Start, events: Events, writer: Writer, send: Send, store: ExpiringStore | None) -> None:
-    await send({"type": "http.response.start", "status": 200, "headers": STREAM_HEADERS + reply_headers(start)})
-    if data := writer.write(start):
-        await send_body_chunk(data, send, last=False)
-    async for event in events:
-        if data := writer.write(event):
-            await send({"type": "http.response.body", "body": data, "more_body": True})
-    data = writer.end()
-    if store:
-        await store.flush()
-    await send_body_chunk(data, send, last=True)
+    return replace(request, tool_mode=tool_mode, repair_tools=TRUTH.get(repair or ""))

@@ -1,13 +1,16 @@
-"""Anthropic's Messages, as clients speak it to us."""
+"""This package serves clients that speak Anthropic's Messages."""
 
-from typing import Any
-
-from adapters.request import CallOptions, ChatRequest
+from adapters.request import ChatRequest
+from gateway.dialects.anthropic.errors import error_body
 from gateway.dialects.anthropic.reply import MessageWriter
 from gateway.dialects.anthropic.request import read_request
-from gateway.dialects.base import Header, Writer
+from gateway.dialects.base import ClientRequest, Writer
+
+__all__ = ["error_body", "read"]
 
 
-async def read(body: Any, options: CallOptions, header: Header) -> tuple[ChatRequest, Writer]:
-    request = read_request(body, options, header(b"anthropic-beta"))
+async def read(client_request: ClientRequest) -> tuple[ChatRequest, Writer]:
+    """Translate a Messages request, and return it with the writer of its reply."""
+    beta_header = client_request.get_header(b"anthropic-beta")
+    request = read_request(client_request.body, client_request.options, beta_header)
     return request, MessageWriter(streams=request.options.stream)

@@ -6,8 +6,8 @@ from adapters.anthropic import PROTOCOL
 from adapters.errors import GatewayError
 from adapters.events import TokenLogprob
 from adapters.request import Json
+from gateway.dialects.anthropic.errors import error_body
 from gateway.dialects.blocks import Block, BlockWriter
-from gateway.dialects.errors import anthropic_error_body
 
 _STOP_REASONS = {"length": "max_tokens", "tool_calls": "tool_use", "content_filter": "refusal"}
 _DELTAS = {
@@ -20,7 +20,7 @@ _DELTAS = {
 
 class MessageWriter(BlockWriter):
     def fail(self, error: GatewayError) -> bytes:
-        self._emit("error", error=anthropic_error_body(error)["error"])
+        self._emit("error", error=error_body(error)["error"])
         return self._taken()
 
     def _started(self) -> None:

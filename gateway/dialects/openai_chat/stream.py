@@ -20,8 +20,8 @@ from adapters.events import (
 from adapters.openai.writer import write_tool_call
 from adapters.reply import Reply
 from adapters.request import Json, Sealed, ToolCall
-from gateway.dialects.errors import error_body
 from gateway.dialects.framing import escape_line_separators
+from gateway.dialects.openai_chat.errors import error_body
 from gateway.dialects.openai_chat.reply import DIALECT, write_logprobs, write_reply, write_usage
 
 
@@ -35,7 +35,7 @@ class ChatWriter:
         self._custom_calls: set[tuple[int, int]] = set()
         self._usage: Usage | None = None
 
-    def whole(self, events: list[Event]) -> Json:
+    def write_unstreamed(self, events: list[Event]) -> Json:
         return write_reply(Reply.of(events))
 
     def write(self, event: Event) -> bytes:

@@ -1,11 +1,10 @@
-"""OpenAI's Responses, as clients speak it to us."""
+"""This package serves clients that speak OpenAI's Responses."""
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
-from adapters.request import CallOptions, ChatRequest, Json
-from gateway.dialects.base import Header, Writer
+from adapters.request import ChatRequest, Json
+from gateway.dialects.base import ClientRequest, Writer
 from gateway.dialects.fields import Fields
 from gateway.dialects.openai_responses.items import input_items
 from gateway.dialects.openai_responses.reply import ResponseWriter
@@ -13,14 +12,18 @@ from gateway.dialects.openai_responses.request import echoed_fields, read_reques
 from gateway.dialects.openai_responses.store import ResponseStore
 
 
-async def read(stored: ResponseStore, body: Any, options: CallOptions, header: Header) -> tuple[ChatRequest, Writer]:
-    fields = Fields(body)
+async def read(client_request: ClientRequest) -> tuple[ChatRequest, Writer]:
+    """Translate a Responses request with the stored conversation that it continues, and make its reply's writer."""
+    store = ResponseStore(client_request.response_store)
+    caller = client_request.options.caller
+    fields = Fields(client_request.body)
     echoed = echoed_fields(fields)
-    given = await stored.dereferenced(options.caller, input_items(fields))
-    previous = fields.take("previous_response_id", str)
-    earlier = await stored.conversation(options.caller, previous) if previous else []
-    request = read_request(fields, earlier, given, options)
-    keep: Callable[[Json], None] | None = (
-        partial(stored.save, options.caller, earlier + given) if echoed["store"] else None
-    )
-    return request, ResponseWriter(echoed, keep, streams=request.options.stream)
+    new_items = await store.dereferenced(caller, input_items(fields))
+    previous_id = fields.take("previous_response_id", str)
+    earlier_items = await store.conversation(caller, previous_id) if previous_id else []
+    request = read_request(fields, earlier_items, new_items, client_request.options)
+
+    save: Callable[[Json], None] | None = None
+    if echoed["store"]:
+        save = partial(store.save, caller, earlier_items + new_items)
+    return request, ResponseWriter(echoed, save, streams=request.options.stream)

@@ -7,7 +7,7 @@ from adapters.errors import ErrorCode, GatewayError
 from adapters.events import Candidate, TokenLogprob
 from adapters.request import Json
 from gateway.dialects.blocks import Block, BlockWriter
-from gateway.dialects.errors import error_body
+from gateway.dialects.openai_chat.errors import error_body
 from gateway.dialects.openai_responses.items import CUSTOM_ARGUMENT
 from gateway.dialects.openai_responses.store import item_id, new_response_id
 

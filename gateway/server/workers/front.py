@@ -16,13 +16,13 @@ from gateway.api.interruption import Interruptible
 from gateway.api.middleware.keys import offered_keys
 from gateway.api.middleware.request_id import RequestId
 from gateway.api.middleware.size_limit import SizeLimit
-from gateway.api.replies import MESSAGES_PATH, error_response, send_body_chunk
+from gateway.api.replies import error_response, send_body_chunk
+from gateway.dialects import table
 from gateway.providers.row import DEFAULT_CONCURRENCY
 from gateway.service import Service
 
 MAX_CONNECT_SECONDS = 10
 MAX_SILENCE_SECONDS = 7200
-_OWN_PATHS = ("/v1/chat/completions", MESSAGES_PATH)
 _OWN_MODELS = ("local", "windows-ai")
 _FOR_ONE_HOP = {b"connection", b"keep-alive", b"transfer-encoding", b"expect", b"date"}
 
@@ -59,15 +59,17 @@ class WorkerProxy:
     def _is_own(self, scope: Scope, body: bytes) -> bool:
         """Models that Hobgate runs, recordings, and limits that the user has set are the first process's alone."""
         service = self._service
-        if scope["path"] not in _OWN_PATHS or service.settings.recordings:
+        path_match = table.DIALECTS.match(scope["path"])
+        if path_match is None or not path_match.is_chat:
+            return False
+        if path_match.dialect.stores_responses or service.settings.recordings:
             return False
         keys = service.state.keyring.by_hash()
         if keys and any((key := keys.get(hash_secret(one))) and key.requests_per_minute for one in offered_keys(scope)):
             return False
         try:
-            rows = [
-                one.provider.row for one in service.models.names.resolve(msgspec.json.decode(body, type=_Named).model)
-            ]
+            model = path_match.path_params.get("model") or msgspec.json.decode(body, type=_Named).model
+            rows = [one.provider.row for one in service.models.names.resolve(model)]
         except (ValueError, RecursionError):
             return False
         return all(row.protocol not in _OWN_MODELS and row.max_concurrency == DEFAULT_CONCURRENCY for row in rows)

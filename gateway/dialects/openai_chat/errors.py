@@ -1,0 +1,17 @@
+"""This module writes errors in OpenAI's shape, which Hobgate's own routes use too."""
+
+from adapters.errors import GatewayError
+from adapters.request import Json
+
+
+def error_body(error: GatewayError) -> Json:
+    """Return OpenAI's error object, with Hobgate's `retryable` added to it."""
+    return {
+        "error": {
+            "message": error.message,
+            "type": error.type,
+            "param": error.param,
+            "code": error.code.value,
+            "retryable": error.retryable,
+        }
+    }

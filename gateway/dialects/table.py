@@ -1,0 +1,87 @@
+"""This module lists the chat dialects, and finds the dialect of a request's path."""
+
+import re
+
+from msgspec import Struct
+from starlette.routing import compile_path
+
+from gateway.dialects import anthropic, openai_chat, openai_responses
+from gateway.dialects.base import Dialect
+from gateway.dialects.framing import SSE_CONTENT_TYPE
+
+_STANDARD_KEY_HEADERS = (b"authorization", b"x-api-key")
+
+OPENAI_CHAT = Dialect(
+    paths=("/v1/chat/completions",),
+    scope="chat",
+    key_headers=_STANDARD_KEY_HEADERS,
+    content_type=SSE_CONTENT_TYPE,
+    read=openai_chat.read,
+    error_body=openai_chat.error_body,
+)
+OPENAI_RESPONSES = Dialect(
+    paths=("/v1/responses",),
+    scope="chat",
+    key_headers=_STANDARD_KEY_HEADERS,
+    content_type=SSE_CONTENT_TYPE,
+    read=openai_responses.read,
+    error_body=openai_chat.error_body,
+    stores_responses=True,
+)
+ANTHROPIC = Dialect(
+    paths=("/v1/messages",),
+    scope="chat",
+    key_headers=_STANDARD_KEY_HEADERS,
+    content_type=SSE_CONTENT_TYPE,
+    read=anthropic.read,
+    error_body=anthropic.error_body,
+    path_prefixes=("/v1/messages",),
+    request_id_headers=(b"request-id",),
+)
+
+
+class PathMatch(Struct, frozen=True):
+    """This class says which dialect a path belongs to."""
+
+    dialect: Dialect
+    is_chat: bool
+    """This flag is false for a path that only begins with one of the dialect's `path_prefixes`."""
+    path_params: dict[str, str] = {}
+
+
+class DialectTable:
+    """This class holds the dialects, indexed by their paths."""
+
+    def __init__(self, *rows: Dialect) -> None:
+        self.rows = rows
+        self._exact_paths: dict[str, PathMatch] = {}
+        self._patterns: list[tuple[re.Pattern[str], Dialect]] = []
+        for dialect in rows:
+            for path in dialect.paths:
+                pattern, _, placeholders = compile_path(path)
+                if placeholders:
+                    self._patterns.append((pattern, dialect))
+                else:
+                    self._exact_paths[path] = PathMatch(dialect, is_chat=True)
+
+    def match(self, path: str) -> PathMatch | None:
+        """Find the dialect that claims a path, trying exact paths, then paths with placeholders, then prefixes."""
+        exact_match = self._exact_paths.get(path)
+        if exact_match is not None:
+            return exact_match
+        for pattern, dialect in self._patterns:
+            pattern_match = pattern.match(path)
+            if pattern_match:
+                return PathMatch(dialect, is_chat=True, path_params=pattern_match.groupdict())
+        for dialect in self.rows:
+            if path.startswith(dialect.path_prefixes):
+                return PathMatch(dialect, is_chat=False)
+        return None
+
+    def dialect_for(self, path: str) -> Dialect:
+        """Return the dialect whose key headers and errors apply to a path. Hobgate's own routes follow OpenAI's."""
+        path_match = self.match(path)
+        return OPENAI_CHAT if path_match is None else path_match.dialect
+
+
+DIALECTS = DialectTable(OPENAI_CHAT, OPENAI_RESPONSES, ANTHROPIC)
