@@ -1,14 +1,23 @@
-"""`/local/models`."""
+"""This module serves `/local/models`, which lists, downloads and removes the models that Hobgate runs itself."""
+
+from typing import Annotated
 
 from fastapi import APIRouter, Request, Response
+from msgspec import Meta, Struct
 from pydantic import BaseModel
 
 from adapters.local.model import LocalModel
-from gateway.api.body import described_body, read_json_body
+from gateway.api.body import body_as, openapi_body
 from gateway.api.dependencies import ServiceDep
-from gateway.dialects.fields import Fields
 
 router = APIRouter(prefix="/local/models", tags=["Local models"])
+
+
+class PullRequest(Struct):
+    """This body names the model to download. `force` skips the checks of free disk space and memory."""
+
+    name: Annotated[str, Meta(examples=["minilm"])]
+    force: bool = False
 
 
 class LocalModelInfo(BaseModel):
@@ -22,21 +31,6 @@ class LocalModelInfo(BaseModel):
     download_mb: int | None
     memory_mb: int | None
 
-    @classmethod
-    def of(cls, model: LocalModel) -> "LocalModelInfo":
-        status, entry = model.status(), model.entry
-        return cls(
-            id=model.name,
-            kind=model.kind,
-            state=status.state,
-            detail=status.detail,
-            progress=status.progress,
-            folder=str(model.folder) if model.installed else None,
-            summary=entry.summary if entry else "",
-            download_mb=entry.download_mb if entry else None,
-            memory_mb=entry.memory_mb if entry else None,
-        )
-
 
 class LocalModelList(BaseModel):
     data: list[LocalModelInfo]
@@ -44,31 +38,43 @@ class LocalModelList(BaseModel):
 
 @router.get("")
 async def list_local_models(service: ServiceDep) -> LocalModelList:
-    """The catalog, and every model that is on disk."""
-    return LocalModelList(
-        data=[LocalModelInfo.of(model) for model in (await service.state.local.library.every_model()).values()]
-    )
+    """List the models of the catalog, and every other model that is on disk."""
+    models = await service.state.local.library.every_model()
+    return LocalModelList(data=[_describe_model(model) for model in models.values()])
 
 
-@router.post(
-    "",
-    status_code=202,
-    openapi_extra=described_body({"name": "minilm"}, name={"type": "string"}, force={"type": "boolean"}),
-)
+@router.post("", status_code=202, openapi_extra=openapi_body(PullRequest))
 async def pull_local_model(request: Request, response: Response, service: ServiceDep) -> LocalModelInfo:
-    """Begin a pull, and follow it with GET. 200 if the model is installed. `force` skips the disk and memory checks."""
-    fields = Fields(await read_json_body(request.receive))
-    model = await service.state.local.library.pull(fields.require("name", str), force=bool(fields.take("force", bool)))
+    """Start to download a model, whose progress GET then shows. The status is 200 if it is already installed."""
+    body = await body_as(request, PullRequest)
+    model = await service.state.local.library.pull(body.name, force=body.force)
     response.status_code = 202 if model.pulling else 200
-    return LocalModelInfo.of(model)
+    return _describe_model(model)
 
 
 @router.get("/{name:path}")
 async def read_local_model(name: str, service: ServiceDep) -> LocalModelInfo:
-    return LocalModelInfo.of(await service.state.local.library.find(name))
+    """Return a model's state, with the progress of its download."""
+    return _describe_model(await service.state.local.library.find(name))
 
 
 @router.delete("/{name:path}")
 async def remove_local_model(name: str, service: ServiceDep) -> LocalModelInfo:
-    """Unload and delete a model, or stop and discard its pull."""
-    return LocalModelInfo.of(await service.state.local.library.remove(name))
+    """Unload and delete a model, or stop and discard its download."""
+    return _describe_model(await service.state.local.library.remove(name))
+
+
+def _describe_model(model: LocalModel) -> LocalModelInfo:
+    status = model.status()
+    catalog_entry = model.entry
+    return LocalModelInfo(
+        id=model.name,
+        kind=model.kind,
+        state=status.state,
+        detail=status.detail,
+        progress=status.progress,
+        folder=str(model.folder) if model.installed else None,
+        summary=catalog_entry.summary if catalog_entry else "",
+        download_mb=catalog_entry.download_mb if catalog_entry else None,
+        memory_mb=catalog_entry.memory_mb if catalog_entry else None,
+    )
