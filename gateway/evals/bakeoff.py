@@ -15,16 +15,16 @@ from gateway.evals import solvers
 from gateway.evals.context import EvalContext
 from gateway.evals.costs import add_costs
 from gateway.evals.data.rows import Row
-from gateway.evals.data.source import samples_of
+from gateway.evals.data.source import rows_to_samples
 from gateway.evals.requests import Source
 from gateway.evals.runner import EvalSpec
-from gateway.evals.scoring.checks import Attempt, marks_of
-from gateway.evals.statistics import differ, interval
+from gateway.evals.scoring.checks import Attempt, score_attempt
+from gateway.evals.statistics import differ_significantly, wilson_interval
 from gateway.evals.types import Output, Result, Sample
 from gateway.jobs.journal import Journal
 
 BUILT_IN_SUITE = Path(__file__).with_name("suite.yaml")
-MOST_TASKS = 2000
+MAX_TASKS = 2000
 _POINTS_A_SECOND, _LONGEST_COUNTED = 0.15, 120
 _GOOD_ENOUGH = 2 / 3
 """The share of the winner's quality that a small model needs."""
@@ -32,9 +32,9 @@ _GOOD_ENOUGH = 2 / 3
 
 def read_tasks(rows: Iterator[Row], name: str) -> list[Sample]:
     """It blocks."""
-    tasks = list(islice(samples_of(rows, Source(dataset=name), "auto"), MOST_TASKS + 1))
-    if len(tasks) > MOST_TASKS:
-        raise invalid_input(f"A suite has up to {MOST_TASKS:,} tasks. `hobgate eval` takes more.", "suite")
+    tasks = list(islice(rows_to_samples(rows, Source(dataset=name), "auto"), MAX_TASKS + 1))
+    if len(tasks) > MAX_TASKS:
+        raise invalid_input(f"A suite has up to {MAX_TASKS:,} tasks. `hobgate eval` takes more.", "suite")
     return tasks
 
 
@@ -47,7 +47,7 @@ def method(bench: EvalContext, journal: Journal) -> EvalSpec:
         if (model := str(sample.model)) not in warm:
             warm.add(model)
             with suppress(GatewayError):
-                first = await bench.ask(
+                first = await bench.call_model(
                     ChatRequest(model=model, messages=[UserMessage(content="Say OK.")], max_tokens=16)
                 )
                 loads.setdefault(model, first.elapsed_s)
@@ -56,7 +56,7 @@ def method(bench: EvalContext, journal: Journal) -> EvalSpec:
 
     return EvalSpec(
         solver=solve,
-        scorer=lambda sample, output: marks_of(Attempt(sample, output, bench)),
+        scorer=lambda sample, output: score_attempt(Attempt(sample, output, bench)),
         summary=BakeoffSummary(loads),
         outlives_a_model=True,
         finish=_charge_for_time,
@@ -97,7 +97,7 @@ class BakeoffSummary:
             for n, result in self._results[one].items()
             if (theirs := self._results[other].get(n))
         )
-        return differ((a, b) for a, b in pairs if a is not None and b is not None)
+        return differ_significantly((a, b) for a, b in pairs if a is not None and b is not None)
 
     def _standing(self, model: str, results: list[Result]) -> Json:
         scored = [one for one in results if one.quality is not None]
@@ -115,7 +115,7 @@ class BakeoffSummary:
             "model": model,
             "score": round(mean([one.score or 0 for one in scored] or [0]), 2),
             "quality": round(quality, 2),
-            "quality_interval": [round(100 * end, 1) for end in interval(quality / 100, len(scored))],
+            "quality_interval": [round(100 * end, 1) for end in wilson_interval(quality / 100, len(scored))],
             "categories": {name: round(mean(values), 1) for name, values in by_category.items()},
             "latency_s": round(median(one.elapsed_s for one in answered), 4) if answered else None,
             "first_token_s": round(median(firsts), 4) if firsts else None,

@@ -50,7 +50,7 @@ class EvalContext:
     _reasoners: set[str] = field(default_factory=set)
     _programs: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(os.cpu_count() or 1))
 
-    async def ask(self, request: ChatRequest) -> Output:
+    async def call_model(self, request: ChatRequest) -> Output:
         """Around the cache. A model that spends its `max_tokens` on reasoning is given room for that."""
         has_room = request.model in self._reasoners or not request.max_tokens
         limit = request.max_tokens and request.max_tokens + _ROOM_TO_REASON * has_room
@@ -61,7 +61,7 @@ class EvalContext:
         if len(self._reasoners) >= _MOST_REASONERS:
             self._reasoners.clear()
         self._reasoners.add(request.model)
-        again = await self.ask(request)
+        again = await self.call_model(request)
         again.cost = add_costs(output.cost, again.cost)
         return again
 

@@ -10,8 +10,8 @@ from gateway.evals.context import EvalContext
 from gateway.evals.costs import add_costs
 from gateway.evals.requests import Rubric
 from gateway.evals.runner import EvalSpec
-from gateway.evals.scoring.checks import Attempt, marks_of
-from gateway.evals.statistics import interval
+from gateway.evals.scoring.checks import Attempt, score_attempt
+from gateway.evals.statistics import wilson_interval
 from gateway.evals.types import Output, Result, Sample, Solver
 from gateway.jobs.records import JobRecord
 
@@ -41,7 +41,7 @@ def method(bench: EvalContext, job: JobRecord) -> EvalSpec:
     return EvalSpec(
         model=asked["model"],
         solver=solve,
-        scorer=lambda sample, output: marks_of(Attempt(sample, output, bench, asked["judge_model"], rubric)),
+        scorer=lambda sample, output: score_attempt(Attempt(sample, output, bench, asked["judge_model"], rubric)),
         summary=EvaluationSummary(),
     )
 
@@ -92,7 +92,7 @@ class EvaluationSummary:
         return {
             "correct": sums["correct"],
             "accuracy": accuracy,
-            "accuracy_interval": interval(accuracy or 0, int(sums["scored"])),
+            "accuracy_interval": wilson_interval(accuracy or 0, int(sums["scored"])),
             "checks": {"total": sums["checks"], "passed": sums["passed"]},
             "categories": {name: dict(counts) for name, counts in self._categories.items()},
             "judge": judge or None,

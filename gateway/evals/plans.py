@@ -14,9 +14,9 @@ from adapters.request import Json
 from agent.loop.planner import NO_MODEL
 from agent.trace import ToolError
 from gateway.evals import bakeoff, selftest, solvers
-from gateway.evals.data.rows import read_rows, rows_in
-from gateway.evals.data.samples import QUESTION_KEYS, as_tool
-from gateway.evals.data.source import load_samples, samples_of
+from gateway.evals.data.rows import read_rows, rows_from_request
+from gateway.evals.data.samples import QUESTION_KEYS, to_openai_tool
+from gateway.evals.data.source import load_samples, rows_to_samples
 from gateway.evals.requests import BakeoffRequest, EvaluationRequest, SelftestRequest
 from gateway.evals.types import Sample
 from gateway.inventory.discovery import discover
@@ -52,7 +52,7 @@ async def for_bakeoff(lab: "EvalService", asked: BakeoffRequest, caller: str) ->
 
     def read() -> list[Sample]:
         if not isinstance(suite, str):
-            return bakeoff.read_tasks(rows_in(suite, "suite"), "The suite")
+            return bakeoff.read_tasks(rows_from_request(suite, "suite"), "The suite")
         file = bakeoff.BUILT_IN_SUITE if suite == "default" else _locate(lab, suite)
         return bakeoff.read_tasks(read_rows(file, QUESTION_KEYS), file.name)
 
@@ -96,7 +96,7 @@ async def for_evaluation(lab: "EvalService", asked: EvaluationRequest, caller: s
 
     def read() -> Iterator[Sample]:
         if asked.samples is not None:
-            yield from samples_of(rows_in(asked.samples, "samples"), asked, asked.preset)
+            yield from rows_to_samples(rows_from_request(asked.samples, "samples"), asked, asked.preset)
         elif not asked.upload:
             yield from load_samples(asked, lab.settings, lambda path: _locate(lab, path))
 
@@ -105,8 +105,8 @@ async def for_evaluation(lab: "EvalService", asked: EvaluationRequest, caller: s
 
 async def for_selftest(lab: "EvalService", asked: SelftestRequest, caller: str) -> Plan:
     router, models = lab.bench.models.router, asked.models or [asked.model]
-    tools = list(map(as_tool, asked.tools or await lab.agent_tools()))
-    solvers.tools_of(tools)
+    tools = list(map(to_openai_tool, asked.tools or await lab.agent_tools()))
+    solvers.parse_tools(tools)
     if not asked.cases:
         await lab.bench.models.check_usable(models[0], caller)
 
@@ -120,7 +120,7 @@ async def for_selftest(lab: "EvalService", asked: SelftestRequest, caller: str) 
         if asked.cases
         else {"model": models[0], "cases": []}
     )
-    return Plan(request, state, selftest.samples_for(asked, tools))
+    return Plan(request, state, selftest.build_samples(asked, tools))
 
 
 def _locate(lab: "EvalService", path: str) -> Path:

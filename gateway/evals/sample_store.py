@@ -7,7 +7,7 @@ from sqlalchemy import Connection, bindparam, delete, func, insert, select, upda
 from adapters.errors import invalid_input
 from gateway.storage.sql.tables import batches, jobs, samples
 
-MOST_SAMPLES = 1_000_000
+MAX_SAMPLES = 1_000_000
 _UNCLAIMED_SECONDS = 86400
 _PAGE_CHARACTERS = 2_000_000
 _OF_BATCH = samples.c.batch_id == bindparam("batch")
@@ -38,8 +38,8 @@ def count(db: Connection, batch: str) -> int:
 def add(db: Connection, batch: str, pairs: list[tuple[str, str | None]]) -> None:
     """Each is a sample, with its result if it has one already."""
     first = count(db, batch)
-    if first + len(pairs) > MOST_SAMPLES:
-        raise invalid_input(f"One job takes up to {MOST_SAMPLES:,} samples. Run them in shards.")
+    if first + len(pairs) > MAX_SAMPLES:
+        raise invalid_input(f"One job takes up to {MAX_SAMPLES:,} samples. Run them in shards.")
     rows = [
         {"batch_id": batch, "number": n, "sample": one, "result": done} for n, (one, done) in enumerate(pairs, first)
     ]

@@ -9,12 +9,12 @@ from adapters.request import Json
 from gateway.config.suggest import did_you_mean
 from gateway.evals import solvers
 from gateway.evals.context import EvalContext
-from gateway.evals.data.rows import rows_in
-from gateway.evals.data.samples import fields_of
+from gateway.evals.data.rows import rows_from_request
+from gateway.evals.data.samples import row_fields
 from gateway.evals.requests import SelftestRequest
 from gateway.evals.runner import EvalSpec
-from gateway.evals.scoring.checks import Attempt, marks_of
-from gateway.evals.scoring.judge import first_json
+from gateway.evals.scoring.checks import Attempt, score_attempt
+from gateway.evals.scoring.judge import find_first_json
 from gateway.evals.types import Check, Output, Result, Sample, Score
 from gateway.jobs.journal import Journal
 
@@ -28,7 +28,7 @@ and do not name a tool. This is case {number}: make it unlike the usual example.
 Reply with only JSON: {{"tools": ["the names of the tools that it needs"], "question": "the request"}}"""
 
 
-def samples_for(asked: SelftestRequest, tools: list[Json]) -> Iterator[Sample]:
+def build_samples(asked: SelftestRequest, tools: list[Json]) -> Iterator[Sample]:
     """They hold no tools: the job has one copy."""
     names = [tool["function"]["name"] for tool in tools]
     for name in asked.selected:
@@ -81,8 +81,8 @@ def _to_generate(asked: SelftestRequest, tools: list[Json]) -> Iterator[Sample]:
 
 def _to_run(asked: SelftestRequest, names: list[str]) -> Iterator[Sample]:
     cases, models = [], dict.fromkeys(asked.models or [asked.model])
-    for row in rows_in(asked.cases, "cases"):
-        fields = fields_of(row)
+    for row in rows_from_request(asked.cases, "cases"):
+        fields = row_fields(row)
         question, wanted = fields.get("question"), fields.get("tools")
         if not (isinstance(question, str) and isinstance(wanted, list)):
             raise row.error("a case is a `question`, and the list of `tools` that it needs")
@@ -106,9 +106,9 @@ def method(bench: EvalContext, journal: Journal) -> EvalSpec:
     if asked["is_run"]:
         return EvalSpec(
             solver=solvers.generate(
-                bench, "", temperature=0, repair_tools=True, tools=solvers.tools_of(asked["tools"])
+                bench, "", temperature=0, repair_tools=True, tools=solvers.parse_tools(asked["tools"])
             ),
-            scorer=lambda sample, output: marks_of(Attempt(sample, output, bench)),
+            scorer=lambda sample, output: score_attempt(Attempt(sample, output, bench)),
             summary=SelftestSummary({tool["function"]["name"] for tool in asked["tools"]}, journal.job.state["prices"]),
             outlives_a_model=True,
         )
@@ -116,12 +116,12 @@ def method(bench: EvalContext, journal: Journal) -> EvalSpec:
     async def write(sample: Sample) -> Output:
         return await solvers.generate(bench, asked["model"], temperature=0.7, seed=sample.index)(sample)
 
-    return EvalSpec(model=asked["model"], solver=write, scorer=_read_case, summary=Cases(asked["strategy"]))
+    return EvalSpec(model=asked["model"], solver=write, scorer=_read_case, summary=GeneratedCases(asked["strategy"]))
 
 
 async def _read_case(sample: Sample, output: Output) -> list[Score]:
     try:
-        case = first_json(output.response)
+        case = find_first_json(output.response)
         question, tools = case["question"].strip(), sorted(set(case["tools"]))
         if question and tools and set(tools) <= set(sample.checks[0].value):
             return [Score.of(True, {"question": question, "tools": tools})]
@@ -130,7 +130,7 @@ async def _read_case(sample: Sample, output: Output) -> list[Score]:
     raise GatewayError(ErrorCode.PARSE_ERROR, "The reply is not a question with some of the tools that were allowed.")
 
 
-class Cases:
+class GeneratedCases:
     def __init__(self, strategy: str) -> None:
         self._strategy = strategy
         self._cases: dict[str, tuple[int, Json]] = {}

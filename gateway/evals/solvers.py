@@ -26,7 +26,7 @@ _REFINE = (
 )
 
 
-def request_for(sample: Sample, model: str) -> ChatRequest:
+def build_request(sample: Sample, model: str) -> ChatRequest:
     """Raises `GatewayError` for a mistake in the sample."""
     text, images = sample.question, list[Json]()
     for name, data in sample.files.items():
@@ -47,16 +47,16 @@ def request_for(sample: Sample, model: str) -> ChatRequest:
     return replace(request, response_format=wanted, tool_mode=sample.tool_mode)
 
 
-def tools_of(given: list[Json]) -> list[Tool | OpaqueTool]:
-    return request_for(Sample(index=0, id="", question="", tools=given), "any").tools
+def parse_tools(given: list[Json]) -> list[Tool | OpaqueTool]:
+    return build_request(Sample(index=0, id="", question="", tools=given), "any").tools
 
 
 def generate(bench: EvalContext, model: str, *, stream: bool = False, **fields: object) -> Solver:
     """One call, to the sample's own model if it has one. `fields` are those of a `ChatRequest`."""
 
     async def solve(sample: Sample) -> Output:
-        request = request_for(sample, sample.model or model)
-        return await bench.ask(replace(request, options=CallOptions(stream=stream), **fields))
+        request = build_request(sample, sample.model or model)
+        return await bench.call_model(replace(request, options=CallOptions(stream=stream), **fields))
 
     return solve
 

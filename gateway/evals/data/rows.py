@@ -17,7 +17,7 @@ from agent.tools.offload import why_missing
 from bridges.text.decoding import detect_stream_encoding
 from gateway.evals.data.yaml_rows import yaml_rows
 
-LISTS = ("tasks", "samples", "cases", "data", "rows", "examples", "questions", "items")
+ROW_LIST_KEYS = ("tasks", "samples", "cases", "data", "rows", "examples", "questions", "items")
 """The keys under which an object may hold the rows."""
 _LARGEST_WHOLE, _LARGEST_YAML, _LONGEST_LINE = 200_000_000, 5_000_000, 20_000_000
 _SKIPPED = re.compile(r"\s*+(```\w*+|#.*+|//.*+)?\s*+")
@@ -36,7 +36,7 @@ class Row(NamedTuple):
         return invalid_input(f"{self.place}: {str(problem).rstrip('.')}.")
 
 
-def key_of(name: object) -> str:
+def normalize_key(name: object) -> str:
     """`Final answer` and `final_answer` are one key."""
     return "_".join(re.split(r"[\s_-]+", str(name).strip(_STRAY + "\xa0\u200b").casefold()))
 
@@ -62,7 +62,7 @@ def read_rows(file: Path, header_keys: Collection[str]) -> Iterator[Row]:
         raise invalid_input(f"{file.name} is nested too deeply.") from None
 
 
-def rows_in(value: Any, name: str) -> Iterator[Row]:
+def rows_from_request(value: Any, name: str) -> Iterator[Row]:
     """Of a list that came in a request."""
     if not isinstance(rows := _list_in(value), list):
         raise invalid_input(f"`{name}` must be a list.", name)
@@ -71,7 +71,7 @@ def rows_in(value: Any, name: str) -> Iterator[Row]:
 
 def _list_in(value: Any) -> Any:
     return (
-        next((value[key] for key in LISTS if isinstance(value.get(key), list)), None)
+        next((value[key] for key in ROW_LIST_KEYS if isinstance(value.get(key), list)), None)
         if isinstance(value, dict)
         else value
     )
@@ -108,7 +108,7 @@ def _of_text(lines: Iterator[str], suffix: str, header_keys: Collection[str]) ->
     if not first:
         return iter(())
     if suffix in (".yaml", ".yml"):
-        return yaml_rows(_whole(every_line, _LARGEST_YAML), LISTS)
+        return yaml_rows(_whole(every_line, _LARGEST_YAML), ROW_LIST_KEYS)
     if suffix in (".csv", ".tsv") or (suffix not in (".json", ".jsonl", ".ndjson") and first[0] not in "[{"):
         return _table(start, every_line, header_keys)
     is_one_to_a_line = first.rstrip(",").endswith("}") or (
@@ -132,8 +132,10 @@ def _whole(lines: Iterator[str], limit: int) -> str:
 
 def _holder_key(value: Any, header_keys: Collection[str]) -> str | None:
     """The key of the rows, if `value` is an object around them and not a row itself."""
-    if isinstance(value, dict) and not any(key_of(key) in header_keys for key in value):
-        return next((key for key in value if key_of(key) in LISTS and isinstance(value[key], list)), None)
+    if isinstance(value, dict) and not any(normalize_key(key) in header_keys for key in value):
+        return next(
+            (key for key in value if normalize_key(key) in ROW_LIST_KEYS and isinstance(value[key], list)), None
+        )
     return None
 
 
@@ -181,13 +183,13 @@ def _table(start: list[str], lines: Iterator[str], header_keys: Collection[str])
     headers = [
         (len(list(filter(str.strip, cells))), -number, -rank, delimiter, cells)
         for number, rank, delimiter, cells in splits
-        if any(key_of(cell) in header_keys for cell in cells)
+        if any(normalize_key(cell) in header_keys for cell in cells)
     ]
     if not headers:
         raise ValueError(f"line 1: no header names one of the columns {', '.join(header_keys)}")
     _, place, _, delimiter, names = max(headers, key=lambda header: (header[0] > 1, header[1], header[0], header[2]))
     reader = csv.reader(islice(lines, -place, None), delimiter=delimiter, skipinitialspace=True, strict=True)
-    named = [key_of(name) for name in names if name.strip()]
+    named = [normalize_key(name) for name in names if name.strip()]
     if twice := next((name for name in named if named.count(name) > 1), None):
         raise ValueError(f"line {-place}: two columns are named '{twice}'")
     while True:

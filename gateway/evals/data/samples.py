@@ -9,9 +9,9 @@ import msgspec
 from adapters import jsontext
 from adapters.errors import GatewayError
 from adapters.request import Json
-from gateway.evals.data.rows import Row, key_of
-from gateway.evals.scoring.checks import checked, texts_of
-from gateway.evals.solvers import request_for
+from gateway.evals.data.rows import Row, normalize_key
+from gateway.evals.scoring.checks import checked, to_texts
+from gateway.evals.solvers import build_request
 from gateway.evals.types import Check, Sample
 
 QUESTION_KEYS = ("question", "prompt", "task", "input", "messages")
@@ -20,7 +20,7 @@ _RESPONSE_KEYS = ("response", "output", "prediction", "completion")
 _LARGEST_FILE = 20_000_000
 
 
-def fields_of(row: Row) -> Json:
+def row_fields(row: Row) -> Json:
     """Under plain keys, and without the empty ones."""
     if not isinstance(row.value, dict):
         raise row.error("expected an object with a question and an answer")
@@ -28,7 +28,10 @@ def fields_of(row: Row) -> Json:
     for name, value in row.value.items():
         if value is None or (isinstance(value, str) and not value.strip()):
             continue
-        if fields.setdefault(key_of(name), value) != value and key_of(name) in (*QUESTION_KEYS, *ANSWER_KEYS):
+        if fields.setdefault(normalize_key(name), value) != value and normalize_key(name) in (
+            *QUESTION_KEYS,
+            *ANSWER_KEYS,
+        ):
             raise row.error(f"'{name}' comes twice")
     return fields
 
@@ -37,7 +40,7 @@ def read_sample(row: Row, fields: Json, index: int, mode: str | None) -> Sample:
     """A row with no checks is scored against its answer, by `mode`. A mode that is given beats the row's checks."""
     try:
         question, history = _conversation(fields)
-        answers = [text for text in texts_of(_first(fields, ANSWER_KEYS)) if text]
+        answers = [text for text in to_texts(_first(fields, ANSWER_KEYS)) if text]
         checks = [_check(one) for one in _listed(fields, "checks", must=True)]
         if mode == "judge":
             checks = [Check("judge", answers[0] if answers else None)]
@@ -54,14 +57,14 @@ def read_sample(row: Row, fields: Json, index: int, mode: str | None) -> Sample:
             "answers": answers,
             "category": str(fields["category"]) if "category" in fields else None,
             "system": fields.get("system"),
-            "tools": [as_tool(tool) for tool in _listed(fields, "tools") if isinstance(tool, dict)],
+            "tools": [to_openai_tool(tool) for tool in _listed(fields, "tools") if isinstance(tool, dict)],
             "max_tokens": fields.get("max_tokens"),
             "response": response if response is None or isinstance(response, str) else jsontext.to_text(response),
         }
         sample = msgspec.structs.replace(
             msgspec.convert(values, Sample, strict=False), checks=list(map(checked, checks))
         )
-        request_for(sample, "any")
+        build_request(sample, "any")
         return msgspec.structs.replace(sample, files=_attached(fields.get("file_name"), row.folder))
     except (ValueError, msgspec.ValidationError, GatewayError) as error:
         raise row.error(str(error).replace("`$.", "`")) from None
@@ -95,7 +98,7 @@ def _listed(fields: Json, key: str, *, must: bool = False) -> list[Any]:
 
 def _check(given: Any) -> Check:
     """`{type: regex, value: …}`, or for short `{regex: …}`."""
-    given = {key_of(name): value for name, value in given.items()} if isinstance(given, dict) else {}
+    given = {normalize_key(name): value for name, value in given.items()} if isinstance(given, dict) else {}
     weight = given.pop("weight", 1)
     if "type" not in given and len(given) == 1:
         given = dict(zip(("type", "value"), *given.items(), strict=True))
@@ -106,7 +109,7 @@ def _check(given: Any) -> Check:
     return msgspec.convert(given | {"weight": weight}, Check, strict=False)
 
 
-def as_tool(given: Json) -> Json:
+def to_openai_tool(given: Json) -> Json:
     return given if "function" in given else {"type": "function", "function": given}
 
 

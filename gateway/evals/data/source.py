@@ -9,7 +9,7 @@ from adapters.errors import invalid_input
 from gateway.config.settings import Settings
 from gateway.evals.data.presets import BFCL_FILES, PRESETS, with_bfcl_answers
 from gateway.evals.data.rows import Row, read_rows
-from gateway.evals.data.samples import QUESTION_KEYS, fields_of, read_sample
+from gateway.evals.data.samples import QUESTION_KEYS, read_sample, row_fields
 from gateway.evals.requests import Source
 from gateway.evals.types import Sample
 
@@ -26,14 +26,14 @@ def load_samples(source: Source, settings: Settings, locate: Locate, cache: Path
         rows = _of_hub(name, source, settings, cache or settings.home / "cache" / "datasets")
     else:
         rows = _of_path(locate(name), locate)
-    return samples_of(rows, source, preset)
+    return rows_to_samples(rows, source, preset)
 
 
-def samples_of(rows: Iterator[Row], source: Source, preset: str) -> Iterator[Sample]:
+def rows_to_samples(rows: Iterator[Row], source: Source, preset: str) -> Iterator[Sample]:
     """Raises `GatewayError`, which names the row."""
     count = 0
     for index, row in islice(enumerate(rows), source.start_index, source.end_index):
-        fields, count = fields_of(row), count + 1
+        fields, count = row_fields(row), count + 1
         if preset == "auto":
             preset = next((name for name, one in PRESETS.items() if one.fits(fields)), "none")
         try:
@@ -53,7 +53,7 @@ def _of_path(path: Path, locate: Locate) -> Iterator[Row]:
     files = sorted(file for file in path.iterdir() if file.suffix.lower() in _SUFFIXES) if path.is_dir() else [path]
     for file in files:
         for row in with_bfcl_answers(file, read_rows(locate(str(file)), QUESTION_KEYS)):
-            if attached := fields_of(row).get("file_name"):
+            if attached := row_fields(row).get("file_name"):
                 locate(str(file.parent / str(attached)))
             yield row
 
@@ -74,7 +74,7 @@ def _of_hub(address: str, source: Source, settings: Settings, cache: Path) -> It
         if (answers := f"possible_answer/{name}") in repository.files:
             repository.fetch(answers)
         for row in with_bfcl_answers(file := repository.fetch(name), read_rows(file, QUESTION_KEYS)):
-            attached = posixpath.join(posixpath.dirname(name), str(fields_of(row).get("file_name")))
+            attached = posixpath.join(posixpath.dirname(name), str(row_fields(row).get("file_name")))
             if number >= source.start_index and attached in repository.files:
                 repository.fetch(attached)
             number += 1

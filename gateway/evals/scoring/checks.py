@@ -18,7 +18,7 @@ from gateway.config.suggest import did_you_mean
 from gateway.evals.context import EvalContext
 from gateway.evals.requests import Rubric
 from gateway.evals.scoring import answers, calls, code, instructions
-from gateway.evals.scoring.judge import DEFAULT_RUBRIC, PASS_MARK, first_json, judge
+from gateway.evals.scoring.judge import DEFAULT_RUBRIC, MIN_PASSING_SCORE, find_first_json, judge
 from gateway.evals.types import Check, Output, Sample, Score
 
 Texts = Annotated[list[Annotated[str, msgspec.Meta(pattern=r"\S")]], msgspec.Meta(min_length=1)]
@@ -69,7 +69,7 @@ def _check_pattern(pattern: str) -> None:
 def _has_fields(wanted: Json, attempt: Attempt) -> Score:
     """The share of them that is right."""
     try:
-        found = first_json(attempt.text)
+        found = find_first_json(attempt.text)
     except ValueError:
         found = None
     if not isinstance(found, dict):
@@ -94,17 +94,17 @@ def overlap(chosen: set[str], wanted: set[str]) -> float:
 
 
 async def _runs(tests: code.Tests, attempt: Attempt) -> Score:
-    return await code.passes(attempt.bench, attempt.text, tests)
+    return await code.run_tests(attempt.bench, attempt.text, tests)
 
 
 async def _judged(gold: str | None, attempt: Attempt) -> Score:
     verdict = await judge(
         attempt.bench, attempt.judge_model, attempt.rubric, attempt.sample.question, attempt.text, gold
     )
-    return Score(verdict["score"] / 10, verdict["score"] >= PASS_MARK, verdict, verdict["cost"])
+    return Score(verdict["score"] / 10, verdict["score"] >= MIN_PASSING_SCORE, verdict, verdict["cost"])
 
 
-TYPES = {
+CHECK_TYPES = {
     **{mode: _Type(Texts, partial(_matches_one, mode)) for mode in answers.MODES},
     "excludes": _Type(
         Texts, lambda texts, it: bool(it.text.strip()) and not any(answers.relaxed(it.text, t) for t in texts)
@@ -125,13 +125,14 @@ TYPES = {
 
 def checked(check: Check) -> Check:
     """With its value in full form. Raises `ValueError` for a mistake. This function blocks."""
-    if check.type not in TYPES:
+    if check.type not in CHECK_TYPES:
         raise ValueError(
-            f"'{check.type[:50]}' is no type of check.{did_you_mean(check.type, TYPES)} Known: {', '.join(TYPES)}"
+            f"'{check.type[:50]}' is no type of check.{did_you_mean(check.type, CHECK_TYPES)} "
+            f"Known: {', '.join(CHECK_TYPES)}"
         )
-    kind = TYPES[check.type].value
+    kind = CHECK_TYPES[check.type].value
     value: Any = check.value
-    value = texts_of(value) if kind is Texts else [value] if check.type == "tools" and isinstance(value, str) else value
+    value = to_texts(value) if kind is Texts else [value] if check.type == "tools" and isinstance(value, str) else value
     value = {"tests": value} if kind is code.Tests and isinstance(value, str) else value
     try:
         msgspec.convert(value, kind, strict=False)
@@ -146,7 +147,7 @@ def checked(check: Check) -> Check:
     return msgspec.structs.replace(check, value=value)
 
 
-def texts_of(value: Any) -> list[str]:
+def to_texts(value: Any) -> list[str]:
     """One answer or several, which a file may hold as numbers."""
     values = value if isinstance(value, list) else [value]
     return [
@@ -162,11 +163,11 @@ def _check_instruction(value: Json) -> None:
     inspect.signature(rule).bind("", **{name: one for name, one in value.items() if name != "id"})
 
 
-async def marks_of(attempt: Attempt) -> list[Score]:
+async def score_attempt(attempt: Attempt) -> list[Score]:
     """One for each of the sample's checks. Raises `GatewayError` if one cannot be made."""
     marks = []
     for check in attempt.sample.checks:
-        kind, scorer = TYPES[check.type]
+        kind, scorer = CHECK_TYPES[check.type]
         value = msgspec.convert(check.value, kind, strict=False)
         try:
             is_slow = inspect.iscoroutinefunction(scorer)

@@ -18,8 +18,8 @@ class Tests(Struct, forbid_unknown_fields=True):
     """The start of the program, which the reply may go on from, or write again."""
 
 
-async def passes(bench: EvalContext, reply: str, wanted: Tests) -> Score:
-    code, ending = code_in(reply), secrets.token_hex(8)
+async def run_tests(bench: EvalContext, reply: str, wanted: Tests) -> Score:
+    code, ending = extract_code(reply), secrets.token_hex(8)
     is_body = code.lstrip("\n")[:1] in (" ", "\t")
     start = wanted.prefix if is_body else _standing_alone(wanted.prefix)
     # The reply's own main block must not run, and its leaving early is no pass.
@@ -31,7 +31,7 @@ async def passes(bench: EvalContext, reply: str, wanted: Tests) -> Score:
     )
 
 
-def code_in(reply: str) -> str:
+def extract_code(reply: str) -> str:
     """The blocks that define something, or else the first, or else the whole reply."""
     blocks: list[str] = _BLOCK.findall(reply)
     defining = [block for block in blocks if re.search(r"^(def|class|import|from) ", block, re.MULTILINE)]

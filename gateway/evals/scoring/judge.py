@@ -9,7 +9,7 @@ from adapters.request import ChatRequest, Json, ResponseFormat, SystemMessage, U
 from gateway.evals.context import AttemptError, EvalContext
 from gateway.evals.requests import Criterion, Rubric
 
-PASS_MARK = 7
+MIN_PASSING_SCORE = 7
 DEFAULT_RUBRIC = Rubric(
     "default",
     [
@@ -47,7 +47,7 @@ async def judge(bench: EvalContext, model: str, rubric: Rubric, question: str, a
         "required": names,
         "additionalProperties": False,
     }
-    output = await bench.ask(
+    output = await bench.call_model(
         ChatRequest(
             model=model,
             messages=[SystemMessage(content=role), UserMessage(content=json.dumps(case, ensure_ascii=False, indent=1))],
@@ -66,7 +66,7 @@ async def judge(bench: EvalContext, model: str, rubric: Rubric, question: str, a
     return {"score": round(score, 2), "criteria": criteria, "model": output.answered_by, "cost": output.cost}
 
 
-def first_json(text: str) -> Any:
+def find_first_json(text: str) -> Any:
     """The first object or array, with or without words or a fence around it. Raises `ValueError`."""
     for _, opening in zip(range(50), re.finditer(r"[{\[]", text), strict=False):
         try:
@@ -77,7 +77,7 @@ def first_json(text: str) -> Any:
 
 
 def _marks_in(reply: str, names: list[str]) -> dict[str, Json]:
-    if not isinstance(found := first_json(reply[max(reply.find("{"), 0) :]), dict):
+    if not isinstance(found := find_first_json(reply[max(reply.find("{"), 0) :]), dict):
         raise ValueError("it is no JSON object")
     found = next((found[key] for key in ("scores", "criteria") if isinstance(found.get(key), dict)), found)
     given, marks = {name.casefold(): value for name, value in found.items()}, {}

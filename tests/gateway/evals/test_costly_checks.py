@@ -6,7 +6,7 @@ from adapters.errors import GatewayError
 from gateway.evals.data.hub import Repository
 from gateway.evals.data.rows import read_rows
 from gateway.evals.data.yaml_rows import yaml_rows
-from gateway.evals.scoring.checks import Attempt, checked, marks_of
+from gateway.evals.scoring.checks import Attempt, checked, score_attempt
 from gateway.evals.types import Check, Output, Sample
 
 pytestmark = pytest.mark.timeout(60)
@@ -17,7 +17,7 @@ SENTENCES = {"id": "length_constraints:number_sentences", "relation": "at least"
 
 async def mark(check, reply):
     sample = Sample(index=0, id="0", question="?", checks=[check])
-    return (await marks_of(Attempt(sample, Output(response=reply), None)))[0]
+    return (await score_attempt(Attempt(sample, Output(response=reply), None)))[0]
 
 
 def test_a_pattern_that_is_costly_to_compile_is_refused():

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from gateway.evals.scoring.answers import MODES, final_answer
 from gateway.evals.scoring.instructions import INSTRUCTIONS, follows
-from gateway.evals.statistics import differ, interval
+from gateway.evals.statistics import differ_significantly, wilson_interval
 from tests.support.needs import shared
 
 
@@ -124,9 +124,10 @@ def test_every_instruction_of_ifeval_is_known():
 
 
 def test_statistics():
-    assert interval(0.5, 100) == [0.4038, 0.5962]
-    assert interval(0, 10) == [0, 0.2775]
+    assert wilson_interval(0.5, 100) == [0.4038, 0.5962]
+    assert wilson_interval(0, 10) == [0, 0.2775]
     same = [(1, 1)] * 50
     assert [
-        differ(same + [(1, 0)] * wins + [(0, 1)] * losses) for wins, losses in ((0, 0), (3, 0), (12, 8), (12, 2))
+        differ_significantly(same + [(1, 0)] * wins + [(0, 1)] * losses)
+        for wins, losses in ((0, 0), (3, 0), (12, 8), (12, 2))
     ] == [False, False, False, True]
