@@ -1,4 +1,4 @@
-"""Gives each request its record, and hands that to the usage queue when the reply ends, however it ends."""
+"""This layer gives each request a usage record, and queues the record when the reply ends, however it ends."""
 
 import time
 from dataclasses import dataclass
@@ -13,44 +13,52 @@ from gateway.accounts.keys.keyring import Keyring
 from gateway.accounts.usage.queue import UsageQueue
 from gateway.accounts.usage.record import RequestRecord
 from gateway.config.logs import log_context
+from gateway.pipeline.relay import start_reply
 
 
 @dataclass(frozen=True)
 class Account:
+    """This layer attaches a `RequestRecord` to the request. The layers below it each fill in their part."""
+
     inner: Adapter
     keyring: Keyring
     usage_queue: UsageQueue
-    keeps_texts: bool
+    logs_prompts: bool
+    """If this is true, the record also keeps the request and the text of the reply."""
 
     async def send(self, request: Request) -> Events:
-        record, began = (
-            RequestRecord(log_context.get(), KINDS[type(request)].name, request.model, time.time()),
-            time.perf_counter(),
-        )
-        texts = record.texts = (request, list[str]()) if self.keeps_texts else None
-        events = None
+        record = RequestRecord(log_context.get(), KINDS[type(request)].name, request.model, time.time())
+        started_at = time.perf_counter()
+        reply_text: list[str] | None = None
+        if self.logs_prompts:
+            reply_text = []
+            record.texts = (request, reply_text)
+        events: Events | None = None
         try:
             record.key = self.keyring.key_for(request.options.caller)
-            events = self.inner.send(replace(request, options=replace(request.options, ticket=record)))
+            options = replace(request.options, ticket=record)
+            first, events = await start_reply(self.inner, replace(request, options=options))
+            if type(first) is Start:
+                record.start = first
+                if options.stream:
+                    record.first_token_seconds = time.perf_counter() - started_at
+            yield first
             async for event in events:
                 if type(event) is TextDelta:
-                    if texts:
-                        texts[1].append(event.text)
-                elif type(event) is Start:
-                    record.start = event
-                    if request.options.stream:
-                        record.first_token_seconds = time.perf_counter() - began
+                    if reply_text is not None:
+                        reply_text.append(event.text)
                 elif type(event) is Usage:
                     record.usage = event
                 elif type(event) is Finish:
                     record.finish = event.reason
                 yield event
-            record.code, events = "success", None
+            record.code = "success"
+            events = None  # A generator that has ended needs no closing.
         except Exception as error:
             record.code = classify_error(error).code.value
             raise
         finally:
-            record.seconds = time.perf_counter() - began
+            record.seconds = time.perf_counter() - started_at
             self.usage_queue.add(record)
-            if events:
+            if events is not None:
                 await events.aclose()

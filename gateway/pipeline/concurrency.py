@@ -4,11 +4,11 @@ import asyncio
 import time
 from dataclasses import dataclass
 
-from adapters.base import Events
+from adapters.base import Adapter, Events
 from adapters.errors import ErrorCode, GatewayError
 from adapters.kinds import Request
 from gateway.accounts.usage.record import get_record
-from gateway.pipeline.retry import Retry
+from gateway.pipeline.relay import start_reply
 from gateway.providers.provider import Provider
 from gateway.providers.row import ProviderRow
 
@@ -46,7 +46,7 @@ class ConcurrencyQueues:
 class LimitConcurrency:
     """This layer makes calls over the limit wait in order. They get 429 if the queue is full or the wait too long."""
 
-    inner: Retry
+    inner: Adapter
     row: ProviderRow
     queue: ConcurrencyQueue
 
@@ -58,7 +58,7 @@ class LimitConcurrency:
             await queue.semaphore.acquire()
         queue.in_flight += 1
         try:
-            first, events = await self.inner.begin(request)
+            first, events = await start_reply(self.inner, request)
             try:
                 yield first
                 async for event in events:

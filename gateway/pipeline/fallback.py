@@ -1,4 +1,4 @@
-"""Sends a request to the first of its targets that answers."""
+"""This layer resolves the name of a request's model, and sends the request to the first target that answers."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -10,59 +10,59 @@ from adapters.errors import ErrorCode, GatewayError
 from adapters.kinds import Request
 from adapters.request import ChatRequest
 from gateway.config.suggest import did_you_mean
-from gateway.pipeline.relay import StartedReply, begin, relay
+from gateway.pipeline.relay import Relay, StartedReply, start_reply
+from gateway.providers.balancer import Balancer
 from gateway.providers.gate import Refused
-from gateway.providers.health import Health
 from gateway.providers.listing import ModelCatalog
 from gateway.providers.names import ModelResolver, Target
 
 
 @dataclass(frozen=True)
 class Fallback:
-    """A mistake in the request is final; any other failure tries the next target."""
+    """This layer tries the targets in the balancer's order. Only a mistake in the request stops it early."""
 
+    providers: Mapping[str, Adapter]
+    """This table holds the layers of each provider, by its prefix."""
     names: ModelResolver
-    stacks: Mapping[str, Adapter]
     listing: ModelCatalog
-    health: Health
+    balancer: Balancer
 
     def send(self, request: Request) -> Events:
-        return relay(self._begin, request)
+        return Relay(self._try_targets, request)
 
-    async def _begin(self, request: Request) -> StartedReply:
+    async def _try_targets(self, request: Request) -> StartedReply:
         targets = self.names.resolve(request.model)
         if not targets:
             raise self.listing.unknown_model(request.model)
-        if (
-            request.model in self.names.temperatures
-            and isinstance(request, ChatRequest)
-            and request.temperature is None
-        ):
-            request = replace(request, temperature=self.names.temperatures[request.model])
+        # An alias for a role, such as `reviewer`, has a default temperature.
+        role_temperature = self.names.temperatures.get(request.model)
+        if role_temperature is not None and isinstance(request, ChatRequest) and request.temperature is None:
+            request = replace(request, temperature=role_temperature)
         failures: list[tuple[Target, GatewayError]] = []
         try:
-            for target in sorted(targets, key=self._is_cooling) if len(targets) > 1 else targets:
+            for target in self.balancer.order(targets):
+                provider = self.providers[target.provider.prefix]
                 try:
-                    return await begin(self.stacks[target.provider.prefix], replace(request, model=target.model))
+                    return await start_reply(provider, replace(request, model=target.model))
                 except GatewayError as error:
                     failures.append((target, error))
                     if error.code is ErrorCode.INVALID_INPUT:
-                        raise await self._summary(failures) from None
-            # In the alias's own order, so that the code does not depend on which member is cooling down.
-            raise await self._summary(sorted(failures, key=lambda failure: targets.index(failure[0])))
+                        raise await self._combine_failures(failures) from None
+            # The alias's own order keeps the error's code from depending on which target is cooling down.
+            failures.sort(key=lambda failure: targets.index(failure[0]))
+            raise await self._combine_failures(failures)
         finally:
-            failures.clear()  # Each leads back to this frame through its traceback. Such a cycle would keep the prompt.
+            # Each error refers to this frame through its traceback, and such a cycle would keep the prompt in memory.
+            failures.clear()
 
-    def _is_cooling(self, target: Target) -> bool:
-        return self.health.is_cooling(target.provider.prefix, target.model)
-
-    async def _summary(self, failures: list[tuple[Target, GatewayError]]) -> GatewayError:
-        """Every failure in the message, under the code of the last target that the gate let through."""
-        tried = [failure for failure in failures if not isinstance(failure[1], Refused)]
-        target, error = (tried or failures)[-1]
-        message = " ".join(f"{name}: {failure.message.rstrip('.')}." for name, failure in failures)
-        if error.code is ErrorCode.UNAVAILABLE_MODEL:
-            if not target.provider.is_remote():
-                await self.listing.models_of(target.provider)
-            message += did_you_mean(str(target), self.listing.last_seen())
-        return error.reworded(message)
+    async def _combine_failures(self, failures: list[tuple[Target, GatewayError]]) -> GatewayError:
+        """Return one error that names every failure, with the code of the last target that the gate let through."""
+        attempted = [(target, error) for target, error in failures if not isinstance(error, Refused)]
+        last_target, last_error = attempted[-1] if attempted else failures[-1]
+        message = " ".join(f"{target}: {error.message.rstrip('.')}." for target, error in failures)
+        if last_error.code is ErrorCode.UNAVAILABLE_MODEL:
+            if not last_target.provider.is_remote():
+                # Listing a local provider is cheap, and gives the suggestion current names to choose from.
+                await self.listing.models_of(last_target.provider)
+            message += did_you_mean(str(last_target), self.listing.last_seen())
+        return last_error.reworded(message)

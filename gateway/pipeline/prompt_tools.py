@@ -8,7 +8,7 @@ from adapters.kinds import Request
 from adapters.profile import Profile
 from adapters.request import ChatRequest
 from adapters.translate.tools.prompt import without_tools
-from gateway.pipeline.relay import StartedReply, begin, relay
+from gateway.pipeline.relay import Relay, StartedReply, start_reply
 from gateway.providers.provider import Provider
 
 
@@ -23,13 +23,13 @@ class PromptTools:
 
     def send(self, request: Request) -> Events:
         if isinstance(request, ChatRequest) and is_prompted(request, self.provider.profile(request.model)):
-            return relay(self._begin, request)
+            return Relay(self._begin, request)
         return self.inner.send(request)
 
     async def _begin(self, request: ChatRequest) -> StartedReply:
         constrained = without_tools(request, constrain=self.provider.profile(request.model).schemas)
         try:
-            return await begin(self.inner, constrained)
+            return await start_reply(self.inner, constrained)
         except GatewayError as error:
             # Nothing tells us beforehand whether a user's own server takes a schema.
             plain = without_tools(request, constrain=False)
@@ -39,4 +39,4 @@ class PromptTools:
                 or plain == constrained
             ):
                 raise
-        return await begin(self.inner, plain)
+        return await start_reply(self.inner, plain)

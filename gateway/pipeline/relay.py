@@ -1,34 +1,69 @@
-"""For layers that have a choice until the first event, and none after it."""
+"""This module serves the layers that can try again until a reply's first event, and then only pass events on."""
 
-from collections.abc import Awaitable, Callable
-from typing import TypeAlias, TypeVar
+from collections.abc import AsyncGenerator, Awaitable, Callable, Coroutine
+from typing import Any, Generic, TypeAlias, TypeVar
 
 from adapters.base import Adapter, Events
 from adapters.events import Event
 from adapters.kinds import Request
 from adapters.transport.failures import truncated_reply
 
-R = TypeVar("R")
+AnyRequest = TypeVar("AnyRequest", bound=Request)
 StartedReply: TypeAlias = tuple[Event, Events]
-"""The first event of a reply, and the rest."""
+"""A started reply is its first event, and a generator of the remaining events."""
 
 
-async def begin(adapter: Adapter, request: Request) -> StartedReply:
-    """Wait for the first event. If this raises, nothing has reached the client and nothing is left open."""
+async def start_reply(adapter: Adapter, request: Request) -> StartedReply:
+    """Send the request, and wait for the first event of the reply.
+
+    If this function raises, nothing has reached the client and nothing is left open.
+    """
     events = adapter.send(request)
+    if type(events) is Relay:
+        # Calling the relay's function leaves its generator out, so that the layer costs nothing for each event.
+        return await events.start(events.request)
     first = await anext(events, None)
     if first is None:
         raise truncated_reply()
     return first, events
 
 
-async def relay(choose: Callable[[R], Awaitable[StartedReply]], request: R) -> Events:
-    """The reply that `choose` begins."""
-    first, events = await choose(request)
+class Relay(AsyncGenerator[Event, None], Generic[AnyRequest]):
+    """This generator awaits `start(request)`, and then yields the events of the reply that it started.
+
+    It is a class, and not a generator function, only so that `start_reply` can recognise it.
+    """
+
+    __slots__ = ("_events", "request", "start")
+
+    def __init__(self, start: Callable[[AnyRequest], Awaitable[StartedReply]], request: AnyRequest) -> None:
+        self.start = start
+        self.request = request
+        self._events = _relay_events(start, request)
+
+    def __aiter__(self) -> Events:
+        return self._events
+
+    def __anext__(self) -> Coroutine[Any, Any, Event]:
+        return self._events.__anext__()
+
+    def asend(self, value: None, /) -> Coroutine[Any, Any, Event]:
+        return self._events.asend(value)
+
+    def athrow(self, *exception: Any) -> Coroutine[Any, Any, Event]:
+        return self._events.athrow(*exception)
+
+    def aclose(self) -> Coroutine[Any, Any, None]:
+        return self._events.aclose()
+
+
+async def _relay_events(start: Callable[[AnyRequest], Awaitable[StartedReply]], request: AnyRequest) -> Events:
+    first, events = await start(request)
     try:
         yield first
         async for event in events:
             yield event
-    except BaseException:  # `aclosing` would also close what has ended, which is felt on the hot path.
+    except BaseException:
+        # `aclosing` would also close a generator that has ended, which costs measurable time on every request.
         await events.aclose()
         raise

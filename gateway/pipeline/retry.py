@@ -1,4 +1,4 @@
-"""Tries again after a failure that may pass."""
+"""This layer sends a request again after a transient failure."""
 
 import asyncio
 import random
@@ -6,34 +6,40 @@ import time
 from dataclasses import dataclass
 
 from adapters import delivery
+from adapters.base import Adapter, Events
 from adapters.errors import GatewayError
 from adapters.kinds import Request
-from gateway.pipeline.failover import Failover
-from gateway.pipeline.relay import StartedReply
+from gateway.pipeline.relay import Relay, StartedReply, start_reply
 from gateway.providers.row import ProviderRow
 
-_FIRST_WAIT = 0.25
-# A call that failed after this long has probably been paid for, and its client has waited enough.
-_LAST_TRY_SECONDS = 60
+FIRST_BACKOFF_SECONDS = 0.25
+MAX_RETRY_WINDOW_SECONDS = 60
+"""A call that fails after this long has probably been paid for, and its client has waited enough."""
 
 
 @dataclass(frozen=True)
 class Retry:
-    inner: Failover
+    """This layer retries with exponential backoff and jitter. A reply is never retried after its first event."""
+
+    inner: Adapter
     row: ProviderRow
 
-    async def begin(self, request: Request) -> StartedReply:
-        began = time.monotonic()
-        for attempt in range(self.row.retries * request.options.retry):
+    def send(self, request: Request) -> Events:
+        return Relay(self._start_with_retries, request)
+
+    async def _start_with_retries(self, request: Request) -> StartedReply:
+        started_at = time.monotonic()
+        retries = self.row.retries if request.options.retry else 0
+        for attempt in range(retries):
             try:
-                return await self.inner.begin(request)
+                return await start_reply(self.inner, request)
             except GatewayError as error:
-                asked = error.retry_after or 0
-                if not error.retryable or asked > self.row.max_retry_wait:
+                retry_after = error.retry_after or 0
+                if not error.retryable or retry_after > self.row.max_retry_wait:
                     raise
-                if time.monotonic() - began > _LAST_TRY_SECONDS:
+                if time.monotonic() - started_at > MAX_RETRY_WINDOW_SECONDS:
                     raise
-            backoff = min(_FIRST_WAIT * 2**attempt, self.row.max_retry_wait)
-            delivery.mark_unsent()
-            await asyncio.sleep(asked + backoff * random.uniform(0.5, 1))
-        return await self.inner.begin(request)
+            backoff = min(FIRST_BACKOFF_SECONDS * 2**attempt, self.row.max_retry_wait)
+            delivery.mark_unsent()  # A client that leaves during the wait must not pay for the failed attempt.
+            await asyncio.sleep(retry_after + backoff * random.uniform(0.5, 1))
+        return await start_reply(self.inner, request)

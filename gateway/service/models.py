@@ -5,19 +5,14 @@ import logging
 from collections.abc import Mapping
 from functools import partial
 
-from adapters.base import Adapter, Backend
+from adapters.base import Backend
 from gateway.agents.models import ModelAvailability
 from gateway.config.settings import Settings
 from gateway.config.suggest import did_you_mean
 from gateway.inventory.probes import Probes
-from gateway.pipeline.account import Account
-from gateway.pipeline.build import Shared, assemble
-from gateway.pipeline.fallback import Fallback
-from gateway.pipeline.recording.index import RecordingIndex
-from gateway.pipeline.recording.normalizer import RequestNormalizer
-from gateway.pipeline.recording.recorder import Record
-from gateway.pipeline.recording.replayer import Replay
+from gateway.pipeline.build import PipelineParts, build_router
 from gateway.pipeline.router import Router
+from gateway.providers.balancer import Balancer
 from gateway.providers.gate import RemotePolicy
 from gateway.providers.lazy_backend import LazyBackend
 from gateway.providers.listing import ModelCatalog
@@ -89,32 +84,22 @@ class Models:
 
     def _build_router(self, settings: Settings) -> Router:
         state = self._state
-        shared = Shared(
-            self.gate,
-            state.cache,
-            state.reasoning_store,
-            state.health,
-            state.redact,
-            state.budgets,
-            state.usage_queue,
-            state.queues,
+        availability = ModelAvailability(self.names, self.listing, state.local.library)
+        parts = PipelineParts(
+            settings=settings,
+            names=self.names,
+            listing=self.listing,
+            backends=self._backends,
+            gate=self.gate,
+            balancer=Balancer(state.health),
+            health=state.health,
+            queues=state.queues,
+            keyring=state.keyring,
+            budgets=state.budgets,
+            usage_queue=state.usage_queue,
+            cache=state.cache,
+            reasoning_store=state.reasoning_store,
+            redact=state.redact,
+            describe_agent_environment=partial(availability.circumstances, settings.agent),
         )
-        stacks = {
-            prefix: assemble(
-                self.names.providers[prefix], slots, shared, getattr(slots.get(UNNUMBERED), "identify", str)
-            )
-            for prefix, slots in self._backends.items()
-        }
-        adapter: Adapter = Fallback(self.names, stacks, self.listing, state.health)
-        replay = None
-        if folder := settings.recordings:
-            normalizer = RequestNormalizer.of(settings, state.redact)
-            if settings.server.replay:
-                adapter = replay = Replay(RecordingIndex(folder, settings.server.mask), normalizer)
-            else:
-                circumstances = partial(
-                    ModelAvailability(self.names, self.listing, state.local.library).circumstances, settings.agent
-                )
-                adapter = Record(adapter, folder, settings.server.mask, normalizer, circumstances)
-        entry = Account(adapter, state.keyring, state.usage_queue, settings.log.prompts)
-        return Router(self.names, self.listing, state.keyring, entry, replay)
+        return build_router(parts)

@@ -3,7 +3,7 @@
 import asyncio
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import aclosing, suppress
 from pathlib import Path
 
@@ -17,6 +17,7 @@ from adapters.files import replace_file
 from adapters.kinds import Request
 from adapters.reply import compacted
 from adapters.request import Json
+from gateway.config.settings import Settings
 from gateway.pipeline.recording.exchange import FORMAT, AgentEnvironment, Exchange, Failure, as_text, read_exchange
 from gateway.pipeline.recording.normalizer import RequestNormalizer, digest, key_of, masked
 
@@ -29,15 +30,15 @@ class Record:
         self,
         inner: Adapter,
         folder: Path,
-        masks: Sequence[str],
-        canonical: RequestNormalizer,
-        circumstances: Callable[[str], AgentEnvironment],
+        settings: Settings,
+        redact: Callable[[str], str],
+        describe_agent_environment: Callable[[str], AgentEnvironment],
     ) -> None:
         self._inner = inner
         self._folder = folder
-        self._masks = list(masks)
-        self._canonical = canonical
-        self._circumstances = circumstances
+        self._masks = list(settings.server.mask)
+        self._canonical = RequestNormalizer.of(settings, redact)
+        self._circumstances = describe_agent_environment
         self._repeats = Counter[str]()
         self._files = 0
 

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -12,6 +13,7 @@ from adapters.events import Start
 from adapters.kinds import Request
 from adapters.profile import Profile
 from gateway.accounts.usage.record import get_record
+from gateway.config.settings import Settings
 from gateway.pipeline.gate import not_allowed
 from gateway.pipeline.recording.exchange import Exchange, read_exchange
 from gateway.pipeline.recording.index import RecordingIndex
@@ -20,9 +22,9 @@ from gateway.pipeline.recording.normalizer import RequestNormalizer
 
 
 class Replay:
-    def __init__(self, shelf: RecordingIndex, canonical: RequestNormalizer) -> None:
-        self._shelf = shelf
-        self._canonical = canonical
+    def __init__(self, folder: Path, settings: Settings, redact: Callable[[str], str]) -> None:
+        self._shelf = RecordingIndex(folder, settings.server.mask)
+        self._canonical = RequestNormalizer.of(settings, redact)
         self._played = Counter[Path]()
 
     async def send(self, request: Request) -> Events:
