@@ -14,7 +14,7 @@ from adapters.profile import Profile
 from adapters.reply import Reply
 from adapters.request import ChatRequest
 from agent.settings import EMBEDDING_MODEL, AgentSettings
-from gateway.jobs.thread import on_loop
+from gateway.jobs.thread import run_on_loop
 from gateway.pipeline.gate import refusal_for
 from gateway.pipeline.recording.exchange import AgentEnvironment
 from gateway.pipeline.recording.replayer import Replay
@@ -76,17 +76,17 @@ class GatewayModels:
 
     async def check_usable(self, model: str, caller: str) -> None:
         """Raise `GatewayError` for a wrong name, a shut gate, or a key that does not allow the model."""
-        await on_loop(self.loop, self._check_usable(model, caller))
+        await run_on_loop(self.loop, self._check_usable(model, caller))
 
     async def first_target(self, model: str, caller: str) -> Target | None:
         """Return the first of the model's targets that both the gate and the caller's key allow."""
-        return await on_loop(self.loop, self._first_target(model, caller))
+        return await run_on_loop(self.loop, self._first_target(model, caller))
 
     async def ask(self, request: Request) -> list[Event]:
-        return await on_loop(self.loop, self._events(request, lambda text: None))
+        return await run_on_loop(self.loop, self._events(request, lambda text: None))
 
     async def complete(self, request: ChatRequest, on_text: Callable[[str], None]) -> Reply:
-        return Reply.of(await on_loop(self.loop, self._events(request, on_text)))
+        return Reply.of(await run_on_loop(self.loop, self._events(request, on_text)))
 
     async def _check_usable(self, model: str, caller: str) -> None:
         await self.router.look_up(model)

@@ -204,7 +204,7 @@ class AgentService:
     async def show(self, run_id: str) -> Json:
         job = await self.jobs.get(run_id, "run")
         steps = [msgspec.Raw(event.data) for event in await self.jobs.events(run_id, kind="step")]
-        return job.shown() | {
+        return job.to_json() | {
             "steps": steps,
             "artifacts": await asyncio.to_thread(artifacts.listed, await self._artifacts_of_run(job.id), job.id),
         }

@@ -23,7 +23,7 @@ from agent.sandbox.sandbox import Sandbox
 from gateway.agents.models import GatewayModels
 from gateway.evals.costs import add_costs
 from gateway.evals.types import Call, Output
-from gateway.jobs.thread import on_loop
+from gateway.jobs.thread import run_on_loop
 from gateway.providers.prices import cost_of
 
 _ROOM_TO_REASON = 8000
@@ -54,7 +54,7 @@ class EvalContext:
         """Around the cache. A model that spends its `max_tokens` on reasoning is given room for that."""
         has_room = request.model in self._reasoners or not request.max_tokens
         limit = request.max_tokens and request.max_tokens + _ROOM_TO_REASON * has_room
-        output = await on_loop(self.models.loop, self._timed(msgspec.structs.replace(request, max_tokens=limit)))
+        output = await run_on_loop(self.models.loop, self._timed(msgspec.structs.replace(request, max_tokens=limit)))
         is_our_own = str(output.answered_by).startswith("local:")  # It would only ramble for longer.
         if has_room or not output.cut_off or output.response.strip() or output.calls or is_our_own:
             return output

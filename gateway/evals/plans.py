@@ -20,7 +20,7 @@ from gateway.evals.data.source import load_samples, rows_to_samples
 from gateway.evals.requests import BakeoffRequest, EvaluationRequest, SelftestRequest
 from gateway.evals.types import Sample
 from gateway.inventory.discovery import discover
-from gateway.jobs.thread import on_loop
+from gateway.jobs.thread import run_on_loop
 from gateway.providers.prices import pricing_of
 from gateway.providers.recommendation import AUTOMATIC
 
@@ -39,7 +39,7 @@ async def for_bakeoff(lab: "EvalService", asked: BakeoffRequest, caller: str) ->
     models, router = lab.bench.models, lab.bench.models.router
     names = asked.models
     if not names:
-        found = await on_loop(models.loop, discover(router, models.library, ("chat",), remote=False))
+        found = await run_on_loop(models.loop, discover(router, models.library, ("chat",), remote=False))
         names = [name for name in found if await models.first_target(name, caller)]
         if found and not names:
             await models.check_usable(found[0], caller)  # This says why the key allows none of them.

@@ -77,7 +77,7 @@ class EvalService:
                 )["version"]
             state = plan.state | facts | {"done": 0, "spent": 0, "error": None}
             await self._jobs.start(kind, request | {"caller": caller}, state, batch)
-            return (await self._jobs.get(batch)).shown()
+            return (await self._jobs.get(batch)).to_json()
         finally:
             if not upload and not await self._jobs.exists(batch):
                 await self._run(lambda db: store.discard(db, batch))

@@ -49,7 +49,7 @@ class JobRecord(NamedTuple):
         """The steps that were finished before another process adopted the job, by their DBOS numbers."""
         return self.request.get("adopted_steps") or {}
 
-    def shown(self) -> Json:
+    def to_json(self) -> Json:
         return {"id": self.id, "status": self.status, "created_at": self.created_at, **self.state}
 
 

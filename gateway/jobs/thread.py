@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 T = TypeVar("T")
 
 
-async def on_loop(loop: asyncio.AbstractEventLoop, work: Coroutine[Any, Any, T]) -> T:
+async def run_on_loop(loop: asyncio.AbstractEventLoop, work: Coroutine[Any, Any, T]) -> T:
     """Await `work` on another thread's loop. Cancelling this cancels it."""
     return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, loop))
 

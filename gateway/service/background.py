@@ -15,7 +15,7 @@ from gateway.agents.models import GatewayModels
 from gateway.config.redaction import Redactor
 from gateway.config.settings import Settings
 from gateway.jobs.records import OPEN
-from gateway.jobs.thread import on_loop, start_loop
+from gateway.jobs.thread import run_on_loop, start_loop
 from gateway.pipeline.router import Router
 from gateway.storage.causes import describe_full_disk
 
@@ -49,9 +49,9 @@ class AgentHost:
         if not self._starting or (self._starting.done() and self._starting.exception()):
             self._loop = self._loop or start_loop()
             models = GatewayModels(self._current_router, self._library, asyncio.get_running_loop())
-            self._starting = asyncio.create_task(on_loop(self._loop, self._start(models)), context=Context())
+            self._starting = asyncio.create_task(run_on_loop(self._loop, self._start(models)), context=Context())
         assert self._loop
-        return await on_loop(self._loop, work(await asyncio.shield(self._starting)))
+        return await run_on_loop(self._loop, work(await asyncio.shield(self._starting)))
 
     async def resume(self) -> None:
         """Go on with the jobs that other processes have left unfinished, now and until this task is cancelled.
@@ -75,7 +75,7 @@ class AgentHost:
     async def aclose(self) -> None:
         if self._starting and self._loop:
             with suppress(GatewayError):
-                await on_loop(self._loop, (await self._starting).aclose())
+                await run_on_loop(self._loop, (await self._starting).aclose())
 
     async def _start(self, models: GatewayModels) -> "AgentService":
         from gateway.agents.service import AgentService

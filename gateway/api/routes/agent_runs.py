@@ -51,7 +51,7 @@ async def list_runs(
 ) -> Response:
     """The key's runs in this workspace, the newest first, without their steps."""
     runs = await service.agents.call(lambda runtime: runtime.jobs.newest("run", owner, limit, status))
-    return JsonResponse({"data": [run.shown() for run in runs]})
+    return JsonResponse({"data": [run.to_json() for run in runs]})
 
 
 @router.get("/runs/{id}")

@@ -37,7 +37,7 @@ async def _pages(service: Service, job_id: str) -> AsyncIterator[list[str]]:
 
 async def _whole_report(service: Service, job: JobRecord) -> AsyncIterator[bytes]:
     """With each result on a line."""
-    yield jsontext.encode(job.shown())[:-1] + b',"results":['
+    yield jsontext.encode(job.to_json())[:-1] + b',"results":['
     separator = "\n"
     async for page in _pages(service, job.id):
         yield (separator + ",\n".join(page)).encode()
@@ -64,7 +64,7 @@ def _add_routes(kind: str, asked_as: type[Any]) -> None:
     ) -> Response:
         """The key's in this workspace, the newest first, without their results."""
         jobs = await service.agents.call(lambda runtime: runtime.jobs.newest(kind, owner, limit, status))
-        return JsonResponse({"data": [job.shown() for job in jobs]})
+        return JsonResponse({"data": [job.to_json() for job in jobs]})
 
     @routes.get(path + "/{id}", name=f"read_{kind}")
     async def read(id: str, service: ServiceDep, results: Annotated[int, Query(ge=0, le=10_000)] = 1000) -> Response:
@@ -73,7 +73,7 @@ def _add_routes(kind: str, asked_as: type[Any]) -> None:
         pages = _pages(service, id)
         while len(found) < results and (page := await anext(pages, None)):
             found += map(msgspec.Raw, page)
-        return JsonResponse(job.shown() | {"results": found[:results]})
+        return JsonResponse(job.to_json() | {"results": found[:results]})
 
     @routes.get(path + "/{id}/events", name=f"follow_{kind}")
     async def events(
@@ -89,14 +89,14 @@ def _add_routes(kind: str, asked_as: type[Any]) -> None:
     @routes.get(path + "/{id}/report.md", name=f"{kind}_as_markdown")
     async def markdown_report(id: str, service: ServiceDep) -> Response:
         return Response(
-            render_markdown(kind, (await _job(service, kind, id)).shown()), 200, INERT_HEADERS, "text/markdown"
+            render_markdown(kind, (await _job(service, kind, id)).to_json()), 200, INERT_HEADERS, "text/markdown"
         )
 
     @routes.post(path + "/{id}/cancel", name=f"cancel_{kind}")
     async def cancel(id: str, service: ServiceDep) -> Response:
         """Its finished samples are kept."""
         await service.agents.call(lambda runtime: runtime.jobs.cancel(id))
-        return JsonResponse((await _job(service, kind, id)).shown())
+        return JsonResponse((await _job(service, kind, id)).to_json())
 
     @routes.post(
         path + "/{id}/resume", status_code=202, name=f"resume_{kind}", openapi_extra=openapi_body(ResumeRequest)
@@ -105,7 +105,7 @@ def _add_routes(kind: str, asked_as: type[Any]) -> None:
         """Go on with one that was cancelled or has failed. Samples that ended in an error are tried again."""
         asked, job = await body_as(request, ResumeRequest), await _job(service, kind, id)
         await asyncio.shield(service.agents.call(lambda runtime: runtime.lab.resume(job, asked.max_cost)))
-        return JsonResponse((await _job(service, kind, id)).shown(), 202)
+        return JsonResponse((await _job(service, kind, id)).to_json(), 202)
 
     @routes.delete(path + "/{id}", name=f"delete_{kind}")
     async def delete(id: str, service: ServiceDep) -> Response:
