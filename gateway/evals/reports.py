@@ -1,10 +1,15 @@
-"""A job as tables and sentences, for Markdown and for a terminal."""
+"""This module describes a job in sentences and tables, which are shown as Markdown or in a terminal.
+
+Each function takes the job as the REST API returns it.
+"""
 
 import shlex
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from adapters.request import Json
 from bridges.text import markdown
+
+_MAX_REPORTED_TIES = 20
 
 
 class Table(NamedTuple):
@@ -13,118 +18,173 @@ class Table(NamedTuple):
 
 
 Block: TypeAlias = str | Table
+"""A block is a paragraph or a table."""
 
 
 def report_blocks(job: Json) -> list[Block]:
-    body = _bakeoff(job) if "ranking" in job else _evaluation(job) if "accuracy" in job else _selftest(job)
-    if job.get("status", "succeeded") == "succeeded":
-        return body
-    return [
-        f"It is {job['status']}, with {job['done']} of {job['total']} done. {(job['error'] or {}).get('message', '')}",
-        *body,
-    ]
-
-
-def render_markdown(kind: str, job: Json) -> str:
-    parts = [
-        markdown.table(*block) if isinstance(block, Table) else markdown.escaped(block) for block in report_blocks(job)
-    ]
-    if lines := recommended_variables(job):
-        parts += ["\n".join(f"    {line}" for line in lines), "![Quality against latency](plot.svg)"]
-    return "\n\n".join([f"# {kind.title()} {job['id']}", *parts]) + "\n"
-
-
-def recommended_variables(job: Json) -> list[str]:
-    """For a shell."""
-    chosen = (job.get("recommendation") or {}).items()
-    return [
-        f"DEEP_RESEARCH_{size.upper()}_MODEL={shlex.quote(' '.join(model.split()))}" for size, model in chosen if model
-    ]
-
-
-def format_dollars(cost: float | None) -> str:
-    return "unknown" if cost is None else f"${cost:.4f}" if cost else "$0"
-
-
-def _figure(value: Any, form: str) -> str:
-    return "" if value is None else format(value, form)
-
-
-def _bakeoff(job: Json) -> list[Block]:
-    ranking, chosen = job["ranking"], job["recommendation"] or {}
-    header = ["Model", "Score", "Quality (95%)", "Task, s", "First token, s", "Tokens/s", "Load, s", "Cost", "Errors"]
-    rows = [
-        [
-            one["model"],
-            f"{one['score']:.1f}",
-            "{:.1f} ({:.0f} to {:.0f})".format(one["quality"], *one["quality_interval"]),
-            *(_figure(one[name], ".2f") for name in ("latency_s", "first_token_s")),
-            *(_figure(one[name], ".1f") for name in ("tokens_per_s", "load_s")),
-            format_dollars(one["cost"]),
-            str(one["errors"]),
-        ]
-        for one in ranking
-    ]
-    categories = list(dict.fromkeys(name for one in ranking for name in one["categories"]))
-    by_category = [
-        [one["model"], *(_figure(one["categories"].get(name), ".0f") for name in categories)] for one in ranking
-    ]
-    return [
-        Table(header, rows),
-        *([Table(["Quality", *categories], by_category)] * (len(categories) > 1)),
-        *(f"{one} and {other} cannot be told apart in quality on these tasks." for one, other in job["ties"][:20]),
-        *(f"{one['model']} had a failure: {one['error']['message']}" for one in ranking if one["error"]),
-        *job["notes"],
-        f"Recommended: {chosen['small']} as the small model, and {chosen['heavy']} as the heavy one."
-        if chosen.get("heavy")
-        else "No model can be recommended.",
-    ]
-
-
-def _evaluation(job: Json) -> list[Block]:
-    if "checks" not in job:
-        return []
-    scored, checks, (low, high) = job["done"] - job["unscored"], job["checks"], job["accuracy_interval"]
-    blocks: list[Block] = [
-        f"{job['model']} on {job['name']}: {job['correct']} of {scored} right, "
-        f"{job['accuracy'] or 0:.1%} ({low:.1%} to {high:.1%} at 95%). Cost: {format_dollars(job['cost'])}."
-    ]
-    blocks += [f"{checks['passed']} of {checks['total']} checks passed."] * (checks["total"] > scored)
-    blocks += [f"{job['cut_off']} replies were cut off by the token limit."] * bool(job["cut_off"])
-    blocks += [f"{count} samples ended in {code}." for code, count in job["errors"].items()]
-    blocks += [f"{job['unscored']} could not be scored, and do not count."] * bool(job["unscored"])
-    blocks += [f"{job['missing']} indexes between the shards are in none of them."] if job.get("missing") else []
-    if judge := job["judge"]:
-        means = {"Weighted": judge["mean"], **judge["criteria"]}
-        blocks.append(Table(["Judged, of 10", "Mean"], [[name, f"{value:.2f}"] for name, value in means.items()]))
-    if categories := job["categories"]:
-        blocks.append(
-            Table(
-                ["Category", "Right", "Of"],
-                [[name, str(n["correct"]), str(n["total"])] for name, n in categories.items()],
-            )
-        )
+    """Return the report of a bakeoff, an evaluation or a self-test. The job's fields show which kind it is."""
+    blocks: list[Block] = []
+    if job.get("status", "succeeded") != "succeeded":
+        error = job["error"] or {}
+        blocks.append(f"It is {job['status']}, with {job['done']} of {job['total']} done. {error.get('message', '')}")
+    if "ranking" in job:
+        blocks += _bakeoff_blocks(job)
+    elif "accuracy" in job:
+        blocks += _evaluation_blocks(job)
+    elif "cases" in job:
+        blocks += _generated_cases_blocks(job)
+    else:
+        blocks.append(_selftest_table(job))
     return blocks
 
 
-def _selftest(job: Json) -> list[Block]:
-    if "cases" in job:
-        rows = [[case["question"], ", ".join(case["tools"])] for case in job["cases"]]
-        return [
-            f"{len(rows)} different model-labelled cases, from {job['done']} tries.",
-            Table(["Question", "Tools"], rows),
+def render_markdown(kind: str, job: Json) -> str:
+    """Return the job's report as a Markdown document."""
+    parts = [f"# {kind.title()} {job['id']}"]
+    for block in report_blocks(job):
+        if isinstance(block, Table):
+            parts.append(markdown.table(block.header, block.rows))
+        else:
+            parts.append(markdown.escaped(block))
+    variables = recommended_variables(job)
+    if variables:
+        parts.append("\n".join(f"    {line}" for line in variables))
+        parts.append("![Quality against latency](plot.svg)")
+    return "\n\n".join(parts) + "\n"
+
+
+def recommended_variables(job: Json) -> list[str]:
+    """Return the shell assignments that select the models that a bakeoff recommends."""
+    recommendation = job.get("recommendation") or {}
+    assignments = []
+    for size, model in recommendation.items():
+        if model:
+            name_on_one_line = " ".join(model.split())
+            assignments.append(f"DEEP_RESEARCH_{size.upper()}_MODEL={shlex.quote(name_on_one_line)}")
+    return assignments
+
+
+def format_dollars(cost: float | None) -> str:
+    if cost is None:
+        return "unknown"
+    return f"${cost:.4f}" if cost else "$0"
+
+
+def _format_number(value: float | None, decimals: int) -> str:
+    return "" if value is None else f"{value:.{decimals}f}"
+
+
+def _bakeoff_blocks(job: Json) -> list[Block]:
+    ranking = job["ranking"]
+    blocks: list[Block] = [_ranking_table(ranking)]
+    categories = _category_names(ranking)
+    if len(categories) > 1:
+        blocks.append(_category_table(ranking, categories))
+    for first, second in job["ties"][:_MAX_REPORTED_TIES]:
+        blocks.append(f"{first} and {second} cannot be told apart in quality on these tasks.")
+    for entry in ranking:
+        if entry["error"]:
+            blocks.append(f"{entry['model']} had a failure: {entry['error']['message']}")
+    blocks += job["notes"]
+    models = job["recommendation"] or {}
+    if models.get("heavy"):
+        blocks.append(f"Recommended: {models['small']} as the small model, and {models['heavy']} as the heavy one.")
+    else:
+        blocks.append("No model can be recommended.")
+    return blocks
+
+
+def _ranking_table(ranking: list[Json]) -> Table:
+    header = ["Model", "Score", "Quality (95%)", "Task, s", "First token, s", "Tokens/s", "Load, s", "Cost", "Errors"]
+    rows = []
+    for entry in ranking:
+        low, high = entry["quality_interval"]
+        row = [
+            entry["model"],
+            f"{entry['score']:.1f}",
+            f"{entry['quality']:.1f} ({low:.0f} to {high:.0f})",
+            _format_number(entry["latency_s"], decimals=2),
+            _format_number(entry["first_token_s"], decimals=2),
+            _format_number(entry["tokens_per_s"], decimals=1),
+            _format_number(entry["load_s"], decimals=1),
+            format_dollars(entry["cost"]),
+            str(entry["errors"]),
         ]
+        rows.append(row)
+    return Table(header, rows)
+
+
+def _category_names(ranking: list[Json]) -> list[str]:
+    """Return each category that any model has, once, in the order of first appearance."""
+    names = [name for entry in ranking for name in entry["categories"]]
+    return list(dict.fromkeys(names))
+
+
+def _category_table(ranking: list[Json], categories: list[str]) -> Table:
+    rows = []
+    for entry in ranking:
+        qualities = [_format_number(entry["categories"].get(name), decimals=0) for name in categories]
+        rows.append([entry["model"], *qualities])
+    return Table(["Quality", *categories], rows)
+
+
+def _evaluation_blocks(job: Json) -> list[Block]:
+    if "checks" not in job:  # An evaluation has no summary until it ends.
+        return []
+    blocks: list[Block] = [*_evaluation_sentences(job)]
+    if job["judge"]:
+        means = {"Weighted": job["judge"]["mean"], **job["judge"]["criteria"]}
+        rows = [[name, f"{mean:.2f}"] for name, mean in means.items()]
+        blocks.append(Table(["Judged, of 10", "Mean"], rows))
+    if job["categories"]:
+        rows = [[name, str(counts["correct"]), str(counts["total"])] for name, counts in job["categories"].items()]
+        blocks.append(Table(["Category", "Right", "Of"], rows))
+    return blocks
+
+
+def _evaluation_sentences(job: Json) -> list[str]:
+    """Return a sentence with the accuracy, and one for each thing that qualifies it."""
+    scored = job["done"] - job["unscored"]
+    low, high = job["accuracy_interval"]
+    sentences = [
+        f"{job['model']} on {job['name']}: {job['correct']} of {scored} right, "
+        f"{job['accuracy'] or 0:.1%} ({low:.1%} to {high:.1%} at 95%). Cost: {format_dollars(job['cost'])}."
+    ]
+    checks = job["checks"]
+    if checks["total"] > scored:
+        sentences.append(f"{checks['passed']} of {checks['total']} checks passed.")
+    if job["cut_off"]:
+        sentences.append(f"{job['cut_off']} replies were cut off by the token limit.")
+    for code, count in job["errors"].items():
+        sentences.append(f"{count} samples ended in {code}.")
+    if job["unscored"]:
+        sentences.append(f"{job['unscored']} could not be scored, and do not count.")
+    if job.get("missing"):
+        sentences.append(f"{job['missing']} indexes between the shards are in none of them.")
+    return sentences
+
+
+def _generated_cases_blocks(job: Json) -> list[Block]:
+    rows = [[case["question"], ", ".join(case["tools"])] for case in job["cases"]]
+    return [
+        f"{len(rows)} different model-labelled cases, from {job['done']} tries.",
+        Table(["Question", "Tools"], rows),
+    ]
+
+
+def _selftest_table(job: Json) -> Table:
     header = ["Model", "Tools", "Cases", "Accuracy", "Score", "Invented", "After repair", "Errors"]
-    counts = ("n_invented_tools", "n_invented_tools_after_repair", "errors")
     rows = [
         [
-            one["model"],
-            one["mode"],
-            str(one["cases"]),
-            f"{one['accuracy']:.1%}",
-            f"{one['score']:.2f}",
-            *(str(one[name]) for name in counts),
+            entry["model"],
+            entry["mode"],
+            str(entry["cases"]),
+            f"{entry['accuracy']:.1%}",
+            f"{entry['score']:.2f}",
+            str(entry["n_invented_tools"]),
+            str(entry["n_invented_tools_after_repair"]),
+            str(entry["errors"]),
         ]
-        for one in job["table"]
+        for entry in job["table"]
     ]
-    return [Table(header, rows)]
+    return Table(header, rows)

@@ -124,7 +124,7 @@ async def _read_case(sample: Sample, output: Output) -> list[Score]:
         case = find_first_json(output.response)
         question, tools = case["question"].strip(), sorted(set(case["tools"]))
         if question and tools and set(tools) <= set(sample.checks[0].value):
-            return [Score.of(True, {"question": question, "tools": tools})]
+            return [Score.pass_or_fail(True, {"question": question, "tools": tools})]
     except (ValueError, LookupError, TypeError, AttributeError):
         pass
     raise GatewayError(ErrorCode.PARSE_ERROR, "The reply is not a question with some of the tools that were allowed.")

@@ -1,1 +1,1 @@
-"""Reads suites and data sets. All of it blocks."""
+"""This package reads suites and data sets. All of its functions block, so the server calls them in threads."""

@@ -1,1 +1,1 @@
-"""Scorers: each takes a check's value and an answer, and gives a mark."""
+"""This package holds the scorers. Each takes the value of a check and a model's reply, and returns a score."""

@@ -1,54 +1,80 @@
-"""BFCL's rules for right tool calls."""
+"""This module checks tool calls by the rules of the Berkeley Function Calling Leaderboard (BFCL)."""
 
 import re
 from typing import Any
 
 Calls = list[tuple[str, Any]]
-Accepted = list[dict[str, dict[str, list[Any]]]]
-"""For each call that is due, its name, and each argument's accepted values. `""` lets an argument be left out."""
+"""The calls that a model made are pairs of a tool's name and the arguments."""
+AcceptedArguments = dict[str, list[Any]]
+"""This maps each argument to its accepted values. The value `""` lets the argument be left out."""
+AcceptedCalls = list[dict[str, AcceptedArguments]]
+"""Each expected call is a dictionary with one key, which is the tool's name."""
 
 
-def calls_match(calls: Calls, accepted: Accepted) -> bool:
-    """In any order."""
-    wanted = [next(iter(call.items())) for call in accepted]
-    if len(calls) != len(wanted):
+def calls_match(calls: Calls, accepted: AcceptedCalls) -> bool:
+    """Return whether the calls are the expected ones, in any order."""
+    expected_calls = [next(iter(call.items())) for call in accepted]
+    if len(calls) != len(expected_calls):
         return False
-    fitting = [
-        [n for n, (right, options) in enumerate(wanted) if name == right and _fits(given, options)]
-        for name, given in calls
-    ]
-    taken_by: dict[int, int] = {}
+    candidates = []
+    for name, arguments in calls:
+        matching_indexes = [
+            index
+            for index, (expected_name, accepted_arguments) in enumerate(expected_calls)
+            if name == expected_name and _arguments_match(arguments, accepted_arguments)
+        ]
+        candidates.append(matching_indexes)
+    return _has_perfect_matching(candidates)
 
-    def place(call: int, tried: set[int]) -> bool:
-        for option in fitting[call]:
-            if option not in tried:
-                tried.add(option)
-                if option not in taken_by or place(taken_by[option], tried):
-                    taken_by[option] = call
-                    return True
+
+def _has_perfect_matching(candidates: list[list[int]]) -> bool:
+    """Return whether each call can be paired with an expected call of its own.
+
+    `candidates[n]` lists the expected calls that call `n` satisfies. This is bipartite matching by augmenting paths:
+    a call may take an expected call from another, if that other can be paired elsewhere.
+    """
+    call_by_expected: dict[int, int] = {}
+
+    def assign(call: int, visited: set[int]) -> bool:
+        for expected in candidates[call]:
+            if expected in visited:
+                continue
+            visited.add(expected)
+            if expected not in call_by_expected or assign(call_by_expected[expected], visited):
+                call_by_expected[expected] = call
+                return True
         return False
 
-    return all(place(call, set()) for call in range(len(calls)))
+    return all(assign(call, set()) for call in range(len(candidates)))
 
 
-def _fits(given: Any, options: dict[str, list[Any]]) -> bool:
-    if not isinstance(given, dict) or given.keys() - options.keys():
+def _arguments_match(arguments: Any, accepted: AcceptedArguments) -> bool:
+    """Return whether every argument has an accepted value, and no required one is missing."""
+    if not isinstance(arguments, dict) or arguments.keys() - accepted.keys():
         return False
-    return all(
-        any(_same(given[name], value) for value in values) if name in given else "" in values
-        for name, values in options.items()
-    )
+    for name, accepted_values in accepted.items():
+        if name in arguments:
+            is_accepted = any(_values_match(arguments[name], value) for value in accepted_values)
+        else:
+            is_accepted = "" in accepted_values
+        if not is_accepted:
+            return False
+    return True
 
 
-def _same(given: Any, wanted: Any) -> bool:
-    if isinstance(wanted, dict):
-        return _fits(given, {key: value if isinstance(value, list) else [value] for key, value in wanted.items()})
-    if isinstance(wanted, list):
-        return isinstance(given, list) and len(given) == len(wanted) and all(map(_same, given, wanted))
-    if isinstance(wanted, str):
-        return isinstance(given, str) and _plain(given) == _plain(wanted)
-    return bool(given == wanted) and isinstance(given, bool) == isinstance(wanted, bool)
+def _values_match(actual: Any, expected: Any) -> bool:
+    """Compare two JSON values. Strings ignore letter case, spaces and some punctuation."""
+    if isinstance(expected, dict):
+        accepted = {key: value if isinstance(value, list) else [value] for key, value in expected.items()}
+        return _arguments_match(actual, accepted)
+    if isinstance(expected, list):
+        return isinstance(actual, list) and len(actual) == len(expected) and all(map(_values_match, actual, expected))
+    if isinstance(expected, str):
+        return isinstance(actual, str) and _normalize_text(actual) == _normalize_text(expected)
+    if isinstance(actual, bool) != isinstance(expected, bool):  # Python takes True to equal 1.
+        return False
+    return bool(actual == expected)
 
 
-def _plain(text: str) -> str:
+def _normalize_text(text: str) -> str:
     return re.sub(r"[ ,./\-_*^]", "", text).lower()

@@ -1,4 +1,4 @@
-"""Runs a model's code against tests, in the sandbox."""
+"""This module runs a model's Python code against tests, in the sandbox."""
 
 import ast
 import re
@@ -9,37 +9,48 @@ from msgspec import Struct
 from gateway.evals.context import EvalContext
 from gateway.evals.types import Score
 
-_BLOCK = re.compile(r"^[ \t]*```[^\n]*\n(.*?)(?:^[ \t]*```|\Z)", re.DOTALL | re.MULTILINE)
+_CODE_BLOCK = re.compile(r"^[ \t]*```[^\n]*\n(.*?)(?:^[ \t]*```|\Z)", re.DOTALL | re.MULTILINE)
+_DEFINITION = re.compile(r"^(def|class|import|from) ", re.MULTILINE)
+_MAX_DETAIL_CHARACTERS = 300
 
 
 class Tests(Struct, forbid_unknown_fields=True):
+    """This is the value of a `python` check."""
+
     tests: str
     prefix: str = ""
-    """The start of the program, which the reply may go on from, or write again."""
+    """The prefix is the start of the program. The reply may continue it, or write it again."""
 
 
-async def run_tests(bench: EvalContext, reply: str, wanted: Tests) -> Score:
-    code, ending = extract_code(reply), secrets.token_hex(8)
-    is_body = code.lstrip("\n")[:1] in (" ", "\t")
-    start = wanted.prefix if is_body else _standing_alone(wanted.prefix)
-    # The reply's own main block must not run, and its leaving early is no pass.
-    program = f"__name__ = 'solution'\nexec({start + code!r})\nexec({wanted.tests!r})\nprint({ending!r})\n"
-    status, output = await bench.run_python(program)
-    passed = status == 0 and ending in output
-    return Score.of(
-        passed, None if passed else output.strip().rpartition("\n")[2][:300] or "It ended before the tests."
-    )
+async def run_tests(context: EvalContext, reply: str, tests: Tests) -> Score:
+    """Run the code in the reply and then the tests. A failing score has the last line of the output as its detail."""
+    code = extract_code(reply)
+    is_function_body = code.lstrip("\n").startswith((" ", "\t"))
+    prefix = tests.prefix if is_function_body else _complete_prefix(tests.prefix)
+    # Setting __name__ keeps the reply's own main block from running. The marker shows that it did not exit early.
+    end_marker = secrets.token_hex(8)
+    program = f"__name__ = 'solution'\nexec({prefix + code!r})\nexec({tests.tests!r})\nprint({end_marker!r})\n"
+    exit_status, output = await context.run_python(program)
+    if exit_status == 0 and end_marker in output:
+        return Score.pass_or_fail(True)
+    last_line = output.strip().rpartition("\n")[2]
+    return Score.pass_or_fail(False, last_line[:_MAX_DETAIL_CHARACTERS] or "It ended before the tests.")
 
 
 def extract_code(reply: str) -> str:
-    """The blocks that define something, or else the first, or else the whole reply."""
-    blocks: list[str] = _BLOCK.findall(reply)
-    defining = [block for block in blocks if re.search(r"^(def|class|import|from) ", block, re.MULTILINE)]
-    return "\n".join(defining or blocks[:1] or [reply])
+    """Return the Markdown code blocks that define something, or else the first block, or else the whole reply."""
+    blocks: list[str] = _CODE_BLOCK.findall(reply)
+    if not blocks:
+        return reply
+    definitions = [block for block in blocks if _DEFINITION.search(block)]
+    return "\n".join(definitions) if definitions else blocks[0]
 
 
-def _standing_alone(prefix: str) -> str:
-    """For its imports and helpers. A function with no body yet is given one."""
+def _complete_prefix(prefix: str) -> str:
+    """Make the prefix valid Python by giving its last function a body, if that has none.
+
+    A reply that writes the function again may still need the prefix's imports and other functions.
+    """
     try:
         ast.parse(prefix)
     except (SyntaxError, ValueError):
