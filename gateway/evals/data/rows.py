@@ -1,9 +1,11 @@
-"""The rows of a file, each with its place. JSONL, CSV and Parquet are read a row at a time."""
+"""This module opens a data file, chooses the reader for its format, and gives each row its place for error messages.
+
+JSONL, CSV and Parquet are read a row at a time. JSON and YAML are read whole.
+"""
 
 import csv
 import gzip
 import io
-import json
 import re
 import zlib
 from collections.abc import Collection, Iterator
@@ -11,47 +13,52 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
-from adapters import jsontext
 from adapters.errors import ErrorCode, GatewayError, invalid_input
 from agent.tools.offload import why_missing
 from bridges.text.decoding import detect_stream_encoding
+from gateway.evals.data.csv_rows import csv_rows
+from gateway.evals.data.json_rows import is_ignored_line, json_rows, jsonl_rows
+from gateway.evals.data.keys import ROW_LIST_KEYS
 from gateway.evals.data.yaml_rows import yaml_rows
 
-ROW_LIST_KEYS = ("tasks", "samples", "cases", "data", "rows", "examples", "questions", "items")
-"""The keys under which an object may hold the rows."""
-_LARGEST_WHOLE, _LARGEST_YAML, _LONGEST_LINE = 200_000_000, 5_000_000, 20_000_000
-_SKIPPED = re.compile(r"\s*+(```\w*+|#.*+|//.*+)?\s*+")
-_BETWEEN = re.compile(r"[\s,]*")
-_STRAY = " \t\n\ufeff\0\x1a"
 MAX_ENCODING_SEARCH_BYTES = 200_000_000
+_MAX_JSON_CHARACTERS = 200_000_000
+_MAX_YAML_CHARACTERS = 5_000_000
+_MAX_LINE_CHARACTERS = 20_000_000
+_FORMAT_DETECTION_LINES = 50
+_PARQUET_BATCH_ROWS = 200
+_ZIP_SIGNATURE = b"PK\x03\x04"
+_UNDECODED_BYTE = re.compile("[\udc80-\udcff]")
+"""The error handler `surrogateescape` turns each byte that it cannot decode into one of these characters."""
 
 
 class Row(NamedTuple):
+    """A row is one entry of a data set, as it was written."""
+
     place: str
+    """The place names the row in an error message, such as "cases.csv, line 3"."""
     value: Any
     folder: Path | None = None
-    """Where its attached files are."""
+    """The row's attached files are in this folder."""
 
     def error(self, problem: object) -> GatewayError:
+        """Return an error that names this row and its problem."""
         return invalid_input(f"{self.place}: {str(problem).rstrip('.')}.")
 
 
-def normalize_key(name: object) -> str:
-    """`Final answer` and `final_answer` are one key."""
-    return "_".join(re.split(r"[\s_-]+", str(name).strip(_STRAY + "\xa0\u200b").casefold()))
+def read_rows(file: Path, question_keys: Collection[str]) -> Iterator[Row]:
+    """Yield a file's rows. Raise a `GatewayError` that names the line of a mistake.
 
-
-def read_rows(file: Path, header_keys: Collection[str]) -> Iterator[Row]:
-    """A table's header is the row that has one of `header_keys`."""
+    Every row has one of `question_keys`. They identify a table's header, and tell a row from an object around rows.
+    """
     suffix = Path(file.name.lower().removesuffix(".gz")).suffix
     try:
         if suffix == ".parquet":
-            yield from _parquet(file)
+            yield from _read_parquet(file)
             return
-        with _opened(file) as stream:
-            lines = iter(lambda: stream.readline(_LONGEST_LINE + 1), "")
-            for line, value in _of_text(_bounded(lines), suffix, header_keys):
-                yield Row(f"{file.name}, line {line}", value, file.parent)
+        with _open_text(file) as stream:
+            for line_number, value in _parse_lines(_read_lines(stream), suffix, question_keys):
+                yield Row(f"{file.name}, line {line_number}", value, file.parent)
     except FileNotFoundError:
         raise GatewayError(ErrorCode.FILE_NOT_FOUND, f"There is no file {file}.") from None
     except (OSError, EOFError, zlib.error) as error:
@@ -62,25 +69,21 @@ def read_rows(file: Path, header_keys: Collection[str]) -> Iterator[Row]:
         raise invalid_input(f"{file.name} is nested too deeply.") from None
 
 
-def rows_from_request(value: Any, name: str) -> Iterator[Row]:
-    """Of a list that came in a request."""
-    if not isinstance(rows := _list_in(value), list):
-        raise invalid_input(f"`{name}` must be a list.", name)
-    return (Row(f"`{name}[{number}]`", row) for number, row in enumerate(rows))
+def rows_from_request(value: Any, field: str) -> Iterator[Row]:
+    """Return the rows in a field of a request, which is a list or an object that wraps one."""
+    rows = value
+    if isinstance(value, dict):
+        rows = next((value[key] for key in ROW_LIST_KEYS if isinstance(value.get(key), list)), None)
+    if not isinstance(rows, list):
+        raise invalid_input(f"`{field}` must be a list.", field)
+    return (Row(f"`{field}[{index}]`", row) for index, row in enumerate(rows))
 
 
-def _list_in(value: Any) -> Any:
-    return (
-        next((value[key] for key in ROW_LIST_KEYS if isinstance(value.get(key), list)), None)
-        if isinstance(value, dict)
-        else value
-    )
-
-
-def _opened(file: Path) -> IO[str]:
+def _open_text(file: Path) -> IO[str]:
+    """Open a file, which may be compressed with gzip, as text in the encoding that it was saved in."""
     stream: Any = gzip.open(file) if file.suffix.lower() == ".gz" else file.open("rb")  # noqa: SIM115
     try:
-        if stream.read(4) == b"PK\x03\x04":
+        if stream.read(len(_ZIP_SIGNATURE)) == _ZIP_SIGNATURE:
             raise ValueError("line 1: it is a workbook or an archive. Save it as CSV or JSONL")
         stream.seek(0)
         encoding = detect_stream_encoding(stream, MAX_ENCODING_SEARCH_BYTES).codec
@@ -90,138 +93,73 @@ def _opened(file: Path) -> IO[str]:
     return io.TextIOWrapper(stream, encoding, "replace" if encoding == "cp1252" else "surrogateescape")
 
 
-def _bounded(lines: Iterator[str]) -> Iterator[str]:
-    for number, line in enumerate(lines, 1):
-        if len(line) > _LONGEST_LINE:
-            raise ValueError(
-                f"line {number}: it is over {_LONGEST_LINE // 10**6} MB. Use JSONL, with a row on each line"
-            )
-        if not line.isascii() and re.search("[\udc80-\udcff]", line):
-            raise ValueError(f"line {number}: it is not in the encoding of the rest. Save the file as UTF-8")
+def _read_lines(stream: IO[str]) -> Iterator[str]:
+    """Yield the lines without stray marks. Raise `ValueError` for one that is too long or cannot be decoded."""
+    line_number = 0
+    while line := stream.readline(_MAX_LINE_CHARACTERS + 1):
+        line_number += 1
+        if len(line) > _MAX_LINE_CHARACTERS:
+            megabytes = _MAX_LINE_CHARACTERS // 10**6
+            raise ValueError(f"line {line_number}: it is over {megabytes} MB. Use JSONL, with a row on each line")
+        if not line.isascii() and _UNDECODED_BYTE.search(line):
+            raise ValueError(f"line {line_number}: it is not in the encoding of the rest. Save the file as UTF-8")
         yield line.lstrip("\ufeff").rstrip("\0\x1a")
 
 
-def _of_text(lines: Iterator[str], suffix: str, header_keys: Collection[str]) -> Iterator[tuple[int, Any]]:
-    start = list(islice(lines, 50))
-    first = next((line.strip() for line in start if not _SKIPPED.fullmatch(line)), "")
-    every_line = chain(start, lines)
-    if not first:
+def _parse_lines(lines: Iterator[str], suffix: str, question_keys: Collection[str]) -> Iterator[tuple[int, Any]]:
+    """Return each row with the number of its line, in the format that the suffix and the first line suggest."""
+    first_lines = list(islice(lines, _FORMAT_DETECTION_LINES))
+    first_line = next((line.strip() for line in first_lines if not is_ignored_line(line)), "")
+    all_lines = chain(first_lines, lines)
+    if not first_line:
         return iter(())
     if suffix in (".yaml", ".yml"):
-        return yaml_rows(_whole(every_line, _LARGEST_YAML), ROW_LIST_KEYS)
-    if suffix in (".csv", ".tsv") or (suffix not in (".json", ".jsonl", ".ndjson") and first[0] not in "[{"):
-        return _table(start, every_line, header_keys)
-    is_one_to_a_line = first.rstrip(",").endswith("}") or (
-        suffix != ".json" and first not in ("{", "[") and first[0] != "["
-    )
-    return (
-        _json_lines(every_line, header_keys)
-        if is_one_to_a_line and first[0] != "["
-        else _json(_whole(every_line, _LARGEST_WHOLE), header_keys)
-    )
+        return yaml_rows(_join_lines(all_lines, _MAX_YAML_CHARACTERS), ROW_LIST_KEYS)
+    if _is_table(suffix, first_line):
+        return csv_rows(first_lines, all_lines, question_keys)
+    if _is_jsonl(suffix, first_line):
+        return jsonl_rows(all_lines, question_keys)
+    return json_rows(_join_lines(all_lines, _MAX_JSON_CHARACTERS), question_keys)
 
 
-def _whole(lines: Iterator[str], limit: int) -> str:
-    kept, size = [], 0
+def _is_table(suffix: str, first_line: str) -> bool:
+    if suffix in (".csv", ".tsv"):
+        return True
+    if suffix in (".json", ".jsonl", ".ndjson"):
+        return False
+    return not first_line.startswith(("[", "{"))
+
+
+def _is_jsonl(suffix: str, first_line: str) -> bool:
+    """Return whether each line is a JSON value of its own. People save either format under either suffix."""
+    if first_line.startswith("[") or first_line == "{":
+        return False
+    if first_line.rstrip(",").endswith("}"):
+        return True
+    return suffix != ".json"
+
+
+def _join_lines(lines: Iterator[str], max_characters: int) -> str:
+    """Return the whole text. A Markdown code fence becomes a blank line, so that line numbers stay right."""
+    parts = []
+    size = 0
     for line in lines:
-        kept.append("\n" if line.startswith("```") else line)
-        if (size := size + len(line)) > limit:
-            raise ValueError(f"line {len(kept)}: it is over {limit // 10**6} MB. Use JSONL, which has no limit")
-    return "".join(kept)
-
-
-def _holder_key(value: Any, header_keys: Collection[str]) -> str | None:
-    """The key of the rows, if `value` is an object around them and not a row itself."""
-    if isinstance(value, dict) and not any(normalize_key(key) in header_keys for key in value):
-        return next(
-            (key for key in value if normalize_key(key) in ROW_LIST_KEYS and isinstance(value[key], list)), None
-        )
-    return None
-
-
-def _json_lines(lines: Iterator[str], header_keys: Collection[str]) -> Iterator[tuple[int, Any]]:
-    for number, line in enumerate(lines, 1):
-        if not _SKIPPED.fullmatch(line):
-            try:
-                value = jsontext.decode(line.strip(_STRAY).removesuffix(","))
-            except ValueError as error:
-                raise ValueError(f"line {number}: it is not valid JSON ({getattr(error, 'msg', error)})") from None
-            key = _holder_key(value, header_keys)
-            yield from ((number, row) for row in (value[key] if key else [value]))
-
-
-def _json(text: str, header_keys: Collection[str]) -> Iterator[tuple[int, Any]]:
-    """An array, an object that holds one, or objects one after another."""
-    decode, line, counted = json.JSONDecoder().raw_decode, 1, 0
-
-    def skip(position: int) -> int:
-        return _BETWEEN.match(text, position).end()  # type: ignore[union-attr]
-
-    try:
-        at, holder = skip(0), None
-        if text[at] == "{" and (holder := _holder_key(decode(text, at)[0], header_keys)):
-            at = skip(at + 1)
-            while (named := decode(text, at))[0] != holder:
-                at = skip(decode(text, skip(text.index(":", named[1]) + 1))[1])
-            at = text.index("[", named[1])
-        is_array = text[at] == "["
-        at = skip(at + is_array)
-        while text[at : at + 1] != ("]" if is_array else ""):
-            end = decode(text, at)[1]
-            line, counted = line + text.count("\n", counted, at), at
-            yield line, jsontext.decode(text[at:end])
-            at = skip(end)
-        if is_array and not holder and skip(at + 1) < len(text):
-            raise json.JSONDecodeError("More follows the array", text, skip(at + 1))
-    except json.JSONDecodeError as error:
-        raise ValueError(f"line {error.lineno}: it is not valid JSON ({error.msg})") from None
-
-
-def _table(start: list[str], lines: Iterator[str], header_keys: Collection[str]) -> Iterator[tuple[int, Any]]:
-    csv.field_size_limit(1 << 30)
-    splits = ((n, rank, one, _cells(line, one)) for n, line in enumerate(start, 1) for rank, one in enumerate(",;\t|"))
-    headers = [
-        (len(list(filter(str.strip, cells))), -number, -rank, delimiter, cells)
-        for number, rank, delimiter, cells in splits
-        if any(normalize_key(cell) in header_keys for cell in cells)
-    ]
-    if not headers:
-        raise ValueError(f"line 1: no header names one of the columns {', '.join(header_keys)}")
-    _, place, _, delimiter, names = max(headers, key=lambda header: (header[0] > 1, header[1], header[0], header[2]))
-    reader = csv.reader(islice(lines, -place, None), delimiter=delimiter, skipinitialspace=True, strict=True)
-    named = [normalize_key(name) for name in names if name.strip()]
-    if twice := next((name for name in named if named.count(name) > 1), None):
-        raise ValueError(f"line {-place}: two columns are named '{twice}'")
-    while True:
-        line = reader.line_num - place + 1
-        try:
-            cells = next(reader)
-        except StopIteration:
-            return
-        except csv.Error as error:
-            raise ValueError(f"line {line}: a quote is out of place ({error})") from None
-        if any(map(str.strip, cells[len(names) :])):
+        parts.append("\n" if line.startswith("```") else line)
+        size += len(line)
+        if size > max_characters:
             raise ValueError(
-                f"line {line}: it has more cells than the header. Put quotes around a cell with {delimiter!r}"
+                f"line {len(parts)}: it is over {max_characters // 10**6} MB. Use JSONL, which has no limit"
             )
-        if any(map(str.strip, cells)) and cells not in (names, ["```"]):
-            yield line, {name: _unguarded(cell) for name, cell in zip(names, cells, strict=False) if cell.strip()}
+    return "".join(parts)
 
 
-def _cells(line: str, delimiter: str) -> list[str]:
-    return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-
-
-def _unguarded(cell: str) -> str:
-    """Without Excel's way to keep a cell as text."""
-    return cell[2:-1] if cell.startswith('="') and cell.endswith('"') else cell.strip()
-
-
-def _parquet(file: Path) -> Iterator[Row]:
-    if reason := why_missing("evals"):
+def _read_parquet(file: Path) -> Iterator[Row]:
+    reason = why_missing("evals")
+    if reason:
         raise invalid_input(f"{file.name} is Parquet. {reason}")
     from pyarrow import parquet
 
     with parquet.ParquetFile(file) as table:
-        rows = (row for batch in table.iter_batches(200) for row in batch.to_pylist())
-        yield from (Row(f"{file.name}, row {number}", row, file.parent) for number, row in enumerate(rows, 1))
+        values = chain.from_iterable(batch.to_pylist() for batch in table.iter_batches(_PARQUET_BATCH_ROWS))
+        for row_number, value in enumerate(values, 1):
+            yield Row(f"{file.name}, row {row_number}", value, file.parent)

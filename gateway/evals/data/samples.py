@@ -9,7 +9,8 @@ import msgspec
 from adapters import jsontext
 from adapters.errors import GatewayError
 from adapters.request import Json
-from gateway.evals.data.rows import Row, normalize_key
+from gateway.evals.data.keys import normalize_key
+from gateway.evals.data.rows import Row
 from gateway.evals.scoring.checks import checked, to_texts
 from gateway.evals.solvers import build_request
 from gateway.evals.types import Check, Sample
