@@ -1,1 +1,1 @@
-"""The layers that every request to a model passes. `build.py` lists them in order."""
+"""This package holds the layers that every request to a model passes. `build.py` lists them in order."""

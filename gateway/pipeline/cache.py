@@ -1,4 +1,4 @@
-"""Answers a request that was answered before, or is being answered now."""
+"""This layer answers a chat request from an earlier reply, or from an identical call that is still in flight."""
 
 import hashlib
 from collections.abc import Callable
@@ -24,102 +24,139 @@ from gateway.storage.kv.expiring import StoreSpec
 from gateway.storage.kv.factory import ExpiringStores
 
 FORMAT = 1
-"""Part of every key. An entry is a JSON list of events."""
-_decode = msgspec.json.Decoder(list[Event]).decode
+"""This version number is part of every key. In this format, an entry is a JSON list of events."""
+MIN_EVENTS_TO_COMPACT = 4
+"""A shorter reply is usually one text, a `Finish` and a `Usage`, which leaves nothing to merge."""
+
+_decode_events = msgspec.json.Decoder(list[Event]).decode
 
 
 class ResponseCache:
-    """The entries and the calls in flight, which all providers share."""
+    """This class holds the stored replies and the calls in flight, which the `Cache` layers of all providers share."""
 
     def __init__(self, settings: CacheSettings, stores: ExpiringStores) -> None:
         self.settings = settings
-        self.store = stores.make(
-            StoreSpec("response cache", "cache/responses", int(settings.max_mb * 1e6), settings.ttl_seconds)
-        )
-        self.flights: dict[str, SharedCall] = {}
-        self.budget = BufferBudget()
+        max_bytes = int(settings.max_mb * 1e6)
+        self.store = stores.make(StoreSpec("response cache", "cache/responses", max_bytes, settings.ttl_seconds))
+        self.calls_in_flight: dict[str, SharedCall] = {}
+        self.buffer_budget = BufferBudget()
         self.hits = 0
         self.misses = 0
 
-    def takes(self, request: ChatRequest) -> bool:
-        repeatable = request.seed is not None or request.temperature == 0
-        return self.settings.enabled and request.options.write_cache and (self.settings.sampled or repeatable)
+    def is_cacheable(self, request: ChatRequest) -> bool:
+        """Return whether both the settings and the client allow the reply to this request to be cached."""
+        if not self.settings.enabled or not request.options.write_cache:
+            return False
+        is_deterministic = request.seed is not None or request.temperature == 0
+        return is_deterministic or self.settings.sampled
 
     async def load(self, key: str) -> list[Event] | None:
+        """Return the stored reply, or None if it is missing or damaged."""
         entry = await self.store.get(key)
+        if entry is None:
+            return None
         try:
-            events = None if entry is None else _decode(entry)
+            events = _decode_events(entry)
             if events and not isinstance(events[0], Start):
-                raise ValueError
-            return events
+                raise ValueError("The reply does not begin with Start.")
         except ValueError:
             self.store.report("An entry was damaged, and its request was sent again.")
             return None
+        return events
 
     def save(self, key: str, events: list[Event]) -> None:
+        """Store a complete reply, without its rate limits, which would be out of date when it is read."""
         start, *rest = events
-        self.store.put(key, jsontext.encode([replace(start, limits={}), *(compacted(rest) if len(rest) > 3 else rest)]))
+        if len(rest) >= MIN_EVENTS_TO_COMPACT:
+            rest = list(compacted(rest))
+        self.store.put(key, jsontext.encode([replace(start, limits={}), *rest]))
 
 
 @dataclass(frozen=True)
 class Cache:
+    """This layer caches one provider's replies, and notes on each `Start` whether it was a hit, a miss or a bypass."""
+
     inner: Adapter
     provider: Provider
     cache: ResponseCache
     identify: Callable[[str], str]
-    """What a model's name stands for now. It differs from the name for the models that Hobgate runs itself."""
+    """This function returns what a model's name stands for now, such as the installed revision of a local model."""
 
     def send(self, request: Request) -> Events:
-        if isinstance(request, ChatRequest) and self.cache.takes(request):
-            return self._through_cache(request)
+        if isinstance(request, ChatRequest) and self.cache.is_cacheable(request):
+            return self._send_through_cache(request)
         return self.inner.send(request)
 
-    async def _through_cache(self, request: ChatRequest) -> Events:
-        key, target = self._key(request), f"{self.provider.prefix}:{request.model}"
-        cache, reads = self.cache, request.options.read_cache
-        if reads and (stored := await cache.load(key)):
-            cache.hits += 1
+    async def _send_through_cache(self, request: ChatRequest) -> Events:
+        key = self._key_for(request)
+        target = f"{self.provider.prefix}:{request.model}"
+        stored = await self.cache.load(key) if request.options.read_cache else None
+        if stored:
+            self.cache.hits += 1
             stored[0] = replace(stored[0], cache="hit", target=target)
             for event in stored:
                 yield event
             return
-        flight, status = self._flight(key, request)
-        cache.hits += status == "hit"
-        cache.misses += status == "miss"
-        async with aclosing(flight.read(whole=not request.options.stream)) as events:
+        call, status = self._join_or_start_call(key, request)
+        async with aclosing(call.read(stream=request.options.stream)) as events:
             async for event in events:
-                yield replace(event, cache=status, target=target) if type(event) is Start else event
+                if type(event) is Start:
+                    yield replace(event, cache=status, target=target)
+                else:
+                    yield event
 
-    def _flight(self, key: str, request: ChatRequest) -> tuple[SharedCall, CacheStatus]:
+    def _join_or_start_call(self, key: str, request: ChatRequest) -> tuple[SharedCall, CacheStatus]:
+        """Return the identical call that is in flight, or else start a call whose reply will be stored."""
+        cache = self.cache
         if not request.options.read_cache:
-            return SharedCall(self.inner.send(request), self.cache.budget, partial(self._keep, key)), "bypass"
-        if flight := self.cache.flights.get(key):
-            return flight, "hit"
-        flight = self.cache.flights[key] = SharedCall(
-            self.inner.send(request), self.cache.budget, partial(self._land, key)
-        )
-        return flight, "miss"
+            return SharedCall(self.inner.send(request), cache.buffer_budget, partial(self._save, key)), "bypass"
+        call = cache.calls_in_flight.get(key)
+        if call:
+            cache.hits += 1
+            return call, "hit"
+        call = SharedCall(self.inner.send(request), cache.buffer_budget, partial(self._on_finish, key))
+        cache.calls_in_flight[key] = call
+        cache.misses += 1
+        return call, "miss"
 
-    def _land(self, key: str, events: list[Event] | None) -> None:
-        del self.cache.flights[key]
-        self._keep(key, events)
+    def _on_finish(self, key: str, events: list[Event] | None) -> None:
+        """Stop further requests from joining the call, and store its reply if it has one."""
+        del self.cache.calls_in_flight[key]
+        self._save(key, events)
 
-    def _keep(self, key: str, events: list[Event] | None) -> None:
+    def _save(self, key: str, events: list[Event] | None) -> None:
         if events:
             self.cache.save(key, events)
 
-    def _key(self, request: ChatRequest) -> str:
-        """Everything but how the reply is delivered, and the labels that providers only file it under."""
-        provider, profile = self.provider, self.provider.profile(request.model)
-        extra = _without_labels(request.extra)
-        native = {owner: kept for owner, fields in request.native.items() if (kept := _without_labels(fields))}
-        # A server may read one spelling of the token limit and ignore the other.
-        spelling = CallOptions(max_tokens_field=profile.max_tokens_field or request.options.max_tokens_field)
-        asked = replace(request, model=self.identify(request.model), extra=extra, native=native, options=spelling)
+    def _key_for(self, request: ChatRequest) -> str:
+        """Return the cache key: the request's owner, and a hash of everything that can change the reply.
+
+        The hash leaves out how the reply is delivered, and the metadata that providers only file a request under.
+        """
+        provider = self.provider
+        profile = provider.profile(request.model)
+        native = {}
+        for protocol, fields in request.native.items():
+            relevant_fields = _without_metadata(fields)
+            if relevant_fields:
+                native[protocol] = relevant_fields
+        # The name of the token limit's field counts, since a server may read one spelling and ignore the other.
+        options = CallOptions(max_tokens_field=profile.max_tokens_field or request.options.max_tokens_field)
+        normalized = replace(
+            request,
+            model=self.identify(request.model),
+            extra=_without_metadata(request.extra),
+            native=native,
+            options=options,
+        )
         addresses = [endpoint.base_url for endpoint in provider.endpoints.values()]
-        target = (provider.prefix, provider.row.protocol, addresses, profile)
-        return get_owner(request.options.caller) + hashlib.sha256(jsontext.encode((FORMAT, target, asked))).hexdigest()
+        destination = (provider.prefix, provider.row.protocol, addresses, profile)
+        digest = hashlib.sha256(jsontext.encode((FORMAT, destination, normalized))).hexdigest()
+        return get_owner(request.options.caller) + digest
 
 
-def _without_labels(fields: Json) -> Json:
-    return fields and {name: fields[name] for name in sorted(fields) if name not in METADATA_FIELDS}
+def _without_metadata(fields: Json) -> Json:
+    """Return the fields that are not metadata, sorted by name so that their order does not change the key."""
+    if not fields:
+        return fields
+    return {name: fields[name] for name in sorted(fields) if name not in METADATA_FIELDS}

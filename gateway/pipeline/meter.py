@@ -1,4 +1,7 @@
-"""Charges each call to a model that is not free. It is below the cache and the repair, so it sees the real calls."""
+"""This layer charges each call to a model that is not free.
+
+It is below `Cache` and `RepairTools`, so that it sees exactly the calls that reach a provider.
+"""
 
 from contextlib import aclosing
 from dataclasses import dataclass
@@ -19,6 +22,8 @@ from gateway.providers.prices import is_free
 
 @dataclass(frozen=True)
 class Meter:
+    """This layer reserves a call's greatest cost from its key's budget, and queues the real cost afterwards."""
+
     inner: Adapter
     budgets: Budgets
     usage_queue: UsageQueue
@@ -27,26 +32,29 @@ class Meter:
         record = get_record(request)
         if record is None or record.target is None or is_free(record.target):
             return self.inner.send(request)
-        return self._metered(request, record, record.target)
+        return self._send_and_charge(request, record, record.target)
 
-    async def _metered(self, request: Request, record: RequestRecord, target: Target) -> Events:
+    async def _send_and_charge(self, request: Request, record: RequestRecord, target: Target) -> Events:
+        """Pass the reply on, and queue a charge however it ends, since the charge also releases the reservation."""
         key = record.key
-        hold = self.budgets.new_hold_id() if key and key.budget is not None else None
+        hold_id = None
+        if key and key.budget is not None:
+            hold_id = self.budgets.new_hold_id()
         call = delivery.Delivery()
         usage: Usage | None = None
-        characters = 0
-        has_begun = False
+        output_characters = 0
+        has_started = False
         try:
-            if key and hold:
-                request = await self.budgets.reserve(key, target, request, hold)
+            if key and hold_id:
+                request = await self.budgets.reserve(key, target, request, hold_id)
             async with aclosing(self.inner.send(request)) as events:
-                event = await _first_event(events, call)
-                has_begun = True
+                event = await _wait_for_first_event(events, call)
+                has_started = True
                 while event is not None:
                     if isinstance(event, TextDelta | ReasoningDelta):
-                        characters += len(event.text)
+                        output_characters += len(event.text)
                     elif isinstance(event, ToolCallDelta):
-                        characters += len(event.arguments)
+                        output_characters += len(event.arguments)
                     elif isinstance(event, Usage):
                         usage = event
                     yield event
@@ -55,16 +63,17 @@ class Meter:
             call.is_sent = False  # A call that fails before its first event is not charged.
             raise
         finally:
-            is_billed = has_begun or call.is_sent
+            # A client that leaves before the first event still pays, if its request had reached the provider.
+            is_billed = has_started or call.is_sent
             if is_billed:
-                usage = _with_estimates(usage, request, characters)
-            charge = Charge(key, target, usage, is_billed, hold)
+                usage = _estimate_missing_counts(usage, request, output_characters)
+            charge = Charge(key, target, usage, is_billed, hold_id)
             self.usage_queue.add(charge)
             if is_billed:
                 record.charges.append(charge)
 
 
-async def _first_event(events: Events, call: delivery.Delivery) -> Event | None:
+async def _wait_for_first_event(events: Events, call: delivery.Delivery) -> Event | None:
     """Wait for the reply to begin, while the layers below note on `call` whether the request has been sent."""
     token = delivery.current.set(call)
     try:
@@ -73,7 +82,7 @@ async def _first_event(events: Events, call: delivery.Delivery) -> Event | None:
         delivery.current.reset(token)
 
 
-def _with_estimates(usage: Usage | None, request: Request, characters: int) -> Usage | None:
+def _estimate_missing_counts(usage: Usage | None, request: Request, output_characters: int) -> Usage | None:
     """Estimate each count that the provider did not give, as when a reply is cut short or its usage makes no sense."""
     count_tokens = KINDS[type(request)].count_tokens
     if count_tokens is None:
@@ -82,5 +91,6 @@ def _with_estimates(usage: Usage | None, request: Request, characters: int) -> U
     if not usage.prompt_tokens:
         usage = replace(usage, prompt_tokens=count_tokens(request, tokens.likely))
     if not usage.completion_tokens:
-        usage = replace(usage, completion_tokens=tokens.likely(tokens.Size(characters), tokens.DENSE_BYTES_PER_TOKEN))
+        output_size = tokens.Size(output_characters)
+        usage = replace(usage, completion_tokens=tokens.likely(output_size, tokens.DENSE_BYTES_PER_TOKEN))
     return usage

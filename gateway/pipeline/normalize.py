@@ -1,6 +1,5 @@
-"""Makes every backend keep the promises that the layers above rely on."""
+"""This layer makes every backend keep the promises that the layers above it rely on."""
 
-import logging
 import random
 import time
 from collections.abc import Iterator
@@ -21,14 +20,12 @@ from gateway.config.redaction import Redactor
 from gateway.providers.backend import call_backend, to_public_error
 from gateway.providers.provider import Provider
 
-log = logging.getLogger(__name__)
-
-_MENDED = (ToolCallStart, ToolCallDelta, Finish)
+_TOOL_CALL_EVENTS = (ToolCallStart, ToolCallDelta, Finish)
 
 
 @dataclass(frozen=True)
 class Normalize:
-    """Below this layer, a request fits the model's profile. Above it:
+    """This layer fits the request to the model's profile, calls the backend, and guarantees these of the reply:
 
     - Nothing is yielded until there is output, so an earlier failure can still be retried or be an HTTP status.
     - The first event is a complete `Start`, and a reply that ends without `Finish` is an error.
@@ -36,87 +33,108 @@ class Normalize:
     - Every failure is a `GatewayError` with no key in it.
     """
 
-    inner: Backend
+    backend: Backend
     provider: Provider
     redact: Redactor
 
     async def send(self, request: Request) -> Events:
-        dropped: list[str] = []
+        dropped_fields: list[str] = []
         if isinstance(request, ChatRequest):
-            request, dropped = fit_to_profile(request, self.provider.profile(request.model))
-            dropped += foreign_fields(request, self.provider.protocol_for(request))
+            request, dropped_fields = fit_to_profile(request, self.provider.profile(request.model))
+            dropped_fields += foreign_fields(request, self.provider.protocol_for(request))
         if self.provider.is_remote(request.model) and not self.provider.missing_setting():
-            _note_departure(request, self.provider.prefix)
-        start, held, calls = Start(), list[Event](), _Calls()
-        opened = finished = False
+            _note_remote_provider(request, self.provider.prefix)
+        start = Start()
+        events_before_output: list[Event] = []
+        tool_calls = _ToolCallNormalizer()
+        has_output = False
+        has_finished = False
         try:
-            async with aclosing(call_backend(self.inner, request)) as events:
+            async with aclosing(call_backend(self.backend, request)) as events:
                 async for event in events:
-                    if opened and type(event) is TextDelta:
+                    if has_output and type(event) is TextDelta:  # Nearly every event of a stream takes this branch.
                         yield event
                         continue
-                    if not opened:
+                    if not has_output:
                         if isinstance(event, Start):
                             start = event
                             continue
-                        if isinstance(event, Sealed) or (isinstance(event, Extra) and event.level != "message"):
-                            held.append(event)
+                        if not _is_output(event):
+                            events_before_output.append(event)
                             continue
-                        opened = True
-                        yield self._completed(start, request, dropped)
-                        for earlier in held:
-                            yield earlier
-                    if isinstance(event, _MENDED):
-                        finished = finished or isinstance(event, Finish)
-                        for mended in calls.mend(event):
-                            yield mended
-                    else:
+                        has_output = True
+                        yield self._complete_start(start, request, dropped_fields)
+                        for earlier_event in events_before_output:
+                            yield earlier_event
+                    if not isinstance(event, _TOOL_CALL_EVENTS):
                         yield event
+                        continue
+                    if isinstance(event, Finish):
+                        has_finished = True
+                    for normalized in tool_calls.normalize(event):
+                        yield normalized
         except Exception as error:
             raise to_public_error(error, self.redact) from error
-        if not finished:
+        if not has_finished:
             raise truncated_reply()
 
-    def _completed(self, start: Start, request: Request, dropped: list[str]) -> Start:
+    def _complete_start(self, start: Start, request: Request, dropped_fields: list[str]) -> Start:
+        """Fill in what the backend left out of `start`, and add the target and the fields that were not sent."""
+        if dropped_fields or start.dropped:
+            dropped_fields = list(dict.fromkeys(dropped_fields + start.dropped))
         return replace(
             start,
             id=start.id or f"chatcmpl-{random.getrandbits(96):024x}",
             model=start.model or request.model,
             created=start.created or int(time.time()),
-            dropped=list(dict.fromkeys(dropped + start.dropped)) if dropped or start.dropped else dropped,
+            dropped=dropped_fields,
             target=f"{self.provider.prefix}:{request.model}",
         )
 
 
-def _note_departure(request: Request, prefix: str) -> None:
-    if (record := get_record(request)) and prefix not in record.sent_to:
+def _is_output(event: Event) -> bool:
+    """Return whether the event is part of the model's answer, and not only data that accompanies the answer."""
+    if isinstance(event, Extra):
+        return event.level == "message"
+    return not isinstance(event, Sealed)
+
+
+def _note_remote_provider(request: Request, prefix: str) -> None:
+    """Note on the request's record that its prompt is leaving this machine for the provider `prefix`."""
+    record = get_record(request)
+    if record and prefix not in record.sent_to:
         record.sent_to += (prefix,)
 
 
-class _Calls:
-    def __init__(self) -> None:
-        self._ids: set[str] = set()
-        self._choices: set[int] = set()
-        self._without_arguments: dict[tuple[int, int], None] = {}
+class _ToolCallNormalizer:
+    """This class gives each tool call of one reply a unique id and some arguments, and corrects the finish reason."""
 
-    def mend(self, event: ToolCallStart | ToolCallDelta | Finish) -> Iterator[Event]:
+    def __init__(self) -> None:
+        self._used_ids: set[str] = set()
+        self._choices_with_calls: set[int] = set()
+        self._calls_without_arguments: dict[tuple[int, int], None] = {}
+        """This dictionary is an ordered set of pairs: a choice, and the index of a call in that choice."""
+
+    def normalize(self, event: ToolCallStart | ToolCallDelta | Finish) -> Iterator[Event]:
+        """Yield the events that take the place of `event`."""
         match event:
             case ToolCallStart():
-                if not event.id or event.id in self._ids:
+                if not event.id or event.id in self._used_ids:
                     event = replace(event, id=new_call_id())
-                self._ids.add(event.id)
-                self._choices.add(event.choice)
+                self._used_ids.add(event.id)
+                self._choices_with_calls.add(event.choice)
                 if event.kind == "function":
-                    self._without_arguments[event.choice, event.index] = None
+                    self._calls_without_arguments[event.choice, event.index] = None
             case ToolCallDelta():
                 if event.arguments.strip():
-                    self._without_arguments.pop((event.choice, event.index), None)
+                    self._calls_without_arguments.pop((event.choice, event.index), None)
             case Finish(reason="stop" | "tool_calls"):
-                # Only here: a call that was cut off must never be made to look complete.
-                for choice, index in self._without_arguments:
+                # Only a normal finish adds empty arguments, since a call that was cut off must never look complete.
+                for choice, index in self._calls_without_arguments:
                     if choice == event.choice:
                         yield ToolCallDelta(index, "{}", choice)
-                event = Finish("tool_calls" if event.choice in self._choices else "stop", event.choice)
+                has_calls = event.choice in self._choices_with_calls
+                event = Finish("tool_calls" if has_calls else "stop", event.choice)
             case Finish():
                 pass
         yield event

@@ -1,4 +1,4 @@
-"""One choice of a reply whose tool calls are not yet known to be valid."""
+"""This module holds back one choice of a reply until its tool calls are known to be valid."""
 
 from collections.abc import Iterator
 
@@ -12,45 +12,58 @@ from adapters.translate.tools.scanner import Scanner
 
 
 class PendingChoice:
-    """In a stream, text and reasoning pass at once. Calls, and all of a whole reply, wait for `release`."""
+    """This class collects one choice's events, and finds the tool calls that the model wrote as text.
 
-    def __init__(self, request: ChatRequest, choice: int) -> None:
-        self.choice = Choice(choice)
-        """Everything that the model said, as it said it."""
+    In a stream, text and reasoning pass at once. Tool calls, and all of an unstreamed reply, wait for `release`.
+    """
+
+    def __init__(self, request: ChatRequest, index: int) -> None:
+        self.choice = Choice(index)
+        """The choice holds everything that the model said, unchanged."""
         self.calls: list[ToolCall] = []
         self.text = ""
-        """Without the calls that were written in it."""
-        self._streams = request.options.stream
-        self._is_single = request.parallel_tool_calls is False
+        """The text leaves out the tool calls that were written in it."""
+        self._is_stream = request.options.stream
+        self._allows_one_call = request.parallel_tool_calls is False
         self._scanner = Scanner(request.callable_tools) if request.callable_tools else None
-        self._held: list[Event] = []
+        self._held_events: list[Event] = []
 
-    def add(self, event: Event) -> Iterator[Event]:
+    def add(self, event: Event) -> Event | None:
+        """Take the choice's next event, and return what may be passed on at once, if anything."""
         self.choice.events.append(event)
         if isinstance(event, TextDelta):
-            event = replace(event, text=self._scanner.feed(event.text)) if self._scanner else event
+            if self._scanner:
+                event = replace(event, text=self._scanner.feed(event.text))
             self.text += event.text
-        if isinstance(event, ToolCallStart | ToolCallDelta) or event == TextDelta("", self.choice.index):
-            return
-        if isinstance(event, Sealed) or not self._streams:
-            self._held.append(event)
-        else:
-            yield event
+        is_empty_text = event == TextDelta("", self.choice.index)
+        if is_empty_text or isinstance(event, ToolCallStart | ToolCallDelta):
+            return None
+        if self._is_stream and not isinstance(event, Sealed):
+            return event
+        self._held_events.append(event)
+        return None
 
-    async def close(self, finish: Finish) -> None:
-        rest, written = await self._scanner.finish() if self._scanner else ("", [])
+    async def finish(self, finish: Finish) -> None:
+        """End the choice, and gather in `calls` both its native tool calls and those that were written as text."""
         self.choice.finish_reason = finish.reason
-        self.calls = self.choice.tool_calls() + [replace(call, id=new_call_id()) for call in written]
-        if self._is_single:
+        self.calls = self.choice.tool_calls()
+        if self._scanner:
+            remaining_text, written_calls = await self._scanner.finish()
+            self.calls += [replace(call, id=new_call_id()) for call in written_calls]
+            if remaining_text:
+                self.text += remaining_text
+                self._held_events.append(TextDelta(remaining_text, self.choice.index))
+        if self._allows_one_call:
             del self.calls[1:]
-        if rest:
-            self.text += rest
-            self._held.append(TextDelta(rest, self.choice.index))
 
     def release(self) -> Iterator[Event]:
-        choice, reason = self.choice.index, self.choice.finish_reason
-        yield from self._held
-        for index, call in enumerate(self.calls):
-            yield ToolCallStart(index, call.id, call.name, choice, call.kind, call.extra)
-            yield ToolCallDelta(index, call.arguments, choice)
-        yield Finish("tool_calls" if self.calls and reason == "stop" else reason, choice)
+        """Yield the events that were held back, then the tool calls, and then the choice's `Finish`."""
+        choice_index = self.choice.index
+        yield from self._held_events
+        for call_index, call in enumerate(self.calls):
+            yield ToolCallStart(call_index, call.id, call.name, choice_index, call.kind, call.extra)
+            yield ToolCallDelta(call_index, call.arguments, choice_index)
+        reason = self.choice.finish_reason
+        if self.calls and reason == "stop":
+            reason = "tool_calls"
+        yield Finish(reason, choice_index)

@@ -1,4 +1,7 @@
-"""Gives tools to a model that has none, through its prompt. The repair above this reads the calls."""
+"""This layer describes the tools in the prompt, for a model that has no tool calling of its own.
+
+`RepairTools`, which is above this layer, reads the calls out of the reply's text.
+"""
 
 from dataclasses import dataclass
 
@@ -12,31 +15,36 @@ from gateway.pipeline.relay import Relay, StartedReply, start_reply
 from gateway.providers.provider import Provider
 
 
-def is_prompted(request: ChatRequest, profile: Profile) -> bool:
-    return (request.tool_mode or profile.tools) == "prompted"
+def uses_prompted_tools(request: ChatRequest, profile: Profile) -> bool:
+    """Return whether the tools go in the prompt. The request's own choice overrides the model's profile."""
+    tool_mode = request.tool_mode or profile.tools
+    return tool_mode == "prompted"
 
 
 @dataclass(frozen=True)
 class PromptTools:
+    """This layer moves a request's tools into its prompt, and constrains the reply with a schema where it can."""
+
     inner: Adapter
     provider: Provider
 
     def send(self, request: Request) -> Events:
-        if isinstance(request, ChatRequest) and is_prompted(request, self.provider.profile(request.model)):
-            return Relay(self._begin, request)
+        if isinstance(request, ChatRequest) and uses_prompted_tools(request, self.provider.profile(request.model)):
+            return Relay(self._start_with_tools_in_prompt, request)
         return self.inner.send(request)
 
-    async def _begin(self, request: ChatRequest) -> StartedReply:
+    async def _start_with_tools_in_prompt(self, request: ChatRequest) -> StartedReply:
+        """Send the request with a schema for its reply, and send it again without one if the server rejects it.
+
+        Nothing tells us beforehand whether a user's own server accepts a schema.
+        """
         constrained = without_tools(request, constrain=self.provider.profile(request.model).schemas)
         try:
             return await start_reply(self.inner, constrained)
         except GatewayError as error:
-            # Nothing tells us beforehand whether a user's own server takes a schema.
-            plain = without_tools(request, constrain=False)
-            if (
-                error.code is not ErrorCode.INVALID_INPUT
-                or error.type == CONTEXT_LENGTH_EXCEEDED
-                or plain == constrained
-            ):
+            if error.code is not ErrorCode.INVALID_INPUT or error.type == CONTEXT_LENGTH_EXCEEDED:
                 raise
-        return await start_reply(self.inner, plain)
+            unconstrained = without_tools(request, constrain=False)
+            if unconstrained == constrained:
+                raise
+        return await start_reply(self.inner, unconstrained)

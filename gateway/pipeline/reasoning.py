@@ -1,4 +1,4 @@
-"""Gives a model its own reasoning back on the next tool turn, although ordinary clients drop it."""
+"""This layer gives a model its own reasoning back on the next turn of a tool loop, although most clients drop it."""
 
 import hashlib
 from contextlib import aclosing
@@ -17,97 +17,119 @@ from gateway.providers.provider import Provider
 from gateway.storage.kv.expiring import ExpiringStore, StoreSpec
 
 FORMAT = 1
-"""Part of every key. An entry is a `Turn` in JSON."""
+"""This version number is part of every key. In this format, an entry is a `Turn` in JSON."""
+MAX_STORE_BYTES = 200_000_000
+MAX_AGE_SECONDS = 7 * 24 * 3600
+STORE_SPEC = StoreSpec("reasoning store", "cache/reasoning", MAX_STORE_BYTES, MAX_AGE_SECONDS)
 
 
 class Turn(msgspec.Struct, omit_defaults=True):
-    """What is kept of a reply with tool calls, under the id of each call."""
+    """This struct holds the reasoning of one reply that has tool calls. It is stored under the id of each call."""
 
     sealed: list[Sealed] = []
     reasoning: list[str] = []
     calls: dict[str, tuple[str, Json]] = {}
-    """The provider's own id and unknown fields, by the id that the client was given."""
-
-
-STORE_SPEC = StoreSpec("reasoning store", "cache/reasoning", 200_000_000, 7 * 86400)
+    """This table maps the id that the client was given to the provider's own id and the call's unknown fields."""
 
 
 @dataclass(frozen=True)
 class RestoreReasoning:
-    """A call that has reasoning behind it gets a random id, since some providers number theirs from 0 each time."""
+    """This layer stores the reasoning behind each tool call, and puts it back when a later request names that call.
+
+    A call that has reasoning behind it gets a random id, since some providers number theirs from 0 in every reply.
+    """
 
     inner: Adapter
     provider: Provider
     store: ExpiringStore
 
     def send(self, request: Request) -> Events:
-        if isinstance(request, ChatRequest) and (request.tools or _has_results(request)):
-            return self._remember(request)
+        if isinstance(request, ChatRequest) and (request.tools or _has_tool_results(request)):
+            return self._restore_and_save(request)
         return self.inner.send(request)
 
-    async def _remember(self, request: ChatRequest) -> Events:
-        if _has_results(request):
-            request = replace(request, messages=await self._restored(request))
-        keeps_text = self.provider.profile(request.model).reasoning_history == "required"
-        turns: dict[int, Turn] = {}
+    async def _restore_and_save(self, request: ChatRequest) -> Events:
+        """Send the request with the reasoning of its earlier turns, and store the reasoning of its reply."""
+        if _has_tool_results(request):
+            request = replace(request, messages=await self._restore_messages(request))
+        needs_reasoning_text = self.provider.profile(request.model).reasoning_history == "required"
+        turn_by_choice: dict[int, Turn] = {}
         async with aclosing(self.inner.send(request)) as events:
             async for event in events:
                 match event:
                     case Sealed():
-                        turns.setdefault(event.choice, Turn()).sealed.append(event)
-                    case ReasoningDelta() if keeps_text:
-                        turns.setdefault(event.choice, Turn()).reasoning.append(event.text)
-                    case ToolCallStart() if event.choice in turns:
-                        theirs, event = (event.id, event.extra), replace(event, id=new_call_id())
-                        turns[event.choice].calls[event.id] = theirs
-                    case Finish() if event.choice in turns:
-                        await self._save(turns[event.choice], request)
+                        turn_by_choice.setdefault(event.choice, Turn()).sealed.append(event)
+                    case ReasoningDelta() if needs_reasoning_text:
+                        turn_by_choice.setdefault(event.choice, Turn()).reasoning.append(event.text)
+                    case ToolCallStart() if event.choice in turn_by_choice:
+                        client_id = new_call_id()
+                        turn_by_choice[event.choice].calls[client_id] = (event.id, event.extra)
+                        event = replace(event, id=client_id)
+                    case Finish() if event.choice in turn_by_choice:
+                        await self._save_turn(turn_by_choice[event.choice], request)
                     case _:
                         pass
                 yield event
 
-    async def _save(self, turn: Turn, request: ChatRequest) -> None:
+    async def _save_turn(self, turn: Turn, request: ChatRequest) -> None:
         turn.reasoning = ["".join(turn.reasoning)]
         entry = jsontext.encode(turn)
         for call_id in turn.calls:
-            self.store.put(self._key(call_id, request), entry)
-        await self.store.flush()  # The next turn may go to another process.
+            self.store.put(self._key_for(call_id, request), entry)
+        await self.store.flush()  # The client's next turn may go to another process, which reads the same store.
 
-    async def _restored(self, request: ChatRequest) -> list[Message]:
+    async def _restore_messages(self, request: ChatRequest) -> list[Message]:
+        """Return the request's messages with their stored reasoning, and with the provider's own ids for the calls."""
         messages: list[Message] = []
-        their_ids: dict[str | None, str] = {}
+        provider_ids: dict[str | None, str] = {}
         for message in request.messages:
-            if isinstance(message, AssistantMessage) and (turn := await self._recall(message, request)):
-                their_ids |= {ours: theirs for ours, (theirs, _) in turn.calls.items()}
-                calls = [
-                    replace(call, id=known[0], extra=known[1] | call.extra)
-                    if (known := turn.calls.get(call.id))
-                    else call
-                    for call in message.tool_calls
-                ]
-                reasoning = "".join(turn.reasoning) or message.reasoning
-                message = replace(message, tool_calls=calls, reasoning=reasoning, sealed=message.sealed or turn.sealed)
-            elif isinstance(message, ToolMessage) and message.call_id in their_ids:
-                message = replace(message, call_id=their_ids[message.call_id])
+            if isinstance(message, AssistantMessage):
+                turn = await self._load_turn(message, request)
+                if turn:
+                    message = _restore_message(message, turn)
+                    for client_id, (provider_id, _) in turn.calls.items():
+                        provider_ids[client_id] = provider_id
+            elif isinstance(message, ToolMessage) and message.call_id in provider_ids:
+                message = replace(message, call_id=provider_ids[message.call_id])
             messages.append(message)
         return messages
 
-    async def _recall(self, message: AssistantMessage, request: ChatRequest) -> Turn | None:
-        entry = None
+    async def _load_turn(self, message: AssistantMessage, request: ChatRequest) -> Turn | None:
+        """Return the turn that is stored under any of the message's calls, or None if it is missing or damaged."""
         for call in message.tool_calls:
-            if not entry and looks_generated(call.id):
-                entry = await self.store.get(self._key(call.id, request))
-        try:
-            return msgspec.json.decode(entry, type=Turn) if entry else None
-        except ValueError:
-            self.store.report("An entry was damaged, and its turn was sent without its reasoning.")
-            return None
+            if not looks_generated(call.id):
+                continue
+            entry = await self.store.get(self._key_for(call.id, request))
+            if not entry:
+                continue
+            try:
+                return msgspec.json.decode(entry, type=Turn)
+            except ValueError:
+                self.store.report("An entry was damaged, and its turn was sent without its reasoning.")
+                return None
+        return None
 
-    def _key(self, call_id: str, request: ChatRequest) -> str:
-        """A signature means nothing to another model, and is no business of another caller."""
+    def _key_for(self, call_id: str, request: ChatRequest) -> str:
+        """Return the store's key for a call.
+
+        The key includes the model and the caller, since a signature means nothing to another model, and since one
+        caller must not get another's reasoning.
+        """
         parts = (FORMAT, request.options.caller, self.provider.prefix, request.model, call_id)
         return hashlib.sha256(jsontext.encode(parts)).hexdigest()
 
 
-def _has_results(request: ChatRequest) -> bool:
+def _restore_message(message: AssistantMessage, turn: Turn) -> AssistantMessage:
+    """Return the message with the turn's reasoning, and with each call as the provider sent it."""
+    calls = []
+    for call in message.tool_calls:
+        if call.id in turn.calls:
+            provider_id, extra = turn.calls[call.id]
+            call = replace(call, id=provider_id, extra=extra | call.extra)
+        calls.append(call)
+    reasoning = "".join(turn.reasoning) or message.reasoning
+    return replace(message, tool_calls=calls, reasoning=reasoning, sealed=message.sealed or turn.sealed)
+
+
+def _has_tool_results(request: ChatRequest) -> bool:
     return ToolMessage in map(type, request.messages)

@@ -1,4 +1,4 @@
-"""Bounds the waits for a provider."""
+"""This layer limits how long a request waits for a provider."""
 
 from dataclasses import dataclass
 
@@ -11,28 +11,40 @@ from gateway.providers.row import ProviderRow
 
 @dataclass(frozen=True)
 class Timeout:
-    """A reply that does not stream is passed on only once it is whole, so any failure of it can be retried."""
+    """This layer applies `first_token_timeout` to a stream's first event, and `idle_timeout` to each later one.
+
+    A reply that does not stream must be complete within `first_token_timeout`. It is passed on only once it is
+    complete, so that any failure of it can be retried.
+    """
 
     inner: Adapter
     row: ProviderRow
 
     async def send(self, request: Request) -> Events:
-        deadline, setting = Deadline(self.row.first_token_timeout), "first_token_timeout"
-        events, streams = self.inner.send(request), request.options.stream
+        deadline = Deadline(self.row.first_token_timeout)
+        setting = "first_token_timeout"
+        events = self.inner.send(request)
         try:
-            with deadline:
-                ready = [await anext(events)] if streams else [event async for event in events]
-            for event in ready:
-                yield event
-            deadline.seconds, setting = self.row.idle_timeout, "idle_timeout"
-            while streams:
+            if not request.options.stream:
                 with deadline:
-                    following = await anext(events, None)
-                if following is None:
-                    return
-                yield following
+                    reply = [event async for event in events]
+                for event in reply:
+                    yield event
+                return
+            with deadline:
+                next_event = await anext(events, None)
+            deadline.seconds = self.row.idle_timeout
+            setting = "idle_timeout"
+            while next_event is not None:
+                yield next_event
+                with deadline:
+                    next_event = await anext(events, None)
         except TimeoutError:
-            remedy = f"Try again, or raise {self.row.timeout_env or f'`{setting}` in its row'}."
-            raise GatewayError(ErrorCode.TIMEOUT, f"No answer came for {deadline.seconds:g} s. {remedy}") from None
+            raise self._timeout_error(deadline.seconds, setting) from None
         finally:
             await events.aclose()
+
+    def _timeout_error(self, seconds: float, setting: str) -> GatewayError:
+        """Return an error that names the variable, or else the row's setting, that would allow a longer wait."""
+        limit = self.row.timeout_env or f"`{setting}` in its row"
+        return GatewayError(ErrorCode.TIMEOUT, f"No answer came for {seconds:g} s. Try again, or raise {limit}.")

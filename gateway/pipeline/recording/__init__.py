@@ -1,1 +1,1 @@
-"""Records exchanges as files, and answers from those files alone."""
+"""This package records requests and their replies as files, and answers later requests from those files alone."""

@@ -1,4 +1,7 @@
-"""The file of one exchange. Its format is a promise, and the tests hold a released example of each kind."""
+"""This module defines the file that holds one exchange, which is a request with its reply.
+
+Later versions must still read this format, and the tests hold a released example of each kind.
+"""
 
 import json
 import re
@@ -14,11 +17,17 @@ from adapters.profile import Profile
 from adapters.request import Json
 
 FORMAT = 1
-_MOST_BYTES = 256 * 1024 * 1024
-_BETWEEN_NUMBERS = re.compile(r"(?<=\d,)\n +(?=-?\d)")
+MAX_FILE_MEGABYTES = 256
+MAX_FILE_BYTES = MAX_FILE_MEGABYTES * 1024 * 1024
+MAX_FILES = 50_000
+"""One server writes at most this many recordings, and reads at most this many from a folder."""
+
+_LINE_BREAK_BETWEEN_NUMBERS = re.compile(r"(?<=\d,)\n +(?=-?\d)")
 
 
 class Failure(Struct, frozen=True, omit_defaults=True):
+    """This struct is the recorded form of a `GatewayError`."""
+
     code: ErrorCode
     message: str
     status: int
@@ -27,24 +36,26 @@ class Failure(Struct, frozen=True, omit_defaults=True):
     retry_after: float | None = None
 
     @classmethod
-    def of(cls, error: GatewayError) -> "Failure":
+    def from_error(cls, error: GatewayError) -> "Failure":
         return cls(error.code, error.message, error.status, error.type, error.param, error.retry_after)
 
-    def error(self) -> GatewayError:
+    def to_error(self) -> GatewayError:
         return GatewayError(**msgspec.structs.asdict(self))
 
 
 class AgentEnvironment(Struct, frozen=True):
-    """What shaped the agent's request, and cannot be looked up where no provider is set up."""
+    """This struct holds the facts that shaped an agent's request, which a replay has no provider to ask for."""
 
     profile: Profile
     usable_models: list[str]
 
 
 class Exchange(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """This struct is the content of one recording: a normalized request, its reply, and the error that ended it."""
+
     format: int
     repeat: int
-    """Counts identical requests from 1."""
+    """Identical requests are numbered from 1, in the order in which they were made."""
     masks: list[str] = []
     request: Json
     reply: list[Event] = []
@@ -52,18 +63,21 @@ class Exchange(Struct, frozen=True, kw_only=True, omit_defaults=True):
     agent: AgentEnvironment | None = None
 
 
-def as_text(document: Json) -> str:
-    return _BETWEEN_NUMBERS.sub(" ", json.dumps(document, indent=2, ensure_ascii=False)) + "\n"
+def format_document(document: Json) -> str:
+    """Return the document as indented JSON. A list of numbers, such as an embedding, stays on one line."""
+    text = json.dumps(document, indent=2, ensure_ascii=False)
+    return _LINE_BREAK_BETWEEN_NUMBERS.sub(" ", text) + "\n"
 
 
 def read_exchange(file: Path) -> Exchange:
-    """Raises `ValueError` with the cause."""
+    """Read a recording, or raise `ValueError` with the reason why it cannot be read. This function blocks."""
     try:
-        if file.stat().st_size > _MOST_BYTES:
-            raise ValueError(f"it is over {_MOST_BYTES >> 20} MB")
+        if file.stat().st_size > MAX_FILE_BYTES:
+            raise ValueError(f"it is over {MAX_FILE_MEGABYTES} MB")
         document = jsontext.decode(file.read_bytes())
     except OSError as error:
         raise ValueError(error.strerror) from None
-    if isinstance(document, dict) and isinstance(found := document.get("format"), int) and found > FORMAT:
-        raise ValueError(f"it has format {found}, from a newer Hobgate")
+    file_format = document.get("format") if isinstance(document, dict) else None
+    if isinstance(file_format, int) and file_format > FORMAT:
+        raise ValueError(f"it has format {file_format}, from a newer Hobgate")
     return msgspec.convert(document, Exchange)

@@ -1,12 +1,13 @@
-"""The recordings in a folder, as they are now. Every method blocks."""
+"""This module finds the recordings of a request in a folder, and follows changes to that folder."""
 
 import os
 import re
 import threading
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
+from typing import TypeAlias
 
 from msgspec.structs import replace
 
@@ -14,59 +15,102 @@ from adapters.errors import invalid_input
 from adapters.limited import LimitExceeded, run_limited_blocking
 from adapters.request import Json
 from bridges.limited.patterns import first_full_match
-from gateway.pipeline.recording.exchange import AgentEnvironment, Exchange, read_exchange
-from gateway.pipeline.recording.normalizer import REDACTED, key_of, masked
-from gateway.pipeline.recording.recorder import MOST_FILES
+from gateway.pipeline.recording.exchange import MAX_FILES, AgentEnvironment, Exchange, read_exchange
+from gateway.pipeline.recording.normalizer import REDACTED, apply_masks, to_match_key
+
+FileVersion: TypeAlias = tuple[int, int]
+"""A file's version is its time of modification in nanoseconds, and its size in bytes."""
 
 
 class RecordingIndex:
+    """This class keeps the requests of a folder's recordings in memory, without their replies. Its methods block."""
+
     def __init__(self, folder: Path, masks: Sequence[str]) -> None:
         self.folder = folder
         self.masks = list(masks)
-        """Those of the settings, and those that any file was recorded with."""
+        """This list holds the masks of the settings, and those that any of the files was recorded with."""
         self.requests: dict[Path, Json] = {}
+        """This table holds each file's request, with all the masks applied."""
         self.problems: dict[Path, str] = {}
-        self.circumstances: dict[str, AgentEnvironment] = {}
-        self._own_masks = masks
+        """This table says why each unreadable file cannot be read."""
+        self.agent_environments: dict[str, AgentEnvironment] = {}
+        """This table holds what the agent knew when it asked each model, by the model's name."""
+        self._configured_masks = masks
         self._lock = threading.Lock()
-        self._stamps: dict[Path, tuple[int, int]] = {}
-        self._heads: dict[Path, Exchange] = {}
-        self._files: dict[str, list[Path]] = {}
+        self._versions: dict[Path, FileVersion] = {}
+        self._exchanges: dict[Path, Exchange] = {}
+        self._files_by_key: dict[str, list[Path]] = {}
 
     def refresh(self) -> None:
+        """Bring the index up to date with the folder, reading only the files that are new or have changed."""
         with self._lock:
-            stamps = _stamps(self.folder)
-            if stamps == self._stamps:
+            versions = _read_versions(self.folder)
+            if versions == self._versions:
                 return
-            heads, problems = {}, {}
-            for file in sorted(stamps):
+            exchanges = {}
+            problems = {}
+            for file in sorted(versions):
+                if file in self._exchanges and versions[file] == self._versions.get(file):
+                    exchanges[file] = self._exchanges[file]
+                    continue
                 try:
-                    is_known = file in self._heads and stamps[file] == self._stamps.get(file)
-                    heads[file] = self._heads[file] if is_known else _head(file)
+                    exchanges[file] = _read_without_reply(file)
                 except (ValueError, re.error) as error:
                     problems[file] = str(error)
-            self._stamps = {}  # If the masks are too costly to apply, the next request must be told so too.
-            self._heads, self.problems = heads, problems
-            self._index()
-            self._stamps = stamps
+            self._exchanges = exchanges
+            self.problems = problems
+            # Rebuilding raises if the masks are too costly. The next request must then try again, and be told so too.
+            self._versions = {}
+            self._rebuild_tables()
+            self._versions = versions
 
     def find(self, request: Json) -> tuple[Json, list[Path]]:
-        """The request as it is compared, and its recordings in order."""
+        """Return the request with the masks applied, and the files that recorded it, in the order of recording."""
         self.refresh()
-        files, key = self._files, key_of(request := masked(request, self.masks))
-        if key not in files:
-            key = _recorded_form(key, [one for one in files if REDACTED in one])
-        return request, files.get(key, [])
+        files_by_key = self._files_by_key  # Another thread may replace the table while this one reads it.
+        masked_request = apply_masks(request, self.masks)
+        key = to_match_key(masked_request)
+        if key not in files_by_key:
+            redacted_keys = [recorded for recorded in files_by_key if REDACTED in recorded]
+            key = _find_redacted_key(key, redacted_keys) or key
+        return masked_request, files_by_key.get(key, [])
 
-    def _index(self) -> None:
-        heads = self._heads
-        self.masks = list(dict.fromkeys([*(mask for head in heads.values() for mask in head.masks), *self._own_masks]))
-        self.requests = {file: masked(head.request, self.masks) for file, head in heads.items()}
-        self.circumstances = {str(head.request.get("model")): head.agent for head in heads.values() if head.agent}
-        files = defaultdict(list)
-        for file in sorted(heads, key=lambda file: heads[file].repeat):
-            files[key_of(self.requests[file])].append(file)
-        self._files = dict(files)
+    def _rebuild_tables(self) -> None:
+        """Derive the masks, the requests and the agent's environments from the exchanges that were read."""
+        exchanges = self._exchanges
+        masks = []
+        agent_environments = {}
+        for exchange in exchanges.values():
+            masks += exchange.masks
+            if exchange.agent:
+                agent_environments[str(exchange.request.get("model"))] = exchange.agent
+        self.masks = list(dict.fromkeys([*masks, *self._configured_masks]))
+        self.requests = {file: apply_masks(exchange.request, self.masks) for file, exchange in exchanges.items()}
+        self.agent_environments = agent_environments
+        files_by_key = defaultdict(list)
+        for file in sorted(exchanges, key=lambda file: exchanges[file].repeat):
+            files_by_key[to_match_key(self.requests[file])].append(file)
+        self._files_by_key = dict(files_by_key)
+
+
+def _find_redacted_key(key: str, redacted_keys: list[str]) -> str | None:
+    """Return the recorded match key that differs from `key` only where a secret was redacted, or None.
+
+    A replaying server does not know the secrets of the server that recorded, so they are still in its request.
+    """
+    candidates = []
+    for recorded in redacted_keys:
+        text_before_secret = recorded.partition(REDACTED)[0]
+        if key.startswith(text_before_secret):
+            candidates.append(recorded)
+    if not candidates:
+        return None
+    patterns = [_unredacted_pattern(recorded) for recorded in candidates]
+    try:
+        index = run_limited_blocking(first_full_match, patterns, key)
+    except LimitExceeded as error:
+        raise invalid_input(f"Comparing this request with the recordings that had keys taken out {error}.") from None
+    return None if index is None else candidates[index]
 
 
 def _unredacted_pattern(recorded: str) -> str:
@@ -77,31 +121,28 @@ def _unredacted_pattern(recorded: str) -> str:
     return pattern.replace(re.escape(REDACTED), r'[^\s"]+')
 
 
-def _recorded_form(request: str, redacted: list[str]) -> str:
-    """A key that was taken out of a recorded prompt is unknown here, and so is still in this request."""
-    candidates = [one for one in redacted if request.startswith(one.partition(REDACTED)[0])]
-    if not candidates:
-        return request
-    try:
-        index = run_limited_blocking(first_full_match, list(map(_unredacted_pattern, candidates)), request)
-    except LimitExceeded as error:
-        raise invalid_input(f"Comparing this request with the recordings that had keys taken out {error}.") from None
-    return request if index is None else candidates[index]
-
-
-def _head(file: Path) -> Exchange:
+def _read_without_reply(file: Path) -> Exchange:
+    """Read a recording and drop its reply, to save memory. Raise `re.error` if one of its masks is invalid."""
     exchange = read_exchange(file)
     for mask in exchange.masks:
         re.compile(mask)
     return replace(exchange, reply=[])
 
 
-def _stamps(folder: Path) -> dict[Path, tuple[int, int]]:
-    files = (Path(place, name) for place, _, names in os.walk(folder) for name in names if name.endswith(".json"))
-    stamps = {}
-    for file in islice(files, MOST_FILES):
+def _read_versions(folder: Path) -> dict[Path, FileVersion]:
+    """Return the version of each recording under the folder. A file that vanishes meanwhile is left out."""
+    versions = {}
+    for file in islice(_walk_json_files(folder), MAX_FILES):
         try:
-            stamps[file] = (status := file.stat()).st_mtime_ns, status.st_size
+            status = file.stat()
         except OSError:
             continue
-    return stamps
+        versions[file] = (status.st_mtime_ns, status.st_size)
+    return versions
+
+
+def _walk_json_files(folder: Path) -> Iterator[Path]:
+    for directory, _, names in os.walk(folder):
+        for name in names:
+            if name.endswith(".json"):
+                yield Path(directory, name)

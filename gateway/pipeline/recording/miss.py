@@ -1,50 +1,86 @@
-"""Says how a request differs from the recording that is most like it."""
+"""This module explains a replay miss, by showing how the request differs from the most similar recording."""
 
 import difflib
 import json
 import re
+from collections.abc import Mapping
 from itertools import islice
+from pathlib import Path
 
 from adapters.errors import ErrorCode, GatewayError
 from adapters.request import Json
 from gateway.pipeline.recording.index import RecordingIndex
-from gateway.pipeline.recording.normalizer import key_of
+from gateway.pipeline.recording.normalizer import to_match_key
 
-_MOST_COMPARED = 5000
-_MOST_SHOWN = 60
-_PIECE = re.compile(r".{1,150}?(?:\\n|[.!?] |$)|.{1,150}")
+MAX_COMPARED_LINES = 5000
+MAX_DIFF_LINES = 60
+MAX_LINE_CHARACTERS = 150
+MAX_REPORTED_FILES = 5
+MAX_PROBLEM_CHARACTERS = 200
+CONTEXT_LINES = 2
+
+# A piece ends at an escaped line break or at the end of a sentence, or else at the greatest length.
+_LINE_PIECE = re.compile(rf".{{1,{MAX_LINE_CHARACTERS}}}?(?:\\n|[.!?] |$)|.{{1,{MAX_LINE_CHARACTERS}}}")
 
 
-def miss(request: Json, shelf: RecordingIndex) -> GatewayError:
-    """Blocks."""
-    message, requests, words = "No recording matches this request.", shelf.requests, _words(request)
-    for file, problem in islice(shelf.problems.items(), 5):
-        message += f" {file.relative_to(shelf.folder)} cannot be read: {problem[:200]}."
-    if requests:
-        nearest = max(requests, key=lambda file: len((theirs := _words(requests[file])) & words) / len(theirs | words))
-        name = nearest.relative_to(shelf.folder).as_posix()
-        lines = difflib.unified_diff(
-            *_apart(_lines(requests[nearest]), _lines(request)), name, "this request", lineterm="", n=2
-        )
-        shown = "\n".join(islice((line for line in lines if not line.startswith("@@")), _MOST_SHOWN))
-        message += f" Record it with --record, or hide what varies with --mask. The nearest differs so:\n{shown}"
+def explain_miss(request: Json, index: RecordingIndex) -> GatewayError:
+    """Return the error for a request that has no recording. This function blocks."""
+    message = "No recording matches this request."
+    for file, problem in islice(index.problems.items(), MAX_REPORTED_FILES):
+        message += f" {file.relative_to(index.folder)} cannot be read: {problem[:MAX_PROBLEM_CHARACTERS]}."
+    recorded_requests = index.requests
+    if recorded_requests:
+        nearest = _find_nearest(request, recorded_requests)
+        diff = _format_diff(recorded_requests[nearest], nearest.relative_to(index.folder).as_posix(), request)
+        message += f" Record it with --record, or hide what varies with --mask. The nearest differs so:\n{diff}"
     else:
-        message += f" There are none in {shelf.folder}. Make them with --record."
+        message += f" There are none in {index.folder}. Make them with --record."
     return GatewayError(ErrorCode.FILE_NOT_FOUND, message, type="replay_miss")
 
 
-def _words(request: Json) -> set[str]:
-    return set(re.findall(r"\w+", key_of(request)))
+def _find_nearest(request: Json, recorded_requests: Mapping[Path, Json]) -> Path:
+    """Return the file whose request has the greatest share of its words in common with `request`."""
+    words = _extract_words(request)
+
+    def jaccard_similarity(file: Path) -> float:
+        recorded_words = _extract_words(recorded_requests[file])
+        return len(recorded_words & words) / len(recorded_words | words)
+
+    return max(recorded_requests, key=jaccard_similarity)
 
 
-def _lines(request: Json) -> list[str]:
-    """A long text is cut into sentences, so that only those that differ are shown."""
-    lines = json.dumps(request, indent=1, sort_keys=True, ensure_ascii=False).split("\n")
-    return [piece for line in lines for piece in (_PIECE.findall(line) if len(line) > 150 else [line])]
+def _extract_words(request: Json) -> set[str]:
+    return set(re.findall(r"\w+", to_match_key(request)))
 
 
-def _apart(first: list[str], second: list[str]) -> tuple[list[str], list[str]]:
-    """From just before the first difference. difflib is slow on long lists."""
-    same = next((n for n, pair in enumerate(zip(first, second, strict=False)) if pair[0] != pair[1]), 0)
-    window = slice(max(same - 2, 0), same + _MOST_COMPARED)
-    return first[window], second[window]
+def _format_diff(recorded: Json, file_name: str, request: Json) -> str:
+    """Return the beginning of a unified diff from the recorded request to this one, without its line numbers."""
+    recorded_lines = _split_into_lines(recorded)
+    request_lines = _split_into_lines(request)
+    # difflib is slow on long lists, so it gets only a window that begins just before the first difference.
+    first_difference = _find_first_difference(recorded_lines, request_lines)
+    window = slice(max(first_difference - CONTEXT_LINES, 0), first_difference + MAX_COMPARED_LINES)
+    diff = difflib.unified_diff(
+        recorded_lines[window], request_lines[window], file_name, "this request", lineterm="", n=CONTEXT_LINES
+    )
+    lines = (line for line in diff if not line.startswith("@@"))
+    return "\n".join(islice(lines, MAX_DIFF_LINES))
+
+
+def _split_into_lines(request: Json) -> list[str]:
+    """Return the request as lines of JSON. A long text is cut into sentences, so that the diff shows only a few."""
+    lines = []
+    for line in json.dumps(request, indent=1, sort_keys=True, ensure_ascii=False).split("\n"):
+        if len(line) > MAX_LINE_CHARACTERS:
+            lines += _LINE_PIECE.findall(line)
+        else:
+            lines.append(line)
+    return lines
+
+
+def _find_first_difference(first: list[str], second: list[str]) -> int:
+    """Return the index of the first line that differs, or 0 if one list begins with the whole of the other."""
+    for index, (first_line, second_line) in enumerate(zip(first, second, strict=False)):
+        if first_line != second_line:
+            return index
+    return 0

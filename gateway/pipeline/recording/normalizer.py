@@ -1,4 +1,4 @@
-"""A request in the form that is kept and compared: without secrets, and without what varies between runs."""
+"""This module puts a request in the form that is recorded and compared: no secrets, and nothing that varies by run."""
 
 import hashlib
 import json
@@ -17,100 +17,143 @@ from adapters.translate.fit import METADATA_FIELDS
 from bridges.limited.patterns import replace_matches
 from gateway.config.settings import Settings
 
-MASKED, REDACTED = "<masked>", "[redacted]"
-_KEY = re.compile(
+MASKED = "<masked>"
+REDACTED = "[redacted]"
+
+_API_KEY = re.compile(
     r"\b(?:sk-|xai-|gsk_|hg_|hf_|gh[pousr]_|github_pat_|AIza|A[KS]IA)[\w-]{16,}|(?<=Bearer )[\w.~+/=-]{16,}"
 )
-_SECRET_FIELD = re.compile(r"(api[_-]?key|authorization|secret|password|[_-]token)$", re.IGNORECASE)
-_RUN_ID = re.compile(r"\b(run|session)_[0-9a-f]{24}\b")
-_DATA_URL = re.compile(r"data:[^,]{0,100};base64,")
+_SECRET_FIELD_NAME = re.compile(r"(api[_-]?key|authorization|secret|password|[_-]token)$", re.IGNORECASE)
+_RUN_OR_SESSION_ID = re.compile(r"\b(run|session)_[0-9a-f]{24}\b")
+_DATA_URL_HEADER = re.compile(r"data:[^,]{0,100};base64,")
 
 
 @dataclass(frozen=True)
 class RequestNormalizer:
+    """This class turns a request into a JSON document that is the same on every run and on every machine."""
+
     redact: Callable[[str], str]
-    folders: Mapping[str, str]
-    """What stands for each of this machine's folders in the agent's requests."""
+    folder_placeholders: Mapping[str, str]
+    """This table holds the text that stands for each of this machine's folders in the agent's requests."""
 
     @classmethod
-    def of(cls, settings: Settings, redact: Callable[[str], str]) -> "RequestNormalizer":
-        named = {settings.home.resolve(): "<home>", settings.workspace.resolve(): "<workspace>"}
-        innermost_first = sorted(named, key=lambda folder: -len(folder.parts))
-        return cls(redact, {str(folder): named[folder] for folder in innermost_first if folder.name})
+    def from_settings(cls, settings: Settings, redact: Callable[[str], str]) -> "RequestNormalizer":
+        placeholders = {settings.home.resolve(): "<home>", settings.workspace.resolve(): "<workspace>"}
+        # One folder may be inside the other, and must then be replaced first. A root, which has no name, is skipped.
+        innermost_first = sorted(placeholders, key=lambda folder: len(folder.parts), reverse=True)
+        return cls(redact, {str(folder): placeholders[folder] for folder in innermost_first if folder.name})
 
-    def request(self, request: Request) -> Json:
-        document: Json = msgspec.to_builtins(
-            msgspec.structs.replace(request, options=CallOptions()), builtin_types=[bytes], order="deterministic"
-        )
+    def normalize(self, request: Request) -> Json:
+        """Return the request without its options, metadata and secrets, with hashes for files and numbers for ids."""
+        without_options = msgspec.structs.replace(request, options=CallOptions())
+        document: Json = msgspec.to_builtins(without_options, builtin_types=[bytes], order="deterministic")
         document.pop("options", None)
-        for fields in (document.get("extra", {}), *document.get("native", {}).values()):
-            for label in METADATA_FIELDS:
-                fields.pop(label, None)
-        document["native"] = {owner: fields for owner, fields in document.get("native", {}).items() if fields}
-        _number_calls(document.get("messages", ()))
+        _remove_metadata(document)
+        _number_tool_calls(document.get("messages", ()))
         document = {name: value for name, value in document.items() if value != {}}
-        clean = (lambda text: self._portable(_digested(text))) if request.options.by_agent else _digested
-        return self.without_secrets(_each_text(document, lambda name, text: clean(text)))
 
-    def without_secrets(self, document: Json) -> Json:
-        def cleaned(name: str, text: str) -> str:
-            return REDACTED if _SECRET_FIELD.search(name) else _KEY.sub(REDACTED, self.redact(text))
+        def normalize_text(field_name: str, text: str) -> str:
+            text = _hash_data_url(text)
+            return self._replace_local_details(text) if request.options.by_agent else text
 
-        return dict(_each_text(document, cleaned))
+        return self.remove_secrets(_map_strings(document, normalize_text))
 
-    def _portable(self, text: str) -> str:
-        for folder, name in self.folders.items():
-            text = text.replace(folder, name).replace(json.dumps(folder)[1:-1], name)
-        return _RUN_ID.sub(r"<\1>", text)
+    def remove_secrets(self, document: Json) -> Json:
+        """Return a copy without the known secrets, anything that looks like a key, and the fields named as secrets."""
+
+        def redact_text(field_name: str, text: str) -> str:
+            if _SECRET_FIELD_NAME.search(field_name):
+                return REDACTED
+            return _API_KEY.sub(REDACTED, self.redact(text))
+
+        return dict(_map_strings(document, redact_text))
+
+    def _replace_local_details(self, text: str) -> str:
+        """Put placeholders in the place of this machine's folders, and of the ids of runs and sessions."""
+        for folder, placeholder in self.folder_placeholders.items():
+            folder_inside_json = json.dumps(folder)[1:-1]
+            text = text.replace(folder, placeholder).replace(folder_inside_json, placeholder)
+        return _RUN_OR_SESSION_ID.sub(r"<\1>", text)
 
 
-def masked(document: Json, patterns: Iterable[str]) -> Json:
-    """Masking twice changes nothing. The names of kinds are left alone. This function blocks."""
+def apply_masks(document: Json, patterns: Iterable[str]) -> Json:
+    """Return a copy of the document in which each match of a pattern is `MASKED`. This function blocks.
+
+    Masking twice changes nothing. Fields named `type` are left alone, since they name the kinds of messages and parts.
+    """
     patterns = list(patterns)
     texts: list[str] = []
 
-    def collect(name: str, text: str) -> str:
-        if name != "type":
+    def collect_text(field_name: str, text: str) -> str:
+        if field_name != "type":
             texts.append(text)
         return text
 
-    copy = dict(_each_text(document, collect))
+    copy = dict(_map_strings(document, collect_text))
     if not patterns:
         return copy
+    # A user's pattern can take any time, so all the texts go together to a process that has limits.
     try:
-        replaced = iter(run_limited_blocking(replace_matches, texts, patterns, MASKED))
+        masked_texts = iter(run_limited_blocking(replace_matches, texts, patterns, MASKED))
     except LimitExceeded as error:
         raise invalid_input(f"Masking a request {error}. Simplify the patterns of --mask.") from None
-    return dict(_each_text(document, lambda name, text: text if name == "type" else next(replaced)))
+
+    def substitute_text(field_name: str, text: str) -> str:
+        return text if field_name == "type" else next(masked_texts)
+
+    return dict(_map_strings(document, substitute_text))
 
 
-def key_of(document: Json) -> str:
+def to_match_key(document: Json) -> str:
+    """Return the text by which two normalized requests are compared."""
     return json.dumps(document, sort_keys=True, ensure_ascii=False)
 
 
-def digest(data: bytes) -> str:
+def sha256_hex(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
 
 
-def _digested(text: str) -> str:
-    """An image is not for reading."""
-    head = _DATA_URL.match(text)
-    return f"{head[0]}sha256:{digest(text[head.end() :].encode())}" if head else text
+def _hash_data_url(text: str) -> str:
+    """Replace the content of a data URL by its hash, since nobody reads an image in base64. Other text is unchanged."""
+    header = _DATA_URL_HEADER.match(text)
+    if not header:
+        return text
+    content = text[header.end() :]
+    return f"{header[0]}sha256:{sha256_hex(content.encode())}"
 
 
-def _number_calls(messages: Iterable[Json]) -> None:
-    numbers: dict[str, str] = {}
+def _remove_metadata(document: Json) -> None:
+    """Delete the fields that providers only file a request under, and each protocol that is left with no fields."""
+    native = document.get("native", {})
+    for fields in (document.get("extra", {}), *native.values()):
+        for name in METADATA_FIELDS:
+            fields.pop(name, None)
+    document["native"] = {protocol: fields for protocol, fields in native.items() if fields}
+
+
+def _number_tool_calls(messages: Iterable[Json]) -> None:
+    """Replace the random ids of tool calls and their results by `call_1`, `call_2` and so on, in place."""
+    numbered_ids: dict[str, str] = {}
+
+    def number_for(call_id: str) -> str:
+        return numbered_ids.setdefault(call_id, f"call_{len(numbered_ids) + 1}")
+
     for message in messages:
-        for holder, name in [*((call, "id") for call in message.get("tool_calls", ())), (message, "call_id")]:
-            if name in holder:
-                holder[name] = numbers.setdefault(holder[name], f"call_{len(numbers) + 1}")
+        for call in message.get("tool_calls", ()):
+            if "id" in call:
+                call["id"] = number_for(call["id"])
+        if "call_id" in message:
+            message["call_id"] = number_for(message["call_id"])
 
 
-def _each_text(node: Any, change: Callable[[str, str], str], name: str = "") -> Any:
+def _map_strings(node: Any, change: Callable[[str, str], str], field_name: str = "") -> Any:
+    """Return a copy of a JSON value with `change(field_name, text)` for each string, and a hash for any bytes."""
     if isinstance(node, dict):
-        return {key: _each_text(value, change, key) for key, value in node.items()}
+        return {name: _map_strings(value, change, name) for name, value in node.items()}
     if isinstance(node, list | tuple):
-        return [_each_text(value, change, name) for value in node]
+        return [_map_strings(value, change, field_name) for value in node]
     if isinstance(node, bytes):
-        return f"sha256:{digest(node)}"
-    return change(name, node) if isinstance(node, str) else node
+        return f"sha256:{sha256_hex(node)}"
+    if isinstance(node, str):
+        return change(field_name, node)
+    return node

@@ -1,4 +1,4 @@
-"""Answers from recordings, in the place of every provider."""
+"""This layer answers from recordings, in the place of every provider."""
 
 import asyncio
 from collections import Counter
@@ -17,23 +17,27 @@ from gateway.config.settings import Settings
 from gateway.pipeline.gate import not_allowed
 from gateway.pipeline.recording.exchange import Exchange, read_exchange
 from gateway.pipeline.recording.index import RecordingIndex
-from gateway.pipeline.recording.miss import miss
+from gateway.pipeline.recording.miss import explain_miss
 from gateway.pipeline.recording.normalizer import RequestNormalizer
 
 
 class Replay:
+    """This layer plays the recordings in `folder`. Identical requests get their recordings in the recorded order."""
+
     def __init__(self, folder: Path, settings: Settings, redact: Callable[[str], str]) -> None:
-        self._shelf = RecordingIndex(folder, settings.server.mask)
-        self._canonical = RequestNormalizer.of(settings, redact)
-        self._played = Counter[Path]()
+        self._index = RecordingIndex(folder, settings.server.mask)
+        self._normalizer = RequestNormalizer.from_settings(settings, redact)
+        self._play_counts = Counter[Path]()
+        """This table counts how often each request was answered, under the first of its files."""
 
     async def send(self, request: Request) -> Events:
-        files = await asyncio.to_thread(self._find, request)
-        # After the last repeat it begins again, so that one server can take a test suite twice.
-        file = files[self._played[files[0]] % len(files)]
-        self._played[files[0]] += 1
-        exchange = await asyncio.to_thread(_playable, file)
-        key = (record := get_record(request)) and record.key
+        files = await asyncio.to_thread(self._find_files, request)
+        # After the last repeat the replay begins again, so that one server can take a test suite twice.
+        play_count = self._play_counts[files[0]]
+        self._play_counts[files[0]] += 1
+        exchange = await asyncio.to_thread(_read_playable_exchange, files[play_count % len(files)])
+        record = get_record(request)
+        key = record.key if record else None
         for event in exchange.reply:
             if isinstance(event, Start):
                 if key and not key.allows(request.model, event.target):
@@ -41,34 +45,43 @@ class Replay:
                 event = replace(event, cache="replay")
             yield event
         if exchange.error:
-            raise exchange.error.error()
+            raise exchange.error.to_error()
 
     async def refresh(self) -> None:
-        await asyncio.to_thread(self._shelf.refresh)
+        """Read the recordings that are new or have changed."""
+        await asyncio.to_thread(self._index.refresh)
 
-    async def models(self) -> list[str]:
+    async def list_models(self) -> list[str]:
+        """Return the names of the models that the recorded requests asked for."""
         await self.refresh()
-        return sorted({str(request.get("model")) for request in self._shelf.requests.values()})
+        return sorted({str(request.get("model")) for request in self._index.requests.values()})
 
     def profile(self, model: str) -> Profile:
-        """As it was when the agent's calls were recorded. So is `obstacle`."""
-        return known.profile if (known := self._shelf.circumstances.get(model)) else Profile()
+        """Return the profile that the model had when the agent's calls were recorded."""
+        environment = self._index.agent_environments.get(model)
+        return environment.profile if environment else Profile()
 
     def obstacle(self, model: str) -> str | None:
-        was_usable = any(model in (name, *known.usable_models) for name, known in self._shelf.circumstances.items())
-        return None if was_usable else f"The recordings were made without the model '{model}'."
+        """Return why the agent cannot use the model, or None if it could when its calls were recorded."""
+        for recorded_model, environment in self._index.agent_environments.items():
+            if model == recorded_model or model in environment.usable_models:
+                return None
+        return f"The recordings were made without the model '{model}'."
 
-    def _find(self, request: Request) -> list[Path]:
-        compared, files = self._shelf.find(self._canonical.request(request))
+    def _find_files(self, request: Request) -> list[Path]:
+        """Return the request's recordings, or raise an error that explains the miss. This method blocks."""
+        masked_request, files = self._index.find(self._normalizer.normalize(request))
         if not files:
-            raise miss(compared, self._shelf)
+            raise explain_miss(masked_request, self._index)
         return files
 
 
-def _playable(file: Path) -> Exchange:
+def _read_playable_exchange(file: Path) -> Exchange:
+    """Read a recording, and raise `GatewayError` unless its reply begins with `Start` or it holds only an error."""
     try:
         exchange = read_exchange(file)
-        if not (isinstance(exchange.reply[0], Start) if exchange.reply else exchange.error):
+        is_playable = isinstance(exchange.reply[0], Start) if exchange.reply else exchange.error is not None
+        if not is_playable:
             raise ValueError("its reply does not begin with Start")
     except ValueError as error:
         raise GatewayError(ErrorCode.INVALID_INPUT, f"The recording {file.name} cannot be played: {error}.") from None

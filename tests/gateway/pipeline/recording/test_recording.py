@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gateway.pipeline.recording.normalizer import masked
+from gateway.pipeline.recording.normalizer import apply_masks
 from tests.support.agent import call, turn
 from tests.support.dialects import claude_sdk, example
 from tests.support.gateway import Gateway, environment, run_command
@@ -157,8 +157,8 @@ def test_a_mistake_in_the_flags_is_named(tmp_path, flags, cause):
 @settings(derandomize=True, max_examples=100, deadline=None)
 @given(st.text("ab1<> masked", max_size=20), st.sampled_from([r"\w+", r"\d*", "a.", "<.*>"]))
 def test_masking_twice_changes_nothing(prompt, pattern):
-    once = masked({"content": prompt}, [pattern])
-    assert masked(once, [pattern]) == once
+    once = apply_masks({"content": prompt}, [pattern])
+    assert apply_masks(once, [pattern]) == once
 
 
 def test_the_documented_fixture(tmp_path):
