@@ -1,4 +1,7 @@
-"""A reply as blocks that open, grow and close one after another, which is how Responses and Messages tell it."""
+"""This module turns a reply's events into blocks that open, grow and close one after another.
+
+Anthropic's Messages and OpenAI's Responses both describe a reply in that way.
+"""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
@@ -20,137 +23,173 @@ from adapters.events import (
     Usage,
 )
 from adapters.request import Json, Sealed
-from adapters.translate.claude.blocks import PROTOCOL as CLAUDE
+from adapters.translate.claude.blocks import PROTOCOL as CLAUDE_PROTOCOL
 from gateway.dialects.framing import escape_line_separators
 
-Kind: TypeAlias = Literal["text", "refusal", "reasoning", "redacted", "call"]
+BlockKind: TypeAlias = Literal["text", "refusal", "reasoning", "redacted", "call"]
 
 
 @dataclass(slots=True)
 class Block:
-    kind: Kind
+    """This class holds one part of a reply: a run of text, a refusal, some reasoning, or a tool call."""
+
+    kind: BlockKind
     index: int
-    pieces: list[str] = field(default_factory=list)
+    deltas: list[str] = field(default_factory=list)
     logprobs: list[TokenLogprob] = field(default_factory=list)
     call_id: str = ""
-    name: str = ""
+    tool_name: str = ""
     signature: str = ""
+    """This field holds Claude's signature of a reasoning block, or the encrypted content of a redacted one."""
 
     @property
     def text(self) -> str:
-        return "".join(self.pieces)
+        """Return the block's text so far. The text of a tool call is its arguments."""
+        return "".join(self.deltas)
 
-    def arguments(self) -> Json | None:
-        """None while they are unfinished."""
-        return jsontext.decode_object(self.text)
+    def parse_arguments(self) -> Json | None:
+        """Return a tool call's arguments, or None while they are not yet a complete JSON object."""
+        return jsontext.object_in(self.text)
+
+    def without_content(self) -> "Block":
+        """Return a copy of the block as it was when it opened, with no text in it."""
+        return Block(self.kind, self.index, call_id=self.call_id, tool_name=self.tool_name)
 
 
 class BlockWriter(ABC):
-    """Providers interleave the arguments of parallel calls, so a block waits until the call before it is complete."""
+    """This base class sorts a reply's events into blocks, and calls a subclass's `_on_*` methods to write them.
+
+    Only one block is open at a time. Providers interleave the arguments of parallel tool calls, so the deltas of a
+    later block are held back until the call before it is complete.
+    """
 
     def __init__(self, *, streams: bool) -> None:
         self._streams = streams
         self._start = Start()
-        self._reason: FinishReason = "stop"
+        self._finish_reason: FinishReason = "stop"
         self._usage = Usage(0, 0)
-        self._extras: dict[str, Json] = {}
+        self._extras_by_protocol: dict[str, Json] = {}
         self._blocks: list[Block] = []
-        self._calls: dict[int, Block] = {}
-        self._open = -1
-        self._output: list[bytes] = []
+        self._blocks_by_call_index: dict[int, Block] = {}
+        self._open_index = -1
+        self._pending_output: list[bytes] = []
 
     def write_unstreamed(self, events: list[Event]) -> Json:
         for event in events:
             self.write(event)
-        self._advance(to_the_end=True)
-        return self._finished()
+        self._close_all_blocks()
+        return self._on_finish()
 
     def write(self, event: Event) -> bytes:
         match event:
             case TextDelta():
-                self._grow(self._last("text"), event.text, event.logprobs or [])
+                self._append(self._continue_or_add_block("text"), event.text, event.logprobs or [])
             case RefusalDelta():
-                self._grow(self._last("refusal"), event.text, [])
+                self._append(self._continue_or_add_block("refusal"), event.text, [])
             case ReasoningDelta():
-                self._grow(self._last("reasoning"), event.text, [])
+                self._append(self._continue_or_add_block("reasoning"), event.text, [])
             case ToolCallStart():
-                self._calls[event.index] = self._add("call", event.id, event.name)
+                block = self._add_block("call", call_id=event.id, tool_name=event.name)
+                self._blocks_by_call_index[event.index] = block
             case ToolCallDelta():
-                self._grow(self._calls[event.index], event.arguments, [])
-            case Sealed() if event.protocol == CLAUDE:
-                self._signed(event.data)
+                self._append(self._blocks_by_call_index[event.index], event.arguments, [])
+            case Sealed() if event.protocol == CLAUDE_PROTOCOL:
+                self._on_signature(event.data)
             case Extra(level="reply"):
-                self._extras[event.protocol] = event.fields
+                self._extras_by_protocol[event.protocol] = event.fields
             case Start():
                 self._start = event
-                self._started()
+                self._on_start()
             case Finish():
-                self._reason = event.reason
+                self._finish_reason = event.reason
             case Usage():
                 self._usage = event
             case _:
                 pass
-        return self._taken()
+        return self._drain_output()
 
     def end(self) -> bytes:
-        self._advance(to_the_end=True)
-        self._finished()
-        return self._taken()
+        self._close_all_blocks()
+        self._on_finish()
+        return self._drain_output()
 
     @abstractmethod
-    def _started(self) -> None: ...
+    def _on_start(self) -> None:
+        """Emit the events that begin the reply."""
 
     @abstractmethod
-    def _opened(self, block: Block) -> None: ...
+    def _on_block_open(self, block: Block) -> None:
+        """Emit the events that begin a block."""
 
     @abstractmethod
-    def _grew(self, block: Block, text: str, logprobs: list[TokenLogprob]) -> None: ...
+    def _on_block_delta(self, block: Block, text: str, logprobs: list[TokenLogprob]) -> None:
+        """Emit the event that adds text to the open block."""
 
     @abstractmethod
-    def _closed(self, block: Block) -> None: ...
+    def _on_block_close(self, block: Block) -> None:
+        """Emit the events that end a block."""
 
     @abstractmethod
-    def _finished(self) -> Json:
-        """Emit the last events, and give the whole reply."""
+    def _on_signature(self, data: Json) -> None:
+        """Handle Claude's signature for the reasoning so far."""
 
     @abstractmethod
-    def _signed(self, data: Json) -> None:
-        """Takes Claude's signature for the reasoning so far."""
+    def _on_finish(self) -> Json:
+        """Emit the events that end the reply, and return the complete reply."""
 
-    def _emit(self, kind: str, /, **fields: object) -> None:
+    def _emit(self, event_type: str, /, **fields: object) -> None:
+        """Queue one named server-sent event. A reply that is not streamed needs none, so nothing is encoded for it."""
         if self._streams:
-            data = escape_line_separators(jsontext.encode({"type": kind, **fields}))
-            self._output.append(b"event: %b\ndata: %b\n\n" % (kind.encode(), data))
+            data = escape_line_separators(jsontext.encode({"type": event_type, **fields}))
+            self._pending_output.append(b"event: %b\ndata: %b\n\n" % (event_type.encode(), data))
 
-    def _taken(self) -> bytes:
-        output, self._output = self._output, []
-        return b"".join(output)
+    def _drain_output(self) -> bytes:
+        """Return the events that have been queued since the last call."""
+        output = b"".join(self._pending_output)
+        self._pending_output.clear()
+        return output
 
-    def _last(self, kind: Kind) -> Block:
-        continues = self._blocks and self._blocks[-1].kind == kind and not self._blocks[-1].signature
-        return self._blocks[-1] if continues else self._add(kind)
+    def _continue_or_add_block(self, kind: BlockKind) -> Block:
+        """Return the last block if it is of this kind and not yet signed, and otherwise add a new one."""
+        if self._blocks:
+            last_block = self._blocks[-1]
+            if last_block.kind == kind and not last_block.signature:
+                return last_block
+        return self._add_block(kind)
 
-    def _add(self, kind: Kind, call_id: str = "", name: str = "", signature: str = "") -> Block:
-        self._blocks.append(block := Block(kind, len(self._blocks), call_id=call_id, name=name, signature=signature))
-        self._advance(to_the_end=False)
+    def _add_block(self, kind: BlockKind, *, call_id: str = "", tool_name: str = "", signature: str = "") -> Block:
+        """Add a block, and open it unless it must wait behind a tool call whose arguments are still arriving."""
+        block = Block(kind, len(self._blocks), call_id=call_id, tool_name=tool_name, signature=signature)
+        self._blocks.append(block)
+        while self._open_index < block.index and not self._is_unfinished_call_open():
+            self._move_to_next_block()
         return block
 
-    def _grow(self, block: Block, text: str, logprobs: list[TokenLogprob]) -> None:
-        if block.index >= self._open:
-            block.pieces.append(text)
+    def _append(self, block: Block, text: str, logprobs: list[TokenLogprob]) -> None:
+        """Add a delta to a block, and emit it if the block is open. A block that has closed takes no more."""
+        if block.index >= self._open_index:
+            block.deltas.append(text)
             block.logprobs += logprobs
-        if block.index == self._open and text:
-            self._grew(block, text, logprobs)
+        if block.index == self._open_index and text:
+            self._on_block_delta(block, text, logprobs)
 
-    def _advance(self, *, to_the_end: bool) -> None:
-        while self._open < len(self._blocks) - (not to_the_end):
-            if self._open >= 0:
-                current = self._blocks[self._open]
-                if current.kind == "call" and not to_the_end and current.arguments() is None:
-                    return
-                self._closed(current)
-            self._open += 1
-            for block in self._blocks[self._open : self._open + 1]:
-                self._opened(block)
-                if block.text:
-                    self._grew(block, block.text, block.logprobs)
+    def _is_unfinished_call_open(self) -> bool:
+        if self._open_index < 0:
+            return False
+        block = self._blocks[self._open_index]
+        return block.kind == "call" and block.parse_arguments() is None
+
+    def _close_all_blocks(self) -> None:
+        while self._open_index < len(self._blocks):
+            self._move_to_next_block()
+
+    def _move_to_next_block(self) -> None:
+        """Close the open block. Then open the next one, if there is one, and emit the text that it has held back."""
+        if self._open_index >= 0:
+            self._on_block_close(self._blocks[self._open_index])
+        self._open_index += 1
+        if self._open_index < len(self._blocks):
+            block = self._blocks[self._open_index]
+            self._on_block_open(block)
+            if block.text:
+                self._on_block_delta(block, block.text, block.logprobs)

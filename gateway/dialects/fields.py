@@ -1,4 +1,4 @@
-"""Reads a client's JSON object field by field, with errors that name the field."""
+"""This module reads a JSON object of a vendor's dialect field by field, with errors that name the field."""
 
 from collections.abc import Iterator
 from types import UnionType
@@ -8,7 +8,9 @@ from adapters.errors import GatewayError, invalid_input
 from adapters.request import Json
 
 T = TypeVar("T")
-_NAMES: dict[type, str] = {
+MIN_INT64 = -(2**63)
+MAX_INT64 = 2**63 - 1
+_JSON_TYPE_NAMES: dict[type, str] = {
     str: "a string",
     int: "an integer",
     float: "a number",
@@ -20,71 +22,100 @@ _NAMES: dict[type, str] = {
 
 
 class Fields:
-    """Takes fields out of the object as they are read, so that `rest` is what nobody knew. Null is absence."""
+    """This class reads a client's JSON object, and removes each field from it as the field is read.
+
+    What is left at the end are the fields that Hobgate does not know, which can be passed on to the provider.
+    A field whose value is null counts as absent. `path` says where the object lies in the request, for errors.
+    """
 
     __slots__ = ("_path", "_values")
 
     def __init__(self, values: Any, path: str = "") -> None:
         if not isinstance(values, dict):
-            where = f"`{path}`" if path else "The request body"
-            raise invalid_input(f"{where} must be an object, not {_NAMES[type(values)]}.", path or None)
+            subject = f"`{path}`" if path else "The request body"
+            raise invalid_input(f"{subject} must be an object, not {_JSON_TYPE_NAMES[type(values)]}.", path or None)
         self._values: Json = values
         self._path = path
 
     def peek(self, name: str) -> Any:
+        """Return a field's value without checking or removing it."""
         return self._values.get(name)
 
     def names(self) -> list[str]:
+        """Return the names of the fields that have not been taken yet."""
         return list(self._values)
 
-    def take(self, name: str, kind: type[T]) -> T | None:
-        value: T | None = self.take_either(name, kind)
+    def take(self, name: str, expected_type: type[T]) -> T | None:
+        """Remove and return an optional field of one type."""
+        value: T | None = self.take_either(name, expected_type)
         return value
 
-    def take_either(self, name: str, kinds: type | UnionType) -> Any:
+    def take_either(self, name: str, expected_types: type | UnionType) -> Any:
+        """Remove and return an optional field that may have any type of a union, such as `str | list`."""
         value = self._values.pop(name, None)
-        if value is None or isinstance(value, kinds):
+        if value is None or isinstance(value, expected_types):
             return value
-        expected = " or ".join(_NAMES[kind] for kind in getattr(kinds, "__args__", [kinds]))
-        raise self.error(name, f"must be {expected}, not {_NAMES[type(value)]}")
+        members = expected_types.__args__ if isinstance(expected_types, UnionType) else (expected_types,)
+        expected = " or ".join(_JSON_TYPE_NAMES[member] for member in members)
+        raise self.error(name, f"must be {expected}, not {_JSON_TYPE_NAMES[type(value)]}")
 
-    def require(self, name: str, kind: type[T]) -> T:
-        value = self.take(name, kind)
+    def require(self, name: str, expected_type: type[T]) -> T:
+        """Remove and return a field that must be present."""
+        value = self.take(name, expected_type)
         if value is None:
             raise self.error(name, "is required")
         return value
 
-    def number(self, name: str, lowest: float, highest: float) -> float | None:
+    def take_number(self, name: str, minimum: float, maximum: float) -> float | None:
+        """Remove and return an optional number in a range. `true` and `false` are not numbers."""
         value = self._values.pop(name, None)
-        if value is not None and (type(value) not in (int, float) or not lowest <= value <= highest):
-            raise self.error(name, f"must be a number from {lowest} to {highest}")
-        return None if value is None else float(value)
+        if value is None:
+            return None
+        if type(value) not in (int, float) or not minimum <= value <= maximum:
+            raise self.error(name, f"must be a number from {minimum} to {maximum}")
+        return float(value)
 
-    def integer(self, name: str, lowest: int, highest: int = 2**63 - 1) -> int | None:
+    def take_integer(self, name: str, minimum: int, maximum: int = MAX_INT64) -> int | None:
+        """Remove and return an optional integer in a range. A whole number written as `5.0` is accepted."""
         value = self._values.pop(name, None)
+        if value is None:
+            return None
         if isinstance(value, float) and value.is_integer():
             value = int(value)
-        if value is not None and (type(value) is not int or not lowest <= value <= highest):
-            raise self.error(name, f"must be an integer from {lowest} to {highest}")
+        if type(value) is not int or not minimum <= value <= maximum:
+            raise self.error(name, f"must be an integer from {minimum} to {maximum}")
         return value
 
-    def object(self, name: str) -> "Fields":
-        return Fields(self.require(name, dict), self._at(name))
+    def take_object(self, name: str) -> "Fields":
+        """Remove an optional object and return its fields. An absent object has none."""
+        return Fields(self.take(name, dict) or {}, self._path_to(name))
 
-    def objects(self, name: str) -> Iterator["Fields"]:
-        path = self._at(name)
-        return (Fields(item, f"{path}[{index}]") for index, item in enumerate(self.take(name, list) or ()))
+    def require_object(self, name: str) -> "Fields":
+        """Remove an object that must be present, and return its fields."""
+        return Fields(self.require(name, dict), self._path_to(name))
 
-    def rest(self, **inner: "Fields") -> Json:
-        """What was not taken, with what was not taken from each `inner` object under its name."""
-        rest = {name: value for name, value in self._values.items() if value is not None} if self._values else {}
-        for name, fields in inner.items():
-            if unknown := fields.rest():
-                rest[name] = unknown
-        return rest
+    def take_objects(self, name: str) -> Iterator["Fields"]:
+        """Remove an optional array of objects, and return the fields of each object in turn."""
+        path = self._path_to(name)
+        items = self.take(name, list) or ()
+        return (Fields(item, f"{path}[{index}]") for index, item in enumerate(items))
+
+    def remaining(self, **nested: "Fields") -> Json:
+        """Return the fields that have not been taken. Those left in each `nested` object appear under its name."""
+        remaining = {}
+        for name, value in self._values.items():
+            if value is not None:
+                remaining[name] = value
+        for name, nested_fields in nested.items():
+            nested_remaining = nested_fields.remaining()
+            if nested_remaining:
+                remaining[name] = nested_remaining
+        return remaining
 
     def error(self, name: str, problem: str) -> GatewayError:
-        return invalid_input(f"`{self._at(name)}` {problem}.", self._at(name))
+        """Build the error for a bad field. `problem` continues a sentence that begins with the field's path."""
+        path = self._path_to(name)
+        return invalid_input(f"`{path}` {problem}.", path)
 
-    def _at(self, name: str) -> str:
+    def _path_to(self, name: str) -> str:
         return f"{self._path}.{name}" if self._path else name

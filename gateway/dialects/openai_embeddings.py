@@ -1,4 +1,4 @@
-"""OpenAI's Embeddings, as clients speak it to us."""
+"""This module reads and writes OpenAI's Embeddings for clients."""
 
 import base64
 import struct
@@ -10,41 +10,58 @@ from adapters.request import Json
 from gateway.dialects.fields import Fields
 from gateway.dialects.openai_chat.request import read_model_name
 
-MOST_INPUTS = 2048
+MAX_INPUTS = 2048
 
 
 def read_request(body: Any) -> tuple[EmbeddingRequest, bool]:
-    """The request, and whether the client wants base64."""
+    """Translate an Embeddings request. Return it, and whether the client wants its vectors in base64."""
     fields = Fields(body)
-    model, given = read_model_name(fields), fields.take_either("input", str | list)
-    inputs = [given] if isinstance(given, str) or _is_tokens(given) else given or []
-    if not 0 < len(inputs) <= MOST_INPUTS:
-        raise fields.error("input", f"must hold from 1 to {MOST_INPUTS} texts")
-    if not all(item and (isinstance(item, str) or _is_tokens(item)) for item in inputs):
-        raise fields.error("input", "must be a string or an array of strings, none of them empty")
-    encoding = fields.take("encoding_format", str) or "float"
-    if encoding not in ("float", "base64"):
+    model = read_model_name(fields)
+    inputs = _read_inputs(fields)
+    encoding_format = fields.take("encoding_format", str) or "float"
+    if encoding_format not in ("float", "base64"):
         raise fields.error("encoding_format", "must be 'float' or 'base64'")
-    dimensions = fields.integer("dimensions", 1)
-    return EmbeddingRequest(
-        model=model, inputs=inputs, dimensions=dimensions, extra=fields.rest()
-    ), encoding == "base64"
+    dimensions = fields.take_integer("dimensions", 1)
+    request = EmbeddingRequest(model=model, inputs=inputs, dimensions=dimensions, extra=fields.remaining())
+    return request, encoding_format == "base64"
 
 
-def write_reply(start: Start, events: list[Event], as_base64: bool) -> Json:
-    rows = [row for event in events if isinstance(event, Vectors) for row in event.rows]
-    tokens = sum(event.prompt_tokens for event in events if isinstance(event, Usage))
-    data = [
-        {"object": "embedding", "index": index, "embedding": _packed(row) if as_base64 else row}
-        for index, row in enumerate(rows)
-    ]
-    usage = {"prompt_tokens": tokens, "total_tokens": tokens}
+def write_reply(start: Start, events: list[Event], *, as_base64: bool) -> Json:
+    """Build the list of embeddings from the reply's events."""
+    vectors: list[list[float]] = []
+    prompt_tokens = 0
+    for event in events:
+        if isinstance(event, Vectors):
+            vectors += event.rows
+        elif isinstance(event, Usage):
+            prompt_tokens += event.prompt_tokens
+
+    data = []
+    for index, vector in enumerate(vectors):
+        embedding = _encode_base64(vector) if as_base64 else vector
+        data.append({"object": "embedding", "index": index, "embedding": embedding})
+    usage = {"prompt_tokens": prompt_tokens, "total_tokens": prompt_tokens}
     return {"object": "list", "data": data, "model": start.model, "usage": usage}
 
 
-def _is_tokens(value: Any) -> bool:
-    return isinstance(value, list) and set(map(type, value)) == {int}
+def _read_inputs(fields: Fields) -> list[Any]:
+    """Read `input`, which is a text, a list of token ids, or a list of either, and return it as a list of inputs."""
+    value = fields.take_either("input", str | list)
+    inputs = [value] if _is_one_input(value) else value or []
+    if not 0 < len(inputs) <= MAX_INPUTS:
+        raise fields.error("input", f"must hold from 1 to {MAX_INPUTS} texts")
+    if not all(item and _is_one_input(item) for item in inputs):
+        raise fields.error("input", "must be a string or an array of strings, none of them empty")
+    return inputs
 
 
-def _packed(row: list[float]) -> str:
-    return base64.b64encode(struct.pack(f"<{len(row)}f", *row)).decode()
+def _is_one_input(value: Any) -> bool:
+    """Tell whether a value is a text, or a list of one or more token ids."""
+    if isinstance(value, list):
+        return set(map(type, value)) == {int}
+    return isinstance(value, str)
+
+
+def _encode_base64(vector: list[float]) -> str:
+    """Encode a vector as OpenAI does: little-endian 32-bit floats, in base64."""
+    return base64.b64encode(struct.pack(f"<{len(vector)}f", *vector)).decode()

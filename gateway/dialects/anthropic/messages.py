@@ -1,4 +1,4 @@
-"""Anthropic's messages and content blocks in our vocabulary."""
+"""This module translates Anthropic's messages and content blocks into Hobgate's messages and parts."""
 
 from collections.abc import Iterator
 from copy import deepcopy
@@ -19,107 +19,146 @@ from adapters.request import (
     ToolMessage,
     UserMessage,
 )
-from adapters.translate.claude.blocks import PROTOCOL as CLAUDE
+from adapters.translate.claude.blocks import PROTOCOL as CLAUDE_PROTOCOL
 from gateway.dialects.fields import Fields
 
 
 def read_messages(fields: Fields) -> Iterator[Message]:
-    if system := _parts(fields, "system"):
-        yield SystemMessage(content=_plainest(system))
-    for message in fields.objects("messages"):
+    """Read the request's `system` prompt and its `messages`."""
+    system_parts = _read_parts(fields, "system")
+    if system_parts:
+        yield SystemMessage(content=_simplify_content(system_parts))
+    for message in fields.take_objects("messages"):
         role = message.require("role", str)
         if message.peek("content") is None:
             raise message.error("content", "is required")
         if role == "assistant":
-            yield _assistant(message)
+            yield _read_assistant_message(message)
         elif role == "user":
-            yield from _user(message)
+            yield from _read_user_message(message)
         elif role == "system":
-            yield SystemMessage(content=_plainest(_parts(message, "content")))
+            yield SystemMessage(content=_simplify_content(_read_parts(message, "content")))
         else:
             raise message.error("role", "must be user or assistant")
 
 
-def native(fields: Fields) -> Native:
-    """What has not been read, such as `cache_control`."""
-    return {PROTOCOL: rest} if (rest := fields.rest()) else {}
+def native_fields(fields: Fields) -> Native:
+    """Return the fields that have not been read, such as `cache_control`, marked as being for Anthropic's API only."""
+    remaining = fields.remaining()
+    return {PROTOCOL: remaining} if remaining else {}
 
 
-def _user(message: Fields) -> Iterator[Message]:
-    parts, has_results = list[Part](), False
-    for block in _blocks(message, "content"):
+def _read_user_message(message: Fields) -> Iterator[Message]:
+    """Yield a tool message for each `tool_result` block, and then one user message with all the other blocks."""
+    parts: list[Part] = []
+    has_tool_results = False
+    for block in _take_blocks(message, "content"):
         if block.peek("type") == "tool_result":
-            block.take("type", str)
-            call_id, content = block.require("tool_use_id", str), _plainest(_parts(block, "content"))
-            yield ToolMessage(call_id=call_id, content=content, native=native(block))
-            has_results = True
+            yield _read_tool_result(block)
+            has_tool_results = True
         else:
-            parts.append(_part(block))
-    if parts or not has_results:
-        yield UserMessage(content=_plainest(parts))
+            parts.append(_read_part(block))
+    if parts or not has_tool_results:
+        yield UserMessage(content=_simplify_content(parts))
 
 
-def _assistant(message: Fields) -> AssistantMessage:
-    parts, calls, thoughts, sealed = list[Part](), list[ToolCall](), list[str](), list[Sealed]()
-    written = 0
-    for block in _blocks(message, "content"):
-        kind = block.peek("type")
-        if kind == "tool_use":
-            block.take("type", str)
-            call_id, name = block.require("id", str), block.require("name", str)
-            calls.append(
-                ToolCall(call_id, name, jsontext.to_text(block.take("input", dict) or {}), native=native(block))
-            )
-        elif kind in ("thinking", "redacted_thinking"):
-            text, signature, redacted = (block.take(name, str) or "" for name in ("thinking", "signature", "data"))
-            thoughts.append(text)
-            if signature or redacted:  # Another vendor's reasoning has neither, and Claude would refuse it.
-                place = {"calls_before": len(calls), "parts_before": written}
-                sealed.append(Sealed(CLAUDE, {"text": text, "signature": signature, "redacted": redacted, **place}))
+def _read_assistant_message(message: Fields) -> AssistantMessage:
+    """Sort an assistant's blocks into content, tool calls and reasoning."""
+    parts: list[Part] = []
+    tool_calls: list[ToolCall] = []
+    reasoning_texts: list[str] = []
+    signed_reasoning: list[Sealed] = []
+    non_blank_parts = 0
+    for block in _take_blocks(message, "content"):
+        block_type = block.peek("type")
+        if block_type == "tool_use":
+            tool_calls.append(_read_tool_use(block))
+        elif block_type in ("thinking", "redacted_thinking"):
+            text = block.take("thinking", str) or ""
+            signature = block.take("signature", str) or ""
+            redacted_data = block.take("data", str) or ""
+            reasoning_texts.append(text)
+            # Another vendor's reasoning has neither a signature nor redacted data, and Claude would refuse it.
+            if signature or redacted_data:
+                thinking = {"text": text, "signature": signature, "redacted": redacted_data}
+                # Claude must get the block back in its place among the others.
+                position = {"calls_before": len(tool_calls), "parts_before": non_blank_parts}
+                signed_reasoning.append(Sealed(CLAUDE_PROTOCOL, {**thinking, **position}))
         else:
-            parts.append(part := _part(block))
-            written += not isinstance(part, TextPart) or bool(part.text.strip())
-    content = _plainest(parts) or (None if calls else "")
-    return AssistantMessage(content=content, tool_calls=calls, reasoning="".join(thoughts) or None, sealed=sealed)
+            part = _read_part(block)
+            parts.append(part)
+            if not isinstance(part, TextPart) or part.text.strip():
+                non_blank_parts += 1
+
+    content: str | list[Part] | None = _simplify_content(parts)
+    if tool_calls and not content:
+        content = None
+    reasoning = "".join(reasoning_texts) or None
+    return AssistantMessage(content=content, tool_calls=tool_calls, reasoning=reasoning, sealed=signed_reasoning)
 
 
-def _blocks(fields: Fields, name: str) -> Iterator[Fields]:
+def _read_tool_use(block: Fields) -> ToolCall:
+    block.take("type", str)  # The type is taken so that it is not among the native fields.
+    call_id = block.require("id", str)
+    name = block.require("name", str)
+    arguments = jsontext.to_text(block.take("input", dict) or {})
+    return ToolCall(call_id, name, arguments, native=native_fields(block))
+
+
+def _read_tool_result(block: Fields) -> ToolMessage:
+    block.take("type", str)  # The type is taken so that it is not among the native fields.
+    call_id = block.require("tool_use_id", str)
+    content = _simplify_content(_read_parts(block, "content"))
+    return ToolMessage(call_id=call_id, content=content, native=native_fields(block))
+
+
+def _take_blocks(fields: Fields, name: str) -> Iterator[Fields]:
+    """Return the blocks of a field that holds either a list of blocks or a string, which is one text block."""
     if isinstance(fields.peek(name), list):
-        return fields.objects(name)
+        return fields.take_objects(name)
     text = fields.take_either(name, str | list)
-    return iter([Fields({"type": "text", "text": text})] if text else [])
+    blocks = [Fields({"type": "text", "text": text})] if text else []
+    return iter(blocks)
 
 
-def _parts(fields: Fields, name: str) -> list[Part]:
-    return [_part(block) for block in _blocks(fields, name)]
+def _read_parts(fields: Fields, name: str) -> list[Part]:
+    return [_read_part(block) for block in _take_blocks(fields, name)]
 
 
-def _plainest(parts: list[Part]) -> str | list[Part]:
-    """Some servers take only a string."""
+def _simplify_content(parts: list[Part]) -> str | list[Part]:
+    """Return content as a string where that loses nothing, since some servers accept only a string."""
+    if not parts:
+        return ""
     if len(parts) == 1 and isinstance(parts[0], TextPart) and not parts[0].native:
         return parts[0].text
-    return parts or ""
+    return parts
 
 
-def _part(block: Fields) -> Part:
-    whole, kind = {PROTOCOL: block.rest()}, block.require("type", str)
-    if kind == "text":
-        return TextPart(block.require("text", str), native=native(block))
-    if kind not in ("image", "document"):
-        return OpaquePart(kind, native=whole)
-    whole = deepcopy(whole)  # Reading the source empties it.
-    source = block.object("source")
-    match kind, source.require("type", str):
+def _read_part(block: Fields) -> Part:
+    """Read one content block. A block that has no counterpart in Hobgate is kept as it came, for Anthropic's API."""
+    original_block = {PROTOCOL: block.remaining()}
+    block_type = block.require("type", str)
+    if block_type == "text":
+        return TextPart(block.require("text", str), native=native_fields(block))
+    if block_type not in ("image", "document"):
+        return OpaquePart(block_type, native=original_block)
+
+    original_block = deepcopy(original_block)  # Reading `source` empties it, and the original shares that object.
+    source = block.require_object("source")
+    match block_type, source.require("type", str):
         case "image", "base64":
-            return ImagePart(_data_url(source), native=native(block))
+            return ImagePart(_read_data_url(source), native=native_fields(block))
         case "image", "url":
-            return ImagePart(source.require("url", str), native=native(block))
+            return ImagePart(source.require("url", str), native=native_fields(block))
         case "document", "base64":
-            file = {"filename": block.take("title", str) or "document.pdf", "file_data": _data_url(source)}
-            return OpaquePart("file", {"file": file}, whole)
+            file = {"filename": block.take("title", str) or "document.pdf", "file_data": _read_data_url(source)}
+            return OpaquePart("file", {"file": file}, original_block)
         case _:
-            return OpaquePart(kind, native=whole)
+            return OpaquePart(block_type, native=original_block)
 
 
-def _data_url(source: Fields) -> str:
-    return f"data:{source.require('media_type', str)};base64,{source.require('data', str)}"
+def _read_data_url(source: Fields) -> str:
+    """Read a base64 `source` as a `data:` URL."""
+    media_type = source.require("media_type", str)
+    data = source.require("data", str)
+    return f"data:{media_type};base64,{data}"

@@ -1,4 +1,4 @@
-"""A reply as Anthropic's message, whole or streamed."""
+"""This module writes a reply as one of Anthropic's messages, streamed or not."""
 
 import secrets
 
@@ -10,71 +10,86 @@ from gateway.dialects.anthropic.errors import error_body
 from gateway.dialects.blocks import Block, BlockWriter
 
 _STOP_REASONS = {"length": "max_tokens", "tool_calls": "tool_use", "content_filter": "refusal"}
-_DELTAS = {
+_DELTA_NAMES = {
     "text": ("text_delta", "text"),
     "refusal": ("text_delta", "text"),
     "reasoning": ("thinking_delta", "thinking"),
     "call": ("input_json_delta", "partial_json"),
 }
+"""This table gives, for each kind of block, the type of its deltas and the field that holds their text."""
 
 
 class MessageWriter(BlockWriter):
+    """This class is the `Writer` for Anthropic's Messages."""
+
     def fail(self, error: GatewayError) -> bytes:
         self._emit("error", error=error_body(error)["error"])
-        return self._taken()
+        return self._drain_output()
 
-    def _started(self) -> None:
-        given = self._start.id
-        self._head = {
-            "id": given if given.startswith("msg_") else f"msg_{secrets.token_hex(12)}",
-            "type": "message",
-            "role": "assistant",
-            "model": self._start.model,
-        }
-        unknown: Json = {"content": [], "stop_reason": None, "stop_sequence": None, "usage": self._counts()}
-        self._emit("message_start", message=self._head | unknown)
+    def _on_start(self) -> None:
+        message_id = self._start.id
+        if not message_id.startswith("msg_"):
+            message_id = f"msg_{secrets.token_hex(12)}"
+        self._common_fields = {"id": message_id, "type": "message", "role": "assistant", "model": self._start.model}
+        empty_fields: Json = {"content": [], "stop_reason": None, "stop_sequence": None, "usage": self._write_usage()}
+        self._emit("message_start", message=self._common_fields | empty_fields)
 
-    def _opened(self, block: Block) -> None:
-        empty = block if block.kind == "redacted" else Block(block.kind, 0, call_id=block.call_id, name=block.name)
-        self._emit("content_block_start", index=block.index, content_block=_written(empty))
+    def _on_block_open(self, block: Block) -> None:
+        # A redacted block has no deltas, so its first event carries all of it.
+        initial_block = block if block.kind == "redacted" else block.without_content()
+        self._emit("content_block_start", index=block.index, content_block=_write_block(initial_block))
 
-    def _grew(self, block: Block, text: str, logprobs: list[TokenLogprob]) -> None:
-        kind, name = _DELTAS[block.kind]
-        self._emit("content_block_delta", index=block.index, delta={"type": kind, name: text})
+    def _on_block_delta(self, block: Block, text: str, logprobs: list[TokenLogprob]) -> None:
+        delta_type, text_field = _DELTA_NAMES[block.kind]
+        self._emit("content_block_delta", index=block.index, delta={"type": delta_type, text_field: text})
 
-    def _signed(self, data: Json) -> None:
+    def _on_signature(self, data: Json) -> None:
+        """Sign the current reasoning block, after adding any of the signed text that has not been sent yet."""
         if data["redacted"]:
-            self._add("redacted", signature=data["redacted"])
+            self._add_block("redacted", signature=data["redacted"])
             return
-        block = self._last("reasoning")
-        self._grow(block, data["text"].removeprefix(block.text), [])
+        block = self._continue_or_add_block("reasoning")
+        unsent_text = data["text"].removeprefix(block.text)
+        self._append(block, unsent_text, [])
         block.signature = data["signature"]
 
-    def _closed(self, block: Block) -> None:
+    def _on_block_close(self, block: Block) -> None:
         if block.kind == "reasoning" and block.signature:
             delta = {"type": "signature_delta", "signature": block.signature}
             self._emit("content_block_delta", index=block.index, delta=delta)
         self._emit("content_block_stop", index=block.index)
 
-    def _finished(self) -> Json:
-        is_refused = any(block.kind == "refusal" for block in self._blocks)
-        reason = "refusal" if is_refused else _STOP_REASONS.get(self._reason, "end_turn")
-        ending = self._extras.get(PROTOCOL) or {"stop_reason": reason, "stop_sequence": None}
-        self._emit("message_delta", delta=ending, usage=self._counts())
+    def _on_finish(self) -> Json:
+        stop_fields = self._write_stop_fields()
+        self._emit("message_delta", delta=stop_fields, usage=self._write_usage())
         self._emit("message_stop")
-        return self._head | {"content": list(map(_written, self._blocks)), **ending, "usage": self._counts()}
+        content = [_write_block(block) for block in self._blocks]
+        return self._common_fields | {"content": content, **stop_fields, "usage": self._write_usage()}
 
-    def _counts(self) -> Json:
-        read, written = self._usage.cached_tokens or 0, self._usage.cache_write_tokens or 0
+    def _write_stop_fields(self) -> Json:
+        """Build the fields that say why the reply ended. If Anthropic's API answered, its own fields are used."""
+        native_fields = self._extras_by_protocol.get(PROTOCOL)
+        if native_fields:
+            return native_fields
+        stop_reason = _STOP_REASONS.get(self._finish_reason, "end_turn")
+        if any(block.kind == "refusal" for block in self._blocks):
+            stop_reason = "refusal"
+        return {"stop_reason": stop_reason, "stop_sequence": None}
+
+    def _write_usage(self) -> Json:
+        """Build the `usage` object, whose `input_tokens` leaves out the tokens read from or written to the cache."""
+        cache_read_tokens = self._usage.cached_tokens or 0
+        cache_write_tokens = self._usage.cache_write_tokens or 0
         return {
-            "input_tokens": max(self._usage.prompt_tokens - read - written, 0),
-            "cache_creation_input_tokens": written,
-            "cache_read_input_tokens": read,
+            "input_tokens": max(self._usage.prompt_tokens - cache_read_tokens - cache_write_tokens, 0),
+            "cache_creation_input_tokens": cache_write_tokens,
+            "cache_read_input_tokens": cache_read_tokens,
             "output_tokens": self._usage.completion_tokens,
         }
 
 
-def _written(block: Block) -> Json:
+def _write_block(block: Block) -> Json:
+    """Build Anthropic's content block for a block of any kind."""
     match block.kind:
         case "text" | "refusal":
             return {"type": "text", "text": block.text}
@@ -83,4 +98,5 @@ def _written(block: Block) -> Json:
         case "redacted":
             return {"type": "redacted_thinking", "data": block.signature}
         case "call":
-            return {"type": "tool_use", "id": block.call_id, "name": block.name, "input": block.arguments() or {}}
+            arguments = block.parse_arguments() or {}
+            return {"type": "tool_use", "id": block.call_id, "name": block.tool_name, "input": arguments}

@@ -1,4 +1,4 @@
-"""A Messages request in our vocabulary."""
+"""This module translates a request of Anthropic's Messages into a `ChatRequest`."""
 
 import re
 from typing import Any
@@ -6,75 +6,102 @@ from typing import Any
 from msgspec.structs import replace
 
 from adapters.anthropic import BETA_HEADER, PROTOCOL
-from adapters.request import CallOptions, ChatRequest, Json, OpaqueTool, ResponseFormat, Tool, ToolChoice
-from gateway.dialects.anthropic.messages import native, read_messages
+from adapters.request import CallOptions, ChatRequest, Native, OpaqueTool, ResponseFormat, Tool, ToolChoice
+from gateway.dialects.anthropic.messages import native_fields, read_messages
 from gateway.dialects.fields import Fields
 from gateway.dialects.openai_chat.request import build_tool_choice, read_model_name, read_stop_sequences
 
-_MODES = {"auto": "auto", "any": "required", "tool": "required", "none": "none"}
-_EFFORT_BY_BUDGET = ((4096, "low"), (16_384, "medium"))
+MIN_MEDIUM_EFFORT_TOKENS = 4096
+MIN_HIGH_EFFORT_TOKENS = 16_384
+_TOOL_CHOICE_MODES = {"auto": "auto", "any": "required", "tool": "required", "none": "none"}
 
 
-def read_request(body: Any, options: CallOptions, betas: str | None = None) -> ChatRequest:
+def read_request(body: Any, options: CallOptions, beta_header: str | None = None) -> ChatRequest:
+    """Translate a request, which takes `body` apart. `beta_header` is the value of its `anthropic-beta` header."""
     fields = Fields(body)
     model = read_model_name(fields)
     if not fields.peek("messages"):
         raise fields.error("messages", "must hold at least one message")
-    messages, tools = list(read_messages(fields)), [_tool(tool) for tool in fields.objects("tools")]
-    choice = Fields(fields.take("tool_choice", dict) or {}, "tool_choice")
-    output = Fields(fields.take("output_config", dict) or {}, "output_config")
+    messages = list(read_messages(fields))
+    tools = [_read_tool(tool) for tool in fields.take_objects("tools")]
+    choice = fields.take_object("tool_choice")
+    output_config = fields.take_object("output_config")
     return ChatRequest(
         model=model,
         messages=messages,
         tools=tools,
-        tool_choice=_tool_choice(fields, choice, tools),
+        tool_choice=_read_tool_choice(fields, choice, tools),
         parallel_tool_calls=False if choice.take("disable_parallel_tool_use", bool) else None,
-        response_format=_format(output.take("format", dict) or fields.take("output_format", dict)),
-        max_tokens=fields.integer("max_tokens", 1),
-        temperature=fields.number("temperature", 0, 1),
-        top_p=fields.number("top_p", 0, 1),
+        response_format=_read_response_format(fields, output_config),
+        max_tokens=fields.take_integer("max_tokens", 1),
+        temperature=fields.take_number("temperature", 0, 1),
+        top_p=fields.take_number("top_p", 0, 1),
         stop=read_stop_sequences(fields, "stop_sequences"),
-        reasoning_effort=_effort(fields.peek("thinking"), output.peek("effort")),
+        reasoning_effort=_derive_reasoning_effort(fields.peek("thinking"), output_config.peek("effort")),
         options=replace(options, stream=bool(fields.take("stream", bool))),
-        native={PROTOCOL: rest} if (rest := fields.rest(output_config=output) | _betas(betas)) else {},
+        # This argument must come last, since it holds whatever the others have not taken.
+        native=_collect_native_fields(fields, output_config, beta_header),
     )
 
 
-def _betas(header: str | None) -> Json:
-    names = re.findall(r"[\w.-]+", header or "", re.ASCII)
-    return {BETA_HEADER: ",".join(names)} if names else {}
+def _collect_native_fields(fields: Fields, output_config: Fields, beta_header: str | None) -> Native:
+    """Return the unread fields and the names of the beta features, which only Anthropic's API will be sent."""
+    remaining = fields.remaining(output_config=output_config)
+    beta_names = re.findall(r"[\w.-]+", beta_header or "", re.ASCII)
+    if beta_names:
+        remaining[BETA_HEADER] = ",".join(beta_names)
+    return {PROTOCOL: remaining} if remaining else {}
 
 
-def _tool(fields: Fields) -> Tool | OpaqueTool:
-    whole, kind = {PROTOCOL: fields.rest()}, fields.take("type", str) or "custom"
-    if kind != "custom":
-        return OpaqueTool(kind, fields.take("name", str), native=whole)
-    if not (name := fields.require("name", str)):
+def _read_tool(fields: Fields) -> Tool | OpaqueTool:
+    """Read a tool's definition. One of Anthropic's built-in tools is kept as it came."""
+    original_tool = {PROTOCOL: fields.remaining()}
+    tool_type = fields.take("type", str) or "custom"
+    if tool_type != "custom":
+        return OpaqueTool(tool_type, fields.take("name", str), native=original_tool)
+    name = fields.require("name", str)
+    if not name:
         raise fields.error("name", "must not be empty")
-    description, schema = fields.take("description", str), fields.take("input_schema", dict)
-    return Tool(name, description, schema, fields.take("strict", bool), native=native(fields))
+    description = fields.take("description", str)
+    input_schema = fields.take("input_schema", dict)
+    strict = fields.take("strict", bool)
+    return Tool(name, description, input_schema, strict, native=native_fields(fields))
 
 
-def _tool_choice(fields: Fields, choice: Fields, tools: list[Tool | OpaqueTool]) -> ToolChoice | None:
-    if (kind := choice.take("type", str)) is None:
+def _read_tool_choice(fields: Fields, choice: Fields, tools: list[Tool | OpaqueTool]) -> ToolChoice | None:
+    choice_type = choice.take("type", str)
+    if choice_type is None:
         return None
-    if kind not in _MODES:
+    if choice_type not in _TOOL_CHOICE_MODES:
         raise choice.error("type", "must be auto, any, tool or none")
-    return build_tool_choice(fields, _MODES[kind], [choice.require("name", str)] if kind == "tool" else [], tools)
+    names = [choice.require("name", str)] if choice_type == "tool" else []
+    return build_tool_choice(fields, _TOOL_CHOICE_MODES[choice_type], names, tools)
 
 
-def _format(given: Json | None) -> ResponseFormat | None:
-    return ResponseFormat(Fields(given, "output_config.format").require("schema", dict), strict=True) if given else None
+def _read_response_format(fields: Fields, output_config: Fields) -> ResponseFormat | None:
+    """Read the reply's JSON schema from `output_config.format`, or else from the older field `output_format`."""
+    output_format = output_config.take("format", dict) or fields.take("output_format", dict)
+    if not output_format:
+        return None
+    schema = Fields(output_format, "output_config.format").require("schema", dict)
+    return ResponseFormat(schema, strict=True)
 
 
-def _effort(thinking: Any, effort: Any) -> str | None:
-    """For models other than Claude, which gets `thinking` itself."""
-    wanted = Fields(dict(thinking) if isinstance(thinking, dict) else thinking or {}, "thinking")
-    kind, budget = wanted.take("type", str), wanted.integer("budget_tokens", 1)
-    if kind == "disabled":
+def _derive_reasoning_effort(thinking: Any, effort: Any) -> str | None:
+    """Express Claude's `thinking` and `effort` as a reasoning effort, for other models. Claude gets the originals."""
+    if isinstance(thinking, dict):
+        thinking = dict(thinking)  # Reading empties the object, and the original must stay among the native fields.
+    thinking_fields = Fields(thinking or {}, "thinking")
+    thinking_type = thinking_fields.take("type", str)
+    budget_tokens = thinking_fields.take_integer("budget_tokens", 1)
+    if thinking_type == "disabled":
         return "none"
     if isinstance(effort, str):
         return effort
-    if budget:
-        return next((level for limit, level in _EFFORT_BY_BUDGET if budget < limit), "high")
-    return "medium" if kind else None
+    if budget_tokens is None:
+        return "medium" if thinking_type else None
+    if budget_tokens >= MIN_HIGH_EFFORT_TOKENS:
+        return "high"
+    if budget_tokens >= MIN_MEDIUM_EFFORT_TOKENS:
+        return "medium"
+    return "low"

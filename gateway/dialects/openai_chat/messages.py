@@ -1,4 +1,4 @@
-"""A client's messages in our vocabulary."""
+"""This module translates the messages of a Chat Completions request into Hobgate's messages."""
 
 from typing import Any
 
@@ -17,65 +17,86 @@ from adapters.request import (
 )
 from gateway.dialects.fields import Fields
 
-_PLAIN: dict[str, type[Message]] = {"user": UserMessage, "assistant": AssistantMessage, "system": SystemMessage}
+_MESSAGE_CLASSES_BY_ROLE: dict[str, type[Message]] = {
+    "user": UserMessage,
+    "assistant": AssistantMessage,
+    "system": SystemMessage,
+}
 
 
 def read_messages(fields: Fields) -> list[Message]:
-    """Most are a role and a text, and a long conversation has thousands."""
+    """Read the request's `messages`."""
     messages = []
-    for number, given in enumerate(fields.take("messages", list) or ()):
-        is_plain = (
-            type(given) is dict and len(given) == 2 and type(given.get("content")) is type(given.get("role")) is str
-        )
-        kind = _PLAIN.get(given["role"]) if is_plain else None
-        messages.append(kind(content=given["content"]) if kind else read_message(Fields(given, f"messages[{number}]")))
+    for index, item in enumerate(fields.take("messages", list) or ()):
+        # A long conversation has thousands of messages, and most hold only a role and a text. Those skip `Fields`.
+        if type(item) is dict and len(item) == 2:
+            role = item.get("role")
+            content = item.get("content")
+            if type(role) is str and type(content) is str and role in _MESSAGE_CLASSES_BY_ROLE:
+                messages.append(_MESSAGE_CLASSES_BY_ROLE[role](content=content))
+                continue
+        messages.append(read_message(Fields(item, f"messages[{index}]")))
     return messages
 
 
 def read_message(fields: Fields) -> Message:
-    role = fields.require("role", str)
+    """Read one message of any role."""
+    role: Any = fields.require("role", str)
     name = fields.take("name", str)
-    content: str | list[Part] | None
-    if isinstance(fields.peek("content"), list):
-        content = [_part(part) for part in fields.objects("content")]
-    else:
-        content = fields.take_either("content", str | list)
+    content = _read_content(fields)
     if role == "assistant":
-        calls = [_tool_call(call) for call in fields.objects("tool_calls")]
-        reasoning = fields.take("reasoning_content", str)
-        return AssistantMessage(content=content, name=name, tool_calls=calls, reasoning=reasoning, extra=fields.rest())
+        return AssistantMessage(
+            content=content,
+            name=name,
+            tool_calls=[_read_tool_call(call) for call in fields.take_objects("tool_calls")],
+            reasoning=fields.take("reasoning_content", str),
+            extra=fields.remaining(),
+        )
     if role in ("tool", "function"):
+        # The role `function` is the older form of `tool`, and its messages have no call id.
         call_id = fields.require("tool_call_id", str) if role == "tool" else None
-        return ToolMessage(content=content or "", name=name, call_id=call_id, extra=fields.rest())
+        return ToolMessage(content=content or "", name=name, call_id=call_id, extra=fields.remaining())
     if role not in ("user", "system", "developer"):
         raise fields.error("role", "must be system, developer, user, assistant or tool")
     if content is None:
         raise fields.error("content", "is required")
     if role == "user":
-        return UserMessage(content=content, name=name, extra=fields.rest())
-    spelling: Any = role
-    return SystemMessage(role=spelling, content=content, name=name, extra=fields.rest())
+        return UserMessage(content=content, name=name, extra=fields.remaining())
+    return SystemMessage(role=role, content=content, name=name, extra=fields.remaining())
 
 
-def _part(fields: Fields) -> Part:
-    kind = fields.require("type", str)
-    if kind == "text":
-        return TextPart(fields.require("text", str), fields.rest())
-    if kind != "image_url":
-        return OpaquePart(kind, fields.rest())
+def _read_content(message: Fields) -> str | list[Part] | None:
+    if isinstance(message.peek("content"), list):
+        return [_read_part(part) for part in message.take_objects("content")]
+    text: str | None = message.take_either("content", str | list)
+    return text
+
+
+def _read_part(fields: Fields) -> Part:
+    """Read one part of a message's content. A part that is neither text nor an image is kept as it came."""
+    part_type = fields.require("type", str)
+    if part_type == "text":
+        return TextPart(fields.require("text", str), fields.remaining())
+    if part_type != "image_url":
+        return OpaquePart(part_type, fields.remaining())
     if isinstance(fields.peek("image_url"), str):
-        return ImagePart(fields.require("image_url", str), extra=fields.rest())
-    image = fields.object("image_url")
-    return ImagePart(image.require("url", str), image.take("detail", str), fields.rest(image_url=image))
+        return ImagePart(fields.require("image_url", str), extra=fields.remaining())
+    image = fields.require_object("image_url")
+    return ImagePart(image.require("url", str), image.take("detail", str), fields.remaining(image_url=image))
 
 
-def _tool_call(fields: Fields) -> ToolCall:
+def _read_tool_call(fields: Fields) -> ToolCall:
+    """Read a tool call of an earlier assistant message. Its arguments may be JSON text, an object, or empty."""
     call_id = fields.require("id", str)
-    fields.integer("index", 0)  # Left over in calls that a client put together from a stream.
+    fields.take_integer("index", 0)  # A client that assembled the call from a stream leaves this field in it.
     if fields.take("type", str) == "custom":
-        custom = fields.object("custom")
-        return ToolCall(call_id, custom.require("name", str), custom.require("input", str), "custom", fields.rest())
-    function = fields.object("function")
+        custom = fields.require_object("custom")
+        name = custom.require("name", str)
+        return ToolCall(call_id, name, custom.require("input", str), "custom", fields.remaining())
+    function = fields.require_object("function")
     arguments = function.take_either("arguments", str | dict) or ""
-    text = arguments if isinstance(arguments, str) else jsontext.to_text(arguments)
-    return ToolCall(call_id, function.require("name", str), text if text.strip() else "{}", extra=fields.rest())
+    if not isinstance(arguments, str):
+        arguments = jsontext.to_text(arguments)
+    if not arguments.strip():
+        arguments = "{}"
+    return ToolCall(call_id, function.require("name", str), arguments, extra=fields.remaining())

@@ -1,4 +1,4 @@
-"""A whole reply as a `chat.completion`."""
+"""This module writes a reply that is not streamed, as a `chat.completion`."""
 
 from adapters.events import ReasoningDelta, RefusalDelta, TextDelta, TokenLogprob, Usage
 from adapters.jsontext import without_nulls
@@ -6,18 +6,20 @@ from adapters.openai.writer import write_tool_call
 from adapters.reply import Choice, Reply
 from adapters.request import Json
 
-DIALECT = "openai"
+PROTOCOL = "openai"
+"""A provider's unknown fields are passed on to the client only if they came by this protocol."""
 
 
 def write_reply(reply: Reply) -> Json:
+    """Build the `chat.completion` object for a complete reply."""
     start = reply.start
     body = {
         "id": start.id,
         "object": "chat.completion",
         "created": start.created,
         "model": start.model,
-        "choices": [_choice(choice, reply) for choice in reply.choices],
-        **reply.extra(DIALECT, "reply"),
+        "choices": [_write_choice(choice, reply) for choice in reply.choices],
+        **reply.extra(PROTOCOL, "reply"),
     }
     if reply.usage:
         body["usage"] = write_usage(reply.usage)
@@ -25,46 +27,58 @@ def write_reply(reply: Reply) -> Json:
 
 
 def write_usage(usage: Usage) -> Json:
-    written = {
+    """Build the `usage` object. Any details that the provider added stay beside the counts that Hobgate knows."""
+    body = {
         "prompt_tokens": usage.prompt_tokens,
         "completion_tokens": usage.completion_tokens,
         "total_tokens": usage.prompt_tokens + usage.completion_tokens,
         **usage.extra,
     }
     if usage.cached_tokens is not None or usage.cache_write_tokens is not None:
-        details = without_nulls({"cached_tokens": usage.cached_tokens, "cache_write_tokens": usage.cache_write_tokens})
-        written["prompt_tokens_details"] = usage.extra.get("prompt_tokens_details", {}) | details
+        cache_counts = {"cached_tokens": usage.cached_tokens, "cache_write_tokens": usage.cache_write_tokens}
+        body["prompt_tokens_details"] = usage.extra.get("prompt_tokens_details", {}) | without_nulls(cache_counts)
     if usage.reasoning_tokens is not None:
-        others = usage.extra.get("completion_tokens_details", {})
-        written["completion_tokens_details"] = others | {"reasoning_tokens": usage.reasoning_tokens}
-    return written
+        provider_details = usage.extra.get("completion_tokens_details", {})
+        body["completion_tokens_details"] = provider_details | {"reasoning_tokens": usage.reasoning_tokens}
+    return body
 
 
 def write_logprobs(content: list[TokenLogprob] | None, refusal: list[TokenLogprob] | None) -> Json | None:
-    return {"content": content, "refusal": refusal} if content or refusal else None
+    """Build a choice's `logprobs` object, or return None if there are no log probabilities."""
+    if not content and not refusal:
+        return None
+    return {"content": content, "refusal": refusal}
 
 
-def _choice(choice: Choice, reply: Reply) -> Json:
-    if len(choice.events) == 1 and type(text := choice.events[0]) is TextDelta and not (text.logprobs or reply.extras):
-        plain = {"role": "assistant", "content": text.text, "refusal": None}
-        return {"index": choice.index, "message": plain, "logprobs": None, "finish_reason": choice.finish_reason}
-    calls, refusal = choice.tool_calls(), choice.text(RefusalDelta) or None
-    extra = reply.extra(DIALECT, "message", choice.index)
-    has_other_content = calls or refusal or "function_call" in extra or "audio" in extra
-    message = {
-        "role": "assistant",
-        "content": choice.text() or (None if has_other_content else ""),
-        "refusal": refusal,
-        **extra,
-    }
-    if reasoning := choice.text(ReasoningDelta):
-        message["reasoning_content"] = reasoning
-    if calls:
-        message["tool_calls"] = [write_tool_call(call, call.id) for call in calls]
+def _write_choice(choice: Choice, reply: Reply) -> Json:
+    # Most replies are one piece of plain text. This shortcut saves several passes over the choice's events.
+    if len(choice.events) == 1 and not reply.extras:
+        event = choice.events[0]
+        if type(event) is TextDelta and not event.logprobs:
+            message = {"role": "assistant", "content": event.text, "refusal": None}
+            return {"index": choice.index, "message": message, "logprobs": None, "finish_reason": choice.finish_reason}
     return {
         "index": choice.index,
-        "message": message,
+        "message": _write_message(choice, reply.extra(PROTOCOL, "message", choice.index)),
         "logprobs": write_logprobs(choice.logprobs(), choice.logprobs(RefusalDelta)),
         "finish_reason": choice.finish_reason,
-        **reply.extra(DIALECT, "choice", choice.index),
+        **reply.extra(PROTOCOL, "choice", choice.index),
     }
+
+
+def _write_message(choice: Choice, extra_fields: Json) -> Json:
+    """Build a choice's `message`. Its `content` is null if it has no text but has something in place of text."""
+    tool_calls = choice.tool_calls()
+    refusal = choice.text(RefusalDelta) or None
+    content: str | None = choice.text()
+    has_other_content = tool_calls or refusal or "function_call" in extra_fields or "audio" in extra_fields
+    if not content and has_other_content:
+        content = None
+
+    message = {"role": "assistant", "content": content, "refusal": refusal, **extra_fields}
+    reasoning = choice.text(ReasoningDelta)
+    if reasoning:
+        message["reasoning_content"] = reasoning
+    if tool_calls:
+        message["tool_calls"] = [write_tool_call(call, call.id) for call in tool_calls]
+    return message

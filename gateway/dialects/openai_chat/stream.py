@@ -1,4 +1,4 @@
-"""Events as server-sent `chat.completion.chunk`s."""
+"""This module writes a reply's events as a stream of server-sent `chat.completion.chunk` objects."""
 
 from adapters import jsontext
 from adapters.errors import GatewayError
@@ -22,51 +22,50 @@ from adapters.reply import Reply
 from adapters.request import Json, Sealed, ToolCall
 from gateway.dialects.framing import escape_line_separators
 from gateway.dialects.openai_chat.errors import error_body
-from gateway.dialects.openai_chat.reply import DIALECT, write_logprobs, write_reply, write_usage
+from gateway.dialects.openai_chat.reply import PROTOCOL, write_logprobs, write_reply, write_usage
 
 
 class ChatWriter:
+    """This class is the `Writer` for Chat Completions. With `include_usage`, a stream ends in a chunk of usage."""
+
     def __init__(self, include_usage: bool) -> None:
         self._include_usage = include_usage
-        self._head: Json = {}
-        self._around_text: dict[int, tuple[bytes, bytes]] = {}
-        """For each choice, the bytes that a chunk of plain text has before and after it."""
-        self._opened: set[int] = set()
+        self._common_fields: Json = {}
+        """Every chunk repeats these fields, such as `id` and `model`."""
+        self._text_templates: dict[int, tuple[bytes, bytes]] = {}
+        """This dictionary holds, for each choice, the bytes that come before and after the text in a text chunk."""
+        self._started_choices: set[int] = set()
         self._custom_calls: set[tuple[int, int]] = set()
+        """This set holds the choice and the index of each call to a custom tool, whose deltas have another shape."""
         self._usage: Usage | None = None
 
     def write_unstreamed(self, events: list[Event]) -> Json:
         return write_reply(Reply.of(events))
 
     def write(self, event: Event) -> bytes:
-        if type(event) is TextDelta and not event.logprobs and (around := self._around_text.get(event.choice)):
-            return escape_line_separators(jsontext.encode(event.text)).join(around)
+        # Nearly every event is plain text. For those only the text is encoded, and the template gives the rest.
+        if type(event) is TextDelta and not event.logprobs:
+            template = self._text_templates.get(event.choice)
+            if template:
+                encoded_text = escape_line_separators(jsontext.encode(event.text))
+                return encoded_text.join(template)
         match event:
             case TextDelta():
-                logprobs = write_logprobs(event.logprobs, None)
-                data = self._chunk(event.choice, {"content": event.text}, logprobs=logprobs)
-                before, _, after = self._chunk(event.choice, {"content": "?"}).rpartition(b'"?"')
-                self._around_text[event.choice] = before, after
-                return data
+                return self._write_text_and_save_template(event)
             case ReasoningDelta():
-                return self._chunk(event.choice, {"reasoning_content": event.text})
+                return self._write_chunk(event.choice, {"reasoning_content": event.text})
             case RefusalDelta():
                 logprobs = write_logprobs(None, event.logprobs)
-                return self._chunk(event.choice, {"refusal": event.text}, logprobs=logprobs)
+                return self._write_chunk(event.choice, {"refusal": event.text}, logprobs=logprobs)
             case ToolCallStart() | ToolCallDelta():
-                return self._chunk(event.choice, {"tool_calls": [{"index": event.index, **self._call(event)}]})
+                tool_call = {"index": event.index, **self._write_tool_call_delta(event)}
+                return self._write_chunk(event.choice, {"tool_calls": [tool_call]})
             case Finish():
-                return self._chunk(event.choice, {}, finish_reason=event.reason)
+                return self._write_chunk(event.choice, {}, finish_reason=event.reason)
             case Extra():
-                return self._extra(event) if event.protocol == DIALECT else b""
+                return self._write_extra_fields(event)
             case Start():
-                self._head = {
-                    "id": event.id,
-                    "object": "chat.completion.chunk",
-                    "created": event.created,
-                    "model": event.model,
-                    **({"usage": None} if self._include_usage else {}),
-                }
+                self._set_common_fields(event)
             case Usage():
                 self._usage = event
             case Sealed() | Vectors() | Transcript() | Picture():
@@ -74,15 +73,36 @@ class ChatWriter:
         return b""
 
     def end(self) -> bytes:
-        usage = self._usage if self._include_usage else None
-        last = _data(self._head | {"choices": [], "usage": write_usage(usage)}) if usage else b""
-        return last + b"data: [DONE]\n\n"
+        usage_chunk = b""
+        if self._include_usage and self._usage:
+            usage_chunk = _encode_event(self._common_fields | {"choices": [], "usage": write_usage(self._usage)})
+        return usage_chunk + b"data: [DONE]\n\n"
 
     def fail(self, error: GatewayError) -> bytes:
-        """No `[DONE]` follows."""
-        return _data(error_body(error))
+        """End the stream with an error object, and without the `[DONE]` that would mark it as complete."""
+        return _encode_event(error_body(error))
 
-    def _call(self, event: ToolCallStart | ToolCallDelta) -> Json:
+    def _set_common_fields(self, start: Start) -> None:
+        self._common_fields = {
+            "id": start.id,
+            "object": "chat.completion.chunk",
+            "created": start.created,
+            "model": start.model,
+        }
+        if self._include_usage:
+            self._common_fields["usage"] = None
+
+    def _write_text_and_save_template(self, event: TextDelta) -> bytes:
+        """Encode a text chunk in full. Then make its choice's template, by splitting a chunk at a placeholder."""
+        logprobs = write_logprobs(event.logprobs, None)
+        chunk = self._write_chunk(event.choice, {"content": event.text}, logprobs=logprobs)
+        placeholder_chunk = self._write_chunk(event.choice, {"content": "?"})
+        before, _, after = placeholder_chunk.rpartition(b'"?"')
+        self._text_templates[event.choice] = (before, after)
+        return chunk
+
+    def _write_tool_call_delta(self, event: ToolCallStart | ToolCallDelta) -> Json:
+        """Build the fields that begin a tool call, or that add to its arguments."""
         if isinstance(event, ToolCallStart):
             if event.kind == "custom":
                 self._custom_calls.add((event.choice, event.index))
@@ -91,22 +111,27 @@ class ChatWriter:
             return {"custom": {"input": event.arguments}}
         return {"function": {"arguments": event.arguments}}
 
-    def _extra(self, event: Extra) -> bytes:
+    def _write_extra_fields(self, event: Extra) -> bytes:
+        """Pass on a provider's unknown fields, at the level of the chunk where the provider put them."""
+        if event.protocol != PROTOCOL:
+            return b""
         if event.level == "reply":
-            self._head |= event.fields
-            self._around_text.clear()
+            self._common_fields |= event.fields
+            self._text_templates.clear()  # The templates hold the old common fields.
             return b""
         if event.level == "message":
-            return self._chunk(event.choice, event.fields)
-        return self._chunk(event.choice, {}, **event.fields)
+            return self._write_chunk(event.choice, event.fields)
+        return self._write_chunk(event.choice, {}, **event.fields)
 
-    def _chunk(self, index: int, delta: Json, /, **fields: object) -> bytes:
-        if index not in self._opened:
-            self._opened.add(index)
+    def _write_chunk(self, choice_index: int, delta: Json, /, **choice_fields: object) -> bytes:
+        """Encode one chunk. The first chunk of each choice also names the role."""
+        if choice_index not in self._started_choices:
+            self._started_choices.add(choice_index)
             delta = {"role": "assistant", **delta}
-        choice = {"index": index, "delta": delta, "logprobs": None, "finish_reason": None, **fields}
-        return _data({**self._head, "choices": [choice]})
+        choice = {"index": choice_index, "delta": delta, "logprobs": None, "finish_reason": None, **choice_fields}
+        return _encode_event({**self._common_fields, "choices": [choice]})
 
 
-def _data(document: Json) -> bytes:
+def _encode_event(document: Json) -> bytes:
+    """Encode a JSON document as one server-sent event."""
     return b"data: %b\n\n" % escape_line_separators(jsontext.encode(document))

@@ -6,9 +6,9 @@ from functools import partial
 from adapters.request import ChatRequest, Json
 from gateway.dialects.base import ClientRequest, Writer
 from gateway.dialects.fields import Fields
-from gateway.dialects.openai_responses.items import input_items
+from gateway.dialects.openai_responses.items import take_input_items
 from gateway.dialects.openai_responses.reply import ResponseWriter
-from gateway.dialects.openai_responses.request import echoed_fields, read_request
+from gateway.dialects.openai_responses.request import copy_echoed_fields, read_request
 from gateway.dialects.openai_responses.store import ResponseStore
 
 
@@ -17,10 +17,10 @@ async def read(client_request: ClientRequest) -> tuple[ChatRequest, Writer]:
     store = ResponseStore(client_request.response_store)
     caller = client_request.options.caller
     fields = Fields(client_request.body)
-    echoed = echoed_fields(fields)
-    new_items = await store.dereferenced(caller, input_items(fields))
+    echoed = copy_echoed_fields(fields)
+    new_items = await store.resolve_references(caller, take_input_items(fields))
     previous_id = fields.take("previous_response_id", str)
-    earlier_items = await store.conversation(caller, previous_id) if previous_id else []
+    earlier_items = await store.load_conversation(caller, previous_id) if previous_id else []
     request = read_request(fields, earlier_items, new_items, client_request.options)
 
     save: Callable[[Json], None] | None = None

@@ -1,91 +1,140 @@
-"""A reply as OpenAI's response, whole or streamed."""
+"""This module writes a reply as a response of OpenAI's Responses, streamed or not."""
 
 from collections.abc import Callable
 from itertools import count
+from typing import NamedTuple
 
 from adapters.errors import ErrorCode, GatewayError
 from adapters.events import Candidate, TokenLogprob
 from adapters.request import Json
 from gateway.dialects.blocks import Block, BlockWriter
 from gateway.dialects.openai_chat.errors import error_body
-from gateway.dialects.openai_responses.items import CUSTOM_ARGUMENT
-from gateway.dialects.openai_responses.store import item_id, new_response_id
+from gateway.dialects.openai_responses.items import CUSTOM_TOOL_ARGUMENT
+from gateway.dialects.openai_responses.store import make_item_id, new_response_id
 
-_INCOMPLETE = {"length": "max_output_tokens", "content_filter": "content_filter"}
-_ITEMS = {"text": "msg", "refusal": "msg", "reasoning": "rs", "call": "fc"}
-_PARTS = {
-    "text": ("content_part", "content_index", "output_text", "text"),
-    "refusal": ("content_part", "content_index", "refusal", "refusal"),
-    "reasoning": ("reasoning_summary_part", "summary_index", "reasoning_summary_text", "text"),
+
+class _PartNames(NamedTuple):
+    """This class holds the names that the stream uses for one kind of part inside an output item."""
+
+    part_event: str
+    index_field: str
+    text_event: str
+    text_field: str
+
+
+# Each block becomes one output item. A tool call's item has no parts, and any other item has exactly one.
+_PART_NAMES = {
+    "text": _PartNames("content_part", "content_index", "output_text", "text"),
+    "refusal": _PartNames("content_part", "content_index", "refusal", "refusal"),
+    "reasoning": _PartNames("reasoning_summary_part", "summary_index", "reasoning_summary_text", "text"),
 }
-"""The names of a part's events, of its index, of its text's events, and of its text."""
+_ITEM_ID_PREFIXES = {"text": "msg", "refusal": "msg", "reasoning": "rs", "call": "fc"}
+_CUSTOM_CALL_ID_PREFIX = "ctc"
+_INCOMPLETE_REASONS = {"length": "max_output_tokens", "content_filter": "content_filter"}
 
 
 class ResponseWriter(BlockWriter):
-    def __init__(self, echoed: Json, keep: Callable[[Json], None] | None, *, streams: bool) -> None:
+    """This class is the `Writer` for Responses.
+
+    `echoed_fields` are the request's fields that the response repeats. `save` is called with the finished response,
+    and is None if the client does not want it stored.
+    """
+
+    def __init__(self, echoed_fields: Json, save: Callable[[Json], None] | None, *, streams: bool) -> None:
         super().__init__(streams=streams)
-        self._echoed = echoed
-        self._keep = keep
-        self._id = new_response_id()
-        self._custom = {tool["name"] for tool in echoed["tools"] if tool["type"] == "custom"}
-        self._numbers = count()
-        self._items: list[Json] = []
+        self._echoed_fields = echoed_fields
+        self._save = save
+        self._response_id = new_response_id()
+        self._custom_tool_names = {tool["name"] for tool in echoed_fields["tools"] if tool["type"] == "custom"}
+        self._sequence_numbers = count()
+        self._finished_items: list[Json] = []
 
     def fail(self, error: GatewayError) -> bytes:
+        """End the stream with an `error` event, which makes the SDK raise, and then with the failed response."""
         self._emit("error", code=error.code.value, message=error.message, param=error.param, **error_body(error))
+        response = self._write_response("failed")
         code = "rate_limit_exceeded" if error.code is ErrorCode.RATE_LIMITED else "server_error"
-        failed = self._response("failed") | {"error": {"code": code, "message": error.message}}
-        self._emit("response.failed", response=failed)
-        return self._taken()
+        response["error"] = {"code": code, "message": error.message}
+        self._emit("response.failed", response=response)
+        return self._drain_output()
 
-    def _emit(self, kind: str, /, **fields: object) -> None:
-        super()._emit(kind, sequence_number=next(self._numbers), **fields)
+    def _emit(self, event_type: str, /, **fields: object) -> None:
+        super()._emit(event_type, sequence_number=next(self._sequence_numbers), **fields)
 
-    def _tell(self, kind: str, block: Block, /, **fields: object) -> None:
-        """An event about the inside of an item."""
-        if block.kind in _PARTS:
-            fields[_PARTS[block.kind][1]] = 0
-        self._emit(f"response.{kind}", item_id=self._id_of(block), output_index=block.index, **fields)
+    def _emit_item_event(self, event_name: str, block: Block, /, **fields: object) -> None:
+        """Emit an event about the inside of a block's item, with the fields that say which item and part it means."""
+        if block.kind in _PART_NAMES:
+            fields[_PART_NAMES[block.kind].index_field] = 0
+        self._emit(f"response.{event_name}", item_id=self._item_id(block), output_index=block.index, **fields)
 
-    def _started(self) -> None:
-        for kind in ("created", "in_progress"):
-            self._emit(f"response.{kind}", response=self._response("in_progress"))
+    def _on_start(self) -> None:
+        self._emit("response.created", response=self._write_response("in_progress"))
+        self._emit("response.in_progress", response=self._write_response("in_progress"))
 
-    def _opened(self, block: Block) -> None:
-        empty = Block(block.kind, block.index, call_id=block.call_id, name=block.name)
-        self._emit("response.output_item.added", output_index=block.index, item=self._item(empty, [], "in_progress"))
-        if block.kind in _PARTS:
-            self._tell(f"{_PARTS[block.kind][0]}.added", block, part=_part(empty))
+    def _on_block_open(self, block: Block) -> None:
+        empty_block = block.without_content()
+        item = self._write_item(empty_block, [], "in_progress")
+        self._emit("response.output_item.added", output_index=block.index, item=item)
+        if block.kind in _PART_NAMES:
+            names = _PART_NAMES[block.kind]
+            self._emit_item_event(f"{names.part_event}.added", block, part=_write_part(empty_block))
 
-    def _grew(self, block: Block, text: str, logprobs: list[TokenLogprob]) -> None:
-        if block.kind in _PARTS:
-            self._tell(f"{_PARTS[block.kind][2]}.delta", block, delta=text, **_logprobs(block, logprobs))
-        elif block.name not in self._custom:
-            self._tell("function_call_arguments.delta", block, delta=text)
+    def _on_block_delta(self, block: Block, text: str, logprobs: list[TokenLogprob]) -> None:
+        """Emit a delta, except for a custom tool, whose input can be taken out of its arguments only at their end."""
+        if block.kind in _PART_NAMES:
+            names = _PART_NAMES[block.kind]
+            self._emit_item_event(f"{names.text_event}.delta", block, delta=text, **_logprobs_field(block, logprobs))
+        elif not self._is_custom_call(block):
+            self._emit_item_event("function_call_arguments.delta", block, delta=text)
 
-    def _signed(self, data: Json) -> None:
-        """The gateway keeps signatures for this dialect."""
+    def _on_signature(self, data: Json) -> None:
+        """Ignore the signature. The pipeline keeps it for this dialect's clients, and restores it in the next turn."""
 
-    def _closed(self, block: Block) -> None:
-        is_cut = self._reason in _INCOMPLETE and block is self._blocks[-1]
-        item = self._item(block, [_part(block)], "incomplete" if is_cut else "completed")
-        if block.kind in _PARTS:
-            of_part, _, of_text, name = _PARTS[block.kind]
-            self._tell(f"{of_text}.done", block, **{name: block.text}, **_logprobs(block, block.logprobs))
-            self._tell(f"{of_part}.done", block, part=_part(block))
-        elif block.name in self._custom:
-            self._tell("custom_tool_call_input.delta", block, delta=item["input"])
-            self._tell("custom_tool_call_input.done", block, input=item["input"])
+    def _on_block_close(self, block: Block) -> None:
+        is_truncated = self._finish_reason in _INCOMPLETE_REASONS and block is self._blocks[-1]
+        item = self._write_item(block, [_write_part(block)], "incomplete" if is_truncated else "completed")
+        if block.kind in _PART_NAMES:
+            names = _PART_NAMES[block.kind]
+            text_fields = {names.text_field: block.text, **_logprobs_field(block, block.logprobs)}
+            self._emit_item_event(f"{names.text_event}.done", block, **text_fields)
+            self._emit_item_event(f"{names.part_event}.done", block, part=_write_part(block))
+        elif self._is_custom_call(block):
+            self._emit_item_event("custom_tool_call_input.delta", block, delta=item["input"])
+            self._emit_item_event("custom_tool_call_input.done", block, input=item["input"])
         else:
-            self._tell("function_call_arguments.done", block, name=block.name, arguments=block.text)
-        self._items.append(item)
+            self._emit_item_event("function_call_arguments.done", block, name=block.tool_name, arguments=block.text)
+        self._finished_items.append(item)
         self._emit("response.output_item.done", output_index=block.index, item=item)
 
-    def _finished(self) -> Json:
-        usage, reason = self._usage, _INCOMPLETE.get(self._reason)
-        response = self._response("incomplete" if reason else "completed")
-        response["incomplete_details"] = reason and {"reason": reason}
-        response["usage"] = {
+    def _on_finish(self) -> Json:
+        incomplete_reason = _INCOMPLETE_REASONS.get(self._finish_reason)
+        status = "incomplete" if incomplete_reason else "completed"
+        response = self._write_response(status)
+        if incomplete_reason:
+            response["incomplete_details"] = {"reason": incomplete_reason}
+        response["usage"] = self._write_usage()
+        if self._save:
+            self._save(response)
+        self._emit(f"response.{status}", response=response)
+        return response
+
+    def _write_response(self, status: str) -> Json:
+        """Build the response object as it stands, with the items that are finished."""
+        return {
+            "id": self._response_id,
+            "object": "response",
+            "created_at": self._start.created,
+            "status": status,
+            "model": self._start.model,
+            "output": self._finished_items,
+            "error": None,
+            "incomplete_details": None,
+            **self._echoed_fields,
+        }
+
+    def _write_usage(self) -> Json:
+        usage = self._usage
+        return {
             "input_tokens": usage.prompt_tokens,
             "input_tokens_details": {
                 "cached_tokens": usage.cached_tokens or 0,
@@ -95,53 +144,53 @@ class ResponseWriter(BlockWriter):
             "output_tokens_details": {"reasoning_tokens": usage.reasoning_tokens or 0},
             "total_tokens": usage.prompt_tokens + usage.completion_tokens,
         }
-        if self._keep:
-            self._keep(response)
-        self._emit(f"response.{response['status']}", response=response)
-        return response
 
-    def _response(self, status: str) -> Json:
-        return {
-            "id": self._id,
-            "object": "response",
-            "created_at": self._start.created,
-            "status": status,
-            "model": self._start.model,
-            "output": self._items,
-            "error": None,
-            "incomplete_details": None,
-            **self._echoed,
-        }
-
-    def _id_of(self, block: Block) -> str:
-        return item_id("ctc" if block.name in self._custom else _ITEMS[block.kind], self._id, block.index)
-
-    def _item(self, block: Block, parts: list[Json], status: str) -> Json:
-        head = {"id": self._id_of(block), "status": status}
+    def _write_item(self, block: Block, parts: list[Json], status: str) -> Json:
+        """Build the output item for a block. A tool call's item ignores `parts`."""
+        common_fields = {"id": self._item_id(block), "status": status}
         if block.kind == "reasoning":
-            return {"type": "reasoning", **head, "summary": parts}
+            return {"type": "reasoning", **common_fields, "summary": parts}
         if block.kind != "call":
-            return {"type": "message", **head, "role": "assistant", "content": parts}
-        head |= {"call_id": block.call_id, "name": block.name}
-        if block.name not in self._custom:
-            return {"type": "function_call", **head, "arguments": block.text}
-        text = (block.arguments() or {}).get(CUSTOM_ARGUMENT)
-        return {"type": "custom_tool_call", **head, "input": text if isinstance(text, str) else block.text}
+            return {"type": "message", **common_fields, "role": "assistant", "content": parts}
+        common_fields |= {"call_id": block.call_id, "name": block.tool_name}
+        if self._is_custom_call(block):
+            return {"type": "custom_tool_call", **common_fields, "input": _extract_custom_tool_input(block)}
+        return {"type": "function_call", **common_fields, "arguments": block.text}
+
+    def _item_id(self, block: Block) -> str:
+        prefix = _CUSTOM_CALL_ID_PREFIX if self._is_custom_call(block) else _ITEM_ID_PREFIXES[block.kind]
+        return make_item_id(prefix, self._response_id, block.index)
+
+    def _is_custom_call(self, block: Block) -> bool:
+        return block.tool_name in self._custom_tool_names
 
 
-def _part(block: Block) -> Json:
+def _extract_custom_tool_input(block: Block) -> str:
+    """Return the text in a custom tool's one argument, or all that the model wrote if it is not in that form."""
+    arguments = block.parse_arguments() or {}
+    text = arguments.get(CUSTOM_TOOL_ARGUMENT)
+    return text if isinstance(text, str) else block.text
+
+
+def _write_part(block: Block) -> Json:
+    """Build the one part of a message's or a reasoning item."""
     if block.kind == "text":
-        return {"type": "output_text", "text": block.text, "annotations": [], **_logprobs(block, block.logprobs)}
-    return (
-        {"type": "refusal", "refusal": block.text}
-        if block.kind == "refusal"
-        else {"type": "summary_text", "text": block.text}
-    )
+        return {"type": "output_text", "text": block.text, "annotations": [], **_logprobs_field(block, block.logprobs)}
+    if block.kind == "refusal":
+        return {"type": "refusal", "refusal": block.text}
+    return {"type": "summary_text", "text": block.text}
 
 
-def _logprobs(block: Block, tokens: list[TokenLogprob]) -> Json:
-    def written(one: Candidate) -> Json:
-        return {"token": one.token, "logprob": one.logprob, "bytes": one.bytes or []}
+def _logprobs_field(block: Block, tokens: list[TokenLogprob]) -> Json:
+    """Return `{"logprobs": [...]}` for a text block. Other blocks have no such field, and get an empty object."""
+    if block.kind != "text":
+        return {}
+    logprobs = []
+    for token in tokens:
+        alternatives = [_write_token(candidate) for candidate in token.top_logprobs]
+        logprobs.append(_write_token(token) | {"top_logprobs": alternatives})
+    return {"logprobs": logprobs}
 
-    listed = [written(token) | {"top_logprobs": list(map(written, token.top_logprobs))} for token in tokens]
-    return {"logprobs": listed} if block.kind == "text" else {}
+
+def _write_token(candidate: Candidate) -> Json:
+    return {"token": candidate.token, "logprob": candidate.logprob, "bytes": candidate.bytes or []}
