@@ -1,1 +1,1 @@
-"""The HTTP interface: the application, its middleware and routes, and the console."""
+"""This package is the HTTP interface: the application, its middleware and routes, and the web console."""

@@ -12,7 +12,7 @@ from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from bridges.network.locality import is_loopback
-from gateway.api.failures import HANDLED, Failure, handle_failure
+from gateway.api.failures import HANDLED_EXCEPTIONS, Failure, handle_failure
 from gateway.api.interruption import Interruptible
 from gateway.api.middleware.hosts import HostCheck
 from gateway.api.middleware.keys import KeyCheck
@@ -121,7 +121,7 @@ def _create_fastapi_app(chat_routes: dict[str, ChatRoute]) -> FastAPI:
         swagger_ui_parameters={"validatorUrl": None},
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
         responses={"default": {"model": Failure, "description": "An error."}},
-        exception_handlers=dict.fromkeys(HANDLED, handle_failure),
+        exception_handlers=dict.fromkeys(HANDLED_EXCEPTIONS, handle_failure),
     )
     # FastAPI routes the chat paths that have placeholders. For every chat path, it also answers a wrong method
     # with 405, and redirects a trailing slash.

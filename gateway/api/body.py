@@ -1,4 +1,4 @@
-"""A request's JSON body, whatever its content type says."""
+"""This module reads a request's body as JSON, whatever its content type says, and describes bodies for OpenAPI."""
 
 import asyncio
 import json
@@ -16,66 +16,70 @@ from adapters.transport.deadline import Deadline
 
 T = TypeVar("T")
 MAX_DEPTH = 128
-MAX_CONTAINERS = 100_000  # Each is a Python step later on, during which no other request is served.
-UPLOAD_SECONDS = 120
-_INLINE_BYTES = 1024 * 1024
-_NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
-_STEPS = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")
+MAX_CONTAINERS = 100_000
+"""Each object or array later costs a step in Python, during which the event loop serves no other request."""
+MAX_UPLOAD_SECONDS = 120
+MAX_INLINE_PARSE_BYTES = 1024 * 1024
+"""A larger body is parsed in a thread, so that it does not hold up the event loop."""
+MAX_ERROR_MESSAGE_CHARS = 500
+MAX_ERROR_PARAM_CHARS = 100
+
+# msgspec's errors end in the field's name, as in "... - at `$.models[0]`" or "... required field `name`".
+_FIELD_IN_ERROR = re.compile(r"(?:`\$\.|field `)([^`]+)`$")
+_ALL_BUT_QUOTES_AND_BRACKETS = bytes(set(range(256)) - set(b'"[]{}'))
+# Read as signed bytes, an opening bracket becomes 1 and a closing bracket becomes -1.
+_BRACKETS_TO_DEPTH_CHANGES = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")
 
 
-async def body_as(request: Request, kind: type[T]) -> T:
-    """No body is an empty object, and null is absence."""
+async def body_as(request: Request, struct_type: type[T]) -> T:
+    """Read the body of one of Hobgate's own routes as a msgspec struct.
+
+    A missing body counts as an empty object, and a top-level field that is null counts as absent.
+    """
     body = await read_json_body(request.receive, empty=b"{}")
+    if isinstance(body, dict):
+        body = jsontext.without_nulls(body)
     try:
-        return msgspec.convert(jsontext.without_nulls(body) if isinstance(body, dict) else body, kind)
+        return msgspec.convert(body, struct_type)
     except msgspec.ValidationError as error:
-        field = re.search(r"(?:`\$\.|field `)([^`]+)`$", str(error))
-        raise invalid_input(f"{str(error).replace('`$.', '`')[:500]}.", field and field[1][:100]) from None
-
-
-def openapi_body(kind: type) -> dict[str, Any]:
-    """`openapi_extra` for a route that reads its body as `kind`."""
-    top, parts = msgspec.json.schema_components([kind], ref_template="{name}")
-
-    def inlined(node: Any) -> Any:
-        if isinstance(node, dict):
-            return inlined(parts[node["$ref"]]) if "$ref" in node else {key: inlined(one) for key, one in node.items()}
-        return list(map(inlined, node)) if isinstance(node, list) else node
-
-    return {"requestBody": {"content": {"application/json": {"schema": inlined(top[0])}}}}
+        field_match = _FIELD_IN_ERROR.search(str(error))
+        param = field_match[1][:MAX_ERROR_PARAM_CHARS] if field_match else None
+        message = str(error).replace("`$.", "`")[:MAX_ERROR_MESSAGE_CHARS]
+        raise invalid_input(f"{message}.", param) from None
 
 
 async def read_json_body(receive: Receive, empty: bytes = b"") -> Any:
+    """Read and parse a request's body. If the request has no body, `empty` is parsed in its place."""
     body = await read_body(receive) or empty
-    return parse_body(body) if len(body) <= _INLINE_BYTES else await asyncio.to_thread(parse_body, body)
+    if len(body) > MAX_INLINE_PARSE_BYTES:
+        return await asyncio.to_thread(parse_body, body)
+    return parse_body(body)
 
 
 async def read_body(receive: Receive) -> bytes:
-    pieces = []
+    """Read all of a request's body. Raise an error if it takes too long, or if the client disconnects first."""
+    chunks = []
     try:
-        with Deadline(UPLOAD_SECONDS):
-            while (message := await receive())["type"] == "http.request":
-                pieces.append(message.get("body", b""))
-                if not message.get("more_body"):
-                    break
-            else:
-                raise ClientDisconnect
+        with Deadline(MAX_UPLOAD_SECONDS):
+            has_more = True
+            while has_more:
+                message = await receive()
+                if message["type"] != "http.request":
+                    raise ClientDisconnect
+                chunks.append(message.get("body", b""))
+                has_more = message.get("more_body", False)
     except TimeoutError:
-        raise GatewayError(ErrorCode.TIMEOUT, f"The request body did not arrive in {UPLOAD_SECONDS} s.") from None
-    return b"".join(pieces)
-
-
-def described_body(example: dict[str, Any], **properties: Any) -> dict[str, Any]:
-    """`openapi_extra` for a route that reads its own body. The fields of `example` are the required ones."""
-    schema = {"type": "object", "required": list(example), "properties": properties}
-    return {"requestBody": {"required": True, "content": {"application/json": {"schema": schema, "example": example}}}}
+        raise GatewayError(ErrorCode.TIMEOUT, f"The request body did not arrive in {MAX_UPLOAD_SECONDS} s.") from None
+    return b"".join(chunks)
 
 
 def parse_body(body: bytes) -> Any:
+    """Parse a JSON body, which may have a byte order mark or be in UTF-16, as tools on Windows write it."""
     try:
-        if not body.startswith(b'{"'):
+        is_plain_utf8 = body.startswith(b'{"')
+        if not is_plain_utf8:
             body = body.decode(json.detect_encoding(body)).encode()
-        _check_structure(body)
+        _check_depth_and_size(body)
         return jsontext.decode(body)
     except UnicodeError as error:
         raise invalid_input(f"The request body is not UTF-8 text: {error}.") from None
@@ -83,16 +87,51 @@ def parse_body(body: bytes) -> Any:
         raise invalid_input(f"The request body is not valid JSON: {error}.") from None
 
 
-def _check_structure(body: bytes) -> None:
-    """Counts the brackets outside strings, with no Python step for each byte and before anything is built."""
+def openapi_body(struct_type: type) -> dict[str, Any]:
+    """Build the `openapi_extra` of a route that reads its body as a msgspec struct."""
+    (schema,), definitions = msgspec.json.schema_components([struct_type], ref_template="{name}")
+    return {"requestBody": {"content": {"application/json": {"schema": _inline_references(schema, definitions)}}}}
+
+
+def described_body(example: dict[str, Any], **properties: Any) -> dict[str, Any]:
+    """Build the `openapi_extra` of a route whose JSON body has no struct. The fields of `example` are required."""
+    schema = {"type": "object", "required": list(example), "properties": properties}
+    return {"requestBody": {"required": True, "content": {"application/json": {"schema": schema, "example": example}}}}
+
+
+def _inline_references(node: Any, definitions: dict[str, Any]) -> Any:
+    """Return a JSON schema in which each `$ref` is replaced by its definition."""
+    if isinstance(node, list):
+        return [_inline_references(item, definitions) for item in node]
+    if not isinstance(node, dict):
+        return node
+    if "$ref" in node:
+        return _inline_references(definitions[node["$ref"]], definitions)
+    return {name: _inline_references(value, definitions) for name, value in node.items()}
+
+
+def _check_depth_and_size(body: bytes) -> None:
+    """Refuse JSON that is nested too deeply or has too many objects and arrays, before any of it is built."""
     if body.count(b"{") + body.count(b"[") <= MAX_DEPTH:
         return
-    if b"\\" in body:
-        body = body.replace(b"\\\\", b"").replace(b'\\"', b"")
-    marks = body.translate(None, _NOT_STRUCTURE).replace(b'""', b"")
-    steps = b"".join(marks.split(b'"')[::2]).translate(_STEPS)
-    if MAX_DEPTH + 1 in accumulate(memoryview(steps[: 2 * MAX_CONTAINERS]).cast("b")):
+    max_brackets = 2 * MAX_CONTAINERS
+    brackets = _extract_brackets(body)
+    depth_changes = memoryview(brackets[:max_brackets].translate(_BRACKETS_TO_DEPTH_CHANGES)).cast("b")
+    # The depth changes by one at a time, so a body that is too deep passes through this exact depth.
+    if MAX_DEPTH + 1 in accumulate(depth_changes):
         raise invalid_input(f"The request body is nested deeper than {MAX_DEPTH} levels.")
-    if len(steps) > 2 * MAX_CONTAINERS:
+    if len(brackets) > max_brackets:
         message = f"The request body has over {MAX_CONTAINERS:,} objects and arrays. Send fewer messages or tools."
         raise GatewayError(ErrorCode.INVALID_INPUT, message, status=413)
+
+
+def _extract_brackets(body: bytes) -> bytes:
+    """Return the brackets that lie outside a JSON text's strings. No step here loops over the bytes in Python."""
+    if b"\\" in body:
+        # Once the escaped backslashes and quotes are gone, every quote that is left opens or closes a string.
+        body = body.replace(b"\\\\", b"").replace(b'\\"', b"")
+    quotes_and_brackets = body.translate(None, _ALL_BUT_QUOTES_AND_BRACKETS)
+    # Most strings hold no bracket. Removing their pairs of quotes keeps the list of sections short.
+    sections = quotes_and_brackets.replace(b'""', b"").split(b'"')
+    sections_outside_strings = sections[::2]
+    return b"".join(sections_outside_strings)

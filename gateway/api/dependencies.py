@@ -1,3 +1,8 @@
+"""This module defines what FastAPI injects into the routes.
+
+Its functions are `async`, because FastAPI would run a plain function in a thread.
+"""
+
 from collections.abc import Sequence
 from typing import Annotated, Any
 
@@ -9,29 +14,31 @@ from gateway.service import Service
 from gateway.service.models import Models
 
 
-async def _service(request: Request) -> Service:
+async def _provide_service(request: Request) -> Service:
     service: Service = request.app.state.service
     return service
 
 
-async def _models(request: Request) -> Models:
+async def _provide_models(request: Request) -> Models:
     service: Service = request.app.state.service
     return service.models
 
 
-async def _caller(request: Request) -> str:
+async def _provide_caller(request: Request) -> str:
     return get_caller(request.scope)
 
 
-async def _owner(request: Request) -> str:
+async def _provide_owner(request: Request) -> str:
     return get_owner(get_caller(request.scope))
 
 
-ServiceDep = Annotated[Service, Depends(_service)]
-ModelsDep = Annotated[Models, Depends(_models)]
-"""FastAPI reads this once for each request, so the request has one view of the providers and aliases."""
-CallerDep = Annotated[str, Depends(_caller)]
-OwnerDep = Annotated[str, Depends(_owner)]
+ServiceDep = Annotated[Service, Depends(_provide_service)]
+ModelsDep = Annotated[Models, Depends(_provide_models)]
+"""FastAPI resolves this dependency once for each request, so the request has one view of the providers and aliases."""
+CallerDep = Annotated[str, Depends(_provide_caller)]
+"""The caller is the id of the request's stored key, or else the hash of whatever key the request sent."""
+OwnerDep = Annotated[str, Depends(_provide_owner)]
+"""The owner says whose data a request may see. It is empty for every caller that has no stored key."""
 
 
 def own_jobs_only(kind: str, but: Sequence[str] = ()) -> list[Any]:

@@ -1,4 +1,4 @@
-"""Turns whatever a route raises into the one shape of errors."""
+"""This module turns any exception that a route raises into a `GatewayError`, logs it, and replies with it."""
 
 import logging
 
@@ -14,7 +14,7 @@ from gateway.api.replies import error_response
 from gateway.storage.causes import describe_full_disk
 
 log = logging.getLogger(__name__)
-HANDLED = (GatewayError, HTTPException, RequestValidationError, ClientDisconnect, TimeoutError, Exception)
+HANDLED_EXCEPTIONS = (GatewayError, HTTPException, RequestValidationError, ClientDisconnect, TimeoutError, Exception)
 
 
 class ErrorDetail(BaseModel):
@@ -26,12 +26,13 @@ class ErrorDetail(BaseModel):
 
 
 class Failure(BaseModel):
-    """The body of every error."""
+    """Every error has this body, except on the paths of a dialect with its own shape of errors."""
 
     error: ErrorDetail
 
 
 async def handle_failure(request: Request, error: Exception) -> Response:
+    """Reply to an exception. FastAPI calls this function for each of `HANDLED_EXCEPTIONS`."""
     response = error_response(log_and_convert(error, request.scope), request.scope)
     if isinstance(error, HTTPException):
         response.headers.update(error.headers or {})
@@ -39,18 +40,23 @@ async def handle_failure(request: Request, error: Exception) -> Response:
 
 
 def log_and_convert(error: Exception, scope: Scope) -> GatewayError:
-    """The error to show the client. The log gets its code only, since a provider's message can quote a prompt."""
-    shown = _shown(error, scope)
-    if shown.code is ErrorCode.INTERNAL_ERROR:
-        log.error("%s failed unexpectedly", scope["request_id"], exc_info=error)
+    """Log an exception, and return the error that the client should see.
+
+    For an expected error the log gets only the code, since a provider's message can quote a prompt.
+    """
+    request_id = scope["request_id"]
+    client_error = _to_gateway_error(error, scope)
+    if client_error.code is ErrorCode.INTERNAL_ERROR:
+        log.error("%s failed unexpectedly", request_id, exc_info=error)
     elif isinstance(error, TimeoutError) and not str(error):
-        log.error("%s timed out", scope["request_id"], exc_info=error)
+        log.error("%s timed out", request_id, exc_info=error)
     else:
-        log.info("%s %s %r: %d %s", scope["request_id"], scope["method"], scope["path"], shown.status, shown.code)
-    return shown
+        log.info("%s %s %r: %d %s", request_id, scope["method"], scope["path"], client_error.status, client_error.code)
+    return client_error
 
 
-def _shown(error: Exception, scope: Scope) -> GatewayError:
+def _to_gateway_error(error: Exception, scope: Scope) -> GatewayError:
+    """Describe an exception in words that are safe to show. An unexpected one only points to the server's log."""
     match error:
         case GatewayError():
             return error
@@ -61,16 +67,18 @@ def _shown(error: Exception, scope: Scope) -> GatewayError:
             message = f"{scope['method']} {scope['path']}: {error.detail}. /docs lists the routes."
             return GatewayError(ErrorCode.INVALID_INPUT, message, status=error.status_code)
         case RequestValidationError():
-            first = error.errors()[0]
-            param = ".".join(map(str, first["loc"][1:]))
-            return invalid_input(f"`{param}`: {first['msg']}.", param)
+            first_problem = error.errors()[0]
+            # The location begins with the part of the request, such as "query", which the field's name leaves out.
+            param = ".".join(map(str, first_problem["loc"][1:]))
+            return invalid_input(f"`{param}`: {first_problem['msg']}.", param)
         case ClientDisconnect():
             return invalid_input("The request body was cut off.")
         case TimeoutError():
             cause = str(error) or f"The server's log has the details under {scope['request_id']}."
             return GatewayError(ErrorCode.TIMEOUT, f"Hobgate timed out while serving {scope['path']}. {cause}")
         case _:
-            if shortage := describe_full_disk(error):
-                return GatewayError(ErrorCode.INTERNAL_ERROR, f"Hobgate cannot write a file: {shortage}.")
+            disk_problem = describe_full_disk(error)
+            if disk_problem:
+                return GatewayError(ErrorCode.INTERNAL_ERROR, f"Hobgate cannot write a file: {disk_problem}.")
             message = f"Hobgate failed unexpectedly. The server's log has the details under {scope['request_id']}."
             return GatewayError(ErrorCode.INTERNAL_ERROR, message)

@@ -1,4 +1,4 @@
-"""Stops the work for a request when its client has gone, or when the server is about to."""
+"""This module stops the work on a request when its client disconnects, or when the server shuts down."""
 
 import asyncio
 from types import TracebackType
@@ -10,9 +10,14 @@ from adapters.transport.deadline import Deadline
 
 
 class Interruptible(Deadline):
-    """Cancels its block when the client disconnects, or on `interrupt`. Enter it once the body has been read.
+    """This async context manager cancels its block when the client disconnects, or when `interrupt` is called.
 
-    A task that watches the client is costly, so it starts only at the clock's next tick.
+    After a disconnect the block ends with no error, since nobody is left to answer. Enter the block only after the
+    request's body has been read, because the watcher discards whatever `receive` returns. While the block runs, the
+    object is a member of `open_requests`.
+
+    A task that watches the client is costly, and a quick request never needs one. The class is therefore a `Deadline`
+    of zero seconds, which starts the watcher at the next tick of the deadlines' clock.
     """
 
     __slots__ = ("_is_interrupted", "_open_requests", "_receive", "_watcher")
@@ -30,27 +35,31 @@ class Interruptible(Deadline):
         self.expire()
 
     def on_due(self) -> None:
-        self.ends_at, self._watcher = float("inf"), asyncio.create_task(self._watch())
+        """Start to watch the client, where a plain `Deadline` would end the block."""
+        self.ends_at = float("inf")
+        self._watcher = asyncio.create_task(self._expire_on_disconnect())
 
     async def __aenter__(self) -> None:
-        self._open_requests.add(self.__enter__())
+        self.__enter__()
+        self._open_requests.add(self)
 
     async def __aexit__(
-        self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
+        self, error_type: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
     ) -> bool:
         self._open_requests.discard(self)
         if self._watcher:
             self._watcher.cancel()
-            self._watcher = None  # A cancelled task leads back here through its traceback.
+            # A cancelled task refers to this object through its traceback, so keeping it would make a cycle.
+            self._watcher = None
         try:
-            self.__exit__(kind, error, traceback)
+            self.__exit__(error_type, error, traceback)
         except TimeoutError:
             if self._is_interrupted:
                 raise GatewayError(ErrorCode.NETWORK_ERROR, "The server is shutting down. Try again.") from None
-            return True
+            return True  # The client has disconnected, so the cancellation is suppressed.
         return False
 
-    async def _watch(self) -> None:
+    async def _expire_on_disconnect(self) -> None:
         while (await self._receive())["type"] != "http.disconnect":
             pass
         self.expire()

@@ -1,8 +1,9 @@
-"""For requests whose reply never streams."""
+"""This module serves the requests whose replies never stream: embeddings, transcriptions and images."""
 
 import asyncio
 from collections.abc import Callable
 from contextlib import aclosing
+from typing import TypeAlias
 
 from fastapi import Request, Response
 from msgspec.structs import replace
@@ -14,23 +15,29 @@ from gateway.api.interruption import Interruptible
 from gateway.api.middleware.keys import get_caller
 from gateway.api.replies import JsonResponse, reply_headers
 
+BodyWriter: TypeAlias = Callable[[Start, list[Event]], Json | str]
+"""A body writer turns a reply's first event and its other events into JSON or plain text."""
+_CLIENT_CLOSED_REQUEST = 499
 
-async def serve_unstreamed(
-    request: Request, asked: kinds.Request, write: Callable[[Start, list[Event]], Json | str]
-) -> Response:
-    def written(start: Start, events: list[Event]) -> Response:
-        body = write(start, events)
-        return (
-            Response(body.encode(errors="replace"), media_type="text/plain")
-            if isinstance(body, str)
-            else JsonResponse(body)
-        )
 
-    asked = replace(asked, options=CallOptions(caller=get_caller(request.scope)))
-    response = Response(status_code=499)  # Stays only if the client has left.
+async def serve_unstreamed(request: Request, model_request: kinds.Request, write_body: BodyWriter) -> Response:
+    """Send a request down the pipeline, wait for all of its events, and build the HTTP response from them."""
+    model_request = replace(model_request, options=CallOptions(caller=get_caller(request.scope)))
+    router = request.app.state.service.models.router
     async with Interruptible(request.receive, request.app.state.open_requests):
-        async with aclosing(request.app.state.service.models.router.send(asked)) as reply:
+        async with aclosing(router.send(model_request)) as reply:
             start, *events = [event async for event in reply]
-        response = await asyncio.to_thread(written, start, events)
-        response.raw_headers += reply_headers(start)
+        # Vectors and images can be large, so they are encoded in a thread.
+        return await asyncio.to_thread(_build_response, start, events, write_body)
+    # `Interruptible` ends its block early, with no error, if the client disconnects.
+    return Response(status_code=_CLIENT_CLOSED_REQUEST)
+
+
+def _build_response(start: Start, events: list[Event], write_body: BodyWriter) -> Response:
+    body = write_body(start, events)
+    if isinstance(body, str):
+        response = Response(body.encode(errors="replace"), media_type="text/plain")
+    else:
+        response = JsonResponse(body)
+    response.raw_headers += reply_headers(start)
     return response

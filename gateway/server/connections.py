@@ -8,13 +8,13 @@ from typing import Literal, TypeAlias
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
-from gateway.api.body import UPLOAD_SECONDS
+from gateway.api.body import MAX_UPLOAD_SECONDS
 
 log = logging.getLogger(__name__)
 
 MAX_HEAD_BYTES = 1024 * 1024
 MAX_HEAD_SECONDS = 30
-MAX_BODY_SECONDS = UPLOAD_SECONDS + 2
+MAX_BODY_SECONDS = MAX_UPLOAD_SECONDS + 2
 """A route that reads its body gives up just before this, so that its client is told why."""
 MAX_UNREAD_SECONDS = 120
 MAX_STALLED_BYTES = 256 * 1024 * 1024

@@ -1,1 +1,1 @@
-"""The HTTP routes, a module for each subject."""
+"""This package holds the HTTP routes, with one module for each subject. A route's docstring appears in /docs."""

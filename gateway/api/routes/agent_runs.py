@@ -107,7 +107,11 @@ async def cancel(id: str, service: ServiceDep) -> Response:
 async def _answer(
     request: Request, service: Service, run_id: str, status: str, given: Json, fields: Fields
 ) -> Response:
-    wait, stream, background = fields.integer("wait", 1), fields.take("stream", bool), fields.take("background", bool)
+    wait, stream, background = (
+        fields.take_integer("wait", 1),
+        fields.take("stream", bool),
+        fields.take("background", bool),
+    )
     job, after = (
         await service.agents.call(lambda runtime: runtime.jobs.get(run_id, "run")),
         await last_event(service.agents, run_id),
@@ -146,9 +150,9 @@ async def _read_run(fields: Fields, service: Service, caller: str) -> Json:
         "session_id": session_id,
         "tools": _names(fields, "tools"),
         "trusted_domains": _names(fields, "trusted_domains"),
-        "max_steps": min(fields.integer("max_steps", 1) or _USUAL_STEPS, limits.max_steps),
-        "max_seconds": min(fields.number("max_seconds", 0.001, 1e9) or limits.max_seconds, limits.max_seconds),
-        "max_tokens": min(fields.integer("max_tokens", 1) or limits.max_tokens, limits.max_tokens),
+        "max_steps": min(fields.take_integer("max_steps", 1) or _USUAL_STEPS, limits.max_steps),
+        "max_seconds": min(fields.take_number("max_seconds", 0.001, 1e9) or limits.max_seconds, limits.max_seconds),
+        "max_tokens": min(fields.take_integer("max_tokens", 1) or limits.max_tokens, limits.max_tokens),
         **{name: bool(fields.take(name, bool)) for name in ("stream", "background", "unattended")},
         "skills": fields.take("skills", bool) is not False,
     }

@@ -1,4 +1,4 @@
-"""`/cache`."""
+"""This module serves `/cache`, which reports on the response cache and clears it."""
 
 from fastapi import APIRouter
 from pydantic import BaseModel
@@ -21,19 +21,23 @@ class CacheReport(BaseModel):
     error: str | None
 
 
-class Cleared(BaseModel):
+class ClearedCache(BaseModel):
     removed: int
 
 
 @router.get("/cache")
 async def read_cache(service: ServiceDep) -> CacheReport:
-    """The response cache's settings and size, with its hits and misses since the server started."""
-    cache, settings = service.state.cache, service.state.cache.settings
-    entries, size = await cache.store.measure() if settings.enabled else (0, 0)
+    """Return the response cache's settings and size, with its hits and misses since the server started."""
+    cache = service.state.cache
+    settings = cache.settings
+    entries = 0
+    size_bytes = 0
+    if settings.enabled:
+        entries, size_bytes = await cache.store.measure()
     return CacheReport(
         enabled=settings.enabled,
         entries=entries,
-        size_bytes=size,
+        size_bytes=size_bytes,
         max_mb=settings.max_mb,
         ttl_seconds=settings.ttl_seconds,
         sampled=settings.sampled,
@@ -44,9 +48,10 @@ async def read_cache(service: ServiceDep) -> CacheReport:
 
 
 @router.delete("/cache")
-async def clear_cache(service: ServiceDep) -> Cleared:
-    """Remove every stored reply, also if the cache is now turned off."""
-    removed = await service.state.cache.store.clear()
-    if fault := service.state.cache.store.fault:
-        raise GatewayError(ErrorCode.INTERNAL_ERROR, f"The cache could not be cleared. {fault}")
-    return Cleared(removed=removed)
+async def clear_cache(service: ServiceDep) -> ClearedCache:
+    """Remove every stored reply, even if the cache is now turned off."""
+    store = service.state.cache.store
+    removed = await store.clear()
+    if store.fault:
+        raise GatewayError(ErrorCode.INTERNAL_ERROR, f"The cache could not be cleared. {store.fault}")
+    return ClearedCache(removed=removed)

@@ -1,4 +1,4 @@
-"""The console's files. They hold no data, so they need no key."""
+"""This module serves the web console's static files. They hold no data, so they need no key."""
 
 from functools import cache
 from importlib.resources import files
@@ -10,42 +10,51 @@ from fastapi import APIRouter, Response
 from adapters.errors import ErrorCode, GatewayError
 
 router = APIRouter(include_in_schema=False)
-_POLICY = (
+MAX_QUOTED_NAME_CHARS = 100
+_CONTENT_SECURITY_POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob: data:; connect-src 'self'; "
     "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
     "require-trusted-types-for 'script'; trusted-types dompurify"
 )
 _HEADERS = {
-    "content-security-policy": _POLICY,
+    "content-security-policy": _CONTENT_SECURITY_POLICY,
     "x-content-type-options": "nosniff",
     "x-dns-prefetch-control": "off",
     "referrer-policy": "no-referrer",
     "cache-control": "no-cache",
 }
-# Not from `mimetypes`, which on Windows follows the registry, where a script can be text/plain.
-_TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
+# `mimetypes` is not used, because on Windows it follows the registry, where a script can be text/plain.
+_MEDIA_TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 
 
 @router.get("/")
 @router.head("/")
 def read_console() -> Response:
+    """Return the console's one page."""
     return read_file("index.html")
 
 
 @router.get("/console/{name:path}")
 def read_file(name: str) -> Response:
-    if not (file := _files().get(name)):
-        raise GatewayError(ErrorCode.FILE_NOT_FOUND, f"The console has no file '{name[:100]}'.")
-    return Response(file.read_bytes(), 200, _HEADERS, _TYPES.get(PurePosixPath(name).suffix, "text/plain"))
+    """Return one of the console's files. The name is only looked up in an index, so it cannot reach other files."""
+    file = _index_console_files().get(name)
+    if file is None:
+        raise GatewayError(ErrorCode.FILE_NOT_FOUND, f"The console has no file '{name[:MAX_QUOTED_NAME_CHARS]}'.")
+    media_type = _MEDIA_TYPES.get(PurePosixPath(name).suffix, "text/plain")
+    return Response(file.read_bytes(), headers=_HEADERS, media_type=media_type)
 
 
 @cache
-def _files() -> dict[str, Traversable]:
-    found, folders = {}, [("", files("gateway.api") / "console")]
-    for prefix, folder in folders:
-        for entry in folder.iterdir():
-            if entry.is_dir():
-                folders.append((f"{prefix}{entry.name}/", entry))
-            else:
-                found[prefix + entry.name] = entry
-    return found
+def _index_console_files() -> dict[str, Traversable]:
+    return _index_folder(files("gateway.api") / "console", prefix="")
+
+
+def _index_folder(folder: Traversable, prefix: str) -> dict[str, Traversable]:
+    """Return every file below a folder, by its relative path with `prefix` in front."""
+    index = {}
+    for entry in folder.iterdir():
+        if entry.is_dir():
+            index.update(_index_folder(entry, f"{prefix}{entry.name}/"))
+        else:
+            index[prefix + entry.name] = entry
+    return index

@@ -1,4 +1,6 @@
-"""`POST /v1/embeddings`."""
+"""This module serves `POST /v1/embeddings`."""
+
+from functools import partial
 
 from fastapi import APIRouter, Request, Response
 
@@ -7,7 +9,7 @@ from gateway.api.unstreamed import serve_unstreamed
 from gateway.dialects.openai_embeddings import read_request, write_reply
 
 router = APIRouter(tags=["Embeddings"])
-_BODY = described_body(
+_OPENAPI_BODY = described_body(
     {"model": "local:minilm", "input": ["The first text", "The second"]},
     model={"type": "string"},
     input={"type": ["string", "array"], "items": {}},
@@ -16,8 +18,8 @@ _BODY = described_body(
 )
 
 
-@router.post("/v1/embeddings", openapi_extra=_BODY)
+@router.post("/v1/embeddings", openapi_extra=_OPENAPI_BODY)
 async def create_embeddings(request: Request) -> Response:
-    """OpenAI's Embeddings, for `local:minilm` and every provider that has them."""
-    asked, as_base64 = read_request(await read_json_body(request.receive))
-    return await serve_unstreamed(request, asked, lambda start, events: write_reply(start, events, as_base64))
+    """Embed texts as OpenAI's Embeddings does, with `local:minilm` or any provider that has embeddings."""
+    embedding_request, as_base64 = read_request(await read_json_body(request.receive))
+    return await serve_unstreamed(request, embedding_request, partial(write_reply, as_base64=as_base64))

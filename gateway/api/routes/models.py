@@ -1,4 +1,4 @@
-"""`/v1/models`."""
+"""This module serves `/v1/models`, which lists models in the form that OpenAI's clients expect."""
 
 from typing import Literal
 
@@ -18,7 +18,7 @@ class Model(BaseModel):
     created: int = 0
     owned_by: str
     remote: bool
-    """Whether a prompt for it can leave the machine."""
+    """This field is true if a prompt for the model can leave the machine."""
 
 
 class ModelList(BaseModel):
@@ -28,34 +28,49 @@ class ModelList(BaseModel):
 
 @router.get("/v1/models")
 async def list_models(models: ModelsDep, caller: CallerDep) -> ModelList:
-    """Aliases, and the models of every provider that is set up, running, not gated, and allowed to the key."""
-    return ModelList(data=[_model(name, models) for name in await models.router.usable_models(caller)])
+    """List the aliases, and the models of every provider that is set up, running, not gated, and allowed to the key."""
+    names = await models.router.usable_models(caller)
+    return ModelList(data=[_describe_model(name, models) for name in names])
 
 
 @router.get("/v1/models/{id:path}")
 async def retrieve_model(id: str, models: ModelsDep, caller: CallerDep) -> Model:
-    """One model. Its id may hold `:` and `/`."""
-    if models.router.replay and id in await models.router.usable_models(caller):
-        return _model(id, models)
-    await models.router.look_up(id)
-    models.router.check_usable(id, caller)
-    targets = models.names.resolve(id)
-    obstacles = [obstacle for target in targets if (obstacle := models.listing.obstacle(target))]
+    """Return one model, or the reason why it cannot be used. Its id may hold `:` and `/`."""
+    is_recorded = models.router.replay and id in await models.router.usable_models(caller)
+    if not is_recorded:
+        await models.router.look_up(id)
+        models.router.check_usable(id, caller)
+        await _check_model_exists(id, models)
+    return _describe_model(id, models)
+
+
+async def _check_model_exists(name: str, models: Models) -> None:
+    """Raise an error unless the name is an alias with an available target, or a model that its provider lists."""
+    targets = models.names.resolve(name)
+    obstacles = []
+    for target in targets:
+        obstacle = models.listing.obstacle(target)
+        if obstacle:
+            obstacles.append(obstacle)
     if targets and len(obstacles) == len(targets):
         raise obstacles[0]
-    if id in models.names.aliases:
-        return _model(id, models)
+    if name in models.names.aliases:
+        return
     for target in targets:
-        listed = await models.listing.models_of(target.provider)
-        if isinstance(listed, GatewayError):
-            raise listed.reworded(f"{target}: {listed}")
-        if str(target) in listed or f"{target}:latest" in listed:
-            return _model(id, models)
-    raise models.listing.unknown_model(id)
+        listing = await models.listing.models_of(target.provider)
+        if isinstance(listing, GatewayError):
+            raise listing.reworded(f"{target}: {listing}")
+        # Ollama lists a model that has no tag under the tag `latest`.
+        if str(target) in listing or f"{target}:latest" in listing:
+            return
+    raise models.listing.unknown_model(name)
 
 
-def _model(name: str, models: Models) -> Model:
+def _describe_model(name: str, models: Models) -> Model:
+    """Describe a model or an alias. An alias is owned by Hobgate, and is remote if any target that it may use is."""
     targets = models.names.resolve(name)
-    owner = targets[0].provider.prefix if targets and name not in models.names.aliases else "hobgate"
-    remote = any(one.provider.is_remote(one.model) and models.gate.allows(one.provider, one.model) for one in targets)
-    return Model(id=name, owned_by=owner, remote=remote)
+    owner = "hobgate"
+    if targets and name not in models.names.aliases:
+        owner = targets[0].provider.prefix
+    is_remote = any(provider.is_remote(model) and models.gate.allows(provider, model) for provider, model in targets)
+    return Model(id=name, owned_by=owner, remote=is_remote)

@@ -1,4 +1,4 @@
-"""`/providers`."""
+"""This module serves `/providers`, which reports the state of each provider."""
 
 from fastapi import APIRouter
 from pydantic import BaseModel
@@ -25,17 +25,19 @@ class ProviderList(BaseModel):
 
 @router.get("/providers")
 async def list_providers(service: ServiceDep, models: ModelsDep) -> ProviderList:
-    """Each provider, with what keeps it from being called and what recent calls have shown. Asks none of them."""
-    states = [
-        ProviderState(
+    """List each provider, with what keeps it from being called and what recent calls have shown. None is called."""
+    health = service.state.health
+    states = []
+    for prefix, provider in models.names.providers.items():
+        obstacle = models.listing.obstacle(Target(provider, ""))
+        state = ProviderState(
             prefix=prefix,
             title=provider.row.title or prefix,
             protocol=provider.row.protocol,
             remote=provider.remote,
-            obstacle=service.state.redact(str(models.listing.obstacle(Target(provider, "")) or "")) or None,
-            cooling_down=list(service.state.health.cooling_models(prefix)),
-            rate_limits=service.state.health.limits.get(prefix, {}),
+            obstacle=service.state.redact(str(obstacle)) if obstacle else None,
+            cooling_down=list(health.cooling_models(prefix)),
+            rate_limits=health.limits.get(prefix, {}),
         )
-        for prefix, provider in models.names.providers.items()
-    ]
+        states.append(state)
     return ProviderList(data=states)

@@ -1,4 +1,4 @@
-"""`/health` and `/ready`. Neither asks for a key, so neither tells more than an operator's probe needs."""
+"""This module serves `/health` and `/ready`. They need no key, so they tell only what an operator's probe needs."""
 
 from typing import Literal
 
@@ -6,6 +6,7 @@ from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel
 
 from gateway.api.dependencies import ServiceDep
+from gateway.service.state import State
 
 router = APIRouter(tags=["Status"])
 
@@ -41,19 +42,17 @@ class Readiness(BaseModel):
 @router.get("/health", response_model_exclude_none=True)
 @router.head("/health", include_in_schema=False)
 async def health(service: ServiceDep, request: Request) -> Health:
-    """200 whenever the server runs. `status` is `degraded` while requests are served without a working cache."""
-    fault = service.state.cache.store.fault or service.state.reasoning_store.fault
-    model = service.state.local.status()
+    """Answer 200 whenever the server runs. `status` is `degraded` while the server works without its cache."""
+    cache = _check_cache_health(service.state)
+    local_model = service.state.local.status()
     return Health(
         version=request.app.version,
-        status="degraded" if fault else "ok",
+        status="degraded" if cache.error else "ok",
         gate=str(service.models.gate),
         needs_key=request.app.state.key_check.needs_key,
         workspace_id=service.settings.workspace_id,
-        cache=CacheHealth(
-            status="degraded" if fault else "ok" if service.state.cache.settings.enabled else "off", error=fault
-        ),
-        local_model=ModelHealth(state=model.state, detail=model.detail, progress=model.progress),
+        cache=cache,
+        local_model=ModelHealth(state=local_model.state, detail=local_model.detail, progress=local_model.progress),
         broken_plugins=list(service.state.plugins.problems) or None,
     )
 
@@ -61,7 +60,15 @@ async def health(service: ServiceDep, request: Request) -> Health:
 @router.get("/ready", response_model_exclude_none=True, responses={503: {"model": Readiness}})
 @router.head("/ready", include_in_schema=False)
 async def ready(service: ServiceDep, response: Response) -> Readiness:
-    """200 once the default model can answer, or at once with `--no-pull`."""
+    """Answer 200 once the default model can answer, and 503 until then. With `--no-pull` it is always 200."""
     reason = None if service.settings.server.no_pull else service.models.why_not_ready()
     response.status_code = 200 if reason is None else 503
     return Readiness(ready=reason is None, detail=reason)
+
+
+def _check_cache_health(state: State) -> CacheHealth:
+    """Report on the response cache and the store of signed reasoning together. A fault in either one counts."""
+    fault = state.cache.store.fault or state.reasoning_store.fault
+    if fault:
+        return CacheHealth(status="degraded", error=fault)
+    return CacheHealth(status="ok" if state.cache.settings.enabled else "off")

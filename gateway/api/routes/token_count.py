@@ -1,4 +1,4 @@
-"""`POST /v1/messages/count_tokens`."""
+"""This module serves Anthropic's `POST /v1/messages/count_tokens`."""
 
 import asyncio
 
@@ -12,19 +12,20 @@ from gateway.api.replies import JsonResponse
 from gateway.dialects.anthropic.request import read_request
 
 router = APIRouter(tags=["Chat"])
-_BODY = described_body(
+_OPENAPI_BODY = described_body(
     {"model": "default", "messages": [{"role": "user", "content": "Hello"}]},
     model={"type": "string"},
     system={"type": ["string", "array"], "items": {"type": "object"}},
-    **{name: {"type": "array", "items": {"type": "object"}} for name in ("messages", "tools")},
+    messages={"type": "array", "items": {"type": "object"}},
+    tools={"type": "array", "items": {"type": "object"}},
 )
 
 
-@router.post("/v1/messages/count_tokens", openapi_extra=_BODY)
+@router.post("/v1/messages/count_tokens", openapi_extra=_OPENAPI_BODY)
 async def count_tokens(request: Request, models: ModelsDep, caller: CallerDep) -> Response:
-    """An estimate, made here: the prompt goes to no provider."""
-    asked = read_request(await read_json_body(request.receive), CallOptions())
-    await models.router.look_up(asked.model)
-    models.router.check_usable(asked.model, caller)
-    size = await asyncio.to_thread(tokens.measure_chat, asked)
+    """Estimate the tokens in a prompt. Hobgate makes the estimate itself, so the prompt goes to no provider."""
+    chat_request = read_request(await read_json_body(request.receive), CallOptions())
+    await models.router.look_up(chat_request.model)
+    models.router.check_usable(chat_request.model, caller)
+    size = await asyncio.to_thread(tokens.measure_chat, chat_request)
     return JsonResponse({"input_tokens": tokens.likely(size)})

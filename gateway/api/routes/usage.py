@@ -1,4 +1,4 @@
-"""`/usage` and `/metrics`."""
+"""This module serves `/usage` and `/metrics`, which report what has been asked of the models."""
 
 from datetime import date
 from functools import partial
@@ -12,6 +12,8 @@ from gateway.api.replies import JsonResponse
 from gateway.service import Service
 
 router = APIRouter(tags=["Usage"])
+DEFAULT_LISTED_REQUESTS = 100
+MAX_LISTED_REQUESTS = 1000
 
 
 @router.get("/usage")
@@ -24,41 +26,46 @@ async def read_usage(
     model: str | None = None,
     key: str | None = None,
 ) -> Response:
-    """Requests, tokens, cost, savings, and what left the machine. A key without `admin` sees only its own."""
-    wanted = by.split(","), since.isoformat(), until.isoformat(), model, _visible(service, caller, key)
-    return JsonResponse(
-        await service.state.usage_queue.run_after_flush(partial(service.state.usage_queue.writer.store.report, *wanted))
-    )
+    """Report requests, tokens, cost, savings, and what left the machine. A key without `admin` sees only its own."""
+    queue = service.state.usage_queue
+    group_by = by.split(",")
+    key_filter = _restrict_key_filter(service, caller, key)
+    query = partial(queue.writer.store.report, group_by, since.isoformat(), until.isoformat(), model, key_filter)
+    return JsonResponse(await queue.run_after_flush(query))
 
 
 @router.get("/usage/requests")
 async def list_requests(
     service: ServiceDep,
     caller: CallerDep,
-    limit: Annotated[int, Query(ge=1, le=1000)] = 100,
+    limit: Annotated[int, Query(ge=1, le=MAX_LISTED_REQUESTS)] = DEFAULT_LISTED_REQUESTS,
     id: str | None = None,
     key: str | None = None,
 ) -> Response:
-    """The last requests to models, the newest first. No key sees another's prompts and replies."""
-    rows = await service.state.usage_queue.run_after_flush(
-        partial(service.state.usage_queue.writer.store.requests, limit, id, _visible(service, caller, key))
-    )
+    """List the latest requests to models, the newest first. No stored key sees another's prompts and replies."""
+    queue = service.state.usage_queue
+    key_filter = _restrict_key_filter(service, caller, key)
+    rows = await queue.run_after_flush(partial(queue.writer.store.requests, limit, id, key_filter))
+    owner = get_owner(caller)
     for row in rows:
-        if get_owner(caller) not in ("", row["key_id"]):
-            row |= {"prompt": None, "reply": None}
+        if owner and row["key_id"] != owner:
+            row["prompt"] = None
+            row["reply"] = None
     return JsonResponse({"data": rows})
 
 
 @router.get("/metrics", response_class=Response)
 async def read_metrics(service: ServiceDep) -> Response:
-    """For Prometheus."""
-    load = service.state.queues.load()
-    text = await service.state.usage_queue.run_after_flush(
-        partial(service.state.usage_queue.writer.metrics.render, load)
-    )
+    """Return the server's metrics in Prometheus's text format."""
+    queue = service.state.usage_queue
+    provider_load = service.state.queues.load()
+    text = await queue.run_after_flush(partial(queue.writer.metrics.render, provider_load))
     return Response(text, media_type="text/plain; version=0.0.4")
 
 
-def _visible(service: Service, caller: str, wanted: str | None) -> str | None:
-    key = service.state.keyring.key_for(caller)
-    return key.id if key and not key.has("admin") else wanted
+def _restrict_key_filter(service: Service, caller: str, requested_key: str | None) -> str | None:
+    """Return the key to filter a report by. A stored key without `admin` gets its own, whichever it asked for."""
+    caller_key = service.state.keyring.key_for(caller)
+    if caller_key and not caller_key.has("admin"):
+        return caller_key.id
+    return requested_key

@@ -49,7 +49,7 @@ async def test_a_form_that_never_arrives(client, monkeypatch):
         yield b"--edge\r\n"
         await asyncio.Future()
 
-    monkeypatch.setattr(media, "UPLOAD_SECONDS", 0.05)
+    monkeypatch.setattr(media, "MAX_UPLOAD_SECONDS", 0.05)
     headers = {"content-type": "multipart/form-data; boundary=edge"}
     response = await client.post("/v1/audio/transcriptions", content=stalled(), headers=headers)
     assert error_of(response) == (504, "timeout")
