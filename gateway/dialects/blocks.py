@@ -49,7 +49,7 @@ class Block:
 
     def parse_arguments(self) -> Json | None:
         """Return a tool call's arguments, or None while they are not yet a complete JSON object."""
-        return jsontext.object_in(self.text)
+        return jsontext.decode_object(self.text)
 
     def without_content(self) -> "Block":
         """Return a copy of the block as it was when it opened, with no text in it."""
