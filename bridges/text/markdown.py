@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable
 
 
-def escaped(text: object) -> str:
+def escape(text: object) -> str:
     return re.sub(r"[\\`*\[\]<>|&~!#$]|(?<!\w)_|_(?!\w)", r"\\\g<0>", " ".join(str(text).split()))
 
 
 def table(header: Iterable[object], rows: Iterable[Iterable[object]]) -> str:
-    lines = [[escaped(cell) for cell in row] for row in (header, *rows)]
+    lines = [[escape(cell) for cell in row] for row in (header, *rows)]
     return "\n".join(f"| {' | '.join(line)} |" for line in (lines[0], ["---"] * len(lines[0]), *lines[1:]))

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 Json: TypeAlias = dict[str, Any]
 
 
-class Problem(Exception):
+class WorkError(Exception):
     """A failure that the model is told of. `failure` is one of the agent's classes."""
 
     def __init__(self, message: str, fix: str = "", failure: str = "parse_error") -> None:

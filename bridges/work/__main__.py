@@ -10,14 +10,14 @@ from pathlib import Path
 
 def main(exchange: str, cache: str) -> None:
     _prepare_imports(Path(cache))
-    from bridges.work import Problem
+    from bridges.work import WorkError
 
     request = json.loads(Path(exchange, "request.json").read_bytes())
     module, name = request["function"].split(":")
     warnings.simplefilter("ignore")
     try:
         reply = {"result": getattr(import_module(f"bridges.work.{module}"), name)(**request["arguments"])}
-    except Problem as problem:
+    except WorkError as problem:
         reply = {"failure": problem.failure, "message": str(problem), "fix": problem.fix}
     Path(exchange, "reply.json").write_text(json.dumps(reply, default=str))
     sys.stdout.flush()

@@ -5,7 +5,7 @@ import zipfile
 from contextlib import suppress
 from pathlib import Path
 
-from bridges.work import Json, Problem, new_artifact
+from bridges.work import Json, WorkError, new_artifact
 from bridges.work.pages import read_html
 
 _LARGEST_UNPACKED = 500_000_000
@@ -30,9 +30,9 @@ def convert(file: str) -> list[str]:
         else:
             raise ValueError("its content is not of the kind that its name says")
     except Exception as error:  # Each parser has errors of its own.
-        raise Problem(f"{Path(file).name} cannot be read: {str(error).rstrip('.')[:300]}.") from None
+        raise WorkError(f"{Path(file).name} cannot be read: {str(error).rstrip('.')[:300]}.") from None
     if sum(map(len, pages)) > _MOST_CHARACTERS:
-        raise Problem(f"{Path(file).name} has over {_MOST_CHARACTERS:,} characters.", "Split it.", "tool_error")
+        raise WorkError(f"{Path(file).name} has over {_MOST_CHARACTERS:,} characters.", "Split it.", "tool_error")
     return pages
 
 
@@ -42,7 +42,7 @@ def convert_many(files: list[str]) -> list[list[str] | str]:
     for file in files:
         try:
             results.append(convert(file))
-        except (Problem, OSError) as problem:
+        except (WorkError, OSError) as problem:
             results.append(str(problem))
     return results
 

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 
 @contextmanager
-def drawing(file: Path, title: str, x_label: str = "", y_label: str = "") -> Iterator[Axes]:
+def draw_plot(file: Path, title: str, x_label: str = "", y_label: str = "") -> Iterator[Axes]:
     """Labels stay text: a dollar sign starts no formula."""
     style = {
         "text.parse_math": False,

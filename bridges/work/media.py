@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from bridges.containers import open_container
-from bridges.work import Json, Problem, new_artifact
+from bridges.work import Json, WorkError, new_artifact
 
 _LONGEST_SIDE = 1568
 _MOST_RASTERS = 4
@@ -27,7 +27,7 @@ def image(file: str) -> Json:
         return {"format": kind, "width": upright.width, "height": upright.height, "images": [_data_url(upright)]}
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
         cause = "it is no image of a known kind" if isinstance(error, UnidentifiedImageError) else error
-        raise Problem(f"{Path(file).name} cannot be read: {cause}.") from None
+        raise WorkError(f"{Path(file).name} cannot be read: {cause}.") from None
 
 
 def video(file: str, frames: int) -> Json:
@@ -53,7 +53,7 @@ def video(file: str, frames: int) -> Json:
                     images.append(_data_url(picture))
             return facts | {"has_audio": bool(container.streams.audio), "frames": taken, "images": images}
     except (av.FFmpegError, IndexError):
-        raise Problem(f"{Path(file).name} is damaged, or holds no video.") from None
+        raise WorkError(f"{Path(file).name} is damaged, or holds no video.") from None
 
 
 def _svg(data: bytes) -> Json:

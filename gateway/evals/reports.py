@@ -45,7 +45,7 @@ def render_markdown(kind: str, job: Json) -> str:
         if isinstance(block, Table):
             parts.append(markdown.table(block.header, block.rows))
         else:
-            parts.append(markdown.escaped(block))
+            parts.append(markdown.escape(block))
     variables = recommended_variables(job)
     if variables:
         parts.append("\n".join(f"    {line}" for line in variables))

@@ -10,8 +10,8 @@ import pandas as pd
 from sklearn.model_selection import KFold, StratifiedKFold, cross_val_score, train_test_split
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from bridges.work import Json, Problem
-from bridges.work.tables.loader import load
+from bridges.work import Json, WorkError
+from bridges.work.tables.loader import load_table
 
 _FEWEST_ROWS, _MOST_ROWS, _MOST_FEATURES, _MOST_CLASSES = 20, 100_000, 500, 50
 _FEWEST_OF_A_CLASS = 4
@@ -76,8 +76,8 @@ class Dataset:
         return float(cross_val_score(tree, values, rows[self.target], cv=self.folds, scoring=self.metric).mean())
 
 
-def prepare(source: Json, target: str, task: str, exclude: list[str], seed: int) -> Dataset:
-    table = load(**source)
+def prepare_dataset(source: Json, target: str, task: str, exclude: list[str], seed: int) -> Dataset:
+    table = load_table(**source)
     target, notes = table.settled(target), table.assumptions + table.ambiguities
     frame = table.frame.dropna(subset=target)
     notes += [f"{lost} rows have no '{target}', and are left out."] if (lost := len(table.frame) - len(frame)) else []
@@ -92,7 +92,7 @@ def prepare(source: Json, target: str, task: str, exclude: list[str], seed: int)
             notes.append(f"Classes with under {_FEWEST_OF_A_CLASS} rows are left out: {', '.join(rare)}.")
     if len(frame) < _FEWEST_ROWS or frame[target].nunique() < 2:
         message = f"Learning needs {_FEWEST_ROWS} rows and two values of '{target}'."
-        raise Problem(f"{message} There are {len(frame)} and {frame[target].nunique()}.", failure="tool_error")
+        raise WorkError(f"{message} There are {len(frame)} and {frame[target].nunique()}.", failure="tool_error")
     days = {str(n): (v - pd.Timestamp(0)) / pd.Timedelta(days=1) for n, v in frame.items() if v.dtype.kind == "M"}
     truths = {str(name): values.astype(float) for name, values in frame.items() if values.dtype.kind == "b"}
     frame = frame.assign(**days, **truths).replace([float("inf"), float("-inf")], float("nan"))
@@ -105,7 +105,7 @@ def prepare(source: Json, target: str, task: str, exclude: list[str], seed: int)
     dataset = Dataset(target, is_classification, seed, train, test, plan, notes)
     if not 0 < len(dataset.columns()) <= _MOST_FEATURES:
         message = f"Learning needs from 1 to {_MOST_FEATURES} usable columns, and there are {len(dataset.columns())}."
-        raise Problem(message, failure="tool_error")
+        raise WorkError(message, failure="tool_error")
     return dataset
 
 
@@ -113,9 +113,9 @@ def _is_classification(values: "pd.Series[Any]", task: str, notes: list[str]) ->
     is_number, distinct = values.dtype.kind in "if", values.nunique()
     about = " ".join(note for note in notes if note.startswith(f"'{values.name}' is left"))
     if not is_number and (task == "regression" or distinct > _MOST_CLASSES or about):
-        raise Problem(f"'{values.name}' holds neither numbers nor a few classes. {about}", failure="tool_error")
+        raise WorkError(f"'{values.name}' holds neither numbers nor a few classes. {about}", failure="tool_error")
     if task == "classification" and distinct > _MOST_CLASSES:
-        raise Problem(f"'{values.name}' has {distinct} values, and the limit is {_MOST_CLASSES} classes.")
+        raise WorkError(f"'{values.name}' has {distinct} values, and the limit is {_MOST_CLASSES} classes.")
     is_few = distinct <= min(10, len(values) // 5) and not (is_number and (values % 1).any())
     return task == "classification" or (task == "auto" and (not is_number or is_few))
 

@@ -34,7 +34,7 @@ _ROWS_FOR_A_TREE = 10_000
 _TUNING_SECONDS = 240
 
 
-def build(data: Dataset, name: str, settings: Json | None = None) -> Any:
+def build_pipeline(data: Dataset, name: str, settings: Json | None = None) -> Any:
     """With the settings that tuning has left for this data, unless others are given."""
     estimator = _ESTIMATORS[name][data.is_classification]()
     fixed: Json = {"random_state": data.seed, "class_weight": "balanced"}
@@ -43,7 +43,7 @@ def build(data: Dataset, name: str, settings: Json | None = None) -> Any:
     fixed |= {"max_iter": 1000} if name == "linear" else {}
     fixed |= {"max_samples": _ROWS_FOR_A_TREE} if len(data.train) > _ROWS_FOR_A_TREE else {}
     fixed = {key: value for key, value in fixed.items() if key in estimator.get_params()}
-    estimator.set_params(**fixed | (tuned(data).get(name, {}) if settings is None else settings))
+    estimator.set_params(**fixed | (load_tuned_settings(data).get(name, {}) if settings is None else settings))
     numbers = make_pipeline(SimpleImputer(strategy="median", add_indicator=True), StandardScaler())
     categories = OneHotEncoder(handle_unknown="infrequent_if_exist", max_categories=30, sparse_output=False)
     parts = [("number", numbers, data.columns("number")), ("category", categories, data.columns("category"))]
@@ -55,12 +55,12 @@ def build(data: Dataset, name: str, settings: Json | None = None) -> Any:
 
 def cross_validate(data: Dataset, name: str, settings: Json | None = None) -> Json:
     features, target = data.train[data.columns()], data.train[data.target]
-    model = build(data, name, settings)
+    model = build_pipeline(data, name, settings)
     scores = cross_val_score(model, features, target, cv=data.folds, scoring=data.metric, error_score="raise")
     return {"model": name, "score": round(float(scores.mean()), 4), "spread": round(float(scores.std()), 4)}
 
 
-def ranked(data: Dataset) -> list[Json]:
+def rank_models(data: Dataset) -> list[Json]:
     return sorted((cross_validate(data, name) for name in (*CANDIDATES, BASELINE)), key=lambda one: -one["score"])
 
 
@@ -86,12 +86,12 @@ def tune(data: Dataset, name: str, trials: int) -> Json:
     study.optimize(objective, trials, _TUNING_SECONDS)
     untuned = cross_validate(data, name, {})["score"]
     settings = study.best_params if study.best_value > untuned else {}
-    _tuning_file(data).write_text(json.dumps(tuned(data) | {name: settings}))
+    _tuning_file(data).write_text(json.dumps(load_tuned_settings(data) | {name: settings}))
     scores = {"score": max(study.best_value, untuned), "untuned": untuned}
     return {"model": name, "trials": len(study.trials), "settings": settings, **scores}
 
 
-def tuned(data: Dataset) -> dict[str, Json]:
+def load_tuned_settings(data: Dataset) -> dict[str, Json]:
     with suppress(OSError, ValueError):
         return dict(json.loads(_tuning_file(data).read_bytes()))
     return {}

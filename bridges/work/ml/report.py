@@ -2,9 +2,9 @@
 
 from sklearn.metrics import ConfusionMatrixDisplay
 
-from bridges.text.markdown import escaped, table
+from bridges.text.markdown import escape, table
 from bridges.work import new_artifact
-from bridges.work.figures import drawing
+from bridges.work.figures import draw_plot
 from bridges.work.ml.trial import Trial
 
 
@@ -12,10 +12,10 @@ def write_report(trial: Trial) -> list[str]:
     """The names of the files, the page first."""
     data, scores, plots, errors = trial.data, trial.scores, _plots(trial), trial.errors()
     sections = [
-        f"# Predicting {escaped(data.target)}",
+        f"# Predicting {escape(data.target)}",
         f"{data.task.title()} on {len(data.train)} training rows and {len(data.test)} held-out rows, with seed "
         f"{data.seed}. The best model is **{trial.best}**.",
-        *(f"> **Warning.** {escaped(warning)}" for warning in trial.warnings),
+        *(f"> **Warning.** {escape(warning)}" for warning in trial.warnings),
         "## Held-out rows",
         table(
             ["Measure", trial.best, "Dummy baseline"],
@@ -28,7 +28,7 @@ def write_report(trial: Trial) -> list[str]:
         table(["Row", "Actual", "Predicted"], (row.values() for row in errors["worst_rows"])),
         "## Columns",
         table(["Column", "Use"], data.plan.items()),
-        "\n".join(f"- {escaped(note)}" for note in data.notes),
+        "\n".join(f"- {escape(note)}" for note in data.notes),
     ]
     (page := new_artifact("report.md")).write_text("\n\n".join(sections).strip() + "\n", "utf-8")
     return [page.name, *plots.values()]
@@ -36,16 +36,16 @@ def write_report(trial: Trial) -> list[str]:
 
 def _plots(trial: Trial) -> dict[str, str]:
     files = {title: new_artifact(f"{title.lower()}.png") for title in ("Models", "Predictions", "Importance")}
-    with drawing(files["Models"], "Cross-validation", y_label=trial.data.metric) as axes:
+    with draw_plot(files["Models"], "Cross-validation", y_label=trial.data.metric) as axes:
         names, means, spreads = zip(*(one.values() for one in trial.ranking), strict=True)
         axes.bar(names, means, yerr=spreads)
-    with drawing(files["Predictions"], "Held-out rows", "predicted", "actual") as axes:
+    with draw_plot(files["Predictions"], "Held-out rows", "predicted", "actual") as axes:
         if trial.data.is_classification:
             ConfusionMatrixDisplay.from_predictions(trial.truth, trial.predicted, ax=axes, cmap="Blues", colorbar=False)
         else:
             axes.plot(trial.predicted, trial.truth, ".")
             axes.axline((trial.truth.mean(),) * 2, slope=1, color="grey")
-    with drawing(files["Importance"], "Importance", f"fall in {trial.data.metric} when shuffled") as axes:
+    with draw_plot(files["Importance"], "Importance", f"fall in {trial.data.metric} when shuffled") as axes:
         axes.barh([name[:30] for name in trial.importance], list(trial.importance.values()))
         axes.invert_yaxis()
     return {title: file.name for title, file in files.items()}

@@ -7,12 +7,12 @@ import joblib
 from bridges.text.csv_export import write_csv
 from bridges.work import Json, new_artifact
 from bridges.work.ml import models
-from bridges.work.ml.dataset import Dataset, prepare
+from bridges.work.ml.dataset import Dataset, prepare_dataset
 from bridges.work.ml.trial import Trial
 
 
 def run(step: str, options: Json, **about: Any) -> Json:
-    data = prepare(**about)
+    data = prepare_dataset(**about)
     result = {"task": data.task, "target": data.target, **_STEPS[step](data, **options)}
     return {name: value for name, value in (result | {"notes": data.notes}).items() if value != []}
 
@@ -33,13 +33,13 @@ def _plan(data: Dataset) -> Json:
 
 
 def _suggest(data: Dataset) -> Json:
-    ranking = models.ranked(data)
+    ranking = models.rank_models(data)
     return {"metric": data.metric, "suggested": ranking[0]["model"], "ranking": ranking, "warnings": data.warnings}
 
 
 def _tune(data: Dataset, trials: int, model: str) -> Json:
     if model == "best":
-        model = next(one["model"] for one in models.ranked(data) if one["model"] != models.BASELINE)
+        model = next(one["model"] for one in models.rank_models(data) if one["model"] != models.BASELINE)
     return {"metric": data.metric, **models.tune(data, model, trials)}
 
 

@@ -10,14 +10,14 @@ from sklearn.inspection import permutation_importance
 
 from bridges.work import Json
 from bridges.work.ml.dataset import Dataset
-from bridges.work.ml.models import BASELINE, build, ranked
-from bridges.work.tables.views import plain
+from bridges.work.ml.models import BASELINE, build_pipeline, rank_models
+from bridges.work.tables.views import cell_to_json
 
 
 class Trial:
     def __init__(self, data: Dataset) -> None:
         self.data = data
-        self.ranking = ranked(data)
+        self.ranking = rank_models(data)
         self.best = next(one["model"] for one in self.ranking if one["model"] != BASELINE)
         self.model = self._fitted(self.best)
         self.truth = data.test[data.target]
@@ -52,7 +52,7 @@ class Trial:
             (self.truth != self.predicted).astype(float) if is_classification else (self.truth - self.predicted).abs()
         )
         worst = [
-            {"row": row + 1, "actual": plain(self.truth[row]), "predicted": plain(self.predicted[row])}
+            {"row": row + 1, "actual": cell_to_json(self.truth[row]), "predicted": cell_to_json(self.predicted[row])}
             for row in misses[misses > 0].nlargest(5).index
         ]
         groups = {}
@@ -73,7 +73,7 @@ class Trial:
 
     def _fitted(self, name: str) -> Any:
         data = self.data
-        return build(data, name).fit(data.train[data.columns()], data.train[data.target])
+        return build_pipeline(data, name).fit(data.train[data.columns()], data.train[data.target])
 
     def _measured(self, predicted: Any) -> dict[str, float]:
         if self.data.is_classification:

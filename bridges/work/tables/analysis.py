@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from bridges.work import Json
-from bridges.work.tables.loader import load
+from bridges.work.tables.loader import load_table
 
 
 def analyze(source: Json, code: str) -> Json:
     """As in a notebook, the value of a last expression is printed."""
-    table = load(**source)
+    table = load_table(**source)
     names = {"df": table.frame, "pd": pd, "np": np, "__name__": "__main__"}
     pd.set_option("display.width", 200, "display.max_columns", 50)
     try:

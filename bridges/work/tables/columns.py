@@ -44,7 +44,7 @@ class Column:
             notes.append(f"'{self.name}' is left as text, since it mixes {' and '.join(sorted(self._units))}.")
         elif (numbers := _chosen(self.numbers, decimal)) is not None:
             notes += [f"'{self.name}' is read without its {unit}." for unit in self._units]
-            return whole_if_it_can(self._expanded(self._with(numbers, np.nan), np.nan))
+            return to_integers_if_whole(self._expanded(self._with(numbers, np.nan), np.nan))
         elif (dates := _chosen(self.dates, day_first)) is not None:
             is_all = len(dates) == len(self._cells)
             return self._expanded(dates if is_all else pd.DatetimeIndex(self._with(dates, pd.NaT)), pd.NaT)
@@ -122,7 +122,7 @@ def _chosen(readings: Mapping[K, Any], habit: K | None) -> Any:
     return None if habit is None else readings.get(habit)
 
 
-def whole_if_it_can(values: "pd.Series[Any]") -> "pd.Series[Any]":
+def to_integers_if_whole(values: "pd.Series[Any]") -> "pd.Series[Any]":
     """A spreadsheet holds every number as a float."""
     is_whole = values.dtype.kind == "f" and bool((values % 1 == 0).all()) and values.abs().max() < 2**53
     return values.astype("int64") if is_whole else values

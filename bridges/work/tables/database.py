@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from bridges.text.csv_export import write_csv
-from bridges.work import Json, Problem, new_artifact
+from bridges.work import Json, WorkError, new_artifact
 
 _MOST_SHOWN, _MOST_EXPORTED, _LONGEST_CELL = 50, 1_000_000, 500
 _READING = {sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE}
@@ -20,7 +20,7 @@ def query(source: Json, sql: str, write: bool, export: bool) -> Json:
     with file.open("rb") as stream:
         is_database = stream.read(16) == b"SQLite format 3\0"
     if write and not is_database:
-        raise Problem(f"{file.name} is no SQLite database, and can only be read.")
+        raise WorkError(f"{file.name} is no SQLite database, and can only be read.")
     connection, notes = (_opened(file, write), {}) if is_database else _loaded(source)
     with closing(connection):
         schema = _schema(connection)
@@ -34,9 +34,9 @@ def query(source: Json, sql: str, write: bool, export: bool) -> Json:
         except sqlite3.Error as error:
             if refused or "readonly" in str(error):
                 fix = "Other files cannot be reached." if write else "To change a SQLite database, set write=true."
-                raise Problem("This statement is not allowed.", fix, "policy_block") from None
+                raise WorkError("This statement is not allowed.", fix, "policy_block") from None
             tables = "; ".join(f"{name}({', '.join(columns)})" for name, columns in schema.items())
-            raise Problem(f"SQLite says: {error}.", f"The tables are {tables[:1500]}.") from None
+            raise WorkError(f"SQLite says: {error}.", f"The tables are {tables[:1500]}.") from None
 
 
 def _verdict(action: int, name: str | None, write: bool, refused: list[int]) -> int:
@@ -59,11 +59,11 @@ def _opened(file: Path, write: bool) -> sqlite3.Connection:
 
 def _loaded(source: Json) -> tuple[sqlite3.Connection, Json]:
     """As `data`, and under the file's name too."""
-    from bridges.work.tables.loader import load
-    from bridges.work.tables.views import plain
+    from bridges.work.tables.loader import load_table
+    from bridges.work.tables.views import cell_to_json
 
-    table, connection = load(**source), sqlite3.connect(":memory:")
-    dates = {str(name): values.map(plain) for name, values in table.frame.items() if values.dtype.kind == "M"}
+    table, connection = load_table(**source), sqlite3.connect(":memory:")
+    dates = {str(name): values.map(cell_to_json) for name, values in table.frame.items() if values.dtype.kind == "M"}
     table.frame.assign(**dates).to_sql("data", connection, index=False)
     if (stem := Path(source["file"]).stem.replace('"', "")).lower() != "data" and not stem.startswith("sqlite_"):
         connection.execute(f'CREATE VIEW "{stem}" AS SELECT * FROM data')
@@ -77,7 +77,7 @@ def _schema(connection: sqlite3.Connection) -> dict[str, list[str]]:
             for (name,) in connection.execute(_TABLES).fetchall()[:200]
         }
     except sqlite3.Error as error:
-        raise Problem(f"The database cannot be read: {error}.") from None
+        raise WorkError(f"The database cannot be read: {error}.") from None
 
 
 def _result(cursor: sqlite3.Cursor, export: bool) -> Json:

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from bridges.work import Problem
+from bridges.work import WorkError
 
 _OPERATORS = {ast.Add: np.add, ast.Sub: np.subtract, ast.Mult: np.multiply, ast.Div: np.divide, ast.Pow: np.power}
 _FUNCTIONS = {name: getattr(np, name) for name in ("sin", "cos", "tan", "tanh", "exp", "log", "log10", "sqrt", "abs")}
 _SPELLINGS = str.maketrans({"²": "**2", "³": "**3", "^": "**", "\xd7": "*", "·": "*", "\u2212": "-", "π": "pi"})
 
 
-def compute(formula: str, x: Any) -> Any:
+def evaluate_formula(formula: str, x: Any) -> Any:
     text = re.sub(r"\b(np|numpy|math)\.", "", formula.rpartition("=")[2].lower().translate(_SPELLINGS))
     text = re.sub(r"(?<![a-z\d])([\d.]+) ?(?=[a-df-z(])", r"\1*", text).replace("ln(", "log(")
     try:
@@ -21,7 +21,7 @@ def compute(formula: str, x: Any) -> Any:
             return _value(ast.parse(text.strip(), mode="eval").body, x) + 0 * x
     except (SyntaxError, ValueError, KeyError, OverflowError):
         fix = f"Use x, numbers, + - * / ** and {', '.join(_FUNCTIONS)}. For a column, give the table's path."
-        raise Problem(f"'{formula}' is not a formula of x.", fix) from None
+        raise WorkError(f"'{formula}' is not a formula of x.", fix) from None
 
 
 def _value(node: ast.expr, x: Any) -> Any:

@@ -7,7 +7,7 @@ from collections import Counter
 from typing import NamedTuple
 from unicodedata import normalize
 
-from bridges.work import Problem
+from bridges.work import WorkError
 
 NO_DELIMITER = "\x1f"
 _FIGURE = re.compile(r"\W{0,3}\d[\d\s.,:/'TZ+-]*\W{0,2}")
@@ -57,7 +57,7 @@ def find_header(rows: list[list[str]]) -> Header:
     used = sorted({column for row in rows for column, cell in enumerate(row) if cell})
     filled = {n: cells for n, row in enumerate(rows) if (cells := [c for c in used if c < len(row) and row[c]])}
     if not filled:
-        raise Problem("It has no rows.")
+        raise WorkError("It has no rows.")
     ends = Counter(cells[-1] for cells in filled.values() if len(cells) > 1 or len(used) == 1)
     last = max(ends, key=lambda column: (ends[column], column), default=used[0])
     width = used.index(last) + 1

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bridges.work import Json, Problem
-from bridges.work.tables.columns import Column, whole_if_it_can
+from bridges.work import Json, WorkError
+from bridges.work.tables.columns import Column, to_integers_if_whole
 from bridges.work.tables.sources import Cells, read_cells
 
 _TOTAL = re.compile(r"(grand |sub)?totals?\b.{0,20}|sum|summe|gesamt|soma", re.IGNORECASE)
@@ -41,22 +41,22 @@ class Table:
             return name if name in self.frame else str(names[name.strip().casefold()])
         near = get_close_matches(name.casefold(), names, 1) or list(names)[:40]
         fix = f"Use {' or '.join(names[one] for one in near)}."
-        raise Problem(f"The table has no column '{name[:100]}'.", fix, "missing_input")
+        raise WorkError(f"The table has no column '{name[:100]}'.", fix, "missing_input")
 
     def settled(self, name: str) -> str:
         """As `column`, for one whose values must not be in doubt."""
         name = self.column(name)
         for doubt in self.ambiguities:
             if doubt.startswith(f"'{name}' "):
-                raise Problem(doubt)
+                raise WorkError(doubt)
         return name
 
 
-def load(file: str, sheet: str = "", decimal: str = "", day_first: bool | None = None) -> Table:
+def load_table(file: str, sheet: str = "", decimal: str = "", day_first: bool | None = None) -> Table:
     try:
         cells = read_cells(Path(file), sheet, decimal)
-    except Problem as problem:
-        raise Problem(f"{Path(file).name} cannot be read. {problem}", problem.fix, problem.failure) from None
+    except WorkError as problem:
+        raise WorkError(f"{Path(file).name} cannot be read. {problem}", problem.fix, problem.failure) from None
     notes, doubts = cells.notes + cells.header.notes, list[str]()
     frame = _without_footer(_without_fillers(cells, notes), notes)
     raw = {name: frame[number].reset_index(drop=True) for number, name in _names(cells, frame, notes).items()}
@@ -105,7 +105,7 @@ def _without_fillers(cells: Cells, notes: list[str]) -> pd.DataFrame:
     if any(names) and len(repeated):
         notes.append(f"The header comes {len(repeated)} more time(s), and is left out.")
         empty = np.union1d(empty, repeated)
-    return frame.drop(index=pd.Index(empty)).apply(whole_if_it_can) if len(empty) else frame
+    return frame.drop(index=pd.Index(empty)).apply(to_integers_if_whole) if len(empty) else frame
 
 
 def _without_footer(frame: pd.DataFrame, notes: list[str]) -> pd.DataFrame:

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from bridges.work import Json, Problem, new_artifact
-from bridges.work.figures import drawing
-from bridges.work.tables.formula import compute
+from bridges.work import Json, WorkError, new_artifact
+from bridges.work.figures import draw_plot
+from bridges.work.tables.formula import evaluate_formula
 
 _MOST_BARS = 40
 _MOST_POINTS = 50_000
@@ -12,25 +12,25 @@ _MOST_POINTS = 50_000
 
 def of_formula(y: str, x_min: float, x_max: float, title: str) -> Json:
     if x_min >= x_max:
-        raise Problem("x_min must be less than x_max.")
-    values = compute(y, x := np.linspace(x_min, x_max, 1001))
+        raise WorkError("x_min must be less than x_max.")
+    values = evaluate_formula(y, x := np.linspace(x_min, x_max, 1001))
     if not np.isfinite(values).any():
-        raise Problem(f"{y} has no value from {x_min:g} to {x_max:g}.", "Give another x_min and x_max.")
+        raise WorkError(f"{y} has no value from {x_min:g} to {x_max:g}.", "Give another x_min and x_max.")
     label = f"y = {y.rpartition('=')[2].strip()}"
-    with drawing(file := new_artifact("plot.png"), title or label, "x", "y") as axes:
+    with draw_plot(file := new_artifact("plot.png"), title or label, "x", "y") as axes:
         axes.plot(x, values)
         axes.grid(alpha=0.3)
     return {"artifact": file.name, "plotted": f"{label}, from x = {x_min:g} to {x_max:g}"}
 
 
 def of_table(source: Json, x: str, y: str, kind: str, title: str) -> Json:
-    from bridges.work.tables.loader import load
+    from bridges.work.tables.loader import load_table
 
-    table = load(**source)
+    table = load_table(**source)
     frame, y, x = table.frame, table.settled(y), x and table.settled(x)
     is_number, is_scale = frame[y].dtype.kind in "if", bool(x) and frame[x].dtype.kind in "ifM"
     if not is_number and x:
-        raise Problem(f"The column '{y}' does not hold numbers.", " ".join(table.assumptions) or "Swap x and y.")
+        raise WorkError(f"The column '{y}' does not hold numbers.", " ".join(table.assumptions) or "Swap x and y.")
     if kind == "auto":
         kind = "histogram" if not x else "bar" if not is_scale else "line" if frame[x].is_unique else "scatter"
     if not is_number or kind == "bar":
@@ -40,7 +40,7 @@ def of_table(source: Json, x: str, y: str, kind: str, title: str) -> Json:
         kind, labels = "bar", (x, y if frame[x].is_unique else f"sum of {y}") if x else (y, "rows")
     else:
         labels = (y, "rows") if kind == "histogram" else (x or "row", y)
-    with drawing(file := new_artifact("plot.png"), title or f"{labels[1]} by {labels[0]}", *labels) as axes:
+    with draw_plot(file := new_artifact("plot.png"), title or f"{labels[1]} by {labels[0]}", *labels) as axes:
         if kind == "bar":
             axes.bar(range(len(bars)), bars.to_numpy(), tick_label=[str(name)[:25] for name in bars.index])
             axes.tick_params("x", rotation=60 if len(bars) > 6 else 0)

@@ -9,7 +9,7 @@ from typing import Any, cast
 import pandas as pd
 
 from bridges.text.decoding import detect_stream_encoding
-from bridges.work import Problem
+from bridges.work import WorkError
 from bridges.work.tables.layout import NO_DELIMITER, Header, find_delimiter, find_header, split_rows
 from bridges.work.tables.numbers import MISSING
 
@@ -36,7 +36,7 @@ def read_cells(file: Path, sheet: str, decimal: str) -> Cells:
         start = stream.read(_SAMPLE_BYTES)
     is_workbook = start.startswith(_WORKBOOK_MARKS)
     if file.stat().st_size > (limit := _LARGEST_WORKBOOK if is_workbook else _LARGEST_FILE):
-        raise Problem(f"It is over the limit of {limit // 10**6} MB.", "Split it.", "tool_error")
+        raise WorkError(f"It is over the limit of {limit // 10**6} MB.", "Split it.", "tool_error")
     if is_workbook:
         return _workbook(file, sheet)
     with file.open("rb") as stream:
@@ -44,7 +44,7 @@ def read_cells(file: Path, sheet: str, decimal: str) -> Cells:
     try:
         return _delimited(file, len(encoding.bom), encoding.codec, decimal)
     except UnicodeDecodeError as error:
-        raise Problem(f"It is not all in one encoding ({error}).", "Save it as UTF-8.") from None
+        raise WorkError(f"It is not all in one encoding ({error}).", "Save it as UTF-8.") from None
 
 
 def _workbook(file: Path, sheet: str) -> Cells:
@@ -56,13 +56,13 @@ def _workbook(file: Path, sheet: str) -> Cells:
         names = tuple(book.sheet_names)
         wanted = [name for name in names if name.casefold() == sheet.casefold().strip()] if sheet else names
         if not wanted:
-            raise Problem(f"It has no sheet '{sheet}'.", f"Use one of: {', '.join(names)}.", "missing_input")
+            raise WorkError(f"It has no sheet '{sheet}'.", f"Use one of: {', '.join(names)}.", "missing_input")
         # A cover or a page of notes often comes first.
         tables = (name for name in wanted if (one := book.get_sheet_by_name(name)).width > 1 and one.height > 1)
         name = next(tables, wanted[0])
         rows = book.get_sheet_by_name(name).to_python()
     except CalamineError as error:
-        raise Problem(f"It is damaged, locked with a password, or no spreadsheet ({error}).") from None
+        raise WorkError(f"It is damaged, locked with a password, or no spreadsheet ({error}).") from None
     header = find_header([[str(cell).removesuffix(".0") for cell in row] for row in rows[:1000]])
     frame = pd.DataFrame(rows[header.first_row :], columns=range(len(header.names)), dtype=object)
     notes = [f"Of the sheets {', '.join(names)}, '{name}' is read. `sheet` chooses another."] * (len(wanted) > 1)
@@ -74,7 +74,7 @@ def _delimited(file: Path, offset: int, encoding: str, decimal: str) -> Cells:
         text = stream.read(_SAMPLE_BYTES) + stream.readline()
         is_large, line_end = bool(stream.read(1)), stream.newlines
     if "\0" in text.rstrip("\0") or text.startswith("%PDF-"):
-        raise Problem("It is not a table in text or a spreadsheet.", "Try read_local_file.")
+        raise WorkError("It is not a table in text or a spreadsheet.", "Try read_local_file.")
     opening = re.match(r'\s*(?:```\w*\n)?(?:"?sep=(.)"?.*\n)?', text, re.IGNORECASE)
     assert opening
     skipped = opening[0].count("\n")
@@ -116,7 +116,7 @@ def _check_widths(rows: list[tuple[int, list[str]]], header: Header, delimiter: 
     for lines, row in rows:
         if any(map(str.strip, row[named:])) and len(row) > min(widths):
             message = f"Line {skipped + lines + 1} has {len(row)} cells, and the header {named}."
-            raise Problem(message, f"Put quotes around a cell that holds {delimiter!r}.")
+            raise WorkError(message, f"Put quotes around a cell that holds {delimiter!r}.")
 
 
 def _is_plain(rows: list[list[str]], column: int, delimiter: str, decimal: str) -> bool:
@@ -156,5 +156,5 @@ def _parse(stream: io.TextIOWrapper, skipped: int, delimiter: str, width: int, p
         found = re.search(r"(?:line|row) (\d+)", str(error))
         where = f"Near line {int(found[1]) + skipped}" if found else "Somewhere"
         if "EOF inside string" in str(error):
-            raise Problem(f"{where}, a quote opens and never closes.", "Mend that line.") from None
-        raise Problem(f"{where}, a row has more cells than the header.", "Mend that line.") from None
+            raise WorkError(f"{where}, a quote opens and never closes.", "Mend that line.") from None
+        raise WorkError(f"{where}, a row has more cells than the header.", "Mend that line.") from None

@@ -6,22 +6,22 @@ from typing import Any
 import pandas as pd
 
 from bridges.work import Json
-from bridges.work.tables.loader import load
+from bridges.work.tables.loader import load_table
 
 _MOST_COLUMNS = 200
 _LONGEST_CELL = 200
 
 
 def preview(source: Json, rows: int) -> Json:
-    table = load(**source)
+    table = load_table(**source)
     shown = table.frame.iloc[:rows, :_MOST_COLUMNS]
-    cells = [list(map(plain, row)) for row in shown.itertuples(index=False)]
+    cells = [list(map(cell_to_json, row)) for row in shown.itertuples(index=False)]
     sheets = {"sheets": table.sheets} if table.sheets else {}
     return {"rows": len(table.frame), "columns": list(table.frame), "preview": cells, **sheets, **table.notes}
 
 
 def profile(source: Json) -> Json:
-    table = load(**source)
+    table = load_table(**source)
     columns = [
         _described(name, table.frame[name], table.counts.get(name)) for name in table.frame.columns[:_MOST_COLUMNS]
     ]
@@ -36,7 +36,7 @@ def type_of(values: "pd.Series[Any]") -> str:
     return {"i": "integer", "f": "number", "M": "date", "b": "boolean"}.get(values.dtype.kind, "text")
 
 
-def plain(value: Any) -> Any:
+def cell_to_json(value: Any) -> Any:
     """A cell's JSON form."""
     if pd.isna(value):
         return None
@@ -53,9 +53,15 @@ def _described(name: str, values: "pd.Series[Any]", counts: "pd.Series[int] | No
     column: Json = {"name": name, "type": kind, "missing": 0, "min": None, "max": None, "mean": None}
     if kind in ("text", "boolean"):
         counts = values.value_counts(sort=False) if counts is None else counts
-        common = {str(plain(value)): int(count) for value, count in counts.nlargest(3).items() if count > 1}
+        common = {str(cell_to_json(value)): int(count) for value, count in counts.nlargest(3).items() if count > 1}
         return column | {"missing": len(values) - int(counts.sum()), "distinct": len(counts), "most_common": common}
-    column |= {"missing": int(values.isna().sum()), "min": plain(values.min()), "max": plain(values.max())}
+    column |= {
+        "missing": int(values.isna().sum()),
+        "min": cell_to_json(values.min()),
+        "max": cell_to_json(values.max()),
+    }
     return (
-        column if kind == "date" else column | {"mean": plain(values.mean()), "sum": plain(values.astype(float).sum())}
+        column
+        if kind == "date"
+        else column | {"mean": cell_to_json(values.mean()), "sum": cell_to_json(values.astype(float).sum())}
     )

@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bridges.work import Problem
-from bridges.work.tables.loader import load
+from bridges.work import WorkError
+from bridges.work.tables.loader import load_table
 from bridges.work.tables.numbers import read_numbers
-from bridges.work.tables.views import plain
+from bridges.work.tables.views import cell_to_json
 from tests.support.needs import require_module
 
 openpyxl = require_module("openpyxl")
@@ -24,13 +24,13 @@ ROWS = [["Zoë", 1500.5, "2024-03-25"], ["Bo", None, "2024-04-01"], ["Al", -2, N
 def read(tmp_path):
     def read(data, **options):
         (file := tmp_path / "t.csv").write_bytes(data if isinstance(data, bytes) else data.encode())
-        return load(str(file), **options)
+        return load_table(str(file), **options)
 
     return read
 
 
 def cells(table):
-    return [list(map(plain, row)) for row in table.frame.itertuples(index=False)]
+    return [list(map(cell_to_json, row)) for row in table.frame.itertuples(index=False)]
 
 
 @pytest.mark.parametrize(
@@ -69,7 +69,7 @@ def test_a_workbook_is_read_past_its_cover_and_title(read):
     table = read(saved.getvalue())
     assert (cells(table), table.sheets) == (ROWS, ("Sheet", "Sales"))
     assert "'Sales' is read" in table.assumptions[0]
-    with pytest.raises(Problem, match="no sheet 'Costs'"):
+    with pytest.raises(WorkError, match="no sheet 'Costs'"):
         read(saved.getvalue(), sheet="Costs")
 
 
@@ -119,7 +119,7 @@ def test_values_that_only_look_like_something_else(read, text, expected):
     ],
 )
 def test_a_broken_file_is_refused_with_the_cause(read, data, cause):
-    with pytest.raises(Problem, match=cause):
+    with pytest.raises(WorkError, match=cause):
         read(data)
 
 
@@ -127,7 +127,7 @@ def test_a_large_file_keeps_the_rules_past_its_first_rows(read):
     body = "".join(f"{n},{n}.5,x\n" for n in range(30_000))
     table = read(f'id,size,name\n{body}\n30000,"1,000.5",Zoë\nTotal,1,\n'.encode("cp1252"))
     assert (len(table.frame), cells(table)[-1]) == (30_001, [30_000, 1000.5, "Zoë"])
-    with pytest.raises(Problem, match="line 30002"):
+    with pytest.raises(WorkError, match="line 30002"):
         read(f"id,size,name\n{body}1,2,3,4\n")
 
 
@@ -158,4 +158,4 @@ def test_any_text_survives_as_a_cell(tmp_path_factory, texts, delimiter):
     rows = [[f"x{text}x", number] for number, text in enumerate(texts)]
     with (file := tmp_path_factory.getbasetemp() / "any.csv").open("w", encoding="utf-8", newline="") as stream:
         csv.writer(stream, delimiter=delimiter).writerows([["text", "n"], *rows])
-    assert load(str(file)).frame.equals(pd.DataFrame(rows, columns=["text", "n"]))
+    assert load_table(str(file)).frame.equals(pd.DataFrame(rows, columns=["text", "n"]))
