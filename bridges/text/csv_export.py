@@ -1,4 +1,4 @@
-"""Tables that leave Hobgate."""
+"""This module writes CSV files in which a spreadsheet finds no formula."""
 
 import csv
 import io
@@ -11,21 +11,23 @@ _FORMULA = re.compile(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r]")
 
 
 def write_csv(file: Path, rows: Iterable[Iterable[object]]) -> None:
-    """With a byte-order mark, for Excel."""
+    """Write the rows to a file, after the byte-order mark that Excel needs to read UTF-8."""
     with file.open("w", encoding="utf-8-sig", newline="", errors="replace") as stream:
         _write(stream, rows)
 
 
 def csv_text(rows: Iterable[Iterable[object]]) -> str:
-    _write(stream := io.StringIO(), rows)
+    """Return the rows as CSV."""
+    stream = io.StringIO()
+    _write(stream, rows)
     return stream.getvalue()
 
 
 def _write(stream: TextIO, rows: Iterable[Iterable[object]]) -> None:
-    """Text that a spreadsheet would run gets an apostrophe."""
     # Text is quoted, so that it stays one cell for a reader who splits at semicolons.
-    csv.writer(stream, quoting=csv.QUOTE_NONNUMERIC).writerows(map(_as_text, row) for row in rows)
+    csv.writer(stream, quoting=csv.QUOTE_NONNUMERIC).writerows(map(_escape_formula, row) for row in rows)
 
 
-def _as_text(cell: object) -> object:
+def _escape_formula(cell: object) -> object:
+    """Put an apostrophe before text that a spreadsheet would run."""
     return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell

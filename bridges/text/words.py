@@ -1,18 +1,21 @@
-"""The words of a text that carry its meaning."""
+"""This module finds the words of a text that carry its meaning."""
 
 import re
 
-_COMMON = """a about after all also am an and any are as at be been before being between both but by can could did do
-does each for from had has have he her here him his how i if in into is it its just may me more most my no not of on
-only or other our out over please she should so some such tell than that the their them then there these they this
-those through to up us was we were what when where which while who whom why will with would you your"""
-COMMON = frozenset(_COMMON.split())
+_STOP_WORDS_TEXT = """
+a about after all also am an and any are as at be been before being between both but by can could did do does each for
+from had has have he her here him his how i if in into is it its just may me more most my no not of on only or other
+our out over please she should so some such tell than that the their them then there these they this those through to
+up us was we were what when where which while who whom why will with would you your
+"""
+COMMON = frozenset(_STOP_WORDS_TEXT.split())
 
 
 def words_of(text: str) -> list[str]:
+    """Return the text's runs of letters and digits, in lower case."""
     return re.findall(r"[^\W_]+", text.lower())
 
 
 def terms_of(text: str) -> set[str]:
-    """Without common words and plural endings."""
+    """Return the text's distinct words, without stop words and plural endings."""
     return {word.removesuffix("s") if len(word) > 3 else word for word in words_of(text) if word not in COMMON}

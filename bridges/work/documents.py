@@ -1,90 +1,100 @@
-"""Documents as Markdown, on MarkItDown."""
+"""This module converts documents to Markdown with MarkItDown, and renders a PDF's pages as images."""
 
 import io
 import zipfile
-from contextlib import suppress
 from pathlib import Path
 
 from bridges.work import Json, WorkError, new_artifact
 from bridges.work.pages import read_html
 
-_LARGEST_UNPACKED = 500_000_000
-_MOST_PAGES = 2000
-_MOST_CHARACTERS = 20_000_000
+MAX_UNPACKED_BYTES = 500_000_000
+MAX_PAGES = 2000
+MAX_CHARACTERS = 20_000_000
 _RENDERED_PIXELS = 1600
-_OFFICE_PARTS = {"word/document.xml": ".docx", "ppt/presentation.xml": ".pptx", "xl/workbook.xml": ".xlsx"}
+_ZIP_SIGNATURE = b"PK\x03\x04"
+_OLD_OFFICE_SIGNATURE = b"\xd0\xcf\x11\xe0"
+_SUFFIX_BY_OFFICE_PART = {"word/document.xml": ".docx", "ppt/presentation.xml": ".pptx", "xl/workbook.xml": ".xlsx"}
 
 
 def convert(file: str) -> list[str]:
-    """A PDF's pages, of which a scanned one is empty, or else one text. The kind is told from the content."""
-    data = Path(file).read_bytes()
+    """Return the Markdown of each page of a PDF, or one text for any other document. A scanned page is empty."""
+    path = Path(file)
+    data = path.read_bytes()
     try:
-        if b"%PDF-" in data[:1024]:
-            pages = _pdf_pages(data)
-        elif data.startswith(b"PK\x03\x04"):
-            pages = [_markdown(data, _office_kind(data))]
-        elif data.startswith(b"\xd0\xcf\x11\xe0"):
-            raise ValueError("it has a password, or is in an old Office format. Save it as DOCX, PPTX or XLSX")
-        elif Path(file).suffix.lower() in (".html", ".htm", ".xhtml"):
-            pages = [read_html(file, "")["text"]]
-        else:
-            raise ValueError("its content is not of the kind that its name says")
+        pages = _convert_by_content(path, data)
     except Exception as error:  # Each parser has errors of its own.
-        raise WorkError(f"{Path(file).name} cannot be read: {str(error).rstrip('.')[:300]}.") from None
-    if sum(map(len, pages)) > _MOST_CHARACTERS:
-        raise WorkError(f"{Path(file).name} has over {_MOST_CHARACTERS:,} characters.", "Split it.", "tool_error")
+        raise WorkError(f"{path.name} cannot be read: {str(error).rstrip('.')[:300]}.") from None
+    if sum(map(len, pages)) > MAX_CHARACTERS:
+        raise WorkError(f"{path.name} has over {MAX_CHARACTERS:,} characters.", "Split it.", "tool_error")
     return pages
 
 
 def convert_many(files: list[str]) -> list[list[str] | str]:
-    """For each file its pages, or why it cannot be read."""
+    """Return each file's pages, or the reason why that file cannot be read."""
     results: list[list[str] | str] = []
     for file in files:
         try:
             results.append(convert(file))
-        except (WorkError, OSError) as problem:
-            results.append(str(problem))
+        except (WorkError, OSError) as error:
+            results.append(str(error))
     return results
 
 
 def render(file: str, page: int) -> Json:
+    """Save one page of a PDF, counted from 1, as a PNG artifact."""
     import pypdfium2
 
-    sheet = pypdfium2.PdfDocument(file)[page - 1]
+    pdf_page = pypdfium2.PdfDocument(file)[page - 1]
     image = new_artifact(f"{Path(file).stem[:60]}-page-{page}.png")
-    sheet.render(scale=_RENDERED_PIXELS / max(sheet.get_size())).to_pil().save(image)
+    pdf_page.render(scale=_RENDERED_PIXELS / max(pdf_page.get_size())).to_pil().save(image)
     return {"artifact": image.name}
 
 
-def _office_kind(data: bytes) -> str:
+def _convert_by_content(path: Path, data: bytes) -> list[str]:
+    """Choose the converter by the file's first bytes. Only HTML is recognised by its name."""
+    if b"%PDF-" in data[:1024]:
+        return _convert_pdf(data)
+    if data.startswith(_ZIP_SIGNATURE):
+        return [_to_markdown(data, _find_office_suffix(data))]
+    if data.startswith(_OLD_OFFICE_SIGNATURE):
+        raise ValueError("it has a password, or is in an old Office format. Save it as DOCX, PPTX or XLSX")
+    if path.suffix.lower() in (".html", ".htm", ".xhtml"):
+        return [read_html(str(path), "")["text"]]
+    raise ValueError("its content is not of the kind that its name says")
+
+
+def _find_office_suffix(data: bytes) -> str:
+    """Return the suffix of the Office format that a ZIP archive holds."""
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        if sum(member.file_size for member in archive.infolist()) > _LARGEST_UNPACKED:
-            raise ValueError(f"it unpacks to over {_LARGEST_UNPACKED // 10**6} MB")
-        for part, kind in _OFFICE_PARTS.items():
-            with suppress(KeyError):
-                archive.getinfo(part)
-                return kind
+        if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
+            raise ValueError(f"it unpacks to over {MAX_UNPACKED_BYTES // 10**6} MB")
+        names = set(archive.namelist())
+    for part, suffix in _SUFFIX_BY_OFFICE_PART.items():
+        if part in names:
+            return suffix
     raise ValueError("it is an archive, and no DOCX, PPTX or XLSX file")
 
 
-def _pdf_pages(data: bytes) -> list[str]:
-    """MarkItDown joins a PDF's pages, so it is given one at a time."""
+def _convert_pdf(data: bytes) -> list[str]:
+    """Convert a PDF one page at a time, because MarkItDown would join the pages."""
     import pypdfium2
 
-    whole, pages = pypdfium2.PdfDocument(data), []
-    if len(whole) > _MOST_PAGES:
-        raise ValueError(f"it has over {_MOST_PAGES} pages")
-    for number in range(len(whole)):
-        single, saved = pypdfium2.PdfDocument.new(), io.BytesIO()
-        single.import_pages(whole, [number])
-        single.save(saved)
-        pages.append(_markdown(saved.getvalue(), ".pdf"))
+    document = pypdfium2.PdfDocument(data)
+    if len(document) > MAX_PAGES:
+        raise ValueError(f"it has over {MAX_PAGES} pages")
+    pages = []
+    for index in range(len(document)):
+        single_page = pypdfium2.PdfDocument.new()
+        single_page.import_pages(document, [index])
+        buffer = io.BytesIO()
+        single_page.save(buffer)
+        pages.append(_to_markdown(buffer.getvalue(), ".pdf"))
     return pages
 
 
-def _markdown(data: bytes, kind: str) -> str:
-    """By the one converter for it. `MarkItDown` itself would also unpack archives and send audio to a service."""
+def _to_markdown(data: bytes, suffix: str) -> str:
+    """Run the one converter for this suffix. The class `MarkItDown` would also unpack archives and upload audio."""
     from markitdown import StreamInfo, converters
 
-    converter = getattr(converters, f"{kind[1:].title()}Converter")()
-    return str(converter.convert(io.BytesIO(data), StreamInfo(extension=kind)).markdown).strip()
+    converter = getattr(converters, f"{suffix[1:].title()}Converter")()
+    return str(converter.convert(io.BytesIO(data), StreamInfo(extension=suffix)).markdown).strip()

@@ -1,4 +1,4 @@
-"""Plots, saved as artifacts."""
+"""This module gives every plot the same size and style."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 
 @contextmanager
 def draw_plot(file: Path, title: str, x_label: str = "", y_label: str = "") -> Iterator[Axes]:
-    """Labels stay text: a dollar sign starts no formula."""
+    """Yield the axes to draw on, and then save the plot as a PNG. A dollar sign in a label starts no formula."""
     style = {
         "text.parse_math": False,
         "axes.spines.top": False,

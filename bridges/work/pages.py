@@ -1,39 +1,61 @@
-"""HTML as Markdown, with its links."""
+"""This module converts an HTML page to Markdown, and lists its links."""
 
 import re
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 from urllib.parse import urljoin
 
 from bridges.work import Json
 
-_MOST_LINKS = 1000
+if TYPE_CHECKING:
+    from bs4 import BeautifulSoup
+
+MAX_LINKS = 1000
+_INVISIBLE_TAGS = ["script", "style", "template", "title", "svg"]
+_MARKDOWN_OPTIONS: Json = {
+    "heading_style": "ATX",
+    "strip": ["a", "img"],
+    "escape_underscores": False,
+    "escape_asterisks": False,
+}
 
 
 def read_html(file: str, url: str, charset: str | None = None) -> Json:
+    """Return a page's title, text and links. `charset` is the one that the server named, if it named one."""
     from bs4 import BeautifulSoup, dammit
-    from markdownify import MarkdownConverter
 
     data = Path(file).read_bytes()
+    # Unlike other text, a page can declare its encoding, and Beautiful Soup knows how.
     declared = dammit.EncodingDetector.find_declared_encoding(data, is_html=True)
-    markup = dammit.UnicodeDammit(data, user_encodings=[*filter(None, [charset, "utf-8", declared]), "cp1252"])
-    soup = BeautifulSoup(markup.unicode_markup or "", "html.parser")
-    title, base = soup.title.get_text(strip=True) if soup.title else "", soup.find("base", href=True)
-    for unseen in soup(["script", "style", "template", "title", "svg"]):
-        unseen.decompose()
+    encodings = [encoding for encoding in (charset, "utf-8", declared, "cp1252") if encoding]
+    markup = dammit.UnicodeDammit(data, user_encodings=encodings).unicode_markup
+    soup = BeautifulSoup(markup or "", "html.parser")
+    title = soup.title.get_text(strip=True) if soup.title else ""
+    base = soup.find("base", href=True)
+    base_href = str(base["href"]) if base else None
+    for element in soup(_INVISIBLE_TAGS):
+        element.decompose()
+    return {"url": url, "title": title, "text": _to_markdown(soup), "links": _list_links(soup, url, base_href)}
+
+
+def _list_links(soup: "BeautifulSoup", url: str, base_href: str | None) -> list[Json]:
+    """Return the text and the absolute address of each link. A link whose address is not valid is left out."""
     links = []
-    for anchor in soup("a", href=True)[:_MOST_LINKS]:
+    for anchor in soup("a", href=True)[:MAX_LINKS]:
         with suppress(ValueError):
-            address = urljoin(urljoin(url, str(base["href"])) if base else url, str(anchor["href"]).strip())
+            base_url = url if base_href is None else urljoin(url, base_href)
+            address = urljoin(base_url, str(anchor["href"]).strip())
             links.append({"text": " ".join(anchor.get_text(" ").split()), "url": address})
+    return links
+
+
+def _to_markdown(soup: "BeautifulSoup") -> str:
+    """Convert a page to Markdown, or to plain text if it is nested too deeply for the converter."""
+    from markdownify import MarkdownConverter
+
     try:
-        options: Json = {
-            "heading_style": "ATX",
-            "strip": ["a", "img"],
-            "escape_underscores": False,
-            "escape_asterisks": False,
-        }
-        text = MarkdownConverter(**options).convert_soup(soup)
+        text = MarkdownConverter(**_MARKDOWN_OPTIONS).convert_soup(soup)
     except RecursionError:
         text = soup.get_text("\n")
-    return {"url": url, "title": title, "text": re.sub(r"\n{3,}", "\n\n", text).strip(), "links": links}
+    return re.sub(r"\n{3,}", "\n\n", text).strip()

@@ -1,1 +1,1 @@
-"""Machine learning on a table. Each step starts from the file, so they can be called in any order."""
+"""This package trains models on a table. Each step starts from the file, so steps can be called in any order."""

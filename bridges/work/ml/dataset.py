@@ -1,4 +1,4 @@
-"""A table split for learning, and what is wrong with it."""
+"""This module splits a table into training and test rows, chooses each column's use, and warns of leakage."""
 
 import hashlib
 import re
@@ -13,21 +13,29 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from bridges.work import Json, WorkError
 from bridges.work.tables.loader import load_table
 
-_FEWEST_ROWS, _MOST_ROWS, _MOST_FEATURES, _MOST_CLASSES = 20, 100_000, 500, 50
-_FEWEST_OF_A_CLASS = 4
-_LEAKING_SCORE = 0.97
+MIN_ROWS = 20
+MAX_ROWS = 100_000
+MAX_FEATURES = 500
+MAX_CLASSES = 50
+MIN_ROWS_PER_CLASS = 4
+MIN_LEAKAGE_SCORE = 0.97
+_FOLD_COUNT = 5
+_FEATURE_USES = ("number", "category", "text")
+_IDENTIFIER_NAME = re.compile(r"(^|[\W_])(id|ID|Id|index)$|[a-z](Id|ID)$|^column_1$")
 
 
 @dataclass
 class Dataset:
+    """A table that is ready for learning to predict the column `target`."""
+
     target: str
     is_classification: bool
     seed: int
     train: pd.DataFrame
     test: pd.DataFrame
-    """Held out. Nothing is fitted on it or chosen by it."""
+    """These rows are held out. Nothing is fitted on them or chosen by them."""
     plan: dict[str, str]
-    """For each column, `number`, `category`, `text`, or why it is dropped."""
+    """This gives each column's use: `number`, `category`, `text`, or the reason why it is dropped."""
     notes: list[str]
 
     @property
@@ -39,94 +47,141 @@ class Dataset:
         return "balanced_accuracy" if self.is_classification else "r2"
 
     def columns(self, *uses: str) -> list[str]:
-        return [name for name, use in self.plan.items() if use in (uses or ("number", "category", "text"))]
+        """Return the columns that have one of these uses or, with none given, every feature."""
+        return [name for name, use in self.plan.items() if use in (uses or _FEATURE_USES)]
 
     @property
     def folds(self) -> Any:
-        if self.is_classification:
-            return StratifiedKFold(
-                min(5, self.train[self.target].value_counts().min()), shuffle=True, random_state=self.seed
-            )
-        return KFold(5, shuffle=True, random_state=self.seed)
+        """Return the splitter for cross-validation. Every fold of a classification has each class."""
+        if not self.is_classification:
+            return KFold(_FOLD_COUNT, shuffle=True, random_state=self.seed)
+        smallest_class = self.train[self.target].value_counts().min()
+        return StratifiedKFold(min(_FOLD_COUNT, smallest_class), shuffle=True, random_state=self.seed)
 
     @property
     def fingerprint(self) -> str:
+        """Return a hash that changes with the training rows, the target and the plan."""
         rows = pd.util.hash_pandas_object(self.train).to_numpy().tobytes()
         return hashlib.sha256(rows + repr((self.target, self.task, self.plan)).encode()).hexdigest()[:12]
 
     @cached_property
     def warnings(self) -> list[str]:
-        found = [
-            f"Likely leakage: '{name}' alone predicts '{self.target}' almost perfectly. If it is not known "
-            "beforehand, leave it out with `exclude`."
-            for name in self.columns("number", "category")
-            if self._score_alone(name) >= _LEAKING_SCORE
-        ]
-        train, test = (
-            pd.util.hash_pandas_object(part[self.columns()], index=False) for part in (self.train, self.test)
-        )
-        if (share := test.isin(train).mean()) > 0.1 and train.nunique() > len(train) / 3:
-            found.append(f"Likely leakage: {share:.0%} of the test rows are also training rows.")
-        return found
+        """Return a warning for each sign that the features give the answer away."""
+        warnings = []
+        for name in self.columns("number", "category"):
+            if self._score_single_feature(name) >= MIN_LEAKAGE_SCORE:
+                warnings.append(
+                    f"Likely leakage: '{name}' alone predicts '{self.target}' almost perfectly. If it is not known "
+                    "beforehand, leave it out with `exclude`."
+                )
+        train_hashes = pd.util.hash_pandas_object(self.train[self.columns()], index=False)
+        test_hashes = pd.util.hash_pandas_object(self.test[self.columns()], index=False)
+        overlap = test_hashes.isin(train_hashes).mean()
+        # A table of a few categories repeats its rows by nature, and that is no leak.
+        if overlap > 0.1 and train_hashes.nunique() > len(train_hashes) / 3:
+            warnings.append(f"Likely leakage: {overlap:.0%} of the test rows are also training rows.")
+        return warnings
 
-    def _score_alone(self, name: str) -> float:
+    def _score_single_feature(self, name: str) -> float:
+        """Return the cross-validated score of a decision tree that sees only this column."""
         rows = self.train.iloc[:5000]
         values = rows[[name]] if self.plan[name] == "number" else pd.factorize(rows[name])[0].reshape(-1, 1)
-        tree = (DecisionTreeClassifier if self.is_classification else DecisionTreeRegressor)(random_state=0)
+        tree_class = DecisionTreeClassifier if self.is_classification else DecisionTreeRegressor
+        tree = tree_class(random_state=0)
         return float(cross_val_score(tree, values, rows[self.target], cv=self.folds, scoring=self.metric).mean())
 
 
 def prepare_dataset(source: Json, target: str, task: str, exclude: list[str], seed: int) -> Dataset:
+    """Load a table, hold a fifth of its rows out, and choose the use of each column."""
     table = load_table(**source)
-    target, notes = table.settled(target), table.assumptions + table.ambiguities
-    frame = table.frame.dropna(subset=target)
-    notes += [f"{lost} rows have no '{target}', and are left out."] if (lost := len(table.frame) - len(frame)) else []
-    if len(frame) > _MOST_ROWS:
-        frame = frame.sample(_MOST_ROWS, random_state=seed)
-        notes.append(f"A sample of {_MOST_ROWS:,} rows is used.")
+    target = table.find_unambiguous_column(target)
+    notes = table.assumptions + table.ambiguities
+    frame = _select_rows(table.frame, target, seed, notes)
     is_classification = _is_classification(frame[target], task, notes)
     if is_classification:
-        labels = frame[target].astype(str).str.removesuffix(".0")
-        frame = frame.assign(**{target: labels})[labels.map(labels.value_counts()) >= _FEWEST_OF_A_CLASS]
-        if rare := sorted(set(labels) - set(frame[target])):
-            notes.append(f"Classes with under {_FEWEST_OF_A_CLASS} rows are left out: {', '.join(rare)}.")
-    if len(frame) < _FEWEST_ROWS or frame[target].nunique() < 2:
-        message = f"Learning needs {_FEWEST_ROWS} rows and two values of '{target}'."
+        frame = _drop_rare_classes(frame, target, notes)
+    if len(frame) < MIN_ROWS or frame[target].nunique() < 2:
+        message = f"Learning needs {MIN_ROWS} rows and two values of '{target}'."
         raise WorkError(f"{message} There are {len(frame)} and {frame[target].nunique()}.", failure="tool_error")
-    days = {str(n): (v - pd.Timestamp(0)) / pd.Timedelta(days=1) for n, v in frame.items() if v.dtype.kind == "M"}
-    truths = {str(name): values.astype(float) for name, values in frame.items() if values.dtype.kind == "b"}
-    frame = frame.assign(**days, **truths).replace([float("inf"), float("-inf")], float("nan"))
-    size = max(len(frame) // 5, frame[target].nunique() if is_classification else 0)
-    train, test = train_test_split(
-        frame, test_size=size, random_state=seed, stratify=frame[target] if is_classification else None
-    )
-    left_out = set(map(table.column, exclude))
-    plan = {n: "dropped: excluded" if n in left_out else _use_of(n, train[n]) for n in train if n != target}
+
+    frame = _convert_to_numbers(frame)
+    test_size = len(frame) // 5
+    classes = None
+    if is_classification:
+        classes = frame[target]
+        test_size = max(test_size, classes.nunique())
+    train, test = train_test_split(frame, test_size=test_size, random_state=seed, stratify=classes)
+
+    excluded = set(map(table.find_column, exclude))
+    plan = {}
+    for name in train.columns.drop(target):
+        plan[name] = "dropped: excluded" if name in excluded else _choose_use(name, train[name])
     dataset = Dataset(target, is_classification, seed, train, test, plan, notes)
-    if not 0 < len(dataset.columns()) <= _MOST_FEATURES:
-        message = f"Learning needs from 1 to {_MOST_FEATURES} usable columns, and there are {len(dataset.columns())}."
+    if not 0 < len(dataset.columns()) <= MAX_FEATURES:
+        message = f"Learning needs from 1 to {MAX_FEATURES} usable columns, and there are {len(dataset.columns())}."
         raise WorkError(message, failure="tool_error")
     return dataset
 
 
+def _select_rows(frame: pd.DataFrame, target: str, seed: int, notes: list[str]) -> pd.DataFrame:
+    """Return the rows that have a target, or a sample of them if they are too many."""
+    rows = frame.dropna(subset=target)
+    if len(rows) < len(frame):
+        notes.append(f"{len(frame) - len(rows)} rows have no '{target}', and are left out.")
+    if len(rows) > MAX_ROWS:
+        rows = rows.sample(MAX_ROWS, random_state=seed)
+        notes.append(f"A sample of {MAX_ROWS:,} rows is used.")
+    return rows
+
+
+def _drop_rare_classes(frame: pd.DataFrame, target: str, notes: list[str]) -> pd.DataFrame:
+    """Return the rows of the classes that are large enough to split, with their labels as text."""
+    labels = frame[target].astype(str).str.removesuffix(".0")
+    class_sizes = labels.map(labels.value_counts())
+    frame = frame.assign(**{target: labels})[class_sizes >= MIN_ROWS_PER_CLASS]
+    rare = sorted(set(labels) - set(frame[target]))
+    if rare:
+        notes.append(f"Classes with under {MIN_ROWS_PER_CLASS} rows are left out: {', '.join(rare)}.")
+    return frame
+
+
+def _convert_to_numbers(frame: pd.DataFrame) -> pd.DataFrame:
+    """Turn dates into days since 1970, booleans into 0 and 1, and infinities into missing values."""
+    converted: dict[str, Any] = {}
+    for name, values in frame.items():
+        if values.dtype.kind == "M":
+            converted[str(name)] = (values - pd.Timestamp(0)) / pd.Timedelta(days=1)
+        elif values.dtype.kind == "b":
+            converted[str(name)] = values.astype(float)
+    return frame.assign(**converted).replace([float("inf"), float("-inf")], float("nan"))
+
+
 def _is_classification(values: "pd.Series[Any]", task: str, notes: list[str]) -> bool:
-    is_number, distinct = values.dtype.kind in "if", values.nunique()
-    about = " ".join(note for note in notes if note.startswith(f"'{values.name}' is left"))
-    if not is_number and (task == "regression" or distinct > _MOST_CLASSES or about):
-        raise WorkError(f"'{values.name}' holds neither numbers nor a few classes. {about}", failure="tool_error")
-    if task == "classification" and distinct > _MOST_CLASSES:
-        raise WorkError(f"'{values.name}' has {distinct} values, and the limit is {_MOST_CLASSES} classes.")
-    is_few = distinct <= min(10, len(values) // 5) and not (is_number and (values % 1).any())
-    return task == "classification" or (task == "auto" and (not is_number or is_few))
+    """Return whether the target is learnt as classes, and raise if it fits neither kind of task."""
+    is_number = values.dtype.kind in "if"
+    distinct = values.nunique()
+    why_text = " ".join(note for note in notes if note.startswith(f"'{values.name}' is left"))
+    if not is_number and (task == "regression" or distinct > MAX_CLASSES or why_text):
+        raise WorkError(f"'{values.name}' holds neither numbers nor a few classes. {why_text}", failure="tool_error")
+    if task == "classification" and distinct > MAX_CLASSES:
+        raise WorkError(f"'{values.name}' has {distinct} values, and the limit is {MAX_CLASSES} classes.")
+    if task != "auto":
+        return task == "classification"
+    if not is_number:
+        return True
+    has_fractions = (values % 1).any()
+    return distinct <= min(10, len(values) // 5) and not has_fractions
 
 
-def _use_of(name: str, values: "pd.Series[Any]") -> str:
-    given = values.dropna()
-    if given.nunique() < 2:
+def _choose_use(name: str, values: "pd.Series[Any]") -> str:
+    """Return a column's entry for `Dataset.plan`."""
+    present = values.dropna()
+    if present.nunique() < 2:
         return "dropped: constant"
     if values.dtype.kind in "if":
-        is_id = given.is_unique and re.search(r"(^|[\W_])(id|ID|Id|index)$|[a-z](Id|ID)$|^column_1$", name)
-        return "dropped: identifier" if is_id and not (given % 1).any() else "number"
-    if given.nunique() <= max(len(given) // 2, 2):
+        is_identifier = present.is_unique and _IDENTIFIER_NAME.search(name) and not (present % 1).any()
+        return "dropped: identifier" if is_identifier else "number"
+    if present.nunique() <= max(len(present) // 2, 2):
         return "category"
-    return "text" if given.str.count(r"\w{2,}").median() >= 4 else "dropped: identifier"
+    median_words = present.str.count(r"\w{2,}").median()
+    return "text" if median_words >= 4 else "dropped: identifier"

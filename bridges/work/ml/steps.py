@@ -1,4 +1,4 @@
-"""What each tool does."""
+"""This module has one function for each of the agent's machine-learning tools."""
 
 from typing import Any
 
@@ -11,77 +11,86 @@ from bridges.work.ml.dataset import Dataset, prepare_dataset
 from bridges.work.ml.trial import Trial
 
 
-def run(step: str, options: Json, **about: Any) -> Json:
-    data = prepare_dataset(**about)
-    result = {"task": data.task, "target": data.target, **_STEPS[step](data, **options)}
-    return {name: value for name, value in (result | {"notes": data.notes}).items() if value != []}
+def run(step: str, options: Json, **dataset_arguments: Any) -> Json:
+    """Prepare the dataset, run the tool that is named `step` on it, and return the result without its empty lists."""
+    data = prepare_dataset(**dataset_arguments)
+    result = {"task": data.task, "target": data.target, **_STEPS[step](data, **options), "notes": data.notes}
+    return {name: value for name, value in result.items() if value != []}
 
 
-def _process(data: Dataset) -> Json:
+def _process_data(data: Dataset) -> Json:
     target = data.train[data.target]
-    spread = target.value_counts() if data.is_classification else target.describe()[["min", "mean", "max"]].round(4)
-    gaps = data.train.isna().sum()
-    sizes = {"train_rows": len(data.train), "test_rows": len(data.test), "features": data.columns()}
-    return sizes | {"target_values": spread.to_dict(), "missing": gaps[gaps > 0].to_dict(), "warnings": data.warnings}
+    values = target.value_counts() if data.is_classification else target.describe()[["min", "mean", "max"]].round(4)
+    missing = data.train.isna().sum()
+    return {
+        "train_rows": len(data.train),
+        "test_rows": len(data.test),
+        "features": data.columns(),
+        "target_values": values.to_dict(),
+        "missing": missing[missing > 0].to_dict(),
+        "warnings": data.warnings,
+    }
 
 
-def _plan(data: Dataset) -> Json:
+def _plan_features(data: Dataset) -> Json:
     return {
         "plan": {name: models.PREPROCESSING.get(use, use) for name, use in data.plan.items()},
         "warnings": data.warnings,
     }
 
 
-def _suggest(data: Dataset) -> Json:
+def _suggest_model(data: Dataset) -> Json:
     ranking = models.rank_models(data)
     return {"metric": data.metric, "suggested": ranking[0]["model"], "ranking": ranking, "warnings": data.warnings}
 
 
-def _tune(data: Dataset, trials: int, model: str) -> Json:
+def _tune_model(data: Dataset, trials: int, model: str) -> Json:
     if model == "best":
-        model = next(one["model"] for one in models.rank_models(data) if one["model"] != models.BASELINE)
+        model = models.find_best_candidate(models.rank_models(data))
     return {"metric": data.metric, **models.tune(data, model, trials)}
 
 
-def _train(data: Dataset) -> Json:
+def _train_models(data: Dataset) -> Json:
     trial = Trial(data)
-    joblib.dump(trial.model, file := new_artifact("model.joblib"))
-    return _outcome(trial) | {
-        "cross_validation": {one["model"]: one["score"] for one in trial.ranking},
+    file = new_artifact("model.joblib")
+    joblib.dump(trial.model, file)
+    return _summarize_trial(trial) | {
+        "cross_validation": {result["model"]: result["score"] for result in trial.ranking},
         "artifact": file.name,
     }
 
 
-def _evaluate(data: Dataset) -> Json:
+def _evaluate_models(data: Dataset) -> Json:
     trial = Trial(data)
     rows = zip(trial.truth.index + 1, trial.truth, trial.predicted, strict=True)
-    write_csv(file := new_artifact("predictions.csv"), [("row", "actual", "predicted"), *sorted(rows)])
-    return _outcome(trial) | {"importance": trial.importance, "artifact": file.name}
+    file = new_artifact("predictions.csv")
+    write_csv(file, [("row", "actual", "predicted"), *sorted(rows)])
+    return _summarize_trial(trial) | {"importance": trial.importance, "artifact": file.name}
 
 
-def _errors(data: Dataset) -> Json:
+def _analyze_errors(data: Dataset) -> Json:
     trial = Trial(data)
-    return {"model": trial.best, **trial.errors()}
+    return {"model": trial.best, **trial.analyze_errors()}
 
 
-def _report(data: Dataset) -> Json:
+def _generate_report(data: Dataset) -> Json:
     from bridges.work.ml.report import write_report
 
     trial = Trial(data)
-    return _outcome(trial) | {"artifacts": write_report(trial)}
+    return _summarize_trial(trial) | {"artifacts": write_report(trial)}
 
 
-def _outcome(trial: Trial) -> Json:
+def _summarize_trial(trial: Trial) -> Json:
     return {"model": trial.best, **trial.scores, "warnings": trial.warnings}
 
 
 _STEPS: dict[str, Any] = {
-    "process_data": _process,
-    "feature_plan": _plan,
-    "model_suggest": _suggest,
-    "tune_models": _tune,
-    "train_models": _train,
-    "evaluate_models": _evaluate,
-    "error_analyze": _errors,
-    "generate_report": _report,
+    "process_data": _process_data,
+    "feature_plan": _plan_features,
+    "model_suggest": _suggest_model,
+    "tune_models": _tune_model,
+    "train_models": _train_models,
+    "evaluate_models": _evaluate_models,
+    "error_analyze": _analyze_errors,
+    "generate_report": _generate_report,
 }

@@ -1,1 +1,1 @@
-"""Tables: one loader, and the tools on top of it."""
+"""This package holds the one table loader, and the tools that are built on it."""

@@ -1,4 +1,4 @@
-"""Runs the model's code on a table."""
+"""This module runs a model's Python code on a table."""
 
 import ast
 import sys
@@ -10,24 +10,37 @@ import pandas as pd
 from bridges.work import Json
 from bridges.work.tables.loader import load_table
 
+_CODE_FILE_NAME = "code"
+
 
 def analyze(source: Json, code: str) -> Json:
-    """As in a notebook, the value of a last expression is printed."""
+    """Run `code` with the table as `df`, and return the loader's notes. The caller reads what the code prints."""
     table = load_table(**source)
-    names = {"df": table.frame, "pd": pd, "np": np, "__name__": "__main__"}
     pd.set_option("display.width", 200, "display.max_columns", 50)
     try:
-        module = ast.parse(code, "code")
-        last = module.body.pop() if module.body and isinstance(module.body[-1], ast.Expr) else None
-        exec(compile(module, "code", "exec"), names)
-        if isinstance(last, ast.Expr):
-            value = eval(compile(ast.Expression(last.value), "code", "eval"), names)
-            print(*[value] * (value is not None), end="\n" * (value is not None))
-    except SystemExit as ending:
-        if ending.code:
+        _run_as_notebook_cell(code, {"df": table.frame, "pd": pd, "np": np, "__name__": "__main__"})
+    except SystemExit as system_exit:
+        if system_exit.code:
             raise
     except Exception as error:
         print(f"The columns of df are {list(table.frame)[:50]}.", *table.ambiguities)
-        lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == "code"]
-        sys.exit(f"{f'Line {lines[-1]}: ' if lines else ''}{traceback.format_exception_only(error)[-1].strip()}")
+        sys.exit(_describe_error(error))
     return table.notes
+
+
+def _run_as_notebook_cell(code: str, namespace: Json) -> None:
+    """Run the code, and print the value of its last statement if that is an expression."""
+    module = ast.parse(code, _CODE_FILE_NAME)
+    last = module.body.pop() if module.body and isinstance(module.body[-1], ast.Expr) else None
+    exec(compile(module, _CODE_FILE_NAME, "exec"), namespace)
+    if isinstance(last, ast.Expr):
+        value = eval(compile(ast.Expression(last.value), _CODE_FILE_NAME, "eval"), namespace)
+        if value is not None:
+            print(value)
+
+
+def _describe_error(error: Exception) -> str:
+    """Return the error's last line, after the number of the line of the model's code that raised it."""
+    message = traceback.format_exception_only(error)[-1].strip()
+    lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == _CODE_FILE_NAME]
+    return f"Line {lines[-1]}: {message}" if lines else message

@@ -1,4 +1,4 @@
-"""Dates as people write them."""
+"""This module parses dates as people write them."""
 
 import re
 from collections.abc import Sequence
@@ -7,49 +7,62 @@ from contextlib import suppress
 import pandas as pd
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-_DAY, _YEAR = r"\d\d?(?:st|nd|rd|th|\.)?", r"(?:\d\d){1,2}"
+_DAY = r"\d\d?(?:st|nd|rd|th|\.)?"
+_YEAR = r"(?:\d\d){1,2}"
 _TIME = r"(?:,? +|T)\d\d?:\d\d[\d:.]* ?(?:[ap]m|z|utc|[-+]\d\d:?\d\d)?"
-_NUMERIC = re.compile(rf"(\d\d?)[./-] ?(\d\d?)[./-] ?({_YEAR})((?:{_TIME})?)", re.IGNORECASE)
-_CLEAR = re.compile(
+# In a date such as 01/02/2024, either the day or the month may come first.
+_NUMERIC_DATE = re.compile(rf"(\d\d?)[./-] ?(\d\d?)[./-] ?({_YEAR})((?:{_TIME})?)", re.IGNORECASE)
+# A date that begins with its year, or that names its month, has one reading. It may follow the name of a weekday.
+_UNAMBIGUOUS_DATE = re.compile(
     rf"(?:[a-z]{{3,9}},? )?(?:\d{{4}}[./-]\d\d?[./-]\d\d?|{_DAY}[ /-]?{_MONTH},?[ /-]?{_YEAR}"
     rf"|{_MONTH} {_DAY},? {_YEAR})(?:{_TIME})?",
     re.IGNORECASE,
 )
-_TRIED_FIRST = 200
+_SAMPLE_TEXTS = 200
+# As in POSIX, the years 69 to 99 are in the twentieth century.
+_LAST_YEAR_OF_2000S = 68
 
 
 def read_dates(texts: Sequence[str]) -> dict[bool, pd.DatetimeIndex]:
-    """The texts under each order with which they can all be read. True is the day before the month."""
-    if not all(_NUMERIC.fullmatch(text) or _CLEAR.fullmatch(text) for text in texts[:_TRIED_FIRST]):
+    """Return the texts as dates, under each value of `day_first` with which they can all be read."""
+    if not all(_NUMERIC_DATE.fullmatch(text) or _UNAMBIGUOUS_DATE.fullmatch(text) for text in texts[:_SAMPLE_TEXTS]):
         return {}
     with suppress(ValueError):
-        return dict.fromkeys((True, False), _parsed(texts, "ISO8601"))
+        return dict.fromkeys((True, False), _parse(texts, "ISO8601"))
     readings = {}
     for day_first in (True, False):
         with suppress(ValueError):
-            readings[day_first] = _in_order(texts, day_first)
+            readings[day_first] = _parse_in_order(texts, day_first)
     return readings
 
 
-def _in_order(texts: Sequence[str], day_first: bool) -> pd.DatetimeIndex:
-    ordered = []
-    for text in texts:
-        if found := _NUMERIC.fullmatch(text):
-            day, month = (found[1], found[2]) if day_first else (found[2], found[1])
-            year = found[3] if len(found[3]) == 4 else f"{19 if int(found[3]) > 68 else 20}{found[3]}"
-            if int(month) > 12:
-                raise ValueError(text)
-            text = f"{year}-{month:0>2}-{day:0>2}{found[4].lstrip(',')}"
-        elif not _CLEAR.fullmatch(text):
-            raise ValueError(text)
-        ordered.append(text)
+def _parse_in_order(texts: Sequence[str], day_first: bool) -> pd.DatetimeIndex:
+    """Parse the texts with the day or the month first, and raise `ValueError` if one does not fit."""
+    unambiguous = [_make_unambiguous(text, day_first) for text in texts]
     with suppress(ValueError):
-        return _parsed(ordered, "ISO8601")
-    return _parsed(ordered, "mixed")
+        return _parse(unambiguous, "ISO8601")  # pandas reads this format far faster than mixed ones.
+    return _parse(unambiguous, "mixed")
 
 
-def _parsed(texts: Sequence[str], form: str) -> pd.DatetimeIndex:
-    """A time with an offset becomes UTC."""
-    return pd.DatetimeIndex(pd.to_datetime(pd.Index(list(texts), dtype=object), format=form, utc=True)).tz_localize(
-        None
-    )
+def _make_unambiguous(text: str, day_first: bool) -> str:
+    """Rewrite a numeric date with its year first, and raise `ValueError` for a text that is no date."""
+    numeric = _NUMERIC_DATE.fullmatch(text)
+    if not numeric:
+        if not _UNAMBIGUOUS_DATE.fullmatch(text):
+            raise ValueError(text)
+        return text
+    month, day, year, time = numeric.groups()
+    if day_first:
+        day, month = month, day
+    if int(month) > 12:
+        raise ValueError(text)
+    if len(year) == 2:
+        century = 19 if int(year) > _LAST_YEAR_OF_2000S else 20
+        year = f"{century}{year}"
+    return f"{year}-{month:0>2}-{day:0>2}{time.lstrip(',')}"
+
+
+def _parse(texts: Sequence[str], date_format: str) -> pd.DatetimeIndex:
+    """Parse the texts with pandas. A time with an offset becomes UTC."""
+    dates = pd.to_datetime(pd.Index(list(texts), dtype=object), format=date_format, utc=True)
+    return pd.DatetimeIndex(dates).tz_localize(None)

@@ -1,4 +1,4 @@
-"""Finds the table among a file's first rows."""
+"""This module finds the delimiter and the header of a table, from a file's first rows."""
 
 import csv
 import io
@@ -10,7 +10,10 @@ from unicodedata import normalize
 from bridges.work import WorkError
 
 NO_DELIMITER = "\x1f"
-_FIGURE = re.compile(r"\W{0,3}\d[\d\s.,:/'TZ+-]*\W{0,2}")
+"""A file of one column is split at this character, which no text holds."""
+MIN_DELIMITER_AGREEMENT = 0.3
+_DELIMITERS_BY_PREFERENCE = "\t;,|"
+_NUMBER_OR_DATE = re.compile(r"\W{0,3}\d[\d\s.,:/'TZ+-]*\W{0,2}")
 _UNIT = re.compile(
     r"[(\[]\D.{0,15}[)\]]|[$€£¥₹%#]|°[CF]?|USD|EUR|GBP|([kMGcmµun]?(g|m|s|[lL]|W|Wh|V|A|Hz|Pa|J|N|B|mol)[²³23]?/?){1,2}"
     r"|[a-z]{1,3}/[a-z]{1,3}|h|min|days?|years?|pcs|units?|count|ppm|lbs?|ft|in|mph|yyyy-mm-dd"
@@ -20,81 +23,121 @@ _YEAR_OR_MONTH = re.compile(r"(19|20)\d\d(-\d\d)?")
 
 class Header(NamedTuple):
     names: list[str]
-    """One for each column. It is empty where the file gives none."""
+    """This has a name for each column, which is empty where the file gives none."""
     first_row: int
-    """Where the data begins."""
+    """The data begins at the row with this index."""
     notes: list[str]
 
 
 def split_rows(text: str, delimiter: str) -> list[tuple[int, list[str]]]:
-    """Each row, after the number of lines that come before it."""
+    """Return each row's cells, after the number of lines that come before the row."""
     csv.field_size_limit(1 << 30)
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-    rows, lines = [], 0
+    rows = []
+    lines_before = 0
     for row in reader:
-        rows.append((lines, row))
-        lines = reader.line_num
+        rows.append((lines_before, row))
+        lines_before = reader.line_num
     return rows
 
 
 def find_delimiter(text: str) -> str:
-    """The one that gives the most rows the same width."""
+    """Return the delimiter that gives the most rows the same width."""
     lines = [line for line in text.split("\n") if line.strip()]
     if len(lines) > 1 and "," not in lines[0] and all(re.fullmatch(r"-?[\d.]+(,\d+)?", line) for line in lines[1:]):
-        return NO_DELIMITER
+        return NO_DELIMITER  # This is one column of numbers, whose commas are decimal marks.
+    agreement = {delimiter: _measure_agreement(text, delimiter) for delimiter in _DELIMITERS_BY_PREFERENCE}
+    best = max(agreement, key=agreement.__getitem__)
+    return best if agreement[best] > MIN_DELIMITER_AGREEMENT else NO_DELIMITER
 
-    def agreement(delimiter: str) -> float:
-        widths = [len(row) for _, row in split_rows(text, delimiter) if any(row)]
-        usual = max(Counter(width for width in widths if width > 1).values(), default=0)
-        return usual / len(widths) if usual and (widths[0] > 1 or usual > 1) else 0
 
-    share, _, delimiter = max((agreement(one), -rank, one) for rank, one in enumerate("\t;,|"))
-    return delimiter if share > 0.3 else NO_DELIMITER
+def _measure_agreement(text: str, delimiter: str) -> float:
+    """Return the share of the rows that have the most common width above 1."""
+    widths = [len(row) for _, row in split_rows(text, delimiter) if any(row)]
+    agreeing = max(Counter(width for width in widths if width > 1).values(), default=0)
+    if agreeing == 0 or (agreeing == 1 and widths[0] == 1):
+        return 0
+    return agreeing / len(widths)
 
 
 def find_header(rows: list[list[str]]) -> Header:
-    rows = [[" ".join(normalize("NFC", cell).replace("\ufeff", "").split()) for cell in row] for row in rows]
-    used = sorted({column for row in rows for column, cell in enumerate(row) if cell})
-    filled = {n: cells for n, row in enumerate(rows) if (cells := [c for c in used if c < len(row) and row[c]])}
-    if not filled:
+    """Return the columns' names and where the data begins, past any title above the header and units below it."""
+    rows = [[_clean(cell) for cell in row] for row in rows]
+    filled_columns = _find_filled_columns(rows)
+    if not filled_columns:
         raise WorkError("It has no rows.")
-    ends = Counter(cells[-1] for cells in filled.values() if len(cells) > 1 or len(used) == 1)
-    last = max(ends, key=lambda column: (ends[column], column), default=used[0])
-    width = used.index(last) + 1
+    index = _find_first_full_row(rows, filled_columns)
+    following = next((rows[later] for later in filled_columns if later > index), [])
+    has_header = not _looks_like_data(rows[index], following)
+    if not has_header and len(filled_columns.get(index - 1, ())) > 1:
+        # The row above is a header that leaves its last columns unnamed.
+        index -= 1
+        has_header = True
 
-    def is_header(number: int) -> bool:
-        cells = filled[number]
-        if rows[number][cells[0]].startswith("#") and cells[-1] != last:
-            return False
-        is_set_apart = number + 1 not in filled and width <= 2 and rows[number][cells[0]].endswith(":")
-        return cells[-1] >= last and len(cells) + (cells[0] > used[0]) > width / 2 and not is_set_apart
+    notes = []
+    titles = [" ".join(filter(None, rows[earlier])) for earlier in filled_columns if earlier < index]
+    if titles:
+        notes.append(f"{len(titles)} row(s) above the table are left out as a title: '{titles[0][:80]}'.")
+    width = max(map(len, rows[index:]))
+    if not has_header:
+        notes.append("The first row holds data, so the columns are numbered.")
+        return Header([""] * width, index, notes)
 
-    at = next(filter(is_header, filled), min(filled))
-    following = next((rows[number] for number in filled if number > at), [])
-    is_data = _is_like(rows[at], following)
-    if is_data and len(filled.get(at - 1, ())) > 1:  # The header leaves its last columns unnamed.
-        at, is_data = at - 1, False
-    titles = [" ".join(filter(None, rows[number])) for number in filled if number < at]
-    notes = [f"{len(titles)} row(s) above the table are left out as a title: '{titles[0][:80]}'."] if titles else []
-    names = [] if is_data else rows[at]
-    notes += ["The first row holds data, so the columns are numbered."] * is_data
-    names = names + [""] * (max(map(len, rows[at:])) - len(names))
-    if not is_data and _are_units(following, rows[at + 2 : at + 12]) and following is rows[at + 1]:
+    names = rows[index] + [""] * (width - len(rows[index]))
+    if _are_units(following, rows[index + 2 : index + 12]) and following is rows[index + 1]:
         notes.append(f"The row below the header is left out as units: {', '.join(filter(None, following))}.")
-        at += 1
-    return Header(names, at + (not is_data), notes)
+        return Header(names, index + 2, notes)
+    return Header(names, index + 1, notes)
 
 
-def _are_units(row: list[str], below: list[list[str]]) -> bool:
-    """Whether it holds only units, of which one stands above figures."""
+def _clean(cell: str) -> str:
+    return " ".join(normalize("NFC", cell).replace("\ufeff", "").split())
+
+
+def _find_filled_columns(rows: list[list[str]]) -> dict[int, list[int]]:
+    """Return the indexes of the cells that hold something, by the index of their row. An empty row is left out."""
+    filled_columns = {}
+    for index, row in enumerate(rows):
+        columns = [column for column, cell in enumerate(row) if cell]
+        if columns:
+            filled_columns[index] = columns
+    return filled_columns
+
+
+def _find_first_full_row(rows: list[list[str]], filled_columns: dict[int, list[int]]) -> int:
+    """Return the index of the first row that spans the table, and so is no title or comment."""
+    used_columns = sorted(set().union(*filled_columns.values()))
+    # The table's last column is the one in which most rows end.
+    row_ends = Counter(columns[-1] for columns in filled_columns.values() if len(columns) > 1 or len(used_columns) == 1)
+    last_column = max(row_ends, key=lambda column: (row_ends[column], column), default=used_columns[0])
+    width = used_columns.index(last_column) + 1
+
+    for index, columns in filled_columns.items():
+        first_cell = rows[index][columns[0]]
+        is_comment = first_cell.startswith("#") and columns[-1] != last_column
+        is_label = first_cell.endswith(":") and width <= 2 and index + 1 not in filled_columns
+        cell_count = len(columns)
+        if columns[0] > used_columns[0]:
+            cell_count += 1  # A header often leaves the corner above the rows' labels empty.
+        if columns[-1] >= last_column and cell_count > width / 2 and not is_comment and not is_label:
+            return index
+    return min(filled_columns)
+
+
+def _are_units(row: list[str], rows_below: list[list[str]]) -> bool:
+    """Return whether a row holds only units, of which at least one stands above numbers."""
     units = {column: cell for column, cell in enumerate(row) if cell not in ("", "-")}
-    is_above_figures = any(_FIGURE.fullmatch(other[n]) for other in below for n in units if n < len(other))
-    return is_above_figures and all(map(_UNIT.fullmatch, units.values()))
+    cells_below = [below[column] for below in rows_below for column in units if column < len(below)]
+    return any(map(_NUMBER_OR_DATE.fullmatch, cells_below)) and all(map(_UNIT.fullmatch, units.values()))
 
 
-def _is_like(row: list[str], following: list[str]) -> bool:
-    """Whether `row` has figures where the next one has them. Years can be a header."""
-    figures = [cell for cell in row if _FIGURE.fullmatch(cell)]
-    pairs = [(one, other) for one, other in zip(row, following, strict=False) if one and other]
-    is_same = all(bool(_FIGURE.fullmatch(one)) == bool(_FIGURE.fullmatch(other)) for one, other in pairs)
-    return bool(pairs) and is_same and not all(map(_YEAR_OR_MONTH.fullmatch, figures))
+def _looks_like_data(row: list[str], following: list[str]) -> bool:
+    """Return whether a row has numbers just where the next one has them. Years and months can still be a header."""
+    pairs = [(cell, below) for cell, below in zip(row, following, strict=False) if cell and below]
+    has_same_pattern = all(_is_number_or_date(cell) == _is_number_or_date(below) for cell, below in pairs)
+    numbers = filter(_is_number_or_date, row)
+    return bool(pairs) and has_same_pattern and not all(map(_YEAR_OR_MONTH.fullmatch, numbers))
+
+
+def _is_number_or_date(cell: str) -> bool:
+    return bool(_NUMBER_OR_DATE.fullmatch(cell))

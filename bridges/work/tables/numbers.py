@@ -1,41 +1,55 @@
-"""Numbers as people write them."""
+"""This module parses numbers as people write them: with thousands marks, either decimal mark, and currency signs."""
 
 import re
 from collections.abc import Sequence
 from unicodedata import normalize
 
 MISSING = {"", "na", "n/a", "nan", "null", "none", "-", "--", "\u2013", "\u2014", "?", "#n/a", "#div/0!", "#value!"}
+"""A text in this set, in upper or lower case, stands for a missing number or date."""
+MAX_DIGITS = 18
 _UNIT = r"R\$|US\$|[$€£¥₹%]|USD|EUR|GBP|CHF|BRL|kr"
-_AROUND = re.compile(rf"([-+(]?) ?({_UNIT})? ?([-+]?)([\d.,' ]*\d\.?(?:[eE][-+]?\d{{1,3}})?) ?({_UNIT})?([-)]?)")
-_FORMS = {
+# A sign may stand before the unit, before the digits or after them. Accountants write a loss in brackets.
+_AMOUNT = re.compile(rf"([-+(]?) ?({_UNIT})? ?([-+]?)([\d.,' ]*\d\.?(?:[eE][-+]?\d{{1,3}})?) ?({_UNIT})?([-)]?)")
+_DIGITS_BY_DECIMAL_MARK = {
     ".": re.compile(r"([1-9]\d{0,2}((,\d\d)*,\d{3}|(,\d{3})+|([ ']\d{3})+)|0|[1-9]\d*|)(\.\d*)?([eE].+)?"),
     ",": re.compile(r"([1-9]\d{0,2}((\.\d{3})+|([ ']\d{3})+)|0|[1-9]\d*|)(,\d+)?([eE].+)?"),
 }
-_TO_PLAIN = {".": str.maketrans("", "", ", '"), ",": str.maketrans(",", ".", ". '")}
-_SIGNS = str.maketrans("\u2212\u2013\u2019", "--'")
-_MOST_DIGITS = 18
+_TO_PYTHON_BY_DECIMAL_MARK = {".": str.maketrans("", "", ", '"), ",": str.maketrans(",", ".", ". '")}
+_TO_ASCII_SIGNS = str.maketrans("\u2212\u2013\u2019", "--'")
 
 
 def read_numbers(texts: Sequence[str]) -> tuple[dict[str, list[int | float]], set[str]]:
-    """The texts under each decimal mark with which they can all be read, and the units beside them.
+    """Return the texts as numbers under each decimal mark with which they can all be read, and the units among them.
 
-    A figure with a leading zero or very many digits is a code, and no number.
+    Digits with a leading zero, or very many digits, are a code and not a number.
     """
     readings: dict[str, list[int | float]] = {".": [], ",": []}
     units = set()
     for text in texts:
-        found = _AROUND.fullmatch(text if text.isascii() else normalize("NFKC", text).translate(_SIGNS))
-        if not found or (found[1] == "(") != (found[6] == ")"):
+        amount = _AMOUNT.fullmatch(text if text.isascii() else normalize("NFKC", text).translate(_TO_ASCII_SIGNS))
+        if not amount:
             return {}, set()
-        first, before, second, figure, after, last = found.groups()
-        units.add(before or after)
-        sign = -1 if "-" in (first, second, last) or first == "(" else 1
+        opening, unit_before, inner_sign, digits, unit_after, closing = amount.groups()
+        if (opening == "(") != (closing == ")"):
+            return {}, set()
+        units.add(unit_before or unit_after)
+        is_negative = opening == "(" or "-" in (opening, inner_sign, closing)
         for mark in list(readings):
-            plain = figure.translate(_TO_PLAIN[mark])
-            if _FORMS[mark].fullmatch(figure) and not (plain.isdigit() and len(plain) > _MOST_DIGITS):
-                readings[mark].append(sign * (int(plain) if plain.isdigit() else float(plain)))
-            else:
+            number = _parse_digits(digits, mark)
+            if number is None:
                 del readings[mark]
+            else:
+                readings[mark].append(-number if is_negative else number)
         if not readings:
             break
     return readings, set(filter(None, units))
+
+
+def _parse_digits(digits: str, decimal_mark: str) -> int | float | None:
+    """Return the number that the digits stand for under a decimal mark, or None if they stand for none."""
+    if not _DIGITS_BY_DECIMAL_MARK[decimal_mark].fullmatch(digits):
+        return None
+    literal = digits.translate(_TO_PYTHON_BY_DECIMAL_MARK[decimal_mark])
+    if not literal.isdigit():
+        return float(literal)
+    return int(literal) if len(literal) <= MAX_DIGITS else None
