@@ -1,1 +1,1 @@
-"""The agent runtime, given its model, its stores and its tools."""
+"""This package hosts the `agent` package: it gives the agent its models, tools and stores, and runs it as jobs."""

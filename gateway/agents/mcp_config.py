@@ -1,8 +1,9 @@
-"""The MCP servers that the user has listed."""
+"""This module reads the list of MCP servers that the user has configured."""
 
 import json
 import os
 from pathlib import Path
+from typing import NamedTuple
 
 from agent.mcp.servers import Server
 from gateway.config.files import ConfigError, read_text
@@ -10,26 +11,45 @@ from gateway.config.settings import Settings
 from gateway.config.tables import Table
 
 
-def read_servers(settings: Settings) -> tuple[dict[str, Server], Path]:
-    """From an `mcpServers` file and from `[mcp]`, and that file's path. A workspace's own is not read unasked."""
-    named = settings.variables.get("HOBGATE_MCP_CONFIG") or settings.agent.mcp_file
-    file = Path(os.path.expanduser(named)).absolute() if named else settings.home / "mcp.json"  # noqa: PTH111
+class McpConfig(NamedTuple):
+    servers: dict[str, Server]
+    """These are the enabled servers, by name."""
+    file: Path
+    """This is the `mcpServers` file, which tools must not touch. It need not exist."""
+
+
+def read_mcp_config(settings: Settings) -> McpConfig:
+    """Read the servers of the `mcpServers` file and of the `[mcp]` table, which wins a clash of names.
+
+    The file is the one that the settings name, or `mcp.json` in Hobgate's home. A workspace's own file is never read
+    unless the settings name it.
+    """
+    configured_path = settings.variables.get("HOBGATE_MCP_CONFIG") or settings.agent.mcp_file
+    file = settings.home / "mcp.json"
+    if configured_path:
+        file = Path(os.path.expanduser(configured_path)).absolute()  # noqa: PTH111
+
     servers = {}
-    if named or os.path.lexists(file):
-        listed = _listed(file)
-        # Other clients keep keys of their own in the same file.
-        servers = {name: listed.get(name, Server) for name in listed.values}
-    own = settings.config.table("mcp")
-    servers |= {name: Server(**own.table(name).fields(Server)) for name in own.values}
-    return {name: server for name, server in servers.items() if not server.disabled}, file
+    if configured_path or os.path.lexists(file):
+        file_table = _read_servers_table(file)
+        for name in file_table.values:
+            # Unknown keys are allowed here, because other MCP clients keep keys of their own in the same file.
+            servers[name] = file_table.get(name, Server)
+    settings_table = settings.config.table("mcp")
+    for name in settings_table.values:
+        servers[name] = Server(**settings_table.table(name).fields(Server))
+
+    enabled_servers = {name: server for name, server in servers.items() if not server.disabled}
+    return McpConfig(enabled_servers, file)
 
 
-def _listed(file: Path) -> Table:
+def _read_servers_table(file: Path) -> Table:
+    """Return the JSON file's `mcpServers` object, which some clients call `servers`."""
     try:
         document = json.loads(read_text(file))
     except (ValueError, RecursionError) as error:
         raise ConfigError(f"{file} is not valid JSON: {error}.") from error
-    key = next((key for key in ("mcpServers", "servers") if isinstance(document, dict) and key in document), None)
-    if not key:
-        raise ConfigError(f"{file} has no `mcpServers`.")
-    return Table(document, str(file)).table(key)
+    for key in ("mcpServers", "servers"):
+        if isinstance(document, dict) and key in document:
+            return Table(document, str(file)).table(key)
+    raise ConfigError(f"{file} has no `mcpServers`.")

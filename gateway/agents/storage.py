@@ -1,10 +1,10 @@
-"""Where the runtime keeps things: on this machine, or in a cluster's database with copies here."""
+"""This module chooses where the agent keeps things: on this machine, or in a cluster's database with copies here."""
 
 import asyncio
 import shutil
 import time
 from collections.abc import Callable
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from pathlib import Path
 
 from adapters.errors import GatewayError
@@ -13,71 +13,67 @@ from gateway.agents import artifacts
 from gateway.agents.knowledge import KnowledgeStore, SharedKnowledgeStore
 from gateway.agents.skills import SharedLibrary
 from gateway.config.settings import Settings
-from gateway.jobs.cluster import ClusterJobs
-from gateway.jobs.engine import Hooks, Jobs
-from gateway.jobs.local import LocalJobs
-from gateway.providers.recommendation import SPACE, Recommendation
 from gateway.storage.mirror import Mirror
 from gateway.storage.sql.database import retry_seconds
 
-_COPIES_KEPT_SECONDS = 7 * 86400
+MAX_COPY_AGE_SECONDS = 7 * 86400
+CLEANUP_INTERVAL_SECONDS = 3600
 
 
 class Storage:
-    def __init__(self, settings: Settings, recommendation: Recommendation) -> None:
-        home, url, skills_dir = settings.home.resolve(), settings.database_url, settings.agent.skills_dir
-        self._settings = settings
-        self._recommendation = recommendation
-        self._mirror = Mirror(url) if url else None
-        self._swept_at = 0.0
+    """This class holds the agent's search index, its skill library, and the folder of all artifacts."""
+
+    def __init__(self, settings: Settings, mirror: Mirror | None) -> None:
+        """`mirror` is None outside a cluster."""
         self.artifacts = settings.artifacts.resolve()
-        self.index = (
-            SharedKnowledgeStore(url, settings.workspace_id)
-            if url
-            else KnowledgeStore(home / "knowledge" / f"{settings.workspace_id}.db")
-        )
-        self.skills = (
-            SharedLibrary(settings.copies.resolve() / "skills", self._mirror)
-            if self._mirror and not skills_dir
-            else SkillLibrary(Path(skills_dir or home / "skills").expanduser().resolve())
-        )
+        self.index = _open_index(settings)
+        self.skills = _open_skill_library(settings, mirror)
+        self._mirror = mirror
+        self._last_cleanup = 0.0
 
-    def open_jobs(self, hooks: Hooks) -> Jobs:
-        url = self._settings.database_url
-        return ClusterJobs(url, self._settings, hooks) if url else LocalJobs(self._settings, hooks)
-
-    async def fetch(self, folder: Path) -> Path:
-        """A folder of artifacts, with what other nodes have put in it."""
+    async def pull_artifacts(self, folder: Path) -> None:
+        """Copy into the folder what other nodes have put in it. Outside a cluster this does nothing."""
         if self._mirror:
             await _patiently(self._mirror.pull, folder.name, folder)
-        return folder
 
-    async def share(self, folder: Path, most: int = artifacts.MOST_LISTED) -> None:
+    async def push_artifacts(self, folder: Path, max_files: int = artifacts.MAX_LISTED_FILES) -> None:
+        """Give the other nodes the folder's newest files. Outside a cluster this does nothing."""
         if self._mirror:
-            await _patiently(self._mirror.push, folder.name, folder, most)
+            await _patiently(self._mirror.push, folder.name, folder, max_files)
 
     def remove_artifacts(self, run_id: str) -> None:
+        """Delete a run's artifacts, here and in the cluster's database. This call blocks."""
         shutil.rmtree(self.artifacts / run_id, ignore_errors=True)
         if self._mirror:
             self._mirror.drop(run_id)
 
-    def recommend(self, bakeoff: str, small: list[str], heavy: list[str]) -> None:
-        """It blocks."""
-        with self._mirror.editing(SPACE, self._recommendation.folder) if self._mirror else nullcontext():
-            self._recommendation.save(bakeoff, small, heavy)
+    async def remove_stale_copies(self) -> None:
+        """Delete this node's old copies of artifacts, at most once an hour. The cluster's database still has them."""
+        if self._mirror and time.time() - self._last_cleanup > CLEANUP_INTERVAL_SECONDS:
+            self._last_cleanup = time.time()
+            await asyncio.to_thread(_remove_folders_older_than, self.artifacts, time.time() - MAX_COPY_AGE_SECONDS)
 
-    async def keep_up(self) -> None:
-        if self._mirror:
-            await asyncio.to_thread(self._mirror.pull, SPACE, self._recommendation.folder)
-            if time.time() - self._swept_at > 3600:
-                await asyncio.to_thread(self._sweep_copies)
 
-    def _sweep_copies(self) -> None:
-        self._swept_at = time.time()
-        for folder in self.artifacts.glob("*"):
-            with suppress(OSError):
-                if self._swept_at - folder.stat().st_mtime > _COPIES_KEPT_SECONDS:
-                    shutil.rmtree(folder)
+def _open_index(settings: Settings) -> KnowledgeStore:
+    if settings.database_url:
+        return SharedKnowledgeStore(settings.database_url, settings.workspace_id)
+    return KnowledgeStore(settings.home.resolve() / "knowledge" / f"{settings.workspace_id}.db")
+
+
+def _open_skill_library(settings: Settings, mirror: Mirror | None) -> SkillLibrary:
+    """Return the skill library. A folder that the settings name is used as it is, even in a cluster."""
+    if settings.agent.skills_dir:
+        return SkillLibrary(Path(settings.agent.skills_dir).expanduser().resolve())
+    if mirror:
+        return SharedLibrary(settings.copies.resolve() / "skills", mirror)
+    return SkillLibrary((settings.home / "skills").resolve())
+
+
+def _remove_folders_older_than(parent: Path, cutoff: float) -> None:
+    for folder in parent.glob("*"):
+        with suppress(OSError):
+            if folder.stat().st_mtime < cutoff:
+                shutil.rmtree(folder)
 
 
 async def _patiently(work: Callable[..., None], *arguments: object) -> None:

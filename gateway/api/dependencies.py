@@ -41,13 +41,19 @@ OwnerDep = Annotated[str, Depends(_provide_owner)]
 """The owner says whose data a request may see. It is empty for every caller that has no stored key."""
 
 
-def own_jobs_only(kind: str, but: Sequence[str] = ()) -> list[Any]:
-    """For a router, all of whose `{id}`s must name a job of the caller's. Another's is as unknown as none."""
+def own_jobs_only(kind: str, artifacts_only_ids: Sequence[str] = ()) -> list[Any]:
+    """Return the dependencies of a router in which every `{id}` must name one of the caller's jobs of this kind.
 
-    async def check(request: Request, service: ServiceDep, owner: OwnerDep) -> None:
-        if (job_id := request.path_params.get("id")) is not None and not (
-            job_id in but and "/artifacts" in request.url.path
-        ):
-            await service.agents.call(lambda runtime: runtime.jobs.get(job_id, kind, owner))
+    Another owner's job gets the same 404 as a job that does not exist. `artifacts_only_ids` name no job, and are let
+    through to the routes for artifacts.
+    """
 
-    return [Depends(check)]
+    async def check_owner(request: Request, service: ServiceDep, owner: OwnerDep) -> None:
+        job_id = request.path_params.get("id")
+        if job_id is None:
+            return
+        if job_id in artifacts_only_ids and "/artifacts" in request.url.path:
+            return
+        await service.jobs.get(job_id, kind, owner)
+
+    return [Depends(check_owner)]

@@ -12,6 +12,9 @@ import msgspec
 from adapters import jsontext
 from adapters.errors import ErrorCode, GatewayError, invalid_input
 from adapters.request import Json
+from gateway.agents.models import GatewayModels
+from gateway.agents.requests import RunRequest
+from gateway.agents.service import AgentService
 from gateway.config.settings import Settings
 from gateway.evals import bakeoff, evaluation, plans, selftest
 from gateway.evals import document_store as documents
@@ -19,15 +22,17 @@ from gateway.evals import sample_store as store
 from gateway.evals.context import NO_SANDBOX, EvalContext
 from gateway.evals.data.rows import Row
 from gateway.evals.estimate import Estimate, check_affordable
+from gateway.evals.recommender import Recommender
 from gateway.evals.requests import JudgeRequest, Rubric, UploadRequest
 from gateway.evals.runner import EvalSpec, Runner, attempt, pages
 from gateway.evals.scoring.checks import checked
 from gateway.evals.scoring.judge import DEFAULT_RUBRIC, judge
 from gateway.evals.types import Result, Sample
 from gateway.jobs.cluster import ClusterJobs
-from gateway.jobs.engine import Jobs
+from gateway.jobs.engine import JobKind, Jobs
 from gateway.jobs.journal import Journal
 from gateway.jobs.records import ENDED, JobRecord, new_id
+from gateway.storage.mirror import Mirror
 
 _PLANS: dict[str, Callable[["EvalService", Any, str], Awaitable[plans.Plan]]] = {
     "bakeoff": plans.for_bakeoff,
@@ -44,15 +49,19 @@ _STORED_AT_ONCE = 50
 
 class EvalService:
     def __init__(
-        self,
-        jobs: Jobs,
-        bench: EvalContext,
-        settings: Settings,
-        agent_tools: Callable[[], Awaitable[list[Json]]],
-        recommend: Callable[[str, list[str], list[str]], None],
+        self, jobs: Jobs, agents: AgentService, settings: Settings, models: GatewayModels, mirror: Mirror | None
     ) -> None:
-        self.bench, self.settings, self.agent_tools = bench, settings, agent_tools
-        self._jobs, self._run, self._recommend = jobs, jobs.database.run, recommend
+        """Register bakeoffs, evaluations and self-tests as kinds of job. `mirror` is None outside a cluster."""
+        self.bench = EvalContext(models, agents.sandbox, agents.policy, self._run_agent)
+        self.settings = settings
+        self.agent_tools = agents.tools.list_usable
+        self._jobs = jobs
+        self._agents = agents
+        self._run = jobs.database.run
+        self._recommender = Recommender(settings, mirror)
+        for kind in _METHODS:
+            jobs.register(kind, JobKind(run=self.work, run_sample=self.work_on_sample))
+        jobs.on_heartbeat(self._recommender.sync)
 
     async def start(self, kind: str, asked: Any, caller: str) -> Json:
         """The job, or in a dry run only its size and estimate."""
@@ -107,7 +116,7 @@ class EvalService:
         """Samples that failed are tried again."""
         if job.status in ("cancelled", "failed"):
             await self._run(lambda db: store.forget_failures(db, job.id))
-        await self._jobs.reopen(job.id, {} if max_cost is None else {"max_cost": max_cost})
+        await self._jobs.resume(job.id, {} if max_cost is None else {"max_cost": max_cost})
 
     async def delete(self, job: JobRecord) -> None:
         if job.status not in ENDED:
@@ -121,6 +130,23 @@ class EvalService:
 
     async def document(self, kind: str, reference: str) -> Json:
         return await self._run(lambda db: documents.find(db, kind, reference))
+
+    async def list_documents(self, kind: str) -> list[Json]:
+        """Return the last version of each prompt, rubric or test."""
+        return await self._run(lambda db: documents.latest(db, kind))
+
+    async def list_document_versions(self, kind: str, reference: str) -> list[Json]:
+        """Return every version of a document, the newest first, or raise `GatewayError` if there is none."""
+        document = await self.document(kind, reference)
+        return await self._run(lambda db: documents.versions(db, kind, document["name"]))
+
+    async def save_document(self, kind: str, name: str, body: Json) -> Json:
+        """Store the body as the name's next version, unless it equals the last one. Return that version."""
+        return await self._run(lambda db: documents.save(db, kind, name, body))
+
+    async def delete_document(self, kind: str, name: str) -> None:
+        """Delete every version of a document."""
+        await self._run(lambda db: documents.remove(db, kind, name))
 
     async def check_test(self, test: Json) -> None:
         """Raises for one that no bakeoff could run."""
@@ -165,13 +191,16 @@ class EvalService:
                 [str(target) for model in models for target in names.resolve(model)]
                 for models in bakeoff.routes_of(state)
             )
-            await asyncio.to_thread(self._recommend, job.id, *routes)
+            await asyncio.to_thread(self._recommender.save, job.id, *routes)
         return "failed" if state["error"] else "succeeded", state
 
     async def work_on_sample(self, job: JobRecord, number: int) -> str:
         sample = msgspec.json.decode(await self._run(lambda db: store.one(db, job.id, number)), type=Sample)
         method = evaluation.method(replace(self.bench, caller=job.request["caller"]), job)
         return jsontext.to_text(await attempt(method, sample))
+
+    async def _run_agent(self, run_id: str, request: Json, files: dict[str, bytes]) -> Json:
+        return await self._agents.runs.run_to_end(run_id, msgspec.convert(request, RunRequest), files)
 
     async def _batch(self, kind: str, upload: str | None, caller: str) -> str:
         batch = upload or new_id(kind)

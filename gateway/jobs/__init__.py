@@ -1,1 +1,1 @@
-"""Durable jobs on DBOS, with one shape for every kind: status, events, cancel and result."""
+"""This package runs durable jobs on DBOS. Every kind of job has a status, events, a result, and can be cancelled."""

@@ -1,4 +1,7 @@
-"""Jobs on many machines. Any node of a workspace takes them from its queue, and takes over those of a dead node."""
+"""This module runs jobs on many machines.
+
+Any node of a workspace takes jobs from the workspace's queue, and takes over those of a dead node.
+"""
 
 import asyncio
 import datetime
@@ -8,6 +11,7 @@ import secrets
 import time
 from contextlib import suppress
 from contextvars import Context
+from functools import partial
 from typing import Any
 
 from dbos import DBOS, SetWorkflowID
@@ -16,70 +20,86 @@ from adapters.errors import GatewayError
 from gateway.config.logs import LogContext, log_context
 from gateway.config.settings import Settings
 from gateway.jobs import nodes, store
-from gateway.jobs.engine import Hooks, Jobs, outside_workflow
+from gateway.jobs.engine import Jobs, outside_workflow, set_job_context
+from gateway.jobs.journal import hang_until_exit
 from gateway.jobs.notifier import Notifier
 from gateway.jobs.records import ENDED, JobEvent, JobRecord
 from gateway.storage.sql.database import Database, postgres_engine
-from gateway.storage.sql.tables import jobs as table
+from gateway.storage.sql.tables import jobs as jobs_table
 
 log = logging.getLogger(__name__)
 
-_POLL_SECONDS = 0.1
-_BEATS_TO_DIE = 6
-_WORKFLOWS_KEPT = datetime.timedelta(hours=1)
-_NO_DATA: Any = {"load_input": False, "load_output": False}
+QUEUE_POLL_SECONDS = 0.1
+STATUS_POLL_SECONDS = 2
+HEARTBEATS_PER_TIMEOUT = 6
+MAX_FINISHED_WORKFLOW_AGE = datetime.timedelta(hours=1)
+MAX_WORKFLOWS_PER_DELETE = 500
+_WITHOUT_DATA: Any = {"load_input": False, "load_output": False}
 
 
 class ClusterJobs(Jobs):
-    """Each attempt at a job puts its own name in the job's `executor`, and only that name may add to the job.
+    """This class runs the jobs of one node of a cluster.
 
-    A side effect is claimed there first, so a node that was paused and taken for dead cannot begin one.
+    Each attempt at a job puts its own name in the job's `executor`, and only that name may add events to the job. A
+    side effect is claimed with an event first, so a node that was paused and taken for dead cannot begin one.
     """
 
-    def __init__(self, url: str, settings: Settings, hooks: Hooks) -> None:
-        super().__init__(Database(url), settings, f"node_{secrets.token_hex(8)}", hooks)
+    def __init__(self, url: str, settings: Settings) -> None:
+        super().__init__(Database(url), settings, f"node_{secrets.token_hex(8)}")
         self._url = url
-        self._timeout = settings.server.node_timeout
-        self._queue = f"workspace-{settings.workspace_id}"
-        self._samples: dict[asyncio.Task[str], JobRecord] = {}
-        self._stirred = asyncio.Event()
+        self._node_timeout = settings.server.node_timeout
+        self._queue_name = f"workspace-{settings.workspace_id}"
+        self._running_samples: dict[asyncio.Task[str], JobRecord] = {}
+        self._status_changed = asyncio.Event()
         loop = asyncio.get_running_loop()
-        self._news = Notifier(url, lambda *heard: loop.call_soon_threadsafe(self._hear, *heard))
-        self._tasks: list[asyncio.Task[None]] = []
+        self._notifier = Notifier(
+            url, lambda job_id, event: loop.call_soon_threadsafe(self._publish_here, job_id, event)
+        )
+        self._background_tasks: list[asyncio.Task[None]] = []
 
     async def launch(self) -> None:
-        self._configure(re.sub("^postgres:", "postgresql:", self._url), postgres_engine(self._url))
-        self._sample_workflow = DBOS.workflow(name="sample", max_recovery_attempts=None)(self._sample_runner())
-        DBOS.listen_queues([self._queue])
-        await self.database.run(lambda db: nodes.beat(db, self._executor))
+        dbos_url = re.sub("^postgres:", "postgresql:", self._url)
+        self._configure_dbos(dbos_url, postgres_engine(self._url))
+
+        @DBOS.workflow(name="sample", max_recovery_attempts=None)
+        async def sample_workflow(job_id: str, number: int) -> str:
+            return await self._run_sample(job_id, number)
+
+        self._sample_workflow = sample_workflow
+        DBOS.listen_queues([self._queue_name])
+        await self._record_heartbeat()
         DBOS.launch()
-        await DBOS.register_queue_async(self._queue, polling_interval_sec=_POLL_SECONDS)
-        self._news.start()
-        self._tasks = [asyncio.create_task(work(), context=Context()) for work in (self._beat, self._follow_jobs)]
+        await DBOS.register_queue_async(self._queue_name, polling_interval_sec=QUEUE_POLL_SECONDS)
+        self._notifier.start()
+        self._background_tasks = [
+            asyncio.create_task(self._send_heartbeats(), context=Context()),
+            asyncio.create_task(self._watch_statuses(), context=Context()),
+        ]
 
     async def share_sample(self, job: JobRecord, number: int) -> str:
-        """The result of one sample, from whichever node is free. It is empty if the job has ended."""
+        """Have whichever node is free run one of the job's samples. The result is empty if the job has ended."""
 
-        async def enqueue() -> str:
+        async def enqueue_and_wait() -> str:
             with SetWorkflowID(f"{job.workflow_id}/{number}"):
-                handle = await DBOS.enqueue_workflow_async(self._queue, self._sample_workflow, job.id, number)
-            return str(await handle.get_result(polling_interval_sec=_POLL_SECONDS))
+                handle = await DBOS.enqueue_workflow_async(self._queue_name, self._sample_workflow, job.id, number)
+            return str(await handle.get_result(polling_interval_sec=QUEUE_POLL_SECONDS))
 
-        return await outside_workflow(enqueue())
+        return await outside_workflow(enqueue_and_wait())
 
-    def tell(self, job_id: str, event: JobEvent) -> None:
-        self._hear(job_id, event)
-        self._news.send(job_id, event)
+    def publish(self, job_id: str, event: JobEvent) -> None:
+        """Pass an event to the job's listeners on every node."""
+        self._publish_here(job_id, event)
+        self._notifier.send(job_id, event)
 
     async def aclose(self) -> None:
-        """The other nodes take over at once."""
+        """Stop running jobs and leave the cluster, so that the other nodes take them over at once."""
         self.is_closing = True
-        for task in (*self._tasks, *self._samples):
+        for task in (*self._background_tasks, *self._running_samples):
             task.cancel()
         await super().aclose()
-        self._news.stop()
+        self._notifier.stop()
         with suppress(GatewayError):
-            await self.database.run(lambda db: nodes.leave(db, self._executor))
+            await self.database.run(lambda db: nodes.remove(db, self._executor))
         self.database.close()
 
     async def _count_open(self) -> int:
@@ -87,97 +107,143 @@ class ClusterJobs(Jobs):
 
     async def _submit(self, job: JobRecord) -> None:
         with SetWorkflowID(job.workflow_id):
-            await DBOS.enqueue_workflow_async(self._queue, self._workflow, job.id)
+            await DBOS.enqueue_workflow_async(self._queue_name, self._job_workflow, job.id)
 
-    async def _take_up(self, job: JobRecord) -> None:
-        attempt = f"{self._executor}.{secrets.token_hex(4)}"
+    async def _claim_and_run(self, job: JobRecord) -> None:
+        attempt_name = f"{self._executor}.{secrets.token_hex(4)}"
         # The job is read before DBOS is asked whose it is, so that a node which pauses here cannot take it back.
         while job.status not in ENDED and job.workflow_id == DBOS.workflow_id:
-            status = await outside_workflow(DBOS.get_workflow_status_async(job.workflow_id))
-            if not status or (status.executor_id, status.status) != (self._executor, "PENDING"):
+            if not await self._is_assigned_here(job):
                 return
-            if await self.database.run(lambda db, read=job: store.take(db, read, attempt)):  # type: ignore[misc]
-                if earlier := self._journals.get(job.id):
-                    await earlier.lose()
-                await self._work(job._replace(executor=attempt))
+            is_claimed = await self.database.run(partial(store.claim, job=job, executor=attempt_name))
+            if is_claimed:
+                earlier_attempt = self._journals.get(job.id)
+                if earlier_attempt:
+                    await earlier_attempt.abandon()
+                await self._run(job._replace(executor=attempt_name))
                 return
             job = await self.get(job.id)
 
-    def _sample_runner(self) -> Any:
-        async def sample(job_id: str, number: int) -> str:
-            """Empty if its job has ended."""
-            self._enter(job_id)
-            job = await self.get(job_id)
-            if job.status in ENDED:
-                return ""
-            self._samples[task := asyncio.create_task(self._hooks.work_on_sample(job, number))] = job
-            await asyncio.wait([task])
-            del self._samples[task]
-            if self.is_closing:  # What it gave while the node went down is not its result.
-                await asyncio.Future()
-            return "" if task.cancelled() else task.result()
+    async def _is_assigned_here(self, job: JobRecord) -> bool:
+        """Return whether DBOS still counts the job's workflow as running on this node."""
+        workflow = await outside_workflow(DBOS.get_workflow_status_async(job.workflow_id))
+        return workflow is not None and workflow.executor_id == self._executor and workflow.status == "PENDING"
 
-        return sample
+    async def _run_sample(self, job_id: str, number: int) -> str:
+        """Run one of a job's samples on this node. The result is empty if the job has ended."""
+        set_job_context(job_id)
+        job = await self.get(job_id)
+        if job.status in ENDED:
+            return ""
+        run_sample = self._kinds[job.kind].run_sample
+        assert run_sample, f"A job of the kind {job.kind} has no samples."
+        task = asyncio.create_task(run_sample(job, number))
+        self._running_samples[task] = job
+        await asyncio.wait([task])
+        del self._running_samples[task]
+        if self.is_closing:
+            await hang_until_exit()
+        return "" if task.cancelled() else task.result()
 
-    def _hear(self, job_id: str, event: JobEvent) -> None:
-        super().tell(job_id, event)
+    def _publish_here(self, job_id: str, event: JobEvent) -> None:
+        """Pass an event from any node to this node's listeners."""
+        super().publish(job_id, event)
         if event.kind == "status":
-            self._stirred.set()
+            self._status_changed.set()
 
-    async def _follow_jobs(self) -> None:
-        """Act on what other nodes have done to the jobs in hand. News only makes this prompt, and may be lost."""
+    async def _watch_statuses(self) -> None:
+        """Keep applying what other nodes do to the jobs that run here.
+
+        A notification only makes this prompt. Notifications can be lost, so the database is polled as well.
+        """
         while True:
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._stirred.wait(), 2)
-            self._stirred.clear()
-            journals, samples = dict(self._journals), dict(self._samples)
-            if not (ids := [*journals, *(job.id for job in samples.values())]):
-                continue
+                await asyncio.wait_for(self._status_changed.wait(), STATUS_POLL_SECONDS)
+            self._status_changed.clear()
             with suppress(GatewayError):
-                states = await self.database.run(lambda db, ids=ids: store.states(db, ids))  # type: ignore[misc]
-                for task, job in samples.items():
-                    if states.get(job.id, ENDED)[0] in ENDED:
-                        task.cancel()
-                for job_id, journal in journals.items():
-                    status, executor = states.get(job_id, ("", ""))
-                    if executor != journal.job.executor:
-                        await journal.lose()
-                    elif status in ENDED:
-                        await journal.stop()
-                    elif status == "running":
-                        journal.answered.set()
+                await self._apply_stored_statuses()
 
-    async def _beat(self) -> None:
-        """After an outage of the database every node looks dead, so a node judges others only once it is steady."""
+    async def _apply_stored_statuses(self) -> None:
+        """Stop the jobs and samples that have ended or passed to another node, and wake the jobs that were answered."""
+        journals = dict(self._journals)
+        samples = dict(self._running_samples)
+        job_ids = list(journals) + [job.id for job in samples.values()]
+        if not job_ids:
+            return
+        statuses = await self.database.run(lambda db: store.read_statuses(db, job_ids))
+        for task, job in samples.items():
+            stored = statuses.get(job.id)
+            if stored is None or stored.status in ENDED:
+                task.cancel()
+        for job_id, journal in journals.items():
+            stored = statuses.get(job_id)
+            if stored is None or stored.executor != journal.job.executor:
+                await journal.abandon()
+            elif stored.status in ENDED:
+                await journal.stop()
+            elif stored.status == "running":
+                journal.answered.set()
+
+    async def _send_heartbeats(self) -> None:
+        """Keep recording that this node is alive, and requeue the work of nodes that are not.
+
+        After an outage of the database every node looks dead. So a node judges the others only after its own
+        heartbeats have been regular for half of the node timeout.
+        """
         log_context.set(LogContext(self._executor))
-        steady_since = last = time.monotonic()
+        half_timeout = self._node_timeout / 2
+        last_heartbeat = time.monotonic()
+        regular_since = last_heartbeat
         while True:
             try:
-                await self.database.run(lambda db: nodes.beat(db, self._executor))
-                if time.monotonic() - last > self._timeout / 2:
-                    steady_since = time.monotonic()
-                last = time.monotonic()
-                if last - steady_since > self._timeout / 2:
-                    await asyncio.wait_for(self._mend(), self._timeout / 2)
-                await self._hooks.on_beat()
+                await self._record_heartbeat()
+                now = time.monotonic()
+                if now - last_heartbeat > half_timeout:
+                    regular_since = now
+                last_heartbeat = now
+                if now - regular_since > half_timeout:
+                    async with asyncio.timeout(half_timeout):
+                        await self._requeue_orphans()
+                        await _delete_old_workflows()
+                for callback in self._heartbeat_callbacks:
+                    await callback()
             except Exception as error:
-                log.warning("This node cannot reach the others. %s", str(error).partition("\n")[0] or "It timed out.")
-            await asyncio.sleep(self._timeout / _BEATS_TO_DIE)
+                first_line = str(error).partition("\n")[0]
+                log.warning("This node cannot reach the others. %s", first_line or "It timed out.")
+            await asyncio.sleep(self._node_timeout / HEARTBEATS_PER_TIMEOUT)
 
-    async def _mend(self) -> None:
-        """Queue again the work of dead nodes, and jobs whose node died before it could queue them."""
-        queued = await self.find(table.c.status == "queued")
-        under_way = await DBOS.list_workflows_async(status=["PENDING", "ENQUEUED"], queue_name=self._queue, **_NO_DATA)
-        alive = await self.database.run(lambda db: nodes.alive(db, self._timeout))
-        if dead := {one.executor_id for one in under_way if one.status == "PENDING" and one.executor_id} - alive:
-            log.warning("The jobs of %s go on elsewhere.", ", ".join(dead))
-            await DBOS.recover_workflows_async(list(dead))
-        known = {one.workflow_id for one in under_way}
-        for job in queued:
-            if job.workflow_id not in known:
-                await self._submit(job)
-        before = (datetime.datetime.now(datetime.UTC) - _WORKFLOWS_KEPT).isoformat()
-        old = await DBOS.list_workflows_async(
-            status=["SUCCESS", "ERROR"], completed_before=before, limit=500, **_NO_DATA
+    async def _record_heartbeat(self) -> None:
+        await self.database.run(lambda db: nodes.record_heartbeat(db, self._executor))
+
+    async def _requeue_orphans(self) -> None:
+        """Queue again the workflows of dead nodes, and the jobs whose node died before it could queue them."""
+        queued_jobs = await self._find(jobs_table.c.status == "queued")
+        workflows = await DBOS.list_workflows_async(
+            status=["PENDING", "ENQUEUED"], queue_name=self._queue_name, **_WITHOUT_DATA
         )
-        await DBOS.delete_workflows_async([one.workflow_id for one in old])
+        live_nodes = await self.database.run(lambda db: nodes.list_alive(db, self._node_timeout))
+        busy_nodes = set()
+        for workflow in workflows:
+            if workflow.status == "PENDING" and workflow.executor_id:
+                busy_nodes.add(workflow.executor_id)
+        dead_nodes = busy_nodes - live_nodes
+        if dead_nodes:
+            log.warning("The jobs of %s go on elsewhere.", ", ".join(dead_nodes))
+            await DBOS.recover_workflows_async(list(dead_nodes))
+
+        workflow_ids = {workflow.workflow_id for workflow in workflows}
+        for job in queued_jobs:
+            if job.workflow_id not in workflow_ids:
+                await self._submit(job)
+
+
+async def _delete_old_workflows() -> None:
+    """Delete DBOS's records of finished workflows. What clients see of a job is in Hobgate's own tables."""
+    cutoff = datetime.datetime.now(datetime.UTC) - MAX_FINISHED_WORKFLOW_AGE
+    workflows = await DBOS.list_workflows_async(
+        status=["SUCCESS", "ERROR"],
+        completed_before=cutoff.isoformat(),
+        limit=MAX_WORKFLOWS_PER_DELETE,
+        **_WITHOUT_DATA,
+    )
+    await DBOS.delete_workflows_async([workflow.workflow_id for workflow in workflows])

@@ -65,7 +65,7 @@ async def serve(service: Service, origins: SettingsSources) -> None:
                     tasks.create_task(
                         keep_running(origins, listeners[0], address_of(listeners[1]), folder, server.stopping)
                     )
-            resuming = tasks.create_task(service.agents.resume())
+            resuming = tasks.create_task(service.background.keep_adopting_jobs())
             _tune_interpreter()
             await server.serve(listeners)
             resuming.cancel()
@@ -90,7 +90,7 @@ async def run_job_worker(service: Service) -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: loop.call_soon_threadsafe(stopping.set))
     async with service.running(pull=not service.settings.server.no_pull):
-        await service.agents.call(lambda runtime: asyncio.sleep(0))
+        await service.background.start()
         log.info(
             "Hobgate takes the jobs of %s (the gate to remote models is %s)",
             service.settings.workspace,

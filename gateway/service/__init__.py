@@ -10,7 +10,7 @@ from gateway.config.settings import Settings
 from gateway.pipeline.router import Router
 from gateway.providers.plugins import Plugins
 from gateway.providers.registry import load_providers
-from gateway.service.background import AgentHost
+from gateway.service.background import Background
 from gateway.service.models import Models
 from gateway.service.state import State
 
@@ -33,7 +33,10 @@ class Service:
         self.settings = settings
         self.state = State(settings, plugins, providers)
         self.models = Models(settings, self.state, providers)
-        self.agents = AgentHost(settings, self.current_router, self.state.local.library, self.state.redact)
+        self.background = Background(settings, self.current_router, self.state.local.library, self.state.redact)
+        self.jobs = self.background.jobs
+        self.agents = self.background.agents
+        self.evals = self.background.evals
 
     def current_router(self) -> Router:
         """Return the router of the present `models`. Long-lived objects keep this method, and never a router."""
@@ -50,7 +53,7 @@ class Service:
             yield
         finally:
             # The background closes first, while the models that its jobs use still answer.
-            await asyncio.wait([asyncio.create_task(self.agents.aclose())], timeout=MAX_BACKGROUND_CLOSE_SECONDS)
+            await asyncio.wait([asyncio.create_task(self.background.aclose())], timeout=MAX_BACKGROUND_CLOSE_SECONDS)
             closing = [asyncio.create_task(self.models.aclose()), asyncio.create_task(self.state.aclose())]
             await asyncio.wait(closing, timeout=MAX_CLOSE_SECONDS)
 

@@ -1,59 +1,69 @@
-"""The server's handle on the runtime, which starts when it is first needed."""
+"""This module gives the server its jobs, agents and evaluations, which start when they are first needed."""
 
 import asyncio
 import logging
 import sqlite3
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable
 from contextlib import closing, suppress
 from contextvars import Context
-from typing import TYPE_CHECKING, Any, TypeVar
+from operator import attrgetter
+from typing import TYPE_CHECKING, Any, cast
 
-from adapters.errors import ErrorCode, GatewayError
+from adapters.errors import GatewayError
 from adapters.local.library import LocalModels
-from gateway.agents.mcp_config import read_servers
+from gateway.agents.mcp_config import read_mcp_config
 from gateway.agents.models import GatewayModels
-from gateway.config.redaction import Redactor
 from gateway.config.settings import Settings
 from gateway.jobs.records import OPEN
-from gateway.jobs.thread import run_on_loop, start_loop
+from gateway.jobs.thread import LoopProxy, run_on_loop, start_loop
 from gateway.pipeline.router import Router
-from gateway.storage.causes import describe_full_disk
 
 if TYPE_CHECKING:
     from gateway.agents.service import AgentService
+    from gateway.evals.service import EvalService
+    from gateway.jobs.engine import Jobs
+    from gateway.service.background_services import BackgroundServices
 
 log = logging.getLogger(__name__)
-T = TypeVar("T")
-_RETRY_SECONDS = 10
-_ORPHAN_CHECK_SECONDS = 5
+
+START_RETRY_SECONDS = 10
+ORPHAN_CHECK_SECONDS = 5
 
 
-class AgentHost:
+class Background:
+    """This class owns the jobs' event loop, and the three services that live on it.
+
+    `jobs`, `agents` and `evals` are proxies for use on the server's loop. Awaiting a coroutine method of one, as in
+    `await background.jobs.cancel(job_id)`, starts the services if need be, and runs the method on the jobs' loop.
+    """
+
     def __init__(
-        self, settings: Settings, current_router: Callable[[], Router], library: LocalModels, redact: Redactor
+        self,
+        settings: Settings,
+        current_router: Callable[[], Router],
+        library: LocalModels,
+        redact: Callable[[str], str],
     ) -> None:
-        """Raises `ConfigError` for a mistake in the list of MCP servers."""
+        """Start nothing, but raise `ConfigError` for a mistake in the list of MCP servers.
+
+        `current_router` is called for each use of a model, so that jobs follow a change of the service's models.
+        """
+        self.jobs = cast("Jobs", LoopProxy(self._call, "jobs"))
+        self.agents = cast("AgentService", LoopProxy(self._call, "agents"))
+        self.evals = cast("EvalService", LoopProxy(self._call, "evals"))
         self._settings = settings
         self._current_router = current_router
         self._library = library
         self._redact = redact
-        self._servers, self._mcp_file = read_servers(settings)
+        self._mcp = read_mcp_config(settings)
         self._loop: asyncio.AbstractEventLoop | None = None
-        self._starting: asyncio.Task[AgentService] | None = None
+        self._startup: asyncio.Task[BackgroundServices] | None = None
 
-    async def call(self, work: Callable[["AgentService"], Coroutine[Any, Any, T]]) -> T:
-        """Do `work` on the runtime's own loop."""
-        replay = self._current_router().replay
-        if replay:
-            await replay.refresh()  # The agent asks what a model can take before it asks the model.
-        if not self._starting or (self._starting.done() and self._starting.exception()):
-            self._loop = self._loop or start_loop()
-            models = GatewayModels(self._current_router, self._library, asyncio.get_running_loop())
-            self._starting = asyncio.create_task(run_on_loop(self._loop, self._start(models)), context=Context())
-        assert self._loop
-        return await run_on_loop(self._loop, work(await asyncio.shield(self._starting)))
+    async def start(self) -> None:
+        """Start the services now, if they are not running yet. A cluster's node then finds its own work."""
+        await self._get_services()
 
-    async def resume(self) -> None:
+    async def keep_adopting_jobs(self) -> None:
         """Go on with the jobs that other processes have left unfinished, now and until this task is cancelled.
 
         Only a server calls this, so that a passing command does not take jobs that nobody could then answer.
@@ -62,39 +72,58 @@ class AgentHost:
         while True:
             try:
                 if is_cluster:
-                    await self.call(lambda runtime: asyncio.sleep(0))  # Once it has started, a node finds its own work.
+                    await self.start()
                     return
                 if await asyncio.to_thread(self._has_unfinished_jobs):
-                    await self.call(lambda runtime: runtime.jobs.adopt_orphans())
+                    await self.jobs.adopt_orphans()
             except GatewayError as error:
                 log.error("Jobs cannot run yet. %s", error)
-                await asyncio.sleep(_RETRY_SECONDS)
+                await asyncio.sleep(START_RETRY_SECONDS)
             else:
-                await asyncio.sleep(_ORPHAN_CHECK_SECONDS)
+                await asyncio.sleep(ORPHAN_CHECK_SECONDS)
 
     async def aclose(self) -> None:
-        if self._starting and self._loop:
+        """Stop the services, if they were ever started."""
+        if self._startup and self._loop:
             with suppress(GatewayError):
-                await run_on_loop(self._loop, (await self._starting).aclose())
+                services = await self._startup
+                await run_on_loop(self._loop, services.aclose())
 
-    async def _start(self, models: GatewayModels) -> "AgentService":
-        from gateway.agents.service import AgentService
+    async def _call(self, method_path: str, /, *args: Any, **kwargs: Any) -> Any:
+        """Run a method such as `jobs.cancel` on the jobs' loop. The proxies send every call here."""
+        services = await self._get_services()
+        method = attrgetter(method_path)(services)
+        assert self._loop
+        return await run_on_loop(self._loop, method(*args, **kwargs))
 
-        runtime = AgentService(self._settings, models, self._redact, self._servers, self._mcp_file)
-        try:
-            await runtime.jobs.launch()
-        except Exception as error:
-            await runtime.aclose()
-            log.error("DBOS cannot start", exc_info=error)
-            if cause := await asyncio.to_thread(describe_full_disk, error, self._settings.home):
-                raise GatewayError(ErrorCode.INTERNAL_ERROR, f"Jobs cannot start: {cause}.") from None
-            raise GatewayError(ErrorCode.INTERNAL_ERROR, "Jobs cannot start. The server's log has the cause.") from None
-        return runtime
+    async def _get_services(self) -> "BackgroundServices":
+        """Return the running services. The first call starts them, and so does the next call after a failed start."""
+        replay = self._current_router().replay
+        if replay:
+            await replay.refresh()  # The agent asks what a model can take before it asks the model.
+        if self._startup is None or (self._startup.done() and self._startup.exception()):
+            if self._loop is None:
+                self._loop = start_loop()
+            models = GatewayModels(self._current_router, self._library, asyncio.get_running_loop())
+            # The empty context keeps the id of the request that came first out of the jobs' logs.
+            self._startup = asyncio.create_task(run_on_loop(self._loop, self._start(models)), context=Context())
+        return await asyncio.shield(self._startup)
+
+    async def _start(self, models: GatewayModels) -> "BackgroundServices":
+        # This runs on the jobs' loop, so that the slow import of DBOS and SQLAlchemy holds up no request.
+        from gateway.service.background_services import start_services
+
+        return await start_services(self._settings, models, self._redact, self._mcp)
 
     def _has_unfinished_jobs(self) -> bool:
-        """Ask with the standard library alone, since every server asks this, and SQLAlchemy is slow to import."""
-        query = "SELECT 1 FROM jobs WHERE workspace = ? AND status IN (?, ?, ?, ?) LIMIT 1"
-        address = f"{(self._settings.home / 'hobgate.db').as_uri()}?mode=rw"
-        with suppress(sqlite3.Error), closing(sqlite3.connect(address, uri=True)) as database:
-            return bool(database.execute(query, (str(self._settings.workspace.resolve()), *OPEN)).fetchone())
+        """Return whether the workspace has an unfinished job. This call blocks.
+
+        It uses only the standard library, since every server calls it, and SQLAlchemy is slow to import.
+        """
+        placeholders = ", ".join("?" for _ in OPEN)
+        query = f"SELECT 1 FROM jobs WHERE workspace = ? AND status IN ({placeholders}) LIMIT 1"
+        workspace = str(self._settings.workspace.resolve())
+        uri = f"{(self._settings.home / 'hobgate.db').as_uri()}?mode=rw"
+        with suppress(sqlite3.Error), closing(sqlite3.connect(uri, uri=True)) as database:
+            return bool(database.execute(query, (workspace, *OPEN)).fetchone())
         return False

@@ -10,7 +10,7 @@ _IMPORTED = [
     "tests.support.guard.sitecustomize",
     __name__,
     "gateway.cli",
-    "gateway.agents.service",
+    "gateway.service.background_services",
     "agent.mcp.connection",
     "adapters.openai.adapter",
     "adapters.anthropic.adapter",

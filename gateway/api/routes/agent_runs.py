@@ -1,19 +1,23 @@
-"""`/agent/run` and `/agent/runs`."""
+"""These routes start, read, answer and cancel the agent's runs: `/agent/run` and `/agent/runs`."""
 
 import asyncio
 import re
-from typing import Annotated
+from typing import Annotated, Any, TypeVar
 
+import msgspec
 from fastapi import APIRouter, Header, Query, Request, Response
 from fastapi.responses import FileResponse
+from msgspec import UNSET, UnsetType
 
 from adapters.errors import invalid_input
 from adapters.request import ImagePart, Json, OpaquePart
 from gateway.agents import artifacts
-from gateway.api.body import described_body, read_json_body
+from gateway.agents.requests import DIRECT_CALLS_ID, RUN_KIND, RunRequest
+from gateway.api.agent_bodies import AnswerBody, ApprovalBody, ReplyBody, RunBody
+from gateway.api.body import body_as, openapi_body
 from gateway.api.dependencies import CallerDep, OwnerDep, ServiceDep, own_jobs_only
 from gateway.api.interruption import Interruptible
-from gateway.api.job_events import EventStream, follow, last_event, settled
+from gateway.api.job_events import EventStream, follow_job, read_last_status_number, wait_until_ended_or_waiting
 from gateway.api.replies import INERT_HEADERS, JsonResponse
 from gateway.dialects.fields import Fields
 from gateway.dialects.openai_chat.messages import read_message
@@ -21,160 +25,170 @@ from gateway.jobs.records import ENDED, WAITING
 from gateway.providers.names import DEFAULT_ALIAS
 from gateway.service import Service
 
-router = APIRouter(prefix="/agent", tags=["Agent"], dependencies=own_jobs_only("run", but=["direct"]))
-
-_USUAL_STEPS = 30
-_LONGEST_TASK = 1_000_000
-_TEXT, _FLAG, _COUNT = {"type": "string"}, {"type": "boolean"}, {"type": "integer"}
-_NAMES = {"type": "array", "items": _TEXT}
-_RUN = described_body(
-    {"task": "Walk through this workspace."},
-    **dict.fromkeys(("task", "model", "session_id"), _TEXT),
-    **dict.fromkeys(("images", "tools", "trusted_domains"), _NAMES),
-    **dict.fromkeys(("max_steps", "max_seconds", "max_tokens"), _COUNT),
-    **dict.fromkeys(("stream", "background", "unattended", "skills"), _FLAG),
+router = APIRouter(
+    prefix="/agent", tags=["Agent"], dependencies=own_jobs_only(RUN_KIND, artifacts_only_ids=[DIRECT_CALLS_ID])
 )
+T = TypeVar("T")
+
+MAX_TEXT_CHARACTERS = 1_000_000
+_SESSION_ID = re.compile(r"[\w.:@-]{1,128}")
 
 
-@router.post("/run", openapi_extra=_RUN)
+@router.post("/run", openapi_extra=openapi_body(RunBody))
 async def start_run(request: Request, service: ServiceDep, caller: CallerDep) -> Response:
-    """Returns the run when it ends or needs the user, or at once with `background`. It goes on if the client leaves."""
-    fields = Fields(await read_json_body(request.receive))
-    asked: Json = await _read_run(fields, service, caller) | {"caller": caller}
-    run_id = await asyncio.shield(service.agents.call(lambda runtime: runtime.start(asked)))
-    return await _outcome(request, service, run_id, 0, stream=asked["stream"], background=asked["background"])
+    """Start a run, and return it when it ends or needs the user, or at once with `background`.
+
+    The run goes on if the client leaves.
+    """
+    body = await body_as(request, RunBody)
+    run_request = await _build_run_request(body, service, caller)
+    run_id = await asyncio.shield(service.agents.runs.start(run_request))
+    return await _run_response(request, service, run_id, after=0, stream=body.stream, background=body.background)
 
 
 @router.get("/runs")
 async def list_runs(
     service: ServiceDep, owner: OwnerDep, limit: Annotated[int, Query(ge=1, le=1000)] = 100, status: str | None = None
 ) -> Response:
-    """The key's runs in this workspace, the newest first, without their steps."""
-    runs = await service.agents.call(lambda runtime: runtime.jobs.newest("run", owner, limit, status))
+    """List the key's runs in this workspace, the newest first, without their steps."""
+    runs = await service.jobs.list_newest(RUN_KIND, owner, limit, status)
     return JsonResponse({"data": [run.to_json() for run in runs]})
 
 
 @router.get("/runs/{id}")
 async def read_run(id: str, service: ServiceDep) -> Response:
-    return JsonResponse(await service.agents.call(lambda runtime: runtime.show(id)))
+    """Return the run with its steps and artifacts."""
+    return JsonResponse(await service.agents.runs.read(id))
 
 
 @router.get("/runs/{id}/events")
 async def run_events(
     id: str, service: ServiceDep, last_event_id: Annotated[int, Header(ge=0, le=2**31)] = 0
 ) -> Response:
-    """Server-sent events, from the first or from after `Last-Event-ID`, until the run ends."""
-    return EventStream(id, follow(service.agents, id, last_event_id, ENDED))
+    """Stream the run's events until it ends, from the first one or from the one after `Last-Event-ID`."""
+    return EventStream(id, follow_job(service.jobs, id, last_event_id, ENDED))
 
 
 @router.get("/runs/{id}/artifacts")
 async def list_artifacts(id: str, service: ServiceDep, caller: CallerDep) -> Response:
-    """The files that the run's tools have made. Those of direct calls are under the id `direct`."""
-    folder = await service.agents.call(lambda runtime: runtime.artifacts_of(id, caller))
-    return JsonResponse({"data": await asyncio.to_thread(artifacts.listed, folder, id)})
+    """List the files that the run's tools have made. The files of direct calls are under the id `direct`."""
+    folder = await service.agents.find_artifacts_folder(id, caller)
+    return JsonResponse({"data": await asyncio.to_thread(artifacts.describe, folder, id)})
 
 
 @router.get("/runs/{id}/artifacts/{name:path}")
 async def read_artifact(id: str, name: str, service: ServiceDep, caller: CallerDep) -> Response:
-    """A browser runs no script in it."""
-    folder = await service.agents.call(lambda runtime: runtime.artifacts_of(id, caller))
-    return FileResponse(await asyncio.to_thread(artifacts.locate, folder, name), headers=INERT_HEADERS)
+    """Return one of the run's files, with headers that keep a browser from running any script in it."""
+    folder = await service.agents.find_artifacts_folder(id, caller)
+    file = await asyncio.to_thread(artifacts.locate, folder, name)
+    return FileResponse(file, headers=INERT_HEADERS)
 
 
-@router.post("/runs/{id}/approve", openapi_extra=described_body({"approve": True}, approve=_FLAG, wait=_COUNT))
+@router.post("/runs/{id}/approve", openapi_extra=openapi_body(ApprovalBody))
 async def approve(id: str, request: Request, service: ServiceDep) -> Response:
-    """Allow or deny the one call that waits. With the run's `wait` number, it cannot reach a later call."""
-    fields = Fields(await read_json_body(request.receive))
-    return await _answer(request, service, id, "waiting_approval", {"approve": fields.require("approve", bool)}, fields)
+    """Allow or deny the one call that is waiting. With the run's `wait` number, this cannot reach a later call."""
+    body = await body_as(request, ApprovalBody)
+    return await _answer_run(request, service, id, body, "waiting_approval", {"approve": body.approve})
 
 
-@router.post("/runs/{id}/reply", openapi_extra=described_body({"text": "Use b.txt."}, text=_TEXT, wait=_COUNT))
+@router.post("/runs/{id}/reply", openapi_extra=openapi_body(ReplyBody))
 async def reply(id: str, request: Request, service: ServiceDep) -> Response:
     """Answer the run's question."""
-    fields = Fields(await read_json_body(request.receive))
-    return await _answer(
-        request, service, id, "needs_input", {"text": _text(fields.require("text", str), "text")}, fields
-    )
+    body = await body_as(request, ReplyBody)
+    _check_text(body.text, "text")
+    return await _answer_run(request, service, id, body, "needs_input", {"text": body.text})
 
 
 @router.post("/runs/{id}/cancel")
 async def cancel(id: str, service: ServiceDep) -> Response:
     """Stop the run and its processes. Its trace is kept."""
-    await service.agents.call(lambda runtime: runtime.jobs.cancel(id))
+    await service.jobs.cancel(id)
     return await read_run(id, service)
 
 
-async def _answer(
-    request: Request, service: Service, run_id: str, status: str, given: Json, fields: Fields
-) -> Response:
-    wait, stream, background = (
-        fields.take_integer("wait", 1),
-        fields.take("stream", bool),
-        fields.take("background", bool),
-    )
-    job, after = (
-        await service.agents.call(lambda runtime: runtime.jobs.get(run_id, "run")),
-        await last_event(service.agents, run_id),
-    )
-    await service.agents.call(lambda runtime: runtime.jobs.answer(run_id, status, given, wait))
-    background = job.request["background"] and not stream if background is None else background
-    return await _outcome(request, service, run_id, after, stream=bool(stream), background=background)
+async def check_agent_model(model: str, service: Service, caller: str) -> None:
+    """Raise `GatewayError` if the model is unknown, or the caller may not use it.
+
+    A model that is only down passes, since the agent then falls back on its planner.
+    """
+    if model != "none":
+        models = service.models
+        await models.router.look_up(model)
+        models.router.check_usable(model, caller)
 
 
-async def _outcome(
-    request: Request, service: Service, run_id: str, after: int, *, stream: bool, background: bool
+async def _answer_run(
+    request: Request, service: Service, run_id: str, body: AnswerBody, expected_status: str, answer: Json
 ) -> Response:
-    if stream and not background:
-        return EventStream(run_id, follow(service.agents, run_id, after, ENDED + WAITING))
-    if not background:
-        async with Interruptible(request.receive, request.app.state.watchers):
-            await settled(service.agents, run_id)
+    """Give the answer to the waiting run, and reply as `start_run` does."""
+    job = await service.jobs.get(run_id, RUN_KIND)
+    last_number = await read_last_status_number(service.jobs, run_id)
+    wait_number = None if body.wait is UNSET else int(body.wait)
+    await service.jobs.answer(run_id, expected_status, answer, wait_number)
+    background = body.background
+    if background is UNSET:
+        # A run that was started in the background stays there, unless the client now asks for a stream.
+        background = msgspec.convert(job.request, RunRequest).background and not body.stream
+    return await _run_response(request, service, run_id, after=last_number, stream=body.stream, background=background)
+
+
+async def _run_response(
+    request: Request, service: Service, run_id: str, *, after: int, stream: bool, background: bool
+) -> Response:
+    """Return the run at once, or stream its events above the number `after`, or return it when it next stops."""
+    if background:
+        return await read_run(run_id, service)
+    if stream:
+        return EventStream(run_id, follow_job(service.jobs, run_id, after, ENDED + WAITING))
+    async with Interruptible(request.receive, request.app.state.watchers):
+        await wait_until_ended_or_waiting(service.jobs, run_id)
     return await read_run(run_id, service)
 
 
-async def _read_run(fields: Fields, service: Service, caller: str) -> Json:
-    """A request can narrow what the configuration allows, and never widen it."""
-    if fields.peek("task") is None:
-        raise fields.error("task", "is required")
-    message = read_message(Fields({"role": "user", "content": fields.take_either("task", str | list)}, "task"))
+async def _build_run_request(body: RunBody, service: Service, caller: str) -> RunRequest:
+    """Check the body, and return the run's request with its limits held within the configured ones."""
+    task, task_images = _read_task(body.task)
+    if body.session_id is not UNSET and not _SESSION_ID.fullmatch(body.session_id):
+        raise invalid_input("`session_id` must have up to 128 letters, digits and _.:@-.", "session_id")
+    model = body.model or DEFAULT_ALIAS
+    await check_agent_model(model, service, caller)
+    limits = service.settings.agent
+    return RunRequest(
+        task=task,
+        images=task_images + body.images,
+        model=model,
+        session_id=_none_if_unset(body.session_id),
+        tools=_none_if_unset(body.tools),
+        trusted_domains=_none_if_unset(body.trusted_domains),
+        max_steps=int(_limit(body.max_steps, limits.max_steps)),
+        max_seconds=_limit(body.max_seconds, limits.max_seconds),
+        max_tokens=int(_limit(body.max_tokens, limits.max_tokens)),
+        stream=body.stream,
+        background=body.background,
+        unattended=body.unattended,
+        skills=body.skills,
+        caller=caller,
+    )
+
+
+def _read_task(content: str | list[Any]) -> tuple[str, list[str]]:
+    """Return the text and the images' URLs of a task, which has the form of an OpenAI user message's content."""
+    message = read_message(Fields({"role": "user", "content": content}, "task"))
     if any(isinstance(part, OpaquePart) for part in message.parts):
-        raise fields.error("task", "may hold only text and images")
-    limits, session_id = service.settings.agent, fields.take("session_id", str)
-    if session_id is not None and not re.fullmatch(r"[\w.:@-]{1,128}", session_id):
-        raise fields.error("session_id", "must have up to 128 letters, digits and _.:@-")
-    return {
-        "task": _text(message.text, "task"),
-        "images": [part.url for part in message.parts if isinstance(part, ImagePart)]
-        + (_names(fields, "images") or []),
-        "model": await usable_model(fields.take("model", str) or DEFAULT_ALIAS, service, caller),
-        "session_id": session_id,
-        "tools": _names(fields, "tools"),
-        "trusted_domains": _names(fields, "trusted_domains"),
-        "max_steps": min(fields.take_integer("max_steps", 1) or _USUAL_STEPS, limits.max_steps),
-        "max_seconds": min(fields.take_number("max_seconds", 0.001, 1e9) or limits.max_seconds, limits.max_seconds),
-        "max_tokens": min(fields.take_integer("max_tokens", 1) or limits.max_tokens, limits.max_tokens),
-        **{name: bool(fields.take(name, bool)) for name in ("stream", "background", "unattended")},
-        "skills": fields.take("skills", bool) is not False,
-    }
+        raise invalid_input("`task` may hold only text and images.", "task")
+    _check_text(message.text, "task")
+    return message.text, [part.url for part in message.parts if isinstance(part, ImagePart)]
 
 
-async def usable_model(model: str, service: Service, caller: str) -> str:
-    """A model that is only down is left to the planner."""
-    if model != "none":
-        router = service.models.router
-        await router.look_up(model)
-        router.check_usable(model, caller)
-    return model
+def _check_text(text: str, field: str) -> None:
+    if not text.strip() or len(text) > MAX_TEXT_CHARACTERS:
+        raise invalid_input(f"`{field}` must have from 1 to {MAX_TEXT_CHARACTERS:,} characters.", field)
 
 
-def _names(fields: Fields, name: str) -> list[str] | None:
-    given = fields.take(name, list)
-    if not all(isinstance(item, str) for item in given or ()):
-        raise fields.error(name, "must be an array of strings")
-    return given
+def _limit(requested: float | UnsetType, configured: float) -> float:
+    """Return the limit that the client asked for, but never more than the configured one."""
+    return configured if requested is UNSET else min(requested, configured)
 
 
-def _text(text: str, name: str) -> str:
-    if not text.strip() or len(text) > _LONGEST_TASK:
-        raise invalid_input(f"`{name}` must have from 1 to {_LONGEST_TASK:,} characters.", name)
-    return text
+def _none_if_unset(value: T | UnsetType) -> T | None:
+    return None if value is UNSET else value

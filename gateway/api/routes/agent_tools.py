@@ -1,35 +1,34 @@
-"""`/agent/tools`."""
+"""These routes list the agent's tools, and call one outside any run: `/agent/tools`."""
 
 from fastapi import APIRouter, Request, Response
 
-from gateway.api.body import described_body, read_json_body
+from gateway.api.agent_bodies import ToolCallBody
+from gateway.api.body import body_as, openapi_body
 from gateway.api.dependencies import CallerDep, ServiceDep
 from gateway.api.interruption import Interruptible
 from gateway.api.replies import JsonResponse
-from gateway.api.routes.agent_runs import usable_model
-from gateway.dialects.fields import Fields
+from gateway.api.routes.agent_runs import check_agent_model
 from gateway.providers.names import DEFAULT_ALIAS
 
 router = APIRouter(prefix="/agent/tools", tags=["Agent"])
-_CALL = described_body(
-    {"arguments": {}}, arguments={"type": "object"}, approve={"type": "boolean"}, model={"type": "string"}
-)
 
 
 @router.get("")
 async def list_tools(service: ServiceDep) -> Response:
-    """Each tool, the plugins and MCP servers that cannot be used, and the kind of sandbox."""
-    return JsonResponse(await service.agents.call(lambda runtime: runtime.describe_tools()))
+    """List each tool, the plugins and MCP servers that cannot be used, and the kind of sandbox."""
+    return JsonResponse(await service.agents.tools.describe())
 
 
-@router.post("/{name}", openapi_extra=_CALL)
+@router.post("/{name}", openapi_extra=openapi_body(ToolCallBody))
 async def call_tool(name: str, request: Request, service: ServiceDep, caller: CallerDep) -> Response:
-    """One call, under the same contract and policy. `model` is for a tool that asks one."""
-    fields = Fields(await read_json_body(request.receive))
-    arguments, approve = fields.take("arguments", dict) or {}, bool(fields.take("approve", bool))
-    named = fields.take("model", str)
-    model = await usable_model(named, service, caller) if named else DEFAULT_ALIAS
-    outcome = None  # Stays only if the client has left.
+    """Call one tool, under the same checks and policy as in a run. `model` is for a tool that asks a model."""
+    body = await body_as(request, ToolCallBody)
+    if body.model:
+        await check_agent_model(body.model, service, caller)
+    model = body.model or DEFAULT_ALIAS
+    outcome = None  # This value is sent only if the client has left.
     async with Interruptible(request.receive, request.app.state.open_requests):
-        outcome = await service.agents.call(lambda runtime: runtime.call_tool(name, arguments, approve, model, caller))
+        outcome = await service.agents.tools.call(
+            name, body.arguments, approve=body.approve, model=model, caller=caller
+        )
     return JsonResponse(outcome)

@@ -1,6 +1,5 @@
-"""`/agent/uploads`."""
+"""This route puts a user's file where the agent's tools can read it: `/agent/uploads`."""
 
-import asyncio
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
@@ -10,12 +9,13 @@ from gateway.api.dependencies import ServiceDep
 from gateway.api.replies import JsonResponse
 
 router = APIRouter(prefix="/agent", tags=["Agent"])
-_BYTES = {"requestBody": {"content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}}}
+_BINARY_SCHEMA = {"type": "string", "format": "binary"}
+_BINARY_BODY = {"requestBody": {"content": {"application/octet-stream": {"schema": _BINARY_SCHEMA}}}}
 
 
-@router.post("/uploads", status_code=201, openapi_extra=_BYTES)
+@router.post("/uploads", status_code=201, openapi_extra=_BINARY_BODY)
 async def upload_file(name: Annotated[str, Query(min_length=1)], request: Request, service: ServiceDep) -> Response:
-    """Save the body in the workspace's folder `uploads`, and give its `path`. No file is replaced."""
+    """Save the body in the workspace's folder `uploads`, and return its `path`. No file is replaced."""
     data = await read_body(request.receive)
-    path = await service.agents.call(lambda runtime: asyncio.to_thread(runtime.save_upload, name, data))
+    path = await service.agents.save_upload(name, data)
     return JsonResponse({"path": path, "bytes": len(data)}, 201)

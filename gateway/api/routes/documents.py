@@ -1,6 +1,4 @@
-"""`/prompts`, `/rubrics` and `/tests`."""
-
-from typing import Any
+"""These routes store the named, versioned documents that evaluations use: `/prompts`, `/rubrics` and `/tests`."""
 
 from fastapi import APIRouter, Request, Response
 
@@ -9,52 +7,44 @@ from gateway.api.body import body_as, openapi_body
 from gateway.api.dependencies import ServiceDep
 from gateway.api.replies import JsonResponse
 from gateway.evals.requests import Prompt, Rubric, SavedTest
-from gateway.service import Service
 
 router = APIRouter(tags=["Measurements"])
 
 
-async def _stored(service: Service, function: str, *arguments: Any) -> Any:
-    """Calls that function of `stores.documents`, which is slow to import."""
-
-    def work(db: Any) -> Any:
-        from gateway.evals import document_store as documents
-
-        return getattr(documents, function)(db, *arguments)
-
-    return await service.agents.call(lambda runtime: runtime.jobs.database.run(work))
-
-
-def _add_routes(kind: str, shape: type[Prompt | Rubric | SavedTest]) -> None:
+def _add_routes(kind: str, body_type: type[Prompt | Rubric | SavedTest]) -> None:
+    """Add the routes for one kind of document."""
     path = f"/{kind}s"
 
     @router.get(path, name=f"list_{kind}s")
-    async def listing(service: ServiceDep) -> Response:
-        """The last version of each."""
-        return JsonResponse({"data": await _stored(service, "latest", kind)})
+    async def list_documents(service: ServiceDep) -> Response:
+        """List the last version of each name."""
+        return JsonResponse({"data": await service.evals.list_documents(kind)})
 
-    @router.post(path, status_code=201, name=f"save_{kind}", openapi_extra=openapi_body(shape))
-    async def save(request: Request, service: ServiceDep) -> Response:
-        """A name that is known gets a new version, unless nothing has changed."""
-        body = jsontext.decode(jsontext.encode(await body_as(request, shape)))
-        if shape is SavedTest:
-            await service.agents.call(lambda runtime: runtime.lab.check_test(body))
-        return JsonResponse(await _stored(service, "save", kind, body.pop("name"), body), 201)
+    @router.post(path, status_code=201, name=f"save_{kind}", openapi_extra=openapi_body(body_type))
+    async def save_document(request: Request, service: ServiceDep) -> Response:
+        """Save the body under its name. A known name gets a new version, unless nothing has changed."""
+        body = await body_as(request, body_type)
+        # The document is compared with its stored version, so it must be in the form in which JSON loads.
+        document = jsontext.decode(jsontext.encode(body))
+        if body_type is SavedTest:
+            await service.evals.check_test(document)
+        name = document.pop("name")
+        return JsonResponse(await service.evals.save_document(kind, name, document), 201)
 
     @router.get(path + "/{name}", name=f"read_{kind}")
-    async def read(name: str, service: ServiceDep) -> Response:
-        """The last version, or that in `NAME@VERSION`."""
-        return JsonResponse(await _stored(service, "find", kind, name))
+    async def read_document(name: str, service: ServiceDep) -> Response:
+        """Return the last version, or the one that `NAME@VERSION` names."""
+        return JsonResponse(await service.evals.document(kind, name))
 
     @router.get(path + "/{name}/versions", name=f"list_{kind}_versions")
-    async def versions(name: str, service: ServiceDep) -> Response:
-        found = await _stored(service, "find", kind, name)
-        return JsonResponse({"data": await _stored(service, "versions", kind, found["name"])})
+    async def list_versions(name: str, service: ServiceDep) -> Response:
+        """List every version of the name, the newest first."""
+        return JsonResponse({"data": await service.evals.list_document_versions(kind, name)})
 
     @router.delete(path + "/{name}", name=f"delete_{kind}")
-    async def delete(name: str, service: ServiceDep) -> Response:
-        """With all its versions. Evaluations keep their own copy."""
-        await _stored(service, "remove", kind, name)
+    async def delete_document(name: str, service: ServiceDep) -> Response:
+        """Delete every version of the name. Evaluations keep their own copy."""
+        await service.evals.delete_document(kind, name)
         return JsonResponse({"name": name, "deleted": True})
 
 

@@ -1,4 +1,4 @@
-"""What only evaluations have: uploads, and the judge."""
+"""These are the routes that only evaluations have: the upload of samples, and the judge."""
 
 from fastapi import APIRouter, Request, Response
 
@@ -13,15 +13,15 @@ router = APIRouter(tags=["Measurements"])
 
 @router.post("/evaluations/uploads", openapi_extra=openapi_body(UploadRequest))
 async def upload_samples(request: Request, service: ServiceDep, caller: CallerDep) -> Response:
-    """Sends a large data set in pieces, as `hobgate eval` does. Use the `upload` within a day."""
-    asked = await body_as(request, UploadRequest)
-    return JsonResponse({"upload": await service.agents.call(lambda runtime: runtime.lab.upload(asked, caller))})
+    """Send a large data set in pieces, as `hobgate eval` does. Use the `upload` within a day."""
+    body = await body_as(request, UploadRequest)
+    return JsonResponse({"upload": await service.evals.upload(body, caller)})
 
 
 @router.post("/judge", openapi_extra=openapi_body(JudgeRequest))
 async def judge_answer(request: Request, service: ServiceDep, caller: CallerDep) -> Response:
-    """Score one answer from 0 to 10. For many, start an evaluation with the `score_mode` judge."""
-    asked = await body_as(request, JudgeRequest)
+    """Score one answer from 0 to 10. To score many, start an evaluation with the `score_mode` judge."""
+    body = await body_as(request, JudgeRequest)
     async with Interruptible(request.receive, request.app.state.open_requests):
-        return JsonResponse(await service.agents.call(lambda runtime: runtime.lab.judge(asked, caller)))
-    return Response()  # The client has left.
+        return JsonResponse(await service.evals.judge(body, caller))
+    return Response()  # This line is reached only if the client has left.

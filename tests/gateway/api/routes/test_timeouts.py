@@ -13,7 +13,6 @@ from gateway.api.routes import media
 from gateway.config.settings import load_settings
 from gateway.jobs import local as alone
 from gateway.jobs import store as job_store
-from gateway.jobs.engine import Hooks
 from gateway.jobs.records import JobRecord
 from gateway.pipeline.router import Router
 from gateway.server.workers import front
@@ -88,13 +87,13 @@ async def test_any_other_timeout(client, monkeypatch, path, kind):
 
 async def test_a_job_that_will_not_stop_cannot_be_resumed(settings, monkeypatch):
     settings.home.mkdir()
-    async with aclosing(alone.LocalJobs(settings, Hooks({}, None, None, None))) as jobs:
+    async with aclosing(alone.LocalJobs(settings)) as jobs:
         job = JobRecord("evaluation_1", "evaluation", str(settings.workspace.resolve()), "", "cancelled", {}, {})
         await jobs.database.run(lambda db: job_store.create(db, job))
-        jobs._open.add(job.id)
+        jobs._open_job_ids.add(job.id)
         monkeypatch.setattr(alone, "MAX_STOP_SECONDS", 0.05)
         with pytest.raises(alone.GatewayError, match="still stopping") as raised:
-            await jobs.reopen(job.id, {})
+            await jobs.resume(job.id, {})
     assert raised.value.status == 504
 
 

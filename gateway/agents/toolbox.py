@@ -1,0 +1,158 @@
+"""This module gathers the agent's tools from Hobgate, plugins and MCP servers, and calls one outside any run."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from adapters.errors import ErrorCode, GatewayError
+from adapters.request import CallOptions, Json
+from agent.loop.contract import CheckedCall
+from agent.loop.planner import NO_MODEL
+from agent.mcp.servers import Server
+from agent.tools import Context, Tool
+from agent.tools.registry import load_tools
+from gateway.accounts.keys.key import get_owner
+from gateway.agents import artifacts
+from gateway.agents.requests import DIRECT_CALLS_ID
+from gateway.agents.storage import Storage
+from gateway.config.suggest import did_you_mean
+
+if TYPE_CHECKING:
+    from agent.mcp.connection import Connection
+
+log = logging.getLogger(__name__)
+
+_DESCRIBED_FIELDS = ("name", "description", "parameters", "owner", "permissions", "risk", "timeout", "retries")
+
+
+class Toolbox:
+    """This class holds every tool, and builds the context in which a tool is called."""
+
+    def __init__(
+        self,
+        base_context: Context,
+        storage: Storage,
+        redact: Callable[[str], str],
+        servers: dict[str, Server],
+        variables: Mapping[str, str],
+    ) -> None:
+        """`base_context` holds what all calls share. `variables` are those that the MCP servers' entries can use."""
+        self._base_context = base_context
+        self._storage = storage
+        self._redact = redact
+        self._installed_tools, self._plugin_problems = load_tools()
+        for problem in self._plugin_problems.values():
+            log.error("%s", problem)
+        self._connections = _connect(servers, base_context.policy.workspace, variables)
+
+    async def by_name(self) -> dict[str, Tool]:
+        """Return every tool, once the MCP servers have listed theirs. An installed tool wins a clash of names."""
+        await asyncio.gather(*(connection.ready() for connection in self._connections))
+        tools = {}
+        for connection in self._connections:
+            for tool in connection.tools:
+                tools[tool.name] = tool
+        return tools | self._installed_tools
+
+    async def list_usable(self) -> list[Json]:
+        """Return the name, description and parameters of each tool that can be used on this machine."""
+        tools = await self.by_name()
+        return [
+            {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
+            for tool in tools.values()
+            if not tool.obstacle(self._base_context)
+        ]
+
+    async def describe(self) -> Json:
+        """Return the reply of `GET /agent/tools`: the tools, the MCP servers, their problems, and the sandbox."""
+        tools = await self.by_name()
+        problems = {name: self._redact(problem) for name, problem in self._plugin_problems.items()}
+        servers = []
+        for connection in self._connections:
+            problem = None
+            if connection.problem:
+                problem = self._redact(connection.problem)
+                problems[connection.name] = problem
+            tool_names = [tool.name for tool in connection.tools]
+            servers.append({"name": connection.name, "tools": tool_names, "problem": problem})
+        return {
+            "data": [self._describe_tool(tool) for tool in tools.values()],
+            "servers": servers,
+            "problems": problems,
+            # The first read of `kind` starts a process to test the sandbox.
+            "sandbox": await asyncio.to_thread(lambda: self._base_context.sandbox.kind),
+        }
+
+    async def call(self, name: str, arguments: Json, *, approve: bool, model: str, caller: str) -> Json:
+        """Call one tool outside any run, under the same checks and policy, and return the outcome."""
+        tools = await self.by_name()
+        if name not in tools:
+            raise GatewayError(ErrorCode.FILE_NOT_FOUND, f"There is no tool '{name[:100]}'.{did_you_mean(name, tools)}")
+        folder = await self.fetch_artifacts(caller)
+        context = self.build_context(folder, model, caller)
+        old_artifacts = await asyncio.to_thread(artifacts.describe, folder, DIRECT_CALLS_ID)
+        outcome = await CheckedCall(tools[name], arguments, context, self._redact).run(approve)
+        if outcome.approval:
+            return {
+                "ok": False,
+                "result": None,
+                "failure": "policy_block",
+                "message": f"It needs approval. {outcome.approval.reason} Send approve: true to run it.",
+                "approval": outcome.approval,
+            }
+
+        all_artifacts = await asyncio.to_thread(artifacts.describe, folder, DIRECT_CALLS_ID)
+        new_artifacts = [artifact for artifact in all_artifacts if artifact not in old_artifacts]
+        await asyncio.to_thread(artifacts.remove_oldest, folder, artifacts.MAX_DIRECT_CALL_FILES)
+        await self._storage.push_artifacts(folder, artifacts.MAX_DIRECT_CALL_FILES)
+        reply = {
+            "ok": not outcome.failure,
+            "result": outcome.result,
+            "failure": outcome.failure,
+            "message": f"{outcome.verdict.message} {outcome.verdict.suggested_fix}".strip(),
+        }
+        if new_artifacts:
+            reply["artifacts"] = new_artifacts
+        return reply
+
+    async def fetch_artifacts(self, caller: str) -> Path:
+        """Return the folder of the files that the caller's direct calls have made, brought up to date."""
+        unowned_folder = self._base_context.artifacts
+        folder = unowned_folder.with_name(unowned_folder.name + get_owner(caller))
+        await self._storage.pull_artifacts(folder)
+        return folder
+
+    def build_context(
+        self, artifacts_folder: Path, model: str, caller: str, trusted_domains: list[str] | None = None
+    ) -> Context:
+        """Return the context for one caller's tool calls, which save their files in `artifacts_folder`."""
+        policy = self._base_context.policy.narrowed(trusted_domains)
+        return replace(
+            self._base_context,
+            policy=replace(policy, artifacts=artifacts_folder),
+            artifacts=artifacts_folder,
+            model=None if model == NO_MODEL else model,
+            options=CallOptions(caller=caller),
+            session=caller,
+        )
+
+    async def aclose(self) -> None:
+        """Disconnect from the MCP servers."""
+        await asyncio.gather(*(connection.aclose() for connection in self._connections))
+
+    def _describe_tool(self, tool: Tool) -> Json:
+        description = {field: getattr(tool, field) for field in _DESCRIBED_FIELDS}
+        why_unavailable = tool.obstacle(self._base_context)
+        return description | {"available": not why_unavailable, "reason": why_unavailable}
+
+
+def _connect(servers: dict[str, Server], workspace: Path, variables: Mapping[str, str]) -> list["Connection"]:
+    """Return a connection to each MCP server."""
+    if not servers:
+        return []
+    from agent.mcp.connection import Connection  # The MCP SDK is slow to import.
+
+    return [Connection(name, server, workspace, variables) for name, server in servers.items()]
