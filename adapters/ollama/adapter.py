@@ -28,13 +28,13 @@ from adapters.transport.http import HttpClient, Response, drain, read_frames, re
 class OllamaAdapter:
     def __init__(self, endpoint: Endpoint) -> None:
         self._profile = endpoint.profile
-        self._http = HttpClient(endpoint, endpoint.key_headers())
-        self._chat_url = self._http.url("api/chat")
+        self.http = HttpClient(endpoint, endpoint.key_headers())
+        self._chat_url = self.http.url("api/chat")
 
     async def chat(self, request: ChatRequest) -> Events:
         body, dropped = write_request(request, self._profile(request.model))
         call_numbers = count()
-        async with self._http.open("POST", self._chat_url, jsontext.encode(body)) as response:
+        async with self.http.open("POST", self._chat_url, jsontext.encode(body)) as response:
             yield Start(model=request.model, dropped=dropped, limits=rate_limits(response.headers))
             async with aclosing(_documents(response, request.options.stream)) as documents:
                 async for document in documents:
@@ -48,21 +48,21 @@ class OllamaAdapter:
     async def embed(self, request: EmbeddingRequest) -> Events:
         fields = {"model": request.model, "input": request.texts, "dimensions": request.dimensions, "truncate": False}
         body = jsontext.encode(jsontext.without_nulls(fields))
-        async with self._http.open("POST", self._http.url("api/embed"), body) as response:
+        async with self.http.open("POST", self.http.url("api/embed"), body) as response:
             reply = await read_json(response)
             for event in embedded(request, Start(), reply["embeddings"], reply.get("prompt_eval_count")):
                 yield event
 
     async def list_models(self) -> list[str]:
-        async with self._http.open("GET", self._http.url("api/tags")) as response:
+        async with self.http.open("GET", self.http.url("api/tags")) as response:
             return [str(model["name"]) for model in (await read_json(response))["models"] or ()]
 
     async def context_sizes(self) -> dict[str, int]:
         sizes: dict[str, int] = {}
         for model in await self.list_models():
             if not is_cloud_name(model):  # Ollama would ask its cloud about these.
-                async with self._http.open(
-                    "POST", self._http.url("api/show"), jsontext.encode({"model": model})
+                async with self.http.open(
+                    "POST", self.http.url("api/show"), jsontext.encode({"model": model})
                 ) as shown:
                     facts = (await read_json(shown)).get("model_info") or {}
                     if size := facts.get(f"{facts.get('general.architecture')}.context_length"):
@@ -70,7 +70,7 @@ class OllamaAdapter:
         return sizes
 
     async def aclose(self) -> None:
-        await self._http.aclose()
+        await self.http.aclose()
 
 
 async def _documents(response: Response, stream: bool) -> AsyncGenerator[Json, None]:

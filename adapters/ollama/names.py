@@ -8,6 +8,14 @@ def is_cloud_name(name: str) -> bool:
     return _folded(name).removesuffix(":latest").endswith((":cloud", "-cloud"))
 
 
+def has_cloud_tag(name: str) -> bool:
+    """Return whether the name ends in the tag `cloud` or `*-cloud`, which other servers' names are unlikely to do."""
+    if ":" not in name:
+        return False
+    tag = _folded(name).rpartition(":")[2]
+    return tag == "cloud" or tag.endswith("-cloud")
+
+
 def full_name(name: str) -> str:
     """Return the name as `host/namespace/model:tag`, which is the same for every spelling of one model."""
     *path, model = _folded(name).rpartition("://")[2].split("/")

@@ -24,15 +24,15 @@ _PATHS = ("chat/completions", "embeddings", "audio/transcriptions", "images/gene
 class OpenAIAdapter:
     def __init__(self, endpoint: Endpoint, headers: Mapping[str, str] | None = None) -> None:
         self._profile = endpoint.profile
-        self._http = HttpClient(endpoint, headers or endpoint.key_headers())
-        self._urls = {path: self._http.url(path) for path in _PATHS}
+        self.http = HttpClient(endpoint, headers or endpoint.key_headers())
+        self._urls = {path: self.http.url(path) for path in _PATHS}
 
     def url(self, model: str, path: str) -> URL:
         return self._urls[path]
 
     async def chat(self, request: ChatRequest) -> Events:
         body = jsontext.encode(write_request(request, self._profile(request.model)))
-        async with self._http.open("POST", self.url(request.model, "chat/completions"), body) as response:
+        async with self.http.open("POST", self.url(request.model, "chat/completions"), body) as response:
             reader = ReplyReader(rate_limits(response.headers))
             if not request.options.stream or response.content_type in ("application/json", "text/html"):
                 for event in reader.read_whole(await read_json(response)):
@@ -54,7 +54,7 @@ class OpenAIAdapter:
     async def embed(self, request: EmbeddingRequest) -> Events:
         fields = {"model": request.model, "input": request.inputs, "dimensions": request.dimensions}
         body = jsontext.encode(request.extra | jsontext.without_nulls(fields))
-        async with self._http.open("POST", self.url(request.model, "embeddings"), body) as response:
+        async with self.http.open("POST", self.url(request.model, "embeddings"), body) as response:
             reply = await read_json(response)
             rows = [_floats(item["embedding"]) for item in sorted(reply["data"], key=lambda i: i.get("index") or 0)]
             start = Start(model=str(reply.get("model") or ""), limits=rate_limits(response.headers))
@@ -63,7 +63,7 @@ class OpenAIAdapter:
 
     async def transcribe(self, request: TranscriptionRequest) -> Events:
         body, headers = media.as_form(media.transcription_fields(request))
-        async with self._http.open("POST", self.url(request.model, "audio/transcriptions"), body, headers) as response:
+        async with self.http.open("POST", self.url(request.model, "audio/transcriptions"), body, headers) as response:
             for event in (
                 Start(limits=rate_limits(response.headers)),
                 *media.read_transcript(await read_json(response)),
@@ -73,7 +73,7 @@ class OpenAIAdapter:
     async def paint(self, request: ImageRequest) -> Events:
         fields, path = media.image_fields(request), "images/edits" if request.images else "images/generations"
         body, headers = media.as_form(fields) if request.images else (jsontext.encode(fields), None)
-        async with self._http.open("POST", self.url(request.model, path), body, headers) as response:
+        async with self.http.open("POST", self.url(request.model, path), body, headers) as response:
             for event in (Start(limits=rate_limits(response.headers)), *media.read_pictures(await read_json(response))):
                 yield event
 
@@ -87,13 +87,13 @@ class OpenAIAdapter:
         return {str(one["id"]): one[field] for one in listing for field in fields if isinstance(one.get(field), int)}
 
     async def _listing(self) -> list[Json]:
-        async with self._http.open("GET", self._http.url("models")) as response:
+        async with self.http.open("GET", self.http.url("models")) as response:
             listing = await read_json(response)
             models = listing if isinstance(listing, list) else listing["data"]
             return [{**model, "id": model["id"]} for model in models]
 
     async def aclose(self) -> None:
-        await self._http.aclose()
+        await self.http.aclose()
 
 
 def _floats(vector: str | list[float]) -> list[float]:

@@ -31,4 +31,4 @@ class AzureAdapter(OpenAIAdapter):
             return super().url(model, path)
         if "/" in model or not model.strip("."):
             raise invalid_input(f"'{model}' cannot be the name of an Azure deployment.", "model")
-        return self._http.url(f"deployments/{model}/{path}")
+        return self.http.url(f"deployments/{model}/{path}")

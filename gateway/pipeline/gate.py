@@ -38,9 +38,17 @@ class Gate:
 
     def send(self, request: Request) -> Events:
         if self.provider.needs_look_up():
-            return self._send_after_look_up(request)
+            if not self._is_allowed_by_last_reports(request):
+                return self._send_after_look_up(request)
+            # A cache hit need not wait for the server. `GatedEndpoint` asks it before anything is sent.
+            self.provider.mark_reports_stale()
         _admit(request, self.provider, self.gate)
         return self.inner.send(request)
+
+    def _is_allowed_by_last_reports(self, request: Request) -> bool:
+        if not self.provider.have_servers_answered():
+            return False
+        return not self.provider.is_remote(request.model) or _may_leave(request, self.provider, self.gate)
 
     async def _send_after_look_up(self, request: Request) -> Events:
         # A look-up that fails is left to `GatedEndpoint`, since the cache or another endpoint may still answer.
@@ -71,17 +79,19 @@ class GatedEndpoint:
             await self.server.look_up()
         _admit(request, self.provider, self.gate)
         failure = self.server.failure
-        if failure and not self._may_leave(request):
+        if failure and not _may_leave(request, self.provider, self.gate):
             raise failure.reworded(self.redact(failure.message))
         async with aclosing(self.inner.send(request)) as events:
             async for event in events:
                 yield event
 
-    def _may_leave(self, request: Request) -> bool:
-        record = get_record(request)
-        if record and record.key and not record.key.remote:
-            return False
-        return self.gate.is_open_for(self.provider)
+
+def _may_leave(request: Request, provider: Provider, gate: RemotePolicy) -> bool:
+    """Return whether both the gate and the caller's key would let the prompt go to a cloud."""
+    record = get_record(request)
+    if record and record.key and not record.key.remote:
+        return False
+    return gate.is_open_for(provider)
 
 
 def _admit(request: Request, provider: Provider, gate: RemotePolicy) -> None:

@@ -3,6 +3,7 @@
 import asyncio
 from contextlib import aclosing
 from dataclasses import replace
+from typing import TYPE_CHECKING, Any, cast
 from urllib.parse import urljoin
 
 from adapters import delivery
@@ -14,6 +15,11 @@ from gateway.providers.plugins import Plugins
 from gateway.providers.provider import Provider
 from gateway.providers.reports import OllamaReport
 
+if TYPE_CHECKING:
+    from adapters.transport.http import HttpClient
+
+_PROTOCOLS_WITH_OWN_HTTP_CLIENT = ("openai", "ollama")
+
 
 class LazyBackend:
     """A `Backend` that picks the protocol for each request, and imports it off the event loop: an SDK takes seconds."""
@@ -23,6 +29,9 @@ class LazyBackend:
         self._slot = slot
         self._plugins = plugins
         self._backends: dict[str, Backend] = {}
+        server = provider.servers.get(slot)
+        if server and provider.row.protocol in _PROTOCOLS_WITH_OWN_HTTP_CLIENT:
+            server.get_backend_http = self._get_http_client
 
     def chat(self, request: ChatRequest) -> Events:
         backend = self._backends.get(protocol := self._provider.protocol_for(request))
@@ -56,6 +65,10 @@ class LazyBackend:
             await server.aclose()
         for backend in self._backends.values():
             await backend.aclose()
+
+    async def _get_http_client(self) -> "HttpClient":
+        backend: Any = await self._backend(self._provider.row.protocol)
+        return cast("HttpClient", backend.http)
 
     async def _once_loaded(self, protocol: str, request: Request) -> Events:
         async with aclosing(call_backend(await self._backend(protocol), request)) as events:

@@ -42,7 +42,7 @@ class Provider:
             if fnmatchcase(model.strip().lower(), pattern.lower()):
                 return True
         for server in self.servers.values():  # noqa: SIM110 (A generator would be felt on the hot path.)
-            if server.report is not None and server.report.is_remote(model):
+            if server.is_remote(model):
                 return True
         return False
 
@@ -58,6 +58,15 @@ class Provider:
             if server.needs_look_up():
                 return True
         return False
+
+    def have_servers_answered(self) -> bool:
+        """Return whether `is_remote` rests on an answer from every local server, however old."""
+        return all(server.has_answered for server in self.servers.values())
+
+    def mark_reports_stale(self) -> None:
+        """Make each local server be asked again before it gets a prompt."""
+        for server in self.servers.values():
+            server.mark_stale()
 
     async def look_up(self, model: str = "") -> None:
         """Bring `is_remote` up to date, as far as the servers answer."""

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 from msgspec import Struct
 
-from adapters.ollama.names import full_name, is_cloud_name
+from adapters.ollama.names import full_name, has_cloud_tag, is_cloud_name
 from bridges.network.locality import is_local
 
 # LiteLLM calls these providers on loopback unless a deployment gives another address.
@@ -44,19 +44,30 @@ class _HobgateModel(Struct):
     remote: bool
 
 
+class HobgateHealth(Struct):
+    """This is the part of another Hobgate's `/health` that says whether its gate is open."""
+
+    gate: str
+
+
 class HobgateReport(Struct):
     """Another Hobgate's `/v1/models`."""
 
     data: list[_HobgateModel]
+    is_gate_shut: bool = False
+    """This field is filled in from `/health`."""
 
     def is_remote(self, model: str) -> bool:
         for listed in self.data:
             if listed.id in (model, f"{model}:latest"):
                 return listed.remote
-        # Hobgate also serves names that it does not list. Such a name is judged by its provider's other models.
-        prefix = model.partition(":")[0]
+        # Hobgate also serves names that it does not list.
+        prefix, _, own_name = model.partition(":")
         if prefix == "local":
             return False
+        if self.is_gate_shut:
+            return has_cloud_tag(own_name)  # The other Hobgate refuses whatever else is remote.
+        # With an open gate, the name is judged by its provider's other models.
         siblings = [listed for listed in self.data if listed.id.startswith(f"{prefix}:")]
         return is_cloud_name(model) or not siblings or any(sibling.remote for sibling in siblings)
 

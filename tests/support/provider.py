@@ -93,6 +93,10 @@ class FakeProvider:
         """The body of the last POST."""
         return self.requests[-1].json
 
+    def serve_one_connection_at_a_time(self):
+        """Behave as a single-threaded server does: a connection that is kept alive holds up every other."""
+        self._server.process_request = self._server.process_request_thread
+
     def stop(self):
         self._server.shutdown()
         self._server.server_close()

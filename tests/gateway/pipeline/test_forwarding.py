@@ -315,3 +315,96 @@ def test_litellm_is_judged_by_its_deployments(start_gateway, provider, lab):
         assert error_of(gateway.chat(f"lab:{name}")) == REFUSED, name
     assert [gateway.chat(model).status_code for model in ("lab:near", "lab:ollama/m")] == [200, 200]
     assert len(provider.requests) == 2
+
+
+@pytest.mark.parametrize("failure", [whole({"error": "busy"}, 503), whole({"error": "no"}, 500), Reply([RESET])])
+def test_an_ollama_whose_own_routes_fail_for_a_moment_is_not_taken_for_another_server(start, ollama, failure):
+    gateway = start()
+    ollama.listing = lambda asked: failure if asked.path.startswith("/api/") else ollama._get(asked)
+    assert "so nothing was sent" in message_of(gateway.chat("compatible:copy"))
+    ollama.reset()
+    assert error_of(gateway.chat("compatible:copy")) == REFUSED
+    assert gateway.chat("compatible:small").status_code == 200
+
+
+def test_an_ollama_that_is_slow_to_list_its_models_is_recognised(start, ollama):
+    ollama.listing = lambda asked: Reply([HANG]) if asked.path == "/v1/models" else ollama._get(asked)
+    assert error_of(start().chat("compatible:copy")) == REFUSED
+
+
+def test_cloud_tags_are_refused_behind_a_proxy_that_forwards_only_v1(start_gateway, ollama):
+    ollama.listing = lambda asked: ollama._get(asked) if asked.path.startswith("/v1/") else whole("Not Found", 404)
+    config = rows(ollama.url) + f'[providers.vouched]\nbase_url = "{ollama.url}/v1"\nserver = "other"'
+    gateway = start_gateway(config=config)
+    for name in ("big:120b-cloud", "big:cloud", "big: CLOUD "):
+        assert error_of(gateway.chat(f"compatible:{name}")) == REFUSED, name
+    assert ollama.requests == []
+    assert gateway.chat("compatible:small").status_code == 200
+    assert gateway.chat("vouched:big:cloud").status_code == 200
+
+
+@pytest.mark.parametrize("prefix", ["ollama", "compatible", "responses"])
+def test_a_server_that_serves_one_connection_at_a_time(start_gateway, prefix):
+    server = FakeOllama()
+    server.serve_one_connection_at_a_time()
+    gateway = start_gateway(config=rows(server.url), env={"OLLAMA_HOST": server.url})
+    try:
+        # An SDK keeps its own connection, so a server like this one gets a single prompt from it here.
+        prompts = ["One"] if prefix == "responses" else ["One", "Two", "Three"]
+        for prompt in prompts:
+            body = {"model": f"{prefix}:small", "messages": [{"role": "user", "content": prompt}]}
+            gateway.http.post("/v1/chat/completions", json=body, timeout=14)
+        assert len(server.requests) == len(prompts)
+    finally:
+        gateway.stop()
+        server.stop()
+
+
+def test_a_hobgate_with_a_shut_gate_is_local_for_models_that_it_does_not_list(start_gateway, tmp_path, provider, lab):
+    provider.answer(says("Hi"))
+    inner = Gateway(tmp_path / "inner", config=lab)
+    try:
+        outer = start_gateway(config=f'providers.inner.base_url = "{inner.url}/v1"')
+        assert outer.chat("inner:lab:m").status_code == 200
+        assert outer.chat("inner:lab:named-cloud").status_code == 200
+        assert error_of(outer.chat("inner:lab:big:cloud")) == REFUSED
+    finally:
+        inner.stop()
+
+
+def test_a_hobgate_that_is_slow_to_list_its_models_is_recognised(start_gateway, provider, lab):
+    def answer_as_hobgate(asked):
+        if asked.path == "/health":
+            return whole({"status": "ok", "gate": "open"})
+        if asked.path == "/v1/models":
+            return whole({"data": [{"id": "hosted", "remote": True}]}).after(2)
+        return whole({"error": "no such route"}, 404)
+
+    provider.listing = answer_as_hobgate
+    assert error_of(start_gateway(config=lab).chat("lab:hosted")) == REFUSED
+
+
+@pytest.mark.parametrize("reply", [Reply([HANG]), whole({"error": "no"}, 500), Reply([RESET])])
+def test_an_ordinary_server_whose_gets_fail_is_served_and_remembered(start_gateway, provider, lab, reply):
+    provider.listing = reply
+    provider.answer(says("Hi"))
+    gateway = start_gateway(config=lab)
+    assert gateway.chat("lab:m", "One").status_code == 200
+    provider.gets.clear()
+    assert gateway.chat("lab:m", "Two").status_code == 200
+    assert provider.gets == []
+
+
+def test_the_error_of_a_look_up_holds_no_page_of_the_server(shut, ollama):
+    ollama.tags_reply = Reply([b"<html><body>Oops</body></html>"], 500, "text/html")
+    message = message_of(shut.chat("ollama:small"))
+    assert "500" in message
+    assert "Oops" not in message
+
+
+def test_a_cache_hit_asks_nothing_of_the_server(start, ollama):
+    gateway = start()
+    assert gateway.chat("ollama:small", temperature=0).status_code == 200
+    ollama.gets.clear()
+    assert gateway.chat("ollama:small", temperature=0).status_code == 200
+    assert (len(ollama.requests), ollama.gets) == (1, [])
