@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from typing import Annotated
 
-import msgspec
 from msgspec import Meta
 
 from adapters.errors import invalid_input
+from adapters.variables import InvalidVariable, from_variables
 from bridges.onnx.options import Options
 
 
@@ -17,11 +17,8 @@ class LocalSettings(Options, frozen=True):
 
 
 def read_settings(variables: Mapping[str, str]) -> LocalSettings:
-    values = {}
-    for field in msgspec.structs.fields(LocalSettings):
-        if (name := f"HOBGATE_{field.name.upper()}") in variables:
-            try:
-                values[field.name] = msgspec.convert(variables[name], field.type, strict=False)
-            except msgspec.ValidationError as error:
-                raise invalid_input(f"{name}: {error}.") from None
-    return LocalSettings(**values)
+    """Return the settings that the variables give, or raise `GatewayError` for a value that does not fit."""
+    try:
+        return LocalSettings(**from_variables(LocalSettings, "HOBGATE_", variables))
+    except InvalidVariable as error:
+        raise invalid_input(str(error)) from None

@@ -5,8 +5,8 @@ from typing import Annotated, Any
 
 import typer
 
+from adapters.variables import split_list
 from gateway.config.settings import Settings, load_settings
-from gateway.config.variables import split_list
 
 Config = Annotated[
     Path | None,

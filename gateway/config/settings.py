@@ -11,17 +11,18 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
-import msgspec
 import platformdirs
 from msgspec import Meta, Struct
 
+from adapters.variables import BOOLEAN_WORDS, InvalidVariable, from_variables, split_list
 from agent.settings import AgentSettings
 from gateway.config.files import ConfigError, read_env_file, read_toml
 from gateway.config.tables import Table
-from gateway.config.variables import TRUTH, Variables, split_list
+from gateway.config.variables import Variables
 
 Positive = Annotated[float, Meta(gt=0, le=1e12)]
 _TABLES = ("server", "cache", "log", "agent", "mcp", "providers", "profiles", "aliases")
+_AGENT_VARIABLES = ("vision_model", "speech_model", "image_model", "skills_dir", "searxng_url")
 
 
 class ServerSettings(Struct, frozen=True):
@@ -132,16 +133,17 @@ def load_settings(
     config = _settings_file(config, "HOBGATE_CONFIG", "hobgate.toml", variables)
     root = Table(read_toml(config) if config else {}, str(config))
     root.allow_only(_TABLES)
-    server = _server(root.table("server").fields(ServerSettings), _server_variables(variables), dict(flags or {}))
-    agent = root.table("agent").fields(AgentSettings) | _agent_variables(variables)
+    overrides = _read_variables(variables)
+    server = _server(root.table("server").fields(ServerSettings), overrides["server"], dict(flags or {}))
+    agent = root.table("agent").fields(AgentSettings) | overrides["agent"]
     if server.record or server.replay:
         agent["skills"] = "off"  # What one run learns would change the prompts of the next.
-    cache = root.table("cache").fields(CacheSettings) | _cache_variables(variables)
+    cache = root.table("cache").fields(CacheSettings) | overrides["cache"]
     settings = Settings(
         home=_path(variables["HOBGATE_HOME"]),
         server=server,
         cache=CacheSettings(**cache),
-        log=LogSettings(**root.table("log").fields(LogSettings) | _log_variables(variables)),
+        log=LogSettings(**root.table("log").fields(LogSettings) | overrides["log"]),
         agent=AgentSettings(**agent),
         config=root,
         files=tuple(path for path in (env_file, config) if path),
@@ -197,42 +199,38 @@ def _settings_file(flag: Path | None, variable: str, usual_name: str, variables:
     return usual if os.path.lexists(usual) else None
 
 
-def _server_variables(variables: Variables) -> dict[str, Any]:
-    values = {
-        setting.name: variables.parse(name, setting.type)
-        for setting in msgspec.structs.fields(ServerSettings)
-        if (name := f"HOBGATE_{setting.name.upper()}") in variables and setting.name != "allow_remote"
-    }
-    if "mask" in values:  # A pattern can hold commas and spaces.
-        values["mask"] = tuple(filter(None, variables["HOBGATE_MASK"].splitlines()))
-    if names := variables.among("HOBGATE_ALLOW_REMOTE", "PROMPTEVAL_ALLOW_REMOTE"):
-        words = [word for name in names for word in split_list(variables[name].lower())]
-        prefixes = tuple(word for word in words if word not in TRUTH)
-        values["allow_remote"] = any(TRUTH.get(word) for word in words) or prefixes
+def _read_variables(variables: Variables) -> dict[str, dict[str, Any]]:
+    """Return the fields that variables set, under the name of the configuration file's table that has them."""
+    cache_switches = variables.find_synonyms("PROMPTS_CACHE_ENABLED", "HOBGATE_CACHE_ENABLED")
+    cache_names = {"enabled": cache_switches[0]} if cache_switches else {}
+    agent_names = {"searxng_url": "SEARXNG_URL"}
+    log_names = {"otel_endpoint": "HOBGATE_OTEL_ENDPOINT"}
+    try:
+        return {
+            "server": _read_server_variables(variables),
+            "agent": from_variables(AgentSettings, "HOBGATE_", variables, only=_AGENT_VARIABLES, names=agent_names),
+            "cache": from_variables(CacheSettings, "HOBGATE_CACHE_", variables, names=cache_names),
+            "log": from_variables(LogSettings, "HOBGATE_LOG_", variables, names=log_names),
+        }
+    except InvalidVariable as error:
+        raise variables.error(error.name, error.problem) from error
+
+
+def _read_server_variables(variables: Variables) -> dict[str, Any]:
+    ordinary_fields = set(ServerSettings.__struct_fields__) - {"mask", "allow_remote"}
+    values = from_variables(ServerSettings, "HOBGATE_", variables, only=ordinary_fields)
+    if "HOBGATE_MASK" in variables:
+        # The patterns are one to a line, since a pattern can hold commas and spaces.
+        values["mask"] = tuple(line for line in variables["HOBGATE_MASK"].splitlines() if line)
+    gate_names = variables.find_synonyms("HOBGATE_ALLOW_REMOTE", "PROMPTEVAL_ALLOW_REMOTE")
+    if gate_names:
+        values["allow_remote"] = _parse_allow_remote(",".join(variables[name] for name in gate_names))
     return values
 
 
-def _agent_variables(variables: Variables) -> dict[str, Any]:
-    names = {f"HOBGATE_{name.upper()}": name for name in ("vision_model", "speech_model", "image_model", "skills_dir")}
-    return {
-        name: variables[given] for given, name in (names | {"SEARXNG_URL": "searxng_url"}).items() if given in variables
-    }
-
-
-def _log_variables(variables: Variables) -> dict[str, Any]:
-    names = {one.name: f"HOBGATE_LOG_{one.name.upper()}" for one in msgspec.structs.fields(LogSettings)}
-    names["otel_endpoint"] = "HOBGATE_OTEL_ENDPOINT"
-    return {
-        setting.name: variables.parse(names[setting.name], setting.type)
-        for setting in msgspec.structs.fields(LogSettings)
-        if names[setting.name] in variables
-    }
-
-
-def _cache_variables(variables: Variables) -> dict[str, Any]:
-    values = {}
-    for setting in msgspec.structs.fields(CacheSettings):
-        synonyms = ["PROMPTS_CACHE_ENABLED"] if setting.name == "enabled" else []
-        if names := variables.among(*synonyms, f"HOBGATE_CACHE_{setting.name.upper()}"):
-            values[setting.name] = variables.parse(names[0], setting.type)
-    return values
+def _parse_allow_remote(text: str) -> bool | tuple[str, ...]:
+    """Return True if the text opens the gate for all providers, and otherwise the prefixes that it names."""
+    words = split_list(text.lower())
+    if any(BOOLEAN_WORDS.get(word) for word in words):
+        return True
+    return tuple(word for word in words if word not in BOOLEAN_WORDS)

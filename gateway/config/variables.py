@@ -1,25 +1,24 @@
-"""The environment over the env file."""
+"""This module merges the environment, the env file and the defaults into one set of variables."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any, get_origin
+from typing import Any
 
-import msgspec
-
+from adapters.variables import InvalidVariable, parse_variable
 from gateway.config.files import ConfigError
-
-TRUTH = dict.fromkeys(("1", "true", "yes", "on"), True) | dict.fromkeys(("0", "false", "no", "off"), False)
 
 
 class Variables(Mapping[str, str]):
-    """An empty variable counts as unset, since Compose and CI systems pass unset ones that way."""
+    """This mapping gives each variable's value from the strongest source that sets it.
+
+    An empty variable counts as unset, since Compose and CI systems pass unset ones that way.
+    """
 
     def __init__(self, layers: Mapping[str, Mapping[str, str]]) -> None:
-        """`layers` maps a description of each source to its variables, strongest first."""
-        self._layers = {
-            source: {name: value.strip() for name, value in layer.items() if value.strip()}
-            for source, layer in layers.items()
-        }
-        self._values = {name: value for layer in reversed(self._layers.values()) for name, value in layer.items()}
+        """`layers` maps a description of each source to its variables, with the strongest source first."""
+        self._layers = {source: _without_empty_values(layer) for source, layer in layers.items()}
+        self._values: dict[str, str] = {}
+        for layer in reversed(self._layers.values()):
+            self._values.update(layer)
 
     def __getitem__(self, name: str) -> str:
         return self._values[name]
@@ -30,31 +29,32 @@ class Variables(Mapping[str, str]):
     def __len__(self) -> int:
         return len(self._values)
 
-    def among(self, *synonyms: str) -> list[str]:
-        """Those of `synonyms` that are set in the strongest source that has any of them."""
-        found = ([name for name in synonyms if name in layer] for layer in self._layers.values())
-        return next(filter(None, found), [])
+    def find_synonyms(self, *synonyms: str) -> list[str]:
+        """Return those of several names for one setting that are set in the strongest source that has any of them."""
+        for layer in self._layers.values():
+            names = [name for name in synonyms if name in layer]
+            if names:
+                return names
+        return []
 
-    def parse(self, name: str, kind: Any) -> Any:
-        """The variable as a `kind`. A list is written with commas."""
-        text = self[name]
-        if kind is bool and text.lower() not in TRUTH:
-            raise self.error(name, "Expected 1 or 0.")
-        value = TRUTH[text.lower()] if kind is bool else split_list(text) if get_origin(kind) is tuple else text
+    def parse(self, name: str, value_type: Any) -> Any:
+        """Return a variable as a value of the given type, or raise `ConfigError`."""
         try:
-            return msgspec.convert(value, kind, strict=False)
-        except msgspec.ValidationError as error:
-            raise self.error(name, f"{error}.") from error
+            return parse_variable(name, self[name], value_type)
+        except InvalidVariable as error:
+            raise self.error(name, error.problem) from error
 
     def error(self, name: str, problem: str) -> ConfigError:
+        """Return an error that names the variable and the source that set it."""
         source = next(source for source, layer in self._layers.items() if name in layer)
         return ConfigError(f"{name} in {source}: {problem}")
 
 
-def split_list(text: str) -> list[str]:
-    return text.replace(",", " ").split()
+def server_address(text: str) -> str:
+    """Return the root URL of a Hobgate, whose address people write with or without its scheme and its /v1."""
+    url = text if "://" in text else f"http://{text}"
+    return url.rstrip("/").removesuffix("/v1")
 
 
-def server_address(given: str) -> str:
-    """Of a Hobgate, as people write it: with or without its scheme, and with or without /v1."""
-    return (given if "://" in given else f"http://{given}").rstrip("/").removesuffix("/v1")
+def _without_empty_values(variables: Mapping[str, str]) -> dict[str, str]:
+    return {name: value.strip() for name, value in variables.items() if value.strip()}

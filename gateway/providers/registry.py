@@ -84,8 +84,8 @@ def _numbered_first(slot: int) -> tuple[bool, int]:
 
 def _key(row: ProviderRow, slot: int, variables: Variables) -> str | None:
     """The slot's own key, else the one that has no number."""
-    own = variables.among(*(f"{name}_{slot}" for name in row.key_variables))
-    return next((variables[name] for name in own or variables.among(*row.key_variables)), None)
+    own = variables.find_synonyms(*(f"{name}_{slot}" for name in row.key_variables))
+    return next((variables[name] for name in own or variables.find_synonyms(*row.key_variables)), None)
 
 
 def _address_in(name: str, variables: Variables) -> str:

@@ -11,13 +11,13 @@ from adapters.base import Events
 from adapters.errors import invalid_input
 from adapters.events import Event, Start
 from adapters.request import CallOptions, ChatRequest
+from adapters.variables import BOOLEAN_WORDS
 from gateway.api.body import read_json_body
 from gateway.api.failures import log_and_convert
 from gateway.api.headers import get_header
 from gateway.api.interruption import Interruptible
 from gateway.api.middleware.keys import get_caller
 from gateway.api.replies import NO_BUFFERING_HEADERS, error_response, reply_headers, send_body_chunk
-from gateway.config.variables import TRUTH
 from gateway.dialects.base import ClientRequest, Dialect, Writer
 from gateway.service import Service
 
@@ -109,7 +109,7 @@ def _apply_tool_headers(request: ChatRequest, scope: Scope) -> ChatRequest:
     if tool_mode is None and repair is None:
         return request
     is_mode_valid = tool_mode in (None, "native", "prompted")
-    is_repair_valid = repair is None or repair in TRUTH
+    is_repair_valid = repair is None or repair in BOOLEAN_WORDS
     if not (is_mode_valid and is_repair_valid):
         raise invalid_input("The header x-hobgate-tools takes native or prompted, and x-hobgate-repair 1 or 0.")
-    return replace(request, tool_mode=tool_mode, repair_tools=TRUTH.get(repair or ""))
+    return replace(request, tool_mode=tool_mode, repair_tools=BOOLEAN_WORDS.get(repair or ""))
