@@ -20,7 +20,9 @@ class Adapter(Protocol):
 class Backend(Protocol):
     """Speaks one protocol to one endpoint, at the bottom of the stack.
 
-    It may have `kinds.METHODS` too, and `context_sizes`, which gives each model's context in tokens.
+    A backend may also have the methods of `kinds.METHODS`, and `context_sizes`, which gives each model's context in
+    tokens. The backend of the embedded models has three more, each of which takes a model's name and waits for
+    nothing: `identity`, `model_kind` and `why_unavailable`.
     """
 
     def chat(self, request: ChatRequest) -> Events:

@@ -35,10 +35,22 @@ class LocalAdapter:
         """The state of the default model."""
         return self.library.default.status()
 
-    def identify(self, name: str) -> str:
+    def identity(self, name: str) -> str:
         """What `name` stands for now, so that the cache tells one revision from another."""
         model = self.library.known(name)
         return model.identity if model else name
+
+    def model_kind(self, name: str) -> str | None:
+        """Return `chat`, `embedding` or `speech`, or None for a model that is not known."""
+        model = self.library.known(name)
+        return model.kind if model else None
+
+    def why_unavailable(self, name: str) -> str | None:
+        """Return what to do about a known model that is not installed, or None for any other."""
+        model = self.library.known(name)
+        if model and not model.installed:
+            return model.status().detail
+        return None
 
     async def chat(self, request: ChatRequest) -> Events:
         model = await self._find(request.model, "chat")

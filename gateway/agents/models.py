@@ -29,7 +29,6 @@ class ModelAvailability:
 
     names: ModelResolver
     listing: ModelCatalog
-    library: LocalModels
 
     def profile(self, model: str) -> Profile:
         targets = [target for target in self.names.resolve(model) if not self.listing.obstacle(target)]
@@ -38,11 +37,11 @@ class ModelAvailability:
     def obstacle(self, model: str) -> str | None:
         reason = f"There is no model '{model}'."
         for target in self.names.resolve(model):
-            local = self.library.known(target.model) if target.provider.prefix == "local" else None
+            backend_reason = self.listing.why_backend_unavailable(target)
             if error := self.listing.obstacle(target):
                 reason = error.message
-            elif local and not local.installed:
-                reason = local.status().detail
+            elif backend_reason:
+                reason = backend_reason
             else:
                 return None
         return reason
@@ -72,7 +71,7 @@ class GatewayModels:
 
     @property
     def _abilities(self) -> ModelAvailability | Replay:
-        return self.router.replay or ModelAvailability(self.router.names, self.router.listing, self.library)
+        return self.router.replay or ModelAvailability(self.router.names, self.router.listing)
 
     async def check_usable(self, model: str, caller: str) -> None:
         """Raise `GatewayError` for a wrong name, a shut gate, or a key that does not allow the model."""

@@ -41,7 +41,7 @@ async def build_inventory(service: Service, caller: str, *, active: bool) -> Jso
     probes = {probe.model: probe for probe in await models.probes.known()}
     targets = _collect_targets(models, listed_models, probes)
     if active:
-        names_to_probe = [str(target) for target in targets if kind_of(target, state.local.library) in _PROBED_KINDS]
+        names_to_probe = [str(target) for target in targets if kind_of(target, models.listing) in _PROBED_KINDS]
         for probe in await models.probes.many(names_to_probe, caller):
             probes[probe.model] = probe
 
@@ -129,7 +129,7 @@ def _describe_model(
     return {
         "model": name,
         "provider": target.provider.prefix,
-        "kind": kind_of(target, state.local.library),
+        "kind": kind_of(target, models.listing),
         "remote": target.provider.is_remote(target.model),
         "listed": name in listed_models,
         "usable": usable,

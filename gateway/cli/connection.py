@@ -46,7 +46,7 @@ async def connect(settings: Settings, model: str = "", *, same_workspace: bool =
             service, key = Service(settings), secrets.token_urlsafe()
             service.withdraw_keys()
             configure_logging(service.state.redact, logging.WARNING if model else logging.CRITICAL)
-            is_local = any(target.provider.prefix == "local" for target in service.models.names.resolve(model))
+            is_local = any(target.provider.is_embedded for target in service.models.names.resolve(model))
             pull = is_local and not settings.server.no_pull
             url = await stack.enter_async_context(serving_privately(service, key, pull=pull))
         try:

@@ -94,7 +94,7 @@ def _default(service: Service, providers: list[Finding]) -> Finding:
     states = {finding.name: finding.state for finding in providers}
     # The embedded model sets itself up, so only its failure counts against it.
     usable = any(
-        states[target.provider.prefix] in (("ok", "not set up") if target.provider.prefix == "local" else ("ok",))
+        states[target.provider.prefix] in (("ok", "not set up") if target.provider.is_embedded else ("ok",))
         and not service.models.listing.obstacle(target)
         for target in targets
     )

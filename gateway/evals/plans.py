@@ -39,7 +39,7 @@ async def for_bakeoff(lab: "EvalService", asked: BakeoffRequest, caller: str) ->
     models, router = lab.bench.models, lab.bench.models.router
     names = asked.models
     if not names:
-        found = await run_on_loop(models.loop, discover(router, models.library, ("chat",), remote=False))
+        found = await run_on_loop(models.loop, discover(router, ("chat",), remote=False))
         names = [name for name in found if await models.first_target(name, caller)]
         if found and not names:
             await models.check_usable(found[0], caller)  # This says why the key allows none of them.

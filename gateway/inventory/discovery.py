@@ -3,8 +3,8 @@
 import asyncio
 import re
 
-from adapters.local.library import LocalModels
 from gateway.pipeline.router import Router
+from gateway.providers.listing import ModelCatalog
 from gateway.providers.names import EMBEDDED_MODEL, Target
 
 _KINDS = {
@@ -14,14 +14,14 @@ _KINDS = {
 }
 
 
-def kind_of(target: Target, library: LocalModels) -> str:
+def kind_of(target: Target, catalog: ModelCatalog) -> str:
     """`chat`, `embedding`, `speech` or `other`. Listings do not say, so but for our own it goes by the name."""
-    if target.provider.prefix == "local" and (model := library.known(target.model)):
-        return model.kind
+    if known_kind := catalog.model_kind(target):
+        return known_kind
     return next((kind for kind, pattern in _KINDS.items() if re.search(pattern, target.model.lower())), "chat")
 
 
-async def discover(router: Router, library: LocalModels, kinds: tuple[str, ...], *, remote: bool) -> list[str]:
+async def discover(router: Router, kinds: tuple[str, ...], *, remote: bool) -> list[str]:
     providers = [provider for provider in router.names.providers.values() if remote or not provider.is_remote()]
     listings = await asyncio.gather(*map(router.listing.checked_models_of, providers))
     names = (name for listing in listings if isinstance(listing, list) for name in listing if name != EMBEDDED_MODEL)
@@ -29,5 +29,5 @@ async def discover(router: Router, library: LocalModels, kinds: tuple[str, ...],
         str(target)
         for name in names
         for target in router.names.resolve(name)[:1]
-        if kind_of(target, library) in kinds and (remote or not target.provider.is_remote(target.model))
+        if kind_of(target, router.listing) in kinds and (remote or not target.provider.is_remote(target.model))
     ]

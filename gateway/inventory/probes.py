@@ -11,7 +11,6 @@ import msgspec
 from adapters import jsontext
 from adapters.errors import ErrorCode, GatewayError
 from adapters.kinds import EmbeddingRequest, Request
-from adapters.local.library import LocalModels
 from adapters.request import CallOptions, ChatRequest, Json, UserMessage
 from gateway.accounts.keys.key import get_owner
 from gateway.config.settings import Settings
@@ -43,8 +42,8 @@ _Entry = tuple[str, Probe]
 
 
 class Probes:
-    def __init__(self, router: Router, library: LocalModels, settings: Settings, store: ExpiringStore) -> None:
-        self._router, self._library = router, library
+    def __init__(self, router: Router, settings: Settings, store: ExpiringStore) -> None:
+        self._router = router
         self._aws = sorted(pair for pair in settings.variables.items() if pair[0].startswith("AWS_"))
         self._store = store
         self._is_open = False
@@ -60,7 +59,7 @@ class Probes:
     ) -> list[Probe]:
         """With no `models`, every one that is listed."""
         if models is None:
-            models = await discover(self._router, self._library, ("chat", "embedding"), remote=True)
+            models = await discover(self._router, ("chat", "embedding"), remote=True)
         return await asyncio.gather(*(self.one(name, caller, force=force, deep=deep) for name in dict.fromkeys(models)))
 
     async def one(self, model: str, caller: str, *, force: bool = False, deep: bool = False) -> Probe:
@@ -68,7 +67,7 @@ class Probes:
             await self._store.open()
             self._is_open = True
         # Our own models share the machine's memory and cores, so they take turns.
-        is_own = any(target.provider.prefix == "local" for target in self._router.names.resolve(model)[:1])
+        is_own = any(target.provider.is_embedded for target in self._router.names.resolve(model)[:1])
         if probe := None if force else self._fresh(await self._store.get(model), deep=deep):
             return probe
         async with self._own_turn if is_own else self._turns:
@@ -93,10 +92,12 @@ class Probes:
     def _setting_of(self, model: str) -> str:
         facts: list[object] = []
         for target in self._router.names.resolve(model):
-            provider, own = target.provider, self._library.known(target.model)
+            provider = target.provider
             facts += [str(target), provider.row.protocol, str(self._router.listing.obstacle(target))]
             facts += [(end.base_url, end.api_key, end.api_version) for end in provider.endpoints.values()]
-            facts += [(own.identity, own.installed)] if own and provider.prefix == "local" else []
+            identity = self._router.listing.identity(target)
+            if identity not in (None, target.model):
+                facts.append((identity, not self._router.listing.why_backend_unavailable(target)))
             facts += self._aws if provider.row.protocol == "bedrock" else []
         return hashlib.sha256(ascii(facts).encode()).hexdigest()
 
@@ -105,7 +106,7 @@ class Probes:
         request: Request = ChatRequest(
             model=model, messages=[UserMessage(content="Say OK.")], max_tokens=16, options=options
         )
-        if targets and kind_of(targets[0], self._library) == "embedding":
+        if targets and kind_of(targets[0], self._router.listing) == "embedding":
             request = EmbeddingRequest(model=model, inputs=["OK"], options=options)
         seconds = _REMOTE_SECONDS if all(t.provider.is_remote(t.model) for t in targets) else _LOCAL_SECONDS
         began, failure, abilities = time.perf_counter(), None, None

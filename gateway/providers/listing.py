@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -13,7 +13,7 @@ from gateway.config.suggest import did_you_mean
 from gateway.providers.backend import to_public_error
 from gateway.providers.gate import GateClosed, RemotePolicy
 from gateway.providers.names import ModelResolver, Target
-from gateway.providers.provider import Provider
+from gateway.providers.provider import UNNUMBERED, Provider
 
 _LOCAL_TIMEOUT = 3
 _REMOTE_TIMEOUT = 10
@@ -42,6 +42,24 @@ class ModelCatalog:
         if not self._gate.allows(*target):
             return GateClosed(target.provider.prefix)
         return target.provider.missing_setting()
+
+    def why_backend_unavailable(self, target: Target) -> str | None:
+        """Return the backend's own reason why the model cannot answer, such as that it is not installed."""
+        return self._ask_backend(target, "why_unavailable")
+
+    def identity(self, target: Target) -> str | None:
+        """Return what the model's name stands for now, such as a revision, if its backend can tell."""
+        return self._ask_backend(target, "identity")
+
+    def model_kind(self, target: Target) -> str | None:
+        """Return `chat`, `embedding` or `speech`, if the model's backend can tell."""
+        return self._ask_backend(target, "model_kind")
+
+    def _ask_backend(self, target: Target, method_name: str) -> str | None:
+        """Call one of a backend's optional methods with the model's name. Return None if it has no such method."""
+        backend = self._backends[target.provider.prefix].get(UNNUMBERED)
+        method: Callable[[str], str | None] | None = getattr(backend, method_name, None)
+        return method(target.model) if method else None
 
     def unknown_model(self, name: str) -> GatewayError:
         hint = did_you_mean(name, [*self._names.respellings(name), *self.last_seen()])

@@ -81,6 +81,11 @@ class Provider:
         """Whether there is nothing to call, whatever the gate and the keys."""
         return self.row.unavailable is not None and not self.endpoints
 
+    @property
+    def is_embedded(self) -> bool:
+        """Return whether Hobgate runs this provider's models itself, in its own workers."""
+        return self.row.protocol == "local"
+
     def protocol_for(self, request: ChatRequest) -> str:
         profile = self.profile(request.model)
         if request.tools and profile.reasoning_tools_protocol and profile.reasons(request.reasoning_effort):

@@ -44,7 +44,7 @@ class Models:
         self._backends = {prefix: self._create_backends(provider) for prefix, provider in providers.items()}
         self.listing = ModelCatalog(self.names, self._backends, self.gate, state.redact, settings.variables)
         self.router = self._build_router(settings)
-        self.probes = Probes(self.router, state.local.library, settings, state.probe_store)
+        self.probes = Probes(self.router, settings, state.probe_store)
 
     def warn_of_unknown_prefixes(self) -> None:
         """Log a warning for each name that the gate is open for but that no provider has."""
@@ -84,7 +84,7 @@ class Models:
 
     def _build_router(self, settings: Settings) -> Router:
         state = self._state
-        availability = ModelAvailability(self.names, self.listing, state.local.library)
+        availability = ModelAvailability(self.names, self.listing)
         parts = PipelineParts(
             settings=settings,
             names=self.names,
