@@ -2,7 +2,6 @@
 
 import json
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -121,10 +120,8 @@ def test_a_model_that_becomes_a_copy_while_its_request_is_queued(start_gateway, 
     with ThreadPoolExecutor() as pool:
         first = pool.submit(gateway.chat, "ollama:small", "One")
         eventually(lambda: ollama.requests)
-        look_ups = len(ollama.gets)
         second = pool.submit(gateway.chat, "ollama:small", "Two")
-        eventually(lambda: len(ollama.gets) > look_ups)
-        time.sleep(0.5)
+        eventually(lambda: 'queue_depth{provider="ollama"} 1' in gateway.http.get("/metrics").text)
         ollama.models["small:latest"] = CLOUD
         release.set()
         assert (first.result().status_code, second.result().status_code) == (200, 403)
