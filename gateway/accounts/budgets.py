@@ -15,7 +15,7 @@ from gateway.accounts.keys.key import Key
 from gateway.accounts.keys.store import KeyStore
 from gateway.accounts.usage.queue import UsageQueue
 from gateway.providers.names import Target
-from gateway.providers.prices import cost_of
+from gateway.providers.prices import calculate_cost
 
 _USUAL_MAX_TOKENS = 8192
 _FEWEST_TOKENS = 16
@@ -74,7 +74,7 @@ def _prices(target: Target, request: Request) -> tuple[float, float]:
     if count_tokens is None:
         raise _refusal("Images and transcriptions have no price by the token, so a budget cannot hold for them.")
     prompt = count_tokens(request, at_most)
-    alone, answered = (cost_of(target, Usage(prompt, tokens)) for tokens in (0, 1000))
+    alone, answered = (calculate_cost(target, Usage(prompt, tokens)) for tokens in (0, 1000))
     if alone is None or answered is None:
         advice = "Give its input_price and output_price under [profiles]."
         raise _refusal(f"The price of this model is not known, so the key's budget cannot hold. {advice}")

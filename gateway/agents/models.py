@@ -31,14 +31,14 @@ class ModelAvailability:
     listing: ModelCatalog
 
     def profile(self, model: str) -> Profile:
-        targets = [target for target in self.names.resolve(model) if not self.listing.obstacle(target)]
+        targets = [target for target in self.names.resolve(model) if not self.listing.why_unavailable(target)]
         return targets[0].provider.profile(targets[0].model) if targets else Profile()
 
     def obstacle(self, model: str) -> str | None:
         reason = f"There is no model '{model}'."
         for target in self.names.resolve(model):
             backend_reason = self.listing.why_backend_unavailable(target)
-            if error := self.listing.obstacle(target):
+            if error := self.listing.why_unavailable(target):
                 reason = error.message
             elif backend_reason:
                 reason = backend_reason
@@ -94,7 +94,7 @@ class GatewayModels:
     async def _first_target(self, model: str, caller: str) -> Target | None:
         key = self.router.keyring.key_for(caller)
         for target in self.router.names.resolve(model):
-            if not self.router.listing.obstacle(target) and not refusal_for(key, model, target):
+            if not self.router.listing.why_unavailable(target) and not refusal_for(key, model, target):
                 return target
         return None
 

@@ -65,7 +65,7 @@ def _open_skill_library(settings: Settings, mirror: Mirror | None) -> SkillLibra
     if settings.agent.skills_dir:
         return SkillLibrary(Path(settings.agent.skills_dir).expanduser().resolve())
     if mirror:
-        return SharedLibrary(settings.copies.resolve() / "skills", mirror)
+        return SharedLibrary(settings.mirror_folder.resolve() / "skills", mirror)
     return SkillLibrary((settings.home / "skills").resolve())
 
 

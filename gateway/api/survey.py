@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from adapters.errors import GatewayError
 from adapters.request import Json
-from gateway.inventory.discovery import kind_of
-from gateway.inventory.hardware import hardware
+from gateway.inventory.discovery import guess_model_kind
+from gateway.inventory.hardware import describe_hardware
 from gateway.inventory.probes import Probe
 from gateway.providers.names import EMBEDDED_MODEL, Target
-from gateway.providers.prices import pricing_of
+from gateway.providers.prices import get_pricing
 from gateway.providers.provider import Provider
 from gateway.service import Service
 from gateway.service.models import Models
@@ -31,18 +31,20 @@ async def build_inventory(service: Service, caller: str, *, active: bool) -> Jso
     """Describe the hardware, the providers and the models. Only `active` sends prompts and asks remote providers."""
     state = service.state
     models = service.models
-    hardware_task = asyncio.create_task(asyncio.to_thread(hardware))
+    hardware_task = asyncio.create_task(asyncio.to_thread(describe_hardware))
     providers = models.names.providers.values()
     surveys = await asyncio.gather(*(_survey_provider(state, models, provider, active) for provider in providers))
     listed_models: dict[str, int | None] = {}
     for survey in surveys:
         listed_models |= survey.listed_models
 
-    probes = {probe.model: probe for probe in await models.probes.known()}
+    probes = {probe.model: probe for probe in await models.probes.cached_results()}
     targets = _collect_targets(models, listed_models, probes)
     if active:
-        names_to_probe = [str(target) for target in targets if kind_of(target, models.listing) in _PROBED_KINDS]
-        for probe in await models.probes.many(names_to_probe, caller):
+        names_to_probe = [
+            str(target) for target in targets if guess_model_kind(target, models.listing) in _PROBED_KINDS
+        ]
+        for probe in await models.probes.probe_all(names_to_probe, caller):
             probes[probe.model] = probe
 
     def describe_models() -> list[Json]:
@@ -64,9 +66,9 @@ async def build_inventory(service: Service, caller: str, *, active: bool) -> Jso
 async def _survey_provider(state: State, models: Models, provider: Provider, active: bool) -> _ProviderSurvey:
     """Find a provider's state, and ask it for its models if that is allowed."""
     listed_models = {}
-    obstacle = models.listing.obstacle(Target(provider, ""))
+    obstacle = models.listing.why_unavailable(Target(provider, ""))
     if not obstacle and (active or not provider.is_remote()):
-        listing = await models.listing.checked_models_of(provider)
+        listing = await models.listing.list_and_identify(provider)
         if isinstance(listing, GatewayError):
             provider_state = "down"
             obstacle = listing
@@ -89,14 +91,14 @@ async def _survey_provider(state: State, models: Models, provider: Provider, act
         "remote": provider.remote,
         "state": provider_state,
         "reason": state.redact(obstacle.message) if obstacle else None,
-        "rate_limits": state.health.limits.get(provider.prefix, {}),
+        "rate_limits": state.health.rate_limits.get(provider.prefix, {}),
     }
     return _ProviderSurvey(description, listed_models)
 
 
 def _collect_targets(models: Models, listed_names: Iterable[str], probed_names: Iterable[str]) -> list[Target]:
     """Return one target for each model that is listed now, was listed before, is in an alias, or has been probed."""
-    names = [*listed_names, *models.listing.last_seen()]
+    names = [*listed_names, *models.listing.cached_models()]
     for alias_targets in models.names.aliases.values():
         names += map(str, alias_targets)
     names += probed_names
@@ -115,8 +117,8 @@ def _describe_model(
 ) -> Json:
     """Build a model's entry. Its `usable` is None if nothing rules the model out but it has not been probed."""
     name = str(target)
-    pricing = pricing_of(target)
-    obstacle = models.listing.obstacle(target)
+    pricing = get_pricing(target)
+    obstacle = models.listing.why_unavailable(target)
     probe = probes.get(name)
     usable: bool | None = None
     reason: str | None = None
@@ -129,14 +131,14 @@ def _describe_model(
     return {
         "model": name,
         "provider": target.provider.prefix,
-        "kind": kind_of(target, models.listing),
+        "kind": guess_model_kind(target, models.listing),
         "remote": target.provider.is_remote(target.model),
         "listed": name in listed_models,
         "usable": usable,
         "reason": reason,
         "context_tokens": listed_models.get(name) or pricing.context_tokens,
         "price": {"input": pricing.input, "output": pricing.output},
-        "rate_limits": state.health.limits.get(target.provider.prefix, {}),
+        "rate_limits": state.health.rate_limits.get(target.provider.prefix, {}),
         "probe": probe,
     }
 

@@ -95,7 +95,7 @@ def _default(service: Service, providers: list[Finding]) -> Finding:
     # The embedded model sets itself up, so only its failure counts against it.
     usable = any(
         states[target.provider.prefix] in (("ok", "not set up") if target.provider.is_embedded else ("ok",))
-        and not service.models.listing.obstacle(target)
+        and not service.models.listing.why_unavailable(target)
         for target in targets
     )
     names = ", ".join(map(str, targets))
@@ -116,7 +116,7 @@ async def _provider(service: Service, provider: Provider) -> Finding:
         return Finding(name, "not set up", f"{missing} {opening}" if gated else str(missing))
     if gated:
         return Finding(name, "gated", opening)
-    models = await service.models.listing.models_of(provider)
+    models = await service.models.listing.list_models(provider)
     if isinstance(models, GatewayError) and models.code is ErrorCode.UNAVAILABLE_MODEL and not provider.row.base_url:
         return Finding(name, "not set up", str(models))
     if isinstance(models, GatewayError):

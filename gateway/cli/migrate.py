@@ -87,7 +87,7 @@ def _copy_files(settings: Settings, mirror: Mirror) -> None:
         mirror.push(folder.name, folder)
     mirror.push(skills.SPACE, settings.home / "skills")
     if (file := settings.home / recommendation.FILE).exists():
-        copy = settings.copies / recommendation.SPACE
+        copy = settings.mirror_folder / recommendation.SPACE
         replace_file(copy / file.name, file.read_bytes())
         mirror.push(recommendation.SPACE, copy)
 

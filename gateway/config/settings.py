@@ -84,13 +84,13 @@ class Settings:
         return url and re.sub("^valkey", "redis", url)
 
     @property
-    def copies(self) -> Path:
+    def mirror_folder(self) -> Path:
         """Where a node of a cluster keeps its copies of the shared files."""
         return self.home / "cache" / "cluster"
 
     @property
     def artifacts(self) -> Path:
-        return (self.copies if self.database_url else self.home) / "artifacts"
+        return (self.mirror_folder if self.database_url else self.home) / "artifacts"
 
     @property
     def workspace(self) -> Path:

@@ -24,7 +24,7 @@ from gateway.agents.models import GatewayModels
 from gateway.evals.costs import add_costs
 from gateway.evals.types import Call, Output
 from gateway.jobs.thread import run_on_loop
-from gateway.providers.prices import cost_of
+from gateway.providers.prices import calculate_cost
 
 _ROOM_TO_REASON = 8000
 _MOST_REASONERS = 1000
@@ -67,10 +67,12 @@ class EvalContext:
 
     async def cost(self, model: str, usage: Usage) -> float | None:
         """At the price of the first target that the gate lets through."""
-        targets = [t for t in self.models.router.names.resolve(model) if not self.models.router.listing.obstacle(t)]
+        targets = [
+            t for t in self.models.router.names.resolve(model) if not self.models.router.listing.why_unavailable(t)
+        ]
         if targets and targets[0].provider.is_remote(targets[0].model):
-            return await asyncio.to_thread(cost_of, targets[0], usage)  # It may have to load the price list.
-        return cost_of(targets[0], usage) if targets else 0
+            return await asyncio.to_thread(calculate_cost, targets[0], usage)  # It may have to load the price list.
+        return calculate_cost(targets[0], usage) if targets else 0
 
     async def cost_of_calls(self, model: str, calls: int, prompt_tokens: int, completion_tokens: int) -> float | None:
         """Price several calls from their total tokens, as calls of even size, since a long prompt can cost more."""

@@ -19,10 +19,10 @@ from gateway.evals.data.samples import QUESTION_KEYS, to_openai_tool
 from gateway.evals.data.source import load_samples, rows_to_samples
 from gateway.evals.requests import BakeoffRequest, EvaluationRequest, SelftestRequest
 from gateway.evals.types import Sample
-from gateway.inventory.discovery import discover
+from gateway.inventory.discovery import discover_models
 from gateway.jobs.thread import run_on_loop
-from gateway.providers.prices import pricing_of
-from gateway.providers.recommendation import AUTOMATIC
+from gateway.providers.prices import get_pricing
+from gateway.providers.recommendation import AUTO_ALIASES
 
 if TYPE_CHECKING:
     from gateway.evals.service import EvalService
@@ -39,14 +39,14 @@ async def for_bakeoff(lab: "EvalService", asked: BakeoffRequest, caller: str) ->
     models, router = lab.bench.models, lab.bench.models.router
     names = asked.models
     if not names:
-        found = await run_on_loop(models.loop, discover(router, ("chat",), remote=False))
+        found = await run_on_loop(models.loop, discover_models(router, ("chat",), remote=False))
         names = [name for name in found if await models.first_target(name, caller)]
         if found and not names:
             await models.check_usable(found[0], caller)  # This says why the key allows none of them.
     if not names:
         message = "No chat model is installed or running here. Run `hobgate models pull smollm2-360m`, or name some."
         raise GatewayError(ErrorCode.UNAVAILABLE_MODEL, message, param="models")
-    names = list(dict.fromkeys(str(router.names.resolve(name)[0]) if name in AUTOMATIC else name for name in names))
+    names = list(dict.fromkeys(str(router.names.resolve(name)[0]) if name in AUTO_ALIASES else name for name in names))
 
     suite = await lab.saved_tests() if asked.suite == "saved" else asked.suite
 
@@ -112,7 +112,7 @@ async def for_selftest(lab: "EvalService", asked: SelftestRequest, caller: str) 
 
     def prices() -> Json:
         found = {model: router.names.resolve(model) for model in models}
-        return {model: pricing_of(targets[0])[:2] if targets else (None, None) for model, targets in found.items()}
+        return {model: get_pricing(targets[0])[:2] if targets else (None, None) for model, targets in found.items()}
 
     request = {"is_run": bool(asked.cases), "tools": tools, "model": models[0], "strategy": asked.strategy}
     state = (

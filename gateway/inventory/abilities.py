@@ -22,7 +22,7 @@ _CITY: Json = {
 _ROOM_TO_REASON = 2000
 
 
-async def abilities_of(router: Adapter, plain: ChatRequest) -> dict[str, bool | None]:
+async def probe_abilities(router: Adapter, plain: ChatRequest) -> dict[str, bool | None]:
     """None where a passing failure leaves it open."""
 
     async def can(is_right: Callable[[Choice], bool], text: str, *images: ImagePart, **fields: object) -> bool | None:

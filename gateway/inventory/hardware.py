@@ -13,7 +13,7 @@ from adapters.request import Json
 from bridges.onnx.machine import free_memory, thread_count, total_memory
 
 
-def hardware() -> Json:
+def describe_hardware() -> Json:
     """It blocks."""
     return {
         "system": platform.system(),

@@ -14,8 +14,8 @@ from adapters.kinds import EmbeddingRequest, Request
 from adapters.request import CallOptions, ChatRequest, Json, UserMessage
 from gateway.accounts.keys.key import get_owner
 from gateway.config.settings import Settings
-from gateway.inventory.abilities import abilities_of
-from gateway.inventory.discovery import discover, kind_of
+from gateway.inventory.abilities import probe_abilities
+from gateway.inventory.discovery import discover_models, guess_model_kind
 from gateway.pipeline.router import Router
 from gateway.storage.kv.expiring import ExpiringStore, StoreSpec
 
@@ -49,20 +49,22 @@ class Probes:
         self._is_open = False
         self._turns, self._own_turn = asyncio.Semaphore(_AT_ONCE), asyncio.Semaphore()
 
-    async def known(self) -> list[Probe]:
+    async def cached_results(self) -> list[Probe]:
         """The results that still hold."""
         self._is_open = True
         return sorted(filter(None, map(self._fresh, await self._store.values())), key=lambda probe: probe.model)
 
-    async def many(
+    async def probe_all(
         self, models: list[str] | None, caller: str, *, force: bool = False, deep: bool = False
     ) -> list[Probe]:
         """With no `models`, every one that is listed."""
         if models is None:
-            models = await discover(self._router, ("chat", "embedding"), remote=True)
-        return await asyncio.gather(*(self.one(name, caller, force=force, deep=deep) for name in dict.fromkeys(models)))
+            models = await discover_models(self._router, ("chat", "embedding"), remote=True)
+        return await asyncio.gather(
+            *(self.probe(name, caller, force=force, deep=deep) for name in dict.fromkeys(models))
+        )
 
-    async def one(self, model: str, caller: str, *, force: bool = False, deep: bool = False) -> Probe:
+    async def probe(self, model: str, caller: str, *, force: bool = False, deep: bool = False) -> Probe:
         if not self._is_open:
             await self._store.open()
             self._is_open = True
@@ -93,7 +95,7 @@ class Probes:
         facts: list[object] = []
         for target in self._router.names.resolve(model):
             provider = target.provider
-            facts += [str(target), provider.row.protocol, str(self._router.listing.obstacle(target))]
+            facts += [str(target), provider.row.protocol, str(self._router.listing.why_unavailable(target))]
             facts += [(end.base_url, end.api_key, end.api_version) for end in provider.endpoints.values()]
             identity = self._router.listing.identity(target)
             if identity not in (None, target.model):
@@ -106,7 +108,7 @@ class Probes:
         request: Request = ChatRequest(
             model=model, messages=[UserMessage(content="Say OK.")], max_tokens=16, options=options
         )
-        if targets and kind_of(targets[0], self._router.listing) == "embedding":
+        if targets and guess_model_kind(targets[0], self._router.listing) == "embedding":
             request = EmbeddingRequest(model=model, inputs=["OK"], options=options)
         seconds = _REMOTE_SECONDS if all(t.provider.is_remote(t.model) for t in targets) else _LOCAL_SECONDS
         began, failure, abilities = time.perf_counter(), None, None
@@ -121,7 +123,7 @@ class Probes:
         latency = round(1000 * (time.perf_counter() - began), 1)
         if deep and not failure and isinstance(request, ChatRequest):
             with suppress(TimeoutError):
-                abilities = await asyncio.wait_for(abilities_of(self._router, request), 4 * seconds)
+                abilities = await asyncio.wait_for(probe_abilities(self._router, request), 4 * seconds)
         is_passing = failure and (failure.retryable or failure.code is ErrorCode.INTERNAL_ERROR)
         life = _AFTER_TRANSIENT if is_passing else _AFTER_PERMANENT if failure else _AFTER_SUCCESS
         return Probe(
@@ -136,7 +138,7 @@ class Probes:
         )
 
 
-def with_summary(probes: list[Probe], *, runnable: bool) -> Json:
+def summarize_probes(probes: list[Probe], *, runnable: bool) -> Json:
     """The summary is of them all, whatever the filter."""
     usable, codes = [probe for probe in probes if probe.usable], Counter(probe.code.value for probe in probes)
     summary = {"total": len(probes), "usable": len(usable), "by_code": dict(codes)}

@@ -47,11 +47,11 @@ class Failover:
                     if error.code is ErrorCode.INVALID_INPUT or isinstance(error, ReplyTooLarge):
                         raise
                     if error.retryable or has_alternatives:
-                        self.health.failed(prefix, model, slot, error, self.provider.row.cooldown_seconds)
+                        self.health.record_failure(prefix, model, slot, error, self.provider.row.cooldown_seconds)
                     failures.append(error)
                 else:
                     rate_limits = first.limits if isinstance(first, Start) else {}
-                    self.health.answered(prefix, model, slot, rate_limits)
+                    self.health.record_success(prefix, model, slot, rate_limits)
                     return first, events
             # The failure that clears soonest says best whether to try again, and when.
             raise min(failures, key=_time_to_clear)

@@ -33,7 +33,7 @@ class Fallback:
     async def _try_targets(self, request: Request) -> StartedReply:
         targets = self.names.resolve(request.model)
         if not targets:
-            raise self.listing.unknown_model(request.model)
+            raise self.listing.unknown_model_error(request.model)
         # An alias for a role, such as `reviewer`, has a default temperature.
         role_temperature = self.names.temperatures.get(request.model)
         if role_temperature is not None and isinstance(request, ChatRequest) and request.temperature is None:
@@ -63,6 +63,6 @@ class Fallback:
         if last_error.code is ErrorCode.UNAVAILABLE_MODEL:
             if not last_target.provider.is_remote():
                 # Listing a local provider is cheap, and gives the suggestion current names to choose from.
-                await self.listing.models_of(last_target.provider)
-            message += did_you_mean(str(last_target), self.listing.last_seen())
+                await self.listing.list_models(last_target.provider)
+            message += did_you_mean(str(last_target), self.listing.cached_models())
         return last_error.reworded(message)

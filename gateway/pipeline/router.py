@@ -46,7 +46,7 @@ class Router:
             return
         targets = self.names.resolve(name)
         if not targets:
-            raise self.listing.unknown_model(name[:MAX_QUOTED_NAME_CHARACTERS])
+            raise self.listing.unknown_model_error(name[:MAX_QUOTED_NAME_CHARACTERS])
         key = self.keyring.key_for(caller)
         refusals = []
         for target in targets:
@@ -62,12 +62,12 @@ class Router:
         if self.replay:
             recorded = await self.replay.list_models()
             return [name for name in recorded if key is None or key.allows(name)]
-        available = await self.listing.everything()
+        available = await self.listing.list_all()
         return [name for name in available if self._allows_any_target(key, name)]
 
     def _find_refusal(self, key: Key | None, name: str, target: Target) -> Refused | None:
         """Return the gate's refusal of the target, or else the key's, or None if both allow it."""
-        error = self.listing.obstacle(target)
+        error = self.listing.why_unavailable(target)
         if isinstance(error, GateClosed):
             return error
         return refusal_for(key, name, target)

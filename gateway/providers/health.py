@@ -21,19 +21,19 @@ class Health:
     """A model at an endpoint that keeps failing cools down: it is tried last, until its time is up or it answers."""
 
     def __init__(self) -> None:
-        self.limits: dict[str, dict[str, str]] = {}
+        self.rate_limits: dict[str, dict[str, str]] = {}
         """The last rate-limit headers seen, by prefix."""
         self._records: dict[tuple[str, str], dict[int, _Record]] = {}
 
-    def answered(self, prefix: str, model: str, slot: int, limits: dict[str, str]) -> None:
+    def record_success(self, prefix: str, model: str, slot: int, limits: dict[str, str]) -> None:
         if limits:
-            self.limits[prefix] = limits
+            self.rate_limits[prefix] = limits
         if slots := self._records.get((prefix, model)):
             slots[slot] = _Record()
 
-    def failed(self, prefix: str, model: str, slot: int, error: GatewayError, cooldown: float) -> None:
+    def record_failure(self, prefix: str, model: str, slot: int, error: GatewayError, cooldown: float) -> None:
         if error.limits:
-            self.limits[prefix] = error.limits
+            self.rate_limits[prefix] = error.limits
         if len(self._records) >= _MOST_MODELS and (prefix, model) not in self._records:
             del self._records[next(iter(self._records))]
         record = self._records.setdefault((prefix, model), {}).setdefault(slot, _Record())

@@ -37,7 +37,7 @@ class ModelCatalog:
         self._seen: dict[str, tuple[float, list[str]]] = {}
         self._asking: dict[str, asyncio.Task[list[str] | GatewayError]] = {}
 
-    def obstacle(self, target: Target) -> GatewayError | None:
+    def why_unavailable(self, target: Target) -> GatewayError | None:
         """Why `target` cannot be asked, as far as can be told without asking."""
         if not self._gate.allows(*target):
             return GateClosed(target.provider.prefix)
@@ -61,8 +61,8 @@ class ModelCatalog:
         method: Callable[[str], str | None] | None = getattr(backend, method_name, None)
         return method(target.model) if method else None
 
-    def unknown_model(self, name: str) -> GatewayError:
-        hint = did_you_mean(name, [*self._names.respellings(name), *self.last_seen()])
+    def unknown_model_error(self, name: str) -> GatewayError:
+        hint = did_you_mean(name, [*self._names.respellings(name), *self.cached_models()])
         return GatewayError(
             ErrorCode.UNAVAILABLE_MODEL,
             f"There is no model '{name}'.{hint} A name is an alias or prefix:model, with one of the prefixes "
@@ -72,18 +72,20 @@ class ModelCatalog:
 
     def aliases(self) -> list[str]:
         return [
-            name for name in self._names.configured_aliases() if not all(map(self.obstacle, self._names.resolve(name)))
+            name
+            for name in self._names.configured_aliases()
+            if not all(map(self.why_unavailable, self._names.resolve(name)))
         ]
 
-    async def everything(self) -> list[str]:
+    async def list_all(self) -> list[str]:
         """Aliases, then each provider's models. One that is gated, not set up or down is left out."""
-        found = await asyncio.gather(*map(self.models_of, self._names.providers.values()))
+        found = await asyncio.gather(*map(self.list_models, self._names.providers.values()))
         models = [name for names in found if isinstance(names, list) for name in names]
         return list(dict.fromkeys(self.aliases() + models))
 
-    async def models_of(self, provider: Provider) -> list[str] | GatewayError:
+    async def list_models(self, provider: Provider) -> list[str] | GatewayError:
         """A provider's models with their prefix, or why they cannot be listed."""
-        if obstacle := self.obstacle(Target(provider, "")):
+        if obstacle := self.why_unavailable(Target(provider, "")):
             return obstacle
         if (signs := provider.row.listed_if_set) and not any(name in self._variables for name in signs):
             return GatewayError(ErrorCode.UNAVAILABLE_MODEL, f"To list its models, set {' or '.join(signs)}.")
@@ -94,9 +96,9 @@ class ModelCatalog:
             self._asking[provider.prefix] = asyncio.create_task(self._ask(provider))
         return await asyncio.shield(self._asking[provider.prefix])
 
-    async def checked_models_of(self, provider: Provider) -> list[str] | GatewayError:
+    async def list_and_identify(self, provider: Provider) -> list[str] | GatewayError:
         """As `models_of`, but also identify a local server whose listing gave no sign that it passes prompts on."""
-        models = await self.models_of(provider)
+        models = await self.list_models(provider)
         if isinstance(models, list):
             await asyncio.gather(*(server.look_up() for server in provider.servers.values() if not server.kind))
         return models
@@ -108,7 +110,7 @@ class ModelCatalog:
             return dict(await asyncio.wait_for(backend.context_sizes(), _LOCAL_TIMEOUT / 2))
         return {}
 
-    def last_seen(self) -> list[str]:
+    def cached_models(self) -> list[str]:
         """The models of earlier listings, which costs no request."""
         return [name for _, models in self._seen.values() for name in models]
 

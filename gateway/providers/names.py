@@ -8,7 +8,7 @@ from gateway.config.suggest import did_you_mean, nearest
 from gateway.config.tables import Table
 from gateway.config.variables import Variables
 from gateway.providers.provider import Provider
-from gateway.providers.recommendation import AUTOMATIC, Recommendation, Routes
+from gateway.providers.recommendation import AUTO_ALIASES, Recommendation, Routes
 
 DEFAULT_ALIAS = "default"
 EMBEDDED_MODEL = "local:default"
@@ -42,19 +42,19 @@ class ModelResolver:
             if role not in self._members or variable in variables:
                 self.temperatures[role] = temperature
             if model := variables.get(variable):
-                if not (model in (*self._members, *AUTOMATIC) or self._direct(model)):
+                if not (model in (*self._members, *AUTO_ALIASES) or self._direct(model)):
                     raise variables.error(variable, f"'{model}' is neither an alias nor prefix:model.")
                 self._members[role] = [model]
-        self._unset = [name for name in (*AUTOMATIC, *ROLES) if name not in self._members]
+        self._unset = [name for name in (*AUTO_ALIASES, *ROLES) if name not in self._members]
         """The aliases that mean `default` until something sets them."""
         self._routes: Routes = {}
         self.aliases: dict[str, list[Target]] = {}
         self._expand_all()
-        self._is_automatic_a_member = any(set(AUTOMATIC) & set(members) for members in self._members.values())
+        self._is_automatic_a_member = any(set(AUTO_ALIASES) & set(members) for members in self._members.values())
 
     def resolve(self, name: str) -> list[Target]:
         """The targets to try, in order. Empty if the name is unknown."""
-        if name in AUTOMATIC or (self._is_automatic_a_member and name in self.aliases):
+        if name in AUTO_ALIASES or (self._is_automatic_a_member and name in self.aliases):
             self._follow_recommendation()
         return self.aliases.get(name) or self._direct(name)
 
@@ -68,7 +68,7 @@ class ModelResolver:
         # In `llama3:8b` the prefix is missing, not misspelt.
         prefixes = nearest(prefix, self.prefixes) if model and not any(map(str.isdigit, prefix)) else []
         respelt = [f"{near}:{model}" for near in prefixes] or ([f"ollama:{name}"] if ":" in name else [])
-        return [*self._members, *AUTOMATIC, EMBEDDED_MODEL, *respelt]
+        return [*self._members, *AUTO_ALIASES, EMBEDDED_MODEL, *respelt]
 
     def _direct(self, name: str) -> list[Target]:
         prefix, colon, model = name.partition(":")

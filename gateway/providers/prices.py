@@ -16,16 +16,16 @@ class Pricing(NamedTuple):
     context_tokens: int | None = None
 
 
-def pricing_of(target: Target) -> Pricing:
+def get_pricing(target: Target) -> Pricing:
     if own := _own_prices(target):
         return Pricing(*own)
     if not (model := _listed(target.provider.row.priced_as, target.model)):
         return Pricing(None, None)
-    read, written = (1000 * (cost_of(target, usage) or 0) for usage in (Usage(1000, 0), Usage(0, 1000)))
+    read, written = (1000 * (calculate_cost(target, usage) or 0) for usage in (Usage(1000, 0), Usage(0, 1000)))
     return Pricing(round(read, 6), round(written, 6), model.context_window)
 
 
-def cost_of(target: Target, usage: Usage) -> float | None:
+def calculate_cost(target: Target, usage: Usage) -> float | None:
     if own := _own_prices(target):
         cost = (usage.prompt_tokens * own[0] + usage.completion_tokens * own[1]) / 1e6
         return cost if math.isfinite(cost) else None  # TOML has `nan` and `inf`, which would spoil every sum.

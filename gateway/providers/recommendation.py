@@ -11,7 +11,7 @@ from gateway.config.settings import Settings
 log = logging.getLogger(__name__)
 
 Routes: TypeAlias = dict[str, list[str]]
-AUTOMATIC = ("auto:small", "auto:heavy")
+AUTO_ALIASES = ("auto:small", "auto:heavy")
 FILE, SPACE = "recommendation.json", "recommendation"
 
 
@@ -22,7 +22,7 @@ class _File(msgspec.Struct):
 
 class Recommendation:
     def __init__(self, settings: Settings) -> None:
-        self.folder = settings.copies / SPACE if settings.database_url else settings.home
+        self.folder = settings.mirror_folder / SPACE if settings.database_url else settings.home
         self._file = self.folder / FILE
         self._stamp: tuple[int, int] | None = None
         self._routes: Routes = {}
@@ -39,7 +39,7 @@ class Recommendation:
 
     def save(self, bakeoff: str, small: list[str], heavy: list[str]) -> None:
         """It blocks."""
-        routes = dict(zip(AUTOMATIC, (small, heavy), strict=True))
+        routes = dict(zip(AUTO_ALIASES, (small, heavy), strict=True))
         replace_file(self._file, msgspec.json.encode(_File(bakeoff, routes)))
 
     def _read(self) -> Routes:

@@ -57,7 +57,7 @@ class Models:
         """Return what keeps the default model from answering, or None if nothing does. No provider is asked."""
         reasons = []
         for target in self.names.resolve(DEFAULT_ALIAS):
-            error = self.listing.obstacle(target)
+            error = self.listing.why_unavailable(target)
             if error:
                 reasons.append(f"{target}: {error}")
             elif target.provider.prefix != "local" or self._state.local.status().state in ("installed", "ready"):

@@ -8,7 +8,7 @@ from adapters.kinds import Request
 from gateway.accounts.keys.key import Key
 from gateway.config.logs import LogContext
 from gateway.providers.names import Target
-from gateway.providers.prices import cost_of
+from gateway.providers.prices import calculate_cost
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Charge:
     @cached_property
     def cost(self) -> float | None:
         """Blocks on first use of the price tables."""
-        return cost_of(self.target, self.usage) if self.usage else None
+        return calculate_cost(self.target, self.usage) if self.usage else None
 
 
 @dataclass(slots=True)

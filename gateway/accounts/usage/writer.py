@@ -16,7 +16,7 @@ from gateway.accounts.usage.metrics import Metrics
 from gateway.accounts.usage.record import Charge, RequestRecord
 from gateway.accounts.usage.store import SENT_TO, RequestRow, UsageStore, shown_request
 from gateway.config.settings import Settings
-from gateway.providers.prices import cost_of, total_cost
+from gateway.providers.prices import calculate_cost, total_cost
 
 if TYPE_CHECKING:
     from gateway.accounts.usage.traces import Traces
@@ -110,7 +110,7 @@ class UsageWriter:
             sums["cache_hits"] += 1
         if usage and is_hit:
             sums["saved_tokens"] += usage.prompt_tokens + usage.completion_tokens
-            sums["saved"] += (record.target and cost_of(record.target, usage)) or 0
+            sums["saved"] += (record.target and calculate_cost(record.target, usage)) or 0
         elif usage:
             sums["prompt_tokens"] += usage.prompt_tokens
             sums["completion_tokens"] += usage.completion_tokens

@@ -10,7 +10,7 @@ from gateway.api.dependencies import CallerDep, ModelsDep, ServiceDep
 from gateway.api.replies import JsonResponse
 from gateway.api.survey import build_inventory
 from gateway.evals.requests import ModelName
-from gateway.inventory.probes import with_summary
+from gateway.inventory.probes import summarize_probes
 
 router = APIRouter(tags=["Models"])
 MAX_PROBED_MODELS = 1000
@@ -26,7 +26,7 @@ class ProbeRequest(Struct, forbid_unknown_fields=True):
 @router.get("/probes")
 async def list_probes(models: ModelsDep, runnable: bool = False) -> Response:
     """List the results of probes that have not expired. No model is called."""
-    return JsonResponse(with_summary(await models.probes.known(), runnable=runnable))
+    return JsonResponse(summarize_probes(await models.probes.cached_results(), runnable=runnable))
 
 
 @router.post("/probes", openapi_extra=openapi_body(ProbeRequest))
@@ -35,8 +35,8 @@ async def run_probes(
 ) -> Response:
     """Probe the named models, or every listed model if the body names none."""
     body = await body_as(request, ProbeRequest)
-    probes = await models.probes.many(body.models, caller, force=force or body.force, deep=body.deep)
-    return JsonResponse(with_summary(probes, runnable=runnable or body.runnable))
+    probes = await models.probes.probe_all(body.models, caller, force=force or body.force, deep=body.deep)
+    return JsonResponse(summarize_probes(probes, runnable=runnable or body.runnable))
 
 
 @router.delete("/probes")
@@ -50,7 +50,7 @@ async def read_probe(
     model: str, models: ModelsDep, caller: CallerDep, force: bool = False, deep: bool = False
 ) -> Response:
     """Return the result of a model's probe. The model is probed first, unless it has a result that has not expired."""
-    return JsonResponse(await models.probes.one(model, caller, force=force, deep=deep))
+    return JsonResponse(await models.probes.probe(model, caller, force=force, deep=deep))
 
 
 @router.get("/inventory")

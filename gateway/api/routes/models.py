@@ -49,7 +49,7 @@ async def _check_model_exists(name: str, models: Models) -> None:
     targets = models.names.resolve(name)
     obstacles = []
     for target in targets:
-        obstacle = models.listing.obstacle(target)
+        obstacle = models.listing.why_unavailable(target)
         if obstacle:
             obstacles.append(obstacle)
     if targets and len(obstacles) == len(targets):
@@ -57,13 +57,13 @@ async def _check_model_exists(name: str, models: Models) -> None:
     if name in models.names.aliases:
         return
     for target in targets:
-        listing = await models.listing.models_of(target.provider)
+        listing = await models.listing.list_models(target.provider)
         if isinstance(listing, GatewayError):
             raise listing.reworded(f"{target}: {listing}")
         # Ollama lists a model that has no tag under the tag `latest`.
         if str(target) in listing or f"{target}:latest" in listing:
             return
-    raise models.listing.unknown_model(name)
+    raise models.listing.unknown_model_error(name)
 
 
 def _describe_model(name: str, models: Models) -> Model:

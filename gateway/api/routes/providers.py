@@ -29,7 +29,7 @@ async def list_providers(service: ServiceDep, models: ModelsDep) -> ProviderList
     health = service.state.health
     states = []
     for prefix, provider in models.names.providers.items():
-        obstacle = models.listing.obstacle(Target(provider, ""))
+        obstacle = models.listing.why_unavailable(Target(provider, ""))
         state = ProviderState(
             prefix=prefix,
             title=provider.row.title or prefix,
@@ -37,7 +37,7 @@ async def list_providers(service: ServiceDep, models: ModelsDep) -> ProviderList
             remote=provider.remote,
             obstacle=service.state.redact(str(obstacle)) if obstacle else None,
             cooling_down=list(health.cooling_models(prefix)),
-            rate_limits=health.limits.get(prefix, {}),
+            rate_limits=health.rate_limits.get(prefix, {}),
         )
         states.append(state)
     return ProviderList(data=states)

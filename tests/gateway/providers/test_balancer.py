@@ -19,7 +19,7 @@ def ollama(tmp_path):
 
 def balancer_after_failure(model, slot):
     health = Health()
-    health.failed("ollama", model, slot, GatewayError(ErrorCode.RATE_LIMITED, "Wait.", retry_after=60), 1)
+    health.record_failure("ollama", model, slot, GatewayError(ErrorCode.RATE_LIMITED, "Wait.", retry_after=60), 1)
     return Balancer(health)
 
 
