@@ -54,6 +54,8 @@ class Outcome(Struct, frozen=True, kw_only=True):
     """If set, nothing has run."""
     was_cut_off: bool = False
     tries: int = 1
+    is_missing_path: bool | None = None
+    """True if the call failed because its `path` does not exist. It is None in a step that version 0.1.0 stored."""
 
     @classmethod
     def of(cls, error: ToolError, tries: int = 1) -> "Outcome":

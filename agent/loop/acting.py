@@ -119,7 +119,7 @@ class ToolExecutor:
         tool, arguments, verdict = self._tools.get(call.name), arguments_of(call), outcome.verdict
         recovery: Recovery | None
         if outcome.failure:
-            can_list = "list_files" in self._tools and verdict.message.endswith("does not exist.")
+            can_list = "list_files" in self._tools and _is_missing_path(outcome)
             recovery = self.failures.failed(call.name, arguments, outcome, can_list=can_list)
         else:
             recovery = self.failures.succeeded(outcome, changed_things=call.name in self._effects.writing)
@@ -153,6 +153,14 @@ class ToolExecutor:
 
 def arguments_of(call: ToolCall) -> Json | None:
     return jsontext.decode_object(call.arguments)
+
+
+def _is_missing_path(outcome: Outcome) -> bool:
+    """Return whether the call failed because its `path` does not exist."""
+    if outcome.is_missing_path is not None:
+        return outcome.is_missing_path
+    # Version 0.1.0 stored no cause, and decided by these words. A replay of its steps must decide in the same way.
+    return outcome.verdict.message.endswith("does not exist.")
 
 
 def _as_text(result: object) -> str:

@@ -33,6 +33,10 @@ _FAILURE_OF: list[tuple[type[Exception], Failure]] = [
 ]
 
 
+class _MissingPathError(ToolError):
+    """The call's `path` does not exist."""
+
+
 @dataclass(frozen=True)
 class CheckedCall:
     tool: Tool
@@ -70,8 +74,10 @@ class CheckedCall:
         if obstacle := tool.obstacle(context):
             raise ToolError(Failure.COMMAND_MISSING, obstacle)
         if problem := json_problem(jsontext.to_text(arguments), tool.parameters, "arguments"):
-            failure = Failure.MISSING_INPUT if "is a required property" in problem else Failure.PARSE_ERROR
-            raise ToolError(failure, f"The arguments are wrong: {problem}", "Call it again, as its schema says.")
+            failure = Failure.MISSING_INPUT if problem.keyword == "required" else Failure.PARSE_ERROR
+            raise ToolError(
+                failure, f"The arguments are wrong: {problem.message}", "Call it again, as its schema says."
+            )
         if isinstance(path := arguments.get("path"), str):
             self._check_path(path)
         reasons = [tool.needs_approval and tool.needs_approval(context, arguments)]
@@ -97,7 +103,7 @@ class CheckedCall:
                 if near
                 else "Use a path that exists."
             )
-            raise ToolError(Failure.MISSING_INPUT, f"{path} does not exist.", fix)
+            raise _MissingPathError(Failure.MISSING_INPUT, f"{path} does not exist.", fix)
 
     def _untrusted_host(self) -> str | None:
         url = self.arguments.get("url")
@@ -141,4 +147,7 @@ class CheckedCall:
             error = ToolError(failure, f"{type(error).__name__}: {cause}", "Try another way.")
         # Redaction comes first, since it would not recognize a key that had been cut in two.
         message = truncate_middle(self.redact(str(error)), 4000).encode(errors="replace").decode()
-        return Outcome.of(ToolError(error.failure, message, self.redact(error.fix), self._plain(error.result)), tries)
+        outcome = Outcome.of(
+            ToolError(error.failure, message, self.redact(error.fix), self._plain(error.result)), tries
+        )
+        return msgspec.structs.replace(outcome, is_missing_path=isinstance(error, _MissingPathError))

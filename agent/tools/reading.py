@@ -23,11 +23,17 @@ FilePath = Annotated[str, Field(description="The file's path in the workspace.")
 FolderPath = Annotated[str, Field(description="A folder in the workspace.")]
 
 
+class FileTooLargeError(ToolError):
+    """The file is too large to read."""
+
+
 def read_bytes(file: Path, shown: str) -> bytes:
     if not file.is_file():
         raise ToolError(Failure.MISSING_INPUT, f"{shown} is not a file.", "Name a file. list_files shows them.")
     if file.stat().st_size > LARGEST_FILE:
-        raise ToolError(Failure.TOOL_ERROR, f"{shown} is over {LARGEST_FILE // 10**6} MB.", "Read it with run_python.")
+        raise FileTooLargeError(
+            Failure.TOOL_ERROR, f"{shown} is over {LARGEST_FILE // 10**6} MB.", "Read it with run_python."
+        )
     return file.read_bytes()
 
 
@@ -97,7 +103,7 @@ def _lines_with(context: Context, query: str, path: str, deadline: float) -> lis
         except (ToolError, OSError) as error:
             if name == path:
                 raise
-            found += [f"… not searched: {error}"] if "is over" in str(error) else []
+            found += [f"… not searched: {error}"] if isinstance(error, FileTooLargeError) else []
             continue
         for number, line in enumerate(lines, 1):
             if len(found) <= _MOST_MATCHES and (place := line.casefold().find(wanted)) >= 0:

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from adapters.errors import invalid_input
 from adapters.limited import LimitExceeded, run_limited, run_limited_blocking
 from adapters.request import Json, Tool, ToolCall
+from adapters.translate.tools.problem import SchemaProblem
 
 
 async def find_call_problem(call: ToolCall, tools: list[Tool]) -> str | None:
@@ -22,16 +23,17 @@ async def find_call_problem(call: ToolCall, tools: list[Tool]) -> str | None:
 async def find_json_problem(text: str, schema: Json, param: str) -> str | None:
     """Raises `GatewayError`, about the request's `param`, if the fault is in the schema."""
     with _blaming_the_schema(param):
-        return await run_limited(_validate, text, schema)
+        problem = await run_limited(_validate, text, schema)
+    return problem.message if problem else None
 
 
-def json_problem(text: str, schema: Json, param: str) -> str | None:
-    """`find_json_problem`, for code that runs in a thread."""
+def json_problem(text: str, schema: Json, param: str) -> SchemaProblem | None:
+    """Check as `find_json_problem` does, but block, and return the failed keyword with the message."""
     with _blaming_the_schema(param):
         return run_limited_blocking(_validate, text, schema)
 
 
-def _validate(text: str, schema: Json) -> str | None:
+def _validate(text: str, schema: Json) -> SchemaProblem | None:
     from adapters.translate.tools.validation import find_problem  # The import is slow, and only the worker needs it.
 
     return find_problem(text, schema)

@@ -11,15 +11,17 @@ from jsonschema.exceptions import best_match
 from referencing import Registry
 from referencing.exceptions import Unresolvable
 
+from adapters.translate.tools.problem import SchemaProblem
+
 MAX_PROBLEM_CHARACTERS = 400
 
 
-def find_problem(text: str, schema: dict[str, Any]) -> str | None:
+def find_problem(text: str, schema: dict[str, Any]) -> SchemaProblem | None:
     """What is wrong with the text. Raises `ValueError` if the fault is in the schema."""
     try:
         value = json.loads(text, parse_constant=_refuse_constant)
     except (ValueError, RecursionError) as error:
-        return f"it is not valid JSON ({error})."
+        return SchemaProblem(f"it is not valid JSON ({error}).", keyword=None)
     try:
         found = best_match(_validator(schema).iter_errors(value))
     except MemoryError:
@@ -32,7 +34,7 @@ def find_problem(text: str, schema: dict[str, Any]) -> str | None:
     except Exception as error:  # The validator takes the schema on trust, and fails in any way on a bad one.
         cause = _fault_in(schema) or str(error)[:MAX_PROBLEM_CHARACTERS]
         raise ValueError(f"A schema is not valid JSON Schema: {cause}") from None
-    return _describe(found) if found else None
+    return SchemaProblem(_describe(found), found.validator) if found else None
 
 
 def _refuse_constant(name: str) -> NoReturn:

@@ -40,3 +40,9 @@ async def test_a_failure_is_redacted_whole_before_it_is_shortened():
     verdict = (await outcome_of(fail)).verdict
     assert SECRET[:8] not in verdict.message
     assert verdict.suggested_fix == "Do not use [redacted]."
+
+
+def test_wrong_arguments_are_classed_by_the_rule_that_they_break(agent):
+    assert agent.tool("read_code_span", path="notes.txt")["failure"] == "missing_input"
+    misleading = agent.tool("read_code_span", path="notes.txt", start_line="is a required property", end_line=2)
+    assert misleading["failure"] == "parse_error"

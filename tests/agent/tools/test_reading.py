@@ -1,0 +1,12 @@
+"""A search says which files it left out."""
+
+from agent.tools.reading import LARGEST_FILE
+
+
+def test_a_search_reports_a_file_that_is_too_large_and_no_binary_one(agent):
+    agent.write("large.txt", b"a" * (LARGEST_FILE + 1))
+    agent.write("the game is over.bin", b"\0\1\2\0\0\0\xff")
+    assert agent.result("search_files", query="marmalade") == [
+        "… not searched: large.txt is over 20 MB.",
+        "notes.txt:1: The word is marmalade.",
+    ]
