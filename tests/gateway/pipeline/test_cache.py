@@ -1,3 +1,5 @@
+"""The cache answers repeated requests, shares calls in flight, and survives damage to its store."""
+
 import sqlite3
 import threading
 import time
@@ -18,7 +20,7 @@ def start(start_gateway, provider, lab):
     return lambda settings="", **env: start_gateway(config=f"{lab}[cache]\n{settings}", env=env)
 
 
-def status(response):
+def cache_status(response):
     return response.headers["x-hobgate-cache"]
 
 
@@ -32,13 +34,14 @@ def database(gateway):
 
 def test_a_repeat_is_a_hit_until_the_cache_is_cleared(start, provider):
     gateway = start("[aliases]\nfast = 'lab:m'")
-    first, second = gateway.chat("lab:m"), gateway.chat("fast", user="ann", stop=None)
-    assert (status(first), status(second), first.json()) == ("miss", "hit", second.json())
+    first = gateway.chat("lab:m")
+    second = gateway.chat("fast", user="ann", stop=None)
+    assert (cache_status(first), cache_status(second), first.json()) == ("miss", "hit", second.json())
     report = gateway.http.get("/cache").json()
     assert (report["entries"], report["hits"], report["misses"]) == (1, 1, 1)
     assert (report["max_mb"], report["ttl_seconds"]) == (500, 86400)
     assert gateway.http.delete("/cache").json() == {"removed": 1}
-    assert (status(gateway.chat("lab:m")), len(provider.requests)) == ("miss", 2)
+    assert (cache_status(gateway.chat("lab:m")), len(provider.requests)) == ("miss", 2)
 
 
 def test_entries_outlive_the_server_but_not_their_time(start):
@@ -46,10 +49,10 @@ def test_entries_outlive_the_server_but_not_their_time(start):
     first.chat("lab:m")
     first.stop()
     second = start("ttl_seconds = 0.3")
-    assert status(second.chat("lab:m")) == "hit"
+    assert cache_status(second.chat("lab:m")) == "hit"
     second.chat("lab:brief")
     time.sleep(0.3)
-    eventually(lambda: status(second.chat("lab:brief")) == "miss")
+    eventually(lambda: cache_status(second.chat("lab:brief")) == "miss")
 
 
 def test_whatever_can_change_the_answer_changes_the_key(start):
@@ -60,9 +63,9 @@ def test_whatever_can_change_the_answer_changes_the_key(start):
         *({"top_k": 1}, {"n": 2}, {"max_tokens": 3}, {"stop": "x"}, {"logprobs": True}, {"text": "Hello "}),
         *({"tools": [tool("f", a="string", b="string")]}, {"tools": [tool("f", b="string", a="string")]}),
     ]
-    assert {status(gateway.chat("lab:m", **change)) for change in changes} == {"miss"}
-    assert {status(gateway.chat("lab:m", **change)) for change in changes} == {"hit"}
-    assert status(gateway.chat("lab:other")) == "miss"
+    assert {cache_status(gateway.chat("lab:m", **change)) for change in changes} == {"miss"}
+    assert {cache_status(gateway.chat("lab:m", **change)) for change in changes} == {"hit"}
+    assert cache_status(gateway.chat("lab:other")) == "miss"
 
 
 def test_streamed_and_whole_requests_share_an_entry(start, provider):
@@ -86,18 +89,19 @@ def test_errors_and_broken_or_abandoned_streams_are_not_stored(start, provider):
         next(chunks)
     assert provider.caller_left.wait(10)
     response = gateway.chat("lab:m")
-    assert (status(response), text(response)) == ("miss", "Hi")
+    assert (cache_status(response), text(response)) == ("miss", "Hi")
 
 
 def test_identical_requests_in_flight_make_one_call_even_if_the_first_leaves(start, provider):
-    gateway, go_on = start(), threading.Event()
-    provider.answer(stream(chunk(content="H"), go_on, chunk(content="i")))
+    gateway = start()
+    resume = threading.Event()
+    provider.answer(stream(chunk(content="H"), resume, chunk(content="i")))
     with ThreadPoolExecutor() as pool:
         with gateway.sdk.chat.completions.create(model="lab:m", messages=HELLO, stream=True):
             others = [pool.submit(complete, gateway, "lab:m", stream=streamed) for streamed in (True, False, True)]
             eventually(lambda: gateway.http.get("/cache").json()["hits"] == 3)
         time.sleep(0.1)
-        go_on.set()
+        resume.set()
         assert [other.result().choices[0].message.content for other in others] == ["Hi"] * 3
     assert len(provider.requests) == 1
 
@@ -108,18 +112,18 @@ def test_cache_control(start, provider):
     directives = ["", "no-cache", "", "No-Store", ""]
     responses = [gateway.chat("lab:m", headers={"cache-control": directive}) for directive in directives]
     assert [text(response) for response in responses] == ["1", "2", "2", "3", "2"]
-    assert [status(response) for response in responses] == ["miss", "bypass", "hit", "bypass", "hit"]
+    assert [cache_status(response) for response in responses] == ["miss", "bypass", "hit", "bypass", "hit"]
 
 
 def test_sampled_false_keeps_only_repeatable_requests(start):
     gateway = start("sampled = false")
-    statuses = [status(gateway.chat("lab:m", **fields)) for fields in ({}, {"seed": 0}, {"temperature": 0}) * 2]
+    statuses = [cache_status(gateway.chat("lab:m", **fields)) for fields in ({}, {"seed": 0}, {"temperature": 0}) * 2]
     assert statuses == ["bypass", "miss", "miss", "bypass", "hit", "hit"]
 
 
 def test_it_can_be_turned_off(start):
     gateway = start(PROMPTS_CACHE_ENABLED="0")
-    assert [status(gateway.chat("lab:m")) for _ in range(2)] == ["bypass"] * 2
+    assert [cache_status(gateway.chat("lab:m")) for _ in range(2)] == ["bypass"] * 2
     assert gateway.http.get("/health").json()["cache"] == {"status": "off"}
     assert not database(gateway).exists()
 
@@ -133,7 +137,7 @@ def test_the_cap_holds_on_disk_and_the_oldest_go_first(start, provider, size):
         gateway.chat("lab:m", str(number))
     assert gateway.http.get("/cache").json()["size_bytes"] <= 1_000_000
     assert sum(path.stat().st_size for path in database(gateway).parent.rglob("*") if path.is_file()) <= 1_000_000
-    assert [status(gateway.chat("lab:m", str(number))) for number in (count - 1, 0)] == ["hit", "miss"]
+    assert [cache_status(gateway.chat("lab:m", str(number))) for number in (count - 1, 0)] == ["hit", "miss"]
 
 
 def assert_degraded_but_serving(gateway):
@@ -183,12 +187,13 @@ def test_unknown_fields_that_were_streamed_in_pieces_are_joined(start, provider)
 
 
 def test_a_whole_request_that_joins_a_failing_stream_still_falls_back(start, provider):
-    gateway, go_on = start("[aliases]\nboth = ['lab:m', 'lab:n']"), threading.Event()
-    provider.answer(sse(chunk(content="H"), go_on), says("Hi"))
+    gateway = start("[aliases]\nboth = ['lab:m', 'lab:n']")
+    resume = threading.Event()
+    provider.answer(sse(chunk(content="H"), resume), says("Hi"))
     with ThreadPoolExecutor() as pool, gateway.sdk.chat.completions.create(model="lab:m", messages=HELLO, stream=True):
         joined = pool.submit(gateway.chat, "both")
         eventually(lambda: gateway.http.get("/cache").json()["hits"] == 1)
-        go_on.set()
+        resume.set()
         assert joined.result().headers["x-hobgate-model"] == "lab:n"
 
 
@@ -200,7 +205,7 @@ def test_clearing_leaves_no_reply_on_disk(start, provider):
     def is_on_disk():
         return any(b"private" in path.read_bytes() for path in gateway.home.rglob("*") if path.is_file())
 
-    gateway.http.get("/usage")  # This books the request, so that no file comes or goes during the search.
+    gateway.http.get("/usage")  # This writes the request's usage, so that no file comes or goes during the search.
     assert gateway.http.get("/cache").json()["entries"] == 1
     assert is_on_disk()
     assert gateway.http.delete("/cache").json() == {"removed": 1}

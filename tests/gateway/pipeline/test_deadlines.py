@@ -1,3 +1,5 @@
+"""A call to a provider ends when the provider is silent for too long, or when its client leaves."""
+
 import httpx
 import pytest
 

@@ -1,3 +1,5 @@
+"""No prompt goes to a remote model unless the gate is open for its provider."""
+
 import pytest
 
 from bridges.network.locality import is_local
@@ -24,13 +26,13 @@ def start(start_gateway, provider, lab):
     return lambda *flags, **env: start_gateway(*flags, config=config, env=base | env)
 
 
-def let_through(gateway):
+def allowed_models(gateway):
     return {model for model in MODELS if gateway.chat(model).status_code != 403}
 
 
 def test_the_gate_is_shut_by_default(start, provider):
     gateway = start()
-    assert let_through(gateway) == {"lab:m"}
+    assert allowed_models(gateway) == {"lab:m"}
     refusal = gateway.chat("hosted", stream=True)
     assert error_of(refusal) == (403, "permission_denied")
     assert all(way in message_of(refusal) for way in ("--allow-remote", "HOBGATE_ALLOW_REMOTE=openai"))
@@ -58,7 +60,7 @@ def test_listings_are_gated(start, provider):
     ],
 )
 def test_the_ways_to_open_it(start, flags, env, models):
-    assert let_through(start(*flags, **env)) == set(models)
+    assert allowed_models(start(*flags, **env)) == set(models)
 
 
 def test_a_cached_reply_does_not_get_around_it(start):

@@ -1,4 +1,4 @@
-"""Reasoning that must go back, through a client that drops it. Each protocol's tests cover its own signatures."""
+"""A model gets its reasoning back although the client drops it. Each protocol's tests cover its own signatures."""
 
 import pytest
 
@@ -10,7 +10,7 @@ MODEL = "deepseek:deepseek-v4-pro"
 
 
 def first_turn(gateway, provider, thought, model=MODEL, streamed=False, **message):
-    """The id that the client is given for a call that the provider always names `call_0`."""
+    """Return the id that the client is given for a call that the provider always names `call_0`."""
     pieces = [*(chunk(reasoning_content=char) for char in thought), call_chunk(0, "call_0", "f", "{}")]
     calls = message.pop("tool_calls", [tool_call("call_0", "f")])
     provider.answer(
@@ -20,7 +20,7 @@ def first_turn(gateway, provider, thought, model=MODEL, streamed=False, **messag
 
 
 def second_turn(gateway, provider, call_id, model=MODEL, key="unused", **fields):
-    """The assistant message as the provider gets it back."""
+    """Send the call's result, and return the assistant message as the provider gets it back."""
     provider.answer(says("Done"))
     messages = [
         *HELLO,

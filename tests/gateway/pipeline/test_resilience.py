@@ -1,3 +1,5 @@
+"""The gateway retries transient failures, cools failing providers down, and limits concurrent calls."""
+
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -17,7 +19,7 @@ def state_of(gateway, prefix):
     return next(state for state in gateway.http.get("/providers").json()["data"] if state["prefix"] == prefix)
 
 
-def test_retries_are_bounded_and_only_for_what_may_pass(start_gateway, provider):
+def test_retries_are_bounded_and_only_for_transient_failures(start_gateway, provider):
     gateway = start_gateway(config=row("lab", provider, "first_token_timeout = 1"), env=NO_CACHE)
 
     def outcome(*replies, stream=False):
@@ -43,7 +45,11 @@ def test_a_retry_waits_as_long_as_it_is_asked(start_gateway, provider):
     times = []
 
     def timed(reply):
-        return lambda asked: times.append(time.monotonic()) or reply(asked)
+        def answer(request):
+            times.append(time.monotonic())
+            return reply(request)
+
+        return answer
 
     provider.answer(timed(lambda _: whole({}, 429, {"Retry-After": "1"})), timed(says("Hi")))
     assert start_gateway(config=row("lab", provider)).chat("lab:m").status_code == 200
@@ -72,12 +78,12 @@ def test_a_provider_that_is_cooling_down_is_still_tried_if_it_is_the_only_one(st
 
 def test_the_concurrency_limit_queues_some_and_refuses_the_rest(start_gateway, provider):
     gateway = start_gateway(config=row("lab", provider, "max_concurrency = 2\nmax_queue = 1"), env=NO_CACHE)
-    go_on = threading.Event()
-    provider.answer(lambda asked: says("Hi")(asked).after(go_on))
+    resume = threading.Event()
+    provider.answer(lambda asked: says("Hi")(asked).after(resume))
     with ThreadPoolExecutor(4) as pool:
         calls = [pool.submit(gateway.chat, "lab:m") for _ in range(4)]
         refused = eventually(lambda: [call.result() for call in calls if call.done()])[0]
         assert (*error_of(refused), refused.headers["retry-after"]) == (429, "rate_limited", "1")
         eventually(lambda: len(provider.requests) == 2)
-        go_on.set()
+        resume.set()
         assert sorted(call.result().status_code for call in calls) == [200, 200, 200, 429]

@@ -1,4 +1,4 @@
-"""Prompted tools and the repair of calls, through the official SDK."""
+"""These tests check prompted tools and the repair of calls, through the official SDK."""
 
 import json
 
@@ -18,7 +18,8 @@ from tests.support.tool_loop import TOOLS, history
 
 PROMPTED = {"extra_headers": {"x-hobgate-tools": "prompted"}, "tools": TOOLS}
 F = '{"name": "f", "arguments": {"n": 1}}'
-ONE, BOTH = [("f", {"n": 1})], [("f", {"n": 1}), ("g", {})]
+ONE = [("f", {"n": 1})]
+BOTH = [("f", {"n": 1}), ("g", {})]
 WRITTEN = [
     (f"<tool_call>\n{F}\n</tool_call>", "", ONE),
     (f'On it.\n<tool_call>{F}</tool_call>\n<tool_call>{{"name": "g"}}', "On it.", BOTH),

@@ -1,3 +1,5 @@
+"""What one server records, another replays with no provider."""
+
 import json
 import os
 import shutil
@@ -24,21 +26,22 @@ RELEASED = Path(__file__).with_name("released")
 
 
 @pytest.fixture
-def tape(tmp_path):
-    return tmp_path / "tape"
+def recordings(tmp_path):
+    return tmp_path / "recordings"
 
 
 @pytest.fixture
-def record(start_gateway, lab, tape):
+def record(start_gateway, lab, recordings):
     config = f'{lab}api_key_env = "LAB_KEY"\n[profiles."lab:small"]\nmost_tools = 3\n'
-    return lambda *flags: start_gateway("--record", tape, *flags, config=config, env={"LAB_KEY": KEY})
+    return lambda *flags: start_gateway("--record", recordings, *flags, config=config, env={"LAB_KEY": KEY})
 
 
 @pytest.fixture
-def replay(tmp_path, tape):
-    """On what could be another machine: a home and a workspace of its own, and no provider."""
-    (folder := tmp_path / "elsewhere").mkdir()
-    server = Gateway(folder, env={"HOBGATE_REPLAY": tape, "HOBGATE_ALLOW_REMOTE": "1"}, pull=True)
+def replay(tmp_path, recordings):
+    """Start a replaying server as on another machine, with a home and a workspace of its own and no provider."""
+    folder = tmp_path / "elsewhere"
+    folder.mkdir()
+    server = Gateway(folder, env={"HOBGATE_REPLAY": recordings, "HOBGATE_ALLOW_REMOTE": "1"}, pull=True)
     yield server
     server.stop()
 
@@ -90,29 +93,31 @@ def test_repeats_and_failures_replay_in_order(record, replay, provider):
     eventually(lambda: "Half" in replay.chat("lab:m", "Leave", stream=True).text)
 
 
-def test_files_are_stable_and_hold_no_secret(record, replay, provider, tape):
-    prompt, vendors = f"Use {KEY} today", "sk-proj-" + "a1" * 12
+def test_files_are_stable_and_hold_no_secret(record, replay, provider, recordings):
+    prompt = f"Use {KEY} today"
+    vendor_key = "sk-proj-" + "a1" * 12
     for created in (1, 2):
         reply = [chunk(content=KEY[:9]) | {"created": created}, chunk(content=KEY[9:]), chunk("stop")]
         provider.answer(sse(*reply, "[DONE]"))
         server = record()
-        messages = [*history((f"id{created}", "f", "{}"), text=vendors), {"role": "user", "content": prompt}]
+        messages = [*history((f"id{created}", "f", "{}"), text=vendor_key), {"role": "user", "content": prompt}]
         server.chat("lab:m", messages=messages, stream=True, api_key="mine", headers={"authorization": "Bearer theirs"})
-        (file,) = tape.iterdir()
+        (file,) = recordings.iterdir()
         assert json.loads(file.read_text())["reply"][0]["created"] == 1
-    assert not any(secret in file.read_text() for secret in (KEY, KEY[9:], vendors, "mine", "theirs"))
+    assert not any(secret in file.read_text() for secret in (KEY, KEY[9:], vendor_key, "mine", "theirs"))
     assert text(replay.chat("lab:m", messages=messages, api_key="other")) == "[redacted]"
 
 
-def test_a_miss_shows_the_difference_and_a_mask_hides_it(record, replay, provider, tape):
+def test_a_miss_shows_the_difference_and_a_mask_hides_it(record, replay, provider, recordings):
     provider.answer(says("Sunny"))
-    server, long = record("--mask", r"\d{4}-\d\d-\d\d"), "A long preamble. " * 200
+    server = record("--mask", r"\d{4}-\d\d-\d\d")
+    preamble = "A long preamble. " * 200
     server.chat("lab:m", "Something else")
-    server.chat("lab:m", f"{long}Weather in Paris on 2026-01-02?")
-    assert text(replay.chat("lab:m", f"{long}Weather in Paris on 2031-11-12?")) == "Sunny"
-    (tape / "broken.json").write_text("<<<<<<< HEAD")
-    (tape / "later.json").write_text('{"format": 2}')
-    response = replay.chat("lab:m", f"{long}Weather in Rome on 2026-01-02?")
+    server.chat("lab:m", f"{preamble}Weather in Paris on 2026-01-02?")
+    assert text(replay.chat("lab:m", f"{preamble}Weather in Paris on 2031-11-12?")) == "Sunny"
+    (recordings / "broken.json").write_text("<<<<<<< HEAD")
+    (recordings / "later.json").write_text('{"format": 2}')
+    response = replay.chat("lab:m", f"{preamble}Weather in Rome on 2026-01-02?")
     assert (error_of(response), response.json()["error"]["type"]) == ((404, "file_not_found"), "replay_miss")
     message = message_of(response)
     for part in ("\n-Weather in Paris on <masked>", "\n+Weather in Rome on <masked>", "broken.json", "newer Hobgate"):
@@ -135,10 +140,10 @@ def test_an_agent_run_replays_with_no_provider(record, replay, provider):
     assert "No recording matches" in other["error"]["message"]
 
 
-def test_a_released_format_replays_also_as_windows_saves_it(replay, tape):
-    (tape / "deeper").mkdir(parents=True)
+def test_a_released_format_replays_also_as_windows_saves_it(replay, recordings):
+    (recordings / "deeper").mkdir(parents=True)
     saved = (RELEASED / "format-1.json").read_text().replace("\n", "\r\n").encode("utf-8-sig")
-    (tape / "deeper" / "renamed.json").write_bytes(saved)
+    (recordings / "deeper" / "renamed.json").write_bytes(saved)
     response = replay.chat("lab:m", messages=history(("any", "f", "{}")), tools=[tool("f", n="integer")], temperature=0)
     assert (text(response), response.json()["choices"][0]["message"]["tool_calls"][0]["function"]["name"]) == (
         "Again",
