@@ -98,6 +98,7 @@ def _build_provider(provider: Provider, parts: PipelineParts) -> Adapter:
     """Build the layers that a request passes for each target that `Fallback` tries."""
     backends = parts.backends[provider.prefix]
     endpoints = {slot: _build_endpoint(provider, slot, backend, parts) for slot, backend in backends.items()}
+    # A backend without the optional `identity` has models that are known by their names alone.
     identify = getattr(backends.get(UNNUMBERED), "identity", str)
 
     return _stack(

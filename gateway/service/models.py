@@ -16,7 +16,7 @@ from gateway.providers.balancer import Balancer
 from gateway.providers.gate import RemotePolicy
 from gateway.providers.lazy_backend import LazyBackend
 from gateway.providers.listing import ModelCatalog
-from gateway.providers.names import DEFAULT_ALIAS, ModelResolver
+from gateway.providers.names import DEFAULT_ALIAS, ModelResolver, Target
 from gateway.providers.provider import UNNUMBERED, Provider
 from gateway.providers.registry import load_providers
 from gateway.service.state import State, find_secrets
@@ -57,14 +57,21 @@ class Models:
         """Return what keeps the default model from answering, or None if nothing does. No provider is asked."""
         reasons = []
         for target in self.names.resolve(DEFAULT_ALIAS):
-            error = self.listing.why_unavailable(target)
-            if error:
-                reasons.append(f"{target}: {error}")
-            elif target.provider.prefix != "local" or self._state.local.status().state in ("installed", "ready"):
+            reason = self._why_target_not_ready(target)
+            if reason is None:
                 return None
-            else:
-                reasons.append(f"{target}: {self._state.local.status().detail}")
+            reasons.append(f"{target}: {reason}")
         return " ".join(reasons)
+
+    def _why_target_not_ready(self, target: Target) -> str | None:
+        error = self.listing.why_unavailable(target)
+        if error:
+            return str(error)
+        if target.provider.is_embedded:
+            status = self._state.local.status()
+            if status.state not in ("installed", "ready"):
+                return status.detail
+        return None
 
     async def aclose(self) -> None:
         """Close the backends that this object created. The local models belong to the `State`, and keep running."""
@@ -78,7 +85,7 @@ class Models:
 
     def _create_backends(self, provider: Provider) -> dict[int, Backend]:
         """Return a backend for each of the provider's endpoints, by slot."""
-        if provider.row.protocol == "local":
+        if provider.is_embedded:
             return {UNNUMBERED: self._state.local}
         return {slot: LazyBackend(provider, slot, self._state.plugins) for slot in provider.endpoints}
 
