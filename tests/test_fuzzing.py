@@ -17,7 +17,6 @@ from adapters.translate.tools.forms import TAGS
 from adapters.translate.tools.scanner import Scanner
 from adapters.transport.connection import Connection, ProtocolError
 from adapters.transport.framing import ServerSentEvents
-from adapters.transport.http import read_body
 from bridges.protocol import Reply
 
 fuzzing = settings(max_examples=int(os.environ.get("FUZZ_EXAMPLES", 300)))
@@ -96,7 +95,7 @@ def test_any_reply_is_a_body_or_a_broken_connection(head, lines):
         connection.connection_lost(None)
         with suppress(ProtocolError):
             await asyncio.wait_for(asking, 5)
-            assert len(await asyncio.wait_for(read_body(connection), 5)) <= sum(len(line) + 2 for line in lines)
+            assert len(await asyncio.wait_for(connection.read_body(), 5)) <= sum(len(line) + 2 for line in lines)
         assert not connection.keep_or_close()
 
     asyncio.run(read())

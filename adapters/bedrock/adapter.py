@@ -15,8 +15,9 @@ from adapters.errors import GatewayError
 from adapters.events import Start
 from adapters.request import ChatRequest
 from adapters.transport.failures import rate_limits
-from adapters.transport.http import HttpClient, Response, read_frames, read_json
+from adapters.transport.http import HttpClient
 from adapters.transport.pages import fetch_all_pages
+from adapters.transport.response import Response
 
 
 class BedrockAdapter:
@@ -32,10 +33,10 @@ class BedrockAdapter:
         async with self._open("bedrock-runtime", path, jsontext.encode(body)) as response:
             yield Start(dropped=dropped, limits=rate_limits(response.headers))
             if not request.options.stream or response.content_type == "application/json":
-                for event in reader.read_whole(await read_json(response)):
+                for event in reader.read_whole(await response.read_json()):
                     yield event
             else:
-                async with aclosing(read_frames(response, EventStream())) as frames:
+                async with aclosing(response.read_frames(EventStream())) as frames:
                     async for data in frames:
                         raise_if_failure(frame := jsontext.decode(data))
                         for event in reader.read_frame(frame):
@@ -47,7 +48,7 @@ class BedrockAdapter:
         async with self._open("bedrock", "foundation-models") as response:
             names = [
                 str(model["modelId"])
-                for model in (await read_json(response))["modelSummaries"]
+                for model in (await response.read_json())["modelSummaries"]
                 if "TEXT" in model.get("outputModalities", ["TEXT"])
                 and "ON_DEMAND" in model.get("inferenceTypesSupported", ["ON_DEMAND"])
             ]
@@ -62,7 +63,7 @@ class BedrockAdapter:
     async def _profiles(self, token: str | None) -> tuple[list[str], str | None]:
         query = urlencode(jsontext.without_nulls({"maxResults": 1000, "nextToken": token}), quote_via=quote)
         async with self._open("bedrock", f"inference-profiles?{query}") as response:
-            page = await read_json(response)
+            page = await response.read_json()
             return [str(one["inferenceProfileId"]) for one in page["inferenceProfileSummaries"]], page.get("nextToken")
 
     @asynccontextmanager

@@ -6,7 +6,6 @@ from urllib.parse import quote, urlencode
 import httpx2
 from google import genai
 from google.genai.types import HttpOptions, HttpRetryOptions
-from openai import DefaultAioHttpClient
 
 from adapters import jsontext
 from adapters.base import Endpoint, Events
@@ -16,6 +15,7 @@ from adapters.gemini.writer import write_request
 from adapters.kinds import EmbeddingRequest, embedded
 from adapters.request import ChatRequest, Json
 from adapters.transport.failures import rate_limits, reading_reply
+from adapters.transport.framing import ServerSentEvents
 from adapters.transport.pages import fetch_all_pages
 from adapters.transport.sdk import SdkClient
 
@@ -27,18 +27,18 @@ class GeminiAdapter:
         self._profile = endpoint.profile
         headers = {"x-goog-api-key": endpoint.api_key} if endpoint.api_key else {}
         # The SDK's own use of aiohttp follows redirects and retries unasked, so it gets the others' transport.
-        self._client = SdkClient(endpoint, headers, DefaultAioHttpClient, partial(_make_sdk, endpoint))
+        self._client = SdkClient(endpoint, headers, partial(_make_sdk, endpoint))
 
     async def chat(self, request: ChatRequest) -> Events:
         body, dropped = write_request(request, self._profile(request.model))
         action = "streamGenerateContent?alt=sse" if request.options.stream else "generateContent"
         async with self._client.open(_send("post", f"{_resource(request.model)}:{action}", body)) as response:
             reader = CandidateReader(Start(dropped=dropped, limits=rate_limits(response.headers)))
-            if not request.options.stream or response.is_json:
-                for event in reader.read_whole(await response.json()):
+            if not request.options.stream or response.content_type == "application/json":
+                for event in reader.read_whole(await response.read_json()):
                     yield event
             else:
-                async with aclosing(response.events()) as frames:
+                async with aclosing(response.read_frames(ServerSentEvents())) as frames:
                     async for frame in frames:
                         for event in reader.read_chunk(jsontext.decode(frame)):
                             yield event
@@ -51,7 +51,7 @@ class GeminiAdapter:
         for first in range(0, len(texts), _MOST_TEXTS):
             batch = [each | {"content": {"parts": [{"text": text}]}} for text in texts[first : first + _MOST_TEXTS]]
             async with self._client.open(_send("post", f"{model}:batchEmbedContents", {"requests": batch})) as response:
-                rows += [embedding["values"] for embedding in (await response.json())["embeddings"]]
+                rows += [embedding["values"] for embedding in (await response.read_json())["embeddings"]]
         with reading_reply():
             for event in embedded(request, Start(), rows, None):
                 yield event
@@ -65,7 +65,7 @@ class GeminiAdapter:
     async def _page(self, token: str | None) -> tuple[list[str], str | None]:
         query = urlencode(jsontext.without_nulls({"pageSize": 1000, "pageToken": token}))
         async with self._client.open(_send("get", f"models?{query}", {})) as response:
-            page = await response.json()
+            page = await response.read_json()
             names = [str(model["name"]).removeprefix("models/") for model in page.get("models", ())]
             return names, page.get("nextPageToken")
 
@@ -87,7 +87,11 @@ def _make_sdk(endpoint: Endpoint, http: httpx2.AsyncClient) -> genai.Client:
 
 
 def _send(method: str, path: str, body: Json) -> Callable[[genai.Client], Awaitable[httpx2.Response]]:
-    """Goes in below the SDK's models, which refuse a whole reply over one field that they cannot decode."""
+    """Return a function for `SdkClient.open` that sends a request through the SDK's private HTTP layer.
+
+    The SDK's public methods refuse a whole reply over one field that they cannot decode, and none of them gives the
+    raw body. Private methods can change in any release, so pyproject.toml allows only the minor version that is tested.
+    """
 
     async def send(sdk: genai.Client) -> httpx2.Response:
         client = sdk._api_client

@@ -22,7 +22,8 @@ from adapters.request import ChatRequest, Json
 from adapters.translate.logprobs import read_logprobs
 from adapters.transport.failures import rate_limits, reported_failure, truncated_reply
 from adapters.transport.framing import Lines
-from adapters.transport.http import HttpClient, Response, drain, read_frames, read_json
+from adapters.transport.http import HttpClient
+from adapters.transport.response import Response
 
 
 class OllamaAdapter:
@@ -41,7 +42,7 @@ class OllamaAdapter:
                     for event in _read(document, call_numbers):
                         yield event
                     if document.get("done"):
-                        await drain(response)
+                        await response.drain()
                         return
         raise truncated_reply()
 
@@ -49,13 +50,13 @@ class OllamaAdapter:
         fields = {"model": request.model, "input": request.texts, "dimensions": request.dimensions, "truncate": False}
         body = jsontext.encode(jsontext.without_nulls(fields))
         async with self.http.open("POST", self.http.url("api/embed"), body) as response:
-            reply = await read_json(response)
+            reply = await response.read_json()
             for event in embedded(request, Start(), reply["embeddings"], reply.get("prompt_eval_count")):
                 yield event
 
     async def list_models(self) -> list[str]:
         async with self.http.open("GET", self.http.url("api/tags")) as response:
-            return [str(model["name"]) for model in (await read_json(response))["models"] or ()]
+            return [str(model["name"]) for model in (await response.read_json())["models"] or ()]
 
     async def context_sizes(self) -> dict[str, int]:
         sizes: dict[str, int] = {}
@@ -64,7 +65,7 @@ class OllamaAdapter:
                 async with self.http.open(
                     "POST", self.http.url("api/show"), jsontext.encode({"model": model})
                 ) as shown:
-                    facts = (await read_json(shown)).get("model_info") or {}
+                    facts = (await shown.read_json()).get("model_info") or {}
                     if size := facts.get(f"{facts.get('general.architecture')}.context_length"):
                         sizes[model] = int(size)
         return sizes
@@ -75,9 +76,9 @@ class OllamaAdapter:
 
 async def _documents(response: Response, stream: bool) -> AsyncGenerator[Json, None]:
     if not stream:
-        yield await read_json(response)
+        yield await response.read_json()
         return
-    async with aclosing(read_frames(response, Lines())) as lines:
+    async with aclosing(response.read_frames(Lines())) as lines:
         async for line in lines:
             yield jsontext.decode(line)
 

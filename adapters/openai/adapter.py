@@ -16,7 +16,7 @@ from adapters.openai.writer import write_request
 from adapters.request import ChatRequest, Json
 from adapters.transport.failures import rate_limits, truncated_reply
 from adapters.transport.framing import ServerSentEvents
-from adapters.transport.http import HttpClient, drain, read_frames, read_json
+from adapters.transport.http import HttpClient
 
 _PATHS = ("chat/completions", "embeddings", "audio/transcriptions", "images/generations", "images/edits")
 
@@ -35,13 +35,13 @@ class OpenAIAdapter:
         async with self.http.open("POST", self.url(request.model, "chat/completions"), body) as response:
             reader = ReplyReader(rate_limits(response.headers))
             if not request.options.stream or response.content_type in ("application/json", "text/html"):
-                for event in reader.read_whole(await read_json(response)):
+                for event in reader.read_whole(await response.read_json()):
                     yield event
             else:
-                async with aclosing(read_frames(response, ServerSentEvents())) as frames:
+                async with aclosing(response.read_frames(ServerSentEvents())) as frames:
                     async for frame in frames:
                         if frame.startswith(b"[DONE]"):
-                            await drain(response)
+                            await response.drain()
                             break
                         for event in reader.read_chunk(jsontext.decode(frame)):
                             yield event
@@ -55,7 +55,7 @@ class OpenAIAdapter:
         fields = {"model": request.model, "input": request.inputs, "dimensions": request.dimensions}
         body = jsontext.encode(request.extra | jsontext.without_nulls(fields))
         async with self.http.open("POST", self.url(request.model, "embeddings"), body) as response:
-            reply = await read_json(response)
+            reply = await response.read_json()
             rows = [_floats(item["embedding"]) for item in sorted(reply["data"], key=lambda i: i.get("index") or 0)]
             start = Start(model=str(reply.get("model") or ""), limits=rate_limits(response.headers))
             for event in embedded(request, start, rows, usage_fields(reply.get("usage")).get("prompt_tokens")):
@@ -66,7 +66,7 @@ class OpenAIAdapter:
         async with self.http.open("POST", self.url(request.model, "audio/transcriptions"), body, headers) as response:
             for event in (
                 Start(limits=rate_limits(response.headers)),
-                *media.read_transcript(await read_json(response)),
+                *media.read_transcript(await response.read_json()),
             ):
                 yield event
 
@@ -74,7 +74,10 @@ class OpenAIAdapter:
         fields, path = media.image_fields(request), "images/edits" if request.images else "images/generations"
         body, headers = media.as_form(fields) if request.images else (jsontext.encode(fields), None)
         async with self.http.open("POST", self.url(request.model, path), body, headers) as response:
-            for event in (Start(limits=rate_limits(response.headers)), *media.read_pictures(await read_json(response))):
+            for event in (
+                Start(limits=rate_limits(response.headers)),
+                *media.read_pictures(await response.read_json()),
+            ):
                 yield event
 
     async def list_models(self) -> list[str]:
@@ -88,7 +91,7 @@ class OpenAIAdapter:
 
     async def _listing(self) -> list[Json]:
         async with self.http.open("GET", self.http.url("models")) as response:
-            listing = await read_json(response)
+            listing = await response.read_json()
             models = listing if isinstance(listing, list) else listing["data"]
             return [{**model, "id": model["id"]} for model in models]
 

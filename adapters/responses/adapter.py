@@ -11,6 +11,7 @@ from adapters.request import ChatRequest
 from adapters.responses.reader import ResponseReader
 from adapters.responses.writer import write_request
 from adapters.transport.failures import rate_limits, truncated_reply
+from adapters.transport.framing import ServerSentEvents
 from adapters.transport.sdk import SdkClient, get, post
 
 
@@ -18,17 +19,17 @@ class ResponsesAdapter:
     def __init__(self, endpoint: Endpoint) -> None:
         self._profile = endpoint.profile
         make = partial(_make_sdk, endpoint)
-        self._client = SdkClient(endpoint, endpoint.key_headers(), openai.DefaultAioHttpClient, make)
+        self._client = SdkClient(endpoint, endpoint.key_headers(), make)
 
     async def chat(self, request: ChatRequest) -> Events:
         body, dropped = write_request(request, self._profile(request.model))
         async with self._client.open(post("/responses", jsontext.encode(body))) as response:
             reader = ResponseReader(Start(dropped=dropped, limits=rate_limits(response.headers)))
-            if not request.options.stream or response.is_json:
-                for event in reader.read_whole(await response.json()):
+            if not request.options.stream or response.content_type == "application/json":
+                for event in reader.read_whole(await response.read_json()):
                     yield event
                 return
-            async with aclosing(response.events()) as frames:
+            async with aclosing(response.read_frames(ServerSentEvents())) as frames:
                 async for frame in frames:
                     if frame.startswith(b"[DONE]"):
                         break
@@ -41,7 +42,7 @@ class ResponsesAdapter:
 
     async def list_models(self) -> list[str]:
         async with self._client.open(get("/models")) as response:
-            return [str(model["id"]) for model in (await response.json())["data"]]
+            return [str(model["id"]) for model in (await response.read_json())["data"]]
 
     async def aclose(self) -> None:
         await self._client.aclose()

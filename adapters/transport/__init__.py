@@ -1,1 +1,1 @@
-"""HTTP to providers: the client, the framing of streams, and failures in our codes."""
+"""This package carries HTTP to providers. It holds the clients, the framing of streams, and the mapping of failures."""

@@ -1,4 +1,7 @@
-"""One HTTP/1.1 connection, on the parser that uvicorn uses too. A general client costs a third of a request."""
+"""This module implements one HTTP/1.1 client connection, on the parser that uvicorn also uses.
+
+Hobgate has its own client because a general one would take a third of the CPU time that a request costs.
+"""
 
 import asyncio
 import zlib
@@ -7,137 +10,166 @@ from typing import cast
 import httptools
 
 from adapters.transport.framing import MAX_REPLY_BYTES, reply_too_large
+from adapters.transport.response import Response
 
-_LONGEST_HEAD = 256 * 1024
-_MOST_UNREAD = 256 * 1024
+MAX_HEAD_BYTES = 256 * 1024
+MAX_BUFFERED_BYTES = 256 * 1024
+_DETECT_GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
 
 
 class ProtocolError(ConnectionError):
-    """The peer hung up or spoke no HTTP. The message holds nothing that it sent."""
+    """The server hung up, or did not speak HTTP. The message holds nothing that the server sent."""
 
 
-class Connection(asyncio.Protocol):
-    """Carries one exchange at a time. It stops reading from the socket while its reader is behind."""
+class Connection(Response, asyncio.Protocol):
+    """This class sends one request at a time over a socket, and serves as the response to the latest request.
+
+    It stops reading from the socket while more than `MAX_BUFFERED_BYTES` wait to be read.
+    """
+
+    read_errors = (ProtocolError,)
 
     def __init__(self) -> None:
         self.status = 0
+        """The status is 0 until the head of the response has arrived."""
         self.headers: dict[str, str] = {}
-        """By lower-case name."""
         self.is_complete = True
         self.is_reusable = False
         self.idle_since = 0.0
         self._loop = asyncio.get_running_loop()
         self._parser = httptools.HttpResponseParser(self)
-        self._pieces: list[bytes] = []
-        self._unread = 0
+        self._chunks: list[bytes] = []
+        self._buffered_bytes = 0
+        """This counts the bytes of the head until the head is complete, and then the unread bytes of the body."""
         self._waiter: asyncio.Future[None] | None = None
         self._failure: str | None = None
-        """Only the cause is kept. A raised error would hold the frames of its request, and so its prompt."""
-        self._inflater: zlib._Decompress | None = None
+        """Only the failure's message is kept. An exception would hold the frames of its request, and so its prompt."""
+        self._decompressor: zlib._Decompress | None = None
 
     @property
-    def content_type(self) -> str:
-        return self.headers.get("content-type", "").partition(";")[0].strip().lower()
+    def has_reply_started(self) -> bool:
+        """Return whether any byte has arrived since the latest request was sent."""
+        return self.status != 0 or self._buffered_bytes != 0
 
     async def send_request(self, request: bytes) -> None:
-        """Send it, and wait for the reply's head."""
-        self.status, self.headers, self.is_complete, self.is_reusable = 0, {}, False, False
-        self._pieces, self._unread, self._inflater = [], 0, None
+        """Send a whole request, and wait for the status and the headers of its response."""
+        self.status = 0
+        self.headers = {}
+        self.is_complete = False
+        self.is_reusable = False
+        self._chunks = []
+        self._buffered_bytes = 0
+        self._decompressor = None
         if not self._failure:
             self.transport.write(request)
         while not self.status:
-            await self._more()
-        if self.headers.get("content-encoding", "").lower() in ("gzip", "deflate"):  # Some send it unasked.
-            self._inflater = zlib.decompressobj(zlib.MAX_WBITS | 32)
+            await self._wait_for_data()
+        # Some servers compress the body although the request asks them not to.
+        if self.headers.get("content-encoding", "").lower() in ("gzip", "deflate"):
+            self._decompressor = zlib.decompressobj(_DETECT_GZIP_OR_ZLIB)
 
     async def read(self) -> bytes:
-        """What has arrived of the body, once there is some. Empty at its end."""
-        while self._pieces or not self.is_complete:
-            if not self._pieces:
-                await self._more()
+        while self._chunks or not self.is_complete:
+            if not self._chunks:
+                await self._wait_for_data()
                 continue
-            data, self._pieces = b"".join(self._pieces), []
-            if self._unread > _MOST_UNREAD and not self.transport.is_closing():
+            data = b"".join(self._chunks)
+            self._chunks = []
+            if self._buffered_bytes > MAX_BUFFERED_BYTES and not self.transport.is_closing():
                 self.transport.resume_reading()
-            self._unread = 0
-            if data := self._inflated(data) if self._inflater else data:
+            self._buffered_bytes = 0
+            if self._decompressor:
+                data = self._decompress(data)
+            if data:
                 return data
         return b""
 
     def keep_or_close(self) -> bool:
-        """Whether it can carry another exchange. If not, it is closed."""
-        if not (self.is_reusable and not self._failure and self._unread <= _MOST_UNREAD):
-            self.transport.abort()
-            return False
-        return True
+        """Return True if the connection can carry another request. Otherwise close it, and return False."""
+        is_paused = self._buffered_bytes > MAX_BUFFERED_BYTES
+        if self.is_reusable and not self._failure and not is_paused:
+            return True
+        self.transport.abort()
+        return False
 
-    def _more(self) -> "asyncio.Future[None]":
+    def _wait_for_data(self) -> "asyncio.Future[None]":
+        """Return a future that is done when data arrives or the connection ends. Raise if it has ended already."""
         if self._failure:
             raise ProtocolError(self._failure)
         self._waiter = self._loop.create_future()
         return self._waiter
 
-    def _wake(self) -> None:
+    def _wake_reader(self) -> None:
         if self._waiter and not self._waiter.done():
             self._waiter.set_result(None)
 
-    def _fail(self, cause: str) -> None:
-        self._failure = self._failure or cause
+    def _abort(self, failure: str) -> None:
+        """Close the connection, and keep the first failure's message for the reader."""
+        self._failure = self._failure or failure
         self.transport.abort()
 
-    def _inflated(self, data: bytes) -> bytes:
-        assert self._inflater
+    def _decompress(self, data: bytes) -> bytes:
+        assert self._decompressor
         try:
-            data = self._inflater.decompress(data, MAX_REPLY_BYTES)
+            data = self._decompressor.decompress(data, MAX_REPLY_BYTES)
         except zlib.error:
             raise ProtocolError("its compression is damaged") from None
-        if self._inflater.unconsumed_tail:
+        if self._decompressor.unconsumed_tail:
             raise reply_too_large()
         return data
 
-    # What follows is called by the event loop, and by the parser.
+    # The event loop calls the next three methods.
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self.transport = cast(asyncio.Transport, transport)
 
     def data_received(self, data: bytes) -> None:
         if not self.status:
-            self._unread += len(data)
+            self._buffered_bytes += len(data)
         try:
             self._parser.feed_data(data)
         except (httptools.HttpParserError, httptools.HttpParserUpgrade):
-            self._fail("it does not speak HTTP")
-        if not self.status and self._unread > _LONGEST_HEAD:
-            self._fail("its headers are too long")
-        elif self._unread > _MOST_UNREAD and not self._failure:
+            self._abort("it does not speak HTTP")
+        if not self.status and self._buffered_bytes > MAX_HEAD_BYTES:
+            self._abort("its headers are too long")
+        elif self._buffered_bytes > MAX_BUFFERED_BYTES and not self._failure:
             self.transport.pause_reading()
-        self._wake()
+        self._wake_reader()
 
     def connection_lost(self, error: Exception | None) -> None:
-        has_length = "content-length" in self.headers or "chunked" in self.headers.get("transfer-encoding", "").lower()
-        self.is_complete |= bool(self.status) and not (has_length or error or self._failure)
+        is_chunked = "chunked" in self.headers.get("transfer-encoding", "").lower()
+        has_framed_body = is_chunked or "content-length" in self.headers
+        closed_cleanly = not error and not self._failure
+        # A body with neither a length nor chunks ends when the server closes the connection.
+        if self.status and closed_cleanly and not has_framed_body:
+            self.is_complete = True
         self._failure = self._failure or "it hung up"
-        del self._parser  # It refers to this connection, and the cycle would keep what is unread.
-        self._wake()
+        del self._parser  # The parser refers to this connection, and that cycle would keep the unread body in memory.
+        self._wake_reader()
+
+    # The parser calls the remaining methods.
 
     def on_message_begin(self) -> None:
         if self.is_complete:
             raise ProtocolError("it answered unasked")
 
     def on_header(self, name: bytes, value: bytes) -> None:
-        if not self.status:  # Trailers are not kept.
+        if not self.status:  # Once the status is set, a header is a trailer, and trailers are not kept.
             self.headers[name.decode("latin-1").lower()] = value.decode("latin-1").strip()
 
     def on_headers_complete(self) -> None:
-        if (status := self._parser.get_status_code()) >= 200:
-            self.status, self._unread = status, 0
-        else:
+        status = self._parser.get_status_code()
+        if status >= 200:
+            self.status = status
+            self._buffered_bytes = 0
+        else:  # An interim response, such as 100 Continue, comes before the real one.
             self.headers = {}
 
-    def on_body(self, piece: bytes) -> None:
-        self._pieces.append(piece)
-        self._unread += len(piece)
+    def on_body(self, chunk: bytes) -> None:
+        self._chunks.append(chunk)
+        self._buffered_bytes += len(chunk)
 
     def on_message_complete(self) -> None:
         if self.status:
-            self.is_complete, self.is_reusable = True, self._parser.should_keep_alive()
+            self.is_complete = True
+            self.is_reusable = self._parser.should_keep_alive()

@@ -10,7 +10,7 @@ from adapters.base import Endpoint
 from adapters.errors import ErrorCode, GatewayError
 from adapters.transport.connection import ProtocolError
 from adapters.transport.failures import unreadable_reply
-from adapters.transport.http import HttpClient, read_body
+from adapters.transport.http import HttpClient
 
 Document = TypeVar("Document")
 
@@ -34,7 +34,7 @@ class ReportClient:
         url = (self._base_url / path).with_query(self._base_url.query)
         try:
             async with asyncio.timeout(timeout_seconds), self._http.open("GET", url) as response:
-                body = await read_body(response)
+                body = await response.read_body()
         except TimeoutError:
             return GatewayError(ErrorCode.TIMEOUT, "The server did not answer in time.")
         except GatewayError as error:

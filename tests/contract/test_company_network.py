@@ -12,7 +12,7 @@ import pytest
 
 from adapters.base import Endpoint
 from adapters.errors import GatewayError
-from adapters.transport.http import HttpClient, read_json
+from adapters.transport.http import HttpClient
 from adapters.transport.network import proxy_for, tls_context
 from agent.skills.install import fetch_skills
 from bridges.network.proxies import find_outside_proxy
@@ -121,7 +121,7 @@ async def test_a_ca_variable_can_name_a_folder(proxy, provider, name):
     variables = {"HTTPS_PROXY": proxy.url, name: str(proxy.bundle.parent)}
     client = HttpClient(remote(proxy.publish("api", provider.url), variables=variables), {})
     async with client.open("GET", client.url("models")) as response:
-        assert await read_json(response) == "Hello"
+        assert await response.read_json() == "Hello"
     await client.aclose()
 
 

@@ -1,16 +1,23 @@
 """Our HTTP client, against servers that send exact bytes."""
 
 import asyncio
+import gc
 import gzip
+import socket
 import ssl
-from contextlib import AsyncExitStack, suppress
+import sys
+from contextlib import AsyncExitStack, aclosing, suppress
 
 import pytest
 import trustme
 
+from adapters.anthropic.adapter import AnthropicAdapter
 from adapters.base import Endpoint
 from adapters.errors import GatewayError
-from adapters.transport.http import HttpClient, read_body
+from adapters.gemini.adapter import GeminiAdapter
+from adapters.openai.adapter import OpenAIAdapter
+from adapters.responses.adapter import ResponsesAdapter
+from adapters.transport.http import HttpClient
 
 OK = b"HTTP/1.1 200 OK\r\n"
 HI = OK + b"content-length: 2\r\n\r\nhi"
@@ -49,7 +56,7 @@ def client_of(url, **fields):
 
 async def get(client):
     async with client.open("GET", client.url("a b")) as response:
-        return await read_body(response)
+        return await response.read_body()
 
 
 @pytest.mark.parametrize(
@@ -126,3 +133,103 @@ async def test_tls_goes_through_a_proxys_tunnel_and_checks_the_name(serve, tmp_p
             await get(client)
     (asked,) = tunnels
     assert asked.startswith(b"CONNECT 127.0.0.1:%d " % port) and b"proxy-authorization: Basic bWU6c2VjcmV0" in asked
+
+
+def closing_on_the_second_request(heard, last_words=b"", delay=0):
+    """Return a server that answers one request on each connection, and hangs up when it gets another."""
+
+    async def talk(reader, writer):
+        await answering(HI, heard)(reader, writer)
+        await answering(last_words, heard)(reader, writer)
+        await asyncio.sleep(delay)
+
+    return talk
+
+
+async def test_a_kept_connection_that_the_server_closes_is_replaced(serve):
+    heard = []
+    client = client_of(f"http://127.0.0.1:{await serve(closing_on_the_second_request(heard))}")
+    assert [await get(client), await get(client)] == [b"hi", b"hi"]
+    first, lost, repeated = (peer for peer, _ in heard)
+    assert first == lost != repeated
+
+
+@pytest.mark.parametrize("last_words", [b"H", b"HTTP/1.1 100 Continue\r\n\r\n", OK + b"content-length: 2\r\n\r\n"])
+async def test_a_request_is_not_repeated_once_a_byte_of_its_reply_has_come(serve, last_words):
+    heard = []
+    client = client_of(f"http://127.0.0.1:{await serve(closing_on_the_second_request(heard, last_words))}")
+    await get(client)
+    with pytest.raises(GatewayError):
+        await get(client)
+    assert len(heard) == 2
+
+
+async def test_a_request_is_not_repeated_if_the_server_had_time_to_work_on_it(serve, monkeypatch):
+    monkeypatch.setattr("adapters.transport.http.MAX_RESEND_SECONDS", 0.05)
+    heard = []
+    client = client_of(f"http://127.0.0.1:{await serve(closing_on_the_second_request(heard, delay=0.1))}")
+    await get(client)
+    with pytest.raises(GatewayError, match="hung up"):
+        await get(client)
+    assert len(heard) == 2
+
+
+@pytest.mark.parametrize("has_kept_connection", [False, True])
+async def test_a_new_connection_that_the_server_closes_is_not_replaced(serve, has_kept_connection):
+    heard = []
+    replies = [HI] if has_kept_connection else []
+
+    async def talk(reader, writer):
+        if replies:
+            await answering(replies.pop(), [])(reader, writer)
+        await answering(b"", heard)(reader, writer)
+
+    client = client_of(f"http://127.0.0.1:{await serve(talk)}")
+    if has_kept_connection:
+        await get(client)
+    with pytest.raises(GatewayError, match="hung up"):
+        await get(client)
+    assert len(heard) == (2 if has_kept_connection else 1)
+
+
+@pytest.fixture(params=[OpenAIAdapter, AnthropicAdapter, GeminiAdapter, ResponsesAdapter])
+async def list_models(request):
+    """Give a function that lists the models at a port, through our own client or through one of the SDKs."""
+
+    async def call(port):
+        adapter = request.param(Endpoint(prefix="lab", base_url=f"http://127.0.0.1:{port}"))
+        async with aclosing(adapter):
+            return await adapter.list_models()
+
+    return call
+
+
+@pytest.mark.parametrize("status", [401, 429])
+async def test_an_error_whose_body_is_cut_keeps_its_status(serve, list_models, status):
+    reply = b'HTTP/1.1 %d No\r\nretry-after: 7\r\ncontent-length: 99\r\n\r\n{"error":' % status
+    with pytest.raises(GatewayError) as raised:
+        await list_models(await serve(answering(reply, [])))
+    assert (raised.value.status, raised.value.retry_after) == (status, 7)
+
+
+def find_own_socket(address):
+    for candidate in gc.get_objects():
+        with suppress(OSError):
+            if type(candidate) is socket.socket and candidate.getsockname() == address:
+                return candidate
+    raise LookupError(address)
+
+
+async def test_a_connection_has_tcp_keep_alive(serve, list_models):
+    options = []
+
+    async def talk(reader, writer):
+        await reader.readuntil(b"\r\n\r\n")
+        client_socket = find_own_socket(writer.get_extra_info("peername"))
+        idle_option = socket.TCP_KEEPALIVE if sys.platform == "darwin" else socket.TCP_KEEPIDLE
+        options.append(bool(client_socket.getsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE)))
+        options.append(client_socket.getsockopt(socket.IPPROTO_TCP, idle_option))
+        writer.write(OK + b'content-length: 11\r\n\r\n{"data":[]}')
+
+    assert await list_models(await serve(talk)) == []
+    assert options == [True, 60]

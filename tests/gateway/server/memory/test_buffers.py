@@ -167,7 +167,7 @@ def test_endless_headers_are_refused(start):
 
 def test_an_oversized_reply_is_fetched_once(start, provider):
     rows, env = every_row(provider.url)
-    modules = ("transport.framing", "transport.http", "transport.sdk", "bedrock.frames")
+    modules = ("transport.framing", "transport.response", "bedrock.frames")
     constants = {f"adapters.{module}:MAX_REPLY_BYTES": MB for module in modules}
     server = start(constants, rows.replace("retries = 0", "retries = 2"), env | {"HOBGATE_ALLOW_REMOTE": "1"})
     for wire in WIRES.values():

@@ -1,0 +1,85 @@
+"""This module reads the body of a provider's response, whether our own client or a vendor's SDK fetched it."""
+
+import asyncio
+from abc import ABC, abstractmethod
+from collections.abc import AsyncGenerator, Awaitable, Mapping
+from typing import Any, ClassVar
+
+from adapters import jsontext
+from adapters.transport.failures import drop_tracebacks
+from adapters.transport.framing import MAX_ERROR_BYTES, MAX_REPLY_BYTES, Framing, reply_too_large
+
+MAX_DRAIN_SECONDS = 0.1
+
+
+class Response(ABC):
+    """This class stands for a response whose headers have arrived, and whose body is still to be read.
+
+    A transport supplies the headers and `read`. The other ways to read the body, and their limits, are shared.
+    """
+
+    headers: Mapping[str, str]
+    """The headers can be looked up by their lower-case names."""
+    is_complete = False
+    """True means that the whole body has arrived, though it may not have been read yet."""
+    read_errors: ClassVar[tuple[type[Exception], ...]]
+    """`read` raises one of these if the body is cut off or damaged."""
+
+    @abstractmethod
+    def read(self) -> Awaitable[bytes]:
+        """Wait for more of the body, and return what has arrived. Return no bytes at the end of the body."""
+
+    @property
+    def content_type(self) -> str:
+        """Return the media type in lower case, without parameters such as the charset."""
+        return self.headers.get("content-type", "").partition(";")[0].strip().lower()
+
+    async def read_body(self) -> bytes:
+        """Return the whole body. Raise `ReplyTooLarge` if it is over `MAX_REPLY_BYTES`."""
+        chunks = []
+        size = 0
+        while chunk := await self.read():
+            chunks.append(chunk)
+            size += len(chunk)
+            if size > MAX_REPLY_BYTES:
+                raise reply_too_large()
+        return b"".join(chunks)
+
+    async def read_json(self) -> Any:
+        """Return the whole body, parsed as JSON."""
+        return jsontext.decode(await self.read_body())
+
+    async def read_error_body(self) -> bytes:
+        """Return the beginning of an error's body. If the body breaks off, return the part that was read."""
+        body = bytearray()
+        try:
+            while chunk := await self.read():
+                body += chunk
+                if len(body) >= MAX_ERROR_BYTES:
+                    break
+        except self.read_errors as error:
+            # The status already says what went wrong, and whether to try again.
+            drop_tracebacks(error)
+        return bytes(body[:MAX_ERROR_BYTES])
+
+    async def read_frames(self, framing: Framing) -> AsyncGenerator[bytes, None]:
+        """Yield the lines or events that `framing` finds in a streamed body. Blank ones are skipped."""
+        while chunk := await self.read():
+            for frame in framing.feed(chunk):
+                if frame.strip():
+                    yield frame
+        for frame in framing.end():
+            if frame.strip():
+                yield frame
+
+    async def drain(self) -> None:
+        """Wait briefly for the end of a body whose last event has been read, so that its connection can be reused."""
+        if self.is_complete:
+            return
+        expected_errors: tuple[type[Exception], ...] = (TimeoutError, *self.read_errors)
+        try:
+            async with asyncio.timeout(MAX_DRAIN_SECONDS):
+                while await self.read():
+                    pass
+        except expected_errors as error:
+            drop_tracebacks(error)
