@@ -3,6 +3,7 @@ import os
 import pytest
 from hypothesis import settings
 
+from tests.support.agent_fixtures import agent, shared_agent, start_agent  # noqa: F401
 from tests.support.gateway import Gateway
 from tests.support.guard import sitecustomize  # noqa: F401  (guards this process too)
 from tests.support.needs import ROOT, eventually, require

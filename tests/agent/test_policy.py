@@ -2,8 +2,8 @@ import os
 
 import pytest
 
-from tests.agent.conftest import SECRET
 from tests.support.agent import call, modes
+from tests.support.agent_fixtures import SECRET
 from tests.support.openai_wire import error_of
 from tests.support.provider import Reply
 

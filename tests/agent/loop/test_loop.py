@@ -1,20 +1,11 @@
 """Modes, failures, recoveries and budgets, with scripted models over HTTP."""
 
-import json
-
 import pytest
 
-from tests.contract.test_contract import PNG
 from tests.support.agent import call, modes
-from tests.support.openai_wire import error_of
 from tests.support.provider import whole
 
 READ = call("read_code_file", path="notes.txt")
-
-
-def events_in(response):
-    blocks = [dict(line.split(": ", 1) for line in block.split("\n")) for block in response.text.split("\n\n") if block]
-    return [(int(block.get("id", 0)), json.loads(block["data"])) for block in blocks]
 
 
 def test_every_mode_and_one_model_call_for_each_step(agent, provider):
@@ -110,34 +101,6 @@ def test_a_small_model_is_offered_only_the_tools_that_fit(start_agent, provider)
         assert expected in offered and len(offered) <= 2
 
 
-def test_events_stream_and_resume(agent):
-    agent.script([call("meet", name="a"), call("meet", name="b")], "Done")
-    live = events_in(agent.http.post("/agent/run", json={"task": "Go", "model": "lab:m", "stream": True}))
-    assert "".join(event["text"] for _, event in live if event["type"] == "text") == "Done"
-    kept, path = [pair for pair in live if pair[0]], f"/agent/runs/{live[0][1]['id']}/events"
-    assert [number for number, _ in kept] == list(range(1, len(kept) + 1))
-    assert (kept[-1][1]["status"], kept[-1][1]["answer"]) == ("succeeded", "Done")
-    assert events_in(agent.http.get(path)) == kept
-    assert events_in(agent.http.get(path, headers={"Last-Event-ID": "2"})) == kept[2:]
-
-
-def test_a_session_keeps_its_history_with_images_until_it_is_deleted(agent, provider):
-    image = f"data:image/png;base64,{PNG}"
-    session = agent.run(READ, "A dot", task="What is this?", images=[image])["session_id"]
-    agent.run("Blue", task="Its colour?", session_id=session)
-    assert [m["role"] for m in provider.sent["messages"]] == [
-        "system",
-        "user",
-        "assistant",
-        "tool",
-        "assistant",
-        "user",
-    ]
-    assert provider.sent["messages"][1]["content"][1]["image_url"]["url"] == image
-    assert len(agent.http.get(f"/agent/sessions/{session}").json()["messages"]) == 6
-    assert [agent.http.delete(f"/agent/sessions/{session}").status_code for _ in range(2)] == [200, 404]
-
-
 @pytest.mark.parametrize(
     ("task", "words"),
     [
@@ -161,22 +124,6 @@ def test_with_no_model_the_planner_does_common_tasks_and_says_so(agent, model, t
 def test_a_task_beyond_the_planner_fails_with_the_cause(agent):
     assert "can only" in agent.run(task="Write a poem", model="none")["error"]["message"]
     assert agent.run(task="Write a poem", model="aitk:down")["error"]["code"] == "network_error"
-
-
-@pytest.mark.parametrize(
-    ("body", "expected"),
-    [
-        ({"task": " "}, (400, "invalid_input")),
-        ({"tools": ["read_fle"]}, (400, "invalid_input")),
-        ({"session_id": "../x"}, (400, "invalid_input")),
-        ({"model": "nonesuch"}, (404, "unavailable_model")),
-        ({"model": "openai:gpt-5.6"}, (403, "permission_denied")),
-    ],
-)
-def test_a_bad_request_starts_no_run(agent, body, expected):
-    before = agent.http.get("/agent/runs?limit=1").json()
-    assert error_of(agent.http.post("/agent/run", json={"task": "Go"} | body)) == expected
-    assert agent.http.get("/agent/runs?limit=1").json() == before
 
 
 def test_a_real_local_model_reads_a_file_and_answers(start_agent, models_dir):

@@ -6,8 +6,8 @@ from contextlib import suppress
 
 import pytest
 
-from tests.agent.conftest import PLUGINS
 from tests.support.agent import call
+from tests.support.agent_fixtures import PLUGINS
 from tests.support.needs import eventually
 
 

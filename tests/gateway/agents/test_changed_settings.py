@@ -9,11 +9,11 @@ from pathlib import Path
 
 import pytest
 
-from tests.agent.conftest import PLUGINS
 from tests.support.agent import call
+from tests.support.agent_fixtures import PLUGINS
 from tests.support.state import STORED_WORKSPACE, assert_holds, move_workspace
 
-RELEASE = Path(__file__).parents[1] / "released" / "0.1.0"
+RELEASE = Path(__file__).parents[2] / "released" / "0.1.0"
 
 
 def skills(setting):

@@ -6,13 +6,13 @@ import pytest
 from tests.support.agent import Agent
 from tests.support.gateway import GUARD
 
-PLUGINS = Path(__file__).parent / "plugins"
+PLUGINS = Path(__file__).parent / "agent_plugins"
 SECRET = "sk-never-shown-to-a-tool"
 
 
 @pytest.fixture(scope="session")
 def shared_agent(tmp_path_factory, session_provider):
-    """With the tools of `plugins/` installed."""
+    """With the tools of `agent_plugins/` installed."""
     folder = tmp_path_factory.mktemp("agent")
     (folder / "site" / "extra_tools-1.dist-info").mkdir(parents=True)
     (folder / "site" / "extra_tools-1.dist-info" / "METADATA").write_text("Name: extra-tools\nVersion: 1\n")
