@@ -46,7 +46,7 @@ class ModelAvailability:
                 return None
         return reason
 
-    def circumstances(self, settings: AgentSettings, model: str) -> AgentEnvironment:
+    def describe_environment(self, settings: AgentSettings, model: str) -> AgentEnvironment:
         helpers = filter(None, [EMBEDDING_MODEL, settings.speech_model, settings.image_model])
         return AgentEnvironment(self.profile(model), [name for name in helpers if not self.obstacle(name)])
 

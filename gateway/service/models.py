@@ -107,6 +107,6 @@ class Models:
             cache=state.cache,
             reasoning_store=state.reasoning_store,
             redact=state.redact,
-            describe_agent_environment=partial(availability.circumstances, settings.agent),
+            describe_agent_environment=partial(availability.describe_environment, settings.agent),
         )
         return build_router(parts)
