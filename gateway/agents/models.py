@@ -1,4 +1,4 @@
-"""The agent's way to its model: the same router as any client's, so nothing goes around the gate."""
+"""This module gives the agent its models, through the same router as any client, so nothing goes around the gate."""
 
 import asyncio
 from collections.abc import Callable
@@ -25,38 +25,48 @@ from gateway.providers.names import ModelResolver, Target
 
 @dataclass(frozen=True)
 class ModelAvailability:
-    """What a model can take, and whether it can be asked."""
+    """This class tells what a model can take, and whether it can be used, without calling it."""
 
     names: ModelResolver
     listing: ModelCatalog
 
     def profile(self, model: str) -> Profile:
-        targets = [target for target in self.names.resolve(model) if not self.listing.why_unavailable(target)]
-        return targets[0].provider.profile(targets[0].model) if targets else Profile()
+        """Return the profile of the model's first usable target, or the default profile if it has none."""
+        for target in self.names.resolve(model):
+            if not self.listing.why_unavailable(target):
+                return target.provider.profile(target.model)
+        return Profile()
 
     def obstacle(self, model: str) -> str | None:
-        reason = f"There is no model '{model}'."
+        """Return None if any of the model's targets can be used, and otherwise why the last one cannot."""
+        reason: str | None = f"There is no model '{model}'."
         for target in self.names.resolve(model):
-            backend_reason = self.listing.why_backend_unavailable(target)
-            if error := self.listing.why_unavailable(target):
-                reason = error.message
-            elif backend_reason:
-                reason = backend_reason
-            else:
-                return None
+            reason = self._why_unavailable(target)
+            if reason is None:
+                break
         return reason
 
     def describe_environment(self, settings: AgentSettings, model: str) -> AgentEnvironment:
-        helpers = filter(None, [EMBEDDING_MODEL, settings.speech_model, settings.image_model])
-        return AgentEnvironment(self.profile(model), [name for name in helpers if not self.obstacle(name)])
+        """Return what a recording must store for the agent to choose the same prompts and tools when it is replayed."""
+        tool_models = [EMBEDDING_MODEL, settings.speech_model, settings.image_model]
+        usable_tool_models = [name for name in tool_models if name and not self.obstacle(name)]
+        return AgentEnvironment(self.profile(model), usable_tool_models)
+
+    def _why_unavailable(self, target: Target) -> str | None:
+        error = self.listing.why_unavailable(target)
+        if error:
+            return error.message
+        return self.listing.why_backend_unavailable(target)
 
 
 @dataclass(frozen=True)
 class GatewayModels:
+    """This class implements `agent.ports.Models`. It is used on the jobs' loop, and sends requests on the server's."""
+
     current_router: Callable[[], Router]
     library: LocalModels
     loop: asyncio.AbstractEventLoop
-    """The one that the router lives on."""
+    """This is the server's event loop, on which the router lives."""
 
     @property
     def router(self) -> Router:
@@ -64,14 +74,12 @@ class GatewayModels:
         return self.current_router()
 
     def profile(self, model: str) -> Profile:
-        return self._abilities.profile(model)
+        """Return what the model can take."""
+        return self._get_availability().profile(model)
 
     def obstacle(self, model: str) -> str | None:
-        return self._abilities.obstacle(model)
-
-    @property
-    def _abilities(self) -> ModelAvailability | Replay:
-        return self.router.replay or ModelAvailability(self.router.names, self.router.listing)
+        """Return why the model cannot be used, or None if it can, as far as that is known without calling it."""
+        return self._get_availability().obstacle(model)
 
     async def check_usable(self, model: str, caller: str) -> None:
         """Raise `GatewayError` for a wrong name, a shut gate, or a key that does not allow the model."""
@@ -79,30 +87,41 @@ class GatewayModels:
 
     async def first_target(self, model: str, caller: str) -> Target | None:
         """Return the first of the model's targets that both the gate and the caller's key allow."""
-        return await run_on_loop(self.loop, self._first_target(model, caller))
+        return await run_on_loop(self.loop, self._find_first_target(model, caller))
 
     async def ask(self, request: Request) -> list[Event]:
-        return await run_on_loop(self.loop, self._events(request, lambda text: None))
+        """Send a request of any kind, and return all the events of its reply."""
+        return await run_on_loop(self.loop, self._collect_events(request, on_text=None))
 
     async def complete(self, request: ChatRequest, on_text: Callable[[str], None]) -> Reply:
-        return Reply.of(await run_on_loop(self.loop, self._events(request, on_text)))
+        """Send a chat request, and return the whole reply. If it streams, `on_text` gets each piece of its text."""
+        events = await run_on_loop(self.loop, self._collect_events(request, on_text))
+        return Reply.of(events)
+
+    def _get_availability(self) -> ModelAvailability | Replay:
+        """Return what knows about the models: the recordings during a replay, and otherwise the providers."""
+        router = self.router
+        return router.replay or ModelAvailability(router.names, router.listing)
 
     async def _check_usable(self, model: str, caller: str) -> None:
-        await self.router.look_up(model)
-        self.router.check_usable(model, caller)
+        router = self.router
+        await router.look_up(model)
+        router.check_usable(model, caller)
 
-    async def _first_target(self, model: str, caller: str) -> Target | None:
-        key = self.router.keyring.key_for(caller)
-        for target in self.router.names.resolve(model):
-            if not self.router.listing.why_unavailable(target) and not refusal_for(key, model, target):
+    async def _find_first_target(self, model: str, caller: str) -> Target | None:
+        router = self.router
+        key = router.keyring.key_for(caller)
+        for target in router.names.resolve(model):
+            if not router.listing.why_unavailable(target) and not refusal_for(key, model, target):
                 return target
         return None
 
-    async def _events(self, request: Request, on_text: Callable[[str], None]) -> list[Event]:
-        received, request = [], replace(request, options=replace(request.options, by_agent=True))
-        async with aclosing(self.router.send(request)) as events:
+    async def _collect_events(self, request: Request, on_text: Callable[[str], None] | None) -> list[Event]:
+        options = replace(request.options, by_agent=True)
+        received = []
+        async with aclosing(self.router.send(replace(request, options=options))) as events:
             async for event in events:
                 received.append(event)
-                if isinstance(event, TextDelta) and request.options.stream:
+                if on_text and options.stream and isinstance(event, TextDelta):
                     on_text(event.text)
         return received
