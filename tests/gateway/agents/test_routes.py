@@ -58,3 +58,45 @@ def test_a_bad_request_starts_no_run(agent, body, expected):
     before = agent.http.get("/agent/runs?limit=1").json()
     assert error_of(agent.http.post("/agent/run", json={"task": "Go"} | body)) == expected
     assert agent.http.get("/agent/runs?limit=1").json() == before
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"max_steps": 3.0, "max_tokens": 1e6, "max_seconds": 60},
+        {"max_seconds": 59.5, "max_tokens": 2**63 - 1},
+        dict.fromkeys(("images", "session_id", "tools", "max_steps", "max_seconds", "stream", "skills")),
+        {"task": [{"type": "text", "text": "Go"}]},
+        {"a_field_of_a_later_release": 1},
+    ],
+)
+def test_whole_floats_nulls_parts_and_unknown_fields_are_accepted(agent, fields):
+    assert agent.run("Done", **fields)["answer"] == "Done"
+
+
+@pytest.mark.parametrize(
+    ("field", "value"),
+    [
+        ("task", None),
+        ("task", 7),
+        ("max_steps", 0),
+        ("max_steps", 1.5),
+        ("max_steps", True),
+        ("max_seconds", 0),
+        ("max_tokens", "9"),
+        ("tools", "read_code_file"),
+        ("session_id", ""),
+        ("stream", 1),
+    ],
+)
+def test_an_error_names_the_wrong_field(agent, field, value):
+    response = agent.http.post("/agent/run", json={"task": "Go", "model": "lab:m", field: value})
+    error = response.json()["error"]
+    assert (response.status_code, error["param"]) == (400, field)
+    assert f"`{field}`" in error["message"]
+
+
+def test_an_answer_reaches_only_the_wait_that_it_names(agent):
+    run = agent.run(call("ask_user", question="Which?"), "Done")
+    assert agent.http.post(f"/agent/runs/{run['id']}/reply", json={"text": "This", "wait": 2}).status_code == 409
+    assert agent.act(run, "reply", text="This", wait=1.0)["answer"] == "Done"
