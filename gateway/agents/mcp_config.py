@@ -13,7 +13,7 @@ from gateway.config.tables import Table
 
 class McpConfig(NamedTuple):
     servers: dict[str, Server]
-    """These are the enabled servers, by name."""
+    """This maps the name of each enabled server to its settings."""
     file: Path
     """This is the `mcpServers` file, which tools must not touch. It need not exist."""
 

@@ -35,7 +35,7 @@ class JobRecord(NamedTuple):
     request: Json
     """This is the job's input, which clients are not shown."""
     state: Json
-    """These are the fields that a client sees beside `id`, `status` and `created_at`."""
+    """This holds the fields that a client sees beside `id`, `status` and `created_at`."""
     created_at: float = 0
     owner: str = ""
 

@@ -1,4 +1,4 @@
-"""These routes start, read, answer and cancel the agent's runs: `/agent/run` and `/agent/runs`."""
+"""This module starts, reads, answers and cancels the agent's runs at `/agent/run` and `/agent/runs`."""
 
 import asyncio
 import re

@@ -1,4 +1,4 @@
-"""These routes manage the histories that the agent's runs share: `/agent/sessions`."""
+"""This module manages the histories that the agent's runs share, at `/agent/sessions`."""
 
 import time
 from typing import Annotated

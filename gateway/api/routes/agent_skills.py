@@ -1,4 +1,4 @@
-"""These routes manage the agent's skills and its record of past runs: `/agent/skills` and `/agent/experience`."""
+"""This module manages the agent's skills and its record of past runs, at `/agent/skills` and `/agent/experience`."""
 
 from typing import Annotated
 

@@ -1,4 +1,4 @@
-"""These routes list the agent's tools, and call one outside any run: `/agent/tools`."""
+"""This module lists the agent's tools, and calls one outside any run, at `/agent/tools`."""
 
 from fastapi import APIRouter, Request, Response
 

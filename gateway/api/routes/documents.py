@@ -1,4 +1,4 @@
-"""These routes store the named, versioned documents that evaluations use: `/prompts`, `/rubrics` and `/tests`."""
+"""This module serves the named, versioned documents that evaluations use, at `/prompts`, `/rubrics` and `/tests`."""
 
 from fastapi import APIRouter, Request, Response
 
