@@ -1,36 +1,36 @@
-"""Tells which of the processes that share a database are alive, by locks that end with their process."""
+"""This module tells which of the processes that share a database are alive, by locks that end with their process."""
 
 import secrets
 import time
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
 
 from filelock import FileLock, Timeout
 
-from gateway.storage.sql.plain import Transaction
-
-if TYPE_CHECKING:
-    from gateway.storage.sql.postgres import PostgresTables
+from gateway.storage.sql.postgres import PostgresSession
 
 _MAX_RECONNECT_SECONDS = 5
 _MAX_REMEMBERED_PROCESSES = 1000
 
 
 class Presence(Protocol):
-    """Call its methods inside a transaction that writes, so that processes take turns."""
+    """A presence shows that this process is alive, and tests whether others are.
+
+    Call its methods inside a transaction that writes, so that processes take turns.
+    """
 
     name: str
-    """This process's name, which no other has had."""
+    """This is the name of this process, which no other has had."""
 
     def announce(self) -> None:
         """Take this process's lock, unless it has it already."""
 
-    def has_died(self, db: Transaction, name: str) -> bool:
-        """Whether the process that announced itself by this name has ended."""
+    def has_died(self, name: str) -> bool:
+        """Return whether the process that announced itself by this name has ended."""
 
 
 class FilePresence:
-    """Each process locks a file of its own."""
+    """This presence is for one machine, on which each process locks a file of its own."""
 
     def __init__(self, folder: Path) -> None:
         self.name = secrets.token_hex(8)
@@ -38,19 +38,21 @@ class FilePresence:
         self._lock = FileLock(folder / f"{self.name}.lock", thread_local=False)
 
     def announce(self) -> None:
+        """Lock this process's file, after deleting the files that dead processes have left."""
         if self._lock.is_locked:
             return
         self._folder.mkdir(exist_ok=True)
         for file in self._folder.glob("*.lock"):
-            if not _is_locked(file):
+            if not is_locked(file):
                 file.unlink(missing_ok=True)
         self._lock.acquire(timeout=0)
 
-    def has_died(self, db: Transaction, name: str) -> bool:
-        return name != self.name and not _is_locked(self._folder / f"{name}.lock")
+    def has_died(self, name: str) -> bool:
+        return name != self.name and not is_locked(self._folder / f"{name}.lock")
 
 
-def _is_locked(file: Path) -> bool:
+def is_locked(file: Path) -> bool:
+    """Return whether a live process holds the lock on this file."""
     if not file.exists():
         return False
     try:
@@ -61,22 +63,26 @@ def _is_locked(file: Path) -> bool:
 
 
 class PostgresPresence:
-    """Each process holds an advisory lock on its connection."""
+    """This presence is for a cluster, in which each process holds an advisory lock on its connection."""
 
-    def __init__(self, tables: "PostgresTables") -> None:
+    def __init__(self, session: PostgresSession) -> None:
         self.name = secrets.token_hex(8)
-        self._tables = tables
+        self._session = session
         self._absent_since: dict[str, float] = {}
 
     def announce(self) -> None:
-        self._tables.keep_lock(self.name)
+        self._session.keep_lock(self.name)
 
-    def has_died(self, db: Transaction, name: str) -> bool:
-        """A live process loses its lock when PostgreSQL restarts, so it is given time to take the lock again."""
-        if name == self.name or self._tables.is_locked(db, name):
+    def has_died(self, name: str) -> bool:
+        """Return whether the process's lock has been free for some seconds.
+
+        A live process loses its lock when PostgreSQL restarts, so it is given time to take the lock again.
+        """
+        if name == self.name or self._session.is_locked(name):
             self._absent_since.pop(name, None)
             return False
         if len(self._absent_since) >= _MAX_REMEMBERED_PROCESSES:
             self._absent_since.clear()
         now = time.monotonic()
-        return now - self._absent_since.setdefault(name, now) > _MAX_RECONNECT_SECONDS
+        absent_since = self._absent_since.setdefault(name, now)
+        return now - absent_since > _MAX_RECONNECT_SECONDS

@@ -24,7 +24,7 @@ class Keyring:
         if (now := time.monotonic()) - self._looked_at > _FRESH_SECONDS or self._by_hash is None:
             self._looked_at = now
             try:
-                if (changed := self._store.changed()) is not None:
+                if (changed := self._store.read_if_changed()) is not None:
                     self._by_hash, self._by_id = changed, {key.id: key for key in changed.values()}
                 self._failure = ""
             except GatewayError as error:

@@ -1,44 +1,51 @@
-"""The last minute's requests of each key that has a rate limit, shared by all processes on one home."""
+"""This module keeps the last minute's requests of each key that has a rate limit, for all processes on one home.
+
+It uses sqlite3 directly, since it runs before each such request. Its rows last a minute, so it needs no migrations.
+"""
 
 import sqlite3
 import time
 from contextlib import suppress
 from pathlib import Path
 
-from gateway.storage.sql.plain import Schema, SqliteTables
+from gateway.storage.sql.sqlite import enable_write_ahead_log, translate_errors
 
 WINDOW_SECONDS = 60
 _MAX_LOCK_WAIT_SECONDS = 1
-_SCHEMA = Schema(
-    "rates",
-    1,
-    """CREATE TABLE requests (key_id TEXT, number INTEGER, time FLOAT, PRIMARY KEY (key_id, number)) WITHOUT ROWID;
-    CREATE INDEX requests_by_time ON requests (time)""",
-)
+_CREATE_TABLE = """
+CREATE TABLE IF NOT EXISTS requests (
+    key_id TEXT, number INTEGER, time FLOAT, PRIMARY KEY (key_id, number)
+) WITHOUT ROWID;
+CREATE INDEX IF NOT EXISTS requests_by_time ON requests (time);
+"""
+# A request lies in the future if the clock has been set back.
+_DELETE_OUTSIDE_WINDOW = "DELETE FROM requests WHERE time <= ? OR time > ?"
+_SELECT_LAST_NUMBER = "SELECT coalesce(max(number), 0) FROM requests WHERE key_id = ?"
+_SELECT_TIME = "SELECT time FROM requests WHERE key_id = ? AND number = ?"
 
 
 class RateStore:
-    """Use it from one thread. It blocks, and makes its file only when it first counts a request."""
+    """This class counts requests in `rates.db`, which it makes on first use. It blocks, and is for one thread."""
 
     def __init__(self, home: Path) -> None:
-        self._file = SqliteTables(home, _SCHEMA)
+        self._file = home / "rates.db"
         self._connection: sqlite3.Connection | None = None
         self._inode: int | None = None
 
     def count(self, key_id: str, limit: int) -> float:
         """Count a request and return 0, or return the seconds until the key has room for one."""
-        with self._file.translate_errors(), self._connected() as db:
-            db.execute("BEGIN IMMEDIATE")
+        with translate_errors(self._file), self._get_connection() as connection:
+            connection.execute("BEGIN IMMEDIATE")
             now = time.time()
-            # A request lies in the future if the clock has been set back.
-            db.execute("DELETE FROM requests WHERE time <= ?1 OR time > ?2", (now - WINDOW_SECONDS, now))
-            # Requests are numbered so that the cost of this check does not grow with the limit.
-            (last,) = db.execute("SELECT max(number) FROM requests WHERE key_id = ?1", (key_id,)).fetchone()
-            number = (last or 0) + 1
-            query = "SELECT time FROM requests WHERE key_id = ?1 AND number = ?2"
-            if oldest := db.execute(query, (key_id, number - limit)).fetchone():
-                return float(oldest[0]) + WINDOW_SECONDS - now
-            db.execute("INSERT INTO requests VALUES (?1, ?2, ?3)", (key_id, number, now))
+            connection.execute(_DELETE_OUTSIDE_WINDOW, (now - WINDOW_SECONDS, now))
+            # Requests are numbered so that the cost of this check does not grow with the limit: the key is at its
+            # limit if the request that came `limit` places before this one is still in the window.
+            (last_number,) = connection.execute(_SELECT_LAST_NUMBER, (key_id,)).fetchone()
+            number = last_number + 1
+            blocking_request = connection.execute(_SELECT_TIME, (key_id, number - limit)).fetchone()
+            if blocking_request:
+                return float(blocking_request[0]) + WINDOW_SECONDS - now
+            connection.execute("INSERT INTO requests VALUES (?, ?, ?)", (key_id, number, now))
             return 0
 
     def close(self) -> None:
@@ -46,14 +53,20 @@ class RateStore:
             self._connection.close()
             self._connection = None
 
-    def _connected(self) -> sqlite3.Connection:
-        """Return a connection that stays open, since opening one for each request would sync the disk each time."""
+    def _get_connection(self) -> sqlite3.Connection:
+        """Return a connection that stays open, since opening one for each request would sync the disk each time.
+
+        It is opened again if the file has been deleted or replaced.
+        """
         with suppress(FileNotFoundError):
-            if self._connection and self._file.path.stat().st_ino == self._inode:
+            if self._connection and self._file.stat().st_ino == self._inode:
                 return self._connection
         self.close()
-        with self._file.transaction():
-            self._inode = self._file.path.stat().st_ino
-        self._connection = sqlite3.connect(self._file.path, timeout=_MAX_LOCK_WAIT_SECONDS)
-        self._connection.execute("PRAGMA synchronous=NORMAL")
+        self._inode = None
+        if not self._file.exists():
+            self._file.touch(mode=0o600)
+        self._connection = sqlite3.connect(self._file, timeout=_MAX_LOCK_WAIT_SECONDS)
+        enable_write_ahead_log(self._connection)
+        self._connection.executescript(_CREATE_TABLE)
+        self._inode = self._file.stat().st_ino
         return self._connection

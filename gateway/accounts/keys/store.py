@@ -1,90 +1,98 @@
-"""Keys, with what each has spent and set aside. It holds hashes, never a key."""
+"""This module stores the keys, with what each has spent and reserved. It stores a secret's hash, never the secret.
 
-import logging
+A hold is a part of a key's budget that is reserved for one call, until that call's real cost is known.
+"""
+
 import secrets
-import sqlite3
-import threading
 import time
-from collections.abc import Collection, Mapping
-from contextlib import closing
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import msgspec
 from msgspec.structs import replace
 
-from adapters import jsontext
 from adapters.errors import ErrorCode, GatewayError, invalid_input
 from gateway.accounts.keys.key import Key
+from gateway.accounts.keys.watcher import KeyWatcher, PostgresKeyWatcher, SqliteKeyWatcher, missing_database_error
 from gateway.config.suggest import did_you_mean
 from gateway.storage.presence import FilePresence, PostgresPresence, Presence
-from gateway.storage.sql.plain import Schema, SqliteTables, Tables, Transaction
+from gateway.storage.sql import sqlite
+from gateway.storage.sql.postgres import PostgresSession
+from gateway.storage.sql.schema import Schema
 
-log = logging.getLogger(__name__)
-MOST_KEYS = 1000
+if TYPE_CHECKING:
+    from gateway.accounts.keys.tables import KeyTables
+    from gateway.storage.sql.blocking import BlockingDatabase
+
+SCHEMA = Schema("keys", format=1, revisions="gateway.storage.sql:migrations/keys")
+MAX_KEYS = 1000
 FOLLOW_SECONDS = 0.25
-"""How often a node reads the keys from PostgreSQL."""
+"""A node reads the keys from PostgreSQL this often."""
 _MAX_HOLD_SECONDS = 3600
 """A hold ends after this long even if its process is not known to have died, as when its machine loses power."""
-_MAX_CLOCK_TICK_SECONDS = 0.05
-"""Two changes of a file that are closer together than this can have the same timestamp."""
-_MAX_UNREAD_SECONDS = 1
-"""The file is read this often whatever its timestamp says, since some file systems keep only whole seconds."""
-SCHEMA = Schema(
-    "keys",
-    1,
-    """CREATE TABLE keys (id TEXT PRIMARY KEY, hash TEXT NOT NULL UNIQUE, body TEXT NOT NULL, spent FLOAT NOT NULL);
-    CREATE TABLE holds (id TEXT PRIMARY KEY, key_id TEXT NOT NULL, amount FLOAT NOT NULL, ends_at FLOAT NOT NULL)""",
-)
 
 
 class KeyStore:
-    """All but `changed` can wait for the database."""
+    """This class reads and writes the keys, in `keys.db` or in PostgreSQL.
+
+    Only `read_if_changed` and `new_hold_id` may run on the event loop. The others block, and import SQLAlchemy.
+    """
 
     def __init__(self, home: Path, url: str | None = None) -> None:
-        self._tables, self._presence = _open(home, url)
-        self._rows: list[tuple[str, str]] | None = None
-        self._read_at = float("-inf")
-        self._seen: object = None
-        self._latest: dict[str, Key] | None = None
+        self._home = home
+        self._url = url
+        self._database: BlockingDatabase | None = None
+        self._file: Path | None = None
+        self._watcher: KeyWatcher
+        self._presence: Presence
+        if url is None:
+            self._file = SCHEMA.file_in(home)
+            self._watcher = SqliteKeyWatcher(SCHEMA, self._file)
+            self._presence = FilePresence(home / "processes")
+        else:
+            session = PostgresSession(url)
+            self._watcher = PostgresKeyWatcher(SCHEMA, session, FOLLOW_SECONDS)
+            self._presence = PostgresPresence(session)
 
-    def changed(self) -> dict[str, Key] | None:
-        """The keys by their hashes, or None if they are as they were at the last call.
+    def read_if_changed(self) -> dict[str, Key] | None:
+        """Return the keys by their hashes, or None if they are as they were at the last call.
 
-        Only the first call waits. What the keys have spent is not kept current here: `all` gives that.
+        What the keys have spent is not kept current here: `all` gives that.
         """
-        if isinstance(self._tables, SqliteTables):
-            return self._changed_in(self._tables)
-        if self._latest is None:
-            self._latest = self._by_hash()
-            threading.Thread(target=self._follow, name="keys", daemon=True).start()
-        latest, seen = self._latest, self._seen
-        self._seen = latest
-        return None if latest is seen else latest
+        return self._watcher.poll()
 
     def all(self) -> list[Key]:
-        is_absent = isinstance(self._tables, SqliteTables) and not self._tables.path.exists()
-        return [] if is_absent else sorted(self._by_hash().values(), key=lambda key: key.created_at)
+        """Return every key, revoked or not, the oldest first."""
+        if self._file and not self._file.exists():
+            return []
+        with self._transaction(read_only=True) as tables:
+            return sorted(tables.read_keys(), key=lambda key: key.created_at)
 
-    def add(self, key: Key, hashed: str) -> None:
-        with self._tables.transaction() as db:
-            keys = _read(db).values()
+    def add(self, key: Key, secret_hash: str) -> None:
+        """Store a new key, or raise if its name is in use or there are too many keys."""
+        with self._transaction() as tables:
+            keys = tables.read_keys()
             if any(other.name == key.name and not other.revoked for other in keys):
                 raise invalid_input(f"There is a key named '{key.name}' already. Revoke it, or choose another name.")
-            if len(keys) >= MOST_KEYS:
-                raise invalid_input(f"There are {MOST_KEYS} keys already. Remove some with `keys revoke --forget`.")
-            db.execute("INSERT INTO keys VALUES (?1, ?2, ?3, 0)", (key.id, hashed, jsontext.to_text(key)))
+            if len(keys) >= MAX_KEYS:
+                raise invalid_input(f"There are {MAX_KEYS} keys already. Remove some with `keys revoke --forget`.")
+            tables.add_key(key, secret_hash)
 
-    def revoke(self, name: str, *, forget: bool) -> list[Key]:
-        """`name` may be an id too."""
+    def revoke(self, name_or_id: str, *, forget: bool) -> list[Key]:
+        """Revoke the keys that have this name or id, and return them. With `forget`, delete them."""
         keys = self.all()
-        if not (named := [replace(key, revoked=True) for key in keys if name in (key.id, key.name)]):
-            hint = did_you_mean(name, [key.name for key in keys])
+        revoked_keys = [replace(key, revoked=True) for key in keys if name_or_id in (key.id, key.name)]
+        if not revoked_keys:
+            hint = did_you_mean(name_or_id, [key.name for key in keys])
             raise GatewayError(ErrorCode.FILE_NOT_FOUND, f"No key has that name or id.{hint}")
-        with self._tables.transaction() as db:
-            if forget:
-                db.executemany("DELETE FROM keys WHERE id = ?1", [(key.id,) for key in named])
-            db.executemany("UPDATE keys SET body = ?2 WHERE id = ?1", [(k.id, jsontext.to_text(k)) for k in named])
-        return named
+        with self._transaction() as tables:
+            for key in revoked_keys:
+                if forget:
+                    tables.delete_key(key.id)
+                else:
+                    tables.update_key(key)
+        return revoked_keys
 
     def new_hold_id(self) -> str:
         """Return an id for `reserve`. It begins with this process's name, so that a dead process's holds are known."""
@@ -95,114 +103,52 @@ class KeyStore:
 
         Nothing is held if that is under `minimum`. Return None if the caller must wait for other holds to end.
         """
-        self._check_present()
-        with self._tables.transaction() as db:
+        self._require_file()
+        with self._transaction() as tables:
             self._presence.announce()
-            db.execute("DELETE FROM holds WHERE ends_at < ?1", (time.time(),))
-            spent = sum(row[0] for row in db.execute("SELECT spent FROM keys WHERE id = ?1", (key.id,)))
-            unspent: float = (key.budget or 0) - spent
-            holds: dict[str, float] = dict(list(db.execute("SELECT id, amount FROM holds WHERE key_id = ?1", [key.id])))
+            tables.delete_ended_holds(time.time())
+            unspent = (key.budget or 0) - tables.read_spent(key.id)
+            holds = tables.read_holds(key.id)
             if maximum > unspent - sum(holds.values()):
-                holds = self._free_holds_of_the_dead(db, holds)
-            free = unspent - sum(holds.values())
-            if holds and maximum > free:
+                tables.delete_holds(self._find_orphaned_holds(holds))
+                holds = tables.read_holds(key.id)
+            unreserved = unspent - sum(holds.values())
+            if holds and maximum > unreserved:
                 return None
-            if free >= minimum:
-                row = hold_id, key.id, min(maximum, free), time.time() + _MAX_HOLD_SECONDS
-                db.execute("INSERT INTO holds VALUES (?1, ?2, ?3, ?4)", row)
-            return min(maximum, free)
+            available = min(maximum, unreserved)
+            if unreserved >= minimum:
+                tables.add_hold(hold_id, key.id, available, ends_at=time.time() + _MAX_HOLD_SECONDS)
+            return available
 
     def spend(self, costs: Mapping[str, float], settled_holds: Collection[str]) -> None:
-        self._check_present()
-        with self._tables.transaction() as db:
-            db.executemany("UPDATE keys SET spent = spent + ?2 WHERE id = ?1", costs.items())
-            db.executemany("DELETE FROM holds WHERE id = ?1", [(hold,) for hold in settled_holds])
+        """Add the costs, given by key id, to what the keys have spent, and release the holds of those calls."""
+        self._require_file()
+        with self._transaction() as tables:
+            for key_id, cost in costs.items():
+                tables.add_spent(key_id, cost)
+            tables.delete_holds(settled_holds)
 
-    def _by_hash(self) -> dict[str, Key]:
-        with self._tables.transaction(reading=True) as db:
-            return _read(db)
+    @contextmanager
+    def _transaction(self, *, read_only: bool = False) -> Iterator["KeyTables"]:
+        from gateway.accounts.keys.tables import KeyTables
+        from gateway.storage.sql.blocking import open_database
 
-    def _free_holds_of_the_dead(self, db: Transaction, holds: dict[str, float]) -> dict[str, float]:
-        """Delete those of `holds` whose process has died, and return the others."""
+        if self._database is None:
+            self._database = open_database(self._home, self._url, SCHEMA)
+        with self._database.transaction(read_only=read_only) as connection:
+            yield KeyTables(connection)
+
+    def _find_orphaned_holds(self, hold_ids: Collection[str]) -> list[str]:
+        """Return the ids of the holds whose process has died."""
         # The holds of version 0.1.0 name no process, and end only with time.
-        owners = {hold_id: hold_id.partition(".")[0] for hold_id in holds if "." in hold_id}
-        dead = {name for name in set(owners.values()) if self._presence.has_died(db, name)}
-        freed = {hold_id for hold_id, name in owners.items() if name in dead}
-        db.executemany("DELETE FROM holds WHERE id = ?1", [(hold_id,) for hold_id in freed])
-        return {hold_id: amount for hold_id, amount in holds.items() if hold_id not in freed}
+        process_by_hold = {hold_id: hold_id.partition(".")[0] for hold_id in hold_ids if "." in hold_id}
+        dead_processes = {process for process in set(process_by_hold.values()) if self._presence.has_died(process)}
+        return [hold_id for hold_id, process in process_by_hold.items() if process in dead_processes]
 
-    def _check_present(self) -> None:
-        """Raise if the file is gone. Making it anew would leave no keys, which would let everyone in."""
-        if isinstance(self._tables, SqliteTables):
-            with self._tables.translate_errors():
-                if not self._tables.path.exists() or self._tables.path.stat().st_size == 0:
-                    raise _missing(self._tables.path)
-
-    def _changed_in(self, file: SqliteTables) -> dict[str, Key] | None:
-        with file.translate_errors():
-            stamp = _stamp_of(file.path)
-            if stamp is not None and stamp == self._seen and time.monotonic() - self._read_at < _MAX_UNREAD_SECONDS:
-                return None
-            rows = _rows_in(file)
-        if rows is None and self._rows:
-            raise _missing(file.path)
-        rows = rows or []
-        keys = None
-        if rows != self._rows:
-            keys = {hashed: msgspec.json.decode(body, type=Key) for hashed, body in rows}
-        self._rows = rows
-        self._seen = stamp
-        self._read_at = time.monotonic()
-        return keys
-
-    def _follow(self) -> None:
-        is_failing = False
-        while True:
-            time.sleep(FOLLOW_SECONDS)
-            try:
-                self._latest, is_failing = self._by_hash(), False
-            except GatewayError as error:
-                if not is_failing:
-                    log.warning("The keys stay as they were. %s", error)
-                is_failing = True
-
-
-def _open(home: Path, url: str | None) -> tuple[Tables, Presence]:
-    if url is None:
-        return SqliteTables(home, SCHEMA), FilePresence(home / "processes")
-    from gateway.storage.sql.postgres import PostgresTables
-
-    tables = PostgresTables(url, SCHEMA)
-    return tables, PostgresPresence(tables)
-
-
-def _stamp_of(database: Path) -> list[tuple[int, int, int]] | None:
-    """Return a value that changes whenever the database does, or None if it changed too recently to tell."""
-    stamp = []
-    for file in (database, Path(f"{database}-wal")):
-        try:
-            status = file.stat()
-        except FileNotFoundError:
-            continue
-        if abs(time.time() - status.st_mtime) < _MAX_CLOCK_TICK_SECONDS:
-            return None
-        stamp.append((status.st_ino, status.st_size, status.st_mtime_ns))
-    return stamp
-
-
-def _rows_in(file: SqliteTables) -> list[tuple[str, str]] | None:
-    """Return each key's hash and body, or None if there is no such table."""
-    if not file.path.exists():
-        return None
-    with closing(sqlite3.connect(file.path, timeout=0.5)) as db:
-        return db.execute("SELECT hash, body FROM keys").fetchall() if file.exist_in(db) else None
-
-
-def _missing(database: Path) -> GatewayError:
-    message = f"The database {database} is missing or empty. Put it back, or restart Hobgate to do without keys."
-    return GatewayError(ErrorCode.INTERNAL_ERROR, message)
-
-
-def _read(db: Transaction) -> dict[str, Key]:
-    rows = db.execute("SELECT hash, body, spent FROM keys")
-    return {hashed: replace(msgspec.json.decode(body, type=Key), spent=spent) for hashed, body, spent in rows}
+    def _require_file(self) -> None:
+        """Raise if the SQLite file is gone. Making it anew would leave no keys, which would let everyone in."""
+        if self._file is None:
+            return
+        with sqlite.translate_errors(self._file):
+            if not self._file.exists() or self._file.stat().st_size == 0:
+                raise missing_database_error(self._file)

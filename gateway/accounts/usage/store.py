@@ -1,16 +1,25 @@
-"""Daily sums, and the last requests. Every method blocks."""
+"""This module stores the daily sums of usage and the most recent requests, and builds reports from them."""
 
 import datetime
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING
 
 from adapters.request import Json
-from gateway.storage.sql.plain import Schema, insert_all, tables_in
+from gateway.accounts.usage.rows import RequestRow
+from gateway.storage.sql.schema import Schema
 
-_KEPT = datetime.timedelta(days=731)
-COUNTS = (
+if TYPE_CHECKING:
+    from gateway.accounts.usage.tables import UsageTables
+    from gateway.storage.sql.blocking import BlockingDatabase
+
+SCHEMA = Schema("usage", format=1, revisions="gateway.storage.sql:migrations/usage")
+SENT_TO_PREFIX = "to:"
+"""This and a remote provider's name make the name of the figure that counts the requests sent to that provider."""
+_MAX_SUM_AGE = datetime.timedelta(days=731)
+_COUNT_FIGURES = (
     "requests",
     "errors",
     "prompt_tokens",
@@ -20,95 +29,64 @@ COUNTS = (
     "saved_tokens",
     "left_machine",
 )
-AMOUNTS = ("cost", "saved")
-SENT_TO = "to:"
-"""Begins the name of the figure that counts requests to one remote provider."""
-
-
-class Group(NamedTuple):
-    day: str
-    model: str
-    key_id: str
-    key: str
-
-
-class RequestRow(NamedTuple):
-    id: str
-    time: float
-    key_id: str
-    key: str
-    kind: str
-    model: str
-    answered_by: str | None
-    code: str
-    cache: str | None
-    seconds: float
-    first_token_seconds: float | None
-    prompt_tokens: int | None
-    completion_tokens: int | None
-    cost: float | None
-    sent_to: str
-    prompt: str | None
-    reply: str | None
-
-
-SCHEMA = Schema(
-    "usage",
-    1,
-    """CREATE TABLE sums (
-        day TEXT, model TEXT, key_id TEXT, key TEXT, figure TEXT, amount FLOAT NOT NULL,
-        PRIMARY KEY (day, model, key_id, key, figure)
-    );
-    CREATE TABLE requests (
-        number SERIAL, id TEXT, time FLOAT, key_id TEXT, key TEXT, kind TEXT, model TEXT, answered_by TEXT, code TEXT,
-        cache TEXT, seconds FLOAT, first_token_seconds FLOAT, prompt_tokens BIGINT, completion_tokens BIGINT,
-        cost FLOAT, sent_to TEXT, prompt TEXT, reply TEXT
-    )""",
-)
-_ADD = """INSERT INTO sums VALUES (?1, ?2, ?3, ?4, ?5, ?6)
-ON CONFLICT (day, model, key_id, key, figure) DO UPDATE SET amount = sums.amount + excluded.amount"""
-_COLUMNS = ", ".join(RequestRow._fields)
+_DOLLAR_FIGURES = ("cost", "saved")
+_DOLLAR_DECIMALS = 8
 
 
 class UsageStore:
-    def __init__(self, home: Path, url: str | None, most_requests: int) -> None:
-        self._tables = tables_in(home, url, SCHEMA)
-        self._most = most_requests
+    """This class reads and writes usage. Every method blocks, and the first call imports SQLAlchemy."""
+
+    def __init__(self, home: Path, url: str | None, max_requests: int) -> None:
+        self._home = home
+        self._url = url
+        self._max_requests = max_requests
+        self._database: BlockingDatabase | None = None
 
     def add(self, sums: Mapping[tuple[str, ...], Mapping[str, float]], requests: Iterable[RequestRow]) -> None:
-        """`sums` is by the fields of `Group`."""
-        with self._tables.transaction() as db:
-            db.executemany(_ADD, [(*group, *figure) for group, figures in sums.items() for figure in figures.items()])
-            db.execute("DELETE FROM sums WHERE day < ?1", (str(datetime.datetime.now(datetime.UTC).date() - _KEPT),))
-            insert_all(db, f"INSERT INTO requests ({_COLUMNS})", list(requests))
-            db.execute("DELETE FROM requests WHERE number <= (SELECT max(number) FROM requests) - ?1", (self._most,))
+        """Add to the sums, which are keyed by the fields of `Group`, log the requests, and delete what is too old."""
+        oldest_day = datetime.datetime.now(datetime.UTC).date() - _MAX_SUM_AGE
+        with self._transaction() as tables:
+            tables.add_to_sums(sums)
+            tables.delete_sums_before(oldest_day.isoformat())
+            tables.add_requests(list(requests))
+            tables.keep_newest_requests(self._max_requests)
 
     def report(self, by: Sequence[str], since: str, until: str, model: str | None, key: str | None) -> Json:
-        """`key` is a name or an id."""
-        query = """SELECT * FROM sums WHERE day BETWEEN ?1 AND ?2
-        AND model = coalesce(?3, model) AND coalesce(?4, key) IN (key, key_id) ORDER BY day, model, key"""
-        groups: defaultdict[tuple[Any, ...], Counter[str]] = defaultdict(Counter)
-        totals = Counter[str]()
-        with self._tables.transaction(reading=True) as db:
-            for *group, figure, amount in db.execute(query, (since, until, model, key)):
-                for figures in (totals, groups[tuple(getattr(Group(*group), name) or None for name in by)]):
-                    figures[figure] += amount
-        rows = [dict(zip(by, group, strict=True)) | _shown(figures) for group, figures in groups.items()]
-        return {"totals": _shown(totals), "data": rows}
+        """Return the totals, and a row for each distinct value of the `by` fields. `key` is a key's name or id."""
+        totals = defaultdict[str, float](float)
+        figures_by_labels: dict[tuple[str | None, ...], dict[str, float]] = defaultdict(lambda: defaultdict(float))
+        with self._transaction(read_only=True) as tables:
+            for group, figure, amount in tables.read_sums(since, until, model, key):
+                labels = tuple(getattr(group, field) or None for field in by)
+                figures_by_labels[labels][figure] += amount
+                totals[figure] += amount
+        rows = []
+        for labels, figures in figures_by_labels.items():
+            rows.append(dict(zip(by, labels, strict=True)) | _figures_to_json(figures))
+        return {"totals": _figures_to_json(totals), "data": rows}
 
     def requests(self, limit: int, request_id: str | None, key: str | None) -> list[Json]:
-        """The newest first."""
-        query = f"""SELECT {_COLUMNS} FROM requests
-        WHERE id = coalesce(?1, id) AND coalesce(?2, key) IN (key, key_id) ORDER BY number DESC LIMIT ?3"""
-        with self._tables.transaction(reading=True) as db:
-            return [shown_request(RequestRow(*row)) for row in db.execute(query, (request_id, key, limit))]
+        """Return the logged requests, the newest first. `key` is a key's name or id."""
+        with self._transaction(read_only=True) as tables:
+            return [row.to_json() for row in tables.read_requests(limit, request_id, key)]
+
+    @contextmanager
+    def _transaction(self, *, read_only: bool = False) -> Iterator["UsageTables"]:
+        from gateway.accounts.usage.tables import UsageTables
+        from gateway.storage.sql.blocking import open_database
+
+        if self._database is None:
+            self._database = open_database(self._home, self._url, SCHEMA)
+        with self._database.transaction(read_only=read_only) as connection:
+            yield UsageTables(connection)
 
 
-def shown_request(row: RequestRow) -> Json:
-    return row._asdict() | {"key_id": row.key_id or None, "key": row.key or None, "sent_to": row.sent_to.split()}
-
-
-def _shown(figures: Counter[str]) -> Json:
-    sent = {name.removeprefix(SENT_TO): int(count) for name, count in figures.items() if name.startswith(SENT_TO)}
-    amounts = {name: round(float(figures[name]), 8) for name in AMOUNTS}
-    return {name: int(figures[name]) for name in COUNTS} | amounts | {"sent_to": sent}
+def _figures_to_json(figures: Mapping[str, float]) -> Json:
+    """Return the figures as a report shows them, with zero for any that is missing."""
+    counts = {name: int(figures.get(name, 0)) for name in _COUNT_FIGURES}
+    dollars = {name: round(figures.get(name, 0.0), _DOLLAR_DECIMALS) for name in _DOLLAR_FIGURES}
+    sent_to = {}
+    for name, count in figures.items():
+        if name.startswith(SENT_TO_PREFIX):
+            sent_to[name.removeprefix(SENT_TO_PREFIX)] = int(count)
+    return {**counts, **dollars, "sent_to": sent_to}

@@ -14,7 +14,8 @@ from gateway.accounts.keys.key import Key
 from gateway.accounts.keys.store import KeyStore
 from gateway.accounts.usage.metrics import Metrics
 from gateway.accounts.usage.record import Charge, RequestRecord
-from gateway.accounts.usage.store import SENT_TO, RequestRow, UsageStore, shown_request
+from gateway.accounts.usage.rows import RequestRow
+from gateway.accounts.usage.store import SENT_TO_PREFIX, UsageStore
 from gateway.config.settings import Settings
 from gateway.providers.prices import calculate_cost, total_cost
 
@@ -66,7 +67,7 @@ class UsageWriter:
                 log.error("A request was not counted in full", exc_info=error)
         if self._logs_each:
             for row in rows:
-                fields = shown_request(row._replace(prompt=None, reply=None))
+                fields = row._replace(prompt=None, reply=None).to_json()
                 log.info("request", extra={"request_id": fields.pop("id"), "fields": jsontext.without_nulls(fields)})
         self._rows += rows
         if batch or self.is_behind:
@@ -115,7 +116,7 @@ class UsageWriter:
             sums["prompt_tokens"] += usage.prompt_tokens
             sums["completion_tokens"] += usage.completion_tokens
         if record.sent_to:
-            for name in ("left_machine", *(SENT_TO + prefix for prefix in record.sent_to)):
+            for name in ("left_machine", *(SENT_TO_PREFIX + prefix for prefix in record.sent_to)):
                 sums[name] += 1
         self.metrics.count(model, record, counts_tokens=not is_hit)
         if self._traces:

@@ -1,0 +1,45 @@
+"""This module defines the rows in which usage is stored."""
+
+from typing import NamedTuple
+
+from adapters.request import Json
+
+
+class Group(NamedTuple):
+    """Usage is summed by these fields. `key` is the key's name, and it and `key_id` are empty if there was no key."""
+
+    day: str
+    model: str
+    key_id: str
+    key: str
+
+
+class RequestRow(NamedTuple):
+    """This is one request in the request log. Its fields are the names of the table's columns."""
+
+    id: str
+    time: float
+    key_id: str
+    key: str
+    kind: str
+    model: str
+    answered_by: str | None
+    code: str
+    cache: str | None
+    seconds: float
+    first_token_seconds: float | None
+    prompt_tokens: int | None
+    completion_tokens: int | None
+    cost: float | None
+    sent_to: str
+    """This names the remote providers that received the request, separated by spaces."""
+    prompt: str | None
+    reply: str | None
+
+    def to_json(self) -> Json:
+        """Return the request as `/usage/requests` and the JSON log show it."""
+        return self._asdict() | {
+            "key_id": self.key_id or None,
+            "key": self.key or None,
+            "sent_to": self.sent_to.split(),
+        }

@@ -1,0 +1,125 @@
+"""This module defines the tables of usage, and every query on them. Import it on first use, as it loads SQLAlchemy.
+
+A change to a table needs a revision in `gateway/storage/sql/migrations/usage`.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from sqlalchemy import (
+    BigInteger,
+    Column,
+    ColumnElement,
+    Connection,
+    Float,
+    Identity,
+    Integer,
+    MetaData,
+    Table,
+    Text,
+    delete,
+    func,
+    or_,
+    select,
+    text,
+)
+
+from gateway.accounts.usage.rows import Group, RequestRow
+from gateway.storage.sql.blocking import insert_rows
+
+metadata = MetaData()
+
+sums = Table(
+    "sums",
+    metadata,
+    Column("day", Text, primary_key=True),
+    Column("model", Text, primary_key=True),
+    Column("key_id", Text, primary_key=True),
+    Column("key", Text, primary_key=True),
+    Column("figure", Text, primary_key=True),
+    Column("amount", Float, nullable=False),
+)
+
+requests = Table(
+    "requests",
+    metadata,
+    # SQLite numbers the rows itself only if the primary key has the type INTEGER.
+    Column("number", BigInteger().with_variant(Integer, "sqlite"), Identity(), primary_key=True),
+    Column("id", Text),
+    Column("time", Float),
+    Column("key_id", Text),
+    Column("key", Text),
+    Column("kind", Text),
+    Column("model", Text),
+    Column("answered_by", Text),
+    Column("code", Text),
+    Column("cache", Text),
+    Column("seconds", Float),
+    Column("first_token_seconds", Float),
+    Column("prompt_tokens", BigInteger),
+    Column("completion_tokens", BigInteger),
+    Column("cost", Float),
+    Column("sent_to", Text),
+    Column("prompt", Text),
+    Column("reply", Text),
+)
+
+_ADD_TO_SUM = text(
+    """INSERT INTO sums (day, model, key_id, key, figure, amount)
+    VALUES (:day, :model, :key_id, :key, :figure, :amount)
+    ON CONFLICT (day, model, key_id, key, figure) DO UPDATE SET amount = sums.amount + excluded.amount"""
+)
+
+
+class UsageTables:
+    """This class runs the queries on usage, within one transaction."""
+
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+
+    def add_to_sums(self, figures_by_group: Mapping[tuple[str, ...], Mapping[str, float]]) -> None:
+        """Add each figure to the stored sum of its group, which is given as the fields of a `Group`."""
+        rows = []
+        for group, figures in figures_by_group.items():
+            group_columns = Group(*group)._asdict()
+            for figure, amount in figures.items():
+                rows.append(group_columns | {"figure": figure, "amount": amount})
+        if rows:
+            self._connection.execute(_ADD_TO_SUM, rows)
+
+    def delete_sums_before(self, day: str) -> None:
+        self._connection.execute(delete(sums).where(sums.c.day < day))
+
+    def read_sums(
+        self, since: str, until: str, model: str | None, key: str | None
+    ) -> Iterable[tuple[Group, str, float]]:
+        """Yield each sum that passes the filters, as its group, the figure's name and the amount."""
+        query = select(sums).where(sums.c.day.between(since, until)).order_by(sums.c.day, sums.c.model, sums.c["key"])
+        if model is not None:
+            query = query.where(sums.c.model == model)
+        if key is not None:
+            query = query.where(_belongs_to_key(sums, key))
+        for row in self._connection.execute(query):
+            yield Group(row.day, row.model, row.key_id, row.key), row.figure, row.amount
+
+    def add_requests(self, rows: Sequence[RequestRow]) -> None:
+        insert_rows(self._connection, requests, RequestRow._fields, rows)
+
+    def keep_newest_requests(self, count: int) -> None:
+        """Delete all but the newest `count` requests."""
+        newest_number = select(func.max(requests.c.number)).scalar_subquery()
+        self._connection.execute(delete(requests).where(requests.c.number <= newest_number - count))
+
+    def read_requests(self, limit: int, request_id: str | None, key: str | None) -> list[RequestRow]:
+        """Return the requests that pass the filters, the newest first."""
+        columns: list[Column[Any]] = [requests.c[name] for name in RequestRow._fields]
+        query = select(*columns).order_by(requests.c.number.desc()).limit(limit)
+        if request_id is not None:
+            query = query.where(requests.c.id == request_id)
+        if key is not None:
+            query = query.where(_belongs_to_key(requests, key))
+        return [RequestRow(*row) for row in self._connection.execute(query)]
+
+
+def _belongs_to_key(table: Table, name_or_id: str) -> ColumnElement[bool]:
+    return or_(table.c["key"] == name_or_id, table.c.key_id == name_or_id)
