@@ -1,7 +1,6 @@
 """An expiring store on diskcache."""
 
 import asyncio
-import json
 import secrets
 import shutil
 import sqlite3
@@ -17,16 +16,11 @@ import diskcache
 from adapters.errors import ErrorCode, GatewayError
 from gateway.storage.causes import describe_cause
 from gateway.storage.kv.expiring import ExpiringStore, StoreSpec
-from gateway.storage.sql.plain import insert_all
 
 T = TypeVar("T")
 
 _FAILURES = (sqlite3.Error, OSError, ValueError, diskcache.Timeout)
 _DAMAGE = ("SQLITE_NOTADB", "SQLITE_CORRUPT")
-_FILED = "SELECT key FROM Cache WHERE key IN (SELECT value FROM json_each(?)) AND raw = 1 AND filename IS NOT NULL"
-_INSERT = "INSERT INTO Cache (key, raw, store_time, expire_time, mode, value)"
-_OR_UPDATE = """ON CONFLICT (key, raw)
-DO UPDATE SET expire_time = excluded.expire_time, mode = excluded.mode, value = excluded.value"""
 
 
 class _NoPickle(diskcache.Disk):  # type: ignore[misc]
@@ -118,18 +112,9 @@ class DiskStore(ExpiringStore):
         return bool(await self._run(lambda cache: self._store(cache, entries)))
 
     def _store(self, cache: diskcache.Cache, entries: dict[str, bytes]) -> bool:
-        # diskcache takes three statements for each entry, so those that it would keep in its table go there at once.
-        now, ttl, largest = time.time(), self._spec.ttl_seconds, cache.disk_min_file_size
         with cache.transact():
-            small = [key for key, value in entries.items() if len(value) < largest]
-            filed = {key for (key,) in cache._con.execute(_FILED, [json.dumps(small)])}
             for key, value in entries.items():
-                if len(value) >= largest or key in filed:
-                    cache.set(key, value, expire=ttl)
-            rows = [
-                (key, True, now, now + ttl, diskcache.core.MODE_RAW, entries[key]) for key in small if key not in filed
-            ]
-            insert_all(cache._con, _INSERT, rows, _OR_UPDATE)
+                cache.set(key, value, expire=self._spec.ttl_seconds)
         cache.expire()
         # diskcache's own culling removes ten entries at a time, which would empty a small cache.
         if cache.volume() > self._data_bytes:
