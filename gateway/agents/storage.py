@@ -3,18 +3,17 @@
 import asyncio
 import shutil
 import time
-from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
-from adapters.errors import GatewayError
 from agent.skills.library import SkillLibrary
 from gateway.agents import artifacts
 from gateway.agents.knowledge import KnowledgeStore, SharedKnowledgeStore
 from gateway.agents.skills import SharedLibrary
 from gateway.config.settings import Settings
 from gateway.storage.mirror import Mirror
-from gateway.storage.sql.database import retry_seconds
+from gateway.storage.sql.database import wait_for_database
 
 MAX_COPY_AGE_SECONDS = 7 * 86400
 CLEANUP_INTERVAL_SECONDS = 3600
@@ -34,12 +33,12 @@ class Storage:
     async def pull_artifacts(self, folder: Path) -> None:
         """Copy into the folder what other nodes have put in it. Outside a cluster this does nothing."""
         if self._mirror:
-            await _patiently(self._mirror.pull, folder.name, folder)
+            await wait_for_database(partial(asyncio.to_thread, self._mirror.pull, folder.name, folder))
 
     async def push_artifacts(self, folder: Path, max_files: int = artifacts.MAX_LISTED_FILES) -> None:
         """Give the other nodes the folder's newest files. Outside a cluster this does nothing."""
         if self._mirror:
-            await _patiently(self._mirror.push, folder.name, folder, max_files)
+            await wait_for_database(partial(asyncio.to_thread, self._mirror.push, folder.name, folder, max_files))
 
     def remove_artifacts(self, run_id: str) -> None:
         """Delete a run's artifacts, here and in the cluster's database. This call blocks."""
@@ -74,14 +73,3 @@ def _remove_folders_older_than(parent: Path, cutoff: float) -> None:
         with suppress(OSError):
             if folder.stat().st_mtime < cutoff:
                 shutil.rmtree(folder)
-
-
-async def _patiently(work: Callable[..., None], *arguments: object) -> None:
-    deadline = time.monotonic() + retry_seconds.get()
-    while True:
-        try:
-            return await asyncio.to_thread(work, *arguments)
-        except GatewayError as error:
-            if not error.retryable or time.monotonic() >= deadline:
-                raise
-        await asyncio.sleep(0.5)
