@@ -1,1 +1,1 @@
-"""Who may spend, and who did: keys, budgets and usage."""
+"""This package decides who may spend, with keys and budgets, and records who did, as usage."""

@@ -1,4 +1,7 @@
-"""A call sets aside the most that it could cost, so that calls made at once cannot pass a budget together."""
+"""This module enforces the keys' budgets.
+
+Each call first reserves the most that it could cost, so that calls made at once cannot exceed a budget together.
+"""
 
 import asyncio
 from collections import Counter, defaultdict
@@ -17,69 +20,107 @@ from gateway.accounts.usage.queue import UsageQueue
 from gateway.providers.names import Target
 from gateway.providers.prices import calculate_cost
 
-_USUAL_MAX_TOKENS = 8192
-_FEWEST_TOKENS = 16
-_WAIT_SECONDS = 120
-_MOST_WAITING = 1024
-_LOOK_AGAIN_SECONDS = 0.05
+_DEFAULT_MAX_OUTPUT_TOKENS = 8192
+_MIN_OUTPUT_TOKENS = 16
+"""A request is refused if the key cannot pay for a reply of this length."""
+_PRICE_SAMPLE_TOKENS = 1000
+"""The price of one output token is worked out from that of a reply of this length."""
+_MAX_WAIT_SECONDS = 120
+_MAX_WAITING_CALLS_PER_KEY = 1024
+_POLL_SECONDS = 0.05
 
 
 class Budgets:
-    """Holds are in the database, so every server sees them. The usage queue releases each as it books the real cost."""
+    """This class reserves part of a key's budget for each call, as a hold.
+
+    Holds are in the database, so every server sees them. The usage writer releases each when it saves the real cost.
+    """
 
     def __init__(self, store: KeyStore, usage_queue: UsageQueue) -> None:
         self._store = store
         self._usage_queue = usage_queue
-        self._turns = defaultdict[str, asyncio.Lock](asyncio.Lock)
-        self._waiting = Counter[str]()
+        self._locks = defaultdict[str, asyncio.Lock](asyncio.Lock)
+        self._waiting_calls = Counter[str]()
 
     def new_hold_id(self) -> str:
         return self._store.new_hold_id()
 
-    async def reserve(self, key: Key, target: Target, request: Request, hold: str) -> Request:
-        """The request with a token limit that the key can pay for. A charge for `hold` must follow, in any case."""
-        wanted = 0
-        if isinstance(request, ChatRequest):
-            wanted = request.max_tokens or target.provider.profile(target.model).max_output_tokens or _USUAL_MAX_TOKENS
-        for_prompt, for_token = await asyncio.to_thread(_prices, target, request)
-        least, most = (for_prompt + tokens * for_token for tokens in (min(wanted, _FEWEST_TOKENS), wanted))
-        if (amount := await self._set_aside(key, hold, least, most)) < least:
-            left = f"${max(amount, 0):.4f} of its budget of ${key.budget:g} left"
-            raise _refusal(f"The key '{key.name}' has {left}, which may not pay for this request. Nothing was sent.")
-        tokens = wanted if amount == most else int((amount - for_prompt) / for_token)
-        return replace(request, max_tokens=tokens) if isinstance(request, ChatRequest) else request
+    async def reserve(self, key: Key, target: Target, request: Request, hold_id: str) -> Request:
+        """Reserve the call's cost, and return the request with a token limit that the key can pay for.
 
-    async def _set_aside(self, key: Key, hold: str, least: float, most: float) -> float:
-        """Calls in hand seldom cost all that they have set aside, so one that does not fit beside them waits."""
-        self._waiting[key.id] += 1
+        The caller must then queue a `Charge` for `hold_id`, even if this raises, so that the hold is released.
+        """
+        token_limit = _get_output_token_limit(target, request)
+        prompt_cost, cost_per_token = await asyncio.to_thread(_estimate_prices, target, request)
+        minimum = prompt_cost + min(token_limit, _MIN_OUTPUT_TOKENS) * cost_per_token
+        maximum = prompt_cost + token_limit * cost_per_token
+        available = await self._wait_and_hold(key, hold_id, minimum, maximum)
+        if available < minimum:
+            raise _quota_error(
+                f"The key '{key.name}' has ${max(available, 0):.4f} of its budget of ${key.budget:g} left, "
+                "which may not pay for this request. Nothing was sent."
+            )
+        if not isinstance(request, ChatRequest):
+            return request
+        if available < maximum:
+            token_limit = int((available - prompt_cost) / cost_per_token)
+        return replace(request, max_tokens=token_limit)
+
+    async def _wait_and_hold(self, key: Key, hold_id: str, minimum: float, maximum: float) -> float:
+        """Take a hold as `KeyStore.reserve` does, waiting while other holds are in the way, and return the amount.
+
+        Calls in flight seldom cost all that they have reserved, so the wait usually ends with enough.
+        """
+        try_to_hold = partial(self._store.reserve, key, hold_id, minimum, maximum)
+        self._waiting_calls[key.id] += 1
+        has_room_to_wait = self._waiting_calls[key.id] <= _MAX_WAITING_CALLS_PER_KEY
         try:
-            seconds = _WAIT_SECONDS if self._waiting[key.id] <= _MOST_WAITING else 0
-            async with asyncio.timeout(seconds), self._turns[key.id]:
-                attempt = partial(self._store.reserve, key, hold, least, most)
-                while (amount := await self._usage_queue.run_after_flush(attempt)) is None:  # noqa: ASYNC110  (it may be another server's)
-                    await asyncio.sleep(_LOOK_AGAIN_SECONDS)
-                return amount
+            async with asyncio.timeout(_MAX_WAIT_SECONDS if has_room_to_wait else 0), self._locks[key.id]:
+                while True:
+                    available = await self._usage_queue.run_after_flush(try_to_hold)
+                    if available is not None:
+                        return available
+                    # The hold in the way may be another server's, so there is no event to wait for.
+                    await asyncio.sleep(_POLL_SECONDS)
         except TimeoutError:
             message = (
                 "The rest of the key's budget is set aside for its other requests. Try again, or lower `max_tokens`."
             )
             raise GatewayError(ErrorCode.RATE_LIMITED, message, retry_after=1) from None
         finally:
-            self._waiting[key.id] -= 1
+            self._waiting_calls[key.id] -= 1
 
 
-def _prices(target: Target, request: Request) -> tuple[float, float]:
-    """The most for the prompt, and for each token of the limit."""
+def _get_output_token_limit(target: Target, request: Request) -> int:
+    """Return the most tokens that the reply could have. Only a chat request has output tokens."""
+    if not isinstance(request, ChatRequest):
+        return 0
+    if request.max_tokens:
+        return request.max_tokens
+    return target.provider.profile(target.model).max_output_tokens or _DEFAULT_MAX_OUTPUT_TOKENS
+
+
+def _estimate_prices(target: Target, request: Request) -> tuple[float, float]:
+    """Return the most that the prompt could cost, and the cost of each token of the limit, for all choices together.
+
+    This blocks while the price tables load. It raises if the request has no known price.
+    """
     count_tokens = KINDS[type(request)].count_tokens
     if count_tokens is None:
-        raise _refusal("Images and transcriptions have no price by the token, so a budget cannot hold for them.")
-    prompt = count_tokens(request, at_most)
-    alone, answered = (calculate_cost(target, Usage(prompt, tokens)) for tokens in (0, 1000))
-    if alone is None or answered is None:
-        advice = "Give its input_price and output_price under [profiles]."
-        raise _refusal(f"The price of this model is not known, so the key's budget cannot hold. {advice}")
-    return alone, (answered - alone) / 1000 * (request.n if isinstance(request, ChatRequest) else 0)
+        raise _quota_error("Images and transcriptions have no price by the token, so a budget cannot hold for them.")
+    prompt_tokens = count_tokens(request, at_most)
+    prompt_cost = calculate_cost(target, Usage(prompt_tokens, 0))
+    cost_with_reply = calculate_cost(target, Usage(prompt_tokens, _PRICE_SAMPLE_TOKENS))
+    if prompt_cost is None or cost_with_reply is None:
+        raise _quota_error(
+            "The price of this model is not known, so the key's budget cannot hold. "
+            "Give its input_price and output_price under [profiles]."
+        )
+    if not isinstance(request, ChatRequest):
+        return prompt_cost, 0
+    cost_per_token = (cost_with_reply - prompt_cost) / _PRICE_SAMPLE_TOKENS
+    return prompt_cost, cost_per_token * request.n
 
 
-def _refusal(message: str) -> GatewayError:
+def _quota_error(message: str) -> GatewayError:
     return GatewayError(ErrorCode.PERMISSION_DENIED, message, type="insufficient_quota")

@@ -1,1 +1,1 @@
-"""Clients' keys, and what each may do."""
+"""This package holds clients' keys, and the rights and limits of each."""

@@ -1,4 +1,7 @@
-"""A key's rights. A caller is a key's id, or for anyone else the hash of whatever they sent."""
+"""This module defines a client's key and its rights.
+
+Throughout the gateway, a `caller` is the id of a stored key, or for any other client the hash of the secret it sent.
+"""
 
 import hashlib
 import secrets
@@ -9,43 +12,52 @@ from msgspec import Struct
 
 KeyScope: TypeAlias = Literal["chat", "agent", "admin"]
 _ID_PREFIX = "key_"
+_ID_BYTES = 6
+_SECRET_PREFIX = "hg_"
+_SECRET_BYTES = 32
 
 
 class Key(Struct, frozen=True, kw_only=True):
+    """A key says what one client may do. It does not hold the client's secret."""
+
     id: str
     name: str
     created_at: float
     scopes: tuple[KeyScope, ...] = ("chat",)
     models: tuple[str, ...] = ()
-    """Patterns. With none, every model is allowed."""
+    """These glob patterns name the models that the key may use. If there are none, it may use every model."""
     remote: bool = False
+    """This says whether the key may use the remote models that the gate allows."""
     requests_per_minute: int | None = None
     budget: float | None = None
+    """The key may spend this many US dollars in its whole life."""
     spent: float = 0
-    """Both in US dollars."""
     revoked: bool = False
 
     def has(self, scope: KeyScope) -> bool:
+        """Return whether the key has this scope. The scope `admin` includes the others."""
         return scope in self.scopes or "admin" in self.scopes
 
     def allows(self, *names: str) -> bool:
-        """Whether any of these names for a model is allowed."""
-        return not self.models or any(fnmatchcase(name, pattern) for name in names for pattern in self.models)
+        """Return whether the key may use a model that goes by any of these names."""
+        if not self.models:
+            return True
+        return any(fnmatchcase(name, pattern) for name in names for pattern in self.models)
 
 
 def new_id() -> str:
-    return _ID_PREFIX + secrets.token_hex(6)
+    return _ID_PREFIX + secrets.token_hex(_ID_BYTES)
 
 
 def new_secret() -> str:
-    return "hg_" + secrets.token_hex(32)
+    return _SECRET_PREFIX + secrets.token_hex(_SECRET_BYTES)
 
 
 def hash_secret(secret: bytes) -> str:
-    """A key is 256 random bits, so a slow or salted hash would add nothing."""
+    """Return the hash that is stored for a secret. It has 256 random bits, so a slow or salted hash adds nothing."""
     return hashlib.sha256(secret).hexdigest()
 
 
 def get_owner(caller: str) -> str:
-    """Whose data it is. Callers without a stored key are one owner, the empty one."""
+    """Return the owner of the caller's data: its key's id, or "" for all callers that have no stored key."""
     return caller if caller.startswith(_ID_PREFIX) else ""

@@ -1,4 +1,4 @@
-"""The server's view of the keys, which follows what `hobgate keys` changes."""
+"""This module keeps a server's keys in memory, and follows the changes that `hobgate keys` makes."""
 
 import logging
 import time
@@ -8,39 +8,53 @@ from gateway.accounts.keys.key import Key, get_owner
 from gateway.accounts.keys.store import KeyStore
 
 log = logging.getLogger(__name__)
-_FRESH_SECONDS = 0.02
+_REFRESH_INTERVAL_SECONDS = 0.02
+_PAUSE_AFTER_FAILURE_SECONDS = 1
 
 
 class Keyring:
+    """This class caches the stored keys. If the database cannot be read, the last keys stay in force."""
+
     def __init__(self, store: KeyStore) -> None:
         self._store = store
         self._by_hash: dict[str, Key] | None = None
         self._by_id: dict[str, Key] = {}
-        self._looked_at = float("-inf")
-        self._failure = ""
+        self._next_refresh_at = float("-inf")
+        self._last_logged_failure = ""
 
     def by_hash(self) -> dict[str, Key]:
-        """Raises if the keys have never been readable. The look for changes is brief, and runs inline."""
-        if (now := time.monotonic()) - self._looked_at > _FRESH_SECONDS or self._by_hash is None:
-            self._looked_at = now
-            try:
-                if (changed := self._store.read_if_changed()) is not None:
-                    self._by_hash, self._by_id = changed, {key.id: key for key in changed.values()}
-                self._failure = ""
-            except GatewayError as error:
-                if self._by_hash is None:
-                    raise
-                self._looked_at += 1
-                if error.message != self._failure:
-                    log.warning("The keys stay as they were. %s", error)
-                self._failure = error.message
+        """Return the current keys by the hashes of their secrets, or raise if they have never been readable."""
+        if self._by_hash is None or time.monotonic() > self._next_refresh_at:
+            self._refresh()
         return self._by_hash or {}
 
     def key_for(self, caller: str) -> Key | None:
-        """None for a caller without a stored key. A job outlives its request, so its key may be gone by now."""
+        """Return the caller's key, or None if the caller did not use a stored key.
+
+        Raise if the key has been revoked or deleted, which can happen while a job outlives its request.
+        """
         if not get_owner(caller):
             return None
-        self.by_hash()
-        if (key := self._by_id.get(caller)) is None or key.revoked:
+        self.by_hash()  # This refreshes `_by_id` too.
+        key = self._by_id.get(caller)
+        if key is None or key.revoked:
             raise GatewayError(ErrorCode.PERMISSION_DENIED, "The key has been revoked.", status=401)
         return key
+
+    def _refresh(self) -> None:
+        """Take up any change in the store. The check is brief, so it runs on the event loop."""
+        self._next_refresh_at = time.monotonic() + _REFRESH_INTERVAL_SECONDS
+        try:
+            keys = self._store.read_if_changed()
+        except GatewayError as error:
+            if self._by_hash is None:
+                raise
+            self._next_refresh_at += _PAUSE_AFTER_FAILURE_SECONDS
+            if error.message != self._last_logged_failure:
+                log.warning("The keys stay as they were. %s", error)
+            self._last_logged_failure = error.message
+            return
+        self._last_logged_failure = ""
+        if keys is not None:
+            self._by_hash = keys
+            self._by_id = {key.id: key for key in keys.values()}

@@ -1,4 +1,4 @@
-"""Holds each key to its requests a minute."""
+"""This module enforces each key's limit on requests a minute."""
 
 import asyncio
 import logging
@@ -20,8 +20,9 @@ log = logging.getLogger(__name__)
 _MAX_WAIT_SECONDS = 5
 _PAUSE_AFTER_FAILURE_SECONDS = 5
 
-# Counts a request and gives 0, or gives the milliseconds until there is room for one. The clock is Valkey's.
-_COUNT = """
+# This Lua script counts a request and returns 0, or returns the milliseconds until there is room for one.
+# It uses Valkey's clock, so the nodes' clocks need not agree.
+_COUNT_SCRIPT = """
 local time = redis.call('TIME')
 local now = time[1] * 1000 + math.floor(time[2] / 1000)
 redis.call('ZREMRANGEBYSCORE', KEYS[1], 0, now - 60000)
@@ -35,7 +36,7 @@ return 0
 
 
 class RateLimiter:
-    """Counts in Valkey if there is one, or else in a file that all processes on this home share.
+    """This class counts requests in Valkey if there is one, or else in a file that all processes on this home share.
 
     Each process counts for itself too, so that a limit still holds on each while the shared count cannot be used.
     """
@@ -44,52 +45,57 @@ class RateLimiter:
         self._valkey = valkey
         self._store = RateStore(home)
         self._thread = ThreadPoolExecutor(1, "rates")
-        self._paused_until = 0.0
-        self._recent = defaultdict[str, deque[float]](deque)
+        self._file_paused_until = 0.0
+        self._request_times = defaultdict[str, deque[float]](deque)
 
     async def count(self, key: Key, limit: int) -> None:
         """Count a request, or raise if the key has reached its limit."""
-        recent, now = self._recent[key.id], time.monotonic()
+        now = time.monotonic()
+        recent = self._request_times[key.id]
         while recent and recent[0] <= now - WINDOW_SECONDS:
             recent.popleft()
         if len(recent) >= limit:
-            raise _too_many(key, recent[0] + WINDOW_SECONDS - now)
+            raise _rate_limit_error(key, recent[0] + WINDOW_SECONDS - now)
         recent.append(now)
         if self._valkey:
-            wait = await _count_in_valkey(self._valkey, key, limit)
+            wait_seconds = await _count_in_valkey(self._valkey, key, limit)
         else:
-            wait = await self._count_in_file(key, limit)
-        if wait:
+            wait_seconds = await self._count_in_file(key, limit)
+        if wait_seconds:
             recent.remove(now)
-            raise _too_many(key, wait)
+            raise _rate_limit_error(key, wait_seconds)
 
     async def aclose(self) -> None:
         await asyncio.wrap_future(self._thread.submit(self._store.close))
 
     async def _count_in_file(self, key: Key, limit: int) -> float:
-        if time.monotonic() < self._paused_until:
+        """Count as `RateStore.count` does. If the file fails, return 0 and leave it alone for a while."""
+        if time.monotonic() < self._file_paused_until:
             return 0
         try:
             async with asyncio.timeout(_MAX_WAIT_SECONDS):
                 return await asyncio.wrap_future(self._thread.submit(self._store.count, key.id, limit))
         except (GatewayError, TimeoutError) as error:
-            if time.monotonic() >= self._paused_until:
-                log.warning("This process holds rate limits alone for now. %s", str(error) or "The disk is too slow.")
-            self._paused_until = time.monotonic() + _PAUSE_AFTER_FAILURE_SECONDS
+            if time.monotonic() >= self._file_paused_until:
+                cause = str(error) or "The disk is too slow."
+                log.warning("This process holds rate limits alone for now. %s", cause)
+            self._file_paused_until = time.monotonic() + _PAUSE_AFTER_FAILURE_SECONDS
             return 0
 
 
 async def _count_in_valkey(valkey: "Valkey", key: Key, limit: int) -> float:
-    arguments = _COUNT, 1, f"hobgate:rate:{key.id}", limit, secrets.token_hex(8)
+    """Count a request and return 0, or return the seconds until there is room. Return 0 too if Valkey is away."""
+    set_name = f"hobgate:rate:{key.id}"
+    request_id = secrets.token_hex(8)
     try:
-        milliseconds: int = await valkey.run(lambda client: client.eval(*arguments))
+        milliseconds: int = await valkey.run(lambda client: client.eval(_COUNT_SCRIPT, 1, set_name, limit, request_id))
     except ConnectionError:
         return 0
     return milliseconds / 1000
 
 
-def _too_many(key: Key, seconds: float) -> GatewayError:
-    limit = f"its limit of {key.requests_per_minute} requests a minute"
-    return GatewayError(
-        ErrorCode.RATE_LIMITED, f"The key '{key.name}' has reached {limit}. Try again shortly.", retry_after=seconds
+def _rate_limit_error(key: Key, wait_seconds: float) -> GatewayError:
+    message = (
+        f"The key '{key.name}' has reached its limit of {key.requests_per_minute} requests a minute. Try again shortly."
     )
+    return GatewayError(ErrorCode.RATE_LIMITED, message, retry_after=wait_seconds)

@@ -1,1 +1,1 @@
-"""What each request cost, and where it went: usage, the request log, metrics and traces."""
+"""This package records what each request cost and where it went, as usage, a request log, metrics and traces."""

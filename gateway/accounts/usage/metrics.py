@@ -1,4 +1,7 @@
-"""Prometheus metrics. They are plain counters until they are read, since the library's cost microseconds each."""
+"""This module keeps the Prometheus metrics.
+
+They are plain counters until they are read, since each update of the library's own metrics costs microseconds.
+"""
 
 import secrets
 from bisect import bisect_left
@@ -18,29 +21,33 @@ from gateway.accounts.usage.record import RequestRecord
 if TYPE_CHECKING:
     from prometheus_client import Metric
 
-MOST_MODELS = 100
-_BOUNDS = (0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120, 300)
-_HISTOGRAMS = {
+MAX_MODELS = 100
+"""Models beyond this many share the label "other"."""
+_BUCKET_BOUNDS_SECONDS = (0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120, 300)
+_HISTOGRAM_DESCRIPTIONS = {
     "request_duration": "From a request's arrival to the end of its reply.",
     "first_token": "From a streamed request's arrival to its first token.",
     "queue": "How long a request waited for a place at its provider.",
 }
+"""Each key is the name of a field of `_ModelMetrics`."""
 
 
 @dataclass(slots=True)
 class _Histogram:
-    counts: list[int] = field(default_factory=lambda: [0] * (len(_BOUNDS) + 1))
-    total: float = 0
+    """This class counts durations by bucket. The last bucket takes those above the highest bound."""
+
+    counts: list[int] = field(default_factory=lambda: [0] * (len(_BUCKET_BOUNDS_SECONDS) + 1))
+    total_seconds: float = 0
 
     def observe(self, seconds: float) -> None:
-        self.counts[bisect_left(_BOUNDS, seconds)] += 1
-        self.total += seconds
+        self.counts[bisect_left(_BUCKET_BOUNDS_SECONDS, seconds)] += 1
+        self.total_seconds += seconds
 
 
 @dataclass(slots=True)
-class _Figures:
-    codes: dict[str, int] = field(default_factory=Counter)
-    cache: dict[str, int] = field(default_factory=Counter)
+class _ModelMetrics:
+    requests_by_code: dict[str, int] = field(default_factory=Counter)
+    replies_by_cache_status: dict[str, int] = field(default_factory=Counter)
     input_tokens: int = 0
     output_tokens: int = 0
     cost: float = 0
@@ -50,88 +57,122 @@ class _Figures:
 
 
 class Metrics:
+    """This class counts requests by model, and renders the counts for Prometheus. It is for the usage thread."""
+
     def __init__(self) -> None:
-        self._models: dict[str, _Figures] = {}
+        self._models: dict[str, _ModelMetrics] = {}
         self._own_file: Path | None = None
-        self._others: Path | None = None
+        self._other_workers_folder: Path | None = None
 
     def share_through(self, folder: Path, *, is_first: bool) -> None:
-        """Under `--workers`, each further worker writes its figures there, and the first adds them to its own."""
-        self._others, self._own_file = (folder, None) if is_first else (None, folder / f"{secrets.token_hex(8)}.json")
+        """Combine the metrics of several workers. The first reads the folder, and each other writes a file in it."""
+        if is_first:
+            self._other_workers_folder = folder
+        else:
+            self._own_file = folder / f"{secrets.token_hex(8)}.json"
 
     def publish(self) -> None:
+        """Write this worker's metrics for the first worker to read, if they are shared."""
         if self._own_file:
             replace_file(self._own_file, msgspec.json.encode(self._models))
 
-    def of(self, model: str) -> _Figures:
-        if model not in self._models and len(self._models) >= MOST_MODELS:
-            model = "other"
-        return self._models.get(model) or self._models.setdefault(model, _Figures())
-
-    def count(self, model: str, record: RequestRecord, *, counts_tokens: bool) -> None:
-        figures = self.of(model)
-        figures.codes[record.code] += 1
-        figures.request_duration.observe(record.seconds)
-        figures.queue.observe(record.queue_seconds)
+    def count_request(self, model: str, record: RequestRecord, *, is_cache_hit: bool) -> None:
+        """Count a finished request. The tokens of a cache hit are left out, since no model read or wrote them."""
+        metrics = self._get_model_metrics(model)
+        metrics.requests_by_code[record.code] += 1
+        metrics.request_duration.observe(record.seconds)
+        metrics.queue.observe(record.queue_seconds)
         if record.first_token_seconds is not None:
-            figures.first_token.observe(record.first_token_seconds)
+            metrics.first_token.observe(record.first_token_seconds)
         if record.start:
-            figures.cache[record.start.cache] += 1
-        if record.usage and counts_tokens:
-            figures.input_tokens += record.usage.prompt_tokens
-            figures.output_tokens += record.usage.completion_tokens
+            metrics.replies_by_cache_status[record.start.cache] += 1
+        if record.usage and not is_cache_hit:
+            metrics.input_tokens += record.usage.prompt_tokens
+            metrics.output_tokens += record.usage.completion_tokens
+
+    def count_cost(self, model: str, dollars: float) -> None:
+        self._get_model_metrics(model).cost += dollars
 
     def render(self, load: Mapping[str, tuple[int, int]]) -> bytes:
-        """`load` has each provider's requests in hand and waiting."""
+        """Return the metrics in Prometheus's text format. `load` has each provider's requests in flight and waiting."""
         from prometheus_client import generate_latest
 
-        collector: Any = SimpleNamespace(collect=lambda: self._families(load))
+        models = self._combine_workers()
+        families = [*_build_counters(models), *_build_histograms(models), *_build_gauges(load)]
+        collector: Any = SimpleNamespace(collect=lambda: families)
         return generate_latest(collector)
 
-    def _families(self, load: Mapping[str, tuple[int, int]]) -> Iterator["Metric"]:
-        from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
+    def _get_model_metrics(self, model: str) -> _ModelMetrics:
+        if model not in self._models and len(self._models) >= MAX_MODELS:
+            model = "other"
+        if model not in self._models:
+            self._models[model] = _ModelMetrics()
+        return self._models[model]
 
-        figures_of_all = msgspec.to_builtins(self._models)
-        for file in self._others.glob("*.json") if self._others else ():
-            figures_of_all = _added(figures_of_all, msgspec.json.decode(file.read_bytes()))
-        models = msgspec.convert(figures_of_all, dict[str, _Figures])
-
-        def counter(name: str, about: str, *labels: str) -> CounterMetricFamily:
-            return CounterMetricFamily(f"hobgate_{name}", about, labels=["model", *labels])
-
-        requests, errors = counter("requests", "Requests."), counter("errors", "Requests that failed.", "code")
-        cache, tokens = (
-            counter("cache", "Replies, by the cache's part in them.", "status"),
-            counter("tokens", "Tokens.", "type"),
-        )
-        cost = counter("cost_dollars", "What the calls with a known price cost.")
-        for model, figures in models.items():
-            requests.add_metric([model], sum(figures.codes.values()))
-            for code in sorted(figures.codes.keys() - {"success", "cancelled"}):
-                errors.add_metric([model, code], figures.codes[code])
-            for status, count in figures.cache.items():
-                cache.add_metric([model, status], count)
-            tokens.add_metric([model, "input"], figures.input_tokens)
-            tokens.add_metric([model, "output"], figures.output_tokens)
-            cost.add_metric([model], figures.cost)
-        yield from (requests, errors, cache, tokens, cost)
-        for name, about in _HISTOGRAMS.items():
-            family = HistogramMetricFamily(f"hobgate_{name}_seconds", about, labels=["model"])
-            for model, figures in models.items():
-                histogram: _Histogram = getattr(figures, name)
-                bounds = [*(str(float(bound)) for bound in _BOUNDS), "+Inf"]
-                family.add_metric(
-                    [model], list(zip(bounds, accumulate(histogram.counts), strict=True)), histogram.total
-                )
-            yield family
-        for place, (name, about) in enumerate({"in_flight": "in hand", "queue_depth": "waiting"}.items()):
-            gauge = GaugeMetricFamily(f"hobgate_{name}", f"Requests {about}.", labels=["provider"])
-            for provider, counts in load.items():
-                gauge.add_metric([provider], counts[place])
-            yield gauge
+    def _combine_workers(self) -> dict[str, _ModelMetrics]:
+        """Return this worker's metrics, added to those that the other workers have published."""
+        combined = msgspec.to_builtins(self._models)
+        if self._other_workers_folder:
+            for file in self._other_workers_folder.glob("*.json"):
+                combined = _add_nested(combined, msgspec.json.decode(file.read_bytes()))
+        return msgspec.convert(combined, dict[str, _ModelMetrics])
 
 
-def _added(one: Any, other: Any) -> Any:
-    if isinstance(one, dict):
-        return one | {name: _added(one[name], value) if name in one else value for name, value in other.items()}
-    return list(map(_added, one, other)) if isinstance(one, list) else one + other
+def _build_counters(models: Mapping[str, _ModelMetrics]) -> list["Metric"]:
+    from prometheus_client.core import CounterMetricFamily
+
+    def new_counter(name: str, description: str, *labels: str) -> CounterMetricFamily:
+        return CounterMetricFamily(f"hobgate_{name}", description, labels=["model", *labels])
+
+    requests = new_counter("requests", "Requests.")
+    errors = new_counter("errors", "Requests that failed.", "code")
+    cache = new_counter("cache", "Replies, by the cache's part in them.", "status")
+    tokens = new_counter("tokens", "Tokens.", "type")
+    cost = new_counter("cost_dollars", "What the calls with a known price cost.")
+    for model, metrics in models.items():
+        requests.add_metric([model], sum(metrics.requests_by_code.values()))
+        for code in sorted(metrics.requests_by_code.keys() - {"success", "cancelled"}):
+            errors.add_metric([model, code], metrics.requests_by_code[code])
+        for status, count in metrics.replies_by_cache_status.items():
+            cache.add_metric([model, status], count)
+        tokens.add_metric([model, "input"], metrics.input_tokens)
+        tokens.add_metric([model, "output"], metrics.output_tokens)
+        cost.add_metric([model], metrics.cost)
+    return [requests, errors, cache, tokens, cost]
+
+
+def _build_histograms(models: Mapping[str, _ModelMetrics]) -> Iterator["Metric"]:
+    from prometheus_client.core import HistogramMetricFamily
+
+    bucket_names = [str(float(bound)) for bound in _BUCKET_BOUNDS_SECONDS] + ["+Inf"]
+    for name, description in _HISTOGRAM_DESCRIPTIONS.items():
+        family = HistogramMetricFamily(f"hobgate_{name}_seconds", description, labels=["model"])
+        for model, metrics in models.items():
+            histogram: _Histogram = getattr(metrics, name)
+            # In Prometheus, each bucket includes those below it.
+            buckets = list(zip(bucket_names, accumulate(histogram.counts), strict=True))
+            family.add_metric([model], buckets, histogram.total_seconds)
+        yield family
+
+
+def _build_gauges(load: Mapping[str, tuple[int, int]]) -> list["Metric"]:
+    from prometheus_client.core import GaugeMetricFamily
+
+    in_flight = GaugeMetricFamily("hobgate_in_flight", "Requests in hand.", labels=["provider"])
+    queue_depth = GaugeMetricFamily("hobgate_queue_depth", "Requests waiting.", labels=["provider"])
+    for provider, (in_flight_count, waiting_count) in load.items():
+        in_flight.add_metric([provider], in_flight_count)
+        queue_depth.add_metric([provider], waiting_count)
+    return [in_flight, queue_depth]
+
+
+def _add_nested(first: Any, second: Any) -> Any:
+    """Add two JSON values of the same shape, number by number. A key that only one of them has is kept."""
+    if isinstance(first, dict):
+        total = first | second
+        for name in first.keys() & second.keys():
+            total[name] = _add_nested(first[name], second[name])
+        return total
+    if isinstance(first, list):
+        return [_add_nested(left, right) for left, right in zip(first, second, strict=True)]
+    return first + second

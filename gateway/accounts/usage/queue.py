@@ -1,4 +1,4 @@
-"""Takes finished records, and books them in batches on a thread of its own."""
+"""This module queues finished requests and charges, and has them written in batches on a thread of its own."""
 
 import asyncio
 import logging
@@ -12,50 +12,58 @@ from gateway.accounts.usage.writer import UsageWriter
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
-_DELAY_SECONDS = 1
-_MOST_PENDING = 100_000
-_WAIT_SECONDS = 60
+_FLUSH_INTERVAL_SECONDS = 1
+_MAX_PENDING_ENTRIES = 100_000
+_MAX_WAIT_SECONDS = 60
 
 
 class UsageQueue:
+    """This class stands between the event loop and the blocking `UsageWriter`, which only its thread may use."""
+
     def __init__(self, writer: UsageWriter) -> None:
         self.writer = writer
-        self._thread = ThreadPoolExecutor(1, "usage_queue")
+        self._thread = ThreadPoolExecutor(1, "usage")
         self._pending: list[RequestRecord | Charge] = []
         self._flush_task: asyncio.Task[None] | None = None
 
     def add(self, entry: RequestRecord | Charge) -> None:
-        if len(self._pending) < _MOST_PENDING:
+        """Queue an entry for the next batch, or drop it if the queue is full."""
+        if len(self._pending) < _MAX_PENDING_ENTRIES:
             self._pending.append(entry)
-        self._flush_task = self._flush_task or asyncio.create_task(self._write_soon())
+        if self._flush_task is None:
+            self._flush_task = asyncio.create_task(self._flush_until_idle())
 
     async def run_after_flush(self, work: Callable[[], T]) -> T:
-        """Do `work` on the usage queue's thread, once all that has happened is booked."""
-        batch, self._pending = self._pending, []
-        if len(batch) >= _MOST_PENDING:
+        """Write every queued entry, then run `work` on the same thread and return its result."""
+        batch = self._pending
+        self._pending = []
+        if len(batch) >= _MAX_PENDING_ENTRIES:
             log.warning("The disk is not keeping up, and some requests were not counted.")
-        self._thread.submit(self._book, batch)
+        self._thread.submit(self._write_batch, batch)
         try:
-            async with asyncio.timeout(_WAIT_SECONDS):
+            async with asyncio.timeout(_MAX_WAIT_SECONDS):
                 return await asyncio.get_running_loop().run_in_executor(self._thread, work)
         except TimeoutError:
-            raise TimeoutError(f"The usage database did not answer in {_WAIT_SECONDS} s.") from None
+            raise TimeoutError(f"The usage database did not answer in {_MAX_WAIT_SECONDS} s.") from None
 
     async def aclose(self) -> None:
+        """Write what is still queued, and close the writer."""
         if self._flush_task:
             self._flush_task.cancel()
         await self.run_after_flush(self.writer.close)
 
-    async def _write_soon(self) -> None:
+    async def _flush_until_idle(self) -> None:
+        """Flush at intervals, until nothing is queued and the writer has saved all that it was given."""
         try:
             while self._pending or self.writer.is_behind:
-                await asyncio.sleep(_DELAY_SECONDS)
+                await asyncio.sleep(_FLUSH_INTERVAL_SECONDS)
                 with suppress(TimeoutError):
                     await self.run_after_flush(lambda: None)
         finally:
             self._flush_task = None
 
-    def _book(self, batch: list[RequestRecord | Charge]) -> None:
+    def _write_batch(self, batch: list[RequestRecord | Charge]) -> None:
+        """Write a batch, and log any failure, since nobody waits for this result."""
         try:
             self.writer.write_batch(batch)
         except Exception as error:

@@ -1,4 +1,4 @@
-"""What is known of one request to a model. The layers that it passes each write their part."""
+"""This module defines the record of one request to a model, which each layer of the pipeline adds to."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -13,44 +13,53 @@ from gateway.providers.prices import calculate_cost
 
 @dataclass(frozen=True)
 class Charge:
-    """One call to a model that is not free. A request can make several, or none."""
+    """A charge is one call to a model that is not free. A request can make several such calls, or none."""
 
     key: Key | None
     target: Target
     usage: Usage | None
     is_billed: bool
+    """This is false if the provider never took the call. The charge then only releases its hold."""
     hold: str | None
-    """What was set aside for it from the key's budget."""
+    """This is the id of the hold that reserved part of the key's budget for the call."""
 
     @cached_property
     def cost(self) -> float | None:
-        """Blocks on first use of the price tables."""
+        """Return the cost in dollars, or None if it is unknown. This blocks while the price tables first load."""
         return calculate_cost(self.target, self.usage) if self.usage else None
 
 
 @dataclass(slots=True)
 class RequestRecord:
+    """A record collects what happens to one request. It travels with the request, as `CallOptions.ticket`."""
+
     origin: LogContext
     kind: str
     model: str
-    """As the client named it."""
+    """This is the model as the client named it, which may be an alias."""
     began: float
+    """The request arrived at this Unix time."""
     key: Key | None = None
     target: Target | None = None
-    """The last that the gate let through."""
+    """This is the last model that the gate let the request through to."""
     start: Start | None = None
+    """This is the reply's first event, which says which model answered and whether the cache did."""
     usage: Usage | None = None
     finish: str | None = None
+    """This is the reason that the model gave for ending its reply."""
     code: str = "cancelled"
+    """This becomes "success" or an error's code, unless the client leaves first."""
     seconds: float = 0
     first_token_seconds: float | None = None
     queue_seconds: float = 0
     sent_to: tuple[str, ...] = ()
+    """This names the remote providers that received the request."""
     charges: list[Charge] = field(default_factory=list)
     texts: tuple[Request, list[str]] | None = None
-    """The request and the reply, if they are to be logged."""
+    """If prompts are logged, this holds the request and the pieces of the reply's text."""
 
 
 def get_record(request: Request) -> RequestRecord | None:
+    """Return the request's record, or None if the request did not enter through the layer that accounts for it."""
     record: RequestRecord | None = request.options.ticket
     return record

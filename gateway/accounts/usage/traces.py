@@ -1,10 +1,14 @@
-"""OpenTelemetry spans in the GenAI conventions, made from finished records. They hold no prompt and no reply."""
+"""This module exports finished requests as OpenTelemetry spans, in the GenAI conventions.
+
+A span holds no prompt and no reply.
+"""
 
 from collections.abc import Mapping
 from importlib.metadata import version
 
 from adapters.errors import missing_extra
 from adapters.jsontext import without_nulls
+from adapters.request import Json
 from gateway.accounts.usage.record import RequestRecord
 
 try:
@@ -17,7 +21,10 @@ try:
 except ImportError:
     raise missing_extra("Tracing", "otel") from None
 
-_PROVIDERS = {
+_MAX_EXPORT_SECONDS = 5
+_EXPORT_INTERVAL_MILLISECONDS = 1000
+_NANOSECONDS_PER_SECOND = 1e9
+_CONVENTIONAL_PROVIDER_NAMES = {
     "azure-foundry": "azure.ai.inference",
     "azure-openai": "azure.ai.openai",
     "bedrock": "aws.bedrock",
@@ -26,45 +33,59 @@ _PROVIDERS = {
     "grok": "x_ai",
     "mistral": "mistral_ai",
 }
+"""This table gives the conventions' name for each provider that Hobgate calls something else."""
 
 
 class Traces:
-    """With a provider of its own, not the global one, so that no library's spans are sent."""
+    """This class sends spans through a tracer provider of its own. The global one would send libraries' spans too."""
 
     def __init__(self, endpoint: str, variables: Mapping[str, str]) -> None:
         resource = Resource.create({"service.name": variables.get("OTEL_SERVICE_NAME", "hobgate")})
-        exporter = OTLPSpanExporter(f"{endpoint.rstrip('/').removesuffix('/v1/traces')}/v1/traces", timeout=5)
+        base_url = endpoint.rstrip("/").removesuffix("/v1/traces")
+        exporter = OTLPSpanExporter(f"{base_url}/v1/traces", timeout=_MAX_EXPORT_SECONDS)
+        processor = BatchSpanProcessor(exporter, schedule_delay_millis=_EXPORT_INTERVAL_MILLISECONDS)
         self._provider = TracerProvider(resource=resource, shutdown_on_exit=False)
-        self._provider.add_span_processor(BatchSpanProcessor(exporter, schedule_delay_millis=1000))
+        self._provider.add_span_processor(processor)
         self._tracer = self._provider.get_tracer("hobgate", version("hobgate"))
 
-    def add(self, record: RequestRecord, model: str) -> None:
-        start, usage = record.start, record.usage
-        prefix = record.target.provider.prefix if record.target else "hobgate"
-        attributes = {
-            "gen_ai.operation.name": record.kind,
-            "gen_ai.provider.name": _PROVIDERS.get(prefix, prefix),
-            "gen_ai.request.model": model,
-            "gen_ai.response.model": start and start.model,
-            "gen_ai.response.id": start and start.id,
-            "gen_ai.response.finish_reasons": [record.finish] if record.finish else None,
-            "gen_ai.usage.input_tokens": usage and usage.prompt_tokens,
-            "gen_ai.usage.output_tokens": usage and usage.completion_tokens,
-            "error.type": None if record.code == "success" else record.code,
-            "hobgate.request_id": record.origin.id,
-            "hobgate.cache": start and start.cache,
-            "hobgate.key": record.key and record.key.name,
-        }
+    def add_span(self, record: RequestRecord, model: str) -> None:
+        """Queue a span for a finished request, as a child of the client's span if it sent `traceparent`."""
+        parent = TraceContextTextMapPropagator().extract({"traceparent": record.origin.traceparent or ""})
         span = self._tracer.start_span(
             f"{record.kind} {model}",
-            TraceContextTextMapPropagator().extract({"traceparent": record.origin.traceparent or ""}),
+            parent,
             SpanKind.CLIENT,
-            without_nulls(attributes),
-            start_time=int(record.began * 1e9),
+            _build_attributes(record, model),
+            start_time=int(record.began * _NANOSECONDS_PER_SECOND),
         )
         if record.code != "success":
             span.set_status(StatusCode.ERROR)
-        span.end(int((record.began + record.seconds) * 1e9))
+        span.end(int((record.began + record.seconds) * _NANOSECONDS_PER_SECOND))
 
     def close(self) -> None:
+        """Send the spans that are still queued."""
         self._provider.shutdown()
+
+
+def _build_attributes(record: RequestRecord, model: str) -> Json:
+    provider = record.target.provider.prefix if record.target else "hobgate"
+    attributes: Json = {
+        "gen_ai.operation.name": record.kind,
+        "gen_ai.provider.name": _CONVENTIONAL_PROVIDER_NAMES.get(provider, provider),
+        "gen_ai.request.model": model,
+        "hobgate.request_id": record.origin.id,
+    }
+    if record.start:
+        attributes["gen_ai.response.model"] = record.start.model
+        attributes["gen_ai.response.id"] = record.start.id
+        attributes["hobgate.cache"] = record.start.cache
+    if record.finish:
+        attributes["gen_ai.response.finish_reasons"] = [record.finish]
+    if record.usage:
+        attributes["gen_ai.usage.input_tokens"] = record.usage.prompt_tokens
+        attributes["gen_ai.usage.output_tokens"] = record.usage.completion_tokens
+    if record.code != "success":
+        attributes["error.type"] = record.code
+    if record.key:
+        attributes["hobgate.key"] = record.key.name
+    return without_nulls(attributes)

@@ -1,8 +1,8 @@
-"""Turns records into daily sums, log rows, metrics and traces. It blocks, and is used from one thread."""
+"""This module turns finished requests and their charges into daily sums, a request log, metrics and traces."""
 
 import logging
 import time
-from collections import Counter, defaultdict, deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Collection
 from functools import lru_cache
 from typing import TYPE_CHECKING
@@ -23,157 +23,221 @@ if TYPE_CHECKING:
     from gateway.accounts.usage.traces import Traces
 
 log = logging.getLogger(__name__)
-_LONGEST_NAME = 200
-_LONGEST_TEXT = 20_000
-_MOST_MODELS_A_DAY = 1000
+_MAX_MODEL_NAME_CHARACTERS = 200
+_MAX_LOGGED_TEXT_CHARACTERS = 20_000
+_MAX_MODELS_PER_DAY = 1000
+_MAX_CACHED_MODEL_NAMES = 256
 
 
 class UsageWriter:
+    """This class counts batches of entries and saves the result. It blocks, and must be used from one thread.
+
+    What cannot be saved stays in memory and is tried again with the next batch. `is_behind` is true until then.
+    """
+
     def __init__(
         self, settings: Settings, keys: KeyStore, aliases: Collection[str], redact: Callable[[str], str]
     ) -> None:
         self.store = UsageStore(settings.home, settings.database_url, settings.log.max_requests)
         self.metrics = Metrics()
+        self.is_behind = False
         self._keys = keys
         self._aliases = aliases
-        self._redact: Callable[[str], str] = lambda text: _storable(redact(text))
-        self._shown = lru_cache(256)(lambda name: self._redact(name)[:_LONGEST_NAME])
-        self._logs_each = settings.log.format == "json"
+        self._redact = redact
+        self._sanitize_name = lru_cache(_MAX_CACHED_MODEL_NAMES)(self._sanitize_name_uncached)
+        self._logs_each_request = settings.log.format == "json"
         self._traces: Traces | None = None
         if settings.log.otel_endpoint:
             from gateway.accounts.usage import traces
 
             self._traces = traces.Traces(settings.log.otel_endpoint, settings.variables)
         self._day = ""
-        self._models: dict[str, str] = {}
-        # These outlast a write that fails.
-        self._sums: defaultdict[tuple[str, ...], defaultdict[str, float]] = defaultdict(lambda: defaultdict(float))
-        self._spent = Counter[str]()
-        self._settled: list[str] = []
-        self._rows = deque[RequestRow](maxlen=settings.log.max_requests)
-        self.is_behind = False
+        self._labels_today: dict[str, str] = {}
+        self._unsaved_sums: dict[tuple[str, ...], dict[str, float]] = defaultdict(lambda: defaultdict(float))
+        self._unsaved_rows = deque[RequestRow](maxlen=settings.log.max_requests)
+        self._unsaved_spending = defaultdict[str, float](float)
+        self._holds_to_release: list[str] = []
 
     def write_batch(self, batch: list[RequestRecord | Charge]) -> None:
-        if (day := time.strftime("%Y-%m-%d", time.gmtime())) != self._day:
-            self._day, self._models = day, {}
+        """Count each entry and save the result. An entry that cannot be counted does not affect the others."""
+        today = time.strftime("%Y-%m-%d", time.gmtime())
+        if today != self._day:
+            self._day = today
+            self._labels_today = {}
         rows = []
         for entry in batch:
             try:
                 if isinstance(entry, RequestRecord):
-                    rows.append(self._count(entry))
+                    rows.append(self._count_request(entry))
                 else:
-                    self._charge(entry)
+                    self._count_charge(entry)
             except Exception as error:
                 log.error("A request was not counted in full", exc_info=error)
-        if self._logs_each:
+        if self._logs_each_request:
             for row in rows:
-                fields = row._replace(prompt=None, reply=None).to_json()
-                log.info("request", extra={"request_id": fields.pop("id"), "fields": jsontext.without_nulls(fields)})
-        self._rows += rows
+                _log_request(row)
+        self._unsaved_rows.extend(rows)
         if batch or self.is_behind:
             self._save()
-
-    def _save(self) -> None:
-        """Save what is waiting. A store that fails does not hold up the others, and is tried again later."""
-        failure = None
-        for save in (self._save_spending, self._save_usage, self.metrics.publish):
-            try:
-                save()
-            except (GatewayError, OSError) as error:
-                failure = failure or str(error)
-        if failure and not self.is_behind:
-            log.error("Usage cannot be saved yet. %s", failure)
-        self.is_behind = failure is not None
-
-    def _save_spending(self) -> None:
-        if self._spent or self._settled:
-            self._keys.spend(self._spent, self._settled)
-            self._spent, self._settled = Counter(), []
-
-    def _save_usage(self) -> None:
-        if self._sums:
-            self.store.add(self._sums, self._rows)
-            self._sums.clear()
-            self._rows.clear()
 
     def close(self) -> None:
         if self._traces:
             self._traces.close()
 
-    def _count(self, record: RequestRecord) -> RequestRow:
-        start, usage, key = record.start, record.usage, record.key
-        model = self._label(start.target) if start else self._label_of_failure(record)
-        sums, is_hit = self._sums_of(model, key), bool(start and start.cache in ("hit", "replay"))
-        sums["requests"] += 1
-        if record.code not in ("success", "cancelled"):
-            sums["errors"] += 1
-        if is_hit:
-            sums["cache_hits"] += 1
-        if usage and is_hit:
-            sums["saved_tokens"] += usage.prompt_tokens + usage.completion_tokens
-            sums["saved"] += (record.target and calculate_cost(record.target, usage)) or 0
-        elif usage:
-            sums["prompt_tokens"] += usage.prompt_tokens
-            sums["completion_tokens"] += usage.completion_tokens
-        if record.sent_to:
-            for name in ("left_machine", *(SENT_TO_PREFIX + prefix for prefix in record.sent_to)):
-                sums[name] += 1
-        self.metrics.count(model, record, counts_tokens=not is_hit)
-        if self._traces:
-            self._traces.add(record, self._label(record.model))
-        return RequestRow(
-            record.origin.id,
-            record.began,
-            key.id if key else "",
-            key.name if key else "",
-            record.kind,
-            self._shown(record.model),
-            model if start else None,
-            record.code,
-            start.cache if start else None,
-            record.seconds,
-            record.first_token_seconds,
-            usage.prompt_tokens if usage else None,
-            usage.completion_tokens if usage else None,
-            total_cost([charge.cost for charge in record.charges]) if record.charges else 0,
-            " ".join(record.sent_to),
-            *(self._texts(record) if record.texts else (None, None)),
-        )
+    def _save(self) -> None:
+        """Save what is waiting. A store that fails does not hold up the others, and is tried again later."""
+        failures = []
+        for save in (self._save_spending, self._save_usage, self.metrics.publish):
+            try:
+                save()
+            except (GatewayError, OSError) as error:
+                failures.append(str(error))
+        if failures and not self.is_behind:
+            log.error("Usage cannot be saved yet. %s", failures[0])
+        self.is_behind = bool(failures)
 
-    def _charge(self, charge: Charge) -> None:
-        self._settled += filter(None, [charge.hold])
+    def _save_spending(self) -> None:
+        if self._unsaved_spending or self._holds_to_release:
+            self._keys.spend(self._unsaved_spending, self._holds_to_release)
+            self._unsaved_spending.clear()
+            self._holds_to_release.clear()
+
+    def _save_usage(self) -> None:
+        if self._unsaved_sums:
+            self.store.add(self._unsaved_sums, self._unsaved_rows)
+            self._unsaved_sums.clear()
+            self._unsaved_rows.clear()
+
+    def _count_request(self, record: RequestRecord) -> RequestRow:
+        """Add a request to the sums, the metrics and the traces, and return its row for the request log."""
+        if record.start:
+            model = self._get_label(record.start.target)
+            is_cache_hit = record.start.cache in ("hit", "replay")
+        else:
+            model = self._get_label_for_failure(record)
+            is_cache_hit = False
+        _add_to_sums(self._get_sums(model, record.key), record, is_cache_hit=is_cache_hit)
+        self.metrics.count_request(model, record, is_cache_hit=is_cache_hit)
+        if self._traces:
+            self._traces.add_span(record, self._get_label(record.model))
+        return self._build_row(record, model)
+
+    def _count_charge(self, charge: Charge) -> None:
+        """Add a call's cost to the sums, the metrics and its key's spending, and release its hold."""
+        # The hold comes first, so that it is released even if the call cannot be priced.
+        if charge.hold:
+            self._holds_to_release.append(charge.hold)
         if not charge.is_billed:
             return
-        model = self._label(str(charge.target))
+        model = self._get_label(str(charge.target))
         if charge.cost is None:
-            self._sums_of(model, charge.key)["unpriced"] += 1
+            self._get_sums(model, charge.key)["unpriced"] += 1
             return
-        self._sums_of(model, charge.key)["cost"] += charge.cost
-        self.metrics.of(model).cost += charge.cost
+        self._get_sums(model, charge.key)["cost"] += charge.cost
+        self.metrics.count_cost(model, charge.cost)
         if charge.key:
-            self._spent[charge.key.id] += charge.cost  # type: ignore[assignment]
+            self._unsaved_spending[charge.key.id] += charge.cost
 
-    def _sums_of(self, model: str, key: Key | None) -> defaultdict[str, float]:
-        return self._sums[(self._day, model, key.id, key.name) if key else (self._day, model, "", "")]
+    def _build_row(self, record: RequestRecord, model: str) -> RequestRow:
+        key = record.key
+        start = record.start
+        usage = record.usage
+        prompt, reply = self._get_logged_texts(record)
+        cost = total_cost([charge.cost for charge in record.charges]) if record.charges else 0
+        return RequestRow(
+            id=record.origin.id,
+            time=record.began,
+            key_id=key.id if key else "",
+            key=key.name if key else "",
+            kind=record.kind,
+            model=self._sanitize_name(record.model),
+            answered_by=model if start else None,
+            code=record.code,
+            cache=start.cache if start else None,
+            seconds=record.seconds,
+            first_token_seconds=record.first_token_seconds,
+            prompt_tokens=usage.prompt_tokens if usage else None,
+            completion_tokens=usage.completion_tokens if usage else None,
+            cost=cost,
+            sent_to=" ".join(record.sent_to),
+            prompt=prompt,
+            reply=reply,
+        )
 
-    def _label(self, name: str) -> str:
-        if name not in self._models and len(self._models) < _MOST_MODELS_A_DAY:
-            self._models[name] = self._shown(name)
-        return self._models.get(name, "other")
+    def _get_sums(self, model: str, key: Key | None) -> dict[str, float]:
+        """Return today's unsaved figures for this model and key. A figure that is missing reads as zero."""
+        # A plain tuple with the fields of `Group` is quicker to build than a `Group`.
+        group = (self._day, model, key.id, key.name) if key else (self._day, model, "", "")
+        return self._unsaved_sums[group]
 
-    def _label_of_failure(self, record: RequestRecord) -> str:
-        """Names that lead nowhere share a label, or a client's typing errors would use up those of real models."""
-        if record.target and (record.code != ErrorCode.UNAVAILABLE_MODEL or str(record.target) in self._models):
-            return self._label(str(record.target))
-        return self._label(record.model) if record.model in self._aliases or record.model in self._models else "unknown"
+    def _get_label(self, model: str) -> str:
+        """Return the name under which a model is counted. After too many models in a day, new ones share "other"."""
+        if model not in self._labels_today and len(self._labels_today) < _MAX_MODELS_PER_DAY:
+            self._labels_today[model] = self._sanitize_name(model)
+        return self._labels_today.get(model, "other")
 
-    def _texts(self, record: RequestRecord) -> tuple[str | None, str | None]:
-        if not record.texts or not isinstance(request := record.texts[0], ChatRequest):
+    def _get_label_for_failure(self, record: RequestRecord) -> str:
+        """Return the name under which a request that got no reply is counted.
+
+        Names that lead to no model share "unknown", or a client's typing errors would use up the day's labels.
+        """
+        if record.target:
+            target = str(record.target)
+            if record.code != ErrorCode.UNAVAILABLE_MODEL or target in self._labels_today:
+                return self._get_label(target)
+        if record.model in self._aliases or record.model in self._labels_today:
+            return self._get_label(record.model)
+        return "unknown"
+
+    def _get_logged_texts(self, record: RequestRecord) -> tuple[str | None, str | None]:
+        """Return the end of the prompt and the beginning of the reply, or two Nones if they are not logged."""
+        if not record.texts:
             return None, None
-        prompt = "\n\n".join(f"{type(one).__name__.removesuffix('Message')}: {one.text}" for one in request.messages)
-        return self._redact(prompt)[-_LONGEST_TEXT:], self._redact("".join(record.texts[1]))[:_LONGEST_TEXT]
+        request, reply_pieces = record.texts
+        if not isinstance(request, ChatRequest):
+            return None, None
+        paragraphs = []
+        for message in request.messages:
+            role = type(message).__name__.removesuffix("Message")
+            paragraphs.append(f"{role}: {message.text}")
+        prompt = self._sanitize("\n\n".join(paragraphs))
+        reply = self._sanitize("".join(reply_pieces))
+        return prompt[-_MAX_LOGGED_TEXT_CHARACTERS:], reply[:_MAX_LOGGED_TEXT_CHARACTERS]
+
+    def _sanitize_name_uncached(self, model: str) -> str:
+        return self._sanitize(model)[:_MAX_MODEL_NAME_CHARACTERS]
+
+    def _sanitize(self, text: str) -> str:
+        """Redact secrets, and replace half of a surrogate pair.
+
+        The database would refuse such a character, and with it every later batch.
+        """
+        return self._redact(text).encode(errors="replace").decode()
 
 
-def _storable(text: str) -> str:
-    """Replace half of a surrogate pair. The database would refuse it, and with it every later batch."""
-    return text.encode(errors="replace").decode()
+def _add_to_sums(sums: dict[str, float], record: RequestRecord, *, is_cache_hit: bool) -> None:
+    """Add one request to its group's figures. The tokens of a cache hit count as saved, and not as used."""
+    sums["requests"] += 1
+    if record.code not in ("success", "cancelled"):
+        sums["errors"] += 1
+    usage = record.usage
+    if is_cache_hit:
+        sums["cache_hits"] += 1
+        if usage:
+            sums["saved_tokens"] += usage.prompt_tokens + usage.completion_tokens
+        if usage and record.target:
+            sums["saved"] += calculate_cost(record.target, usage) or 0
+    elif usage:
+        sums["prompt_tokens"] += usage.prompt_tokens
+        sums["completion_tokens"] += usage.completion_tokens
+    if record.sent_to:
+        sums["left_machine"] += 1
+        for provider in record.sent_to:
+            sums[SENT_TO_PREFIX + provider] += 1
+
+
+def _log_request(row: RequestRow) -> None:
+    """Write a request to the JSON log, without its prompt and reply."""
+    fields = row._replace(prompt=None, reply=None).to_json()
+    request_id = fields.pop("id")
+    log.info("request", extra={"request_id": request_id, "fields": jsontext.without_nulls(fields)})

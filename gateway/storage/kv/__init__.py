@@ -1,1 +1,1 @@
-"""Key-value stores whose entries expire, on disk or in Valkey."""
+"""This package holds key-value stores whose entries expire, on disk or in Valkey."""

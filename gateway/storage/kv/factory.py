@@ -1,4 +1,4 @@
-"""Puts each expiring store on this machine's disk, or in Valkey."""
+"""This module creates the expiring stores, on this machine's disk or in Valkey."""
 
 import asyncio
 from importlib.util import find_spec
@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 
 class ExpiringStores:
+    """This class creates each store where the settings say, and closes them all at the end."""
+
     def __init__(self, settings: Settings) -> None:
         self.valkey: Valkey | None = None
         self._home = settings.home
@@ -26,13 +28,16 @@ class ExpiringStores:
             self.valkey = valkey.Valkey(settings.redis_url)
 
     def make(self, spec: StoreSpec) -> ExpiringStore:
+        """Create a store in Valkey if `HOBGATE_REDIS_URL` is set, or else on disk."""
+        store: ExpiringStore
         if self.valkey:
             from gateway.storage.kv.valkey import ValkeyStore
 
-            self._stores.append(ValkeyStore(spec, self.valkey))
+            store = ValkeyStore(spec, self.valkey)
         else:
-            self._stores.append(DiskStore(spec, self._home))
-        return self._stores[-1]
+            store = DiskStore(spec, self._home)
+        self._stores.append(store)
+        return store
 
     async def aclose(self) -> None:
         await asyncio.gather(*(store.aclose() for store in self._stores))

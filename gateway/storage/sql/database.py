@@ -23,7 +23,7 @@ _RETRY_PAUSE_SECONDS = 0.5
 _MAX_ATTEMPTS_AFTER_CONFLICTS = 50
 _CONFLICT_BACKOFF_STEP_SECONDS = 0.005
 _CONFLICT_SQLSTATES = ("40001", "40P01")
-"""These are PostgreSQL's codes for a serialization failure and for a deadlock."""
+"""PostgreSQL gives these codes for a serialization failure and for a deadlock."""
 _BEGIN_SERIALIZABLE = "SET TRANSACTION ISOLATION LEVEL SERIALIZABLE"
 _LOCK_FOR_MIGRATION = "SELECT pg_advisory_xact_lock(hashtext('hobgate migrations'))"
 

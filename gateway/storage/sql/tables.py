@@ -1,4 +1,4 @@
-"""The database's tables. A change here needs a migration in `migrations/versions`."""
+"""This module defines the main database's tables. A change here needs a revision in `migrations/versions`."""
 
 from sqlalchemy import (
     Boolean,
@@ -37,7 +37,8 @@ job_events = Table(
     metadata,
     Column("job_id", String, ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True),
     Column("number", Integer, primary_key=True),
-    Column("key", String, nullable=False),  # By which an event that is replayed after a crash is known.
+    # The key identifies an event, so that one which is replayed after a crash is not stored twice.
+    Column("key", String, nullable=False),
     Column("kind", String, nullable=False),
     Column("data", Text, nullable=False),
     UniqueConstraint("job_id", "key", name="job_events_once"),
@@ -65,7 +66,7 @@ session_turns = Table(
 batches = Table(
     "batches",
     metadata,
-    Column("id", String, primary_key=True),  # That of its job, which is made once the samples are in.
+    Column("id", String, primary_key=True),  # The batch's job takes this id once all samples are stored.
     Column("caller", String, nullable=False),
     Column("created_at", Double, nullable=False),
 )
@@ -77,7 +78,7 @@ samples = Table(
     Column("number", Integer, primary_key=True),
     Column("sample", Text, nullable=False),
     Column("result", Text),
-    Column("failed", Boolean),  # Whether the result is an error, and worth another try.
+    Column("failed", Boolean),  # This is true if the result is an error, and so worth another try.
 )
 
 documents = Table(
@@ -90,4 +91,9 @@ documents = Table(
     Column("created_at", Double, nullable=False),
 )
 
-nodes = Table("nodes", metadata, Column("id", String, primary_key=True), Column("seen_at", Double, nullable=False))
+nodes = Table(
+    "nodes",
+    metadata,
+    Column("id", String, primary_key=True),
+    Column("seen_at", Double, nullable=False),
+)

@@ -61,7 +61,7 @@ async def test_a_usage_database_that_is_stuck(client, service, monkeypatch):
     await asyncio.sleep(0)
     try:
         with monkeypatch.context() as patch:
-            patch.setattr(usage_queue, "_WAIT_SECONDS", 0.05)
+            patch.setattr(usage_queue, "_MAX_WAIT_SECONDS", 0.05)
             response = await client.get("/usage")
     finally:
         released.set()

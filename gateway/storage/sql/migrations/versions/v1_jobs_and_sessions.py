@@ -1,4 +1,4 @@
-"""Jobs with their events, and sessions with their turns."""
+"""This revision creates the tables of jobs and their events, and of sessions and their turns."""
 
 from alembic import op
 from sqlalchemy import Column, Double, ForeignKey, Integer, String, Text, UniqueConstraint
@@ -11,8 +11,12 @@ def upgrade() -> None:
     op.create_table(
         "jobs",
         Column("id", String, primary_key=True),
-        *(Column(name, String, nullable=False) for name in ("kind", "executor", "status")),
-        *(Column(name, Text, nullable=False) for name in ("workspace", "request", "state")),
+        Column("kind", String, nullable=False),
+        Column("executor", String, nullable=False),
+        Column("status", String, nullable=False),
+        Column("workspace", Text, nullable=False),
+        Column("request", Text, nullable=False),
+        Column("state", Text, nullable=False),
         Column("created_at", Double, nullable=False),
     )
     op.create_index("jobs_by_age", "jobs", ["created_at"])
@@ -21,7 +25,8 @@ def upgrade() -> None:
         "job_events",
         Column("job_id", String, ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True),
         Column("number", Integer, primary_key=True),
-        *(Column(name, String, nullable=False) for name in ("key", "kind")),
+        Column("key", String, nullable=False),
+        Column("kind", String, nullable=False),
         Column("data", Text, nullable=False),
         UniqueConstraint("job_id", "key", name="job_events_once"),
     )
@@ -35,7 +40,8 @@ def upgrade() -> None:
         "session_turns",
         Column("job_id", String, primary_key=True),
         Column("session_id", String, nullable=False),
-        *(Column(name, Text, nullable=False) for name in ("workspace", "messages")),
+        Column("workspace", Text, nullable=False),
+        Column("messages", Text, nullable=False),
         Column("ended_at", Double, nullable=False),
     )
     op.create_index("session_turns_in_order", "session_turns", ["session_id", "ended_at"])

@@ -1,4 +1,4 @@
-"""The samples of measurements, and versioned prompts and rubrics."""
+"""This revision creates the tables of evaluations' samples, and of versioned prompts and rubrics."""
 
 from alembic import op
 from sqlalchemy import Boolean, Column, Double, ForeignKey, Integer, String, Text
@@ -24,7 +24,8 @@ def upgrade() -> None:
     )
     op.create_table(
         "documents",
-        *(Column(name, String, primary_key=True) for name in ("kind", "name")),
+        Column("kind", String, primary_key=True),
+        Column("name", String, primary_key=True),
         Column("version", Integer, primary_key=True),
         Column("body", Text, nullable=False),
         Column("created_at", Double, nullable=False),

@@ -1,4 +1,4 @@
-"""Whose key started each job."""
+"""This revision records whose key started each job."""
 
 from alembic import op
 from sqlalchemy import Column, String

@@ -1,4 +1,4 @@
-"""When each node of a cluster was last heard from."""
+"""This revision creates the table that says when each node of a cluster was last heard from."""
 
 from alembic import op
 from sqlalchemy import Column, Double, String
