@@ -1,4 +1,4 @@
-"""What a client asks for. The server imports this at start: keep it light."""
+"""This module defines the bodies of clients' requests. The server imports it at start, so it must stay light."""
 
 from typing import Annotated, Any, Literal, TypeAlias
 
@@ -15,32 +15,37 @@ Index = Annotated[int, Meta(ge=0, le=2**31)]
 Dollars = Annotated[float, Meta(ge=0, le=1e9)]
 ScoreMode: TypeAlias = Literal["exact", "contains", "relaxed", "gaia", "judge"]
 Preset: TypeAlias = Literal["auto", "none", "gsm8k", "humaneval", "ifeval", "bfcl", "gaia"]
+SolverName: TypeAlias = Literal["generate", "refine", "agent", "given"]
 Strategy: TypeAlias = Literal["use_all", "only_selected", "selected_with_dummies"]
 
 
 class StrictBody(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    pass
+    """A body of this kind refuses unknown fields, so that a misspelt one is not ignored."""
 
 
 class JobRequest(StrictBody, frozen=True, kw_only=True):
+    """These options apply to every kind of measurement."""
+
     concurrency: Annotated[int, Meta(ge=1, le=64)] = 1
     max_cost: Dollars | None = None
     dry_run: bool = False
-    """Gives the estimate, and starts nothing."""
+    """A dry run returns the estimate, and starts nothing."""
     restart: bool = True
-    """Whether it goes on by itself when the server starts again."""
+    """If this is set, an unfinished job continues by itself when the server starts again."""
 
 
 class BakeoffRequest(JobRequest, frozen=True, kw_only=True):
+    """A bakeoff ranks several models on one suite. With no `models`, it takes every local chat model."""
+
     models: Models = []
     suite: str | list[Any] | Json = "default"
-    """The built-in one, `saved`, a file in the workspace, or the tasks."""
+    """The suite is `default` for the built-in one, `saved`, a file in the workspace, or the tasks themselves."""
     recommend: bool = True
-    """Whether `auto:small` and `auto:heavy` follow it."""
+    """If this is set, the aliases `auto:small` and `auto:heavy` follow the ranking."""
 
 
 class Source(StrictBody, frozen=True, kw_only=True):
-    """Where an evaluation's samples come from, and how they are read."""
+    """A source says where an evaluation's samples come from, and how they are read."""
 
     dataset: str = ""
     preset: Preset = "auto"
@@ -52,19 +57,22 @@ class Source(StrictBody, frozen=True, kw_only=True):
 
 
 class EvaluationRequest(Source, frozen=True, kw_only=True):
+    """An evaluation scores one model, or the agent, on one of `dataset`, `samples` and `upload`."""
+
     samples: list[Any] | None = None
     upload: str | None = None
     name: Name | None = None
     model: ModelName = "default"
-    solver: Literal["generate", "refine", "agent", "given"] = "generate"
+    solver: SolverName = "generate"
     agent: bool = False
-    """Short for that solver."""
+    """Setting this is short for `solver: "agent"`."""
     prompt: str | None = None
     rubric: str | None = None
     judge_model: ModelName = "reviewer"
     temperature: Annotated[float, Meta(ge=0, le=2)] = 0
     max_tokens: Annotated[int, Meta(ge=1, le=10**6)] | None = None
     max_steps: Annotated[int, Meta(ge=1)] = 30
+    # A struct can inherit fields from only one base, so those of `JobRequest` are repeated here.
     concurrency: Annotated[int, Meta(ge=1, le=64)] = 4
     max_cost: Dollars | None = None
     dry_run: bool = False
@@ -72,12 +80,12 @@ class EvaluationRequest(Source, frozen=True, kw_only=True):
 
 
 class SelftestRequest(JobRequest, frozen=True, kw_only=True):
-    """With `cases` it runs them, and without it makes some."""
+    """A tool self-test runs the `cases` that it is given. Without any, it has a model write some."""
 
     model: ModelName = "default"
     models: Models = []
     tools: Annotated[list[Json], Meta(max_length=500)] = []
-    """In OpenAI's form. The agent's by default."""
+    """The tools are in OpenAI's form. The default is the agent's own."""
     cases: Annotated[list[Any], Meta(min_length=1, max_length=2000)] | None = None
     modes: Annotated[tuple[ToolMode, ...], Meta(min_length=1)] = ("native", "prompted")
     strategy: Strategy = "use_all"
@@ -86,6 +94,8 @@ class SelftestRequest(JobRequest, frozen=True, kw_only=True):
 
 
 class Uploaded(StrictBody, frozen=True):
+    """This is one uploaded sample, with its result if an earlier run has finished it."""
+
     sample: Sample
     result: Result | None = None
 
@@ -93,7 +103,7 @@ class Uploaded(StrictBody, frozen=True):
 class UploadRequest(StrictBody, frozen=True):
     samples: list[Uploaded]
     upload: str | None = None
-    """An earlier one to add to."""
+    """This is the id of an earlier upload to add to."""
 
 
 class ResumeRequest(StrictBody, frozen=True):
@@ -107,22 +117,25 @@ class Criterion(StrictBody, frozen=True):
 
 
 class Rubric(StrictBody, frozen=True):
+    """A rubric lists the weighted criteria by which the judge scores an answer."""
+
     name: Name
     criteria: Annotated[list[Criterion], Meta(min_length=1, max_length=20)]
 
     def __post_init__(self) -> None:
-        if len({one.name.casefold() for one in self.criteria}) < len(self.criteria):
+        distinct_names = {criterion.name.casefold() for criterion in self.criteria}
+        if len(distinct_names) < len(self.criteria):
             raise ValueError("Two criteria have the same name")
 
 
 class Prompt(StrictBody, frozen=True):
     name: Name
     text: Annotated[str, Meta(min_length=1, max_length=100_000)]
-    """With `{question}` in it, it takes the question's place. Without, it is the system message."""
+    """A text with `{question}` in it is a template for the question. Any other is the system message."""
 
 
 class SavedTest(StrictBody, frozen=True):
-    """A task of the suite `saved`."""
+    """A saved test is one task of the bakeoff suite `saved`."""
 
     name: Name
     messages: Annotated[list[Json], Meta(min_length=1, max_length=1000)]
