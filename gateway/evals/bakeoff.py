@@ -129,7 +129,7 @@ class BakeoffSummary:
         }
 
 
-def routes_of(state: Json) -> tuple[list[str], list[str]]:
+def recommended_routes(state: Json) -> tuple[list[str], list[str]]:
     """For `auto:small` and `auto:heavy`: the recommended model, and then the rest that answered, best first."""
     heavy = [one["model"] for one in state["ranking"] if one["errors"] < one["tasks"]]
     return sorted(heavy, key=lambda model: model != state["recommendation"]["small"]), heavy

@@ -134,13 +134,13 @@ class EvalContext:
             reply.start.target,
         )
         output.calls = [Call(call.name, _parsed(call.arguments)) for call in choice.tool_calls()]
-        usage = reply.usage or Usage(guess_tokens(request.messages), guess_tokens(output.response))
+        usage = reply.usage or Usage(estimate_tokens(request.messages), estimate_tokens(output.response))
         output.prompt_tokens, output.completion_tokens = usage.prompt_tokens, usage.completion_tokens
         output.cost = await self.cost(reply.start.target, usage)
         return output
 
 
-def guess_tokens(value: object, images: int = 0) -> int:
+def estimate_tokens(value: object, images: int = 0) -> int:
     return tokens.likely(tokens.measure_json(value, images))
 
 

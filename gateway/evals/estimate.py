@@ -5,7 +5,7 @@ from collections import defaultdict
 from adapters import tokens
 from adapters.errors import invalid_input
 from adapters.request import Json
-from gateway.evals.context import EvalContext, guess_tokens
+from gateway.evals.context import EvalContext, estimate_tokens
 from gateway.evals.costs import add_costs
 from gateway.evals.types import Sample
 
@@ -13,20 +13,20 @@ _USUAL_REPLY, _JUDGE_PROMPT = 300, 200
 _AGENT_STEPS, _AGENT_PROMPT = 5, 5000
 
 
-class Estimate:
+class CostEstimator:
     """From the prompts' lengths, and replies of 300 tokens or their limit. Reasoning is not foreseen."""
 
     def __init__(self, request: Json) -> None:
         self._request = request
         if request.get("is_run"):
-            self._shared = guess_tokens(request["tools"])
+            self._shared = estimate_tokens(request["tools"])
         else:
             self._shared = tokens.likely(tokens.Size(len(request.get("prompt") or "")))
         self._calls: defaultdict[str, list[int]] = defaultdict(lambda: [0, 0, 0])
 
     def add(self, sample: Sample) -> None:
         asked, solver = self._request, self._request.get("solver", "generate")
-        read = self._shared + guess_tokens(
+        read = self._shared + estimate_tokens(
             [sample.question, sample.system, sample.history, sample.tools], len(sample.files)
         )
         written = min(asked.get("max_tokens") or sample.max_tokens or _USUAL_REPLY, _USUAL_REPLY)

@@ -35,7 +35,7 @@ class Plan(NamedTuple):
     """Reading it blocks."""
 
 
-async def for_bakeoff(lab: "EvalService", asked: BakeoffRequest, caller: str) -> Plan:
+async def plan_bakeoff(lab: "EvalService", asked: BakeoffRequest, caller: str) -> Plan:
     models, router = lab.bench.models, lab.bench.models.router
     names = asked.models
     if not names:
@@ -66,7 +66,7 @@ async def for_bakeoff(lab: "EvalService", asked: BakeoffRequest, caller: str) ->
     return Plan({"recommend": asked.recommend}, state, samples)
 
 
-async def for_evaluation(lab: "EvalService", asked: EvaluationRequest, caller: str) -> Plan:
+async def plan_evaluation(lab: "EvalService", asked: EvaluationRequest, caller: str) -> Plan:
     if sum(map(bool, (asked.dataset and not asked.upload, asked.samples is not None, asked.upload))) != 1:
         raise invalid_input("Give one of `dataset`, `samples` and `upload`.", "dataset")
     solver, limits = "agent" if asked.agent else asked.solver, lab.settings.agent
@@ -103,7 +103,7 @@ async def for_evaluation(lab: "EvalService", asked: EvaluationRequest, caller: s
     return Plan(request, state, read())
 
 
-async def for_selftest(lab: "EvalService", asked: SelftestRequest, caller: str) -> Plan:
+async def plan_selftest(lab: "EvalService", asked: SelftestRequest, caller: str) -> Plan:
     router, models = lab.bench.models.router, asked.models or [asked.model]
     tools = list(map(to_openai_tool, asked.tools or await lab.agent_tools()))
     solvers.parse_tools(tools)

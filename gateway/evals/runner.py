@@ -37,14 +37,14 @@ class EvalSpec:
     finish: Callable[[Result], None] = lambda result: None
 
 
-async def pages(database: Database, batch: str, *, finished: bool) -> AsyncIterator[list[tuple[int, str]]]:
+async def read_pages(database: Database, batch: str, *, finished: bool) -> AsyncIterator[list[tuple[int, str]]]:
     after = -1
     while page := await database.run(lambda db, last=after: store.page(db, batch, last, finished=finished)):  # type: ignore[misc]
         yield page
         after = page[-1][0]
 
 
-async def attempt(method: EvalSpec, sample: Sample, refusal: GatewayError | None = None) -> Result:
+async def attempt_sample(method: EvalSpec, sample: Sample, refusal: GatewayError | None = None) -> Result:
     """Solve and score one sample. With `refusal` it is not tried."""
     model, output, marks, failure = sample.model or method.model, Output(response=""), None, None
     is_answered = False
@@ -107,7 +107,7 @@ class Runner:
         """The error that ended it early, if any. The summary is noted in any case."""
         batch, queue = self._journal.job.id, asyncio.Queue[tuple[int, str] | None](1)
         try:
-            async for page in pages(self._database, batch, finished=True):
+            async for page in read_pages(self._database, batch, finished=True):
                 for _, text in page:
                     self._count(msgspec.json.decode(text, type=Result))
             async with asyncio.TaskGroup() as group:
@@ -115,7 +115,7 @@ class Runner:
                 workers = [
                     group.create_task(self._work(queue)) for _ in range(self._journal.job.request["concurrency"])
                 ]
-                async for page in pages(self._database, batch, finished=False):
+                async for page in read_pages(self._database, batch, finished=False):
                     for entry in page:
                         await queue.put(entry)
                     if self._stop:
@@ -153,8 +153,10 @@ class Runner:
 
     async def _result(self, number: int, sample: Sample) -> Result:
         if down := self._down.get(sample.model or self._method.model):
-            return await attempt(self._method, sample, down.reworded(f"It was not asked, after this failure. {down}"))
-        result = await (self._elsewhere(number) if self._elsewhere else attempt(self._method, sample))
+            return await attempt_sample(
+                self._method, sample, down.reworded(f"It was not asked, after this failure. {down}")
+            )
+        result = await (self._elsewhere(number) if self._elsewhere else attempt_sample(self._method, sample))
         if result.error and result.error["stage"] == "model":
             self._note_failure(result.model, GatewayError(ErrorCode(result.error["code"]), result.error["message"]))
         else:

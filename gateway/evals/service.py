@@ -21,11 +21,11 @@ from gateway.evals import document_store as documents
 from gateway.evals import sample_store as store
 from gateway.evals.context import NO_SANDBOX, EvalContext
 from gateway.evals.data.rows import Row
-from gateway.evals.estimate import Estimate, check_affordable
+from gateway.evals.estimate import CostEstimator, check_affordable
 from gateway.evals.recommender import Recommender
 from gateway.evals.requests import JudgeRequest, Rubric, UploadRequest
-from gateway.evals.runner import EvalSpec, Runner, attempt, pages
-from gateway.evals.scoring.checks import checked
+from gateway.evals.runner import EvalSpec, Runner, attempt_sample, read_pages
+from gateway.evals.scoring.checks import validate_check
 from gateway.evals.scoring.judge import DEFAULT_RUBRIC, judge
 from gateway.evals.types import Result, Sample
 from gateway.jobs.cluster import ClusterJobs
@@ -35,9 +35,9 @@ from gateway.jobs.records import ENDED, JobRecord, new_id
 from gateway.storage.mirror import Mirror
 
 _PLANS: dict[str, Callable[["EvalService", Any, str], Awaitable[plans.Plan]]] = {
-    "bakeoff": plans.for_bakeoff,
-    "evaluation": plans.for_evaluation,
-    "selftest": plans.for_selftest,
+    "bakeoff": plans.plan_bakeoff,
+    "evaluation": plans.plan_evaluation,
+    "selftest": plans.plan_selftest,
 }
 _METHODS: dict[str, Callable[[EvalContext, Journal], EvalSpec]] = {
     "bakeoff": bakeoff.method,
@@ -95,7 +95,7 @@ class EvalService:
         def texts() -> list[tuple[str, str | None]]:
             try:
                 for check in (check for one in asked.samples for check in one.sample.checks):
-                    if checked(check) != check:
+                    if validate_check(check) != check:
                         raise ValueError(f"the value of the check '{check.type}' is in short form")
             except ValueError as error:
                 raise invalid_input(f"In `samples`, {error}.", "samples") from None
@@ -189,7 +189,7 @@ class EvalService:
             names = self.bench.models.router.names
             routes = (
                 [str(target) for model in models for target in names.resolve(model)]
-                for models in bakeoff.routes_of(state)
+                for models in bakeoff.recommended_routes(state)
             )
             await asyncio.to_thread(self._recommender.save, job.id, *routes)
         return "failed" if state["error"] else "succeeded", state
@@ -197,7 +197,7 @@ class EvalService:
     async def work_on_sample(self, job: JobRecord, number: int) -> str:
         sample = msgspec.json.decode(await self._run(lambda db: store.one(db, job.id, number)), type=Sample)
         method = evaluation.method(replace(self.bench, caller=job.request["caller"]), job)
-        return jsontext.to_text(await attempt(method, sample))
+        return jsontext.to_text(await attempt_sample(method, sample))
 
     async def _run_agent(self, run_id: str, request: Json, files: dict[str, bytes]) -> Json:
         return await self._agents.runs.run_to_end(run_id, msgspec.convert(request, RunRequest), files)
@@ -212,7 +212,7 @@ class EvalService:
 
     async def _survey(self, batch: str, request: Json, caller: str) -> Json:
         """The estimate. Raises if a sample cannot be run."""
-        estimate, can_run_code = Estimate(request), None
+        estimate, can_run_code = CostEstimator(request), None
         async for sample in self._waiting(batch):
             estimate.add(sample)
             if request.get("solver") == "given" and sample.response is None:
@@ -224,7 +224,7 @@ class EvalService:
         return await estimate.state(self.bench, caller)
 
     async def _waiting(self, batch: str) -> AsyncIterator[Sample]:
-        async for page in pages(self._jobs.database, batch, finished=False):
+        async for page in read_pages(self._jobs.database, batch, finished=False):
             for _, text in page:
                 yield msgspec.json.decode(text, type=Sample)
 

@@ -11,7 +11,7 @@ from adapters.errors import GatewayError
 from adapters.request import Json
 from gateway.evals.data.keys import normalize_key
 from gateway.evals.data.rows import Row
-from gateway.evals.scoring.checks import checked, to_texts
+from gateway.evals.scoring.checks import to_texts, validate_check
 from gateway.evals.solvers import build_request
 from gateway.evals.types import Check, Sample
 
@@ -58,7 +58,7 @@ def read_sample(row: Row, fields: Json, index: int, score_mode: str | None) -> S
             "response": _read_response(fields),
         }
         sample = msgspec.convert(values, Sample, strict=False)
-        sample = msgspec.structs.replace(sample, checks=[checked(check) for check in checks])
+        sample = msgspec.structs.replace(sample, checks=[validate_check(check) for check in checks])
         build_request(sample, "any")  # This raises now for malformed messages or tools, before any model is called.
         return msgspec.structs.replace(sample, files=_read_attachment(fields.get("file_name"), row.folder))
     except (ValueError, msgspec.ValidationError, GatewayError) as error:

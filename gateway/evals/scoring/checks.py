@@ -164,7 +164,7 @@ async def _score_check(check: Check, attempt: Attempt) -> Score:
     return outcome if isinstance(outcome, Score) else Score.pass_or_fail(bool(outcome))
 
 
-def checked(check: Check) -> Check:
+def validate_check(check: Check) -> Check:
     """Validate a check, and return it with its value in full form.
 
     Raise `ValueError` for a mistake. This function blocks.

@@ -6,7 +6,7 @@ from adapters.errors import GatewayError
 from gateway.evals.data.hub import Repository
 from gateway.evals.data.rows import read_rows
 from gateway.evals.data.yaml_rows import yaml_rows
-from gateway.evals.scoring.checks import Attempt, checked, score_attempt
+from gateway.evals.scoring.checks import Attempt, score_attempt, validate_check
 from gateway.evals.types import Check, Output, Sample
 
 pytestmark = pytest.mark.timeout(60)
@@ -22,7 +22,7 @@ async def mark(check, reply):
 
 def test_a_pattern_that_is_costly_to_compile_is_refused():
     with pytest.raises(ValueError, match="takes over"):
-        checked(Check("regex", "((a{200}){200}){200}"))
+        validate_check(Check("regex", "((a{200}){200}){200}"))
 
 
 async def test_a_pattern_that_backtracks_is_named():
