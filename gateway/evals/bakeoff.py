@@ -1,4 +1,4 @@
-"""Several models on one suite: a ranking, and a recommendation."""
+"""This module defines the bakeoff, which runs one suite of tasks on several models, ranks them and recommends two."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -11,7 +11,6 @@ from msgspec.structs import replace
 
 from adapters.errors import GatewayError, invalid_input
 from adapters.request import ChatRequest, Json, UserMessage
-from gateway.evals import solvers
 from gateway.evals.context import EvalContext
 from gateway.evals.costs import add_costs
 from gateway.evals.data.rows import Row
@@ -19,117 +18,174 @@ from gateway.evals.data.source import rows_to_samples
 from gateway.evals.requests import Source
 from gateway.evals.runner import EvalSpec
 from gateway.evals.scoring.checks import Attempt, score_attempt
+from gateway.evals.solvers import generate_solver
 from gateway.evals.statistics import differ_significantly, wilson_interval
-from gateway.evals.types import Output, Result, Sample
+from gateway.evals.types import Output, Result, Sample, Score
 from gateway.jobs.journal import Journal
 
 BUILT_IN_SUITE = Path(__file__).with_name("suite.yaml")
 MAX_TASKS = 2000
-_POINTS_A_SECOND, _LONGEST_COUNTED = 0.15, 120
-_GOOD_ENOUGH = 2 / 3
-"""The share of the winner's quality that a small model needs."""
+_PENALTY_POINTS_PER_SECOND = 0.15
+_MAX_PENALIZED_SECONDS = 120
+_MIN_SMALL_MODEL_QUALITY_SHARE = 2 / 3
+"""A model needs this share of the winner's quality to be recommended as the small one."""
 
 
-def read_tasks(rows: Iterator[Row], name: str) -> list[Sample]:
-    """It blocks."""
-    tasks = list(islice(rows_to_samples(rows, Source(dataset=name), "auto"), MAX_TASKS + 1))
+def read_tasks(rows: Iterator[Row], suite_name: str) -> list[Sample]:
+    """Return a suite's tasks. Raise `GatewayError` for a bad row, or for too many. This function blocks."""
+    samples = rows_to_samples(rows, Source(dataset=suite_name), "auto")
+    tasks = list(islice(samples, MAX_TASKS + 1))
     if len(tasks) > MAX_TASKS:
         raise invalid_input(f"A suite has up to {MAX_TASKS:,} tasks. `hobgate eval` takes more.", "suite")
     return tasks
 
 
-def method(bench: EvalContext, journal: Journal) -> EvalSpec:
-    loads: dict[str, float | None] = dict(journal.job.state.get("load_s", {}))
-    generate, warm = solvers.generate(bench, "", stream=True, temperature=0), set[str]()
+def build_spec(context: EvalContext, journal: Journal) -> EvalSpec:
+    """Return the solver, scorer and summary of a bakeoff."""
+    load_seconds: dict[str, float | None] = dict(journal.job.state.get("load_s", {}))
+    warmed_models: set[str] = set()
+    generate = generate_solver(context, stream=True, temperature=0)
+
+    async def warm_up(model: str) -> None:
+        """Load the model with a small request, so that no task's time includes the loading."""
+        request = ChatRequest(model=model, messages=[UserMessage(content="Say OK.")], max_tokens=16)
+        with suppress(GatewayError):
+            output = await context.call_model(request)
+            load_seconds.setdefault(model, output.elapsed_s)
+            await journal.show_progress(load_s=load_seconds)
 
     async def solve(sample: Sample) -> Output:
-        """A first small request loads the model, so that no task is timed with that."""
-        if (model := str(sample.model)) not in warm:
-            warm.add(model)
-            with suppress(GatewayError):
-                first = await bench.call_model(
-                    ChatRequest(model=model, messages=[UserMessage(content="Say OK.")], max_tokens=16)
-                )
-                loads.setdefault(model, first.elapsed_s)
-                await journal.show_progress(load_s=loads)
+        model = str(sample.model)
+        if model not in warmed_models:
+            warmed_models.add(model)
+            await warm_up(model)
         return await generate(sample)
+
+    async def score(sample: Sample, output: Output) -> list[Score]:
+        return await score_attempt(Attempt(sample, output, context))
 
     return EvalSpec(
         solver=solve,
-        scorer=lambda sample, output: score_attempt(Attempt(sample, output, bench)),
-        summary=BakeoffSummary(loads),
-        outlives_a_model=True,
-        finish=_charge_for_time,
+        scorer=score,
+        summary=BakeoffSummary(load_seconds),
+        skip_failed_models=True,
+        adjust_result=_apply_time_penalty,
     )
 
 
-def _charge_for_time(result: Result) -> None:
+def _apply_time_penalty(result: Result) -> None:
+    """Set the result's score, which is its quality less a penalty for each second that it took."""
     if result.quality is not None:
-        result.score = round(max(result.quality - min(result.elapsed_s, _LONGEST_COUNTED) * _POINTS_A_SECOND, 0), 2)
+        penalty = min(result.elapsed_s, _MAX_PENALIZED_SECONDS) * _PENALTY_POINTS_PER_SECOND
+        result.score = round(max(result.quality - penalty, 0), 2)
 
 
 class BakeoffSummary:
-    def __init__(self, loads: dict[str, float | None]) -> None:
-        self._loads = loads
-        self._results: defaultdict[str, dict[int, Result]] = defaultdict(dict)
+    """This class ranks the models, finds those that cannot be told apart, and recommends a small and a heavy one."""
+
+    def __init__(self, load_seconds: dict[str, float | None]) -> None:
+        self._load_seconds = load_seconds
+        self._results_by_model: defaultdict[str, dict[int, Result]] = defaultdict(dict)
 
     def add(self, result: Result) -> None:
-        self._results[result.model][result.index] = replace(result, question="", response="")
+        # The texts are dropped, since every result stays in memory.
+        self._results_by_model[result.model][result.index] = replace(result, question="", response="")
 
     def state(self) -> Json:
-        ranking = [self._standing(model, [*results.values()]) for model, results in self._results.items()]
-        ranking.sort(
-            key=lambda one: (one["errors"] == one["tasks"], -one["score"], -one["quality"], one["latency_s"] or 0)
-        )
-        working = [one for one in ranking if one["errors"] < one["tasks"]]
-        good = [one for one in working if one["quality"] >= _GOOD_ENOUGH * working[0]["quality"]]
-        small = min(good, key=lambda one: one["latency_s"])["model"] if good else None
-        ties = [pair for pair in combinations([one["model"] for one in working], 2) if not self._differ(*pair)]
-        return {
-            "ranking": ranking,
-            "ties": ties,
-            "recommendation": {"small": small, "heavy": working[0]["model"] if working else None},
-        }
+        ranking = sorted((self._summarize_model(model) for model in self._results_by_model), key=_ranking_key)
+        working = [entry for entry in ranking if _has_answered(entry)]
+        pairs = combinations([entry["model"] for entry in working], 2)
+        ties = [(first, second) for first, second in pairs if not self._differ_in_quality(first, second)]
+        return {"ranking": ranking, "ties": ties, "recommendation": _recommend(working)}
 
-    def _differ(self, one: str, other: str) -> bool:
-        pairs = (
-            (result.quality, theirs.quality)
-            for n, result in self._results[one].items()
-            if (theirs := self._results[other].get(n))
-        )
-        return differ_significantly((a, b) for a, b in pairs if a is not None and b is not None)
+    def _differ_in_quality(self, first_model: str, second_model: str) -> bool:
+        """Return whether two models differ by more than chance, on the tasks that were scored for both."""
+        pairs = []
+        for index, first in self._results_by_model[first_model].items():
+            second = self._results_by_model[second_model].get(index)
+            if second and first.quality is not None and second.quality is not None:
+                pairs.append((first.quality, second.quality))
+        return differ_significantly(pairs)
 
-    def _standing(self, model: str, results: list[Result]) -> Json:
-        scored = [one for one in results if one.quality is not None]
-        answered = [one for one in results if not (one.error and one.error["stage"] == "model")]
-        quality, by_category = mean([one.quality or 0 for one in scored] or [0]), defaultdict(list)
-        for one in scored:
-            by_category[one.category or "other"].append(one.quality or 0)
-        firsts = [one.first_token_s for one in answered if one.first_token_s is not None]
-        # A reply with calls comes whole, so it tells nothing of the rate.
-        streamed = [
-            one for one in answered if one.first_token_s is not None and one.completion_tokens > 1 and not one.calls
-        ]
-        seconds = sum(one.elapsed_s - (one.first_token_s or 0) for one in streamed)
+    def _summarize_model(self, model: str) -> Json:
+        """Return the model's entry in the ranking."""
+        results = list(self._results_by_model[model].values())
+        scored = [result for result in results if result.quality is not None]
+        answered = [result for result in results if not result.is_model_failure]
+        quality = _mean_or_zero([result.quality or 0 for result in scored])
+        first_token_times = [result.first_token_s for result in answered if result.first_token_s is not None]
         return {
             "model": model,
-            "score": round(mean([one.score or 0 for one in scored] or [0]), 2),
+            "score": round(_mean_or_zero([result.score or 0 for result in scored]), 2),
             "quality": round(quality, 2),
             "quality_interval": [round(100 * end, 1) for end in wilson_interval(quality / 100, len(scored))],
-            "categories": {name: round(mean(values), 1) for name, values in by_category.items()},
-            "latency_s": round(median(one.elapsed_s for one in answered), 4) if answered else None,
-            "first_token_s": round(median(firsts), 4) if firsts else None,
-            "tokens_per_s": round(sum(one.completion_tokens - 1 for one in streamed) / seconds, 1) if seconds else None,
-            "load_s": self._loads.get(model),
-            "cost": add_costs(*(one.cost for one in results)),
+            "categories": _quality_by_category(scored),
+            "latency_s": _median_seconds([result.elapsed_s for result in answered]),
+            "first_token_s": _median_seconds(first_token_times),
+            "tokens_per_s": _tokens_per_second(answered),
+            "load_s": self._load_seconds.get(model),
+            "cost": add_costs(*(result.cost for result in results)),
             "tasks": len(results),
             "errors": len(results) - len(answered),
             "unscored": len(results) - len(scored),
-            "error": next((one.error for one in results if one.error), None),
+            "error": next((result.error for result in results if result.error), None),
         }
 
 
+def _mean_or_zero(values: list[float]) -> float:
+    return mean(values) if values else 0
+
+
+def _median_seconds(times: list[float]) -> float | None:
+    return round(median(times), 4) if times else None
+
+
+def _quality_by_category(results: list[Result]) -> dict[str, float]:
+    qualities = defaultdict(list)
+    for result in results:
+        qualities[result.category or "other"].append(result.quality or 0)
+    return {category: round(mean(values), 1) for category, values in qualities.items()}
+
+
+def _tokens_per_second(results: list[Result]) -> float | None:
+    """Return the rate at which tokens came after each reply's first, or None if no reply shows it."""
+    token_count = 0
+    seconds = 0.0
+    for result in results:
+        # A reply with tool calls comes whole, so it tells nothing of the rate.
+        if result.first_token_s is not None and result.completion_tokens > 1 and not result.calls:
+            token_count += result.completion_tokens - 1
+            seconds += result.elapsed_s - result.first_token_s
+    return round(token_count / seconds, 1) if seconds else None
+
+
+def _has_answered(entry: Json) -> bool:
+    """Return whether the model of an entry in the ranking answered at least one task."""
+    return bool(entry["errors"] < entry["tasks"])
+
+
+def _ranking_key(entry: Json) -> tuple[bool, float, float, float]:
+    """Sort by score, then quality, then speed, and put the models that never answered last."""
+    return not _has_answered(entry), -entry["score"], -entry["quality"], entry["latency_s"] or 0
+
+
+def _recommend(ranking: list[Json]) -> Json:
+    """Recommend the winner as the heavy model, and the quickest that is good enough as the small one."""
+    if not ranking:
+        return {"small": None, "heavy": None}
+    winner = ranking[0]
+    min_quality = _MIN_SMALL_MODEL_QUALITY_SHARE * winner["quality"]
+    good_enough = [entry for entry in ranking if entry["quality"] >= min_quality]
+    quickest = min(good_enough, key=lambda entry: entry["latency_s"])
+    return {"small": quickest["model"], "heavy": winner["model"]}
+
+
 def recommended_routes(state: Json) -> tuple[list[str], list[str]]:
-    """For `auto:small` and `auto:heavy`: the recommended model, and then the rest that answered, best first."""
-    heavy = [one["model"] for one in state["ranking"] if one["errors"] < one["tasks"]]
-    return sorted(heavy, key=lambda model: model != state["recommendation"]["small"]), heavy
+    """Return the models for `auto:small` and for `auto:heavy`, from the state of a finished bakeoff.
+
+    Each list is the recommended model, and then the others that answered, best first.
+    """
+    ranked_models = [entry["model"] for entry in state["ranking"] if _has_answered(entry)]
+    small_model = state["recommendation"]["small"]
+    other_models = [model for model in ranked_models if model != small_model]
+    return [small_model, *other_models], ranked_models

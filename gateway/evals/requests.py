@@ -24,7 +24,7 @@ class StrictBody(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
 
 class JobRequest(StrictBody, frozen=True, kw_only=True):
-    """These options apply to every kind of measurement."""
+    """This class holds the options of every kind of measurement."""
 
     concurrency: Annotated[int, Meta(ge=1, le=64)] = 1
     max_cost: Dollars | None = None

@@ -1,87 +1,120 @@
-"""Works through a job's samples. Each result is stored as it comes, so that none is made twice."""
+"""This module works through a job's samples. Each result is stored as it comes, so that none is made twice."""
 
 import asyncio
 from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import dataclass
+from functools import partial
+from typing import Literal
 
 import msgspec
 
 from adapters import jsontext
 from adapters.errors import ErrorCode, GatewayError
 from adapters.request import Json
-from gateway.evals import sample_store as store
+from gateway.evals import sample_store
 from gateway.evals.context import AttemptError
 from gateway.evals.costs import add_costs
+from gateway.evals.sample_store import StoredJson
+from gateway.evals.stored_requests import StoredRequest
 from gateway.evals.types import Output, Result, Sample, Score, Solver, Summary
 from gateway.jobs.journal import Journal
 from gateway.storage.sql.database import Database
 
-_SHOWN_EVERY_SECONDS = 0.25
-_FAILURES_TO_GIVE_UP = 5
-_ANSWERED = (ErrorCode.INVALID_INPUT, ErrorCode.PARSE_ERROR)
-"""Failures that show that the model is there."""
+_PROGRESS_INTERVAL_SECONDS = 0.25
+_MAX_CONSECUTIVE_FAILURES = 5
+_CODES_FROM_A_WORKING_MODEL = (ErrorCode.INVALID_INPUT, ErrorCode.PARSE_ERROR)
+"""These failures are the fault of one sample, and show that the model can be reached."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class EvalSpec:
-    """What a kind of job does with each sample."""
+    """This class says how one kind of job solves, scores and summarizes its samples."""
 
     model: str = ""
-    """For samples that name none."""
+    """This is the model of the samples that name none."""
     solver: Solver
     scorer: Callable[[Sample, Output], Awaitable[list[Score]]]
     summary: Summary
-    outlives_a_model: bool = False
-    """Whether a model that is down fails its remaining samples, and not the job."""
-    finish: Callable[[Result], None] = lambda result: None
+    skip_failed_models: bool = False
+    """If this is set, a model that keeps failing fails only its own remaining samples, and not the whole job."""
+    adjust_result: Callable[[Result], None] | None = None
+    """This function may change each result before it is stored."""
 
 
-async def read_pages(database: Database, batch: str, *, finished: bool) -> AsyncIterator[list[tuple[int, str]]]:
-    after = -1
-    while page := await database.run(lambda db, last=after: store.page(db, batch, last, finished=finished)):  # type: ignore[misc]
-        yield page
-        after = page[-1][0]
-
-
-async def attempt_sample(method: EvalSpec, sample: Sample, refusal: GatewayError | None = None) -> Result:
-    """Solve and score one sample. With `refusal` it is not tried."""
-    model, output, marks, failure = sample.model or method.model, Output(response=""), None, None
-    is_answered = False
-    try:
-        if refusal:
-            raise refusal
-        output, is_answered = await method.solver(sample), True
-        marks = await method.scorer(sample, output)
-    except GatewayError as error:
-        failure = {
-            "code": error.code.value,
-            "message": error.message,
-            "stage": "scoring" if is_answered else "model",
-        }
-        if isinstance(error, AttemptError) and is_answered:
-            output.cost = add_costs(output.cost, error.output.cost)
-        elif isinstance(error, AttemptError):
-            output = error.output
-    output.cost = add_costs(output.cost, *(mark.cost for mark in marks or ()))
-    checks = [
-        jsontext.without_nulls(
-            {"type": c.type, "weight": c.weight, "score": m.score, "passed": m.passed, "detail": m.detail}
+async def read_pages(database: Database, batch_id: str, *, finished: bool) -> AsyncIterator[list[StoredJson]]:
+    """Yield a batch's results if `finished` is set, and otherwise its samples that have none, a page at a time."""
+    last_number = -1
+    while True:
+        page = await database.run(
+            partial(sample_store.read_page, batch_id=batch_id, after=last_number, finished=finished)
         )
-        for c, m in zip(sample.checks, marks or (), strict=False)
-    ]
-    quality = 100 * sum(c["score"] * c["weight"] for c in checks) / (sum(c["weight"] for c in checks) or 1)
+        if not page:
+            return
+        yield page
+        last_number = page[-1].number
+
+
+async def attempt_sample(spec: EvalSpec, sample: Sample) -> Result:
+    """Solve and score one sample. A failure of either step is recorded in the result, and is not raised."""
+    try:
+        output = await spec.solver(sample)
+    except GatewayError as error:
+        return _failed_result(spec, sample, error)
+    try:
+        scores = await spec.scorer(sample, output)
+    except GatewayError as error:
+        if isinstance(error, AttemptError):  # A judge whose reply cannot be read has still been paid.
+            output.cost = add_costs(output.cost, error.output.cost)
+        return _build_result(spec, sample, output, [], quality=None, error=_describe_error(error, "scoring"))
+    return _build_result(spec, sample, output, scores, quality=_weighted_quality(sample, scores), error=None)
+
+
+def _failed_result(spec: EvalSpec, sample: Sample, error: GatewayError) -> Result:
+    """Return the result of a sample that the model did not answer."""
+    output = error.output if isinstance(error, AttemptError) else Output(response="")
+    return _build_result(spec, sample, output, [], quality=0.0, error=_describe_error(error, "model"))
+
+
+def _describe_error(error: GatewayError, stage: Literal["model", "scoring"]) -> Json:
+    return {"code": error.code.value, "message": error.message, "stage": stage}
+
+
+def _weighted_quality(sample: Sample, scores: list[Score]) -> float:
+    """Return the weighted mean of the checks' scores, from 0 to 100."""
+    pairs = list(zip(sample.checks, scores, strict=False))
+    if not pairs:
+        return 0.0
+    weighted_sum = sum(score.score * check.weight for check, score in pairs)
+    total_weight = sum(check.weight for check, _ in pairs)
+    return round(100 * weighted_sum / total_weight, 2)
+
+
+def _build_result(
+    spec: EvalSpec, sample: Sample, output: Output, scores: list[Score], *, quality: float | None, error: Json | None
+) -> Result:
+    output.cost = add_costs(output.cost, *(score.cost for score in scores))
+    checks = []
+    for check, score in zip(sample.checks, scores, strict=False):
+        entry = {
+            "type": check.type,
+            "weight": check.weight,
+            "score": score.score,
+            "passed": score.passed,
+            "detail": score.detail,
+        }
+        checks.append(jsontext.without_nulls(entry))
     return Result(
         **msgspec.structs.asdict(output),
         index=sample.index,
         id=sample.id,
         digest=sample.digest,
-        model=model,
+        model=sample.model or spec.model,
         question=sample.question,
         expected=" | ".join(sample.answers) or None,
-        correct=marks is not None and all(mark.passed for mark in marks),
-        quality=None if failure and is_answered else round(quality, 2),
-        error=failure,
+        correct=error is None and all(score.passed for score in scores),
+        quality=quality,
+        error=error,
         checks=checks,
         category=sample.category,
         tool_mode=sample.tool_mode,
@@ -89,95 +122,140 @@ async def attempt_sample(method: EvalSpec, sample: Sample, refusal: GatewayError
 
 
 class Runner:
+    """This class runs the unfinished samples of one job, several at a time, and reports its progress."""
+
     def __init__(
         self,
         journal: Journal,
         database: Database,
-        method: EvalSpec,
-        elsewhere: Callable[[int], Awaitable[Result]] | None,
+        request: StoredRequest,
+        spec: EvalSpec,
+        attempt_in_cluster: Callable[[int], Awaitable[Result]] | None,
     ) -> None:
-        """`elsewhere` has another node attempt the sample with that number."""
-        self._journal, self._database, self._method, self._elsewhere = journal, database, method, elsewhere
-        self._done, self._spent, self._moved = 0, 0.0, asyncio.Event()
-        self._failures: Counter[str] = Counter()
-        self._down: dict[str, GatewayError] = {}
-        self._stop: Json | None = None
+        """If `attempt_in_cluster` is given, it is called with each sample's number to have any node attempt it."""
+        self._journal = journal
+        self._database = database
+        self._request = request
+        self._spec = spec
+        self._attempt_in_cluster = attempt_in_cluster
+        self._batch_id = journal.job.id
+        self._queue: asyncio.Queue[StoredJson | None] = asyncio.Queue(maxsize=1)
+        """The queue carries samples to the workers. None tells a worker to end."""
+        self._done_count = 0
+        self._spent_dollars = 0.0
+        self._progress_changed = asyncio.Event()
+        self._consecutive_failures: Counter[str] = Counter()
+        self._skipped_models: dict[str, GatewayError] = {}
+        self._stop_error: Json | None = None
 
     async def run(self) -> Json | None:
-        """The error that ended it early, if any. The summary is noted in any case."""
-        batch, queue = self._journal.job.id, asyncio.Queue[tuple[int, str] | None](1)
+        """Run the samples, and return the error that stopped the job early, if there is one.
+
+        The summary is noted in the journal however the job ends.
+        """
         try:
-            async for page in read_pages(self._database, batch, finished=True):
-                for _, text in page:
-                    self._count(msgspec.json.decode(text, type=Result))
+            await self._count_stored_results()
             async with asyncio.TaskGroup() as group:
-                shower = group.create_task(self._show_progress())
-                workers = [
-                    group.create_task(self._work(queue)) for _ in range(self._journal.job.request["concurrency"])
-                ]
-                async for page in read_pages(self._database, batch, finished=False):
-                    for entry in page:
-                        await queue.put(entry)
-                    if self._stop:
-                        break
+                progress_task = group.create_task(self._report_progress())
+                workers = [group.create_task(self._run_worker()) for _ in range(self._request.concurrency)]
+                await self._queue_samples()
                 for _ in workers:
-                    await queue.put(None)
+                    await self._queue.put(None)
                 await asyncio.wait(workers)
-                shower.cancel()
+                progress_task.cancel()
         except ExceptionGroup as failures:
             raise failures.exceptions[0] from None
         finally:
-            self._journal.note(**self._progress(), **await asyncio.to_thread(self._method.summary.state))
-        return self._stop
+            summary = await asyncio.to_thread(self._spec.summary.state)
+            self._journal.note(**self._progress(), **summary)
+        return self._stop_error
 
-    async def _work(self, queue: asyncio.Queue[tuple[int, str] | None]) -> None:
-        batch, most = self._journal.job.id, self._journal.job.request["max_cost"]
-        while entry := await queue.get():
-            if most is not None and self._spent and self._spent >= most:
-                message = f"It has spent ${self._spent:.4f}, and its limit is ${most:g}. Resume it with a higher one."
-                self._stop = self._stop or {"code": "max_cost", "message": message}
-            if self._stop:
+    async def _count_stored_results(self) -> None:
+        """Count the results that a resumed job already has."""
+        async for page in read_pages(self._database, self._batch_id, finished=True):
+            for stored in page:
+                self._count_result(msgspec.json.decode(stored.text, type=Result))
+
+    async def _queue_samples(self) -> None:
+        async for page in read_pages(self._database, self._batch_id, finished=False):
+            for stored in page:
+                await self._queue.put(stored)
+            if self._stop_error:
+                return
+
+    async def _run_worker(self) -> None:
+        """Attempt samples from the queue. Once the job is stopping, only drain it, so that no `put` waits for ever."""
+        while stored := await self._queue.get():
+            self._stop_if_over_budget()
+            if self._stop_error:
                 continue
-            result = await self._result(entry[0], msgspec.json.decode(entry[1], type=Sample))
-            self._method.finish(result)
-            self._count(result)
-            stored = (entry[0], jsontext.to_text(result), bool(result.error))
-            await asyncio.shield(self._database.run(lambda db, stored=stored: store.finish(db, batch, *stored)))  # type: ignore[misc]
-            self._moved.set()
+            result = await self._attempt(stored.number, msgspec.json.decode(stored.text, type=Sample))
+            if self._spec.adjust_result:
+                self._spec.adjust_result(result)
+            self._count_result(result)
+            await self._save_result(stored.number, result)
+            self._progress_changed.set()
 
-    async def _show_progress(self) -> None:
-        while await self._moved.wait():
-            self._moved.clear()
-            await self._journal.show_progress(**self._progress())
-            await asyncio.sleep(_SHOWN_EVERY_SECONDS)
+    def _stop_if_over_budget(self) -> None:
+        spent = self._spent_dollars
+        max_cost = self._request.max_cost
+        if self._stop_error or max_cost is None:
+            return
+        if spent and spent >= max_cost:  # A limit of 0 still lets free models run.
+            message = f"It has spent ${spent:.4f}, and its limit is ${max_cost:g}. Resume it with a higher one."
+            self._stop_error = {"code": "max_cost", "message": message}
 
-    async def _result(self, number: int, sample: Sample) -> Result:
-        if down := self._down.get(sample.model or self._method.model):
-            return await attempt_sample(
-                self._method, sample, down.reworded(f"It was not asked, after this failure. {down}")
-            )
-        result = await (self._elsewhere(number) if self._elsewhere else attempt_sample(self._method, sample))
-        if result.error and result.error["stage"] == "model":
-            self._note_failure(result.model, GatewayError(ErrorCode(result.error["code"]), result.error["message"]))
+    async def _attempt(self, number: int, sample: Sample) -> Result:
+        """Attempt one sample, unless its model is being skipped, and keep count of that model's failures."""
+        earlier_error = self._skipped_models.get(sample.model or self._spec.model)
+        if earlier_error:
+            error = earlier_error.reworded(f"It was not asked, after this failure. {earlier_error}")
+            return _failed_result(self._spec, sample, error)
+        if self._attempt_in_cluster:
+            result = await self._attempt_in_cluster(number)
         else:
-            self._failures[result.model] = 0
+            result = await attempt_sample(self._spec, sample)
+        if result.error and result.is_model_failure:
+            self._count_failure(result.model, GatewayError(ErrorCode(result.error["code"]), result.error["message"]))
+        else:
+            self._consecutive_failures[result.model] = 0
         return result
 
-    def _note_failure(self, model: str, error: GatewayError) -> None:
-        self._failures[model] = 0 if error.code in _ANSWERED else self._failures[model] + 1
-        if self._failures[model] < _FAILURES_TO_GIVE_UP:
+    def _count_failure(self, model: str, error: GatewayError) -> None:
+        """Count a failed call. After too many in a row, skip the model or stop the job."""
+        if error.code in _CODES_FROM_A_WORKING_MODEL:
+            self._consecutive_failures[model] = 0
             return
-        if self._method.outlives_a_model:
-            self._down.setdefault(model, error)
+        self._consecutive_failures[model] += 1
+        if self._consecutive_failures[model] < _MAX_CONSECUTIVE_FAILURES:
+            return
+        if self._spec.skip_failed_models:
+            self._skipped_models.setdefault(model, error)
         else:
-            self._stop = {
-                "code": error.code.value,
-                "message": f"{_FAILURES_TO_GIVE_UP} samples in a row failed. {error}",
-            }
+            message = f"{_MAX_CONSECUTIVE_FAILURES} samples in a row failed. {error}"
+            self._stop_error = {"code": error.code.value, "message": message}
 
-    def _count(self, result: Result) -> None:
-        self._done, self._spent = self._done + 1, self._spent + (result.cost or 0)
-        self._method.summary.add(result)
+    def _count_result(self, result: Result) -> None:
+        self._done_count += 1
+        self._spent_dollars += result.cost or 0
+        self._spec.summary.add(result)
+
+    async def _save_result(self, number: int, result: Result) -> None:
+        """Store a result even if the job is being cancelled, since it has been paid for."""
+        text = jsontext.to_text(result)
+        failed = bool(result.error)
+        await asyncio.shield(
+            self._database.run(lambda db: sample_store.save_result(db, self._batch_id, number, text, failed))
+        )
+
+    async def _report_progress(self) -> None:
+        """Publish the progress whenever it changes, but not too often, until this task is cancelled."""
+        while True:
+            await self._progress_changed.wait()
+            self._progress_changed.clear()
+            await self._journal.show_progress(**self._progress())
+            await asyncio.sleep(_PROGRESS_INTERVAL_SECONDS)
 
     def _progress(self) -> Json:
-        return {"done": self._done, "total": self._journal.job.state["total"], "spent": round(self._spent, 6)}
+        total = self._journal.job.state["total"]
+        return {"done": self._done_count, "total": total, "spent": round(self._spent_dollars, 6)}

@@ -46,6 +46,9 @@ class Sample(Struct, frozen=True, kw_only=True, omit_defaults=True):
         """Return a hash of the whole sample, which shows whether an earlier result is for this very sample."""
         return hashlib.sha256(jsontext.encode(self)).hexdigest()[:16]
 
+    def has_check(self, check_type: str) -> bool:
+        return any(check.type == check_type for check in self.checks)
+
 
 class Call(Struct, frozen=True):
     """This is a tool call that a model made. Its arguments are parsed, unless they are not valid JSON."""

@@ -18,7 +18,7 @@ def _add_routes(kind: str, body_type: type[Prompt | Rubric | SavedTest]) -> None
     @router.get(path, name=f"list_{kind}s")
     async def list_documents(service: ServiceDep) -> Response:
         """List the last version of each name."""
-        return JsonResponse({"data": await service.evals.list_documents(kind)})
+        return JsonResponse({"data": await service.evals.documents.list_latest(kind)})
 
     @router.post(path, status_code=201, name=f"save_{kind}", openapi_extra=openapi_body(body_type))
     async def save_document(request: Request, service: ServiceDep) -> Response:
@@ -29,22 +29,22 @@ def _add_routes(kind: str, body_type: type[Prompt | Rubric | SavedTest]) -> None
         if body_type is SavedTest:
             await service.evals.check_test(document)
         name = document.pop("name")
-        return JsonResponse(await service.evals.save_document(kind, name, document), 201)
+        return JsonResponse(await service.evals.documents.save(kind, name, document), 201)
 
     @router.get(path + "/{name}", name=f"read_{kind}")
     async def read_document(name: str, service: ServiceDep) -> Response:
         """Return the last version, or the one that `NAME@VERSION` names."""
-        return JsonResponse(await service.evals.document(kind, name))
+        return JsonResponse(await service.evals.documents.find(kind, name))
 
     @router.get(path + "/{name}/versions", name=f"list_{kind}_versions")
     async def list_versions(name: str, service: ServiceDep) -> Response:
         """List every version of the name, the newest first."""
-        return JsonResponse({"data": await service.evals.list_document_versions(kind, name)})
+        return JsonResponse({"data": await service.evals.documents.list_versions(kind, name)})
 
     @router.delete(path + "/{name}", name=f"delete_{kind}")
     async def delete_document(name: str, service: ServiceDep) -> Response:
         """Delete every version of the name. Evaluations keep their own copy."""
-        await service.evals.delete_document(kind, name)
+        await service.evals.documents.delete(kind, name)
         return JsonResponse({"name": name, "deleted": True})
 
 

@@ -102,7 +102,7 @@ def _build_router(kind: str, body_type: type[Any]) -> APIRouter:
 async def _read_result_pages(service: Service, job_id: str) -> AsyncIterator[list[str]]:
     """Yield the job's results as JSON texts, a page at a time."""
     last_number = -1
-    while page := await service.evals.results(job_id, last_number):
+    while page := await service.evals.read_results(job_id, last_number):
         yield [text for _, text in page]
         last_number, _ = page[-1]
 

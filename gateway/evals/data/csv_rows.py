@@ -8,7 +8,7 @@ from typing import NamedTuple
 from gateway.evals.data.keys import normalize_key
 
 _DELIMITERS = ",;\t|"
-"""Of two delimiters that fit equally well, the earlier one here wins."""
+"""The earlier delimiter here wins if two fit equally well."""
 _MAX_CELL_CHARACTERS = 1 << 30
 
 
