@@ -1,1 +1,1 @@
-"""The agent runtime. The model decides; this executes, checks, enforces policy and records."""
+"""This package is the agent runtime. The model decides what to do, and the runtime checks, runs and records it."""

@@ -1,4 +1,7 @@
-"""Git's rules for ignoring files. A pattern can backtrack without end, so a limited worker calls this module."""
+"""This module applies Git's rules for ignoring files.
+
+A pattern can backtrack without end, so only a worker with limited time calls this module.
+"""
 
 from contextlib import suppress
 from functools import lru_cache
@@ -6,28 +9,37 @@ from typing import Any, NamedTuple
 
 from pathspec import GitIgnoreSpec
 
+MAX_CACHED_FILES = 32
 
-class Rules(NamedTuple):
-    """One file of patterns."""
+
+class IgnoreFile(NamedTuple):
+    """This class holds one file of patterns, such as a `.gitignore`."""
 
     folder: str
-    """The folder that the patterns apply to, with forward slashes, and one at its end."""
+    """The folder that the patterns apply to. It is written with forward slashes, and ends with one."""
     text: str
 
 
-def find_ignored(paths: list[str], rules: list[Rules]) -> set[str]:
-    """A folder's path ends with a slash. The last rules that have a say about a path decide."""
-    nearest_first = [(one.folder, _compile(one.text)) for one in reversed(rules)]
-    ignored = set()
-    for path in paths:
-        verdicts = (spec.check_file(path.removeprefix(folder)).include for folder, spec in nearest_first)
-        if next((verdict for verdict in verdicts if verdict is not None), False):
-            ignored.add(path)
-    return ignored
+def find_ignored(paths: list[str], ignore_files: list[IgnoreFile]) -> set[str]:
+    """Return the paths that Git would ignore.
+
+    A folder's path must end with a slash. `ignore_files` runs from the outermost folder to the innermost.
+    """
+    innermost_first = [(file.folder, _compile_patterns(file.text)) for file in reversed(ignore_files)]
+    return {path for path in paths if _is_ignored(path, innermost_first)}
 
 
-@lru_cache(maxsize=32)
-def _compile(text: str) -> GitIgnoreSpec:
+def _is_ignored(path: str, specs: list[tuple[str, GitIgnoreSpec]]) -> bool:
+    """Return the verdict of the first spec that has a pattern for the path."""
+    for folder, spec in specs:
+        is_ignored = spec.check_file(path.removeprefix(folder)).include
+        if is_ignored is not None:
+            return is_ignored
+    return False
+
+
+@lru_cache(maxsize=MAX_CACHED_FILES)
+def _compile_patterns(text: str) -> GitIgnoreSpec:
     patterns: list[Any] = []
     for line in text.splitlines():
         with suppress(ValueError):  # Git skips a bad pattern too.

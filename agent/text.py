@@ -1,38 +1,66 @@
-"""Text, cut to size."""
+"""The functions here shorten and split text, and find the file names in it."""
 
+import math
 import re
 
 _BREAKS = ("\n#", "\n\n", "\n", ". ", " ")
-
-
-def with_plain_newlines(text: str) -> str:
-    return text.replace("\r\n", "\n").replace("\r", "\n")
-
-
-def truncate_middle(text: str, size: int) -> str:
-    """The start and the end, where a command says how it went."""
-    if len(text) <= size:
-        return text
-    head, tail = size * 2 // 3, max(size // 3, 1)
-    return f"{text[:head]}\n[… {len(text) - head - tail:,} characters left out …]\n{text[-tail:]}"
-
-
-def split_text(text: str, size: int) -> list[str]:
-    """Of about even length, none over `size`, cut at the best break that is near. Joined, they are the text."""
-    pieces, start = [], 0
-    while (left := len(text) - start) > size:
-        even = left // -(-left // size)
-        places = ((mark, text.rfind(mark, start + even * 2 // 3, start + min(size, even * 4 // 3))) for mark in _BREAKS)
-        end = next((place + len(mark.rstrip("#")) for mark, place in places if place > start), start + max(even, 1))
-        pieces.append(text[start:end])
-        start = end
-    return [*pieces, text[start:]] if text else []
-
+"""The places where text may be split, the best first: a heading, a paragraph, a line, a sentence and a word."""
 
 URL_PATTERN = re.compile(r"(https?)://\S+")
 # A match starts only where a run of such characters does, or a long word would be searched once for each hyphen.
 FILE_NAME_PATTERN = re.compile(r"(?<![\w./-])[./-]*+(?P<name>[\w./-]*\w(?P<suffix>\.[A-Za-z]\w{0,6}))\b")
 
 
+def with_plain_newlines(text: str) -> str:
+    """Return the text with every line ending as LF."""
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def replace_surrogates(text: str) -> str:
+    """Return the text with a question mark for each lone surrogate, which UTF-8 cannot encode."""
+    return text.encode(errors="replace").decode()
+
+
+def truncate_middle(text: str, max_characters: int) -> str:
+    """Shorten the text by replacing its middle with a note. The end stays, since a command reports its result there."""
+    if len(text) <= max_characters:
+        return text
+    head_length = max_characters * 2 // 3
+    tail_length = max(max_characters // 3, 1)
+    omitted = len(text) - head_length - tail_length
+    return f"{text[:head_length]}\n[… {omitted:,} characters left out …]\n{text[-tail_length:]}"
+
+
+def split_text(text: str, max_characters: int) -> list[str]:
+    """Split the text at natural breaks into chunks of about equal length. Joined, the chunks are the text again."""
+    if not text:
+        return []
+    chunks = []
+    start = 0
+    while len(text) - start > max_characters:
+        end = _find_chunk_end(text, start, max_characters)
+        chunks.append(text[start:end])
+        start = end
+    chunks.append(text[start:])
+    return chunks
+
+
+def _find_chunk_end(text: str, start: int, max_characters: int) -> int:
+    """Return where the chunk that begins at `start` ends: at the best break within a third of its ideal length."""
+    remaining = len(text) - start
+    chunk_count = math.ceil(remaining / max_characters)
+    ideal_length = remaining // chunk_count
+    earliest = start + ideal_length * 2 // 3
+    latest = start + min(max_characters, ideal_length * 4 // 3)
+    for separator in _BREAKS:
+        position = text.rfind(separator, earliest, latest)
+        if position > start:
+            # A heading's `#` belongs to the next chunk.
+            return position + len(separator.rstrip("#"))
+    return start + max(ideal_length, 1)
+
+
 def suffixes_in(text: str) -> set[str]:
-    return {found["suffix"].lower() for found in FILE_NAME_PATTERN.finditer(URL_PATTERN.sub(" ", text))}
+    """Return the lower-case suffixes of the file names in the text, without those in URLs."""
+    without_urls = URL_PATTERN.sub(" ", text)
+    return {match["suffix"].lower() for match in FILE_NAME_PATTERN.finditer(without_urls)}

@@ -1,1 +1,1 @@
-"""Search over a workspace's documents."""
+"""This package searches a workspace's documents."""

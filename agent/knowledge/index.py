@@ -1,4 +1,4 @@
-"""Ranks passages by their words and by their meaning, and fuses the two."""
+"""This module searches the indexed passages by their words and by their meaning, and fuses the two rankings."""
 
 import asyncio
 from typing import Literal, Protocol, TypeAlias
@@ -10,94 +10,136 @@ from adapters.request import CallOptions, Json
 from agent.knowledge.passages import Passage
 from agent.ports import Models
 from agent.settings import EMBEDDING_MODEL
+from agent.text import replace_surrogates
 from bridges.text.words import COMMON, words_of
 
 Scores: TypeAlias = dict[int, float]
+"""The score of each passage, by its number in the store. A higher score is a better match."""
 Method: TypeAlias = Literal["both", "words", "meaning"]
-_CANDIDATES = 100
-_MOST_WORDS = 64
-_LONGEST_QUERY = 1000
+
+MIN_CANDIDATES = 100
+"""Each kind of search is asked for at least this many passages, however few the caller wants."""
+MAX_QUERY_WORDS = 64
+MAX_KEYWORD_QUERY_CHARACTERS = 10_000
+MAX_EMBEDDED_QUERY_CHARACTERS = 1000
 
 
 class Store(Protocol):
+    """This protocol is the storage for one workspace's index. It gives each passage a number."""
+
     async def stamps(self) -> dict[str, str]:
-        """For each file, what it was like when it was read."""
+        """Return the stamp of each indexed file, by its path. A file's stamp changes whenever the file does."""
 
     async def replace(self, files: dict[str, tuple[str, list[Passage]] | None]) -> None:
-        """Each file's new stamp and passages. None removes it."""
+        """Store each file's new stamp and passages. A file whose value is None is removed."""
 
-    async def without_vectors(self, limit: int) -> dict[int, str]: ...
+    async def without_vectors(self, limit: int) -> dict[int, str]:
+        """Return the text of up to `limit` passages that have no embedding yet."""
 
-    async def set_vectors(self, vectors: dict[int, list[float]]) -> None: ...
+    async def set_vectors(self, vectors: dict[int, list[float]]) -> None:
+        """Store the embeddings of these passages."""
 
-    async def by_words(self, words: list[str], limit: int) -> Scores: ...
+    async def by_words(self, words: list[str], limit: int) -> Scores:
+        """Return the best passages of a full-text search."""
 
-    async def by_meaning(self, vector: list[float], limit: int) -> Scores: ...
+    async def by_meaning(self, vector: list[float], limit: int) -> Scores:
+        """Return the passages whose embeddings are nearest to the vector."""
 
-    async def passages(self, numbers: list[int]) -> dict[int, tuple[str, Passage]]: ...
+    async def passages(self, numbers: list[int]) -> dict[int, tuple[str, Passage]]:
+        """Return each of these passages that still exists, with the path of its file."""
 
-    async def document(self, path: str) -> list[Passage] | None: ...
+    async def document(self, path: str) -> list[Passage] | None:
+        """Return the file's passages in order, or None if the file is not indexed."""
 
     async def sources(self, limit: int) -> Json:
-        """`files` and `passages` in all, and `sources`: the first files with their numbers of passages."""
+        """Return the totals `files` and `passages`, and in `sources` the first files with their numbers of passages."""
 
 
 class Knowledge:
+    """This class searches one workspace's index, and embeds text for it."""
+
     def __init__(self, store: Store, models: Models) -> None:
         self.store = store
         self.ingesting = asyncio.Lock()
+        """The lock that is held while files are being indexed."""
         self._models = models
 
     @property
     def why_no_embeddings(self) -> str | None:
+        """Return why the embedding model is unavailable, or None if it is available."""
         return self._models.obstacle(EMBEDDING_MODEL)
 
     async def search(self, query: str, k: int, options: CallOptions, method: Method = "both") -> list[Json]:
-        words = list(dict.fromkeys(words_of(query[: 10 * _LONGEST_QUERY])))
-        words = ([word for word in words if word not in COMMON] or words)[:_MOST_WORDS]
-        depth = max(k, _CANDIDATES)
-        searches = [self.store.by_words(words, depth)] if method != "meaning" else []
-        searches += [self._by_meaning(query, depth, options)] if method != "words" else []
-        scores = _fused([ranking for ranking in await asyncio.gather(*searches) if ranking])
-        best = sorted(scores, key=lambda number: -scores[number])[:k]
-        found = await self.store.passages(best)
-        return [
-            {
-                "path": found[n][0],
-                "place": found[n][1].place,
-                "text": found[n][1].text.strip(),
-                "score": round(scores[n], 4),
-            }
-            for n in best
-            if n in found
-        ]
+        """Return the `k` best passages for the query, each with its `path`, `place`, `text` and `score`."""
+        limit = max(k, MIN_CANDIDATES)
+        searches = []
+        if method != "meaning":
+            searches.append(self.store.by_words(_extract_keywords(query), limit))
+        if method != "words":
+            searches.append(self._search_by_meaning(query, limit, options))
+        rankings = await asyncio.gather(*searches)
+        scores = _fuse_rankings([ranking for ranking in rankings if ranking])
+        best_numbers = sorted(scores, key=lambda number: -scores[number])[:k]
+        passages = await self.store.passages(best_numbers)
+        results = []
+        for number in best_numbers:
+            if number in passages:
+                path, passage = passages[number]
+                score = round(scores[number], 4)
+                results.append({"path": path, "place": passage.place, "text": passage.text.strip(), "score": score})
+        return results
 
     async def embed(self, texts: list[str], options: CallOptions) -> list[list[float]]:
-        """A text with more tokens than the model takes is halved until it fits."""
+        """Return an embedding for each text. A text with more tokens than the model takes is halved until it fits."""
         request = EmbeddingRequest(model=EMBEDDING_MODEL, inputs=list(texts), options=options)
+        vectors: list[list[float]] = []
         try:
-            return [
-                row for event in await self._models.ask(request) if isinstance(event, Vectors) for row in event.rows
-            ]
+            events = await self._models.ask(request)
         except GatewayError as error:
             if error.type != CONTEXT_LENGTH_EXCEEDED:
                 raise
-        shorter = texts if len(texts) > 1 else [texts[0][: len(texts[0]) // 2]]
-        return [(await self.embed([text], options))[0] for text in shorter]
+            return await self._embed_oversized(texts, options)
+        for event in events:
+            if isinstance(event, Vectors):
+                vectors += event.rows
+        return vectors
 
-    async def _by_meaning(self, query: str, depth: int, options: CallOptions) -> Scores:
+    async def _embed_oversized(self, texts: list[str], options: CallOptions) -> list[list[float]]:
+        """Embed the texts of a request that was too long: several are sent one by one, and a lone text is halved."""
+        if len(texts) == 1:
+            first_half = texts[0][: len(texts[0]) // 2]
+            return await self.embed([first_half], options)
+        vectors = []
+        for text in texts:
+            vectors += await self.embed([text], options)
+        return vectors
+
+    async def _search_by_meaning(self, query: str, limit: int, options: CallOptions) -> Scores:
         if self.why_no_embeddings or not query.strip():
             return {}
-        (vector,) = await self.embed([query[:_LONGEST_QUERY].encode(errors="replace").decode()], options)
-        return await self.store.by_meaning(vector, depth)
+        (vector,) = await self.embed([replace_surrogates(query[:MAX_EMBEDDED_QUERY_CHARACTERS])], options)
+        return await self.store.by_meaning(vector, limit)
 
 
-def _fused(rankings: list[Scores]) -> Scores:
-    """The mean of the scores, each on a scale that ends at 1. Unlike ranks, this keeps a clear lead."""
+def _extract_keywords(query: str) -> list[str]:
+    """Return the query's distinct words. Common words are left out, unless the query has no others."""
+    words = list(dict.fromkeys(words_of(query[:MAX_KEYWORD_QUERY_CHARACTERS])))
+    uncommon_words = [word for word in words if word not in COMMON]
+    return (uncommon_words or words)[:MAX_QUERY_WORDS]
+
+
+def _fuse_rankings(rankings: list[Scores]) -> Scores:
+    """Return each passage's mean score, after scaling each ranking so that its best is 1.
+
+    Fusing scores keeps a passage's clear lead, which fusing ranks would lose.
+    """
     fused: Scores = {}
     for ranking in rankings:
         best = max(ranking.values())
-        floor = min(ranking.values()) if len(ranking) >= _CANDIDATES else min(0, *ranking.values())
+        floor = min(ranking.values())
+        if len(ranking) < MIN_CANDIDATES:
+            # A short ranking holds every match, so its last passage must still beat those that did not match.
+            floor = min(0, floor)
         for number, score in ranking.items():
             scaled = (score - floor) / (best - floor) if best > floor else 1
             fused[number] = fused.get(number, 0) + scaled / len(rankings)

@@ -1,25 +1,46 @@
-"""Cuts a document into passages that can be cited."""
+"""This module splits a document into passages that can be cited."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from agent.text import split_text
 
-_CHARACTERS = 1000
-"""About the 256 tokens that MiniLM was trained on."""
+MAX_PASSAGE_CHARACTERS = 1000
+"""This is about the 256 tokens that MiniLM was trained on."""
+
+Unit = Literal["page", "line", "part"]
 
 
 class Passage(NamedTuple):
+    """This class holds a piece of a document, and its place there, such as `page 3` or `lines 10-24`."""
+
     place: str
     text: str
 
 
-def passages_of(parts: list[str], unit: str) -> Iterator[Passage]:
-    """`unit` is `page` for a PDF's pages, `line` for a text file, and `part` for a document that has neither."""
-    for number, part in enumerate(parts, 1):
-        line = 1
-        for count, piece in enumerate(split_text(part, _CHARACTERS), 1):
-            first = line + piece[: len(piece) - len(piece.lstrip())].count("\n")
-            last, line = first + piece.strip().count("\n"), line + piece.count("\n")
-            lines = f"line {first}" if first == last else f"lines {first}-{last}"
-            yield Passage({"page": f"page {number}", "line": lines, "part": f"part {count}"}[unit], piece)
+def split_into_passages(sections: list[str], unit: Unit) -> Iterator[Passage]:
+    """Yield the passages of a document, whose sections are the pages of a PDF, or else its one text.
+
+    `unit` says how places are given: `page` for a PDF, `line` for a text file, and `part` for any other document.
+    """
+    for section_number, section in enumerate(sections, 1):
+        line_number = 1
+        for chunk_number, chunk in enumerate(split_text(section, MAX_PASSAGE_CHARACTERS), 1):
+            if unit == "page":
+                place = f"page {section_number}"
+            elif unit == "part":
+                place = f"part {chunk_number}"
+            else:
+                place = _describe_lines(chunk, line_number)
+            yield Passage(place, chunk)
+            line_number += chunk.count("\n")
+
+
+def _describe_lines(chunk: str, start_line: int) -> str:
+    """Return the lines that a chunk covers, without the blank lines at its ends."""
+    leading_space = chunk.removesuffix(chunk.lstrip())
+    first_line = start_line + leading_space.count("\n")
+    last_line = first_line + chunk.strip().count("\n")
+    if first_line == last_line:
+        return f"line {first_line}"
+    return f"lines {first_line}-{last_line}"

@@ -1,4 +1,4 @@
-"""Asks the model what to do next."""
+"""This module asks the model what to do next."""
 
 from collections.abc import Callable
 
@@ -7,45 +7,52 @@ from msgspec import Struct
 from adapters import request as chat
 from adapters.errors import CONTEXT_LENGTH_EXCEEDED, GatewayError
 from adapters.events import ReasoningDelta, RefusalDelta
+from adapters.reply import Reply
 from agent.loop.history import History
 from agent.ports import Models
 from agent.tools import Tool
 
-_LONGEST_LOCAL_ANSWER = 1024
+MAX_LOCAL_ANSWER_TOKENS = 1024
+_HISTORY_SHARES = (1, 0.5, 0.2, 0.05)
+"""The shares of the history that are sent in turn, for as long as the model says that the prompt is too long."""
 
 
 class Decision(Struct, frozen=True, kw_only=True):
+    """This class holds one turn of the model: an answer, tool calls or an error. Each `decide` step stores one."""
+
     text: str = ""
     reasoning: str = ""
     calls: list[chat.ToolCall] = []
     is_cut: bool = False
+    """True if the model's limit on output ended the reply."""
     prompt_tokens: int = 0
     completion_tokens: int = 0
     answered_by: str | None = None
-    """The target that answered, which an alias does not tell. None in a step that version 0.1.0 stored."""
+    """The target that answered, which an alias does not tell. It is None in a step that version 0.1.0 stored."""
     error: tuple[str, str] | None = None
     """The gateway's code and message, if the model gave no decision."""
 
 
 async def ask_model(
     models: Models,
-    name: str,
+    model: str,
     history: History,
     tools: list[Tool],
     options: chat.CallOptions,
     on_text: Callable[[str], None],
 ) -> Decision:
-    offered: list[chat.Tool | chat.OpaqueTool] = [
+    """Send the history and the tools to the model, and return its decision. A failure is returned, and not raised."""
+    offered_tools: list[chat.Tool | chat.OpaqueTool] = [
         chat.Tool(tool.name, tool.description, tool.parameters) for tool in tools
     ]
     # A small model can repeat itself until its context is full.
-    limit = _LONGEST_LOCAL_ANSWER if models.profile(name).constrained else None
-    for share in (1, 0.5, 0.2, 0.05):
+    max_tokens = MAX_LOCAL_ANSWER_TOKENS if models.profile(model).constrained else None
+    for share in _HISTORY_SHARES:
         request = chat.ChatRequest(
-            model=name,
-            messages=history.fitted(share),
-            tools=offered,
-            max_tokens=limit,
+            model=model,
+            messages=history.fit_to_context(share),
+            tools=offered_tools,
+            max_tokens=max_tokens,
             repair_tools=True,
             options=options,
         )
@@ -53,17 +60,22 @@ async def ask_model(
             reply = await models.complete(request, on_text)
         except GatewayError as error:
             failure = Decision(error=(error.code.value, error.message))
-            if error.type == CONTEXT_LENGTH_EXCEEDED:
-                continue
-            break
-        choice, usage = reply.choices[0], reply.usage
-        return Decision(
-            text=choice.text() or choice.text(RefusalDelta),
-            reasoning=choice.text(ReasoningDelta),
-            calls=choice.tool_calls(),
-            is_cut=choice.finish_reason == "length",
-            prompt_tokens=usage.prompt_tokens if usage else 0,
-            completion_tokens=usage.completion_tokens if usage else 0,
-            answered_by=reply.start.target,
-        )
+            if error.type != CONTEXT_LENGTH_EXCEEDED:
+                break
+        else:
+            return _to_decision(reply)
     return failure
+
+
+def _to_decision(reply: Reply) -> Decision:
+    choice = reply.choices[0]
+    usage = reply.usage
+    return Decision(
+        text=choice.text() or choice.text(RefusalDelta),
+        reasoning=choice.text(ReasoningDelta),
+        calls=choice.tool_calls(),
+        is_cut=choice.finish_reason == "length",
+        prompt_tokens=usage.prompt_tokens if usage else 0,
+        completion_tokens=usage.completion_tokens if usage else 0,
+        answered_by=reply.start.target,
+    )

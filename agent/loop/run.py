@@ -1,4 +1,4 @@
-"""One run: decide, act, record, repeat."""
+"""This module is the loop of one run: ask the model, run its calls, record the steps, and repeat."""
 
 from collections.abc import Callable
 from copy import deepcopy
@@ -7,7 +7,7 @@ from functools import partial
 from msgspec import Struct
 
 from adapters.request import AssistantMessage, CallOptions, ImagePart, Message, Part, TextPart, ToolMessage, UserMessage
-from agent.loop.acting import ASK_USER, ToolEffects, ToolExecutor, arguments_of
+from agent.loop.acting import ASK_USER, ToolEffects, ToolExecutor, parse_arguments
 from agent.loop.deciding import Decision, ask_model
 from agent.loop.guidance import Guidance
 from agent.loop.history import History
@@ -18,32 +18,39 @@ from agent.ports import Journal
 from agent.tools import Context, Failure, Tool, ToolError, tool
 from agent.trace import Ending, Outcome, Step
 
-_BE_BRIEF = "\nKeep the answer to a few sentences."
-_UNREACHABLE = ("network_error", "timeout", "unavailable_model", "permission_denied")
+_SMALL_MODEL_INSTRUCTION = "\nKeep the answer to a few sentences."
+_MODEL_UNREACHABLE_CODES = ("network_error", "timeout", "unavailable_model", "permission_denied")
 
 
 class Task(Struct, frozen=True, kw_only=True):
+    """This class holds what a run is asked to do, and its limits. It is stored with the run's job."""
+
     task: str
     images: list[str] = []
     model: str
     max_steps: int
-    """Calls of the model."""
+    """The highest number of calls of the model."""
     max_seconds: float
     max_tokens: int
     unattended: bool = False
+    """True if nobody is there to approve a call or to answer a question."""
     may_ask: bool = True
+    """True if the model is offered the tool `ask_user`."""
     stream: bool = False
     caller: str = ""
     tool_effects: ToolEffects | None = None
-    """None in a run that version 0.1.0 stored."""
+    """The tools' effects when the run was created. It is None in a run that version 0.1.0 stored."""
 
 
+# The loop handles a call of this tool itself, so the function only gives the tool its schema and description.
 @tool(risk="low", keywords="unclear ambiguous")
 def ask_user(question: str) -> None:
     """Ask the user one question, if the task cannot be done without their answer."""
 
 
 class Run:
+    """This class carries out one task. Whatever is not deterministic goes through the journal, so it can replay."""
+
     def __init__(
         self,
         task: Task,
@@ -54,44 +61,63 @@ class Run:
         redact: Callable[[str], str],
         guidance: Guidance,
     ) -> None:
+        self._task = task
+        self._models = context.models
+        self._journal = journal
         self._guidance = guidance
-        self._task, self._models, self._journal = task, context.models, journal
         self._profile = context.models.profile(task.model)
-        self._tools = [tool for tool in tools.values() if not tool.obstacle(context)]
-        self._tools += [ask_user] * (task.may_ask and not task.unattended)
+        self._available_tools = [tool for tool in tools.values() if not tool.obstacle(context)]
+        if task.may_ask and not task.unattended:
+            self._available_tools.append(ask_user)
         effects = task.tool_effects or ToolEffects.of(tools)
-        self._actor = ToolExecutor(tools, context, journal, redact, attended=not task.unattended, effects=effects)
-        self._request = task.task
-        self.has_model = task.model != NO_MODEL
+        self._executor = ToolExecutor(tools, context, journal, redact, attended=not task.unattended, effects=effects)
+        self._selection_text = task.task
+        """The text that tools are selected for: the task, and the user's latest answer."""
         self._usage = {"prompt_tokens": 0, "completion_tokens": 0, "total_tokens": 0}
         self._usage_by_model: dict[str, dict[str, int]] = {}
-        parts: list[Part] = [TextPart(task.task), *map(ImagePart, task.images)]
-        asked = UserMessage(content=parts if task.images else task.task)
-        self.history = History(
-            earlier, asked, self._profile.context_tokens, guidance.text + _BE_BRIEF * context.is_small
-        )
+        self.has_model = task.model != NO_MODEL
+        """False if the deterministic planner decides in place of a model."""
+        instructions = guidance.text
+        if context.is_small:
+            instructions += _SMALL_MODEL_INSTRUCTION
+        self.history = History(earlier, _to_user_message(task), self._profile.context_tokens, instructions)
 
     @property
     def steps(self) -> list[Step]:
-        return self._actor.steps
+        """Return the steps that the run has recorded so far."""
+        return self._executor.steps
 
     async def execute(self) -> Ending:
+        """Take turns until there is an answer, a limit is reached, or the run cannot go on."""
         for _ in range(self._task.max_steps):
-            if ending := self._over_budget():
-                return ending
-            decision = await self._decide()
-            if decision.error and decision.error[0] != "parse_error":
-                return Ending("model_error", decision.error[1], decision.error[0])
-            if decision.text.strip() and not decision.calls:
-                return await self._answer(decision)
-            ending = await (self._act(decision) if decision.calls else self._reject_reply(decision))
-            if not ending and (question := self._actor.failures.question):
-                ending = await self._get_help(question)
-            if ending:
+            ending = self._check_limits()
+            if ending is None:
+                ending = await self._take_turn()
+            if ending is not None:
                 return ending
         return Ending("max_steps", f"The run has used its {self._task.max_steps} steps without an answer.")
 
-    def _over_budget(self) -> Ending | None:
+    async def _take_turn(self) -> Ending | None:
+        """Get one decision and act on it. Return the run's ending if this turn ends it."""
+        decision = await self._decide()
+        if decision.error:
+            code, message = decision.error
+            if code != "parse_error":
+                return Ending("model_error", message, code)
+        if decision.calls:
+            ending = await self._run_calls(decision)
+            if ending:
+                return ending
+        elif decision.text.strip():
+            return await self._record_answer(decision)
+        else:
+            await self._reject_reply(decision)
+        if self._executor.failures.question:
+            return await self._ask_for_help(self._executor.failures.question)
+        return None
+
+    def _check_limits(self) -> Ending | None:
+        """Return an ending if the run has used up its time or its tokens."""
         if self._journal.seconds > self._task.max_seconds:
             return Ending("max_seconds", f"The run has used its {self._task.max_seconds:g} seconds without an answer.")
         if self._usage["total_tokens"] >= self._task.max_tokens:
@@ -99,26 +125,41 @@ class Run:
         return None
 
     async def _decide(self) -> Decision:
-        task, steps = self._task, self._actor.steps
+        """Return the next decision, from the model or, if there is none to reach, from the planner."""
         if not self.has_model:
-            if not steps:
+            if not self.steps:
                 await self._journal.record("planner", {"reason": "No model was asked for."}, planner=True)
-            return plan(task.task, steps)
-        tools = select(self._tools, self._request, steps, self._profile.most_tools, self._guidance.tools)
-        options = CallOptions(stream=task.stream, caller=task.caller, read_cache=False, write_cache=False)
-        self.history.fitted()  # Outside the step, so that a run which is replayed shrinks its history alike.
-        ask = partial(ask_model, self._models, task.model, self.history, tools, options, self._show)
-        decision = await self._journal.step("decide", ask, Decision)
+            return plan(self._task.task, self.steps)
+        decision = await self._ask_model()
         self._count_usage(decision)
-        if decision.error and decision.error[0] in _UNREACHABLE and not steps and not plan(task.task, []).error:
-            self.has_model = False
-            await self._journal.record("planner", {"reason": decision.error[1]}, planner=True)
-            return plan(task.task, steps)
-        if thought := "\n\n".join(filter(None, [decision.reasoning, decision.text * bool(decision.calls)])).strip():
-            await self._actor.record(Step(mode="REASON", observation=thought))
+        if decision.error:
+            code, message = decision.error
+            if code in _MODEL_UNREACHABLE_CODES and self._can_planner_take_over():
+                self.has_model = False
+                await self._journal.record("planner", {"reason": message}, planner=True)
+                return plan(self._task.task, self.steps)
+        thought = _extract_thought(decision)
+        if thought:
+            await self._executor.record(Step(mode="REASON", observation=thought))
         return decision
 
+    async def _ask_model(self) -> Decision:
+        """Select the tools for this turn, and ask the model in a durable step."""
+        task = self._task
+        max_tools = self._profile.most_tools
+        tools = select(self._available_tools, self._selection_text, self.steps, max_tools, self._guidance.tools)
+        options = CallOptions(stream=task.stream, caller=task.caller, read_cache=False, write_cache=False)
+        # The history shrinks outside the step, so that a replay, which skips the step, shrinks it in the same way.
+        self.history.fit_to_context()
+        ask = partial(ask_model, self._models, task.model, self.history, tools, options, self._announce_text)
+        return await self._journal.step("decide", ask, Decision)
+
+    def _can_planner_take_over(self) -> bool:
+        """Return whether nothing has been done yet, and the planner has a rule for the task."""
+        return not self.steps and not plan(self._task.task, []).error
+
     def _count_usage(self, decision: Decision) -> None:
+        """Add the decision's tokens to the job's totals, and to those of the model that answered."""
         self._usage["prompt_tokens"] += decision.prompt_tokens
         self._usage["completion_tokens"] += decision.completion_tokens
         self._usage["total_tokens"] += decision.prompt_tokens + decision.completion_tokens
@@ -130,54 +171,81 @@ class Run:
             usage["completion_tokens"] += decision.completion_tokens
         self._journal.note(usage=dict(self._usage), usage_by_model=deepcopy(self._usage_by_model))
 
-    def _show(self, text: str) -> None:
+    def _announce_text(self, text: str) -> None:
         self._journal.announce("text", {"text": text})
 
-    async def _answer(self, decision: Decision) -> Ending:
-        text = decision.text + "\n\n(The model's limit cut this answer off.)" * decision.is_cut
+    async def _record_answer(self, decision: Decision) -> Ending:
+        answer = decision.text
+        if decision.is_cut:
+            answer += "\n\n(The model's limit cut this answer off.)"
         self.history.add(AssistantMessage(content=decision.text))
-        await self._actor.record(Step(mode="FINAL", observation=text))
-        return Ending("answered", text)
+        await self._executor.record(Step(mode="FINAL", observation=answer))
+        return Ending("answered", answer)
 
-    async def _act(self, decision: Decision) -> Ending | None:
-        results = await self._actor.act([call for call in decision.calls if call.name != ASK_USER])
-        for call in (call for call in decision.calls if call.name == ASK_USER):
-            question = str((arguments_of(call) or {}).get("question"))
-            if (reply := await self._ask(question)) is None:
+    async def _run_calls(self, decision: Decision) -> Ending | None:
+        """Run the decision's calls, and then ask its questions. Return an ending if a question gets no answer."""
+        tool_calls = [call for call in decision.calls if call.name != ASK_USER]
+        question_calls = [call for call in decision.calls if call.name == ASK_USER]
+        results = await self._executor.run_calls(tool_calls)
+        for call in question_calls:
+            arguments = parse_arguments(call) or {}
+            question = str(arguments.get("question"))
+            answer = await self._ask_user(question)
+            if answer is None:
                 return Ending("needs_user", question)
-            results.append(ToolMessage(call_id=call.id, content=f"The user answers: {reply}"))
-        self.history.add(
-            AssistantMessage(
-                content=decision.text or None, tool_calls=decision.calls, reasoning=decision.reasoning or None
-            )
+            results.append(ToolMessage(call_id=call.id, content=f"The user answers: {answer}"))
+        message = AssistantMessage(
+            content=decision.text or None, tool_calls=decision.calls, reasoning=decision.reasoning or None
         )
+        self.history.add(message)
         for result in results:
             self.history.add(result)
         return None
 
     async def _reject_reply(self, decision: Decision) -> None:
-        """The model said nothing, or its calls were wrong even after the gateway's repair."""
-        problem = decision.error[1] if decision.error else "The reply held neither a call nor an answer."
+        """Tell the model that its reply was empty, or that its calls were wrong even after the gateway's repair."""
+        problem = "The reply held neither a call nor an answer."
+        if decision.error:
+            _, problem = decision.error
         outcome = Outcome.of(ToolError(Failure.PARSE_ERROR, problem, "Call one of the tools correctly, or answer."))
-        recovery = self._actor.failures.failed("getting a valid reply", None, outcome)
-        await self._actor.record(
-            Step(
-                mode="REASON", observation=problem, verdict=outcome.verdict, failure=outcome.failure, recovery=recovery
-            )
+        recovery = self._executor.failures.record_failure("getting a valid reply", None, outcome)
+        step = Step(
+            mode="REASON", observation=problem, verdict=outcome.verdict, failure=outcome.failure, recovery=recovery
         )
+        await self._executor.record(step)
         self.history.add(UserMessage(content=f"{problem} {outcome.verdict.suggested_fix}"))
 
-    async def _get_help(self, question: str) -> Ending | None:
-        if (reply := await self._ask(question)) is None:
+    async def _ask_for_help(self, question: str) -> Ending | None:
+        """Ask the user how to go on after repeated failures. An answer clears the failures, and none ends the run."""
+        answer = await self._ask_user(question)
+        if answer is None:
             return Ending("needs_user", question)
-        self._actor.failures = FailureTracker()
+        self._executor.failures = FailureTracker()
         self.history.add(AssistantMessage(content=question))
-        self.history.add(UserMessage(content=reply))
+        self.history.add(UserMessage(content=answer))
         return None
 
-    async def _ask(self, question: str) -> str | None:
-        answer = None if self._task.unattended else await self._journal.wait("needs_input", question=question)
-        reply: str | None = answer["text"] if answer else None
-        await self._actor.record(Step(mode="CLARIFY", arguments={"question": question}, observation=reply or ""))
-        self._request = f"{self._task.task} {reply or ''}"
-        return reply
+    async def _ask_user(self, question: str) -> str | None:
+        """Wait for the user's answer and record the step. Return None if nobody answers."""
+        answer: str | None = None
+        if not self._task.unattended:
+            response = await self._journal.wait("needs_input", question=question)
+            answer = response["text"] if response else None
+        await self._executor.record(Step(mode="CLARIFY", arguments={"question": question}, observation=answer or ""))
+        self._selection_text = f"{self._task.task} {answer or ''}"
+        return answer
+
+
+def _to_user_message(task: Task) -> UserMessage:
+    if not task.images:
+        return UserMessage(content=task.task)
+    parts: list[Part] = [TextPart(task.task), *map(ImagePart, task.images)]
+    return UserMessage(content=parts)
+
+
+def _extract_thought(decision: Decision) -> str:
+    """Return the model's reasoning, and any text that came with its calls. Text without calls is the answer."""
+    paragraphs = [decision.reasoning]
+    if decision.calls:
+        paragraphs.append(decision.text)
+    return "\n\n".join(paragraphs).strip()

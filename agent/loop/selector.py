@@ -1,4 +1,8 @@
-"""Offers a small model only the few tools that fit the task and the state."""
+"""This module chooses the tools that a model is offered, when it cannot be offered them all.
+
+Each tool is scored against the request and the last step, and the best are taken one at a time. A small model gets
+only the tools that fit well, with their schemas narrowed to what the request names.
+"""
 
 import re
 from collections.abc import Collection
@@ -10,65 +14,166 @@ from agent.tools.tool import FEW_TOOLS
 from agent.trace import Step
 from bridges.text.words import terms_of, words_of
 
-_PLAIN_PATH = re.compile(r"\w[\w./-]*[,;:?!]?")
-_VAGUE = {"file", "text", "get", "data"}
-_TEXT_FORMS = {"json", "yaml", "toml", "readme"}
-_GENERAL = ("list_files", "search_files", "read_code_file")
-"""Offered when nothing else fits."""
+_SIMPLE_PATH = re.compile(r"\w[\w./-]*[,;:?!]?")
+"""This matches a word that is a path with no quotation marks, and at most one punctuation mark after it."""
+_VAGUE_TERMS = {"file", "text", "get", "data"}
+_TEXT_FORMAT_TERMS = {"json", "yaml", "toml", "readme"}
+_FOLDER_TERMS = {"folder", "directory"}
+_FALLBACK_TOOLS = ("list_files", "search_files", "read_code_file")
+"""These tools win a tie, so they are offered when nothing else fits."""
+
+_KEYWORD_POINTS = 2
+_DESCRIPTION_POINTS = 0.5
+_SUFFIX_POINTS = 3
+_MENTIONED_POINTS = 6
+_FAVOURED_POINTS = 3
+_JUST_FAILED_POINTS = 3
+_TEXT_READER_POINTS = 3
+_FALLBACK_POINTS = 0.1
+MIN_FITTING_POINTS = 2
+MIN_SHARE_OF_BEST_SCORE = 0.25
 
 
-def select(tools: list[Tool], request: str, steps: list[Step], most: int, favoured: Collection[str] = ()) -> list[Tool]:
-    """In the order of `tools`, so that the prompt changes as little as it can. Few are offered only if they fit."""
-    if len(tools) <= most and most > FEW_TOOLS:
+def select(
+    tools: list[Tool], request: str, steps: list[Step], max_tools: int, favoured: Collection[str] = ()
+) -> list[Tool]:
+    """Return at most `max_tools` tools that fit the request. `favoured` names those that the run's skills call for.
+
+    The result keeps the order of `tools`, so that the prompt changes as little as it can from turn to turn.
+    """
+    is_small_model = max_tools <= FEW_TOOLS
+    if len(tools) <= max_tools and not is_small_model:
         return tools
-    suffixes, prose = suffixes_in(request), FILE_NAME_PATTERN.sub(" ", URL_PATTERN.sub(r"\1", request))
-    wanted, last = terms_of(prose) - _VAGUE, next((step for step in reversed(steps) if step.tool), None)
-    advice = last.verdict.suggested_fix if last and last.verdict else ""
-    # A file that the task names, or that a listing or a search has shown, is there to be read.
-    has_text = bool(suffixes - {suffix for tool in tools for suffix in tool.suffixes})
-    has_text |= bool(last and last.tool in ("list_files", "search_files"))
-    has_text |= bool(wanted & _TEXT_FORMS)
-    covered: set[str] = set()
-
-    def score(tool: Tool) -> float:
-        """What a better tool has covered counts for less, so that each part of a task gets one."""
-        own, described = terms_of(f"{tool.name} {tool.keywords}"), terms_of(tool.description)
-        points = sum((2 * (term in own) + (term in described) / 2) / (1 + (term in covered)) for term in wanted)
-        if kinds := suffixes & set(tool.suffixes):
-            points += 1.5 if kinds <= covered else 3
-        elif tool.suffixes:
-            points /= 4 if suffixes else 2
-        points *= not tool.topic or bool(wanted & terms_of(tool.topic))
-        points += 6 * (tool.name in request or tool.name in advice) + 3 * (tool.name in favoured)
-        points += 3 * bool(last and last.failure and last.tool == tool.name)
-        return points + 3 * bool(has_text and tool.name == "read_code_file") + (tool.name in _GENERAL) / 10
-
-    scores, left = dict[str, float](), list(tools)
-    while left and len(scores) < most:
-        left.remove(best := max(left, key=score))
-        scores[best.name] = score(best)
-        covered |= terms_of(f"{best.name} {best.keywords} {best.description}") | set(best.suffixes)
-    if most > FEW_TOOLS:
+    needs = _Needs(tools, request, steps, favoured)
+    scores = _pick_best_tools(tools, needs, max_tools)
+    if not is_small_model:
         return [tool for tool in tools if tool.name in scores]
-    least = 0 if len(tools) <= most else max(2, max(scores.values(), default=0) / 4)
-    fitting = [name for name in scores if scores[name] >= least] or list(scores)
-    named = {*re.findall(r"\w+", advice + "".join(re.findall("`.+?`", last.observation if last else "")))}
-    named |= {word + ending for word in words_of(prose) for ending in ("", "s")}
-    named |= {"path"} if suffixes or "/" in prose or wanted & {"folder", "directory"} else set()
-    offered = [tool.without(set(tool.rare) - named) for tool in tools if tool.name in fitting]
-    files = [found["name"] for found in FILE_NAME_PATTERN.finditer(URL_PATTERN.sub(" ", request))]
-    is_plain = all(_PLAIN_PATH.fullmatch(word) for word in request.split() if FILE_NAME_PATTERN.search(word))
-    return [_for_files(tool, files) for tool in offered] if files and is_plain and not last else offered
+
+    if len(tools) > max_tools:
+        scores = _drop_poor_fits(scores)
+    mentioned_parameters = needs.find_mentioned_parameters()
+    offered = [tool.without(set(tool.rare) - mentioned_parameters) for tool in tools if tool.name in scores]
+    if needs.last_call:
+        return offered
+    paths = _find_certain_paths(request)
+    return [_restrict_path(tool, paths) for tool in offered]
 
 
-def _for_files(tool: Tool, files: list[str]) -> Tool:
-    """A small model's first call has such things as path/to/README.md unless it is held to the task's names."""
+class _Needs:
+    """This class holds what the request and the last call say about the tools that are needed next."""
+
+    def __init__(self, tools: list[Tool], request: str, steps: list[Step], favoured: Collection[str]) -> None:
+        self.last_call = next((step for step in reversed(steps) if step.tool), None)
+        self._request = request
+        self._favoured = favoured
+        self._suffixes = suffixes_in(request)
+        # The prose is the request without its file names, and with only the scheme of each URL.
+        self._prose = FILE_NAME_PATTERN.sub(" ", URL_PATTERN.sub(r"\1", request))
+        self._terms = terms_of(self._prose) - _VAGUE_TERMS
+        self._suggested_fix = ""
+        if self.last_call and self.last_call.verdict:
+            self._suggested_fix = self.last_call.verdict.suggested_fix
+        self._needs_text_reader = self._has_text_to_read(tools)
+
+    def score(self, tool: Tool, covered: set[str]) -> float:
+        """Return how well the tool fits. `covered` holds the terms and suffixes of the tools chosen so far."""
+        points = self._score_relevance(tool, covered)
+        if tool.name in self._request or tool.name in self._suggested_fix:
+            points += _MENTIONED_POINTS
+        if tool.name in self._favoured:
+            points += _FAVOURED_POINTS
+        if self.last_call and self.last_call.failure and self.last_call.tool == tool.name:
+            points += _JUST_FAILED_POINTS
+        if self._needs_text_reader and tool.name == "read_code_file":
+            points += _TEXT_READER_POINTS
+        if tool.name in _FALLBACK_TOOLS:
+            points += _FALLBACK_POINTS
+        return points
+
+    def find_mentioned_parameters(self) -> set[str]:
+        """Return the words of the request and of the last result that could name a parameter."""
+        observation = self.last_call.observation if self.last_call else ""
+        code_spans = "".join(re.findall("`.+?`", observation))
+        names = set(re.findall(r"\w+", self._suggested_fix + code_spans))
+        for word in words_of(self._prose):
+            names |= {word, f"{word}s"}
+        if self._suffixes or "/" in self._prose or self._terms & _FOLDER_TERMS:
+            names.add("path")
+        return names
+
+    def _score_relevance(self, tool: Tool, covered: set[str]) -> float:
+        """Return the points for the terms and file suffixes that the request shares with the tool.
+
+        A term or suffix that a better tool has covered counts half, so that each part of a task gets a tool.
+        """
+        if tool.topic and not self._terms & terms_of(tool.topic):
+            return 0
+        keyword_terms = terms_of(f"{tool.name} {tool.keywords}")
+        description_terms = terms_of(tool.description)
+        points = 0.0
+        for term in self._terms:
+            weight = 0.5 if term in covered else 1
+            if term in keyword_terms:
+                points += weight * _KEYWORD_POINTS
+            if term in description_terms:
+                points += weight * _DESCRIPTION_POINTS
+        shared_suffixes = self._suffixes & set(tool.suffixes)
+        if shared_suffixes:
+            weight = 0.5 if shared_suffixes <= covered else 1
+            return points + weight * _SUFFIX_POINTS
+        if tool.suffixes:
+            # The tool is for a kind of file that the request does not name. It fits even less if another kind is named.
+            return points / 4 if self._suffixes else points / 2
+        return points
+
+    def _has_text_to_read(self, tools: list[Tool]) -> bool:
+        """Return whether the request names a text file, or a listing or a search has just shown some."""
+        specialized_suffixes = {suffix for tool in tools for suffix in tool.suffixes}
+        if self._suffixes - specialized_suffixes or self._terms & _TEXT_FORMAT_TERMS:
+            return True
+        return self.last_call is not None and self.last_call.tool in ("list_files", "search_files")
+
+
+def _pick_best_tools(tools: list[Tool], needs: _Needs, max_tools: int) -> dict[str, float]:
+    """Take the best remaining tool until there are `max_tools`, and return the score of each by its name."""
+    scores: dict[str, float] = {}
+    covered: set[str] = set()
+    remaining = list(tools)
+    while remaining and len(scores) < max_tools:
+        best = max(remaining, key=lambda tool: needs.score(tool, covered))
+        remaining.remove(best)
+        scores[best.name] = needs.score(best, covered)
+        covered.update(terms_of(f"{best.name} {best.keywords} {best.description}"), best.suffixes)
+    return scores
+
+
+def _drop_poor_fits(scores: dict[str, float]) -> dict[str, float]:
+    """Return the scores without those that are low or far behind the best. If all of them are low, all stay."""
+    best_score = max(scores.values(), default=0)
+    min_score = max(MIN_FITTING_POINTS, best_score * MIN_SHARE_OF_BEST_SCORE)
+    good_fits = {name: score for name, score in scores.items() if score >= min_score}
+    return good_fits or scores
+
+
+def _find_certain_paths(request: str) -> list[str]:
+    """Return the file names in the request, or none at all if one may be only a part of a name, as in 'my notes.md'."""
+    for word in request.split():
+        if FILE_NAME_PATTERN.search(word) and not _SIMPLE_PATH.fullmatch(word):
+            return []
+    return [match["name"] for match in FILE_NAME_PATTERN.finditer(URL_PATTERN.sub(" ", request))]
+
+
+def _restrict_path(tool: Tool, paths: list[str]) -> Tool:
+    """Return the tool with the `path` that it reads limited to `paths`, if there are any, and to its default.
+
+    Without this limit, a small model's first call invents a path such as path/to/README.md.
+    """
     properties = tool.parameters.get("properties", {})
-    if "read" not in tool.permissions or "path" not in properties:
+    if not paths or "read" not in tool.permissions or "path" not in properties:
         return tool
-    choices = [
-        *dict.fromkeys(files),
-        *([default] if (default := properties["path"].get("default")) is not None else []),
-    ]
-    narrowed = properties | {"path": properties["path"] | {"enum": choices}}
-    return replace(tool, parameters=tool.parameters | {"properties": narrowed})
+    choices = list(dict.fromkeys(paths))
+    default = properties["path"].get("default")
+    if default is not None:
+        choices.append(default)
+    path_schema = properties["path"] | {"enum": choices}
+    return replace(tool, parameters=tool.parameters | {"properties": properties | {"path": path_schema}})

@@ -1,1 +1,1 @@
-"""The tools of MCP servers, on the official SDK."""
+"""This package offers the tools of MCP servers to the agent, through the official SDK."""

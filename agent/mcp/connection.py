@@ -1,4 +1,4 @@
-"""One MCP server, kept connected."""
+"""This module keeps one MCP server connected, and offers its tools as the agent's own."""
 
 import asyncio
 import hashlib
@@ -18,93 +18,117 @@ from mcp.os.win32.utilities import get_windows_executable_command
 
 from adapters.request import Json
 from adapters.transport.network import http_options
-from agent.mcp.servers import Server, expanded
+from agent.mcp.servers import Server, expand_variables
 from agent.tools import Context, Failure, Tool, ToolError
 
-_CONNECT_SECONDS = 30
-_RETRY_SECONDS = 30
-_MOST_PAGES = 20
+MAX_CONNECT_SECONDS = 30
+MAX_CLOSE_SECONDS = 10
+MIN_RECONNECT_SECONDS = 30
+MAX_TOOL_LIST_PAGES = 20
+MAX_TOOL_NAME_CHARACTERS = 64
+MAX_ERROR_CHARACTERS = 300
+_NAME_HASH_CHARACTERS = 8
 
 
 class Connection:
+    """This class connects to one MCP server on first use, and again after the connection is lost."""
+
     def __init__(self, name: str, server: Server, workspace: Path, variables: Mapping[str, str]) -> None:
         self.name = name
         self.tools: list[Tool] = []
         self.problem: str | None = None
+        """The reason why the server cannot be used, if the last attempt to connect failed."""
         self._server = server
         self._workspace = workspace
         self._variables = variables
-        self._expand = partial(expanded, variables=variables)
         self._client: Client | None = None
-        self._keeper: asyncio.Task[None] | None = None
-        self._settled = asyncio.Event()
+        self._connection_task: asyncio.Task[None] | None = None
+        self._attempt_finished = asyncio.Event()
         self._retry_at = 0.0
 
     async def ready(self) -> None:
-        """Connect, unless that is done or has just failed. Never raises."""
-        if (not self._keeper or self._keeper.done()) and asyncio.get_running_loop().time() >= self._retry_at:
-            self._settled.clear()
-            self._keeper = asyncio.create_task(self._keep())
-        await self._settled.wait()
+        """Connect, unless the server is connected or has just failed. A failure sets `problem`, and is not raised."""
+        is_running = self._connection_task is not None and not self._connection_task.done()
+        if not is_running and asyncio.get_running_loop().time() >= self._retry_at:
+            self._attempt_finished.clear()
+            self._connection_task = asyncio.create_task(self._hold_connection())
+        await self._attempt_finished.wait()
 
     async def aclose(self) -> None:
-        if self._keeper:
-            self._keeper.cancel()
-            await asyncio.wait([self._keeper], timeout=10)
+        """Disconnect, which also stops a server that Hobgate started."""
+        if self._connection_task:
+            self._connection_task.cancel()
+            await asyncio.wait([self._connection_task], timeout=MAX_CLOSE_SECONDS)
 
-    async def _keep(self) -> None:
-        """The SDK must be entered and left in one task."""
+    async def _hold_connection(self) -> None:
+        """Connect, list the tools, and stay connected until cancelled.
+
+        This runs as a task of its own, because the SDK's client must be entered and left in the same task.
+        """
         try:
-            async with asyncio.timeout(_CONNECT_SECONDS) as limit, AsyncExitStack() as stack:
-                client = await stack.enter_async_context(Client(await self._transport(stack)))
-                self.tools = [self._tool(one) for one in await _listed(client)]
-                limit.reschedule(None)
-                self._client, self.problem = client, None
-                self._settled.set()
+            async with asyncio.timeout(MAX_CONNECT_SECONDS) as deadline, AsyncExitStack() as stack:
+                transport = await self._create_transport(stack)
+                client = await stack.enter_async_context(Client(transport))
+                self.tools = [self._wrap_tool(mcp_tool) for mcp_tool in await _list_tools(client)]
+                deadline.reschedule(None)
+                self._client = client
+                self.problem = None
+                self._attempt_finished.set()
                 await asyncio.Future()
         except Exception as error:
             if not self._client:
-                self._retry_at = asyncio.get_running_loop().time() + _RETRY_SECONDS
-            self.problem = f"The MCP server '{self.name}' cannot be used ({_cause(error)})."
+                self._retry_at = asyncio.get_running_loop().time() + MIN_RECONNECT_SECONDS
+            self.problem = f"The MCP server '{self.name}' cannot be used ({_describe_error(error)})."
         finally:
             self._client = None
-            self._settled.set()
+            self._attempt_finished.set()
 
-    async def _transport(self, stack: AsyncExitStack) -> Any:
-        server, expand = self._server, self._expand
-        if server.url:
-            headers = {name: expand(value) for name, value in server.headers.items()}
-            url = expand(server.url)
-            options = await asyncio.to_thread(http_options, url, self._variables, httpx2.Proxy)
-            http = await asyncio.to_thread(httpx2.AsyncClient, headers=headers, timeout=server.timeout, **options)
-            return streamable_http_client(url, http_client=await stack.enter_async_context(http))
-        if not server.command:
-            raise ValueError("it has neither a command nor a url")
-        command = expand(server.command)
-        arguments = list(map(expand, server.args))
+    async def _create_transport(self, stack: AsyncExitStack) -> Any:
+        """Return what the SDK's client connects through. `stack` closes whatever has to be opened for it."""
+        if self._server.url:
+            return await self._create_http_transport(self._server.url, stack)
+        if self._server.command:
+            return await self._create_stdio_transport(self._server.command)
+        raise ValueError("it has neither a command nor a url")
+
+    async def _create_http_transport(self, url: str, stack: AsyncExitStack) -> Any:
+        headers = {name: self._expand(value) for name, value in self._server.headers.items()}
+        url = self._expand(url)
+        options = await asyncio.to_thread(http_options, url, self._variables, httpx2.Proxy)
+        client = await asyncio.to_thread(httpx2.AsyncClient, headers=headers, timeout=self._server.timeout, **options)
+        return streamable_http_client(url, http_client=await stack.enter_async_context(client))
+
+    async def _create_stdio_transport(self, command: str) -> StdioServerParameters:
+        command = self._expand(command)
+        arguments = [self._expand(argument) for argument in self._server.args]
         if sys.platform == "win32":
             await asyncio.to_thread(_check_batch_arguments, command, arguments)
         return StdioServerParameters(
             command=command,
             args=arguments,
-            env={name: expand(value) for name, value in server.env.items()},
-            cwd=server.cwd or self._workspace,
+            env={name: self._expand(value) for name, value in self._server.env.items()},
+            cwd=self._server.cwd or self._workspace,
         )
 
-    def _tool(self, listed: types.Tool) -> Tool:
-        name = re.sub(r"[^A-Za-z0-9_-]", "_", whole := f"{self.name}__{listed.name}")
-        only_reads = self._server.trusted and listed.annotations and listed.annotations.read_only_hint
+    def _expand(self, text: str | int) -> str:
+        return expand_variables(text, self._variables)
+
+    def _wrap_tool(self, mcp_tool: types.Tool) -> Tool:
+        """Return the agent's tool for one of the server's. It needs approval unless a trusted server says it reads."""
+        is_read_only = self._server.trusted and mcp_tool.annotations and mcp_tool.annotations.read_only_hint
         return Tool(
-            name=name if len(name) <= 64 else f"{name[:55]}_{hashlib.sha256(whole.encode()).hexdigest()[:8]}",
-            description=listed.description or "",
-            parameters=listed.input_schema,
-            run=partial(self._call, listed.name),
+            name=_make_tool_name(self.name, mcp_tool.name),
+            description=mcp_tool.description or "",
+            parameters=mcp_tool.input_schema,
+            run=partial(self._call_tool, mcp_tool.name),
             owner=f"mcp:{self.name}",
-            risk="low" if only_reads else "high",
+            risk="low" if is_read_only else "high",
             timeout=self._server.timeout,
         )
 
-    async def _call(self, name: str, context: Context, arguments: Json) -> Any:
+    async def _call_tool(self, name: str, context: Context, arguments: Json) -> Any:
+        """Call one of the server's tools, and return its text, or its structured result if it has no text."""
+
         async def on_progress(progress: float, total: float | None, message: str | None) -> None:
             context.progress(f"{message or progress}\n")
 
@@ -114,13 +138,24 @@ class Connection:
         try:
             result = await self._client.call_tool(name, arguments, progress_callback=on_progress)
         except Exception as error:
-            if "closed" in _cause(error).lower():
-                await self.aclose()  # The next call starts it again.
-            raise ToolError(Failure.TOOL_ERROR, f"The MCP server '{self.name}' failed ({_cause(error)}).") from error
-        text = "\n".join(map(_text, result.content))
+            cause = _describe_error(error)
+            if "closed" in cause.lower():
+                await self.aclose()  # The next call connects again.
+            raise ToolError(Failure.TOOL_ERROR, f"The MCP server '{self.name}' failed ({cause}).") from error
+        text = "\n".join(_format_content(block) for block in result.content)
         if result.is_error:
             raise ToolError(Failure.TOOL_ERROR, text or "The tool reported an error.")
         return text or result.structured_content
+
+
+def _make_tool_name(server_name: str, tool_name: str) -> str:
+    """Return `server__tool` in a form that models accept. A long name is cut, and ends with a hash of the whole."""
+    full_name = f"{server_name}__{tool_name}"
+    name = re.sub(r"[^A-Za-z0-9_-]", "_", full_name)
+    if len(name) <= MAX_TOOL_NAME_CHARACTERS:
+        return name
+    suffix = "_" + hashlib.sha256(full_name.encode()).hexdigest()[:_NAME_HASH_CHARACTERS]
+    return name[: MAX_TOOL_NAME_CHARACTERS - len(suffix)] + suffix
 
 
 def _check_batch_arguments(command: str, arguments: list[str]) -> None:
@@ -128,30 +163,38 @@ def _check_batch_arguments(command: str, arguments: list[str]) -> None:
     if not get_windows_executable_command(command).lower().endswith((".bat", ".cmd")):
         return
     unquoted = re.sub(r'\^.|"[^"]*"?', "", subprocess.list2cmdline(arguments))
-    if operator := re.search("[&|<>]", unquoted):
-        # The argument itself may hold a key.
+    operator = re.search("[&|<>]", unquoted)
+    if operator:
+        # The message does not quote the argument, which may hold a key.
         raise ValueError(
             f"its command is a batch file, and cmd would split an argument at '{operator[0]}'. "
             "Pass that value in `env`, or name the .exe that the batch file starts"
         )
 
 
-async def _listed(client: Client) -> list[types.Tool]:
-    tools, cursor = [], None
-    for _ in range(_MOST_PAGES):
+async def _list_tools(client: Client) -> list[types.Tool]:
+    tools = []
+    cursor = None
+    for _ in range(MAX_TOOL_LIST_PAGES):
         page = await client.list_tools(cursor=cursor)
         tools += page.tools
-        if not (cursor := page.next_cursor):
+        cursor = page.next_cursor
+        if not cursor:
             break
     return tools
 
 
-def _text(block: Any) -> str:
-    return str(getattr(getattr(block, "resource", block), "text", f"[{block.type}, which is not shown]"))
+def _format_content(block: Any) -> str:
+    """Return the text of a content block or of its embedded resource, or a note if it has none, as an image has."""
+    content = getattr(block, "resource", block)
+    return str(getattr(content, "text", f"[{block.type}, which is not shown]"))
 
 
-def _cause(error: BaseException) -> str:
+def _describe_error(error: BaseException) -> str:
+    """Return a short description of the error, or of the first error in a group."""
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
-    # An HTTP error's own words hold the address, which may hold a key.
-    return type(error).__name__ if isinstance(error, httpx2.HTTPError) else f"{type(error).__name__}: {error}"[:300]
+    if isinstance(error, httpx2.HTTPError):
+        # An HTTP error's message holds the address, which may hold a key.
+        return type(error).__name__
+    return f"{type(error).__name__}: {error}"[:MAX_ERROR_CHARACTERS]

@@ -1,12 +1,19 @@
-"""One server's entry in an `mcpServers` file, or under `[mcp]`. The server imports this at start: keep it light."""
+"""This module describes one server's entry in an `mcpServers` file, or under `[mcp]`.
+
+Hobgate imports this module at start, so keep it light.
+"""
 
 import re
 from collections.abc import Mapping
 
 from msgspec import Struct
 
+_VARIABLE_REFERENCE = re.compile(r"\$\{(?:env:)?(?P<name>\w+)(?::-(?P<default>[^}]*))?\}")
+
 
 class Server(Struct, frozen=True, kw_only=True):
+    """This class says how to reach an MCP server: by a `command` to start, or at a `url`."""
+
     command: str | None = None
     args: list[str] = []
     env: dict[str, str | int] = {}
@@ -15,16 +22,20 @@ class Server(Struct, frozen=True, kw_only=True):
     headers: dict[str, str] = {}
     disabled: bool = False
     trusted: bool = False
-    """Whether to believe it when it says that a tool only reads. Such a tool then needs no approval."""
+    """A trusted server is believed when it says that a tool only reads. Such a tool then needs no approval."""
     timeout: float = 60
 
 
-def expanded(text: str | int, variables: Mapping[str, str]) -> str:
-    """With each `${NAME}` filled in. That is the only way in which a server gets a key."""
+def expand_variables(text: str | int, variables: Mapping[str, str]) -> str:
+    """Fill in each `${NAME}`, `${env:NAME}` and `${NAME:-default}`. That is the only way in which a server gets a key.
 
-    def value(found: re.Match[str]) -> str:
-        if found[1] not in variables and found[2] is None:
-            raise ValueError(f"the variable {found[1]} is not set")
-        return variables.get(found[1], found[2])
+    Raise `ValueError` if a variable is not set and has no default.
+    """
 
-    return re.sub(r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}", value, str(text))
+    def look_up(reference: re.Match[str]) -> str:
+        name = reference["name"]
+        if name not in variables and reference["default"] is None:
+            raise ValueError(f"the variable {name} is not set")
+        return variables.get(name, reference["default"])
+
+    return _VARIABLE_REFERENCE.sub(look_up, str(text))

@@ -1,1 +1,1 @@
-"""Runs a model's code with no network, a clean environment, and only the folders that it needs."""
+"""This package runs a model's code with no network, a clean environment, and only the folders that it needs."""

@@ -1,8 +1,10 @@
-"""python -I -S windows_shell.py COMMAND
+"""This program runs a command in cmd.exe exactly as it is written.
 
-Runs COMMAND in cmd.exe exactly as it is written. asyncio starts a program from a list, and Python joins a list by the
-C runtime's rules, which put a backslash before each double quote. cmd does not read those rules. Python does, so the
-command arrives here whole, and goes on as one string.
+Usage: python -I -S windows_shell.py COMMAND
+
+asyncio starts a program from a list, and Python joins a list by the C runtime's rules, which put a backslash before
+each double quote. cmd does not follow those rules. Python does, so the command arrives here whole, and goes on to cmd
+as one string.
 """
 
 import os

@@ -1,1 +1,1 @@
-"""What the agent learns from its runs, and the skills that it is given."""
+"""This package keeps the skills that a run is given, and learns new ones from finished runs."""

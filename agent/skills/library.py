@@ -1,4 +1,4 @@
-"""The skills folder. Several servers may share it, so each change is made under a lock. Every method blocks."""
+"""This module keeps the skills folder: the skills' files, their manifest, and the catalog of past runs."""
 
 import shutil
 from collections.abc import Iterator, Mapping
@@ -12,7 +12,6 @@ from msgspec.structs import replace
 
 from adapters.errors import ErrorCode, GatewayError
 from adapters.files import replace_file
-from adapters.request import Json
 from agent.skills import distil
 from agent.skills.format import SkillFile, read_skill, write_skill
 from agent.skills.records import DISTILLED, Catalog, Experience, Manifest, Skill
@@ -20,120 +19,199 @@ from agent.tool_spec import ToolSpec
 from agent.trace import Step
 from bridges.text.words import terms_of
 
-T = TypeVar("T", Manifest, Catalog)
-_FILES = {Manifest: "skills_manifest.json", Catalog: "experience_catalog.json"}
-_MOST_SKILLS, _MOST_ENTRIES = 500, 1000
-_LEAST_MATCH = 0.5
-_FEWEST_USES, _CLEARLY_WORSE = 3, 0.3
+Document = TypeVar("Document", Manifest, Catalog)
+
+MAX_SKILLS = 500
+MAX_CATALOG_ENTRIES = 1000
+MAX_LOCK_WAIT_SECONDS = 30
+MIN_MATCH_SCORE = 0.5
+MIN_TERMS_FOR_FULL_MATCH = 4
+MAX_TERMS_FOR_FULL_MATCH = 6
+MIN_USES_BEFORE_RETIRING = 3
+MAX_SUCCESS_RATE_DROP = 0.3
+_FILE_NAMES = {Manifest: "skills_manifest.json", Catalog: "experience_catalog.json"}
 
 
 class SkillLibrary:
+    """This class reads and changes one skills folder.
+
+    Several servers may share the folder, so each change is made under a file lock. Every method blocks.
+    """
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
 
     def skills(self) -> list[Skill]:
+        """Return every skill, the retired ones included."""
         return self._read(Manifest).skills
 
     def experience(self) -> list[Experience]:
+        """Return the catalog's runs, the oldest first."""
         return self._read(Catalog).entries
 
     def find(self, name: str) -> tuple[Skill, Path]:
-        """With its folder, which is inside ours whatever the manifest says."""
+        """Return the skill and its folder. A skill that the manifest places outside the library is not found."""
         for skill in self.skills():
-            folder = (self.folder / skill.path).resolve().parent
-            if skill.name == name and self.folder.resolve() in folder.parents:
-                return skill, folder
+            skill_folder = (self.folder / skill.path).resolve().parent
+            if skill.name == name and self.folder.resolve() in skill_folder.parents:
+                return skill, skill_folder
         raise GatewayError(ErrorCode.FILE_NOT_FOUND, f"There is no skill '{name[:100]}'.")
 
     def matching(self, task: str, signature: list[str], most: int) -> list[tuple[Skill, SkillFile]]:
-        terms = terms_of(task[:2000])
+        """Return up to `most` active skills that match the task, the best first, each with its `SKILL.md`."""
+        task_terms = terms_of(task[: distil.MAX_TASK_CHARACTERS])
 
-        def match(skill: Skill) -> float:
-            if skill.repo_url == DISTILLED:
-                return distil.likeness(skill.signature, signature)
-            shared = len(terms & terms_of(f"{skill.name} {skill.description}"))
-            return 1 + shared if terms_of(skill.name) <= terms else shared / min(max(len(terms), 4), 6)
+        def score(skill: Skill) -> float:
+            return _score_match(skill, task_terms, signature)
 
-        found = []
-        for skill in sorted((s for s in self.skills() if s.status == "active" and match(s) >= _LEAST_MATCH), key=match)[
-            ::-1
-        ][:most]:
-            with suppress(OSError, ValueError, GatewayError):  # The user may have deleted or broken it.
-                found.append((skill, read_skill((self.find(skill.name)[1] / "SKILL.md").read_bytes())))
-        return found
+        # The list is reversed so that the newer of two skills with equal scores comes first.
+        active_skills = [skill for skill in reversed(self.skills()) if skill.status == "active"]
+        candidates = [skill for skill in active_skills if score(skill) >= MIN_MATCH_SCORE]
+        candidates.sort(key=score, reverse=True)
+        matches = []
+        for skill in candidates[:most]:
+            # The user may have deleted or broken the skill's file.
+            with suppress(OSError, ValueError, GatewayError):
+                _, skill_folder = self.find(skill.name)
+                matches.append((skill, read_skill((skill_folder / "SKILL.md").read_bytes())))
+        return matches
 
     def learn(self, run: Experience, steps: list[Step], tools: Mapping[str, ToolSpec], *, may_distil: bool) -> None:
-        """A run that is in the catalog already, as after a crash, changes nothing."""
-        with self._changing() as manifest:
+        """Add the run to the catalog, update the skills that it used, and distil a new skill if it earns one.
+
+        A run that is in the catalog already, as after a crash, changes nothing.
+        """
+        with self._edit_manifest() as manifest:
             catalog = self._read(Catalog)
             if any(entry.run_id == run.run_id for entry in catalog.entries):
                 return
             for skill in manifest.skills:
                 if skill.name in run.skills and run.is_informative:
-                    skill.uses += 1
-                    skill.successes += run.status == "succeeded"
-                    skill.status = "retired" if _does_harm(skill, run, catalog.entries) else skill.status
+                    _record_use(skill, run, catalog.entries)
             decision = distil.decide(run, manifest.skills)
-            if decision.distill and not (may_distil and len(manifest.skills) < _MOST_SKILLS):
+            can_add_skill = may_distil and len(manifest.skills) < MAX_SKILLS
+            if decision.distill and not can_add_skill:
                 decision = replace(decision, distill=False, skill=None, reason="No more skills are being distilled.")
             if decision.distill and decision.skill:
-                made, path = distil.distil(decision.skill, run, steps, tools), f"distilled/{decision.skill}/SKILL.md"
-                replace_file(self.folder / path, write_skill(made).encode())
-                facts: Json = {"signature": run.signature, "tool_chain": distil.condensed(run.tool_chain)}
-                manifest.skills.append(
-                    Skill(name=made.name, description=made.description, repo_url=DISTILLED, path=path, **facts)
-                )
-            catalog.entries = [*catalog.entries, replace(run, distill_decision=decision)][-_MOST_ENTRIES:]
+                skill_file = distil.distil(decision.skill, run, steps, tools)
+                manifest.skills.append(self._save_distilled_skill(skill_file, run))
+            catalog.entries.append(replace(run, distill_decision=decision))
+            catalog.entries = catalog.entries[-MAX_CATALOG_ENTRIES:]
             self._save(catalog)
 
     def add(self, skills: list[tuple[Skill, dict[str, bytes]]]) -> None:
-        """Each with its files. One from the same repository is replaced."""
-        with self._changing() as manifest:
-            sources = {skill.name: skill.repo_url for skill in manifest.skills}
-            for skill, _ in skills:
-                if sources.get(skill.name, skill.repo_url) != skill.repo_url:
-                    message = f"A skill '{skill.name}' from {sources[skill.name]} is there already. Give an alias."
-                    raise GatewayError(ErrorCode.INVALID_INPUT, message, status=409)
-            if len({*sources, *(skill.name for skill, _ in skills)}) > _MOST_SKILLS:
-                raise GatewayError(ErrorCode.INVALID_INPUT, f"There is room for {_MOST_SKILLS} skills.", status=409)
+        """Install each skill with its files. It replaces a skill of the same name from the same repository."""
+        with self._edit_manifest() as manifest:
+            _check_can_add([skill for skill, _ in skills], manifest)
             for skill, files in skills:
-                shutil.rmtree(folder := (self.folder / skill.path).parent, ignore_errors=True)
+                skill_folder = (self.folder / skill.path).parent
+                shutil.rmtree(skill_folder, ignore_errors=True)
                 for name, data in files.items():
-                    replace_file(folder / name, data)
-                manifest.skills = [*(other for other in manifest.skills if other.name != skill.name), skill]
+                    replace_file(skill_folder / name, data)
+                manifest.skills = [other for other in manifest.skills if other.name != skill.name]
+                manifest.skills.append(skill)
 
     def remove(self, name: str) -> None:
-        with self._changing() as manifest:
-            shutil.rmtree(self.find(name)[1], ignore_errors=True)
+        """Delete the skill and its files."""
+        with self._edit_manifest() as manifest:
+            _, skill_folder = self.find(name)
+            shutil.rmtree(skill_folder, ignore_errors=True)
             manifest.skills = [skill for skill in manifest.skills if skill.name != name]
 
+    def _save_distilled_skill(self, skill_file: SkillFile, run: Experience) -> Skill:
+        """Write the skill's file, and return its entry for the manifest."""
+        path = f"distilled/{skill_file.name}/SKILL.md"
+        replace_file(self.folder / path, write_skill(skill_file).encode())
+        return Skill(
+            name=skill_file.name,
+            description=skill_file.description,
+            repo_url=DISTILLED,
+            path=path,
+            signature=run.signature,
+            tool_chain=distil.condense_tool_chain(run.tool_chain),
+        )
+
     @contextmanager
-    def _changing(self) -> Iterator[Manifest]:
+    def _edit_manifest(self) -> Iterator[Manifest]:
+        """Lock the folder and yield the manifest, which is saved unless the block raises."""
         self.folder.mkdir(parents=True, exist_ok=True)
-        with FileLock(self.folder / ".lock", timeout=30):
-            yield (manifest := self._read(Manifest))
+        with FileLock(self.folder / ".lock", timeout=MAX_LOCK_WAIT_SECONDS):
+            manifest = self._read(Manifest)
+            yield manifest
             self._save(manifest)
 
-    def _read(self, kind: type[T]) -> T:
+    def _read(self, document_type: type[Document]) -> Document:
+        """Read the manifest or the catalog. One that has no file yet is empty."""
+        file = self.folder / _FILE_NAMES[document_type]
         try:
-            return msgspec.json.decode((self.folder / _FILES[kind]).read_text("utf-8-sig"), type=kind)
+            return msgspec.json.decode(file.read_text("utf-8-sig"), type=document_type)
         except FileNotFoundError:
-            return kind()
+            return document_type()
         except (ValueError, msgspec.DecodeError) as error:
-            message = f"{self.folder / _FILES[kind]} is damaged, or from a newer Hobgate ({error}). Mend or remove it."
+            message = f"{file} is damaged, or from a newer Hobgate ({error}). Mend or remove it."
             raise GatewayError(ErrorCode.INTERNAL_ERROR, message) from None
 
     def _save(self, document: Manifest | Catalog) -> None:
-        replace_file(self.folder / _FILES[type(document)], msgspec.json.format(msgspec.json.encode(document)))
-
-
-def _does_harm(skill: Skill, run: Experience, earlier: list[Experience]) -> bool:
-    """Its rate of success against that of like tasks without it. Both are pulled towards a half while runs are few."""
-    alike = (e for e in earlier if distil.likeness(e.signature, skill.signature or run.signature) >= _LEAST_MATCH)
-    without = [e.status == "succeeded" for e in alike if e.is_informative and skill.name not in e.skills] or [True]
-    lead = (sum(without) + 1) / (len(without) + 2) - (skill.successes + 1) / (skill.uses + 2)
-    return skill.uses >= _FEWEST_USES and lead > _CLEARLY_WORSE
+        file = self.folder / _FILE_NAMES[type(document)]
+        replace_file(file, msgspec.json.format(msgspec.json.encode(document)))
 
 
 Library = SkillLibrary
 """Version 0.1.0 gave the class this name."""
+
+
+def _score_match(skill: Skill, task_terms: set[str], signature: list[str]) -> float:
+    """Return how well the skill fits a task.
+
+    A distilled skill is compared by its signature, and an installed one by the terms of its name and description.
+    """
+    if skill.repo_url == DISTILLED:
+        return distil.jaccard_similarity(skill.signature, signature)
+    shared_count = len(task_terms & terms_of(f"{skill.name} {skill.description}"))
+    is_named_by_task = terms_of(skill.name) <= task_terms
+    if is_named_by_task:
+        return 1 + shared_count
+    full_match_count = min(max(len(task_terms), MIN_TERMS_FOR_FULL_MATCH), MAX_TERMS_FOR_FULL_MATCH)
+    return shared_count / full_match_count
+
+
+def _check_can_add(skills: list[Skill], manifest: Manifest) -> None:
+    """Raise `GatewayError` if a name belongs to another repository's skill, or if the library would be too large."""
+    url_by_name = {skill.name: skill.repo_url for skill in manifest.skills}
+    for skill in skills:
+        if skill.name in url_by_name and url_by_name[skill.name] != skill.repo_url:
+            message = f"A skill '{skill.name}' from {url_by_name[skill.name]} is there already. Give an alias."
+            raise GatewayError(ErrorCode.INVALID_INPUT, message, status=409)
+    all_names = set(url_by_name) | {skill.name for skill in skills}
+    if len(all_names) > MAX_SKILLS:
+        raise GatewayError(ErrorCode.INVALID_INPUT, f"There is room for {MAX_SKILLS} skills.", status=409)
+
+
+def _record_use(skill: Skill, run: Experience, earlier_runs: list[Experience]) -> None:
+    """Count the run for the skill, and retire the skill if similar tasks succeed clearly more often without it."""
+    skill.uses += 1
+    if run.status == "succeeded":
+        skill.successes += 1
+    if skill.uses < MIN_USES_BEFORE_RETIRING:
+        return
+    rate_without_skill = _estimate_rate_without(skill.name, skill.signature or run.signature, earlier_runs)
+    rate_with_skill = _estimate_success_rate(skill.successes, skill.uses)
+    if rate_without_skill - rate_with_skill > MAX_SUCCESS_RATE_DROP:
+        skill.status = "retired"
+
+
+def _estimate_rate_without(skill_name: str, signature: list[str], runs: list[Experience]) -> float:
+    """Return the success rate of similar runs that did not have the skill. If there are none, assume one success."""
+    statuses = []
+    for run in runs:
+        is_similar = distil.jaccard_similarity(run.signature, signature) >= MIN_MATCH_SCORE
+        if is_similar and run.is_informative and skill_name not in run.skills:
+            statuses.append(run.status)
+    if not statuses:
+        return _estimate_success_rate(successes=1, runs=1)
+    return _estimate_success_rate(statuses.count("succeeded"), len(statuses))
+
+
+def _estimate_success_rate(successes: int, runs: int) -> float:
+    """Return the success rate with Laplace smoothing, which pulls it towards a half while the runs are few."""
+    return (successes + 1) / (runs + 2)

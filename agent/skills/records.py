@@ -1,21 +1,25 @@
-"""What the manifest and the catalog hold."""
+"""The classes here are stored in the skills manifest and in the experience catalog."""
 
 from typing import Literal
 
 from msgspec import Struct
 
 DISTILLED = "local_distilled"
+"""A skill that was distilled from a run has this as its `repo_url`."""
 
 
 class Skill(Struct, kw_only=True):
+    """This class is a skill's entry in the manifest: where the skill came from, and how well it has done."""
+
     name: str
     description: str
     repo_url: str
     path: str
-    """Of its `SKILL.md`, from the skills folder."""
+    """The path of the skill's `SKILL.md`, relative to the skills folder."""
     ref: str | None = None
     commit: str | None = None
     signature: list[str] = []
+    """The terms that describe the kind of task that the skill was distilled from."""
     tool_chain: list[str] = []
     status: Literal["active", "retired"] = "active"
     uses: int = 0
@@ -23,11 +27,14 @@ class Skill(Struct, kw_only=True):
 
 
 class DistilDecision(Struct, frozen=True, kw_only=True):
+    """This class records whether a run was distilled into a skill, and why."""
+
     distill: bool
     reason: str
     checks: dict[str, bool]
+    """The result of each check of the quality gate."""
     skill: str | None = None
-    """The one that was made, or that this would repeat."""
+    """The name of the skill that was made, or of the skill that the run would duplicate."""
 
 
 Decision = DistilDecision
@@ -35,6 +42,8 @@ Decision = DistilDecision
 
 
 class Experience(Struct, frozen=True, kw_only=True):
+    """This class is a finished run's entry in the experience catalog."""
+
     run_id: str
     ended_at: float
     caller: str
@@ -44,16 +53,16 @@ class Experience(Struct, frozen=True, kw_only=True):
     status: str
     stop_reason: str
     tool_chain: list[str]
-    """The tools of the calls that succeeded."""
+    """The tools of the calls that succeeded, in order."""
     calls: int
     failures: int
     skills: list[str]
-    """Those that were loaded."""
+    """The names of the skills that the run was given."""
     distill_decision: DistilDecision | None = None
 
     @property
     def is_informative(self) -> bool:
-        """A run that was cancelled, or had no model, says nothing about a skill."""
+        """Return whether the run says anything about a skill. One that was cancelled, or had no model, does not."""
         return self.status != "cancelled" and self.stop_reason != "model_error" and self.model != "none"
 
     is_telling = is_informative
@@ -61,10 +70,14 @@ class Experience(Struct, frozen=True, kw_only=True):
 
 
 class Manifest(Struct):
+    """This class is the content of `skills_manifest.json`."""
+
     version: Literal[1] = 1
     skills: list[Skill] = []
 
 
 class Catalog(Struct):
+    """This class is the content of `experience_catalog.json`."""
+
     version: Literal[1] = 1
     entries: list[Experience] = []

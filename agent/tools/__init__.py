@@ -1,4 +1,7 @@
-"""Tools are typed functions. A package adds its own through the entry point `hobgate.tools`, as these are added."""
+"""This package holds the agent's tools, which are typed functions.
+
+Another package adds tools through the entry point `hobgate.tools`, in the same way as these are added.
+"""
 
 from agent.tools.tool import Context, Tool, tool
 from agent.trace import Failure, ToolError

@@ -1,4 +1,4 @@
-"""A tool's calls to models, which go through the gateway like any other."""
+"""The functions here send a tool's own requests to models. They go through the gateway like any other request."""
 
 from adapters.errors import ErrorCode, GatewayError
 from adapters.events import Event
@@ -7,30 +7,35 @@ from adapters.reply import Reply
 from adapters.request import ChatRequest, ImagePart, Part, TextPart, UserMessage
 from agent.tools import Context, Failure, ToolError
 
-_FAILURES = {
+_FAILURE_BY_ERROR_CODE = {
     ErrorCode.PERMISSION_DENIED: Failure.POLICY_BLOCK,
     ErrorCode.UNAVAILABLE_MODEL: Failure.COMMAND_MISSING,
     ErrorCode.TIMEOUT: Failure.TIMEOUT,
 }
-NO_VISION = "No model that sees images is set up. Name one as agent.vision_model in the configuration."
+NO_VISION_MESSAGE = "No model that sees images is set up. Name one as agent.vision_model in the configuration."
 
 
-async def ask(context: Context, request: Request) -> list[Event]:
+async def send_request(context: Context, request: Request) -> list[Event]:
+    """Send the request and return the events of its reply. A gateway's error is raised as a `ToolError`."""
     try:
         return await context.models.ask(request)
     except GatewayError as error:
-        raise ToolError(_FAILURES.get(error.code, Failure.TOOL_ERROR), error.message) from error
+        raise ToolError(_FAILURE_BY_ERROR_CODE.get(error.code, Failure.TOOL_ERROR), error.message) from error
 
 
-async def ask_in_words(context: Context, model: str, prompt: str, images: list[str], max_tokens: int | None) -> str:
+async def prompt_model(context: Context, model: str, prompt: str, images: list[str], max_tokens: int | None) -> str:
+    """Send one user message, with any images, and return the text of the reply."""
     parts: list[Part] = [TextPart(prompt), *map(ImagePart, images)]
-    messages = [UserMessage(content=parts if images else prompt)]
-    request = ChatRequest(model=model, messages=list(messages), max_tokens=max_tokens, options=context.options)
-    return Reply.of(await ask(context, request)).choices[0].text().strip()
+    message = UserMessage(content=parts if images else prompt)
+    request = ChatRequest(model=model, messages=[message], max_tokens=max_tokens, options=context.options)
+    reply = Reply.of(await send_request(context, request))
+    return reply.choices[0].text().strip()
 
 
-def vision_model(context: Context) -> str | None:
-    """The configured one, or else the run's own if it takes images."""
+def find_vision_model(context: Context) -> str | None:
+    """Return the configured vision model, or else the run's own model if it takes images."""
     if context.settings.vision_model:
         return context.settings.vision_model
-    return context.model if context.model and context.models.profile(context.model).images else None
+    if context.model and context.models.profile(context.model).images:
+        return context.model
+    return None

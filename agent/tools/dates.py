@@ -1,4 +1,4 @@
-"""Arithmetic on dates, which models get wrong."""
+"""This tool does arithmetic on dates, which models get wrong."""
 
 import re
 from datetime import date as Date
@@ -12,7 +12,7 @@ from pydantic import Field
 from adapters.request import Json
 from agent.tools import Failure, ToolError, tool
 
-_NEAR = {"today": 0, "now": 0, "tomorrow": 1, "yesterday": -1}
+_DAYS_FROM_TODAY = {"today": 0, "now": 0, "tomorrow": 1, "yesterday": -1}
 
 
 @tool(
@@ -30,26 +30,39 @@ def do_date_math(
 ) -> Json:
     """Find the date that is some days, weeks, months or years from a date, or the days between two dates."""
     try:
-        result = _read(date) + relativedelta(years=years, months=months, weeks=weeks, days=days)
+        new_date = _parse_date(date) + relativedelta(years=years, months=months, weeks=weeks, days=days)
     except (OverflowError, ValueError):
         raise ToolError(Failure.TOOL_ERROR, "The result is outside the years 1 to 9999.") from None
-    between = {"days_until": (_read(until) - result).days} if until else {}
-    return {"date": result.isoformat(), "weekday": result.strftime("%A"), **between}
+    result: Json = {"date": new_date.isoformat(), "weekday": new_date.strftime("%A")}
+    if until:
+        result["days_until"] = (_parse_date(until) - new_date).days
+    return result
 
 
-def _read(text: str) -> Date:
-    if (word := text.strip().lower()) in _NEAR:
-        return Date.today() + timedelta(_NEAR[word])
-    orders = (False,) if re.match(r"\d{4}", word) else (False, True)
+def _parse_date(text: str) -> Date:
+    """Return the date that the text names. Raise `ToolError` if it names none, or could mean more than one."""
+    word = text.strip().lower()
+    if word in _DAYS_FROM_TODAY:
+        return Date.today() + timedelta(days=_DAYS_FROM_TODAY[word])
     try:
-        # Under two defaults, a missing day or month shows as a difference.
-        defaults = [datetime(Date.today().year, number, number) for number in (1, 3)]
-        readings = {
-            parser.parse(text, default=default, dayfirst=order).date() for default in defaults for order in orders
-        }
+        readings = _list_readings(text)
     except (ValueError, OverflowError):
         raise ToolError(Failure.PARSE_ERROR, f"'{text}' is not a date.", "Write it as YYYY-MM-DD.") from None
     if len(readings) > 1:
-        message = f"'{text}' could be {' or '.join(map(str, sorted(readings)[:2]))}."
+        message = f"'{text}' could be {readings[0]} or {readings[1]}."
         raise ToolError(Failure.PARSE_ERROR, message, "Write it as YYYY-MM-DD.")
-    return readings.pop()
+    return readings[0]
+
+
+def _list_readings(text: str) -> list[Date]:
+    """Return every date that the text could mean, the earliest first."""
+    starts_with_year = re.match(r"\d{4}", text.strip())
+    day_first_options = [False] if starts_with_year else [False, True]
+    # The parser fills a missing day or month from a default. With two defaults, such a gap gives two readings.
+    this_year = Date.today().year
+    defaults = [datetime(this_year, 1, 1), datetime(this_year, 3, 3)]
+    readings = set()
+    for default in defaults:
+        for day_first in day_first_options:
+            readings.add(parser.parse(text, default=default, dayfirst=day_first).date())
+    return sorted(readings)

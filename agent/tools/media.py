@@ -1,4 +1,4 @@
-"""Tools for images, video and speech."""
+"""The tools here describe images and video, transcribe speech, and generate images."""
 
 import asyncio
 import base64
@@ -12,38 +12,45 @@ from adapters.events import Picture, Transcript
 from adapters.kinds import ImageRequest, TranscriptionRequest, Upload
 from adapters.request import Json
 from agent.tools import Context, Failure, ToolError, tool
-from agent.tools.asking import NO_VISION, ask, ask_in_words, vision_model
-from agent.tools.offload import needs, offload, why_missing
+from agent.tools.asking import NO_VISION_MESSAGE, find_vision_model, prompt_model, send_request
+from agent.tools.offload import needs_extra, offload, why_missing
 from agent.tools.reading import FilePath
 from agent.tools.web import fetch
 from bridges.work import new_artifact
 
-_LARGEST_UPLOAD = 100_000_000
-_IMAGES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp", ".tif", ".tiff", ".svg")
-_SOUNDS = (".wav", ".mp3", ".m4a", ".flac", ".ogg", ".opus")
+MAX_UPLOAD_BYTES = 100_000_000
+_IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp", ".tif", ".tiff", ".svg")
+_VIDEO_SUFFIXES = (".mp4", ".mov", ".mkv", ".webm", ".avi")
+_AUDIO_SUFFIXES = (".wav", ".mp3", ".m4a", ".flac", ".ogg", ".opus")
+
 Prompt = Annotated[str, Field(min_length=1, max_length=30_000)]
-Size = Annotated[str, Field(description="Such as 1024x1024.")]
+ImageSize = Annotated[str, Field(description="Such as 1024x1024.")]
 
 
 @tool(
-    risk="low", permissions=("read",), timeout=600, obstacle=needs("media"), keywords="picture photo", suffixes=_IMAGES
+    risk="low",
+    permissions=("read",),
+    timeout=600,
+    obstacle=needs_extra("media"),
+    keywords="picture photo",
+    suffixes=_IMAGE_SUFFIXES,
 )
 async def describe_image_file(context: Context, path: FilePath, question: Prompt = "Describe this image.") -> Json:
     """Describe an image, or answer a question about it."""
-    facts = await offload(context, "media:image", file=str(await asyncio.to_thread(context.file, path)))
-    aside = " The first image is the whole drawing, and the rest are embedded in it." * bool(
-        facts.get("embedded_images")
-    )
-    return await _described(context, facts, question + aside)
+    file = await asyncio.to_thread(context.file, path)
+    details = await offload(context, "media:image", file=str(file))
+    if details.get("embedded_images"):
+        question += " The first image is the whole drawing, and the rest are embedded in it."
+    return await _replace_images_with_description(context, details, question)
 
 
 @tool(
     risk="low",
     permissions=("read",),
     timeout=900,
-    obstacle=needs("media"),
+    obstacle=needs_extra("media"),
     keywords="clip movie",
-    suffixes=(".mp4", ".mov", ".mkv", ".webm", ".avi"),
+    suffixes=_VIDEO_SUFFIXES,
     rare=("frames",),
 )
 async def describe_video_file(
@@ -53,85 +60,129 @@ async def describe_video_file(
     frames: Annotated[int, Field(ge=1, le=16)] = 4,
 ) -> Json:
     """Get a video's length and size, and describe frames from it."""
-    facts = await offload(context, "media:video", file=str(await asyncio.to_thread(context.file, path)), frames=frames)
-    seconds = ", ".join(str(frame["second"]) for frame in facts["frames"])
-    return await _described(context, facts, f"{question} These are its frames at {seconds} seconds.")
+    file = await asyncio.to_thread(context.file, path)
+    details = await offload(context, "media:video", file=str(file), frames=frames)
+    seconds = ", ".join(str(frame["second"]) for frame in details["frames"])
+    question += f" These are its frames at {seconds} seconds."
+    return await _replace_images_with_description(context, details, question)
 
 
-async def _described(context: Context, facts: Json, question: str) -> Json:
-    images, model = facts.pop("images"), vision_model(context)
+async def _replace_images_with_description(context: Context, details: Json, question: str) -> Json:
+    """Return the worker's details of a file, with a vision model's answer in place of their `images`."""
+    images = details.pop("images")
+    model = find_vision_model(context)
     if not model:
-        return facts | {"description": None, "note": NO_VISION}
-    return facts | {"description": await ask_in_words(context, model, question, images, None)}
+        return details | {"description": None, "note": NO_VISION_MESSAGE}
+    return details | {"description": await prompt_model(context, model, question, images, max_tokens=None)}
 
 
-def _why_no_speech(context: Context) -> str | None:
+def _why_no_transcription(context: Context) -> str | None:
     model = context.settings.speech_model
-    return (model.startswith("local:") and why_missing("media")) or context.models.obstacle(model)
+    if model.startswith("local:") and why_missing("media"):
+        return why_missing("media")
+    return context.models.obstacle(model)
 
 
 @tool(
     risk="low",
     permissions=("read",),
     timeout=3600,
-    obstacle=_why_no_speech,
+    obstacle=_why_no_transcription,
     keywords="speech recording said listen",
-    suffixes=_SOUNDS,
+    suffixes=_AUDIO_SUFFIXES,
     rare=("language",),
 )
 async def transcribe_audio(
     context: Context, path: FilePath, language: Annotated[str, Field(description="Such as en.")] = ""
 ) -> Json:
     """Write out what is said in an audio or video file, with times in seconds."""
-    audio, model = await asyncio.to_thread(_upload, context, path), context.settings.speech_model
-    times = context.models.profile(model).timestamps
+    model = context.settings.speech_model
     request = TranscriptionRequest(
-        model=model, audio=audio, language=language or None, timestamps=times, options=context.options
+        model=model,
+        audio=await asyncio.to_thread(_read_upload, context, path),
+        language=language or None,
+        timestamps=context.models.profile(model).timestamps,
+        options=context.options,
     )
-    heard = next(event for event in await ask(context, request) if isinstance(event, Transcript))
-    segments = [{"start": one.start, "end": one.end, "text": one.text.strip()} for one in heard.segments]
-    return {"language": heard.language, "seconds": heard.seconds, "text": heard.text, "segments": segments}
+    events = await send_request(context, request)
+    transcript = next(event for event in events if isinstance(event, Transcript))
+    segments = [
+        {"start": segment.start, "end": segment.end, "text": segment.text.strip()} for segment in transcript.segments
+    ]
+    return {
+        "language": transcript.language,
+        "seconds": transcript.seconds,
+        "text": transcript.text,
+        "segments": segments,
+    }
 
 
-def _why_no_images(context: Context) -> str | None:
-    model = context.settings.image_model
-    return context.models.obstacle(model) if model else "Name a model as agent.image_model in the configuration."
+def _why_no_image_model(context: Context) -> str | None:
+    if not context.settings.image_model:
+        return "Name a model as agent.image_model in the configuration."
+    return context.models.obstacle(context.settings.image_model)
 
 
-@tool(risk="medium", timeout=600, obstacle=_why_no_images, keywords="picture draw create illustration", rare=("size",))
-async def generate_image(context: Context, prompt: Prompt, size: Size = "") -> Json:
+@tool(
+    risk="medium",
+    timeout=600,
+    obstacle=_why_no_image_model,
+    keywords="picture draw create illustration",
+    rare=("size",),
+)
+async def generate_image(context: Context, prompt: Prompt, size: ImageSize = "") -> Json:
     """Make an image from a description."""
-    return await _painted(context, prompt, size, [])
+    return await _create_image(context, prompt, size, originals=[])
 
 
 @tool(
     risk="medium",
     permissions=("read",),
     timeout=600,
-    obstacle=_why_no_images,
+    obstacle=_why_no_image_model,
     keywords="picture change",
     rare=("size",),
 )
-async def edit_image(context: Context, path: FilePath, prompt: Prompt, size: Size = "") -> Json:
+async def edit_image(context: Context, path: FilePath, prompt: Prompt, size: ImageSize = "") -> Json:
     """Make a changed copy of an image."""
-    return await _painted(context, prompt, size, [await asyncio.to_thread(_upload, context, path)])
+    original = await asyncio.to_thread(_read_upload, context, path)
+    return await _create_image(context, prompt, size, originals=[original])
 
 
-async def _painted(context: Context, prompt: str, size: str, images: list[Upload]) -> Json:
-    model, extra = str(context.settings.image_model), {"size": size} if size else {}
-    request = ImageRequest(model=model, prompt=prompt, images=images, extra=extra, options=context.options)
-    picture = next(event for event in await ask(context, request) if isinstance(event, Picture))
-    if picture.url and not picture.base64 and context.policy.untrusted_host(picture.url):
+async def _create_image(context: Context, prompt: str, size: str, originals: list[Upload]) -> Json:
+    """Ask the image model for a picture and save it as an artifact. One on an untrusted host is returned as a URL."""
+    request = ImageRequest(
+        model=str(context.settings.image_model),
+        prompt=prompt,
+        images=originals,
+        extra={"size": size} if size else {},
+        options=context.options,
+    )
+    events = await send_request(context, request)
+    picture = next(event for event in events if isinstance(event, Picture))
+    if picture.base64:
+        data = base64.b64decode(picture.base64)
+    elif picture.url and context.policy.untrusted_host(picture.url):
         return {"url": picture.url, "note": "The provider keeps the image there. download_file fetches it."}
-    data = base64.b64decode(picture.base64) if picture.base64 else await fetch(context, picture.url or "")
-    kind = "jpg" if data.startswith(b"\xff\xd8") else "webp" if data.startswith(b"RIFF") else "png"
-    file = await asyncio.to_thread(new_artifact, f"image.{kind}", context.artifacts)
-    return {"artifact": file.name, "bytes": await asyncio.to_thread(file.write_bytes, data)}
+    else:
+        data = await fetch(context, picture.url or "")
+    file = await asyncio.to_thread(new_artifact, f"image{_guess_image_suffix(data)}", context.artifacts)
+    await asyncio.to_thread(file.write_bytes, data)
+    return {"artifact": file.name, "bytes": len(data)}
 
 
-def _upload(context: Context, path: str) -> Upload:
-    """The file's own name stays here."""
-    if (file := context.file(path)).stat().st_size > _LARGEST_UPLOAD:
-        raise ToolError(Failure.TOOL_ERROR, f"{path} is over {_LARGEST_UPLOAD // 10**6} MB.", "Split or compress it.")
-    kind = mimetypes.guess_type(file.name)[0] or "application/octet-stream"
-    return Upload(f"upload{Path(path).suffix.lower()}", kind, file.read_bytes())
+def _guess_image_suffix(data: bytes) -> str:
+    if data.startswith(b"\xff\xd8"):
+        return ".jpg"
+    if data.startswith(b"RIFF"):
+        return ".webp"
+    return ".png"
+
+
+def _read_upload(context: Context, path: str) -> Upload:
+    """Read a file to send to a model. It gets a neutral name, so that the provider does not learn its own."""
+    file = context.file(path)
+    if file.stat().st_size > MAX_UPLOAD_BYTES:
+        raise ToolError(Failure.TOOL_ERROR, f"{path} is over {MAX_UPLOAD_BYTES // 10**6} MB.", "Split or compress it.")
+    media_type, _ = mimetypes.guess_type(file.name)
+    return Upload(f"upload{Path(path).suffix.lower()}", media_type or "application/octet-stream", file.read_bytes())

@@ -1,4 +1,4 @@
-"""Tools that run code, in the sandbox."""
+"""The tools here run shell commands and Python code in the sandbox."""
 
 import asyncio
 import re
@@ -12,18 +12,19 @@ from typing import Annotated
 from pydantic import Field
 
 from adapters.request import Json
-from agent.sandbox.process import MOST_OUTPUT
+from agent.sandbox.process import MAX_OUTPUT_BYTES
 from agent.tools import Context, Failure, ToolError, tool
 
-_LONGEST_CODE = 30_000  # Four bytes each fit in one argument on Linux.
-_LONGEST_SECONDS = 600
-Code = Annotated[str, Field(min_length=1, max_length=_LONGEST_CODE)]
-Seconds = Annotated[float, Field(gt=0, le=_LONGEST_SECONDS, description="Seconds until it is stopped.")]
+MAX_CODE_CHARACTERS = 30_000  # Even at four bytes a character, the code fits in one argument on Linux.
+MAX_CODE_SECONDS = 600
+CODE_TOOL_TIMEOUT_SECONDS = MAX_CODE_SECONDS + 30
+"""A tool that runs code outlasts the code's own limit, so that it can report what the code printed."""
 MAX_CMD_CHARACTERS = 8000  # cmd.exe takes 8,191, its own path and options included.
 MAX_WINDOWS_COMMAND_CHARACTERS = 32_766
+_COMMAND_NOT_FOUND_STATUS = 127
 _WINDOWS_SHELL = Path(__file__).parents[1] / "sandbox" / "windows_shell.py"
 _POSIX_SHELL = shutil.which("bash") or "/bin/sh"
-_CAUSES = [
+_KNOWN_ERRORS = [
     (r"JSONDecodeError", Failure.JSON_ERROR, "Look at the text first: it is not valid JSON."),
     (r"ModuleNotFoundError|command not found|is not recognized as", Failure.COMMAND_MISSING, "Use what is installed."),
     (r"SyntaxError|IndentationError|syntax error", Failure.PARSE_ERROR, "Correct the syntax."),
@@ -35,18 +36,22 @@ _CAUSES = [
     ),
     (r"MemoryError|Cannot allocate memory", Failure.TOOL_ERROR, "It ran out of memory. Work on less at a time."),
 ]
+"""Each row holds a pattern for the end of a program's output, the class of that failure, and the fix to suggest."""
+
+Code = Annotated[str, Field(min_length=1, max_length=MAX_CODE_CHARACTERS)]
+Seconds = Annotated[float, Field(gt=0, le=MAX_CODE_SECONDS, description="Seconds until it is stopped.")]
 
 
-async def run_checked(
+async def run_in_sandbox(
     context: Context, command: list[str], seconds: float | None, *, may_write: bool, shared: Mapping[Path, bool] = {}
 ) -> Json:
-    """Its exit code and output. A failure is raised, with its likely class."""
+    """Run the command, and return its `exit_code` and `output`. If it fails, raise a `ToolError` that holds both."""
     if sys.platform == "win32" and len(subprocess.list2cmdline(command)) > MAX_WINDOWS_COMMAND_CHARACTERS:
         raise ToolError(Failure.TOOL_ERROR, "The code is too long for Windows to start.", "Run it in smaller parts.")
-    printed: list[str] = []
+    output_so_far: list[str] = []
 
     def on_output(text: str) -> None:
-        printed.append(text)
+        output_so_far.append(text)
         context.progress(text)
 
     try:
@@ -55,23 +60,31 @@ async def run_checked(
                 command, context.policy, context.artifacts, may_write=may_write, on_output=on_output, shared=shared
             )
     except TimeoutError:
-        result: Json = {"exit_code": None, "output": "".join(printed)}
+        result: Json = {"exit_code": None, "output": "".join(output_so_far)}
         message = f"It was stopped after {seconds:g} s."
         raise ToolError(Failure.TIMEOUT, message, "Do less at once, or give a longer timeout.", result) from None
     result = {"exit_code": status, "output": output}
     if status is None:
-        raise ToolError(
-            Failure.TOOL_ERROR, f"It was stopped after {MOST_OUTPUT:,} bytes of output.", "Print less.", result
-        )
-    if status:
-        ending = "command not found" if status == 127 else "\n".join(output.splitlines()[-2:])
-        known = ((failure, fix) for pattern, failure, fix in _CAUSES if re.search(pattern, ending))
-        failure, fix = next(known, (Failure.TOOL_ERROR, "Read its output, and mend the cause."))
+        message = f"It was stopped after {MAX_OUTPUT_BYTES:,} bytes of output."
+        raise ToolError(Failure.TOOL_ERROR, message, "Print less.", result)
+    if status != 0:
+        failure, fix = _diagnose_failure(status, output)
         raise ToolError(failure, f"It ended with status {status}.", fix, result)
     return result
 
 
-def _in_shell(command: str) -> list[str]:
+def _diagnose_failure(status: int, output: str) -> tuple[Failure, str]:
+    """Return the likely class of a program's failure and the fix to suggest, from its status and last two lines."""
+    last_lines = "\n".join(output.splitlines()[-2:])
+    if status == _COMMAND_NOT_FOUND_STATUS:
+        last_lines = "command not found"
+    for pattern, failure, fix in _KNOWN_ERRORS:
+        if re.search(pattern, last_lines):
+            return failure, fix
+    return Failure.TOOL_ERROR, "Read its output, and mend the cause."
+
+
+def _build_shell_command(command: str) -> list[str]:
     """Return the arguments that run the whole command, as it is written, in this system's shell."""
     if sys.platform != "win32":
         return [_POSIX_SHELL, "-c", command]
@@ -85,34 +98,38 @@ def _in_shell(command: str) -> list[str]:
     return [sys.executable, "-I", "-S", str(_WINDOWS_SHELL), command]
 
 
-def _shell_reason(context: Context, arguments: Json) -> str:
-    return f"A shell command can change the workspace. {context.sandbox.weakness(context.policy) or ''}".strip()
+def _why_shell_needs_approval(context: Context, arguments: Json) -> str:
+    weakness = context.sandbox.weakness(context.policy)
+    return f"A shell command can change the workspace. {weakness or ''}".strip()
 
 
-def _python_reason(context: Context, arguments: Json) -> str | None:
-    reasons = ["The code asks to change the workspace." * arguments.get("write", False)]
-    return " ".join(filter(None, [*reasons, context.sandbox.weakness(context.policy)])) or None
+def _why_python_needs_approval(context: Context, arguments: Json) -> str | None:
+    """Return why the code needs approval, or None if it only reads and the sandbox contains it."""
+    weakness = context.sandbox.weakness(context.policy)
+    if arguments.get("write"):
+        return f"The code asks to change the workspace. {weakness or ''}".strip()
+    return weakness
 
 
 @tool(
     permissions=("execute", "write"),
-    timeout=_LONGEST_SECONDS + 30,
+    timeout=CODE_TOOL_TIMEOUT_SECONDS,
     preview=lambda context, arguments: arguments["command"],
-    needs_approval=_shell_reason,
+    needs_approval=_why_shell_needs_approval,
     keywords="bash terminal execute test tests build git make pytest delete move copy",
     rare=("timeout",),
 )
 async def run_shell_command(context: Context, command: Code, timeout: Seconds = 120) -> Json:  # noqa: ASYNC109
     """Run a shell command in the workspace, with no network."""
-    return await run_checked(context, _in_shell(command), timeout, may_write=True)
+    return await run_in_sandbox(context, _build_shell_command(command), timeout, may_write=True)
 
 
 @tool(
     risk="medium",
     permissions=("execute",),
-    timeout=_LONGEST_SECONDS + 30,
+    timeout=CODE_TOOL_TIMEOUT_SECONDS,
     preview=lambda context, arguments: arguments["code"],
-    needs_approval=_python_reason,
+    needs_approval=_why_python_needs_approval,
     keywords="calculate compute count sum average script convert",
     rare=("timeout", "write"),
 )
@@ -123,4 +140,4 @@ async def run_python(
     timeout: Seconds = 60,  # noqa: ASYNC109
 ) -> Json:
     """Run Python code and get what it prints. It can read the workspace, and save files in os.environ["ARTIFACTS"]."""
-    return await run_checked(context, [sys.executable, "-c", code], timeout, may_write=write)
+    return await run_in_sandbox(context, [sys.executable, "-c", code], timeout, may_write=write)

@@ -1,23 +1,24 @@
-"""The files that come with a skill."""
+"""This tool reads the files that come with an installed skill."""
 
 from adapters.errors import GatewayError
 from agent.text import truncate_middle
 from agent.tools import Context, Failure, ToolError, tool
-from agent.tools.reading import read_bytes
+from agent.tools.reading import MAX_TEXT_CHARACTERS, read_bytes
 from bridges.text.decoding import decode_text
 
 
-def _why_no_files(context: Context) -> str | None:
+def _why_no_resources(context: Context) -> str | None:
     return None if (context.skills.folder / "installed").is_dir() else "No skill is installed."
 
 
-@tool(risk="low", obstacle=_why_no_files, keywords="reference")
+@tool(risk="low", obstacle=_why_no_resources, keywords="reference")
 def read_skill_resource(context: Context, skill: str, name: str) -> str:
     """Get a file that a skill refers to, by its name in the skill."""
     try:
-        folder = context.skills.find(skill)[1]
+        _, skill_folder = context.skills.find(skill)
     except GatewayError as error:
         raise ToolError(Failure.MISSING_INPUT, error.message) from None
-    if not (file := (folder / name).resolve()).is_relative_to(folder):
+    file = (skill_folder / name).resolve()
+    if not file.is_relative_to(skill_folder):
         raise ToolError(Failure.POLICY_BLOCK, f"{name} is outside the skill.")
-    return truncate_middle(decode_text(read_bytes(file, name)), 200_000)
+    return truncate_middle(decode_text(read_bytes(file, name)), MAX_TEXT_CHARACTERS)

@@ -1,4 +1,4 @@
-"""Tools for tables. One loader reads the file for them all."""
+"""The tools here preview, profile, plot and query tables. One loader, in the worker, reads the file for them all."""
 
 import asyncio
 from typing import Annotated, Any, Literal
@@ -7,59 +7,70 @@ from pydantic import Field
 
 from adapters.request import Json
 from agent.tools import Context, Failure, ToolError, tool
-from agent.tools.offload import call, needs, offload, require
-from agent.tools.running import Code, Seconds
+from agent.tools.offload import needs_extra, offload, require_extra, run_worker
+from agent.tools.running import CODE_TOOL_TIMEOUT_SECONDS, Code, Seconds
+
+LOADER_OPTIONS = ("sheet", "decimal", "day_first")
+_TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls", ".ods")
+_SHARED_TOOL_FIELDS: dict[str, Any] = {"permissions": ("read",), "timeout": 300, "obstacle": needs_extra("tables")}
 
 TablePath = Annotated[str, Field(description="The path of a CSV, TSV or Excel file.")]
 Sheet = Annotated[str, Field(description="A sheet's name.")]
-Decimal = Annotated[Literal["", ".", ","], Field(description="The decimal mark, if the file leaves it in doubt.")]
+DecimalMark = Annotated[Literal["", ".", ","], Field(description="The decimal mark, if the file leaves it in doubt.")]
 DayFirst = Annotated[bool | None, Field(description="Whether 01/02 is 1 February, if the file leaves it in doubt.")]
-TABLES = (".csv", ".tsv", ".xlsx", ".xls", ".ods")
-LOADER_OPTIONS = ("sheet", "decimal", "day_first")
-_FACTS: dict[str, Any] = {"permissions": ("read",), "timeout": 300, "suffixes": TABLES, "obstacle": needs("tables")}
 
 
-async def source(context: Context, path: str, sheet: str, decimal: str, day_first: bool | None) -> Json:
-    """The loader's arguments."""
+async def build_table_source(context: Context, path: str, sheet: str, decimal: str, day_first: bool | None) -> Json:
+    """Check the path against policy, and return the arguments for the worker's loader."""
     file = await asyncio.to_thread(context.file, path)
     return {"file": str(file), "sheet": sheet, "decimal": decimal, "day_first": day_first}
 
 
-@tool(risk="low", keywords="first top head look show sheet", rare=LOADER_OPTIONS, **_FACTS)
+@tool(
+    risk="low",
+    keywords="first top head look show sheet",
+    suffixes=_TABLE_SUFFIXES,
+    rare=LOADER_OPTIONS,
+    **_SHARED_TOOL_FIELDS,
+)
 async def read_spreadsheet_preview(
     context: Context,
     path: TablePath,
     rows: Annotated[int, Field(ge=1, le=200)] = 10,
     sheet: Sheet = "",
-    decimal: Decimal = "",
+    decimal: DecimalMark = "",
     day_first: DayFirst = None,
 ) -> Any:
     """Show the first rows of a table."""
-    return await offload(
-        context, "tables.views:preview", source=await source(context, path, sheet, decimal, day_first), rows=rows
-    )
+    source = await build_table_source(context, path, sheet, decimal, day_first)
+    return await offload(context, "tables.views:preview", source=source, rows=rows)
 
 
 @tool(
     risk="low",
     keywords="analyze analyse statistics average total highest lowest largest smallest maximum minimum many",
+    suffixes=_TABLE_SUFFIXES,
     rare=LOADER_OPTIONS,
-    **_FACTS,
+    **_SHARED_TOOL_FIELDS,
 )
 async def profile_tabular_columns(
-    context: Context, path: TablePath, sheet: Sheet = "", decimal: Decimal = "", day_first: DayFirst = None
+    context: Context, path: TablePath, sheet: Sheet = "", decimal: DecimalMark = "", day_first: DayFirst = None
 ) -> Any:
     """Analyze a table: its number of rows, and each column's type, missing values, minimum, maximum, mean and sum."""
-    return await offload(context, "tables.views:profile", source=await source(context, path, sheet, decimal, day_first))
+    source = await build_table_source(context, path, sheet, decimal, day_first)
+    return await offload(context, "tables.views:profile", source=source)
 
 
 @tool(
     risk="medium",
+    permissions=("read", "execute"),
+    timeout=CODE_TOOL_TIMEOUT_SECONDS,
+    obstacle=needs_extra("tables"),
     keywords="compute calculate group correlation median filter each per",
+    suffixes=_TABLE_SUFFIXES,
     rare=(*LOADER_OPTIONS, "timeout"),
     preview=lambda context, arguments: arguments["code"],
     needs_approval=lambda context, arguments: context.sandbox.weakness(context.policy),
-    **_FACTS | {"permissions": ("read", "execute"), "timeout": 630},
 )
 async def analyze_tabular_with_python(
     context: Context,
@@ -67,12 +78,13 @@ async def analyze_tabular_with_python(
     code: Code,
     timeout: Seconds = 120,  # noqa: ASYNC109
     sheet: Sheet = "",
-    decimal: Decimal = "",
+    decimal: DecimalMark = "",
     day_first: DayFirst = None,
 ) -> Json:
     """Run pandas code on a table, which is loaded as df, and get what it prints."""
-    arguments = {"source": await source(context, path, sheet, decimal, day_first), "code": code}
-    notes, output = await call(context, "tables.analysis:analyze", arguments, code_seconds=timeout)
+    source = await build_table_source(context, path, sheet, decimal, day_first)
+    arguments = {"source": source, "code": code}
+    notes, output = await run_worker(context, "tables.analysis:analyze", arguments, code_seconds=timeout)
     return {"output": output, **(notes or {})}
 
 
@@ -80,7 +92,7 @@ async def analyze_tabular_with_python(
     risk="medium",
     keywords="chart graph draw histogram scatter curve",
     rare=(*LOADER_OPTIONS, "path", "kind", "title", "x_min", "x_max"),
-    **_FACTS | {"suffixes": ()},
+    **_SHARED_TOOL_FIELDS,
 )
 async def make_plot(
     context: Context,
@@ -92,14 +104,22 @@ async def make_plot(
     x_min: float = -10,
     x_max: float = 10,
     sheet: Sheet = "",
-    decimal: Decimal = "",
+    decimal: DecimalMark = "",
     day_first: DayFirst = None,
 ) -> Any:
     """Plot a formula, or columns of a table, as a PNG image."""
     if not path:
         return await offload(context, "tables.plots:of_formula", y=y, x_min=x_min, x_max=x_max, title=title)
-    table = await source(context, path, sheet, decimal, day_first)
-    return await offload(context, "tables.plots:of_table", source=table, x=x, y=y, kind=kind, title=title)
+    source = await build_table_source(context, path, sheet, decimal, day_first)
+    return await offload(context, "tables.plots:of_table", source=source, x=x, y=y, kind=kind, title=title)
+
+
+def _preview_query(context: Context, arguments: Json) -> str:
+    return f"{arguments['path']}: {arguments.get('query', '')}"
+
+
+def _why_query_needs_approval(context: Context, arguments: Json) -> str | None:
+    return "It asks to change the database." if arguments.get("write") else None
 
 
 @tool(
@@ -109,8 +129,8 @@ async def make_plot(
     keywords="select sqlite",
     suffixes=(".db", ".sqlite", ".sqlite3"),
     rare=(*LOADER_OPTIONS, "write", "export"),
-    preview=lambda context, arguments: f"{arguments['path']}: {arguments.get('query', '')}",
-    needs_approval=lambda context, arguments: "It asks to change the database." if arguments.get("write") else None,
+    preview=_preview_query,
+    needs_approval=_why_query_needs_approval,
 )
 async def query_database(
     context: Context,
@@ -119,18 +139,17 @@ async def query_database(
     write: bool = False,
     export: Annotated[bool, Field(description="Whether to save all the rows as CSV.")] = False,
     sheet: Sheet = "",
-    decimal: Decimal = "",
+    decimal: DecimalMark = "",
     day_first: DayFirst = None,
 ) -> Any:
     """Run an SQL query on a database."""
-    arguments = {"source": await source(context, path, sheet, decimal, day_first), "sql": query}
+    source = await build_table_source(context, path, sheet, decimal, day_first)
+    arguments = {"source": source, "sql": query, "write": write, "export": export}
     try:
-        return (
-            await call(
-                context, "tables.database:query", arguments | {"write": write, "export": export}, may_write=write
-            )
-        )[0]
+        result, _ = await run_worker(context, "tables.database:query", arguments, may_write=write)
     except ToolError as error:
         if error.failure is Failure.COMMAND_MISSING:
-            require("tables")
+            # A SQLite file needs no extra, but any other table does. This error says how to install it.
+            require_extra("tables")
         raise
+    return result

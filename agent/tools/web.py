@@ -1,4 +1,4 @@
-"""The way for a tool to reach the web, under policy."""
+"""The functions here let a tool read from the web, under policy."""
 
 import asyncio
 import logging
@@ -12,34 +12,43 @@ from adapters.errors import GatewayError
 from adapters.request import Json
 from adapters.transport.network import http_options
 from agent.tools import Context, Failure, ToolError
-from agent.tools.offload import offload, require
+from agent.tools.offload import offload, require_extra
+from agent.tools.reading import is_binary
 from bridges.text.decoding import decode_text
 
-_MOST_REDIRECTS = 10
-_LARGEST_PAGE = 10_000_000
-logging.getLogger("httpx").setLevel(logging.WARNING)  # It would log each address, which can hold a token.
+MAX_REDIRECTS = 10
+MAX_PAGE_BYTES = 10_000_000
+MAX_SILENCE_SECONDS = 30
+
+# At its usual level httpx logs each address, which can hold a token.
+logging.getLogger("httpx").setLevel(logging.WARNING)
 
 
-def not_trusted(url: str) -> ToolError:
+def build_untrusted_url_error(url: str) -> ToolError:
+    """Return the error for a link or a redirect that leads to a host which the call may not reach."""
     message = f"It leads to {url[:300]}, which is neither trusted nor approved."
     return ToolError(Failure.POLICY_BLOCK, message, "Ask for that address itself, so that it can be approved.")
 
 
 def _create_client(url: str, variables: Mapping[str, str], cookies: httpx.Cookies) -> httpx.AsyncClient:
+    """Return a client with the proxy and the certificates that apply to this URL."""
     try:
         options = http_options(url, variables, httpx.Proxy)
     except GatewayError as error:
         raise ToolError(Failure.TOOL_ERROR, error.message) from None
-    return httpx.AsyncClient(timeout=30, headers={"user-agent": "Hobgate"}, cookies=cookies, **options)
+    return httpx.AsyncClient(timeout=MAX_SILENCE_SECONDS, headers={"user-agent": "Hobgate"}, cookies=cookies, **options)
 
 
 @asynccontextmanager
 async def open_url(context: Context, url: str) -> AsyncIterator[httpx.Response]:
-    """Each redirect must stay on a trusted domain, or on the host that the user approved."""
+    """Send a GET request, follow its redirects, and yield the final response with its body unread.
+
+    Each redirect must stay on a trusted domain, or on the host that the user approved.
+    """
     cookies = httpx.Cookies()
-    for _ in range(_MOST_REDIRECTS + 1):
+    for _ in range(MAX_REDIRECTS + 1):
         if context.policy.untrusted_host(url) not in (None, context.approved_host):
-            raise not_trusted(url)
+            raise build_untrusted_url_error(url)
         try:
             # Each redirect gets a client of its own, because its host may have another proxy.
             client = await asyncio.to_thread(_create_client, url, context.variables, cookies)
@@ -54,35 +63,45 @@ async def open_url(context: Context, url: str) -> AsyncIterator[httpx.Response]:
             raise ToolError(failure, f"The site cannot be read ({type(error).__name__}).") from None
         url = urljoin(url, response.headers["location"])
         cookies = client.cookies
-    raise ToolError(Failure.TOOL_ERROR, f"It redirects more than {_MOST_REDIRECTS} times.")
+    raise ToolError(Failure.TOOL_ERROR, f"It redirects more than {MAX_REDIRECTS} times.")
 
 
-async def iter_body(response: httpx.Response, most_bytes: int) -> AsyncIterator[bytes]:
-    too_large, size = ToolError(Failure.TOOL_ERROR, f"It is over the limit of {most_bytes:,} bytes."), 0
-    if int(response.headers.get("content-length", 0)) > most_bytes:
+async def iter_body(response: httpx.Response, max_bytes: int) -> AsyncIterator[bytes]:
+    """Yield the body in chunks. Raise `ToolError` as soon as it is known to be over `max_bytes`."""
+    too_large = ToolError(Failure.TOOL_ERROR, f"It is over the limit of {max_bytes:,} bytes.")
+    if int(response.headers.get("content-length", 0)) > max_bytes:
         raise too_large
-    async for piece in response.aiter_bytes():
-        if (size := size + len(piece)) > most_bytes:
+    size = 0
+    async for chunk in response.aiter_bytes():
+        size += len(chunk)
+        if size > max_bytes:
             raise too_large
-        yield piece
+        yield chunk
 
 
-async def fetch(context: Context, url: str, *, most_bytes: int = _LARGEST_PAGE) -> bytes:
-    """The body at `url`."""
+async def _read_body(response: httpx.Response, max_bytes: int) -> bytes:
+    return b"".join([chunk async for chunk in iter_body(response, max_bytes)])
+
+
+async def fetch(context: Context, url: str, *, most_bytes: int = MAX_PAGE_BYTES) -> bytes:
+    """Return the body at `url`. Raise `ToolError` if policy forbids it, it fails, or it is over `most_bytes`."""
     async with open_url(context, url) as response:
-        return b"".join([piece async for piece in iter_body(response, most_bytes)])
+        return await _read_body(response, most_bytes)
 
 
 async def fetch_page(context: Context, url: str) -> Json:
-    """Its `url` after redirects, `title`, `text` and `links`."""
+    """Read an HTML page, a PDF or a text, and return its `url` after redirects, `title`, `text` and `links`."""
     async with open_url(context, url) as response:
-        body = b"".join([piece async for piece in iter_body(response, _LARGEST_PAGE)])
-    url, kind = str(response.url), response.headers.get("content-type", "text/html")
+        body = await _read_body(response, MAX_PAGE_BYTES)
+    final_url = str(response.url)
+    content_type = response.headers.get("content-type", "text/html")
     if body.startswith(b"%PDF-"):
-        require("documents")
+        require_extra("documents")
         text = "\n\n".join(await offload(context, "documents:convert", body))
-    elif "html" in kind:
-        return dict(await offload(context, "pages:read_html", body, url=url, charset=response.charset_encoding))
-    elif "\0" in (text := decode_text(body))[:8192]:
-        raise ToolError(Failure.PARSE_ERROR, f"It is no page, but {kind[:100]}.", "Use download_file.")
-    return {"url": url, "title": "", "text": text, "links": []}
+    elif "html" in content_type:
+        return dict(await offload(context, "pages:read_html", body, url=final_url, charset=response.charset_encoding))
+    else:
+        text = decode_text(body)
+        if is_binary(text):
+            raise ToolError(Failure.PARSE_ERROR, f"It is no page, but {content_type[:100]}.", "Use download_file.")
+    return {"url": final_url, "title": "", "text": text, "links": []}

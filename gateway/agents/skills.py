@@ -76,10 +76,10 @@ class SharedLibrary(SkillLibrary):
         return super().experience()
 
     @contextmanager
-    def _changing(self) -> Iterator[Manifest]:
+    def _edit_manifest(self) -> Iterator[Manifest]:
         token = _is_editing.set(True)
         try:
-            with self._mirror.editing(SPACE, self.folder), super()._changing() as manifest:
+            with self._mirror.editing(SPACE, self.folder), super()._edit_manifest() as manifest:
                 yield manifest
         finally:
             _is_editing.reset(token)

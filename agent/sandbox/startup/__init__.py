@@ -1,1 +1,1 @@
-"""Holds the `sitecustomize` module that Python runs at its start under Landlock."""
+"""This package holds the `sitecustomize` module that Python runs at its start under Landlock."""

@@ -1,4 +1,4 @@
-"""Lets `multiprocessing` work under Landlock, where /dev/shm is closed.
+"""This module lets `multiprocessing` work under Landlock, where /dev/shm is closed.
 
 The C library keeps named semaphores and shared memory in /dev/shm. Landlock can open that folder only as a whole,
 with every other program's memory in it. This module keeps both in the sandbox's own scratch folder instead.
@@ -19,24 +19,26 @@ from importlib.util import module_from_spec
 _SEMAPHORE_BYTES = 32  # The size of glibc's sem_t on 64-bit machines.
 
 
-def _path(name: str) -> str:
+def _get_backing_path(name: str) -> str:
+    """Return the file in the scratch folder that stands in for a named semaphore or piece of shared memory."""
     return f"{os.environ['HOBGATE_SHARED_MEMORY']}/shm.{name.lstrip('/')}"
 
 
-def _open(path: str, flags: int, mode: int = 0o600) -> int:
-    return os.open(_path(path), flags, mode)
+def _shm_open(path: str, flags: int, mode: int = 0o600) -> int:
+    return os.open(_get_backing_path(path), flags, mode)
 
 
-def _unlink(name: str) -> None:
-    os.unlink(_path(name))  # noqa: PTH108  (importing pathlib would slow every start)
+def _remove_backing_file(name: str) -> None:
+    os.unlink(_get_backing_path(name))  # noqa: PTH108  (importing pathlib would slow every start)
 
 
 def _move_shared_memory() -> None:
-    vars(import_module("_posixshmem")).update(shm_open=_open, shm_unlink=_unlink)
+    """Make `multiprocessing.shared_memory` use files in the scratch folder."""
+    vars(import_module("_posixshmem")).update(shm_open=_shm_open, shm_unlink=_remove_backing_file)
 
 
 def _report_dev_shm_as_full() -> None:
-    """`multiprocessing.Value` and `Array` use the temporary folder only if /dev/shm has no room."""
+    """Make /dev/shm look full, since only then do `multiprocessing.Value` and `Array` use the temporary folder."""
     real_statvfs = os.statvfs
 
     def statvfs(path: str) -> os.statvfs_result:
@@ -46,24 +48,25 @@ def _report_dev_shm_as_full() -> None:
 
 
 def _move_semaphores() -> None:
+    """Make the locks and semaphores of `multiprocessing` use files in the scratch folder."""
     # Python ends each semaphore with sem_close. glibc ignores one that it did not open, but musl crashes.
     if not os.confstr("CS_GNU_LIBC_VERSION"):
         return
     native = import_module("_multiprocessing")
 
     class SemLock(native.SemLock):  # type: ignore[name-defined,misc]
-        """A process-shared semaphore in a mapped file, which Python's own class then operates."""
+        """This class keeps a process-shared semaphore in a mapped file, which Python's own class then operates."""
 
         name: str | None = None
 
         def __new__(cls, kind: int, value: int, maxvalue: int, name: str, unlink: bool) -> SemLock:
             import ctypes
 
-            with open(_path(name), "xb") as file:  # noqa: PTH123
+            with open(_get_backing_path(name), "xb") as file:  # noqa: PTH123
                 file.truncate(_SEMAPHORE_BYTES)
             lock = cls._rebuild(0, kind, maxvalue, name)
             if unlink:
-                _unlink(name)
+                _remove_backing_file(name)
                 lock.name = None
             libc = ctypes.CDLL(None, use_errno=True)
             if libc.sem_init(ctypes.c_void_p(lock.handle), 1, value) != 0:
@@ -75,7 +78,7 @@ def _move_semaphores() -> None:
             import ctypes
             import mmap
 
-            with open(_path(name), "r+b") as file:  # noqa: PTH123
+            with open(_get_backing_path(name), "r+b") as file:  # noqa: PTH123
                 memory = mmap.mmap(file.fileno(), _SEMAPHORE_BYTES)
             address = ctypes.addressof(ctypes.c_char.from_buffer(memory))
             # Given no name, Python's class uses the address as it is and opens nothing.
@@ -84,11 +87,11 @@ def _move_semaphores() -> None:
             lock.memory = memory
             return lock
 
-    vars(native).update(SemLock=SemLock, sem_unlink=_unlink)
+    vars(native).update(SemLock=SemLock, sem_unlink=_remove_backing_file)
 
 
 def _start_workers_by_forking() -> None:
-    """From Python 3.14 the default is a fork server, which listens on a socket. The sandbox refuses sockets."""
+    """Keep `fork` as the default. From Python 3.14 it is a fork server, whose socket the sandbox would refuse."""
     if sys.version_info >= (3, 14):
         contexts = import_module("multiprocessing.context")
         # `set_start_method` would make the program's own call of it fail.

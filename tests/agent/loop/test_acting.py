@@ -36,7 +36,7 @@ async def test_a_stored_failure_is_followed_by_a_listing_only_for_a_missing_path
     journal = ReplayingJournal(failed, {"result": ["notes.txt"]})
     tools, _ = load_tools()
     executor = ToolExecutor(tools, None, journal, str, attended=False, effects=ToolEffects.of(tools))
-    await executor.act([ToolCall("call_1", "read_code_file", '{"path": "note.txt"}')])
+    await executor.run_calls([ToolCall("call_1", "read_code_file", '{"path": "note.txt"}')])
     assert [step.tool for step in executor.steps] == tools_called
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from agent.sandbox import paths as walls
+from agent.sandbox.paths import SandboxPaths, build_seatbelt_command, find_toolchain_paths
 from tests.support.agent import Agent, call
 from tests.support.needs import eventually, require
 
@@ -214,7 +214,7 @@ def test_a_bubblewrap_that_refuses_is_quoted_in_the_log_and_the_approval(start_a
 
 def test_the_seatbelt_profile_allows_what_ordinary_programs_need_and_no_network(monkeypatch):
     monkeypatch.setattr(os.path, "exists", lambda path: True)
-    *parameters, profile = walls.seatbelt(walls.SandboxPaths(walls.toolchains(()), [], []))
+    *parameters, profile = build_seatbelt_command(SandboxPaths(find_toolchain_paths(()), [], []))
     assert "/Applications" in [parameter.partition("=")[2] for parameter in parameters]
     for needed in ("(allow ipc-posix-sem)", "com.apple.system.opendirectoryd.libinfo", '(subpath "/dev/fd")'):
         assert needed in profile

@@ -1,10 +1,10 @@
 """A search says which files it left out."""
 
-from agent.tools.reading import LARGEST_FILE
+from agent.tools.reading import MAX_FILE_BYTES
 
 
 def test_a_search_reports_a_file_that_is_too_large_and_no_binary_one(agent):
-    agent.write("large.txt", b"a" * (LARGEST_FILE + 1))
+    agent.write("large.txt", b"a" * (MAX_FILE_BYTES + 1))
     agent.write("the game is over.bin", b"\0\1\2\0\0\0\xff")
     assert agent.result("search_files", query="marmalade") == [
         "… not searched: large.txt is over 20 MB.",
