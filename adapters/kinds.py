@@ -8,10 +8,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from adapters import jsontext, tokens
+from adapters import jsontext
 from adapters.errors import invalid_input
 from adapters.events import Event, Finish, Start, Usage, Vectors
 from adapters.request import CallOptions, ChatRequest, Json, Node
+from adapters.tokens import Size, measure_chat
 
 
 class EmbeddingRequest(Node, frozen=True, kw_only=True):
@@ -24,7 +25,7 @@ class EmbeddingRequest(Node, frozen=True, kw_only=True):
     dimensions: int | None = None
     """Each vector must have this length. None leaves the length to the model."""
     extra: Json = {}
-    """These are the fields of the client's request that Hobgate does not know."""
+    """This mapping holds the fields of the client's request that Hobgate does not know."""
     options: CallOptions = CallOptions()
 
     @property
@@ -60,7 +61,7 @@ class TranscriptionRequest(Node, frozen=True, kw_only=True):
     timestamps: bool = False
     """True asks for `Transcript.segments`, which say when each passage was spoken."""
     extra: Json = {}
-    """These are the fields of the client's request that Hobgate does not know."""
+    """This mapping holds the fields of the client's request that Hobgate does not know."""
     options: CallOptions = CallOptions()
 
 
@@ -71,11 +72,11 @@ class ImageRequest(Node, frozen=True, kw_only=True):
     """A backend gets the provider's own name for the model, with no prefix."""
     prompt: str
     images: list[Upload] = []
-    """These are the images to edit. If there are none, the model makes a new image."""
+    """This list holds the images to edit. If there are none, the model makes a new image."""
     mask: Upload | None = None
     """This image marks the area that an edit may change."""
     extra: Json = {}
-    """These are the other fields of the client's request, such as `size` and `n`."""
+    """This mapping holds the other fields of the client's request, such as `size` and `n`."""
     options: CallOptions = CallOptions()
 
 
@@ -92,20 +93,20 @@ class Kind:
     """A backend that serves the kind has a method of this name, which takes the request and yields events."""
     advice: str
     """The client gets this message if its provider's backend lacks the method."""
-    count_tokens: Callable[[Any, Callable[[tokens.Size], int]], int] | None = None
+    count_tokens: Callable[[Any, Callable[[Size], int]], int] | None = None
     """This function takes a request and either `tokens.likely` or `tokens.at_most`, and estimates the input tokens.
 
     It is None for a kind that is not priced by the token.
     """
 
 
-def _count_chat_tokens(request: ChatRequest, estimate: Callable[[tokens.Size], int]) -> int:
-    return estimate(tokens.measure_chat(request))
+def _count_chat_tokens(request: ChatRequest, estimate: Callable[[Size], int]) -> int:
+    return estimate(measure_chat(request))
 
 
-def _count_embedding_tokens(request: EmbeddingRequest, estimate: Callable[[tokens.Size], int]) -> int:
+def _count_embedding_tokens(request: EmbeddingRequest, estimate: Callable[[Size], int]) -> int:
     text_bytes = sum(len(jsontext.encode(text)) for text in request.inputs)
-    return estimate(tokens.Size(text_bytes))
+    return estimate(Size(text_bytes))
 
 
 KINDS: dict[type, Kind] = {
@@ -144,7 +145,9 @@ that is known.
 """
 
 
-def embedded(request: EmbeddingRequest, start: Start, rows: list[list[float]], tokens: int | None) -> Iterator[Event]:
+def embedding_events(
+    request: EmbeddingRequest, start: Start, rows: list[list[float]], tokens: int | None
+) -> Iterator[Event]:
     """Yield the events of a whole reply to an embedding request.
 
     `rows` holds the vectors in the order of the inputs, and `tokens` is the provider's count of the input, if it gave
@@ -161,6 +164,10 @@ def embedded(request: EmbeddingRequest, start: Start, rows: list[list[float]], t
     yield Finish("stop")
     if tokens is not None:
         yield Usage(tokens, 0)
+
+
+embedded = embedding_events
+"""This is the name that `embedding_events` had in version 0.1.0, which plugins may still use."""
 
 
 def _is_vector(row: list[float]) -> bool:

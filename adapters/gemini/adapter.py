@@ -12,7 +12,7 @@ from adapters.base import Endpoint, Events
 from adapters.events import Start
 from adapters.gemini.reader import CandidateReader
 from adapters.gemini.writer import write_request
-from adapters.kinds import EmbeddingRequest, embedded
+from adapters.kinds import EmbeddingRequest, embedding_events
 from adapters.request import ChatRequest, Json
 from adapters.transport.failures import rate_limits, reading_reply
 from adapters.transport.framing import ServerSentEvents
@@ -53,7 +53,7 @@ class GeminiAdapter:
             async with self._client.open(_send("post", f"{model}:batchEmbedContents", {"requests": batch})) as response:
                 rows += [embedding["values"] for embedding in (await response.read_json())["embeddings"]]
         with reading_reply():
-            for event in embedded(request, Start(), rows, None):
+            for event in embedding_events(request, Start(), rows, None):
                 yield event
 
     async def list_models(self) -> list[str]:

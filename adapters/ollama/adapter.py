@@ -15,7 +15,7 @@ from adapters.events import (
     ToolCallStart,
     Usage,
 )
-from adapters.kinds import EmbeddingRequest, embedded
+from adapters.kinds import EmbeddingRequest, embedding_events
 from adapters.ollama.names import is_cloud_name
 from adapters.ollama.writer import write_request
 from adapters.request import ChatRequest, Json
@@ -51,7 +51,7 @@ class OllamaAdapter:
         body = jsontext.encode(jsontext.without_nulls(fields))
         async with self.http.open("POST", self.http.url("api/embed"), body) as response:
             reply = await response.read_json()
-            for event in embedded(request, Start(), reply["embeddings"], reply.get("prompt_eval_count")):
+            for event in embedding_events(request, Start(), reply["embeddings"], reply.get("prompt_eval_count")):
                 yield event
 
     async def list_models(self) -> list[str]:

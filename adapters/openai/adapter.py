@@ -9,7 +9,7 @@ from adapters import jsontext
 from adapters.base import Endpoint, Events
 from adapters.counts import usage_fields
 from adapters.events import Start
-from adapters.kinds import EmbeddingRequest, ImageRequest, TranscriptionRequest, embedded
+from adapters.kinds import EmbeddingRequest, ImageRequest, TranscriptionRequest, embedding_events
 from adapters.openai import media
 from adapters.openai.reader import ReplyReader
 from adapters.openai.writer import write_request
@@ -58,7 +58,7 @@ class OpenAIAdapter:
             reply = await response.read_json()
             rows = [_floats(item["embedding"]) for item in sorted(reply["data"], key=lambda i: i.get("index") or 0)]
             start = Start(model=str(reply.get("model") or ""), limits=rate_limits(response.headers))
-            for event in embedded(request, start, rows, usage_fields(reply.get("usage")).get("prompt_tokens")):
+            for event in embedding_events(request, start, rows, usage_fields(reply.get("usage")).get("prompt_tokens")):
                 yield event
 
     async def transcribe(self, request: TranscriptionRequest) -> Events:
