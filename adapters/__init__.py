@@ -1,1 +1,1 @@
-"""The shared vocabulary (request, events, errors) and one adapter for each wire protocol."""
+"""This package holds the shared vocabulary of requests, events and errors, and one adapter for each wire protocol."""

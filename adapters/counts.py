@@ -1,4 +1,4 @@
-"""Reads the token counts that providers report. An odd count must not cost the client its reply."""
+"""This module reads the token counts that providers report. An odd count must not cost the client its reply."""
 
 from typing import Any
 
@@ -7,7 +7,7 @@ MAX_COUNT_TOKENS = 1_000_000_000
 
 
 def optional_count(value: object) -> int | None:
-    """Return the count that a number or a numeric string gives, or None if it gives no possible count."""
+    """Return the count that a number or a numeric string stands for, or None if it is no possible count."""
     if type(value) is int and 0 <= value <= MAX_COUNT_TOKENS:
         return value
     if value is None or isinstance(value, bool):

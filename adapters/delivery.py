@@ -1,4 +1,4 @@
-"""Tracks whether a request is with its provider, so that a client who leaves pays only for what was sent.
+"""This module tracks whether a request has reached its provider, so that a client pays only for what was sent.
 
 A request counts as sent from the moment that a backend is asked, since a plugin need not use this module. Code that
 waits before it sends, such as for a connection, says so with `not_yet_sent`.
@@ -12,20 +12,26 @@ from dataclasses import dataclass
 
 @dataclass(slots=True)
 class Delivery:
+    """This class records whether one call to a provider has been sent."""
+
     is_sent: bool = False
 
 
 current: ContextVar[Delivery | None] = ContextVar("delivery", default=None)
-"""The delivery of the call that this task is making. It is None for a call that costs nothing."""
+"""This is the delivery of the call that this task is making. It is None for a call that costs nothing."""
 
 
 def mark_sent() -> None:
-    if delivery := current.get():
+    """Record that the current call has been sent."""
+    delivery = current.get()
+    if delivery:
         delivery.is_sent = True
 
 
 def mark_unsent() -> None:
-    if delivery := current.get():
+    """Record that the current call has not been sent yet."""
+    delivery = current.get()
+    if delivery:
         delivery.is_sent = False
 
 

@@ -1,4 +1,4 @@
-"""The ten codes, the one exception that carries them, and the way from any failure to a code."""
+"""This module defines the error codes and the one exception that carries them, and maps any failure to a code."""
 
 import re
 from enum import StrEnum
@@ -8,22 +8,36 @@ from typing import NamedTuple
 import msgspec
 
 CONTEXT_LENGTH_EXCEEDED = "context_length_exceeded"
+"""An `invalid_input` error has this `type` when the prompt does not fit in the model's context."""
 
 
 class ErrorCode(StrEnum):
+    """Each code names an outcome of a request by what the caller can do about them."""
+
     SUCCESS = "success"
+    """The request succeeded. Logs use this code, and no `GatewayError` can have it."""
     INVALID_INPUT = "invalid_input"
+    """The request itself is wrong, or asks for something that the model cannot do."""
     PERMISSION_DENIED = "permission_denied"
+    """A key is missing, wrong or out of money, or a policy forbids the request."""
     UNAVAILABLE_MODEL = "unavailable_model"
+    """The model does not exist, or its provider is not set up."""
     FILE_NOT_FOUND = "file_not_found"
+    """A file or a stored object that the request needs does not exist."""
     RATE_LIMITED = "rate_limited"
+    """The provider or the gateway has too many requests at present."""
     INTERNAL_ERROR = "internal_error"
+    """Hobgate or a plugin failed in a way that it did not expect."""
     PARSE_ERROR = "parse_error"
+    """The provider's reply, or the model's output, could not be read."""
     NETWORK_ERROR = "network_error"
+    """The provider could not be reached, failed on its side, or broke off its reply."""
     TIMEOUT = "timeout"
+    """A wait ran out of time."""
 
     @property
     def retryable(self) -> bool:
+        """Return whether the same request may succeed if it is sent again."""
         return self in _RETRYABLE
 
 
@@ -42,7 +56,13 @@ _STATUS_AND_TYPE = {
 
 
 class GatewayError(Exception):
-    """A failure fit to show a client. The message names the cause and what to do."""
+    """This exception stands for a failure that a client may be shown. It is the only one that an adapter should raise.
+
+    `code` decides whether the gateway tries again. `message` should name the cause and say what to do about it.
+    `status` and `type` are the HTTP status and the `type` field of the error reply, and default to the usual ones for
+    the code. `param` names the request's field that is at fault. `retry_after` is the number of seconds to wait before
+    another try.
+    """
 
     def __init__(
         self,
@@ -55,27 +75,30 @@ class GatewayError(Exception):
         retry_after: float | None = None,
     ) -> None:
         super().__init__(message)
-        usual_status, usual_type = _STATUS_AND_TYPE[code]
+        default_status, default_type = _STATUS_AND_TYPE[code]
+        if status == 401:
+            default_type = "authentication_error"
         self.code = code
         self.message = message
-        self.status = status or usual_status
-        self.type = type or ("authentication_error" if status == 401 else usual_type)
+        self.status = status or default_status
+        self.type = type or default_type
         self.param = param
         self.retry_after = retry_after
         self.limits: dict[str, str] = {}
-        """The provider's rate-limit headers."""
+        """This mapping holds the provider's rate-limit headers."""
         self.provider_status: int | None = None
-        """The HTTP status that the provider answered with, if this error stands for such an answer."""
+        """This is the HTTP status that the provider answered with, if this error stands for such an answer."""
 
     def __str__(self) -> str:
         return self.message
 
     @property
     def retryable(self) -> bool:
+        """Return whether the same request may succeed if it is sent again."""
         return self.code.retryable
 
     def reworded(self, message: str) -> "GatewayError":
-        """A copy with another message. One error can reach several requests, so none is changed in place."""
+        """Return a copy with another message. One error can reach several requests, so none is changed in place."""
         copy = GatewayError(
             self.code, message, status=self.status, type=self.type, param=self.param, retry_after=self.retry_after
         )
@@ -85,10 +108,12 @@ class GatewayError(Exception):
 
 
 def invalid_input(message: str, param: str | None = None) -> GatewayError:
+    """Return the error for a wrong request. `param` names the field that is at fault."""
     return GatewayError(ErrorCode.INVALID_INPUT, message, param=param)
 
 
 def missing_extra(feature: str, extra: str) -> GatewayError:
+    """Return the error for a feature whose optional dependencies are missing. It says how to install `extra`."""
     commands = f"`uv sync --extra {extra}` in a clone, or install `hobgate[{extra}]`"
     return GatewayError(
         ErrorCode.UNAVAILABLE_MODEL, f"{feature} is not installed. Run {commands}, and restart Hobgate."
@@ -96,12 +121,17 @@ def missing_extra(feature: str, extra: str) -> GatewayError:
 
 
 class Classification(NamedTuple):
+    """This tuple holds a failure's code, and whether the same call may succeed if it is tried again."""
+
     code: ErrorCode
     retryable: bool
 
 
 def classify_error(error: BaseException | str) -> Classification:
-    """Map an exception or a message to a code, and say whether the same call may succeed if tried again."""
+    """Map an exception or a message to a code, and say whether the same call may succeed if it is tried again.
+
+    A failure that nothing here recognises is an `internal_error`.
+    """
     if isinstance(error, GatewayError):
         return Classification(error.code, error.retryable)
     code = _code_of_message(error) if isinstance(error, str) else _code_of_exception(error)
@@ -110,7 +140,10 @@ def classify_error(error: BaseException | str) -> Classification:
 
 
 def code_of_status(status: int, message: str = "") -> ErrorCode:
-    """The code for a provider's HTTP status. Some report a bad key or an unknown model as 400."""
+    """Return the code for a provider's HTTP error status.
+
+    The provider's `message` matters because some providers report a bad key or an unknown model as 400.
+    """
     if status == 400:
         if _BAD_KEY.search(message):
             return ErrorCode.PERMISSION_DENIED
@@ -122,10 +155,12 @@ def code_of_status(status: int, message: str = "") -> ErrorCode:
 
 
 def is_context_overflow(message: str) -> bool:
+    """Return whether a provider's message says that the prompt is too long for the model's context."""
     return _CONTEXT_OVERFLOW.search(message) is not None
 
 
 def _any_of(*patterns: str) -> re.Pattern[str]:
+    """Return a regular expression that matches any of the patterns, in upper or lower case."""
     return re.compile("|".join(patterns), re.IGNORECASE)
 
 
@@ -154,6 +189,7 @@ _CONTEXT_OVERFLOW = _any_of(
     r"input token count.{0,40}exceeds",
 )
 _STATUS_IN_TEXT = _any_of(r"(?:^|\b(?:http|status|code|error)\W{0,3})([45]\d\d)\b")
+# The first pattern that matches a message gives its code, so the more specific patterns come first.
 _CODE_BY_WORDS = [
     (_CONTEXT_OVERFLOW, ErrorCode.INVALID_INPUT),
     (_any_of(r"rate.?limit|too many requests|quota|throttl|resource.?exhausted"), ErrorCode.RATE_LIMITED),
@@ -182,19 +218,25 @@ _CODE_BY_TYPE: list[tuple[type[BaseException] | tuple[type[BaseException], ...],
 
 
 def _code_of_message(message: str) -> ErrorCode | None:
-    if status := _STATUS_IN_TEXT.search(message):
-        return code_of_status(int(status[1]), message)
-    return next((code for pattern, code in _CODE_BY_WORDS if pattern.search(message)), None)
+    """Return the code for the HTTP status that a message mentions, or else for its words."""
+    status_match = _STATUS_IN_TEXT.search(message)
+    if status_match:
+        return code_of_status(int(status_match[1]), message)
+    for pattern, code in _CODE_BY_WORDS:
+        if pattern.search(message):
+            return code
+    return None
 
 
 def _code_of_exception(error: BaseException) -> ErrorCode | None:
-    for kind, code in _CODE_BY_TYPE:
-        if isinstance(error, kind):
+    """Return the code for an exception. Its type decides first, then its HTTP status, its class names and its text."""
+    for exception_type, code in _CODE_BY_TYPE:
+        if isinstance(error, exception_type):
             return code
     # HTTP clients and SDKs share no base class, but they agree on these attributes and on their class names.
-    for holder in (error, getattr(error, "response", None)):
-        status = getattr(holder, "status_code", None) or getattr(holder, "status", None)
+    for source in (error, getattr(error, "response", None)):
+        status = getattr(source, "status_code", None) or getattr(source, "status", None)
         if isinstance(status, int) and status >= 400:
             return code_of_status(status, str(error))
-    class_names = " ".join(kind.__name__ for kind in type(error).__mro__)
+    class_names = " ".join(base.__name__ for base in type(error).__mro__)
     return _code_of_message(class_names) or _code_of_message(str(error))

@@ -1,6 +1,8 @@
-"""What an adapter yields.
+"""This module defines the events that an adapter yields.
 
-A reply is one `Start`, any number of deltas, one `Finish` for each choice, and `Usage` if it is known.
+A reply is one `Start`, any number of deltas, one `Finish` for each choice, and then `Usage` if that is known.
+A choice is one of the alternative answers that `ChatRequest.n` asks for. Each event's `choice` counts them from 0.
+A reply to a request other than chat has `Vectors`, a `Transcript` or `Picture` events in place of the deltas.
 """
 
 from typing import Literal, TypeAlias
@@ -8,152 +10,207 @@ from typing import Literal, TypeAlias
 from msgspec import Struct
 from msgspec.structs import force_setattr
 
-from adapters.counts import optional_count, token_count
+from adapters.counts import MAX_COUNT_TOKENS, optional_count, token_count
 from adapters.request import Json, Node, Sealed, ToolKind
 
 CacheStatus: TypeAlias = Literal["hit", "miss", "bypass", "replay"]
+"""A reply came from the cache (`hit`), from a recording (`replay`), or from the provider.
+
+A provider's reply is a `miss` if the cache was searched first, and otherwise a `bypass`.
+"""
 FinishReason: TypeAlias = Literal["stop", "length", "tool_calls", "content_filter", "function_call"]
+"""This type lists the reasons why a choice ends, with the meanings that Chat Completions gives them."""
 
 
 class Start(Node, frozen=True, kw_only=True):
-    """Opens a reply. An adapter gives what it knows, and the layers above it fill in the rest."""
+    """This event opens a reply. An adapter gives what it knows, and the layers above it fill in the rest."""
 
     id: str = ""
+    """This is the provider's id for the reply."""
     model: str = ""
-    """The provider's own name for the model that answered."""
+    """This is the provider's own name for the model that answered."""
     created: int = 0
+    """This is the time of the reply, in seconds since the Unix epoch."""
     dropped: list[str] = []
-    """Parameters of the request that the target could not take."""
+    """This list holds the request's parameters that the model could not take. `x-hobgate-dropped` reports them."""
     limits: dict[str, str] = {}
-    """The provider's rate-limit headers."""
+    """This mapping holds the provider's rate-limit headers."""
     target: str = ""
-    """Who answered, as `prefix:model`."""
+    """The gateway sets this to the model that answered, as `prefix:model`."""
     cache: CacheStatus = "bypass"
+    """The gateway sets this to say where the reply came from."""
 
 
 class Candidate(Struct, frozen=True):
+    """This class holds a token that the model could have written, with the natural logarithm of its probability."""
+
     token: str
     logprob: float
     bytes: list[int] | None = None
+    """This list holds the token's UTF-8 bytes, which matter when a token is only part of a character."""
 
 
 class TokenLogprob(Candidate, frozen=True):
+    """This class holds a token that the model wrote, and the likeliest candidates for its place."""
+
     top_logprobs: list[Candidate] = []
 
 
 class TextDelta(Node, frozen=True):
+    """This event carries the next piece of the answer's text."""
+
     text: str
     choice: int = 0
     logprobs: list[TokenLogprob] | None = None
+    """This list holds the tokens of `text`, if the request asked for `logprobs`."""
 
 
 class RefusalDelta(Node, frozen=True):
+    """This event carries the next piece of a refusal, from a provider that sends refusals apart from answers."""
+
     text: str
     choice: int = 0
     logprobs: list[TokenLogprob] | None = None
 
 
 class ReasoningDelta(Node, frozen=True):
+    """This event carries the next piece of the model's reasoning, which is not part of the answer."""
+
     text: str
     choice: int = 0
 
 
 class ToolCallStart(Node, frozen=True):
+    """This event opens a tool call. `ToolCallDelta` events with the same `index` then carry its arguments."""
+
     index: int
-    """Counts the calls of this choice from 0."""
+    """This counts the calls of the choice from 0."""
     id: str
+    """This is the provider's id for the call. The gateway replaces an id that is empty or repeated."""
     name: str
     choice: int = 0
     kind: ToolKind = "function"
     extra: Json = {}
+    """This mapping holds the call's Chat Completions fields that the adapter does not know."""
 
 
 class ToolCallDelta(Node, frozen=True):
+    """This event carries the next piece of a tool call's arguments. A piece need not be valid JSON by itself."""
+
     index: int
+    """This is the `index` of the call's `ToolCallStart`, which must have come earlier."""
     arguments: str
     choice: int = 0
 
 
 class Extra(Node, frozen=True):
-    """Fields that the adapter did not know, for a client that speaks the same protocol."""
+    """This event carries fields that the adapter does not know. Only a client of the same protocol gets them."""
 
     protocol: str
     level: Literal["reply", "choice", "message"]
+    """This names the object of the reply that the fields belong to."""
     fields: Json
     choice: int = 0
 
 
 class Finish(Node, frozen=True):
+    """This event ends a choice. The gateway treats a reply with no `Finish` as one that was cut off."""
+
     reason: FinishReason
     choice: int = 0
 
 
 class Usage(Node, frozen=True):
-    """Token counts. Whatever an adapter passes, each becomes a possible count, or else 0 or None."""
+    """This event gives the token counts of the whole reply.
+
+    An adapter may pass a provider's values unchecked. A value that is no possible count becomes 0 in the first two
+    fields and None in the others, where None means that the count is not known.
+    """
 
     prompt_tokens: int
-    """All input, with what was read from or written to the provider's prompt cache."""
+    """This counts all input, including what was read from or written to the provider's prompt cache."""
     completion_tokens: int
-    """All output, with reasoning."""
+    """This counts all output, including reasoning."""
     cached_tokens: int | None = None
+    """This is the part of `prompt_tokens` that was read from the provider's prompt cache."""
     cache_write_tokens: int | None = None
+    """This is the part of `prompt_tokens` that was written to the provider's prompt cache."""
     reasoning_tokens: int | None = None
+    """This is the part of `completion_tokens` that the model spent on reasoning."""
     extra: Json = {}
+    """This mapping holds the Chat Completions usage fields that the adapter does not know."""
 
     def __post_init__(self) -> None:
         force_setattr(self, "prompt_tokens", token_count(self.prompt_tokens))
         force_setattr(self, "completion_tokens", token_count(self.completion_tokens))
         for name in ("cached_tokens", "cache_write_tokens", "reasoning_tokens"):
-            if (given := getattr(self, name)) is not None:
-                force_setattr(self, name, optional_count(given))
+            value = getattr(self, name)
+            if value is not None:
+                force_setattr(self, name, optional_count(value))
         if not isinstance(self.extra, dict):
             force_setattr(self, "extra", {})
 
     def __add__(self, other: "Usage") -> "Usage":
         """Return the usage of two calls together. `extra` is left out, since its fields may not be counts."""
         return Usage(
-            self.prompt_tokens + other.prompt_tokens,
-            self.completion_tokens + other.completion_tokens,
+            _add_counts(self.prompt_tokens, other.prompt_tokens),
+            _add_counts(self.completion_tokens, other.completion_tokens),
             _add_optional(self.cached_tokens, other.cached_tokens),
             _add_optional(self.cache_write_tokens, other.cache_write_tokens),
             _add_optional(self.reasoning_tokens, other.reasoning_tokens),
         )
 
 
+def _add_counts(first: int, second: int) -> int:
+    """Return the sum, but no more than the largest possible count, since `Usage` would turn a larger one into 0."""
+    return min(first + second, MAX_COUNT_TOKENS)
+
+
 def _add_optional(first: int | None, second: int | None) -> int | None:
     """Return the sum of the counts that are known, or None if neither is."""
     if first is None and second is None:
         return None
-    return (first or 0) + (second or 0)
+    return _add_counts(first or 0, second or 0)
 
 
 class Vectors(Node, frozen=True):
-    """The embeddings of the next inputs."""
+    """This event carries the embeddings of the next inputs, one row for each, in the order of the inputs."""
 
     rows: list[list[float]]
 
 
 class Segment(Struct, frozen=True):
+    """This class holds a passage of a transcript. Its times are in seconds from the start of the recording."""
+
     start: float
     end: float
     text: str
     extra: Json = {}
+    """This mapping holds the provider's other fields for the passage."""
 
 
 class Transcript(Node, frozen=True):
+    """This event carries the whole text of a recording."""
+
     text: str
     segments: list[Segment] = []
+    """This list holds the passages with their times, if the model gave them."""
     language: str | None = None
     seconds: float | None = None
+    """This is the length of the recording, if it is known."""
 
 
 class Picture(Node, frozen=True):
+    """This event carries one generated image, either as data in `base64` or as a `url` at the provider."""
+
     base64: str | None = None
     url: str | None = None
     revised_prompt: str | None = None
+    """This is the prompt that the provider really used, if it rewrote the client's."""
 
 
 Product: TypeAlias = Vectors | Transcript | Picture
-"""What answers a request that is no chat."""
+"""A product is an event that answers a request other than chat."""
 Delta: TypeAlias = TextDelta | RefusalDelta | ReasoningDelta | ToolCallStart | ToolCallDelta
+"""A delta is an event that carries part of a chat model's output."""
 Event: TypeAlias = Start | Delta | Sealed | Extra | Product | Finish | Usage

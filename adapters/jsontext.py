@@ -1,4 +1,4 @@
-"""JSON, read as programs really write it and written strictly."""
+"""This module reads JSON leniently, as programs really write it, and writes it strictly."""
 
 import json
 from typing import Any
@@ -6,28 +6,29 @@ from typing import Any
 import msgspec
 
 encode = msgspec.json.Encoder().encode
-_decode = msgspec.json.Decoder().decode
+_decode_strictly = msgspec.json.Decoder().decode
 
 
 def decode(data: bytes | str) -> Any:
     """Parse JSON, or raise `ValueError`.
 
-    Takes byte-order marks and UTF-16 too. Half a surrogate pair, which is what remains of an emoji in a string
-    that JavaScript has cut, becomes U+FFFD.
+    Byte-order marks and UTF-16 are accepted. Half a surrogate pair becomes U+FFFD. Such a half is what remains of an
+    emoji when JavaScript cuts a string in the middle of it.
     """
     try:
-        return _decode(data)
+        return _decode_strictly(data)
     except (ValueError, RecursionError):
         pass
     try:
         text = json.dumps(json.loads(data), ensure_ascii=False)
-        return json.loads(text.encode("utf-16", "surrogatepass").decode("utf-16", "replace"))
+        without_half_pairs = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        return json.loads(without_half_pairs)
     except RecursionError:
         raise ValueError("nested too deeply") from None
 
 
 def decode_object(text: str) -> dict[str, Any] | None:
-    """None if the text is no JSON object."""
+    """Parse a JSON object. Return None if the text is not JSON, or is JSON of another type."""
     try:
         value = decode(text)
     except ValueError:
@@ -36,8 +37,10 @@ def decode_object(text: str) -> dict[str, Any] | None:
 
 
 def to_text(value: Any) -> str:
+    """Return a value as compact JSON text."""
     return encode(value).decode()
 
 
 def without_nulls(fields: dict[str, Any]) -> dict[str, Any]:
+    """Return a copy of the fields without those whose value is None."""
     return {name: value for name, value in fields.items() if value is not None}

@@ -1,4 +1,4 @@
-"""The commands and the environment of the child processes that Hobgate starts."""
+"""This module builds the commands and the environments of the child processes that Hobgate starts."""
 
 import os
 import sys
@@ -31,11 +31,17 @@ def find_program(name: str) -> str | None:
 
 
 def python_module(name: str, *arguments: str) -> list[str]:
-    """-P keeps the working directory off the path, where a user's files could shadow our packages."""
+    """Return the command that runs a module with this process's Python."""
+    # -P keeps the working directory off the import path, where a user's files could shadow our packages.
     return [sys.executable, "-P", "-m", name, *arguments]
 
 
 def child_environment(variables: Mapping[str, str], also: Collection[str] = ()) -> dict[str, str]:
-    """What a program needs in order to run, and the variables named in `also`. Keys stay behind."""
+    """Return an environment for a child process that holds no keys.
+
+    It has the system's variables that any program needs, those of `variables` whose upper-case names are in `also`,
+    and the switches that turn libraries' telemetry off.
+    """
     system = {name: value for name, value in os.environ.items() if name.upper() in _SYSTEM_VARIABLES}
-    return system | {name: value for name, value in variables.items() if name.upper() in also} | _TELEMETRY_OFF
+    requested = {name: value for name, value in variables.items() if name.upper() in also}
+    return system | requested | _TELEMETRY_OFF

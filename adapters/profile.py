@@ -1,111 +1,125 @@
-"""What a model can take, and how it wants to be asked."""
+"""This module defines a model's profile, which says what the model can take and how it must be asked."""
 
 from typing import Any, Literal
 
 from msgspec import Struct
 
-_EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
+_EFFORT_LEVELS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 
 
 class Profile(Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """The quirks of one model at one provider. Adapters read these, and never inspect a model's name."""
+    """This class holds the quirks of one model at one provider.
 
-    # Where a request goes.
+    An adapter gets a profile from `Endpoint.profile`, and reads it instead of inspecting the model's name. The fields
+    are also the keys of a `[profiles]` table in the configuration.
+    """
+
+    # These fields say where a request goes.
     protocol: str | None = None
-    """A protocol to use in place of the row's."""
+    """This protocol is used in place of the provider's own."""
     reasoning_tools_protocol: str | None = None
-    """A protocol to use when the model is given tools while it reasons."""
+    """This protocol is used when the model is given tools while it reasons."""
     slot: int | None = None
-    """The one numbered endpoint that serves the model."""
+    """The model is served only by the provider's endpoint with this number."""
 
-    # What it takes.
+    # These fields say what the model takes.
     drop: tuple[str, ...] = ()
-    """Parameters that the model rejects. They are left out, and named in `x-hobgate-dropped`."""
+    """The model rejects these parameters. They are left out, and named in `x-hobgate-dropped`."""
     drop_while_reasoning: tuple[str, ...] = ()
+    """The model rejects these parameters only while it reasons."""
     temperature_with_top_p: bool = True
-    """False drops `top_p` from a request that has both."""
+    """False drops `top_p` from a request that also has `temperature`."""
     images: bool = True
+    """False refuses a request that has an image."""
     schemas: bool = True
-    """Whether it takes a `response_format` with a schema."""
+    """False refuses a `response_format` that has a schema."""
     forced_tools: Literal["always", "without_reasoning", "never"] = "always"
-    """When `tool_choice` can force a call. `without_reasoning` turns reasoning off for such a request."""
+    """This says when `tool_choice` can force a call. `without_reasoning` turns reasoning off for such a request."""
     tools: Literal["native", "prompted"] = "native"
     """`prompted` describes the tools in the prompt, and reads the calls out of the model's text."""
     repair_tools: bool = False
-    """Whether native calls are checked, and asked for again if they are wrong. Prompted ones always are."""
+    """True checks native tool calls, and asks again if they are wrong. Prompted calls are always checked."""
     tool_id_pattern: str = ".{1,40}"
-    """Tool-call ids in the history that do not match are replaced."""
+    """A tool call's id in the history is replaced unless it matches this regular expression."""
     max_output_tokens: int | None = None
-    """The limit to send if the protocol needs one and the client gave none."""
+    """This limit is sent if the protocol needs one and the client gave none."""
 
-    # What it costs, in US dollars for a million tokens. These beat the list prices.
+    # These prices are in US dollars for a million tokens. They override the list prices.
     input_price: float | None = None
     output_price: float | None = None
 
-    # For the agent.
+    # The agent reads these fields.
     context_tokens: int = 64_000
-    """How much history it is given."""
+    """The agent fits its history to a context of this size."""
     most_tools: int = 64
-    """How many tools it is offered in one step. With 8 or fewer, results and schemas are kept short too."""
+    """The agent offers at most this many tools in one step. With 8 or fewer, it also shortens results and schemas."""
     timestamps: bool = True
-    """Whether its transcriptions can have times."""
+    """False means that the model's transcriptions cannot have times."""
 
-    # How it reasons.
+    # These fields say how the model reasons.
     efforts: tuple[str, ...] = ()
-    """The levels of `reasoning_effort` that the model knows. Another level becomes the nearest of these."""
+    """The model knows these levels of `reasoning_effort`. Any other level becomes the nearest of these."""
     reasons_by_default: bool = False
+    """True means that the model reasons when a request has no `reasoning_effort`."""
     thinking: Literal["none", "budget", "effort"] = "none"
-    """How Claude and Gemini models are told to think: by a number of tokens, or by a level."""
+    """A Claude or Gemini model is told how much to think by a number of tokens (`budget`) or a level (`effort`)."""
     reasoning_off: dict[str, Any] = {}
-    """Fields that are sent in place of `reasoning_effort: none`."""
+    """The adapter sends these fields in place of `reasoning_effort: none`."""
     reasoning_history: Literal["keep", "drop", "required"] = "keep"
-    """What becomes of `reasoning_content` in earlier turns. `required` remembers it for tool turns."""
+    """This says what becomes of `reasoning_content` in earlier turns. `required` restores it to turns with calls."""
 
-    # The `openai` protocol.
+    # The `openai` protocol reads these fields.
     max_tokens_field: Literal["max_tokens", "max_completion_tokens"] | None = None
-    """The spelling of the token limit that the server reads. None keeps the client's."""
+    """The server reads the token limit under this name. None keeps the name that the client used."""
     rename: dict[str, str] = {}
-    """Parameters that the server knows by another name."""
+    """This maps a parameter's usual name to the name that the server knows it by."""
     developer_role: bool = True
     """False sends developer messages as system messages."""
     tool_choice: Literal["full", "named", "modes"] = "full"
-    """The forms that the server reads. In place of one that it lacks, only the chosen tools are sent."""
+    """The server reads these forms of `tool_choice`. For a form that it lacks, it is sent only the chosen tools."""
     json_object: bool = True
     """False asks for any JSON object by way of a schema."""
     stream_usage: bool = True
-    """Whether the server accepts `stream_options`."""
+    """False means that the server does not accept `stream_options`."""
     unknown_message_fields: bool = True
-    """False leaves out what other vendors added to earlier messages, for a server that refuses it."""
+    """False leaves out the fields that other vendors added to earlier messages, for a server that refuses them."""
 
-    # Claude, direct and on Bedrock.
+    # These fields are for Claude, at Anthropic and on Bedrock.
     prompt_cache: bool = False
-    """Whether to mark prompt-cache breakpoints."""
+    """True marks breakpoints for the provider's prompt cache."""
     strict_tools: bool = False
-    """Whether a tool's `strict` is passed on."""
+    """True passes a tool's `strict` on to the provider."""
 
-    # Bedrock.
+    # The `bedrock` protocol reads this field.
     effort_field: str | None = None
-    """Where a model other than Claude reads its effort: a dotted path in `additionalModelRequestFields`."""
+    """A model other than Claude reads its effort at this dotted path in `additionalModelRequestFields`."""
 
-    # Local models.
+    # These fields are for local models.
     constrained: bool = False
-    """Whether output follows a grammar of ours. What the grammar cannot express is then checked afterwards."""
+    """True means that output follows a grammar of ours. What the grammar cannot express is checked afterwards."""
     tool_format: Literal["smollm2", "hermes", "llama3", "phi4", "plain"] | None = None
-    """A table of `bridges/onnx/tools/formats.toml`. None goes by the model's chat template."""
+    """This names a table of `bridges/onnx/tools/formats.toml`. None chooses one by the model's chat template."""
 
-    # Ollama.
+    # The `ollama` protocol asks for a context whose size in tokens is within these bounds.
     min_context: int = 8192
     max_context: int = 131072
-    """The bounds of the context that is asked for."""
 
     def nearest_effort(self, effort: str) -> str:
-        known = [level for level in _EFFORTS if level in self.efforts and (level != "none" or effort == "none")]
-        if effort not in _EFFORTS or not known:
+        """Return the level in `efforts` that is nearest to `effort`, and the higher of two that are equally near.
+
+        A request for some reasoning never becomes `none`. The effort is returned unchanged if it is not a standard
+        level, or if the model has no level to offer.
+        """
+        candidates = [level for level in reversed(_EFFORT_LEVELS) if level in self.efforts]
+        if effort != "none" and "none" in candidates:
+            candidates.remove("none")
+        if effort not in _EFFORT_LEVELS or not candidates:
             return effort
-        return min(reversed(known), key=lambda level: abs(_EFFORTS.index(level) - _EFFORTS.index(effort)))
+        wanted_rank = _EFFORT_LEVELS.index(effort)
+        return min(candidates, key=lambda level: abs(_EFFORT_LEVELS.index(level) - wanted_rank))
 
     def reasons(self, effort: str | None) -> bool:
-        """Whether the model will reason when a request has this `reasoning_effort`."""
+        """Return whether the model will reason when a request has this `reasoning_effort`."""
         if effort is None or "reasoning_effort" in self.drop:
             return self.reasons_by_default
         return self.nearest_effort(effort) != "none"

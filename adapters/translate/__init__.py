@@ -1,1 +1,1 @@
-"""The repairs and conversions that several protocols need when they write a request or read a reply."""
+"""This package holds the conversions that several protocols need when they write a request or read a reply."""

@@ -1,4 +1,4 @@
-"""Tool-call ids and arguments in forms that every provider accepts."""
+"""This module puts the ids and arguments of tool calls into forms that every provider accepts."""
 
 import hashlib
 import re
@@ -8,28 +8,32 @@ from adapters import jsontext
 from adapters.errors import invalid_input
 from adapters.request import Json, ToolCall
 
-_OUR_ID = re.compile("call_[0-9a-f]{24}")
+_GENERATED_ID = re.compile("call_[0-9a-f]{24}")
+# Nine letters and digits is the one form of id that no vendor refuses. Mistral takes no other.
+_PORTABLE_ID_CHARACTERS = 9
 
 
 def new_call_id() -> str:
+    """Return a random id for a tool call."""
     return "call_" + secrets.token_hex(12)
 
 
 def looks_generated(call_id: str) -> bool:
-    return _OUR_ID.fullmatch(call_id) is not None
+    """Return whether an id has the form that `new_call_id` gives. A provider's id may have that form too."""
+    return _GENERATED_ID.fullmatch(call_id) is not None
 
 
 def fit_call_id(call_id: str, pattern: str) -> str:
-    """The id itself if it matches, else a stand-in that is the same for a call and for its result."""
+    """Return the id if it matches the pattern, or else a hash of it, so that a call and its result still agree."""
     if re.fullmatch(pattern, call_id):
         return call_id
-    # Nine letters and digits is the one form that no vendor refuses (Mistral takes no other).
-    return hashlib.sha256(call_id.encode()).hexdigest()[:9]
+    return hashlib.sha256(call_id.encode()).hexdigest()[:_PORTABLE_ID_CHARACTERS]
 
 
 def arguments_object(call: ToolCall) -> Json:
-    """The arguments of a call in the history, for a protocol that wants them as an object."""
-    if (arguments := jsontext.decode_object(call.arguments)) is None:
+    """Parse the arguments of an earlier call, for a protocol that takes only an object. Refuse any other arguments."""
+    arguments = jsontext.decode_object(call.arguments)
+    if arguments is None:
         raise invalid_input(
             f"The arguments of the earlier call to '{call.name}' are not a JSON object, and this model takes "
             "no other form. Mend or remove that call.",

@@ -1,4 +1,8 @@
-"""Fitting a request to its target: what is dropped, and what is refused."""
+"""This module fits a request to the model and the protocol that will serve it.
+
+A parameter that only tunes the answer is dropped, and reported to the client. A request is refused if it could not be
+answered as asked without something that the model or the protocol lacks.
+"""
 
 from collections.abc import Collection
 
@@ -8,24 +12,38 @@ from adapters.errors import GatewayError, invalid_input
 from adapters.profile import Profile
 from adapters.request import ChatRequest, ImagePart, Json, OpaquePart, OpaqueTool, ToolMessage
 
-# Unknown fields can be left out, but for these: without them the reply is not what was asked for.
-_ESSENTIAL_FIELDS = ("functions", "function_call", "response_format", "audio", "web_search_options")
 METADATA_FIELDS = ("user", "metadata", "safety_identifier", "prompt_cache_key")
-"""Unknown fields that a provider only files a request under. They never change the answer."""
-_SAID_ANOTHER_WAY = (*METADATA_FIELDS, "thinking", "output_config", "reasoning", "anthropic-beta")
-_DROPPABLE = (
-    *("temperature", "top_p", "seed", "stop", "presence_penalty", "frequency_penalty"),
-    *("reasoning_effort", "max_tokens", "parallel_tool_calls"),
+"""A provider only files a request under these fields. They never change the answer, so dropping one is not reported."""
+
+# Other unknown fields can be dropped, but without these the reply is not what the client asked for.
+_ESSENTIAL_FIELDS = ("functions", "function_call", "response_format", "audio", "web_search_options")
+# These native fields either do not change the answer, or are also carried by the request's common fields.
+_UNREPORTED_NATIVE_FIELDS = (*METADATA_FIELDS, "thinking", "output_config", "reasoning", "anthropic-beta")
+# A profile can drop these fields of `ChatRequest`. Any other name in a profile refers to a field of `extra`.
+_DROPPABLE_FIELDS = (
+    "temperature",
+    "top_p",
+    "seed",
+    "stop",
+    "presence_penalty",
+    "frequency_penalty",
+    "reasoning_effort",
+    "max_tokens",
+    "parallel_tool_calls",
 )
+_MAX_QUOTED_TYPE_CHARACTERS = 50
 
 
 def unsupported(request: ChatRequest, what: str, param: str) -> GatewayError:
-    """The refusal of something that the target cannot honour."""
+    """Return the error that says that the request's model cannot take `what`, which is in the field `param`."""
     return invalid_input(f"The model '{request.model}' cannot take {what}. Remove it, or use another model.", param)
 
 
 def refuse_untranslatable(request: ChatRequest, *, images: bool = True, protocol: str = "") -> None:
-    """Raise for anything that only the client's own protocol can carry, unless it is native to `protocol`."""
+    """Raise for anything that only the client's own protocol can carry, unless it is native to `protocol`.
+
+    With `images=False`, an image is refused too.
+    """
     for name in _ESSENTIAL_FIELDS:
         if name in request.extra:
             raise unsupported(request, f"`{name}`", name)
@@ -46,23 +64,29 @@ def refuse_untranslatable(request: ChatRequest, *, images: bool = True, protocol
 
 
 def foreign_fields(request: ChatRequest, protocol: str) -> list[str]:
-    """The client's fields that only another protocol has. Raises for a tool or content of that kind."""
+    """Return the names of the request's fields that are native to a protocol other than `protocol`.
+
+    Such fields are dropped. Content or a tool that is native to another protocol cannot be, so it is refused.
+    """
     for message in request.messages:
-        for part in message.content if isinstance(message.content, list) else ():
-            # With `extra`, it has a form in Chat Completions too.
+        if not isinstance(message.content, list):
+            continue
+        for part in message.content:
+            # A part with `extra` has a form in Chat Completions too, so the backend decides about it.
             if isinstance(part, OpaquePart) and part.native and protocol not in part.native and not part.extra:
-                raise unsupported(request, f"content of type '{part.kind[:50]}'", "messages")
+                raise unsupported(request, f"content of type '{part.kind[:_MAX_QUOTED_TYPE_CHARACTERS]}'", "messages")
     for tool in request.tools:
         if isinstance(tool, OpaqueTool) and tool.native and protocol not in tool.native:
             raise unsupported(request, f"the hosted tool '{tool.kind}'", "tools")
-    if not request.native:
-        return []
-    foreign = (name for owner, fields in request.native.items() if owner != protocol for name in fields)
-    return [name for name in foreign if name not in _SAID_ANOTHER_WAY]
+    names: list[str] = []
+    for native_protocol, fields in request.native.items():
+        if native_protocol != protocol:
+            names += [name for name in fields if name not in _UNREPORTED_NATIVE_FIELDS]
+    return names
 
 
 def refuse_alternatives(request: ChatRequest) -> None:
-    """For a protocol that gives one answer, and no probabilities."""
+    """Raise if the request asks for several answers or for log probabilities, on behalf of a protocol with neither."""
     if request.n > 1:
         raise unsupported(request, "`n` above 1", "n")
     if request.logprobs:
@@ -70,41 +94,70 @@ def refuse_alternatives(request: ChatRequest) -> None:
 
 
 def fit_to_profile(request: ChatRequest, profile: Profile) -> tuple[ChatRequest, list[str]]:
-    """The request as the model can take it, and the names of what was left out. The gateway applies this.
+    """Return the request as the model can take it, and the names of the parameters that were dropped.
 
-    So a backend finds `reasoning_effort` at a level that the model knows, and no parameter that it rejects.
+    The gateway calls this before any backend. A backend therefore finds `reasoning_effort` at a level that the model
+    knows, and no parameter that the model rejects.
     """
     forces_call = request.tool_choice is not None and request.tool_choice.mode == "required"
     if forces_call and profile.forced_tools == "never":
         raise unsupported(request, "a `tool_choice` that forces a call", "tool_choice")
-    if not profile.images and any(isinstance(p, ImagePart) for message in request.messages for p in message.parts):
+    if not profile.images and _has_image(request):
         raise unsupported(request, "an image", "messages")
     if not profile.schemas and request.response_format and request.response_format.schema is not None:
         raise unsupported(request, "a `response_format` with a schema", "response_format")
-    effort, dropped = request.reasoning_effort, list[str]()
+
+    effort = request.reasoning_effort
+    dropped: list[str] = []
     if forces_call and profile.forced_tools == "without_reasoning" and profile.reasons(effort):
-        dropped += ["reasoning_effort"] if effort else []
+        if effort:
+            dropped.append("reasoning_effort")
         effort = "none"
-    rejected = profile.drop + (profile.drop_while_reasoning if profile.reasons(effort) else ())
+
+    rejected = profile.drop
+    if profile.reasons(effort):
+        rejected += profile.drop_while_reasoning
     if not profile.temperature_with_top_p and request.temperature is not None and "temperature" not in rejected:
         rejected += ("top_p",)
     if not rejected and effort is None:
         return request, dropped
-    given = [name for name in dict.fromkeys(rejected) if _is_given(request, name)]
+
+    to_drop = [name for name in dict.fromkeys(rejected) if _is_set(request, name)]
+    dropped += [name for name in to_drop if name not in METADATA_FIELDS]
+    if effort:
+        effort = profile.nearest_effort(effort)
     changes: Json = {
-        "reasoning_effort": effort and profile.nearest_effort(effort),
-        "extra": {name: value for name, value in request.extra.items() if name not in given},
-        **{name: None for name in given if name in _DROPPABLE},
+        "reasoning_effort": effort,
+        "extra": {name: value for name, value in request.extra.items() if name not in to_drop},
     }
-    return replace(request, **changes), dropped + [name for name in given if name not in METADATA_FIELDS]
+    changes |= {name: None for name in to_drop if name in _DROPPABLE_FIELDS}
+    return replace(request, **changes), dropped
 
 
-def _is_given(request: ChatRequest, name: str) -> bool:
-    return getattr(request, name) is not None if name in _DROPPABLE else name in request.extra
+def _has_image(request: ChatRequest) -> bool:
+    return any(isinstance(part, ImagePart) for message in request.messages for part in message.parts)
+
+
+def _is_set(request: ChatRequest, name: str) -> bool:
+    """Return whether the client sent the parameter of this name."""
+    if name in _DROPPABLE_FIELDS:
+        return getattr(request, name) is not None
+    return name in request.extra
 
 
 def dropped_fields(request: ChatRequest, *, lacks: Collection[str] = (), reads: Collection[str] = ()) -> list[str]:
-    """What a protocol leaves out: the parameters it `lacks`, and unknown fields but those it `reads`."""
-    given = [name for name in lacks if getattr(request, name) is not None]
-    of_messages = {f"messages.{name}" for m in request.messages for name, value in m.extra.items() if value}
-    return given + [name for name in (*request.extra, *sorted(of_messages)) if name not in (*reads, *METADATA_FIELDS)]
+    """Return the names of the parameters that the client sent and a protocol leaves out.
+
+    `lacks` names the fields of `ChatRequest` that the protocol does not have. Every unknown field of the request or of
+    its messages is left out too, except for those that `reads` names.
+    """
+    dropped = [name for name in lacks if getattr(request, name) is not None]
+    message_fields = set()
+    for message in request.messages:
+        for name, value in message.extra.items():
+            if value:
+                message_fields.add(f"messages.{name}")
+    for name in (*request.extra, *sorted(message_fields)):
+        if name not in reads and name not in METADATA_FIELDS:
+            dropped.append(name)
+    return dropped

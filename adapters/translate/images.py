@@ -1,4 +1,4 @@
-"""Images that a request carries inline."""
+"""This module reads the images that a request carries in `data:` URLs."""
 
 import re
 from typing import NamedTuple
@@ -6,7 +6,7 @@ from typing import NamedTuple
 from adapters.request import ChatRequest, ImagePart
 from adapters.translate.fit import unsupported
 
-_DATA_URL = re.compile(r"data:([^;,]*+)[^,]*;base64,", re.IGNORECASE)
+_DATA_URL_PREFIX = re.compile(r"data:([^;,]*+)[^,]*;base64,", re.IGNORECASE)
 
 
 class InlineImage(NamedTuple):
@@ -15,9 +15,10 @@ class InlineImage(NamedTuple):
 
 
 def inline_image(part: ImagePart, request: ChatRequest) -> InlineImage:
-    """The image in a `data:` URL. Any other URL is refused, since fetching it would be traffic of our own."""
-    match = _DATA_URL.match(part.url)
-    if not match:
+    """Return the image in a `data:` URL. Any other URL is refused, since Hobgate fetches nothing for a prompt."""
+    prefix = _DATA_URL_PREFIX.match(part.url)
+    if not prefix:
         raise unsupported(request, "an image by address, only as a base64 `data:` URL", "messages")
-    media_type = match[1].lower().replace("image/jpg", "image/jpeg")
-    return InlineImage(media_type, "".join(part.url[match.end() :].split()))
+    media_type = prefix[1].lower().replace("image/jpg", "image/jpeg")
+    base64_lines = part.url[prefix.end() :].split()
+    return InlineImage(media_type, "".join(base64_lines))

@@ -1,4 +1,7 @@
-"""A conversation as Claude, Bedrock and Gemini want it: the system text apart, and two sides that alternate."""
+"""This module rearranges a chat's messages as Claude, Bedrock and Gemini want them.
+
+These providers take the system text apart from the rest, and then turns of the user and the assistant that alternate.
+"""
 
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, TypeAlias
@@ -15,31 +18,38 @@ from adapters.request import (
     Sealed,
     SystemMessage,
     TextPart,
+    ToolCall,
     ToolMessage,
     UserMessage,
 )
 from adapters.translate.calls import arguments_object, fit_call_id
 from adapters.translate.fit import unsupported
 
-_OPENING = TextPart("(The conversation begins.)")
+_PLACEHOLDER_OPENING = TextPart("(The conversation begins.)")
 
 
 class Call(NamedTuple):
+    """This tuple holds an earlier tool call, with its arguments parsed."""
+
     id: str
-    """Fit for the target, and unique in the conversation."""
+    """This id fits the provider's pattern, and is unique in the conversation."""
     name: str
     arguments: Json
     original_id: str
+    """This is the id as the client sent it."""
     native: Native
 
 
 class Result(NamedTuple):
+    """This tuple holds a tool's result, together with the call that it answers."""
+
     call: Call
     parts: list[Part]
     native: Native
 
     @property
     def text(self) -> str:
+        """Return the text parts, each on its own line."""
         return "\n".join(part.text for part in self.parts if isinstance(part, TextPart))
 
 
@@ -48,98 +58,142 @@ Item: TypeAlias = Part | Call | Result | Sealed
 
 @dataclass
 class Turn:
+    """This class holds everything that one side says before the other side speaks again."""
+
     role: Literal["user", "assistant"]
     items: list[Item] = field(default_factory=list)
-    """No text is blank. Results come first, in the order of their calls."""
+    """No text among the items is blank. Tool results come first, in the order of their calls."""
 
 
 class Conversation:
-    """The first turn is the user's. With `tools_as_text`, earlier calls and results are told in words."""
+    """This class holds a request's messages as `system` text and alternating `turns`. The first turn is the user's."""
 
-    def __init__(self, request: ChatRequest, id_pattern: str, signer: str, *, tools_as_text: bool = False) -> None:
-        """`signer` is the protocol of the signatures that the target can read."""
+    def __init__(
+        self, request: ChatRequest, id_pattern: str, signature_protocol: str, *, tools_as_text: bool = False
+    ) -> None:
+        """Rearrange the request's messages.
+
+        The ids of tool calls are made to match `id_pattern`. Only the `Sealed` items of `signature_protocol` are kept,
+        since the provider cannot read any others. With `tools_as_text`, earlier calls and results become plain text.
+        """
         self.system: list[TextPart] = []
         self.turns: list[Turn] = []
         self._request = request
         self._id_pattern = id_pattern
-        self._signer = signer
+        self._signature_protocol = signature_protocol
         self._tools_as_text = tools_as_text
-        self._open_calls: dict[str | None, list[Call]] = {}
-        self._order: dict[str, int] = {}
-        self._is_signed = False
+        self._unanswered_calls: dict[str | None, list[Call]] = {}
+        """This mapping holds the latest calls with no result yet, by their original ids, which may be repeated."""
+        self._call_positions: dict[str, int] = {}
+        self._has_signature = False
         for message in request.messages:
-            self._read(message)
-        self._finish()
+            self._add_message(message)
+        self._ensure_user_begins()
+        for turn in self.turns:
+            turn.items.sort(key=self._position_in_turn)
 
     @property
     def lacks_thinking(self) -> bool:
-        """Whether a tool loop is under way that began without signed thinking."""
-        opening = None
+        """Return whether the conversation is in the middle of a tool loop that began without signed thinking."""
+        loop_start: Turn | None = None
         for turn in self.turns:
-            if turn.role == "assistant":
-                opening = opening or turn
-            elif not isinstance(turn.items[0], Result):
-                opening = None
-        return opening is not None and not any(isinstance(item, Sealed) for item in opening.items)
+            if turn.role == "user" and not isinstance(turn.items[0], Result):
+                loop_start = None
+            elif turn.role == "assistant" and loop_start is None:
+                loop_start = turn
+        if loop_start is None:
+            return False
+        return not any(isinstance(item, Sealed) for item in loop_start.items)
 
-    def _read(self, message: Message) -> None:
-        parts = [p for p in message.parts if not isinstance(p, TextPart) or p.text.strip()]
-        if isinstance(message, SystemMessage | AssistantMessage) and any(isinstance(p, ImagePart) for p in parts):
+    def _add_message(self, message: Message) -> None:
+        parts = [part for part in message.parts if not _is_blank_text(part)]
+        has_image = any(isinstance(part, ImagePart) for part in parts)
+        if has_image and isinstance(message, SystemMessage | AssistantMessage):
             raise unsupported(self._request, "an image in a system or assistant message", "messages")
         match message:
-            # A change to the system text would void the signatures that came before it.
-            case SystemMessage() if not self._is_signed:
+            # Adding to the system text would void the signatures before it, so a later system message is the user's.
+            case SystemMessage() if not self._has_signature:
                 self.system += [part for part in parts if isinstance(part, TextPart)]
             case SystemMessage() | UserMessage():
-                self._add("user", *parts)
+                self._add_items("user", *parts)
+            case AssistantMessage() if self._tools_as_text:
+                self._add_items("assistant", *parts, *map(_call_as_text, message.tool_calls))
             case AssistantMessage():
-                self._read_assistant(message, parts)
+                self._add_assistant_message(message, parts)
             case ToolMessage():
-                if calls := self._open_calls.get(message.call_id):
-                    self._add("user", Result(calls.pop(0), parts, message.native))
-                else:
-                    self._add("user", TextPart(f"The result of the tool call {message.call_id}:"), *parts)
+                self._add_tool_result(message, parts)
 
-    def _read_assistant(self, message: AssistantMessage, parts: list[Part]) -> None:
-        if self._tools_as_text:
-            told = [TextPart(f"(Tool call {c.id}: {c.name} with {c.arguments})") for c in message.tool_calls]
-            self._add("assistant", *parts, *told)
-            return
-        calls = []
-        for given in message.tool_calls:
-            call_id = fit_call_id(given.id, self._id_pattern)
-            if call_id in self._order:  # Some vendors number their calls from 0 in every turn.
-                call_id = fit_call_id(f"{given.id}\n{len(self._order)}", self._id_pattern)
-            self._order[call_id] = len(self._order)
-            calls.append(Call(call_id, given.name, arguments_object(given), given.id, given.native))
+    def _add_assistant_message(self, message: AssistantMessage, parts: list[Part]) -> None:
+        calls = [self._register_call(tool_call) for tool_call in message.tool_calls]
         if calls:
-            self._open_calls = {}
+            self._unanswered_calls = {}
         for call in calls:
-            self._open_calls.setdefault(call.original_id, []).append(call)
-        signatures = [sealed for sealed in message.sealed if sealed.protocol == self._signer]
-        self._is_signed = self._is_signed or bool(signatures)
+            self._unanswered_calls.setdefault(call.original_id, []).append(call)
+        signatures = [sealed for sealed in message.sealed if sealed.protocol == self._signature_protocol]
+        if signatures:
+            self._has_signature = True
         items: list[Item] = [*parts, *calls]
-        # A signature goes first, unless it says how many calls or parts came before it.
-        for sealed in reversed(signatures):
-            after_calls = min(sealed.data.get("calls_before", 0), len(calls))
-            after_parts = len(parts) if after_calls else min(sealed.data.get("parts_before", 0), len(parts))
-            items.insert(after_parts + after_calls, sealed)
-        self._add("assistant", *items)
+        for signature in reversed(signatures):
+            items.insert(_signature_position(signature, len(parts), len(calls)), signature)
+        self._add_items("assistant", *items)
 
-    def _add(self, role: Literal["user", "assistant"], *items: Item) -> None:
-        if items and not (self.turns and self.turns[-1].role == role):
+    def _register_call(self, tool_call: ToolCall) -> Call:
+        """Return the call with an id that the provider accepts, and note its position among all the calls."""
+        position = len(self._call_positions)
+        call_id = fit_call_id(tool_call.id, self._id_pattern)
+        if call_id in self._call_positions:  # Some vendors number their calls from 0 in every turn.
+            call_id = fit_call_id(f"{tool_call.id}\n{position}", self._id_pattern)
+        self._call_positions[call_id] = position
+        return Call(call_id, tool_call.name, arguments_object(tool_call), tool_call.id, tool_call.native)
+
+    def _add_tool_result(self, message: ToolMessage, parts: list[Part]) -> None:
+        """Add a tool's result. If no call waits for it, it is added as text, since the provider would refuse it."""
+        calls = self._unanswered_calls.get(message.call_id)
+        if calls:
+            self._add_items("user", Result(calls.pop(0), parts, message.native))
+        else:
+            self._add_items("user", TextPart(f"The result of the tool call {message.call_id}:"), *parts)
+
+    def _add_items(self, role: Literal["user", "assistant"], *items: Item) -> None:
+        """Add the items to the last turn if it has this role, and otherwise to a new turn."""
+        if not items:
+            return
+        if not self.turns or self.turns[-1].role != role:
             self.turns.append(Turn(role))
-        if items:
-            self.turns[-1].items += items
+        self.turns[-1].items += items
 
-    def _finish(self) -> None:
+    def _ensure_user_begins(self) -> None:
+        """Make the first turn the user's. If there is only system text, it becomes that turn."""
         if not self.turns:
-            self._add("user", *self.system)
+            self._add_items("user", *self.system)
             self.system = []
         if not self.turns:
             raise invalid_input("Every message is blank, and this model needs some text.", "messages")
         if self.turns[0].role == "assistant":
-            self.turns.insert(0, Turn("user", [_OPENING]))
-        last = len(self._order)
-        for turn in self.turns:
-            turn.items.sort(key=lambda item: self._order[item.call.id] if isinstance(item, Result) else last)
+            self.turns.insert(0, Turn("user", [_PLACEHOLDER_OPENING]))
+
+    def _position_in_turn(self, item: Item) -> int:
+        """Return a sort key that puts results in the order of their calls, and all other items after them."""
+        if isinstance(item, Result):
+            return self._call_positions[item.call.id]
+        return len(self._call_positions)
+
+
+def _is_blank_text(part: Part) -> bool:
+    return isinstance(part, TextPart) and not part.text.strip()
+
+
+def _call_as_text(call: ToolCall) -> TextPart:
+    return TextPart(f"(Tool call {call.id}: {call.name} with {call.arguments})")
+
+
+def _signature_position(signature: Sealed, part_count: int, call_count: int) -> int:
+    """Return a signature's index among a message's parts followed by its calls.
+
+    A signature goes first, unless it records how many calls or parts came before it in the model's reply.
+    """
+    calls_before: int = min(signature.data.get("calls_before", 0), call_count)
+    if calls_before:
+        return part_count + calls_before
+    parts_before: int = min(signature.data.get("parts_before", 0), part_count)
+    return parts_before

@@ -1,4 +1,8 @@
-"""Timeouts for the hot path. `asyncio.timeout` sets and cancels a timer at each use, which costs more than a chunk."""
+"""This module provides a cheap timeout for code that runs once for each chunk of a stream.
+
+`asyncio.timeout` sets and cancels a timer at each use, which costs more than handling the chunk. Here all the
+deadlines of an event loop share one timer.
+"""
 
 import asyncio
 import threading
@@ -10,7 +14,7 @@ _TICK_SECONDS = 0.05
 
 
 class _Clock:
-    """Looks at a loop's deadlines 20 times a second, while there are any."""
+    """This class checks the deadlines of one event loop at every tick, for as long as there are any."""
 
     def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
         self.loop = loop
@@ -19,52 +23,67 @@ class _Clock:
 
     def tick(self) -> None:
         now = monotonic()
-        for deadline in [one for one in self.deadlines if one.ends_at <= now]:
+        due_deadlines = [deadline for deadline in self.deadlines if deadline.ends_at <= now]
+        for deadline in due_deadlines:
             deadline.on_due()
         self.is_ticking = bool(self.deadlines)
         if self.is_ticking:
             self.loop.call_later(_TICK_SECONDS, self.tick)
 
 
-_thread = threading.local()
+_thread_state = threading.local()
 
 
 class Deadline:
-    """Ends its `with` block with `TimeoutError`, up to a tick late. It can be entered again and again."""
+    """This context manager ends its block with `TimeoutError` after `seconds`, or up to one tick later.
 
-    __slots__ = ("_cancels", "_clock", "_has_expired", "_task", "ends_at", "seconds")
+    One instance can be entered many times in turn, and the time starts anew at each entry.
+    """
+
+    __slots__ = ("_clock", "_earlier_cancellations", "_has_expired", "_task", "ends_at", "seconds")
 
     def __init__(self, seconds: float) -> None:
         self.seconds = seconds
-        loop, clock = asyncio.get_running_loop(), getattr(_thread, "clock", None)
-        if not (clock and clock.loop is loop):
-            clock = _thread.clock = _Clock(loop)
+        loop = asyncio.get_running_loop()
+        clock = getattr(_thread_state, "clock", None)
+        if clock is None or clock.loop is not loop:
+            clock = _Clock(loop)
+            _thread_state.clock = clock
         self._clock: _Clock = clock
 
     def __enter__(self) -> Self:
-        self.ends_at, self._has_expired = monotonic() + self.seconds, False
-        self._task = asyncio.current_task(self._clock.loop)
-        (clock := self._clock).deadlines.add(self)
+        clock = self._clock
+        self.ends_at = monotonic() + self.seconds
+        self._has_expired = False
+        self._task = asyncio.current_task(clock.loop)
+        clock.deadlines.add(self)
         if not clock.is_ticking:
             clock.is_ticking = True
-            self._clock.loop.call_later(_TICK_SECONDS, clock.tick)
+            clock.loop.call_later(_TICK_SECONDS, clock.tick)
         return self
 
     def __exit__(
         self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
     ) -> None:
         self._clock.deadlines.discard(self)
-        # A task that ends in an error leads back here through the traceback. Such a cycle would keep the prompt.
-        task, self._task = self._task, None
-        if self._has_expired and task and task.uncancel() <= self._cancels and kind is asyncio.CancelledError:
-            del task  # This frame is in the traceback too.
+        if not self._has_expired or self._task is None:
+            # A task that ends in an error leads back here through the traceback. Such a cycle would keep the prompt.
+            self._task = None
+            return
+        remaining_cancellations = self._task.uncancel()
+        self._task = None
+        # If something else has cancelled the task too, that cancellation must go on, and not become a timeout.
+        if kind is asyncio.CancelledError and remaining_cancellations <= self._earlier_cancellations:
             raise TimeoutError from error
 
     def on_due(self) -> None:
+        """End the block. The clock calls this at each tick after `ends_at`, and a subclass may do something else."""
         self.expire()
 
     def expire(self) -> None:
-        """End the block now. It must be under way, in another task."""
+        """End the block now, by cancelling its task. Call this from outside that task, while the block is running."""
         if self._task and not self._has_expired:
-            self._has_expired, self._cancels, self.ends_at = True, self._task.cancelling(), float("inf")
+            self._has_expired = True
+            self._earlier_cancellations = self._task.cancelling()
+            self.ends_at = float("inf")
             self._task.cancel()

@@ -1,4 +1,4 @@
-"""Providers' failures, in whatever shape they come, as `GatewayError`."""
+"""This module turns a provider's failures, in whatever shape they come, into `GatewayError`."""
 
 import math
 import time
@@ -17,12 +17,15 @@ from adapters.errors import (
     is_context_overflow,
 )
 
-_MAX_MESSAGE = 2000
+MAX_MESSAGE_CHARACTERS = 2000
 PARSE_ERRORS = (ValueError, TypeError, LookupError, AttributeError)
+"""Code that reads a reply raises one of these when the reply does not have the expected shape."""
+
+_SECONDS_PER_UNIT_BY_HEADER = {"retry-after-ms": 0.001, "retry-after": 1}
 
 
 def http_failure(status: int, body: bytes, headers: Mapping[str, str]) -> GatewayError:
-    """The error for a reply whose status is not 2xx. `headers` is read by lower-case names."""
+    """Return the error for a response whose status is not 2xx. `headers` is read by lower-case names."""
     if status < 400:
         return GatewayError(
             ErrorCode.NETWORK_ERROR,
@@ -33,59 +36,74 @@ def http_failure(status: int, body: bytes, headers: Mapping[str, str]) -> Gatewa
     except ValueError:
         document = " ".join(body.decode(errors="replace").split())
     error = reported_failure(document, status)
-    if (seconds := _retry_after(headers)) is not None:
-        error.retry_after = seconds
+    retry_after = _retry_after_from_headers(headers)
+    if retry_after is not None:
+        error.retry_after = retry_after
     error.limits = rate_limits(headers)
     error.provider_status = status
     return error
 
 
 def rate_limits(headers: Mapping[str, str]) -> dict[str, str]:
-    """The rate-limit headers, under the provider's own names."""
-    return {n: value for n, value in headers.items() if "ratelimit" in n and value.isascii() and value.isprintable()}
+    """Return the rate-limit headers that are safe to pass on to a client, under the provider's own names."""
+    return {
+        name: value
+        for name, value in headers.items()
+        if "ratelimit" in name and value.isascii() and value.isprintable()
+    }
 
 
 def reported_failure(document: Any, status: int | None = None) -> GatewayError:
-    """The error for a provider's error document. One in a stream has no `status` but what it holds itself."""
-    details = _details(document)
-    message = str(details.get("message") or details.get("Message") or details.get("detail") or document or "no reason")
-    clues = f"{details.get('type', '')} {details.get('code', '')} {message[:_MAX_MESSAGE]}"
-    stated = details.get("code")
-    status = status or (stated if isinstance(stated, int) and 400 <= stated < 600 else None)
-    code = _code(status, clues)
-    message = f"The provider {f'answered {status}' if status else 'reported an error'}: {message}"
+    """Return the error for a provider's error document.
+
+    An error in the middle of a stream has no HTTP `status`. The document's own `code` is then used, if it is one.
+    """
+    details = _error_details(document)
+    provider_message = _error_message(details, document)
+    searchable_text = f"{details.get('type', '')} {details.get('code', '')} {provider_message[:MAX_MESSAGE_CHARACTERS]}"
+    stated_code = details.get("code")
+    if not status and isinstance(stated_code, int) and 400 <= stated_code < 600:
+        status = stated_code
+    code = _error_code(status, searchable_text)
+    is_overflow = code is ErrorCode.INVALID_INPUT and is_context_overflow(searchable_text)
+    opening = f"The provider answered {status}" if status else "The provider reported an error"
+    param = details.get("param")
     return GatewayError(
         code,
-        # Cut at a space, so that a key which the provider echoes is either gone or whole for redaction.
-        message if len(message) <= _MAX_MESSAGE else message[:_MAX_MESSAGE].rpartition(" ")[0],
-        status=_status_to_keep(code, status),
-        type=CONTEXT_LENGTH_EXCEEDED if code is ErrorCode.INVALID_INPUT and is_context_overflow(clues) else None,
-        param=param if isinstance(param := details.get("param"), str) else None,
-        retry_after=_retry_delay(details),
+        _shorten(f"{opening}: {provider_message}"),
+        status=_status_for_client(code, status),
+        type=CONTEXT_LENGTH_EXCEEDED if is_overflow else None,
+        param=param if isinstance(param, str) else None,
+        retry_after=_retry_after_from_body(details),
     )
 
 
 def truncated_reply() -> GatewayError:
+    """Return the error for a reply that stopped before its end."""
     return GatewayError(ErrorCode.NETWORK_ERROR, "The provider's reply broke off before its end. Try again.")
 
 
 def aborted_reply(reason: str) -> GatewayError:
-    """A reply that ended as a failure. Passed on as `stop`, it would end a tool loop without a word."""
+    """Return the error for a reply whose finish reason is a failure.
+
+    If such a reply were passed on as `stop`, it would end a client's tool loop with no explanation.
+    """
     return GatewayError(ErrorCode.NETWORK_ERROR, f"The provider gave up on the reply ({reason}). Try again.")
+
+
+def unreadable_reply(error: BaseException) -> GatewayError:
+    """Return the `parse_error` for an exception that was raised while a reply was being read."""
+    cause = f"The provider's reply could not be read ({type(error).__name__}: {error})."
+    return GatewayError(ErrorCode.PARSE_ERROR, f"{cause} Check the row's `base_url` and `protocol`.")
 
 
 @contextmanager
 def reading_reply() -> Iterator[None]:
-    """Report a reply of an unexpected shape as the provider's `parse_error`, not as a bug of ours."""
+    """Report a reply of an unexpected shape as the provider's `parse_error`, and not as a bug of ours."""
     try:
         yield
     except PARSE_ERRORS as error:
         raise unreadable_reply(error) from error
-
-
-def unreadable_reply(error: BaseException) -> GatewayError:
-    cause = f"The provider's reply could not be read ({type(error).__name__}: {error})."
-    return GatewayError(ErrorCode.PARSE_ERROR, f"{cause} Check the row's `base_url` and `protocol`.")
 
 
 def drop_tracebacks(error: BaseException) -> None:
@@ -96,13 +114,14 @@ def drop_tracebacks(error: BaseException) -> None:
     """
     pending: list[BaseException | None] = [error]
     while pending:
-        link = pending.pop()
-        if link is not None and link.__traceback__:
-            link.__traceback__ = None
-            pending += [link.__cause__, link.__context__]
+        current = pending.pop()
+        if current is not None and current.__traceback__:
+            current.__traceback__ = None
+            pending += [current.__cause__, current.__context__]
 
 
-def _details(document: Any) -> dict[str, Any]:
+def _error_details(document: Any) -> dict[str, Any]:
+    """Return the object that holds the error's message, type and code, wherever the provider has put it."""
     if isinstance(document, list) and document:
         document = document[0]
     if not isinstance(document, dict):
@@ -110,41 +129,71 @@ def _details(document: Any) -> dict[str, Any]:
     error = document.get("error")
     if isinstance(error, dict):
         return error
-    return {"message": error} | document if error else document
+    if error:
+        return {"message": error} | document
+    return document
 
 
-def _code(status: int | None, clues: str) -> ErrorCode:
-    if status != 429 and is_context_overflow(clues):
+def _error_message(details: dict[str, Any], document: Any) -> str:
+    """Return the provider's own words for an error, or its whole document if no field holds them."""
+    for name in ("message", "Message", "detail"):
+        if details.get(name):
+            return str(details[name])
+    return str(document or "no reason")
+
+
+def _shorten(message: str) -> str:
+    """Cut a long message at a space, so that a key which the provider echoes is either gone or whole for redaction."""
+    if len(message) <= MAX_MESSAGE_CHARACTERS:
+        return message
+    return message[:MAX_MESSAGE_CHARACTERS].rpartition(" ")[0]
+
+
+def _error_code(status: int | None, text: str) -> ErrorCode:
+    """Return our code for a provider's error, from its status if it has one and from the words of its document."""
+    if status != 429 and is_context_overflow(text):
         return ErrorCode.INVALID_INPUT
-    if "insufficient_quota" in clues:  # OpenAI's 429 for an empty account, which no waiting mends.
+    if "insufficient_quota" in text:  # OpenAI sends this with 429 for an empty account, where waiting does not help.
         return ErrorCode.PERMISSION_DENIED
     if status:
-        return code_of_status(status, clues)
-    code = classify_error(clues).code
-    return ErrorCode.NETWORK_ERROR if code in (ErrorCode.INTERNAL_ERROR, ErrorCode.FILE_NOT_FOUND) else code
+        return code_of_status(status, text)
+    code = classify_error(text).code
+    # These two codes would blame Hobgate or the user's files for the provider's own trouble.
+    if code in (ErrorCode.INTERNAL_ERROR, ErrorCode.FILE_NOT_FOUND):
+        return ErrorCode.NETWORK_ERROR
+    return code
 
 
-def _status_to_keep(code: ErrorCode, status: int | None) -> int | None:
-    if code is ErrorCode.PERMISSION_DENIED and status in (400, 401):
+def _status_for_client(code: ErrorCode, provider_status: int | None) -> int | None:
+    """Return the status that the client should get, or None if the code's usual status will do."""
+    if code is ErrorCode.PERMISSION_DENIED and provider_status in (400, 401):
         return 401
-    return status if code is ErrorCode.INVALID_INPUT and status in (409, 413) else None
+    if code is ErrorCode.INVALID_INPUT and provider_status in (409, 413):
+        return provider_status
+    return None
 
 
-def _retry_delay(details: dict[str, Any]) -> float | None:
-    """Google says how long to wait in the body, as in `"retryDelay": "7s"`."""
+def _retry_after_from_body(details: dict[str, Any]) -> float | None:
+    """Return the seconds to wait that Google gives in an error's body, as in `"retryDelay": "7s"`."""
     entries = details.get("details")
-    for entry in entries if isinstance(entries, list) else ():
-        with suppress(ValueError, TypeError, LookupError, AttributeError):
-            if math.isfinite(seconds := float(entry["retryDelay"].removesuffix("s"))):
+    if not isinstance(entries, list):
+        return None
+    for entry in entries:
+        with suppress(*PARSE_ERRORS):
+            seconds = float(entry["retryDelay"].removesuffix("s"))
+            if math.isfinite(seconds):
                 return max(seconds, 0)
     return None
 
 
-def _retry_after(headers: Mapping[str, str]) -> float | None:
-    for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
+def _retry_after_from_headers(headers: Mapping[str, str]) -> float | None:
+    """Return the seconds to wait that the headers give, either as a duration or as a date."""
+    for name, seconds_per_unit in _SECONDS_PER_UNIT_BY_HEADER.items():
         with suppress(ValueError):
-            if math.isfinite(seconds := float(headers.get(name, "")) * unit):
+            seconds = float(headers.get(name, "")) * seconds_per_unit
+            if math.isfinite(seconds):
                 return max(seconds, 0)
     with suppress(ValueError):
-        return max(parsedate_to_datetime(headers.get("retry-after", "")).timestamp() - time.time(), 0)
+        retry_at = parsedate_to_datetime(headers.get("retry-after", ""))
+        return max(retry_at.timestamp() - time.time(), 0)
     return None

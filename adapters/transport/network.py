@@ -1,4 +1,4 @@
-"""How an endpoint is reached: through which proxy, and trusting which certificates."""
+"""This module chooses the proxy and the trusted certificates for a connection, and explains failures to connect."""
 
 import errno
 import ssl
@@ -29,7 +29,7 @@ def tls_context(endpoint: Endpoint) -> ssl.SSLContext:
 
 
 def http_options(url: str, variables: Mapping[str, str], proxy_class: Callable[..., Any]) -> dict[str, Any]:
-    """Return the arguments for an httpx or httpx2 client of something that is no provider. This blocks.
+    """Return the arguments for an httpx or httpx2 client of a server that is not a provider. This blocks.
 
     `proxy_class` is that library's `Proxy`. As with providers, the user's own network is reached directly.
     """
@@ -48,8 +48,13 @@ def direct_http_options(url: str, variables: Mapping[str, str]) -> dict[str, Any
 
 
 def network_failure(error: BaseException, endpoint: Endpoint) -> GatewayError:
-    """In our words: a library's own can hold the request's headers and a proxy's password."""
-    where = f"{URL(endpoint.base_url).origin()}{' through the proxy' if proxy_for(endpoint) else ''}"
+    """Return the error for a connection to the endpoint that failed.
+
+    The message is our own, since a library's message can hold the request's headers and a proxy's password.
+    """
+    where = str(URL(endpoint.base_url).origin())
+    if proxy_for(endpoint):
+        where += " through the proxy"
     match error:
         case TimeoutError():
             return GatewayError(ErrorCode.TIMEOUT, f"Connecting to {where} timed out.")

@@ -1,3 +1,5 @@
+"""This module tests how exceptions and messages are mapped to error codes."""
+
 import json
 
 import aiohttp

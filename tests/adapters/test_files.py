@@ -1,4 +1,4 @@
-"""These tests cover the atomic replacement of files."""
+"""This module tests the atomic replacement of files."""
 
 import pytest
 

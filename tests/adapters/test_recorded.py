@@ -1,4 +1,4 @@
-"""Real replies of the protocols that are translated, each beside a plain reading of what it says."""
+"""This module replays real replies of the translated protocols, and compares each with a plain reading of it."""
 
 import json
 
@@ -13,7 +13,7 @@ MODELS = {"anthropic": "claude:claude-m", "bedrock": "bedrock:m", "gemini": "gem
 
 
 def values(node, key):
-    """Every value under `key`, however deep, but for those in a call's arguments."""
+    """Return every value under `key`, however deep, but for those in a call's arguments."""
     if isinstance(node, list):
         return [found for item in node for found in values(item, key)]
     if not isinstance(node, dict):
@@ -26,7 +26,8 @@ def calls_in(documents, opens, piece_of):
     calls = []
     for document in documents:
         calls += [[call["name"], json.dumps(call["input"]) if call.get("input") else ""] for call in opens(document)]
-        if piece := piece_of(document):
+        piece = piece_of(document)
+        if piece:
             calls[-1][1] += piece
     return [(name, parsed(arguments or "{}")) for name, arguments in calls]
 
@@ -58,12 +59,14 @@ def anthropic_said(recorded):
 
 def bedrock_said(recorded):
     if recorded.streamed:
-        (buffer := EventStreamBuffer()).add_data(recorded.body)
+        buffer = EventStreamBuffer()
+        buffer.add_data(recorded.body)
         documents = [json.loads(message.payload) for message in buffer]
     else:
         documents = recorded.documents
     blocks = values(documents, "delta") or values(documents, "content")[0]
-    usage, stop = values(documents, "usage")[0], values(documents, "stopReason")[0]
+    usage = values(documents, "usage")[0]
+    stop = values(documents, "stopReason")[0]
     finishes = {"tool_use": "tool_calls", "max_tokens": "length", "guardrail_intervened": "content_filter"}
     return Said(
         text="".join(block.get("text", "") for block in blocks),
@@ -87,7 +90,8 @@ def gemini_said(recorded):
     documents = recorded.documents
     parts = [part for parts in values(documents, "parts") for part in parts]
     calls = [(call["name"], call["args"]) for call in values(parts, "functionCall")]
-    usage, reason = documents[-1]["usageMetadata"], values(documents, "finishReason")[-1]
+    usage = documents[-1]["usageMetadata"]
+    reason = values(documents, "finishReason")[-1]
     prompt = usage["promptTokenCount"]
     details = (usage.get("cachedContentTokenCount", 0), usage.get("thoughtsTokenCount", 0))
     return Said(
@@ -101,7 +105,8 @@ def gemini_said(recorded):
 
 def xai_said(recorded):
     final = recorded.documents[-1].get("response") or recorded.documents[-1]
-    output, usage = final["output"], final["usage"]
+    output = final["output"]
+    usage = final["usage"]
     calls = [(item["name"], parsed(item["arguments"])) for item in output if item["type"] == "function_call"]
     details = (usage["input_tokens_details"]["cached_tokens"], usage["output_tokens_details"]["reasoning_tokens"])
     return Said(
@@ -155,7 +160,8 @@ def test_a_real_error_keeps_its_cause(gateway, provider, folder, name, status, c
 
 @pytest.mark.parametrize(("folder", "key", "field"), [("anthropic", "data", "id"), ("gemini", "models", "name")])
 def test_a_real_listing_is_read(start_every_row, provider, folder, key, field):
-    recorded, prefix = exchange(folder, "models"), MODELS[folder].partition(":")[0]
+    recorded = exchange(folder, "models")
+    prefix = MODELS[folder].partition(":")[0]
     provider.listing = recorded.reply()
     listed = {model.id for model in start_every_row(only=prefix).sdk.models.list()}
     assert {f"{prefix}:{model[field].removeprefix('models/')}" for model in recorded.documents[0][key]} <= listed

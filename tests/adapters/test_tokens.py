@@ -1,8 +1,9 @@
-"""These tests cover the token estimates, the table of request kinds, and sums of usage."""
+"""This module tests the token estimates, the table of request kinds, and sums of usage."""
 
 from typing import get_args
 
 from adapters import tokens
+from adapters.counts import MAX_COUNT_TOKENS
 from adapters.events import Usage
 from adapters.kinds import KINDS, METHODS, EmbeddingRequest, ImageRequest, Request, TranscriptionRequest
 from adapters.request import ChatRequest, ImagePart, TextPart, Tool, UserMessage
@@ -39,3 +40,7 @@ def test_a_sum_of_usage_keeps_unknown_counts_unknown():
     first = Usage(10, 2, cached_tokens=4, reasoning_tokens=1, extra={"cost": 1})
     second = Usage(5, 3, reasoning_tokens=2, extra={"cost": 2})
     assert first + second == Usage(15, 5, cached_tokens=4, cache_write_tokens=None, reasoning_tokens=3)
+
+
+def test_a_huge_sum_of_usage_does_not_become_zero():
+    assert Usage(MAX_COUNT_TOKENS, 1) + Usage(1, 1) == Usage(MAX_COUNT_TOKENS, 2)

@@ -1,4 +1,4 @@
-"""Numbered content blocks as events."""
+"""This module turns the numbered content blocks of Claude's replies into events."""
 
 from collections.abc import Iterator
 
@@ -6,43 +6,54 @@ from adapters.events import Event, ReasoningDelta, TextDelta, ToolCallDelta, Too
 from adapters.request import Sealed
 
 PROTOCOL = "claude"
+"""Claude's signed thinking has this as its `Sealed.protocol`, whether it came from Anthropic or from Bedrock."""
 
 
 class BlockReader:
-    """Gathers signed thinking, and hands it over ahead of the block that follows it."""
+    """This class yields the events for the blocks of one reply. A method's `block` is the block's number in the reply.
+
+    A thinking block is also gathered whole, and yielded as `Sealed` just before the block that follows it.
+    """
 
     def __init__(self) -> None:
-        self._calls: dict[int, int] = {}
-        self._thinking: dict[int, dict[str, list[str]]] = {}
+        self._call_index_by_block: dict[int, int] = {}
+        self._thinking_by_block: dict[int, dict[str, list[str]]] = {}
 
     def read_thinking(
         self, block: int, text: str | None = None, signature: str | None = None, redacted: str | None = None
     ) -> Iterator[Event]:
-        if block not in self._thinking:
+        """Take a piece of a thinking block's text, signature or redacted data, and yield any text as reasoning."""
+        if block not in self._thinking_by_block:
             yield from self.flush_thinking()
-        pieces = self._thinking.setdefault(block, {"text": [], "signature": [], "redacted": []})
-        for name, piece in (("text", text), ("signature", signature), ("redacted", redacted)):
-            pieces[name].append(piece or "")
+            self._thinking_by_block[block] = {"text": [], "signature": [], "redacted": []}
+        pieces = self._thinking_by_block[block]
+        pieces["text"].append(text or "")
+        pieces["signature"].append(signature or "")
+        pieces["redacted"].append(redacted or "")
         if text:
             yield ReasoningDelta(str(text))
 
     def read_text(self, text: str) -> Iterator[Event]:
+        """Yield a piece of the answer."""
         yield from self.flush_thinking()
         yield TextDelta(str(text))
 
     def start_call(self, block: int, call_id: str, name: str) -> Iterator[Event]:
+        """Yield the start of a tool call."""
         yield from self.flush_thinking()
-        self._calls[block] = len(self._calls)
-        yield ToolCallStart(self._calls[block], str(call_id), str(name))
+        index = len(self._call_index_by_block)
+        self._call_index_by_block[block] = index
+        yield ToolCallStart(index, str(call_id), str(name))
 
     def read_arguments(self, block: int, text: str | None) -> Iterator[Event]:
-        """Those of a tool that the provider runs itself are left out."""
-        if text and block in self._calls:
-            yield ToolCallDelta(self._calls[block], str(text))
+        """Yield a piece of a call's arguments. The arguments of a tool that the provider runs itself are left out."""
+        if text and block in self._call_index_by_block:
+            yield ToolCallDelta(self._call_index_by_block[block], str(text))
 
     def flush_thinking(self) -> Iterator[Event]:
-        for pieces in self._thinking.values():
-            whole = {name: "".join(texts) for name, texts in pieces.items()}
-            if whole["signature"] or whole["redacted"]:
-                yield Sealed(PROTOCOL, {**whole, "calls_before": len(self._calls)})
-        self._thinking.clear()
+        """Yield the gathered thinking as `Sealed`, if it is signed or redacted. Call this at the reply's end too."""
+        for pieces in self._thinking_by_block.values():
+            thinking = {name: "".join(texts) for name, texts in pieces.items()}
+            if thinking["signature"] or thinking["redacted"]:
+                yield Sealed(PROTOCOL, {**thinking, "calls_before": len(self._call_index_by_block)})
+        self._thinking_by_block.clear()

@@ -1,24 +1,32 @@
-"""`reasoning_effort` as Claude's `thinking`."""
+"""This module translates `reasoning_effort` into Claude's `thinking`."""
 
 from adapters.profile import Profile
 from adapters.request import ChatRequest, Json
 from adapters.translate.turns import Conversation
 
-_SMALLEST_BUDGET = 1024
-_BUDGETS = {"minimal": 1024, "low": 2048, "medium": 8192, "high": 16384, "xhigh": 24576, "max": 31744}
+MIN_BUDGET_TOKENS = 1024
+MAX_BUDGET_PERCENT = 75
+"""Thinking may take this share of `max_tokens`, which leaves room for an answer."""
+
+_BUDGET_TOKENS_BY_EFFORT = {"minimal": 1024, "low": 2048, "medium": 8192, "high": 16384, "xhigh": 24576, "max": 31744}
+_DEFAULT_BUDGET_TOKENS = _BUDGET_TOKENS_BY_EFFORT["medium"]
 
 
 def thinking_fields(request: ChatRequest, profile: Profile, conversation: Conversation, max_tokens: int) -> Json | None:
-    """Fields of a Messages request. None if the effort cannot be honoured."""
+    """Return the fields of a Messages request that set the request's effort, or None if it cannot be honoured."""
     effort = request.reasoning_effort
     if not profile.reasons(effort):
-        return profile.reasoning_off if effort and profile.reasons_by_default else {}
+        must_turn_off = effort and profile.reasons_by_default
+        return profile.reasoning_off if must_turn_off else {}
     if profile.thinking == "effort":
         # Without `display`, the newest models send only the signature.
         fields: Json = {"thinking": {"type": "adaptive", "display": "summarized"}}
-        return fields | {"output_config": {"effort": effort}} if effort else fields
+        if effort:
+            fields["output_config"] = {"effort": effort}
+        return fields
     # Thinking by budget cannot begin in the middle of a tool loop, and must leave room for an answer.
-    if profile.thinking == "none" or conversation.lacks_thinking or max_tokens <= _SMALLEST_BUDGET:
+    if profile.thinking == "none" or conversation.lacks_thinking or max_tokens <= MIN_BUDGET_TOKENS:
         return None
-    budget = min(_BUDGETS.get(effort or "", _BUDGETS["medium"]), max_tokens * 3 // 4)
-    return {"thinking": {"type": "enabled", "budget_tokens": max(budget, _SMALLEST_BUDGET)}}
+    budget = _BUDGET_TOKENS_BY_EFFORT.get(effort or "", _DEFAULT_BUDGET_TOKENS)
+    budget = min(budget, max_tokens * MAX_BUDGET_PERCENT // 100)
+    return {"thinking": {"type": "enabled", "budget_tokens": max(budget, MIN_BUDGET_TOKENS)}}

@@ -1,4 +1,7 @@
-"""A request with tools as one without: the tools go in the system text, and earlier calls are told in words."""
+"""This module rewrites a request with tools as one without, for a model that has no tool calls of its own.
+
+The tools are described in the system text, and earlier calls and their results become ordinary messages.
+"""
 
 import json
 
@@ -22,84 +25,123 @@ from adapters.request import (
 from adapters.translate.fit import unsupported
 from adapters.translate.schemas import inline_all
 
-_TAGGED = """To call a tool, write this and then stop. You will be given the result.
+_TAGGED_CALL_RULE = """To call a tool, write this and then stop. You will be given the result.
 <tool_call>{"name": "the tool's name", "arguments": {"a parameter": "its value"}}</tool_call>"""
-_CONSTRAINED = """Reply with this JSON and nothing else:
+_CONSTRAINED_CALL_RULE = """Reply with this JSON and nothing else:
 {"tool_calls": [{"name": "the tool's name", "arguments": {"a parameter": "its value"}}]}"""
 
 
 def without_tools(request: ChatRequest, *, constrain: bool) -> ChatRequest:
-    """With `constrain`, a call that is required is asked for through a `response_format`."""
+    """Return the request with its tools moved into the prompt.
+
+    If `constrain` is set and the request forces a call, a `response_format` holds the model to the calls' schema.
+    """
     for tool in request.tools:
         if isinstance(tool, OpaqueTool):
             raise unsupported(request, f"a tool of type '{tool.kind}' in a prompt", "tools")
-    messages, tools = _told(request.messages), request.callable_tools
-    is_forced = bool(request.tool_choice and request.tool_choice.mode == "required")
+    messages = _tool_history_as_text(request.messages)
+    tools = request.callable_tools
+    is_forced = request.tool_choice is not None and request.tool_choice.mode == "required"
     is_single = request.parallel_tool_calls is False
-    wanted = None if is_forced else request.response_format
+    response_format = None if is_forced else request.response_format
     if tools:
-        rules = [_CONSTRAINED if is_forced and constrain else _TAGGED]
-        rules += ["Make at most one call." if is_single else "You may make several calls at once."]
-        rules += ["You must call a tool now." if is_forced else "If no tool is needed, answer without one."]
-        if wanted:  # The backend's own constraint would leave no way to write a call.
-            rules += [f"An answer must be JSON that fits this schema: {_json(wanted.schema or {'type': 'object'})}"]
-        messages = _with_system(messages, "\n".join(["You have these tools:", *map(_described, tools), "", *rules]))
-        wanted = ResponseFormat(_calls_schema(tools, is_single), "tool_calls") if is_forced and constrain else None
+        is_constrained = is_forced and constrain
+        lines = [
+            "You have these tools:",
+            *map(_describe_tool, tools),
+            "",
+            _CONSTRAINED_CALL_RULE if is_constrained else _TAGGED_CALL_RULE,
+            "Make at most one call." if is_single else "You may make several calls at once.",
+            "You must call a tool now." if is_forced else "If no tool is needed, answer without one.",
+        ]
+        if response_format:
+            # The format moves into the prompt, since the backend's own constraint would leave no way to write a call.
+            schema = response_format.schema or {"type": "object"}
+            lines.append(f"An answer must be JSON that fits this schema: {_to_json(schema)}")
+        messages = _add_system_text(messages, "\n".join(lines))
+        response_format = ResponseFormat(_calls_schema(tools, is_single), "tool_calls") if is_constrained else None
     return replace(
-        request, messages=messages, tools=[], tool_choice=None, parallel_tool_calls=None, response_format=wanted
+        request,
+        messages=messages,
+        tools=[],
+        tool_choice=None,
+        parallel_tool_calls=None,
+        response_format=response_format,
     )
 
 
 def format_call(call: ToolCall) -> str:
-    inside = f'{{"name": {_json(call.name)}, "arguments": {call.arguments}}}' if call.name else call.arguments
-    return f"<tool_call>{inside}</tool_call>"
+    """Return a call in the form that the prompt asks the model to write. An unreadable call keeps its own text."""
+    if not call.name:
+        return f"<tool_call>{call.arguments}</tool_call>"
+    return f'<tool_call>{{"name": {_to_json(call.name)}, "arguments": {call.arguments}}}</tool_call>'
 
 
-def _json(value: object) -> str:
+def _to_json(value: object) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
-def _described(tool: Tool) -> str:
-    return _json({"name": tool.name, "description": tool.description or "", "parameters": tool.parameters or {}})
+def _describe_tool(tool: Tool) -> str:
+    return _to_json({"name": tool.name, "description": tool.description or "", "parameters": tool.parameters or {}})
 
 
-def _with_system(messages: list[Message], text: str) -> list[Message]:
-    """Some templates take only one system message."""
-    if isinstance(messages[0], SystemMessage):
-        return [replace(messages[0], content=f"{messages[0].text}\n\n{text}"), *messages[1:]]
+def _add_system_text(messages: list[Message], text: str) -> list[Message]:
+    """Return the messages with `text` added to the first system message, since some chat templates take only one."""
+    first = messages[0]
+    if isinstance(first, SystemMessage):
+        return [replace(first, content=f"{first.text}\n\n{text}"), *messages[1:]]
     return [SystemMessage(content=text), *messages]
 
 
-def _told(messages: list[Message]) -> list[Message]:
-    told: list[Message] = []
-    names: dict[str | None, str] = {}
-    for previous, message in zip([None, *messages], messages, strict=False):
+def _tool_history_as_text(messages: list[Message]) -> list[Message]:
+    """Return the messages with each call as the assistant's text, and each run of results as one user message."""
+    rewritten: list[Message] = []
+    tool_names_by_call_id: dict[str | None, str] = {}
+    follows_result = False
+    for message in messages:
         if isinstance(message, AssistantMessage) and message.tool_calls:
-            names |= {call.id: call.name for call in message.tool_calls}
-            text = "\n".join(filter(None, [message.text, *map(format_call, message.tool_calls)]))
-            message = AssistantMessage(content=text)
+            tool_names_by_call_id |= {call.id: call.name for call in message.tool_calls}
+            rewritten.append(_calls_as_text(message))
         elif isinstance(message, ToolMessage):
-            name = names.get(message.call_id, message.name or "a tool")
-            parts: list[Part] = told.pop().parts if isinstance(previous, ToolMessage) else []
-            parts += [TextPart(f"Result of {name}:\n{message.text}")]
-            parts += [part for part in message.parts if not isinstance(part, TextPart)]
-            message = UserMessage(content=parts)
-            if all(isinstance(part, TextPart) for part in parts):
-                message = UserMessage(content=message.text)
-        told.append(message)
-    return told
+            tool_name = tool_names_by_call_id.get(message.call_id, message.name or "a tool")
+            earlier_results = rewritten.pop().parts if follows_result else []
+            rewritten.append(_result_as_text(message, tool_name, earlier_results))
+        else:
+            rewritten.append(message)
+        follows_result = isinstance(message, ToolMessage)
+    return rewritten
+
+
+def _calls_as_text(message: AssistantMessage) -> AssistantMessage:
+    lines = [message.text] if message.text else []
+    lines += map(format_call, message.tool_calls)
+    return AssistantMessage(content="\n".join(lines))
+
+
+def _result_as_text(result: ToolMessage, tool_name: str, earlier_results: list[Part]) -> UserMessage:
+    """Return a user message with the earlier results and then this one. Its content is a string if it is all text."""
+    parts = [*earlier_results, TextPart(f"Result of {tool_name}:\n{result.text}")]
+    parts += [part for part in result.parts if not isinstance(part, TextPart)]
+    message = UserMessage(content=parts)
+    if all(isinstance(part, TextPart) for part in parts):
+        return UserMessage(content=message.text)
+    return message
 
 
 def _calls_schema(tools: list[Tool], is_single: bool) -> Json:
-    def closed(properties: Json) -> Json:
-        return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
-
-    schemas = inline_all(tool.parameters or closed({}) for tool in tools)
-    calls = [
-        closed({"name": {"type": "string", "enum": [tool.name]}, "arguments": schema})
-        for tool, schema in zip(tools, schemas, strict=True)
+    """Return the schema of a reply that holds nothing but calls to these tools."""
+    argument_schemas = inline_all(tool.parameters or _closed_object({}) for tool in tools)
+    call_schemas = [
+        _closed_object({"name": {"type": "string", "enum": [tool.name]}, "arguments": arguments})
+        for tool, arguments in zip(tools, argument_schemas, strict=True)
     ]
-    items = calls[0] if len(calls) == 1 else {"anyOf": calls}
-    return closed(
-        {"tool_calls": {"type": "array", "items": items, "minItems": 1} | ({"maxItems": 1} if is_single else {})}
-    )
+    any_call = call_schemas[0] if len(call_schemas) == 1 else {"anyOf": call_schemas}
+    call_list = {"type": "array", "items": any_call, "minItems": 1}
+    if is_single:
+        call_list["maxItems"] = 1
+    return _closed_object({"tool_calls": call_list})
+
+
+def _closed_object(properties: Json) -> Json:
+    """Return the schema of an object that has all of these properties and no others."""
+    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}

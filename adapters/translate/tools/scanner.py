@@ -1,4 +1,4 @@
-"""Lets a stream's text through until something in it may be a tool call."""
+"""This module lets a streamed reply's text through to the client until something in it may be a tool call."""
 
 import re
 
@@ -16,43 +16,47 @@ MAX_OPENING_CHARACTERS = 3 * MAX_GAP_CHARACTERS + 64
 
 _OPENING = re.compile("|".join([*map(re.escape, TAGS), FENCE + JSON_START, JSON_START]))
 _PARTIAL_OPENING = regex.compile(_OPENING.pattern)  # Only `regex` finds a match that the end of the text cuts off.
-_BEFORE_NAME = re.compile(rf"\s{{0,{MAX_GAP_CHARACTERS}}}\[?")
+_BEFORE_PYTHON_CALL = re.compile(rf"\s{{0,{MAX_GAP_CHARACTERS}}}\[?")
 
 
 class Scanner:
-    """From a sure opening on, everything is held to the end of the reply.
+    """This class separates the text of one streamed reply from the tool calls that are written in it.
 
-    `feed` runs on the event loop. It looks again at only a bounded tail of the text, so its time is linear.
+    An opening is a tag or other mark with which a call begins. Text that may be the start of an opening is held back
+    until the next pieces decide it. After a complete opening, everything is held back to the end of the reply.
+
+    `feed` runs on the event loop. It searches only a bounded tail of the text again, so its total time is linear.
     """
 
     def __init__(self, tools: list[Tool]) -> None:
         self._tools = tools
-        self._held: list[str] = []
-        self._is_sure = False
-        self._has_spoken = False
+        self._held_pieces: list[str] = []
+        self._has_opening = False
+        self._has_released_text = False
 
     def feed(self, piece: str) -> str:
-        """The text that is now known to be no call."""
-        self._held.append(piece)
-        if self._is_sure:
+        """Take the next piece of the reply, and return the text that is now known not to be part of a call."""
+        self._held_pieces.append(piece)
+        if self._has_opening:
             return ""
-        text = "".join(self._held)
-        end, self._is_sure = self._find_opening(text)
-        self._held = [text[end:]]
-        self._has_spoken = self._has_spoken or end > 0
-        return text[:end]
+        text = "".join(self._held_pieces)
+        hold_from, self._has_opening = self._find_opening(text)
+        self._held_pieces = [text[hold_from:]]
+        if hold_from > 0:
+            self._has_released_text = True
+        return text[:hold_from]
 
     def end(self) -> tuple[str, list[ToolCall]]:
-        """The rest of the text, and the calls. The cost is not bounded, so the server calls `finish`."""
-        # Some forms count only as the whole of a reply, so a mark stands for what has gone before.
-        before = "." if self._has_spoken else ""
-        text, calls = split_calls(before + "".join(self._held), self._tools)
-        return text[len(before) :], calls
+        """Return the held text without its calls, and the calls. This has no time limit, so a server calls `finish`."""
+        # Some forms count as calls only if they are the whole reply, so a full stop stands for the released text.
+        placeholder = "." if self._has_released_text else ""
+        text, calls = split_calls(placeholder + "".join(self._held_pieces), self._tools)
+        return text[len(placeholder) :], calls
 
     async def finish(self) -> tuple[str, list[ToolCall]]:
-        """`end`, in a limited worker if there may be calls to read."""
-        if not self._is_sure:
-            return "".join(self._held), []
+        """Return what `end` returns. If there may be calls to parse, a worker with limits does the parsing."""
+        if not self._has_opening:
+            return "".join(self._held_pieces), []
         try:
             return await run_limited(self.end)
         except RecursionError:
@@ -63,20 +67,24 @@ class Scanner:
             raise GatewayError(ErrorCode.PARSE_ERROR, message) from None
 
     def _find_opening(self, text: str) -> tuple[int, bool]:
-        """Where a call may begin, and whether it surely does."""
-        before_name = _BEFORE_NAME.match(text)
-        if before_name and not self._has_spoken:  # A call in Python's syntax can only begin the reply.
-            name, bracket, _ = text[before_name.end() :].partition("(")
-            if bracket and any(tool.name == name for tool in self._tools):
+        """Return the position from which the text must be held back, and whether a complete opening is there."""
+        before_call = _BEFORE_PYTHON_CALL.match(text)
+        if before_call and not self._has_released_text:  # A call in Python's syntax can only begin the reply.
+            name, parenthesis, _ = text[before_call.end() :].partition("(")
+            if parenthesis and any(tool.name == name for tool in self._tools):
                 return 0, True
-            if not bracket and any(tool.name.startswith(name) for tool in self._tools):
+            if not parenthesis and any(tool.name.startswith(name) for tool in self._tools):
                 return 0, False
-        if found := _OPENING.search(text):
-            return _with_leading_spaces(text, found.start()), True
-        begun = _PARTIAL_OPENING.search(text, max(len(text) - MAX_OPENING_CHARACTERS, 0), partial=True)
-        return _with_leading_spaces(text, begun.start() if begun else len(text)), False
+        opening = _OPENING.search(text)
+        if opening:
+            return _include_leading_spaces(text, opening.start()), True
+        tail_start = max(len(text) - MAX_OPENING_CHARACTERS, 0)
+        partial_opening = _PARTIAL_OPENING.search(text, tail_start, partial=True)
+        start = partial_opening.start() if partial_opening else len(text)
+        return _include_leading_spaces(text, start), False
 
 
-def _with_leading_spaces(text: str, start: int) -> int:
+def _include_leading_spaces(text: str, start: int) -> int:
+    """Return `start` moved back over the white space before it, by at most `MAX_LEADING_SPACES`."""
     earliest = max(start - MAX_LEADING_SPACES, 0)
     return earliest + len(text[earliest:start].rstrip())

@@ -1,4 +1,7 @@
-"""Validates JSON against a client's schema. Nothing here bounds the cost, so only a limited worker imports it."""
+"""This module validates JSON against a client's schema.
+
+Nothing here bounds the cost, so only a worker with limits on time and memory imports it.
+"""
 
 import json
 from collections.abc import Iterator
@@ -17,13 +20,16 @@ MAX_PROBLEM_CHARACTERS = 400
 
 
 def find_problem(text: str, schema: dict[str, Any]) -> SchemaProblem | None:
-    """What is wrong with the text. Raises `ValueError` if the fault is in the schema."""
+    """Return why the text is not JSON that fits the schema, or None if it fits.
+
+    Raise `ValueError` if the fault is in the schema itself.
+    """
     try:
         value = json.loads(text, parse_constant=_refuse_constant)
     except (ValueError, RecursionError) as error:
         return SchemaProblem(f"it is not valid JSON ({error}).", keyword=None)
     try:
-        found = best_match(_validator(schema).iter_errors(value))
+        mismatch = best_match(_create_validator(schema).iter_errors(value))
     except MemoryError:
         raise
     except RecursionError:
@@ -31,42 +37,47 @@ def find_problem(text: str, schema: dict[str, Any]) -> SchemaProblem | None:
     except Unresolvable as error:
         reference = str(error.ref)[:MAX_PROBLEM_CHARACTERS]
         raise ValueError(f"A schema refers to '{reference}', which it does not define.") from None
-    except Exception as error:  # The validator takes the schema on trust, and fails in any way on a bad one.
-        cause = _fault_in(schema) or str(error)[:MAX_PROBLEM_CHARACTERS]
+    except Exception as error:  # The validator does not check the schema, and can raise anything for a bad one.
+        cause = _find_schema_problem(schema) or str(error)[:MAX_PROBLEM_CHARACTERS]
         raise ValueError(f"A schema is not valid JSON Schema: {cause}") from None
-    return SchemaProblem(_describe(found), found.validator) if found else None
+    return SchemaProblem(_describe_error(mismatch), mismatch.validator) if mismatch else None
 
 
 def _refuse_constant(name: str) -> NoReturn:
+    """Raise for `NaN` and `Infinity`, which Python's parser accepts and JSON does not have."""
     raise ValueError(f"{name} is no JSON number")
 
 
-def _describe(error: ValidationError | SchemaError) -> str:
+def _describe_error(error: ValidationError | SchemaError) -> str:
     return f"at {error.json_path}, {error.message[:MAX_PROBLEM_CHARACTERS]}."
 
 
-def _fault_in(schema: dict[str, Any]) -> str | None:
+def _find_schema_problem(schema: dict[str, Any]) -> str | None:
+    """Return why the schema is not valid JSON Schema, or None if it is."""
     try:
         Draft202012Validator.check_schema(schema)
     except SchemaError as error:
-        return _describe(error)
+        return _describe_error(error)
     except RecursionError:
         return "it is nested too deeply."
     return None
 
 
-def _validator(schema: dict[str, Any]) -> Any:
-    draft = _with_unicode_patterns(validators.validator_for(schema, Draft202012Validator))
-    # With `$schema`, a reference to the root would go back to the plain validator. An empty registry fetches nothing.
-    return draft({key: value for key, value in schema.items() if key != "$schema"}, registry=Registry())
+def _create_validator(schema: dict[str, Any]) -> Any:
+    """Return a validator for the draft of JSON Schema that the schema names, or else for 2020-12."""
+    validator_class = _with_unicode_patterns(validators.validator_for(schema, Draft202012Validator))
+    # With `$schema`, a reference to the root would switch back to the validator without Unicode patterns.
+    without_draft = {key: value for key, value in schema.items() if key != "$schema"}
+    # An empty registry keeps the validator from fetching a reference over the network.
+    return validator_class(without_draft, registry=Registry())
 
 
 @cache
-def _with_unicode_patterns(draft: Any) -> Any:
-    r"""Schemas use classes such as `\p{L}`, which the standard library's `re` does not know."""
+def _with_unicode_patterns(validator_class: Any) -> Any:
+    r"""Return a validator class whose `pattern` knows classes such as `\p{L}`, which the standard `re` does not."""
 
-    def pattern(validator: Any, wanted: str, value: Any, schema: Any) -> Iterator[ValidationError]:
-        if isinstance(value, str) and not regex.search(wanted, value):
-            yield ValidationError(f"{value!r} does not match {wanted!r}")
+    def check_pattern(validator: Any, pattern: str, value: Any, schema: Any) -> Iterator[ValidationError]:
+        if isinstance(value, str) and not regex.search(pattern, value):
+            yield ValidationError(f"{value!r} does not match {pattern!r}")
 
-    return validators.extend(draft, {"pattern": pattern})  # type: ignore[no-untyped-call]
+    return validators.extend(validator_class, {"pattern": check_pattern})  # type: ignore[no-untyped-call]

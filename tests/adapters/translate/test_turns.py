@@ -68,7 +68,8 @@ def test_what_cannot_be_said_is_refused_unsent(gateway, provider, wire, fields):
     assert not provider.requests
 
 
-TEXTS, IDS = st.sampled_from(["", " ", "one", "two"]), st.sampled_from(["a", "b", "+/=" * 30])
+TEXTS = st.sampled_from(["", " ", "one", "two"])
+IDS = st.sampled_from(["a", "b", "+/=" * 30])
 CALLS = st.lists(st.builds(ToolCall, IDS, st.just("f"), st.just("{}")), max_size=3)
 MESSAGES = st.one_of(
     TEXTS.map(lambda text: SystemMessage(content=text)),

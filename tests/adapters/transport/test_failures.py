@@ -1,3 +1,5 @@
+"""This module tests how providers' error replies become our errors."""
+
 import time
 from email.utils import formatdate
 

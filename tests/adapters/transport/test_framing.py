@@ -1,3 +1,5 @@
+"""This module tests the splitting of streams into lines and server-sent events."""
+
 from itertools import pairwise
 
 from hypothesis import given

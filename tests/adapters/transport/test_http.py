@@ -1,4 +1,4 @@
-"""Our HTTP client, against servers that send exact bytes."""
+"""This module tests both transports against servers that send exact bytes."""
 
 import asyncio
 import gc
@@ -95,7 +95,8 @@ async def test_a_broken_reply_is_a_retryable_error(serve, reply, cause):
 
 
 async def test_a_connection_is_kept_and_a_large_body_arrives_whole(serve):
-    heard, body = [], bytes(range(256)) * 20_000
+    heard = []
+    body = bytes(range(256)) * 20_000
     port = await serve(answering(OK + b"content-length: %d\r\n\r\n%b" % (len(body), body), heard, times=3))
     client = client_of(f"http://me:p%40ss@127.0.0.1:{port}/v1?x=1")
     assert [await get(client) == body for _ in range(3)] == [True] * 3
@@ -108,9 +109,13 @@ async def test_a_connection_is_kept_and_a_large_body_arrives_whole(serve):
 
 @pytest.mark.parametrize(("name", "is_trusted"), [("127.0.0.1", True), ("other.example", False)])
 async def test_tls_goes_through_a_proxys_tunnel_and_checks_the_name(serve, tmp_path, name, is_trusted):
-    authority, tls, heard, tunnels = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), [], []
+    authority = trustme.CA()
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    heard = []
+    tunnels = []
     authority.issue_cert(name).configure_cert(tls)
-    authority.cert_pem.write_to_path(bundle := tmp_path / "authority.pem")
+    bundle = tmp_path / "authority.pem"
+    authority.cert_pem.write_to_path(bundle)
     port = await serve(answering(HI, heard, times=2), tls)
 
     async def pipe(reader, writer):
