@@ -73,7 +73,24 @@ async def _choose_bakeoff_models(body: BakeoffRequest, context: EvalContext) -> 
         return await _discover_usable_models(context)
     resolver = context.models.router.names
     models = [str(resolver.resolve(name)[0]) if name in AUTO_ALIASES else name for name in body.models]
+    await _check_any_usable(models, context)
     return list(dict.fromkeys(models))
+
+
+async def _check_any_usable(models: list[str], context: EvalContext) -> None:
+    """Raise the first model's refusal if the caller can use none of the models.
+
+    One usable model is enough. Each of the others then fails its own samples, and the job goes on.
+    """
+    refusals = []
+    for model in models:
+        try:
+            await context.models.check_usable(model, context.caller)
+        except GatewayError as refusal:
+            refusals.append(refusal)
+        else:
+            return
+    raise refusals[0]
 
 
 async def _discover_usable_models(context: EvalContext) -> list[str]:
@@ -218,6 +235,7 @@ async def plan_selftest(
     solvers.parse_tools(tools)  # This raises now for a malformed tool, before any job exists.
     state: Json
     if body.cases:
+        await _check_any_usable(models, context)
         prices = await asyncio.to_thread(_look_up_prices, models, context.models.router.names)
         state = {"models": models, "prices": prices, "table": []}
     else:

@@ -1,4 +1,6 @@
-"""An evaluation is checked against its caller's key, and priced by the model that answered."""
+"""A measurement is checked against its caller's key, and priced by the model that answered."""
+
+from types import SimpleNamespace
 
 import httpx
 import pytest
@@ -70,3 +72,33 @@ def test_each_step_of_an_agents_run_is_priced_by_the_model_that_answered(start_g
     job = measure(server, "/evaluations", model="either", solver="agent", samples=numbered(1))
     assert [asked.json["model"] for asked in provider.requests] == ["dear", "dear", "cheap"]
     assert job["results"][0]["cost"] == pytest.approx(3 * 0.1 + 3 * 0.001)
+
+
+CASES = {"cases": [{"question": "What is here?", "tools": ["list_files"]}], "modes": ["native"]}
+SUITE = {"suite": numbered(2), "recommend": False}
+
+
+@pytest.mark.parametrize(
+    ("route", "body"),
+    [
+        ("/bakeoffs", SUITE | {"models": ["other:dear"]}),
+        ("/bakeoffs", SUITE | {"models": ["other:dear", "other:second"]}),
+        ("/selftests", CASES | {"model": "other:dear"}),
+        ("/selftests", CASES | {"models": ["other:dear", "other:second"]}),
+    ],
+)
+def test_a_comparison_is_refused_at_once_if_the_key_allows_none_of_its_models(client, provider, route, body):
+    jobs_before = len(client.get(route).json()["data"])
+    assert error_of(client.post(route, json=body)) == (403, "permission_denied")
+    assert len(client.get(route).json()["data"]) == jobs_before
+    assert provider.requests == []
+
+
+@pytest.mark.parametrize(("route", "body"), [("/bakeoffs", SUITE), ("/selftests", CASES)])
+def test_a_comparison_goes_on_past_a_model_that_the_key_does_not_allow(client, provider, route, body):
+    provider.answer(turn("0"))
+    job = measure(SimpleNamespace(http=client), route, models=["other:dear", "lab:cheap"], **body)
+    assert job["status"] == "succeeded"
+    outcomes = {(result["model"], (result["error"] or {}).get("code")) for result in job["results"]}
+    assert outcomes == {("other:dear", "permission_denied"), ("lab:cheap", None)}
+    assert {request.json["model"] for request in provider.requests} == {"cheap"}
