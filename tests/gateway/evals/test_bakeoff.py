@@ -1,3 +1,5 @@
+"""A bakeoff ranks models on a suite, recommends two, and keeps to its limit on cost."""
+
 import json
 from collections import Counter
 from xml.etree import ElementTree
@@ -13,25 +15,27 @@ from tests.support.openai_wire import error_of, message_of
 from tests.support.provider import whole
 
 
-def field(asked):
-    """`best` is always right, `quick` mostly and sooner, and `poor` seldom."""
-    model, question = asked.json["model"], question_of(asked)
+def reply_by_skill(asked):
+    """Reply as four models: `best` is always right, `quick` mostly and sooner, `poor` seldom, and `dead` fails."""
+    model = asked.json["model"]
+    question = question_of(asked)
     if model == "dead":
         return whole({"error": {"message": "Gone <for> good"}}, 404)
     number = int(question[4:]) if question[4:].isdigit() else 0
     is_right = {"best": True, "quick": number > 1, "poor": number < 2}[model]
-    return turn(question if is_right else "No")(asked).after(0.04 * (model == "best"))
+    delay_seconds = 0.04 if model == "best" else 0
+    return turn(question if is_right else "No")(asked).after(delay_seconds)
 
 
 def test_a_bakeoff_ranks_the_listed_models_and_auto_follows_it(start_gateway, provider, lab):
     provider.listing = whole({"data": [{"id": name} for name in ("poor", "dead", "quick", "best", "text-embed")]})
-    provider.answer(field)
+    provider.answer(reply_by_skill)
     server = start_gateway(config=f'{lab}[aliases]\ndefault = "lab:poor"')
 
-    def answering(alias):
+    def model_that_answers(alias):
         return server.chat(alias, headers={"cache-control": "no-store"}).headers["x-hobgate-model"]
 
-    assert answering("auto:heavy") == answering("auto:small") == "lab:poor"
+    assert model_that_answers("auto:heavy") == model_that_answers("auto:small") == "lab:poor"
     result = command(server, "bakeoff", "--suite", write_lines(server.folder / "suite.jsonl", numbered(12)))
     assert result.returncode == 0, result.stderr
     assert result.stdout.endswith("DEEP_RESEARCH_SMALL_MODEL=lab:quick\nDEEP_RESEARCH_HEAVY_MODEL=lab:best\n")
@@ -46,19 +50,20 @@ def test_a_bakeoff_ranks_the_listed_models_and_auto_follows_it(start_gateway, pr
     assert best["quality_interval"] == pytest.approx([75.75, 100], abs=0.06)
     assert min(best["first_token_s"], best["load_s"]) >= 0.04
     assert all(one["score"] == round(100 - 0.15 * one["elapsed_s"], 2) for one in report["results"] if one["correct"])
-    assert "cannot be told apart" in (text := (reports / "report.md").read_text())
+    text = (reports / "report.md").read_text()
+    assert "cannot be told apart" in text
     assert "<for>" not in text
     assert "lab:quick" in "".join(ElementTree.parse(reports / "plot.svg").getroot().itertext())
 
-    assert (answering("auto:heavy"), answering("auto:small")) == ("lab:best", "lab:quick")
+    assert (model_that_answers("auto:heavy"), model_that_answers("auto:small")) == ("lab:best", "lab:quick")
     assert "auto:heavy" in [model.id for model in server.sdk.models.list()]
-    provider.answer(lambda asked: whole({}, 503) if asked.json["model"] == "best" else field(asked))
-    assert answering("auto:heavy") == "lab:quick"
+    provider.answer(lambda asked: whole({}, 503) if asked.json["model"] == "best" else reply_by_skill(asked))
+    assert model_that_answers("auto:heavy") == "lab:quick"
 
     provider.requests.clear()
     measure(server, "/bakeoffs", models=["lab:poor"], suite=numbered(12), recommend=False)
     assert len(provider.requests) == 13, "none came from the cache"
-    assert answering("auto:small") == "lab:quick"
+    assert model_that_answers("auto:small") == "lab:quick"
 
 
 def test_it_is_a_gate_for_ci_with_no_server(tmp_path, provider, lab):
@@ -90,7 +95,8 @@ def test_money_is_estimated_first_and_then_counted(gateway, provider):
         return reply
 
     provider.answer(wordy)
-    job = ended(gateway, address := start(gateway, "/bakeoffs", **body, max_cost=0.05))
+    address = start(gateway, "/bakeoffs", **body, max_cost=0.05)
+    job = ended(gateway, address)
     assert (job["status"], job["error"]["code"], job["done"]) == ("failed", "max_cost", 3)
     assert gateway.http.post(f"{address}/resume", json={"max_cost": 1}).status_code == 202
     job = ended(gateway, address)

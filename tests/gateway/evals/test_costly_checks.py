@@ -15,7 +15,7 @@ ALIASES = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" f
 SENTENCES = {"id": "length_constraints:number_sentences", "relation": "at least", "num_sentences": 1}
 
 
-async def mark(check, reply):
+async def score_reply(check, reply):
     sample = Sample(index=0, id="0", question="?", checks=[check])
     return (await score_attempt(Attempt(sample, Output(response=reply), None)))[0]
 
@@ -27,7 +27,7 @@ def test_a_pattern_that_is_costly_to_compile_is_refused():
 
 async def test_a_pattern_that_backtracks_is_named():
     with pytest.raises(GatewayError, match=r"aa\)\+\$' takes over 2 s"):
-        await mark(Check("regex", "^(a|aa)+$"), "a" * 60 + "!")
+        await score_reply(Check("regex", "^(a|aa)+$"), "a" * 60 + "!")
 
 
 @pytest.mark.parametrize(
@@ -41,7 +41,7 @@ async def test_a_pattern_that_backtracks_is_named():
     ids=["blank lines", "initials", "dots", "commas"],
 )
 async def test_a_degenerate_reply_is_scored(check, reply):
-    assert (await mark(check, reply)).passed
+    assert (await score_reply(check, reply)).passed
 
 
 def test_a_key_made_of_aliases_is_refused():

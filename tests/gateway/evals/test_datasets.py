@@ -1,3 +1,5 @@
+"""Data sets are read from every supported format and from the Hub, and a bad row is named."""
+
 import csv
 import gzip
 import io
@@ -20,8 +22,10 @@ LINES = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in ROWS)
 
 
 def read(path, variables=None, home=None, **source):
-    place = SimpleNamespace(variables=variables or {}, home=home)
-    return list(load_samples(Source(dataset=str(path), **source), place, lambda name: (home or path.parent) / name))
+    server_settings = SimpleNamespace(variables=variables or {}, home=home)
+    return list(
+        load_samples(Source(dataset=str(path), **source), server_settings, lambda name: (home or path.parent) / name)
+    )
 
 
 def pairs(samples):
@@ -89,10 +93,12 @@ TEXTS = st.text(st.sampled_from("ab é東,;\t|\"'\n#{\u2028"), min_size=1).map(s
     st.sampled_from(",;\t"),
 )
 def test_any_rows_come_back_from_csv_and_jsonl(tmp_path_factory, rows, delimiter):
-    writer = csv.DictWriter(text := io.StringIO(), ["question", "answer"], delimiter=delimiter)
+    text = io.StringIO()
+    writer = csv.DictWriter(text, ["question", "answer"], delimiter=delimiter)
     writer.writeheader()
     writer.writerows(rows)
-    (file := tmp_path_factory.getbasetemp() / "any.csv").write_bytes(text.getvalue().encode())
+    file = tmp_path_factory.getbasetemp() / "any.csv"
+    file.write_bytes(text.getvalue().encode())
     assert pairs(read(file)) == pairs(read(write_lines(file.with_suffix(".jsonl"), rows))) == rows
 
 
@@ -106,7 +112,8 @@ def test_any_rows_come_back_from_csv_and_jsonl(tmp_path_factory, rows, delimiter
     ],
 )
 def test_a_preset_is_told_from_its_rows(path, count, check):
-    samples = read(file := shared(f"data/{path}"))
+    file = shared(f"data/{path}")
+    samples = read(file)
     assert len(samples) == (count or len(file.read_bytes().splitlines()))
     assert {one.type for sample in samples for one in sample.checks} == {check}
 
@@ -125,8 +132,9 @@ def test_bfcls_own_files_are_read_with_their_answers(tmp_path):
 
 @pytest.fixture
 def hub(tmp_path):
-    """A repository with a card, two configs and Parquet files, as the Hub's own tools lay it out."""
-    pyarrow, parquet = require_module("pyarrow"), require_module("pyarrow.parquet")
+    """Serve a repository with a card, two configs and Parquet files, as the Hub's own tools lay it out."""
+    pyarrow = require_module("pyarrow")
+    parquet = require_module("pyarrow.parquet")
     card = {"configs": []}
     for config in ("main", "other"):
         (tmp_path / "hub" / config).mkdir(parents=True)
@@ -153,7 +161,8 @@ def test_a_preset_comes_from_its_home_and_then_needs_no_network(hub, tmp_path):
 
 
 def test_a_repository_with_no_card_is_read_by_its_names_with_its_attachments(tmp_path):
-    (folder := tmp_path / "hub" / "2023" / "validation").mkdir(parents=True)
+    folder = tmp_path / "hub" / "2023" / "validation"
+    folder.mkdir(parents=True)
     write_lines(folder / "metadata.jsonl", [row | {"file_name": "a.txt"} for row in numbered(1)])
     (folder / "a.txt").write_text("Hi")
     with serving(tmp_path / "hub") as hub:

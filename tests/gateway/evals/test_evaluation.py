@@ -1,3 +1,5 @@
+"""An evaluation scores a data set as a durable job, which can be cancelled, resumed and split into shards."""
+
 import json
 import subprocess
 import threading
@@ -14,7 +16,7 @@ from tests.support.provider import HANG, Reply, whole
 
 
 def hanging_at(question):
-    """The first time only."""
+    """Return a reply that hangs the first time that it gets the question, and an event that is set when it does."""
     reached = threading.Event()
 
     def answer(model, asked):
@@ -30,19 +32,20 @@ def asked_twice(provider):
     return [question for question, times in Counter(map(question_of, provider.requests)).items() if times > 1]
 
 
-def rows_of(path):
+def read_shared_rows(path):
     return [json.loads(line) for line in shared(path).read_text("utf-8").splitlines()]
 
 
 def test_a_report_has_the_figures_and_each_result(gateway, provider):
-    provider.answer(
-        replying(
-            lambda _, q: whole({}, 400) if q == "Say 3" else f"0 or 2? FINAL ANSWER: {q[4] if q != 'Say 2' else 7}"
-        )
-    )
-    job = ended(
-        gateway, address := start(gateway, "/evaluations", model="lab:m", samples=numbered(4), score_mode="exact")
-    )
+    replies = {
+        "Say 0": "0 or 2? FINAL ANSWER: 0",
+        "Say 1": "0 or 2? FINAL ANSWER: 1",
+        "Say 2": "0 or 2? FINAL ANSWER: 7",
+        "Say 3": whole({}, 400),
+    }
+    provider.answer(replying(lambda _, question: replies[question]))
+    address = start(gateway, "/evaluations", model="lab:m", samples=numbered(4), score_mode="exact")
+    job = ended(gateway, address)
     assert (job["status"], job["total"], job["correct"], job["accuracy"]) == ("succeeded", 4, 2, 0.5)
     assert [one["correct"] for one in job["results"]] == [True, True, False, False]
     assert job["errors"] == {"invalid_input": 1}
@@ -114,7 +117,8 @@ def test_a_model_that_is_down_stops_the_job_until_it_is_back(gateway, provider):
     assert (job["status"], job["error"]["code"], len(provider.requests)) == ("failed", "unavailable_model", 6)
     provider.answer(ECHO)
     gateway.http.post(f"{address}/resume")
-    assert ((job := ended(gateway, address))["correct"], job["error"], job["errors"]) == (30, None, {})
+    job = ended(gateway, address)
+    assert (job["correct"], job["error"], job["errors"]) == (30, None, {})
 
 
 def test_shards_merge_into_one_report(gateway, provider, tmp_path):
@@ -135,7 +139,8 @@ def test_the_agent_answers_with_the_attached_file_and_no_one_to_ask(gateway, pro
     (gateway.folder / "word.txt").write_text("marmalade")
     row = {"task_id": "t", "Question": "Which word?", "Level": 1, "Final answer": "Marmalade", "file_name": "word.txt"}
     write_lines(gateway.folder / "gaia.jsonl", [row])
-    reading, writing = call("read_code_file", path="artifact:word.txt"), call("run_shell_command", command="touch x")
+    reading = call("read_code_file", path="artifact:word.txt")
+    writing = call("run_shell_command", command="touch x")
     provider.answer(turn(reading), turn("FINAL ANSWER: marmalade."))
     job = measure(gateway, "/evaluations", model="lab:m", dataset="gaia.jsonl", agent=True)
     assert (job["correct"], job["categories"]) == (1, {"level 1": {"total": 1, "correct": 1}}), job
@@ -151,7 +156,7 @@ def test_the_agent_answers_with_the_attached_file_and_no_one_to_ask(gateway, pro
 
 
 def test_humaneval_passes_every_reference_solution_and_no_wrong_one(gateway):
-    rows = rows_of("data/humaneval/HumanEval.jsonl")
+    rows = read_shared_rows("data/humaneval/HumanEval.jsonl")
     right = [row | {"response": row["canonical_solution"]} for row in rows]
     right[0]["response"] = f"Here it is:\n```python\n{rows[0]['prompt']}{rows[0]['canonical_solution']}```\nDone."
     job = measure(gateway, "/evaluations", samples=right, solver="given")
@@ -176,13 +181,15 @@ def test_a_models_code_cannot_write_outside_its_folder(gateway, tmp_path):
 
 @pytest.mark.parametrize("name", ["parallel", "irrelevance"])
 def test_bfcl_scores_the_calls(gateway, provider, name):
-    rows = rows_of(f"data/bfcl/{name}.jsonl")[:4]
+    rows = read_shared_rows(f"data/bfcl/{name}.jsonl")[:4]
 
     def reply(asked):
         row = next(row for row in rows if row["messages"][-1]["content"] == question_of(asked))
         due = [next(iter(one.items())) for one in row["accepted"]]
         calls = [(tool, {key: values[0] for key, values in given.items() if "" not in values}) for tool, given in due]
-        return turn("None fits.", *calls[row is rows[0] :])(asked)
+        if row is rows[0]:  # The first reply leaves out a call, if any is due.
+            calls = calls[1:]
+        return turn("None fits.", *calls)(asked)
 
     provider.answer(reply)
     job = measure(gateway, "/evaluations", model="lab:m", samples=rows)

@@ -1,3 +1,5 @@
+"""The judge scores answers by a rubric, and rubrics and prompts are stored in versions."""
+
 import json
 
 import pytest
@@ -13,13 +15,13 @@ def verdict(*scores):
     return json.dumps({name: {"reason": "Because.", "score": n} for name, n in zip(NAMES, scores, strict=False)})
 
 
-def judged(server, **more):
+def post_to_judge(server, **more):
     return server.http.post("/judge", json={"question": "Why?", "answer": "So.", "model": "lab:m"} | more)
 
 
 def test_the_score_is_weighted_and_has_reasons(gateway, provider):
     provider.answer(turn(verdict(10, 8, 6, 4, 2)))
-    found = judged(gateway, gold="Thus.").json()
+    found = post_to_judge(gateway, gold="Thus.").json()
     assert (found["score"], found["criteria"][1]) == (
         6.9,
         {"name": "Correctness", "weight": 0.35, "score": 8, "reason": "Because."},
@@ -30,7 +32,7 @@ def test_the_score_is_weighted_and_has_reasons(gateway, provider):
 @pytest.mark.parametrize("reply", ["It is fine.", verdict(9, 9), verdict(9, 9, 9, 9, 11), verdict(9, 9, 9, 9, None)])
 def test_a_reply_that_cannot_be_read_is_no_zero(gateway, provider, reply):
     provider.answer(turn(reply))
-    assert error_of(judged(gateway)) == (502, "parse_error")
+    assert error_of(post_to_judge(gateway)) == (502, "parse_error")
 
 
 def test_a_batch_is_summed_up_without_what_could_not_be_read(gateway, provider, tmp_path):
@@ -47,9 +49,9 @@ def test_rubrics_prompts_and_evaluations_have_versions(gateway, provider):
         gateway.http.post("/rubrics", json={"name": "tone", "criteria": criteria})
     assert [one["version"] for one in gateway.http.get("/rubrics/tone/versions").json()["data"]] == [2, 1]
     provider.answer(turn('```json\n{"wit": "8/10", "tact": {"score": 4}}\n```'))
-    assert [judged(gateway, rubric=name).json()["score"] for name in ("tone", "tone@1")] == [5, 8]
+    assert [post_to_judge(gateway, rubric=name).json()["score"] for name in ("tone", "tone@1")] == [5, 8]
     assert gateway.http.delete("/rubrics/tone").is_success
-    assert error_of(judged(gateway, rubric="tone")) == (404, "file_not_found")
+    assert error_of(post_to_judge(gateway, rubric="tone")) == (404, "file_not_found")
 
     provider.answer(ECHO)
     for version, text in enumerate(("Please: {question} {as it is}", "Be brief."), 1):

@@ -1,3 +1,5 @@
+"""Each mode of comparison and each IFEval instruction accepts the right replies, and only those."""
+
 import json
 
 import pytest

@@ -1,3 +1,5 @@
+"""The tool self-test has a model write cases, and measures which tools a model picks for them."""
+
 import csv
 import json
 
@@ -42,7 +44,8 @@ def test_the_table_counts_invented_tools_before_and_after_the_repair(gateway, pr
     provider.answer(reply)
     wanted = {"Sum": ["add"], "Both": ["add", "spell"], "Draw": ["paint"], "Word": ["spell"]}
     cases = write_lines(tmp_path / "cases.jsonl", [{"question": one, "tools": tools} for one, tools in wanted.items()])
-    (tools := tmp_path / "tools.json").write_text(json.dumps(TOOLS, indent=1))
+    tools = tmp_path / "tools.json"
+    tools.write_text(json.dumps(TOOLS, indent=1))
     words = ("--cases", cases, "--tools", tools, "--output", tmp_path / "table.csv")
     result = command(gateway, "selftest", "run", "-m", "openai:gpt-4o", *words)
     assert (result.returncode, "Estimated cost: openai:gpt-4o $" in result.stderr) == (0, True), result.stderr
