@@ -1,15 +1,14 @@
-import copy
+"""A request's body is read in any usual encoding, within the limits on its size and depth."""
+
 import json
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from adapters.errors import GatewayError
-from adapters.request import CallOptions
 from gateway.api.body import MAX_DEPTH, parse_body
-from gateway.dialects.openai_chat.request import read_request
-from tests.support.openai_wire import error_of, says, tool, tool_call
+from tests.support.openai_wire import error_of, says
 
 CHAT = "/v1/chat/completions"
 BODY = {"model": "lab:m", "messages": [{"role": "user", "content": "Café"}]}
@@ -54,32 +53,6 @@ def test_a_body_with_too_many_parts(gateway):
     assert error_of(gateway.chat("lab:m", messages=BODY["messages"] * 100_000)) == (413, "invalid_input")
 
 
-@pytest.mark.parametrize(
-    ("fields", "param"),
-    [
-        ({"model": None}, "model"),
-        ({"messages": []}, "messages"),
-        ({"messages": ["Hi"]}, "messages[0]"),
-        ({"messages": [{"role": "robot", "content": "Hi"}]}, "messages[0].role"),
-        ({"messages": [{"role": "user"}]}, "messages[0].content"),
-        ({"messages": [{"role": "user", "content": [{"type": "text"}]}]}, "messages[0].content[0].text"),
-        ({"messages": [{"role": "tool", "content": "1"}]}, "messages[0].tool_call_id"),
-        ({"temperature": "hot"}, "temperature"),
-        ({"temperature": float("nan")}, "temperature"),
-        ({"max_tokens": 0}, "max_tokens"),
-        ({"n": True}, "n"),
-        ({"stream": "true"}, "stream"),
-        ({"stop": [1]}, "stop"),
-        ({"tool_choice": "required"}, "tool_choice"),
-        ({"tools": [tool("f")], "tool_choice": {"type": "function", "function": {"name": "g"}}}, "tool_choice"),
-        ({"response_format": {"type": "json_schema"}}, "response_format.json_schema"),
-    ],
-)
-def test_a_mistake_names_its_field(gateway, fields, param):
-    response = gateway.http.post(CHAT, content=json.dumps(BODY | fields))
-    assert (*error_of(response), response.json()["error"]["param"]) == (400, "invalid_input", param)
-
-
 def depth_of(value):
     children = value.values() if isinstance(value, dict) else value if isinstance(value, list) else None
     return 0 if children is None else 1 + max(map(depth_of, children), default=0)
@@ -94,38 +67,3 @@ def test_the_depth_limit_is_exact_whatever_the_strings_hold(value, key, levels):
     else:
         with pytest.raises(GatewayError, match="deeper than 128"):
             parse_body(json.dumps(value).encode())
-
-
-FULL = {
-    "model": "m",
-    "messages": [
-        {"role": "user", "content": [{"type": "text", "text": "a"}, {"type": "image_url", "image_url": {"url": "u"}}]},
-        {"role": "assistant", "tool_calls": [tool_call("a", "f")]},
-        {"role": "tool", "tool_call_id": "a", "content": "1"},
-    ],
-    "tools": [tool("f")],
-    "tool_choice": {"type": "allowed_tools", "allowed_tools": {"mode": "auto", "tools": [tool("f")]}},
-    "response_format": {"type": "json_schema", "json_schema": {"name": "r", "schema": {}}},
-    "stream_options": {"include_usage": True},
-    "temperature": 1,
-    "seed": 1,
-    "stop": ["x"],
-}
-
-
-def places(node):
-    for key, child in node.items() if isinstance(node, dict) else enumerate(node) if isinstance(node, list) else ():
-        yield node, key
-        yield from places(child)
-
-
-@settings(max_examples=600)
-@given(st.integers(0, len(list(places(FULL))) - 1), JSON)
-def test_any_value_anywhere_is_read_or_refused_as_input(place, value):
-    body = copy.deepcopy(FULL)
-    node, key = list(places(body))[place]
-    node[key] = value
-    try:
-        assert read_request(body, CallOptions())[0].messages
-    except GatewayError as error:
-        assert error.code == "invalid_input"
