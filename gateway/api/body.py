@@ -31,7 +31,7 @@ _ALL_BUT_QUOTES_AND_BRACKETS = bytes(set(range(256)) - set(b'"[]{}'))
 _BRACKETS_TO_DEPTH_CHANGES = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")
 
 
-async def body_as(request: Request, struct_type: type[T]) -> T:
+async def read_body_as(request: Request, struct_type: type[T]) -> T:
     """Read the body of one of Hobgate's own routes as a msgspec struct.
 
     A missing body counts as an empty object, and a top-level field that is null counts as absent.
@@ -93,7 +93,7 @@ def openapi_body(struct_type: type) -> dict[str, Any]:
     return {"requestBody": {"content": {"application/json": {"schema": _inline_references(schema, definitions)}}}}
 
 
-def described_body(example: dict[str, Any], **properties: Any) -> dict[str, Any]:
+def openapi_body_from_fields(example: dict[str, Any], **properties: Any) -> dict[str, Any]:
     """Build the `openapi_extra` of a route whose JSON body has no struct. The fields of `example` are required."""
     schema = {"type": "object", "required": list(example), "properties": properties}
     return {"requestBody": {"required": True, "content": {"application/json": {"schema": schema, "example": example}}}}

@@ -16,10 +16,10 @@ from gateway.dialects.framing import SSE_CONTENT_TYPE
 
 MAX_DROPPED_HEADER_BYTES = 2048
 NO_BUFFERING_HEADERS = [(b"cache-control", b"no-cache"), (b"x-accel-buffering", b"no")]
-"""These headers tell a proxy to pass on each chunk of a stream at once."""
+"""A proxy that sees these headers passes on each chunk of a stream at once."""
 STREAM_HEADERS = [(b"content-type", SSE_CONTENT_TYPE), *NO_BUFFERING_HEADERS]
 INERT_HEADERS = {"content-security-policy": "sandbox; default-src 'none'", "x-content-type-options": "nosniff"}
-"""These headers stop a browser from running scripts in a file that holds a user's or a model's text."""
+"""A browser that sees these headers runs no script in a file that holds a user's or a model's text."""
 
 
 class JsonResponse(JSONResponse):

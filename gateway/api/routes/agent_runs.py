@@ -14,7 +14,7 @@ from adapters.request import ImagePart, Json, OpaquePart
 from gateway.agents import artifacts
 from gateway.agents.requests import DIRECT_CALLS_ID, RUN_KIND, RunRequest
 from gateway.api.agent_bodies import AnswerBody, ApprovalBody, ReplyBody, RunBody
-from gateway.api.body import body_as, openapi_body
+from gateway.api.body import openapi_body, read_body_as
 from gateway.api.dependencies import CallerDep, OwnerDep, ServiceDep, own_jobs_only
 from gateway.api.interruption import Interruptible
 from gateway.api.job_events import EventStream, follow_job, read_last_status_number, wait_until_ended_or_waiting
@@ -40,7 +40,7 @@ async def start_run(request: Request, service: ServiceDep, caller: CallerDep) ->
 
     The run goes on if the client leaves.
     """
-    body = await body_as(request, RunBody)
+    body = await read_body_as(request, RunBody)
     run_request = await _build_run_request(body, service, caller)
     run_id = await asyncio.shield(service.agents.runs.start(run_request))
     return await _run_response(request, service, run_id, after=0, stream=body.stream, background=body.background)
@@ -87,14 +87,14 @@ async def read_artifact(id: str, name: str, service: ServiceDep, caller: CallerD
 @router.post("/runs/{id}/approve", openapi_extra=openapi_body(ApprovalBody))
 async def approve(id: str, request: Request, service: ServiceDep) -> Response:
     """Allow or deny the one call that is waiting. With the run's `wait` number, this cannot reach a later call."""
-    body = await body_as(request, ApprovalBody)
+    body = await read_body_as(request, ApprovalBody)
     return await _answer_run(request, service, id, body, "waiting_approval", {"approve": body.approve})
 
 
 @router.post("/runs/{id}/reply", openapi_extra=openapi_body(ReplyBody))
 async def reply(id: str, request: Request, service: ServiceDep) -> Response:
     """Answer the run's question."""
-    body = await body_as(request, ReplyBody)
+    body = await read_body_as(request, ReplyBody)
     _check_text(body.text, "text")
     return await _answer_run(request, service, id, body, "needs_input", {"text": body.text})
 

@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 
 from gateway.api.agent_bodies import InstallSkillsBody
-from gateway.api.body import body_as, openapi_body
+from gateway.api.body import openapi_body, read_body_as
 from gateway.api.dependencies import OwnerDep, ServiceDep
 from gateway.api.replies import JsonResponse
 
@@ -21,7 +21,7 @@ async def list_skills(service: ServiceDep) -> Response:
 @router.post("/skills", openapi_extra=openapi_body(InstallSkillsBody))
 async def install_skills(request: Request, service: ServiceDep) -> Response:
     """Copy the skills of a Git repository. No code runs, and no permission is granted."""
-    body = await body_as(request, InstallSkillsBody)
+    body = await read_body_as(request, InstallSkillsBody)
     skills, problems = await service.agents.skills.install(body.repo_url, body.alias or None, body.ref or None)
     return JsonResponse({"data": skills, "problems": problems})
 

@@ -3,7 +3,7 @@
 from fastapi import APIRouter, Request, Response
 
 from gateway.api.agent_bodies import ToolCallBody
-from gateway.api.body import body_as, openapi_body
+from gateway.api.body import openapi_body, read_body_as
 from gateway.api.dependencies import CallerDep, ServiceDep
 from gateway.api.interruption import Interruptible
 from gateway.api.replies import JsonResponse
@@ -22,7 +22,7 @@ async def list_tools(service: ServiceDep) -> Response:
 @router.post("/{name}", openapi_extra=openapi_body(ToolCallBody))
 async def call_tool(name: str, request: Request, service: ServiceDep, caller: CallerDep) -> Response:
     """Call one tool, under the same checks and policy as in a run. `model` is for a tool that asks a model."""
-    body = await body_as(request, ToolCallBody)
+    body = await read_body_as(request, ToolCallBody)
     if body.model:
         await check_agent_model(body.model, service, caller)
     model = body.model or DEFAULT_ALIAS

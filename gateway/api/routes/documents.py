@@ -3,7 +3,7 @@
 from fastapi import APIRouter, Request, Response
 
 from adapters import jsontext
-from gateway.api.body import body_as, openapi_body
+from gateway.api.body import openapi_body, read_body_as
 from gateway.api.dependencies import ServiceDep
 from gateway.api.replies import JsonResponse
 from gateway.evals.requests import Prompt, Rubric, SavedTest
@@ -23,7 +23,7 @@ def _add_routes(kind: str, body_type: type[Prompt | Rubric | SavedTest]) -> None
     @router.post(path, status_code=201, name=f"save_{kind}", openapi_extra=openapi_body(body_type))
     async def save_document(request: Request, service: ServiceDep) -> Response:
         """Save the body under its name. A known name gets a new version, unless nothing has changed."""
-        body = await body_as(request, body_type)
+        body = await read_body_as(request, body_type)
         # The document is compared with its stored version, so it must be in the form in which JSON loads.
         document = jsontext.decode(jsontext.encode(body))
         if body_type is SavedTest:

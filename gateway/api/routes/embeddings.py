@@ -4,12 +4,12 @@ from functools import partial
 
 from fastapi import APIRouter, Request, Response
 
-from gateway.api.body import described_body, read_json_body
+from gateway.api.body import openapi_body_from_fields, read_json_body
 from gateway.api.unstreamed import serve_unstreamed
 from gateway.dialects.openai_embeddings import read_request, write_reply
 
 router = APIRouter(tags=["Embeddings"])
-_OPENAPI_BODY = described_body(
+_OPENAPI_BODY = openapi_body_from_fields(
     {"model": "local:minilm", "input": ["The first text", "The second"]},
     model={"type": "string"},
     input={"type": ["string", "array"], "items": {}},

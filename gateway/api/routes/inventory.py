@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Request, Response
 from msgspec import Meta, Struct
 
-from gateway.api.body import body_as, openapi_body
+from gateway.api.body import openapi_body, read_body_as
 from gateway.api.dependencies import CallerDep, ModelsDep, ServiceDep
 from gateway.api.replies import JsonResponse
 from gateway.api.survey import build_inventory
@@ -34,7 +34,7 @@ async def run_probes(
     request: Request, models: ModelsDep, caller: CallerDep, force: bool = False, runnable: bool = False
 ) -> Response:
     """Probe the named models, or every listed model if the body names none."""
-    body = await body_as(request, ProbeRequest)
+    body = await read_body_as(request, ProbeRequest)
     probes = await models.probes.probe_all(body.models, caller, force=force or body.force, deep=body.deep)
     return JsonResponse(summarize_probes(probes, runnable=runnable or body.runnable))
 

@@ -7,7 +7,7 @@ from msgspec import Meta, Struct
 from pydantic import BaseModel
 
 from adapters.local.model import LocalModel
-from gateway.api.body import body_as, openapi_body
+from gateway.api.body import openapi_body, read_body_as
 from gateway.api.dependencies import ServiceDep
 
 router = APIRouter(prefix="/local/models", tags=["Local models"])
@@ -46,7 +46,7 @@ async def list_local_models(service: ServiceDep) -> LocalModelList:
 @router.post("", status_code=202, openapi_extra=openapi_body(PullRequest))
 async def pull_local_model(request: Request, response: Response, service: ServiceDep) -> LocalModelInfo:
     """Start to download a model, whose progress GET then shows. The status is 200 if it is already installed."""
-    body = await body_as(request, PullRequest)
+    body = await read_body_as(request, PullRequest)
     model = await service.state.local.library.pull(body.name, force=body.force)
     response.status_code = 202 if model.pulling else 200
     return _describe_model(model)

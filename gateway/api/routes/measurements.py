@@ -10,7 +10,7 @@ from fastapi.responses import StreamingResponse
 
 from adapters import jsontext
 from bridges.text.csv_export import csv_text
-from gateway.api.body import body_as, openapi_body
+from gateway.api.body import openapi_body, read_body_as
 from gateway.api.dependencies import CallerDep, OwnerDep, ServiceDep, own_jobs_only
 from gateway.api.job_events import EventStream, follow_job
 from gateway.api.replies import INERT_HEADERS, JsonResponse
@@ -29,7 +29,7 @@ def _build_router(kind: str, body_type: type[Any]) -> APIRouter:
     @routes.post(path, status_code=202, name=f"start_{kind}", openapi_extra=openapi_body(body_type))
     async def start(request: Request, service: ServiceDep, caller: CallerDep) -> Response:
         """Start the job, and return it at once. A `dry_run` returns only its size and what it would cost."""
-        body = await body_as(request, body_type)
+        body = await read_body_as(request, body_type)
         job = await asyncio.shield(service.evals.start(kind, body, caller))
         if body.dry_run:
             return JsonResponse(job)
@@ -83,7 +83,7 @@ def _build_router(kind: str, body_type: type[Any]) -> APIRouter:
     )
     async def resume(id: str, request: Request, service: ServiceDep) -> Response:
         """Go on with a job that was cancelled or has failed. Samples that ended in an error are tried again."""
-        body = await body_as(request, ResumeRequest)
+        body = await read_body_as(request, ResumeRequest)
         job = await service.jobs.get(id, kind)
         await asyncio.shield(service.evals.resume(job, body.max_cost))
         resumed_job = await service.jobs.get(id, kind)

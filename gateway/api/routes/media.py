@@ -10,7 +10,7 @@ from starlette.datastructures import UploadFile
 from adapters.errors import ErrorCode, GatewayError, invalid_input
 from adapters.kinds import Upload
 from adapters.request import Json
-from gateway.api.body import MAX_UPLOAD_SECONDS, described_body, read_json_body
+from gateway.api.body import MAX_UPLOAD_SECONDS, openapi_body_from_fields, read_json_body
 from gateway.api.unstreamed import serve_unstreamed
 from gateway.dialects import openai_media
 
@@ -35,7 +35,7 @@ _TRANSCRIPTION_FORM = _openapi_form(
     prompt=_TEXT_SCHEMA,
     response_format=_TEXT_SCHEMA,
 )
-_GENERATION_BODY = described_body(
+_GENERATION_BODY = openapi_body_from_fields(
     {"model": "openai:gpt-image-1", "prompt": "A lighthouse"},
     model=_TEXT_SCHEMA,
     prompt=_TEXT_SCHEMA,

@@ -6,13 +6,13 @@ from fastapi import APIRouter, Request, Response
 
 from adapters import tokens
 from adapters.request import CallOptions
-from gateway.api.body import described_body, read_json_body
+from gateway.api.body import openapi_body_from_fields, read_json_body
 from gateway.api.dependencies import CallerDep, ModelsDep
 from gateway.api.replies import JsonResponse
 from gateway.dialects.anthropic.request import read_request
 
 router = APIRouter(tags=["Chat"])
-_OPENAPI_BODY = described_body(
+_OPENAPI_BODY = openapi_body_from_fields(
     {"model": "default", "messages": [{"role": "user", "content": "Hello"}]},
     model={"type": "string"},
     system={"type": ["string", "array"], "items": {"type": "object"}},
