@@ -1,1 +1,1 @@
-"""Settings, from flags, the environment, an env file and the configuration file."""
+"""This package reads the settings from flags, variables and files, and sets up the log."""

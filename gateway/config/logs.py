@@ -1,4 +1,4 @@
-"""The log on standard error."""
+"""This module writes the log to standard error, as text or as lines of JSON, with keys redacted."""
 
 import datetime
 import json
@@ -10,17 +10,17 @@ from gateway.config.redaction import Redactor
 
 
 class LogContext(NamedTuple):
-    """The request or job that the work in hand is for."""
+    """This names the request or job that the current task works for, so that its log lines can be found."""
 
     id: str = ""
     traceparent: str | None = None
 
 
 NO_LOG_CONTEXT = LogContext()
-log_context = ContextVar("origin", default=NO_LOG_CONTEXT)
+log_context = ContextVar("log_context", default=NO_LOG_CONTEXT)
 
 
-class _Text(logging.Formatter):
+class _TextFormatter(logging.Formatter):
     def __init__(self, redact: Redactor) -> None:
         super().__init__("%(asctime)s %(levelname)s %(message)s", "%H:%M:%S")
         self._redact = redact
@@ -29,13 +29,16 @@ class _Text(logging.Formatter):
         return self._redact(super().format(record))
 
 
-class _JsonLines(_Text):
+class _JsonFormatter(_TextFormatter):
     def format(self, record: logging.LogRecord) -> str:
-        line = getattr(record, "fields", {}) | {
-            "time": datetime.datetime.fromtimestamp(record.created, datetime.UTC).isoformat(timespec="milliseconds"),
+        created_at = datetime.datetime.fromtimestamp(record.created, datetime.UTC)
+        request_id = getattr(record, "request_id", None) or log_context.get().id
+        extra_fields = getattr(record, "fields", {})
+        line = extra_fields | {
+            "time": created_at.isoformat(timespec="milliseconds"),
             "level": record.levelname.lower(),
             "message": self._redact(record.getMessage()),
-            "request_id": getattr(record, "request_id", None) or log_context.get().id or None,
+            "request_id": request_id or None,
         }
         if record.exc_info:
             line["traceback"] = self._redact(self.formatException(record.exc_info))
@@ -43,9 +46,9 @@ class _JsonLines(_Text):
 
 
 def configure_logging(redact: Redactor, level: int = logging.INFO, *, as_json: bool = False) -> None:
-    """Show our own records from `level` up, and libraries' warnings. Tracebacks are redacted too."""
+    """Log Hobgate's own records from `level` up, and libraries' from warnings up. Tracebacks are redacted too."""
     handler = logging.StreamHandler()
-    handler.setFormatter(_JsonLines(redact) if as_json else _Text(redact))
+    handler.setFormatter(_JsonFormatter(redact) if as_json else _TextFormatter(redact))
     logging.basicConfig(handlers=[handler], level=max(level, logging.WARNING), force=True)
     for package in ("gateway", "agent", "adapters"):
         logging.getLogger(package).setLevel(level)

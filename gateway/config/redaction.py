@@ -1,4 +1,4 @@
-"""Keeps keys out of what Hobgate says."""
+"""This module keeps keys and passwords out of errors, logs and tools' results."""
 
 import re
 from collections.abc import Iterable
@@ -34,7 +34,7 @@ _PLACEHOLDER = re.compile(
 
 
 class Redactor:
-    """Replaces the given secrets, and the credentials in any URL.
+    """A redactor replaces the given secrets, and the credentials in any URL, with `[redacted]`.
 
     Call it on each string of a value, and not on the value's JSON, where a secret may be escaped. A secret that
     is written `://NAME@` is replaced only as a URL's login.
@@ -46,8 +46,9 @@ class Redactor:
 
     def add(self, secrets: Iterable[str | None]) -> None:
         """Replace these secrets too, from now on."""
-        real = {secret for secret in secrets if secret and len(secret) >= MIN_SECRET_CHARACTERS}
-        self._secrets = sorted(real.union(self._secrets), key=len, reverse=True)
+        long_enough = {secret for secret in secrets if secret and len(secret) >= MIN_SECRET_CHARACTERS}
+        # The longest come first, so that a secret which contains another is replaced whole.
+        self._secrets = sorted(long_enough.union(self._secrets), key=len, reverse=True)
 
     def __call__(self, text: str) -> str:
         for secret in self._secrets:
@@ -56,12 +57,12 @@ class Redactor:
         return _LOGIN_IN_URL.sub(_redact_login, text)
 
 
-def _redact_login(found: re.Match[str]) -> str:
-    return "://[redacted]@" if _holds_a_secret(found["login"]) else found[0]
+def _redact_login(match: re.Match[str]) -> str:
+    return "://[redacted]@" if _holds_a_secret(match["login"]) else match[0]
 
 
 def _holds_a_secret(login: str) -> bool:
-    """Say whether the text before a URL's @ has a password, or a token in place of the user's name."""
+    """Return whether the text before a URL's @ has a password, or a token in place of the user's name."""
     user, _, password = login.partition(":")
     if not _USER_NAME.fullmatch(user):
         return False
@@ -76,4 +77,6 @@ def looks_like_token(user: str) -> bool:
     """Return whether a URL's user name is long and random enough to be a token."""
     has_digit = any(character.isdigit() for character in user)
     has_both_cases = user not in (user.lower(), user.upper())
-    return len(user) >= MIN_TOKEN_CHARACTERS and (has_digit or (has_both_cases and "." not in user))
+    # A name such as Alexandra.Richardson has both cases too, but its dot gives it away.
+    looks_random = has_digit or (has_both_cases and "." not in user)
+    return len(user) >= MIN_TOKEN_CHARACTERS and looks_random

@@ -1,10 +1,12 @@
-"""Flags beat the environment, which beats the env file, which beats the configuration file."""
+"""This module loads the settings.
+
+Flags beat the environment, which beats the env file, which beats the configuration file.
+"""
 
 import hashlib
 import os
 import re
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -26,6 +28,8 @@ _AGENT_VARIABLES = ("vision_model", "speech_model", "image_model", "skills_dir",
 
 
 class ServerSettings(Struct, frozen=True):
+    """This struct holds the keys of `[server]`. Each is also set by `HOBGATE_` and its name in capitals."""
+
     host: str = "127.0.0.1"
     port: Annotated[int, Meta(ge=0, le=65535)] = 8484
     workspace: str = "."
@@ -43,6 +47,8 @@ class ServerSettings(Struct, frozen=True):
 
 
 class CacheSettings(Struct, frozen=True):
+    """This struct holds the keys of `[cache]`, which controls the cache of replies."""
+
     enabled: bool = True
     ttl_seconds: Positive = 86400
     max_mb: Positive = 500
@@ -50,6 +56,8 @@ class CacheSettings(Struct, frozen=True):
 
 
 class LogSettings(Struct, frozen=True):
+    """This struct holds the keys of `[log]`, which controls the server's log, the log of requests, and traces."""
+
     format: Literal["text", "json"] = "text"
     max_requests: Annotated[int, Meta(ge=0, le=1_000_000)] = 10_000
     prompts: bool = False
@@ -58,15 +66,17 @@ class LogSettings(Struct, frozen=True):
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
+    """This class holds all the settings of one Hobgate, merged from every source."""
+
     home: Path
     server: ServerSettings
     cache: CacheSettings
     log: LogSettings
     agent: AgentSettings
     config: Table
-    """The whole file. Providers, profiles and aliases are read from it by the code that owns them."""
+    """This is the whole configuration file. The code that owns providers, profiles and aliases reads them from it."""
     files: tuple[Path, ...]
-    """The settings files that were read."""
+    """This lists the settings files that were read."""
     variables: Variables = field(repr=False)
 
     @property
@@ -75,35 +85,47 @@ class Settings:
 
     @property
     def database_url(self) -> str | None:
+        """Return the URL of a cluster's PostgreSQL, without the driver that SQLAlchemy's spelling names."""
         url = self.variables.get("HOBGATE_DATABASE_URL")
-        return url and re.sub(r"^postgresql\+\w+:", "postgresql:", url)  # SQLAlchemy's spelling names a driver.
+        if not url:
+            return None
+        return re.sub(r"^postgresql\+\w+:", "postgresql:", url)
 
     @property
     def redis_url(self) -> str | None:
+        """Return the URL of a cluster's Valkey or Redis, always with Redis's scheme."""
         url = self.variables.get("HOBGATE_REDIS_URL")
-        return url and re.sub("^valkey", "redis", url)
+        if not url:
+            return None
+        return re.sub("^valkey", "redis", url)
 
     @property
     def mirror_folder(self) -> Path:
-        """Where a node of a cluster keeps its copies of the shared files."""
+        """Return the folder where a node of a cluster keeps its copies of the shared files."""
         return self.home / "cache" / "cluster"
 
     @property
     def artifacts(self) -> Path:
-        return (self.mirror_folder if self.database_url else self.home) / "artifacts"
+        """Return the folder that holds the artifacts of the agent's runs."""
+        parent = self.mirror_folder if self.database_url else self.home
+        return parent / "artifacts"
 
     @property
     def workspace(self) -> Path:
-        return _path(self.server.workspace)
+        return _absolute_path(self.server.workspace)
 
     @property
     def recordings(self) -> Path | None:
-        """The folder that is recorded to, or replayed from."""
-        return _path(folder) if (folder := self.server.record or self.server.replay) else None
+        """Return the folder that is recorded to or replayed from, if there is one."""
+        folder = self.server.record or self.server.replay
+        return _absolute_path(folder) if folder else None
 
     @cached_property
     def workspace_id(self) -> str:
-        """Lets a command tell whether a server has its workspace, without `/health` giving the path away."""
+        """Return a digest of the workspace's path.
+
+        It lets a command tell whether a server has the same workspace, without `/health` giving the path away.
+        """
         return hashlib.sha256(os.fsencode(self.workspace.resolve())).hexdigest()[:16]
 
 
@@ -114,39 +136,30 @@ def load_settings(
     env_file: Path | None = None,
     environ: Mapping[str, str] = os.environ,
 ) -> Settings:
-    """`flags` holds the fields of `ServerSettings` that were given on the command line.
+    """Read and check the settings, or raise `ConfigError`.
 
+    `flags` holds the fields of `ServerSettings` that were given on the command line.
     Nothing is read from the working directory: a cloned repository must not open the gate or redirect a key.
     """
-    defaults = {
-        "HOBGATE_HOME": platformdirs.user_data_dir("hobgate", appauthor=False),
-        "HOBGATE_MODELS_DIR": str(platformdirs.user_cache_path("hobgate", appauthor=False) / "models"),
-    }
-    variables = Variables({"the environment": environ, "the defaults": defaults})
-    if env_file := _settings_file(env_file, "HOBGATE_ENV_FILE", ".env", variables):
-        layers = {
-            "the environment": environ,
-            str(env_file): read_env_file(env_file),
-            "the defaults": defaults,
-        }
-        variables = Variables(layers)
-    config = _settings_file(config, "HOBGATE_CONFIG", "hobgate.toml", variables)
-    root = Table(read_toml(config) if config else {}, str(config))
+    variables, env_file = _load_variables(environ, env_file)
+    config_file = _find_settings_file(config, "HOBGATE_CONFIG", "hobgate.toml", variables)
+    root = Table(read_toml(config_file) if config_file else {}, str(config_file))
     root.allow_only(_TABLES)
     overrides = _read_variables(variables)
-    server = _server(root.table("server").fields(ServerSettings), overrides["server"], dict(flags or {}))
-    agent = root.table("agent").fields(AgentSettings) | overrides["agent"]
+    server = _merge_server_settings(root.table("server").fields(ServerSettings), overrides["server"], flags or {})
+    agent_fields = root.table("agent").fields(AgentSettings) | overrides["agent"]
     if server.record or server.replay:
-        agent["skills"] = "off"  # What one run learns would change the prompts of the next.
-    cache = root.table("cache").fields(CacheSettings) | overrides["cache"]
+        agent_fields["skills"] = "off"  # What one run learns would change the prompts of the next.
+    cache_fields = root.table("cache").fields(CacheSettings) | overrides["cache"]
+    log_fields = root.table("log").fields(LogSettings) | overrides["log"]
     settings = Settings(
-        home=_path(variables["HOBGATE_HOME"]),
+        home=_absolute_path(variables["HOBGATE_HOME"]),
         server=server,
-        cache=CacheSettings(**cache),
-        log=LogSettings(**root.table("log").fields(LogSettings) | overrides["log"]),
-        agent=AgentSettings(**agent),
+        cache=CacheSettings(**cache_fields),
+        log=LogSettings(**log_fields),
+        agent=AgentSettings(**agent_fields),
         config=root,
-        files=tuple(path for path in (env_file, config) if path),
+        files=tuple(path for path in (env_file, config_file) if path),
         variables=variables,
     )
     if not settings.workspace.is_dir():
@@ -157,21 +170,49 @@ def load_settings(
 
 
 def make_home(settings: Settings) -> None:
+    """Create the home folder, for its owner alone, if it is missing. Raise `ConfigError` if that fails."""
     try:
         settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
     except OSError as error:
         raise ConfigError(f"HOBGATE_HOME ({settings.home}) cannot be made: {error.strerror}.") from error
 
 
-def _server(*sources: dict[str, Any]) -> ServerSettings:
-    """The weakest source comes first."""
+def _load_variables(environ: Mapping[str, str], env_file_flag: Path | None) -> tuple[Variables, Path | None]:
+    """Return the variables, and the path of the env file if one was read."""
+    defaults = {
+        "HOBGATE_HOME": platformdirs.user_data_dir("hobgate", appauthor=False),
+        "HOBGATE_MODELS_DIR": str(platformdirs.user_cache_path("hobgate", appauthor=False) / "models"),
+    }
+    variables = Variables({"the environment": environ, "the defaults": defaults})
+    env_file = _find_settings_file(env_file_flag, "HOBGATE_ENV_FILE", ".env", variables)
+    if not env_file:
+        return variables, None
+    layers = {"the environment": environ, str(env_file): read_env_file(env_file), "the defaults": defaults}
+    return Variables(layers), env_file
+
+
+def _find_settings_file(flag: Path | None, variable: str, default_name: str, variables: Variables) -> Path | None:
+    """Return the file that the flag or the variable names, or else the one in the home folder if it exists."""
+    if flag:
+        return _absolute_path(str(flag))
+    if variable in variables:
+        return _absolute_path(variables[variable])
+    default_path = _absolute_path(variables["HOBGATE_HOME"]) / default_name
+    return default_path if os.path.lexists(default_path) else None
+
+
+def _merge_server_settings(*sources: Mapping[str, Any]) -> ServerSettings:
+    """Merge the fields that each source sets, where a later source beats an earlier one."""
     values: dict[str, Any] = {}
     for source in sources:
         if source.get("record") and source.get("replay"):
             raise ConfigError("Hobgate can record or replay, but not both at once.")
-        values |= {"record": None, "replay": None} | source if source.keys() & {"record", "replay"} else source
+        if "record" in source or "replay" in source:
+            # The two are one choice, so a source that sets either replaces what weaker sources say of both.
+            values.update(record=None, replay=None)
+        values.update(source)
     if values.get("replay"):
-        values |= {"allow_remote": False, "no_pull": True}
+        values.update(allow_remote=False, no_pull=True)
     for pattern in values.get("mask", ()):
         try:
             re.compile(pattern)
@@ -180,23 +221,24 @@ def _server(*sources: dict[str, Any]) -> ServerSettings:
     return ServerSettings(**values)
 
 
-def _check_url(name: str, url: str | None, *schemes: str) -> None:
-    """The message leaves the address out, since it may hold a password."""
-    with suppress(ValueError):
-        if url is None or ((parts := urlsplit(url)).scheme in schemes and "://" in url and parts.port != 0):
-            return
-    raise ConfigError(f"{name} must be an address such as {schemes[0]}://user:password@host:port/name.")
+def _check_url(variable: str, url: str | None, *schemes: str) -> None:
+    """Raise `ConfigError` for a malformed URL. The message leaves the URL out, since it may hold a password."""
+    if url is not None and not _is_valid_url(url, schemes):
+        raise ConfigError(f"{variable} must be an address such as {schemes[0]}://user:password@host:port/name.")
 
 
-def _path(text: str) -> Path:
-    return Path(os.path.expanduser(text)).absolute()  # noqa: PTH111  (the method raises for an unknown user)
+def _is_valid_url(url: str, schemes: tuple[str, ...]) -> bool:
+    try:
+        parts = urlsplit(url)
+        port = parts.port
+    except ValueError:
+        return False
+    return parts.scheme in schemes and "://" in url and port != 0
 
 
-def _settings_file(flag: Path | None, variable: str, usual_name: str, variables: Variables) -> Path | None:
-    if flag or variable in variables:
-        return _path(str(flag or variables[variable]))
-    usual = _path(variables["HOBGATE_HOME"]) / usual_name
-    return usual if os.path.lexists(usual) else None
+def _absolute_path(text: str) -> Path:
+    # `Path.expanduser` is not used, since it raises for an unknown user.
+    return Path(os.path.expanduser(text)).absolute()  # noqa: PTH111
 
 
 def _read_variables(variables: Variables) -> dict[str, dict[str, Any]]:

@@ -1,1 +1,1 @@
-"""What can run here: probes, hardware and the inventory."""
+"""This package finds out what can run here: the hardware, the listed models, and which of them answer."""

@@ -1,4 +1,4 @@
-"""The models that providers list."""
+"""This module finds the models of certain kinds among those that the providers list."""
 
 import asyncio
 import re
@@ -7,7 +7,7 @@ from gateway.pipeline.router import Router
 from gateway.providers.listing import ModelCatalog
 from gateway.providers.names import EMBEDDED_MODEL, Target
 
-_KINDS = {
+_NAME_PATTERNS_BY_KIND = {
     "embedding": r"embed|minilm|\bbge-|\be5-",
     "speech": r"whisper|transcribe",
     "other": r"\btts\b|dall-e|image|moderation|rerank|realtime|audio|sora|\bveo\b",
@@ -15,19 +15,37 @@ _KINDS = {
 
 
 def guess_model_kind(target: Target, catalog: ModelCatalog) -> str:
-    """`chat`, `embedding`, `speech` or `other`. Listings do not say, so but for our own it goes by the name."""
-    if known_kind := catalog.model_kind(target):
+    """Return `chat`, `embedding`, `speech` or `other`.
+
+    Providers' listings do not give a model's kind, so it is guessed from the name unless the backend knows it.
+    """
+    known_kind = catalog.model_kind(target)
+    if known_kind:
         return known_kind
-    return next((kind for kind, pattern in _KINDS.items() if re.search(pattern, target.model.lower())), "chat")
+    for kind, pattern in _NAME_PATTERNS_BY_KIND.items():
+        if re.search(pattern, target.model.lower()):
+            return kind
+    return "chat"
 
 
 async def discover_models(router: Router, kinds: tuple[str, ...], *, remote: bool) -> list[str]:
+    """Return the listed models of the given kinds. Remote ones are included only if `remote` is true."""
     providers = [provider for provider in router.names.providers.values() if remote or not provider.is_remote()]
-    listings = await asyncio.gather(*map(router.listing.list_and_identify, providers))
-    names = (name for listing in listings if isinstance(listing, list) for name in listing if name != EMBEDDED_MODEL)
-    return [
-        str(target)
-        for name in names
-        for target in router.names.resolve(name)[:1]
-        if guess_model_kind(target, router.listing) in kinds and (remote or not target.provider.is_remote(target.model))
-    ]
+    listings = await asyncio.gather(*(router.listing.list_and_identify(provider) for provider in providers))
+    names: list[str] = []
+    for listing in listings:
+        if isinstance(listing, list):
+            names += listing
+
+    models = []
+    for name in names:
+        targets = router.names.resolve(name)
+        # The default embedded model is listed under its own name as well, and must not be counted twice.
+        if name == EMBEDDED_MODEL or not targets:
+            continue
+        target = targets[0]
+        if not remote and target.provider.is_remote(target.model):
+            continue
+        if guess_model_kind(target, router.listing) in kinds:
+            models.append(str(target))
+    return models

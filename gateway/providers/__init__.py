@@ -1,1 +1,1 @@
-"""Providers: a row of data each, joined with the user's settings."""
+"""This package describes the providers, each of which is a row of data joined with the user's settings."""

@@ -1,4 +1,4 @@
-"""Calls a backend, and turns its failures into errors that a client may see."""
+"""This module calls a backend, and turns its failures into errors that a client may see."""
 
 import logging
 from collections.abc import Callable
@@ -14,6 +14,7 @@ log = logging.getLogger(__name__)
 
 
 def call_backend(backend: Backend, request: Request) -> Events:
+    """Call the backend's method for this kind of request, or raise `GatewayError` if it has none."""
     delivery.mark_sent()
     if isinstance(request, ChatRequest):
         return backend.chat(request)
@@ -25,11 +26,15 @@ def call_backend(backend: Backend, request: Request) -> Events:
 
 
 def to_public_error(error: Exception, redact: Redactor) -> GatewayError:
-    """Any failure of a backend as a `GatewayError` with no key in it."""
+    """Return a backend's failure as a `GatewayError` with no key in it.
+
+    The text of an unexpected exception could hold anything, so it goes only to the log.
+    """
     if isinstance(error, GatewayError):
-        shown = error.reworded(redact(error.message))
-        shown.param = error.param and redact(error.param)
-        return shown
+        public_error = error.reworded(redact(error.message))
+        if error.param:
+            public_error.param = redact(error.param)
+        return public_error
     code = classify_error(error).code
     log.error("A backend raised an unexpected error", exc_info=error)
     if not code.retryable:

@@ -1,4 +1,4 @@
-"""The built-in rows. They are found through an entry point, as a plugin's are."""
+"""This module holds the rows of the built-in providers. They are found through an entry point, as a plugin's are."""
 
 import tomllib
 from importlib.resources import files

@@ -1,4 +1,4 @@
-"""Decides which remote providers may be sent a prompt."""
+"""This module decides which remote providers may be sent a prompt."""
 
 from collections.abc import Collection
 
@@ -7,10 +7,12 @@ from gateway.providers.provider import Provider
 
 
 class Refused(GatewayError):
-    """A target that was not tried."""
+    """The gate or the caller's key refused a target, so nothing was sent to it."""
 
 
 class GateClosed(Refused):
+    """A remote model was refused because the gate is shut for its provider."""
+
     def __init__(self, prefix: str) -> None:
         super().__init__(
             ErrorCode.PERMISSION_DENIED,
@@ -22,24 +24,34 @@ class GateClosed(Refused):
 
 
 class RemotePolicy:
+    """This class says for which providers the gate is open. By default it is shut for all."""
+
     def __init__(self, allow_remote: bool | Collection[str]) -> None:
+        """`allow_remote` is True to open the gate for all providers, or else the prefixes to open it for."""
         self.open_for_all = allow_remote is True
-        names = () if isinstance(allow_remote, bool) else allow_remote
-        self.open_for = frozenset(name.lower().removesuffix(":") for name in names)
+        prefixes = () if isinstance(allow_remote, bool) else allow_remote
+        self.open_for = frozenset(prefix.lower().removesuffix(":") for prefix in prefixes)
 
     def allows(self, provider: Provider, model: str = "") -> bool:
-        return provider.is_unavailable or not provider.is_remote(model) or self.is_open_for(provider)
+        """Return whether the gate lets a request through to the model, or with no `model` to the provider."""
+        if provider.is_unavailable:
+            return True  # Nothing can be sent to it, and its own error helps more than the gate's would.
+        return not provider.is_remote(model) or self.is_open_for(provider)
 
     def is_open_for(self, provider: Provider) -> bool:
+        """Return whether the gate is open for all, for the provider's prefix, or for one of its synonyms."""
         if self.open_for_all:
             return True
-        return any(name.lower() in self.open_for for name in (provider.prefix, *provider.row.also))
+        return any(prefix.lower() in self.open_for for prefix in (provider.prefix, *provider.row.also))
 
     def check(self, provider: Provider, model: str = "") -> None:
+        """Raise `GateClosed` unless the gate lets the request through."""
         if not self.allows(provider, model):
             raise GateClosed(provider.prefix)
 
     def __str__(self) -> str:
         if self.open_for_all:
             return "open"
-        return f"open for {', '.join(sorted(self.open_for))}" if self.open_for else "shut"
+        if self.open_for:
+            return f"open for {', '.join(sorted(self.open_for))}"
+        return "shut"

@@ -102,6 +102,7 @@ class Identification:
         return None
 
     async def _is_ollama(self, tags: object) -> bool:
+        """Return whether the answer to `/api/tags` is Ollama's, and ask for its version if that answer cannot tell."""
         if isinstance(tags, OllamaReport) and tags.models:
             return tags.data is None
         if not isinstance(tags, OllamaReport) and not _is_transient(tags):

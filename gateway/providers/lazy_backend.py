@@ -1,4 +1,4 @@
-"""The backends of one endpoint, each made on first use."""
+"""This module creates the backends of one endpoint, each on its first use."""
 
 import asyncio
 from contextlib import aclosing
@@ -22,7 +22,10 @@ _PROTOCOLS_WITH_OWN_HTTP_CLIENT = ("openai", "ollama")
 
 
 class LazyBackend:
-    """A `Backend` that picks the protocol for each request, and imports it off the event loop: an SDK takes seconds."""
+    """This `Backend` picks the protocol for each request, and passes the request to that protocol's backend.
+
+    A protocol is imported on first use and in a thread, since importing a vendor's SDK takes seconds.
+    """
 
     def __init__(self, provider: Provider, slot: int, plugins: Plugins) -> None:
         self._provider = provider
@@ -34,22 +37,26 @@ class LazyBackend:
             server.get_backend_http = self._get_http_client
 
     def chat(self, request: ChatRequest) -> Events:
-        backend = self._backends.get(protocol := self._provider.protocol_for(request))
-        return backend.chat(request) if backend else self._once_loaded(protocol, request)
+        protocol = self._provider.protocol_for(request)
+        backend = self._backends.get(protocol)
+        if backend:
+            return backend.chat(request)
+        return self._load_and_send(protocol, request)
 
     def _send_other_kind(self, request: Request) -> Events:
-        return self._once_loaded(self._provider.row.protocol, request)
+        """Send a request that is not a chat, such as one for embeddings, by the row's own protocol."""
+        return self._load_and_send(self._provider.row.protocol, request)
 
     async def list_models(self) -> list[str]:
         """Return the models' names, and learn which of them the server passes on."""
         protocol = self._provider.row.protocol
-        backend = await self._backend(protocol)
+        backend = await self._load_backend(protocol)
         server = self._provider.servers.get(self._slot)
         if server and protocol == "ollama":
             await server.look_up()
             if isinstance(server.report, OllamaReport) and not server.failure:
                 return [model.name for model in server.report.models or ()]
-            return await backend.list_models()  # Its error is worded for a listing.
+            return await backend.list_models()  # The backend's error is worded for a listing, unlike the look-up's.
         names = await backend.list_models()
         # Every listing by Ollama or Hobgate has colons in its names. Other servers are spared the questions.
         if server and (server.kind or any(":" in name for name in names)):
@@ -57,35 +64,44 @@ class LazyBackend:
         return names
 
     async def context_sizes(self) -> dict[str, int]:
-        ask_backend = getattr(await self._backend(self._provider.row.protocol), "context_sizes", None)
-        return await ask_backend() if ask_backend else {}
+        """Return each model's context in tokens, or nothing if the protocol cannot tell."""
+        backend = await self._load_backend(self._provider.row.protocol)
+        context_sizes = getattr(backend, "context_sizes", None)
+        return await context_sizes() if context_sizes else {}
 
     async def aclose(self) -> None:
-        if server := self._provider.servers.get(self._slot):
+        server = self._provider.servers.get(self._slot)
+        if server:
             await server.aclose()
         for backend in self._backends.values():
             await backend.aclose()
 
     async def _get_http_client(self) -> "HttpClient":
-        backend: Any = await self._backend(self._provider.row.protocol)
+        """Return the backend's HTTP client, whose connections the local server's look-ups share."""
+        backend: Any = await self._load_backend(self._provider.row.protocol)
         return cast("HttpClient", backend.http)
 
-    async def _once_loaded(self, protocol: str, request: Request) -> Events:
-        async with aclosing(call_backend(await self._backend(protocol), request)) as events:
+    async def _load_and_send(self, protocol: str, request: Request) -> Events:
+        backend = await self._load_backend(protocol)
+        async with aclosing(call_backend(backend, request)) as events:
             async for event in events:
                 yield event
 
-    async def _backend(self, protocol: str) -> Backend:
-        if protocol not in self._backends:
-            if error := self._provider.missing_setting(self._slot):
-                raise error
-            with delivery.not_yet_sent():
-                make = await asyncio.to_thread(self._plugins.load_protocol, protocol)
-            endpoint = self._provider.endpoints[self._slot]
-            if path := self._provider.row.paths.get(protocol):
-                endpoint = replace(endpoint, base_url=urljoin(endpoint.base_url, path))
-            if protocol not in self._backends:  # Another request may have got here first.
-                self._backends[protocol] = make(endpoint)
+    async def _load_backend(self, protocol: str) -> Backend:
+        """Return the protocol's backend, and create it if need be. Raise `GatewayError` if a setting is missing."""
+        if protocol in self._backends:
+            return self._backends[protocol]
+        error = self._provider.missing_setting(self._slot)
+        if error:
+            raise error
+        with delivery.not_yet_sent():
+            backend_class = await asyncio.to_thread(self._plugins.load_protocol, protocol)
+        endpoint = self._provider.endpoints[self._slot]
+        path = self._provider.row.paths.get(protocol)
+        if path:
+            endpoint = replace(endpoint, base_url=urljoin(endpoint.base_url, path))
+        if protocol not in self._backends:  # Another request may have created it during the import.
+            self._backends[protocol] = backend_class(endpoint)
         return self._backends[protocol]
 
 

@@ -1,10 +1,10 @@
-"""The models that can be asked for right now."""
+"""This module lists the models that can be used now, and says why another cannot."""
 
 import asyncio
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 from adapters.base import Backend
 from adapters.errors import ErrorCode, GatewayError
@@ -15,12 +15,20 @@ from gateway.providers.gate import GateClosed, RemotePolicy
 from gateway.providers.names import ModelResolver, Target
 from gateway.providers.provider import UNNUMBERED, Provider
 
-_LOCAL_TIMEOUT = 3
-_REMOTE_TIMEOUT = 10
-_REMOTE_FRESH_SECONDS = 300
+MAX_LOCAL_LISTING_SECONDS = 3
+MAX_REMOTE_LISTING_SECONDS = 10
+MAX_CONTEXT_SIZES_SECONDS = 1.5
+MAX_REMOTE_LISTING_AGE_SECONDS = 300
+
+
+class _CachedListing(NamedTuple):
+    fetched_at: float
+    models: list[str]
 
 
 class ModelCatalog:
+    """This class asks the providers for their models, and keeps each provider's latest answer."""
+
     def __init__(
         self,
         names: ModelResolver,
@@ -34,35 +42,31 @@ class ModelCatalog:
         self._variables = variables
         self._gate = gate
         self._redact = redact
-        self._seen: dict[str, tuple[float, list[str]]] = {}
-        self._asking: dict[str, asyncio.Task[list[str] | GatewayError]] = {}
+        self._listings: dict[str, _CachedListing] = {}
+        self._fetches: dict[str, asyncio.Task[list[str] | GatewayError]] = {}
+        """This holds the listings that are being fetched, by prefix, so that callers can share them."""
 
     def why_unavailable(self, target: Target) -> GatewayError | None:
-        """Why `target` cannot be asked, as far as can be told without asking."""
-        if not self._gate.allows(*target):
+        """Return the error of a shut gate or a missing setting, or None. No request is sent to find out."""
+        if not self._gate.allows(target.provider, target.model):
             return GateClosed(target.provider.prefix)
         return target.provider.missing_setting()
 
     def why_backend_unavailable(self, target: Target) -> str | None:
         """Return the backend's own reason why the model cannot answer, such as that it is not installed."""
-        return self._ask_backend(target, "why_unavailable")
+        return self._call_optional_method(target, "why_unavailable")
 
     def identity(self, target: Target) -> str | None:
         """Return what the model's name stands for now, such as a revision, if its backend can tell."""
-        return self._ask_backend(target, "identity")
+        return self._call_optional_method(target, "identity")
 
     def model_kind(self, target: Target) -> str | None:
         """Return `chat`, `embedding` or `speech`, if the model's backend can tell."""
-        return self._ask_backend(target, "model_kind")
-
-    def _ask_backend(self, target: Target, method_name: str) -> str | None:
-        """Call one of a backend's optional methods with the model's name. Return None if it has no such method."""
-        backend = self._backends[target.provider.prefix].get(UNNUMBERED)
-        method: Callable[[str], str | None] | None = getattr(backend, method_name, None)
-        return method(target.model) if method else None
+        return self._call_optional_method(target, "model_kind")
 
     def unknown_model_error(self, name: str) -> GatewayError:
-        hint = did_you_mean(name, [*self._names.respellings(name), *self.cached_models()])
+        """Return the error for a name that leads to no model, with the nearest names that do."""
+        hint = did_you_mean(name, [*self._names.suggest_names(name), *self.cached_models()])
         return GatewayError(
             ErrorCode.UNAVAILABLE_MODEL,
             f"There is no model '{name}'.{hint} A name is an alias or prefix:model, with one of the prefixes "
@@ -70,69 +74,95 @@ class ModelCatalog:
             param="model",
         )
 
-    def aliases(self) -> list[str]:
-        return [
-            name
-            for name in self._names.configured_aliases()
-            if not all(map(self.why_unavailable, self._names.resolve(name)))
-        ]
-
     async def list_all(self) -> list[str]:
-        """Aliases, then each provider's models. One that is gated, not set up or down is left out."""
-        found = await asyncio.gather(*map(self.list_models, self._names.providers.values()))
-        models = [name for names in found if isinstance(names, list) for name in names]
-        return list(dict.fromkeys(self.aliases() + models))
+        """Return the usable aliases, and then the models of each provider that is allowed, set up and answering."""
+        providers = self._names.providers.values()
+        listings = await asyncio.gather(*(self.list_models(provider) for provider in providers))
+        names = self._usable_aliases()
+        for listing in listings:
+            if isinstance(listing, list):
+                names += listing
+        return list(dict.fromkeys(names))
 
     async def list_models(self, provider: Provider) -> list[str] | GatewayError:
-        """A provider's models with their prefix, or why they cannot be listed."""
-        if obstacle := self.why_unavailable(Target(provider, "")):
-            return obstacle
-        if (signs := provider.row.listed_if_set) and not any(name in self._variables for name in signs):
-            return GatewayError(ErrorCode.UNAVAILABLE_MODEL, f"To list its models, set {' or '.join(signs)}.")
-        seen_at, models = self._seen.get(provider.prefix, (float("-inf"), []))
-        if provider.is_remote() and time.monotonic() - seen_at < _REMOTE_FRESH_SECONDS:
-            return models
-        if provider.prefix not in self._asking:
-            self._asking[provider.prefix] = asyncio.create_task(self._ask(provider))
-        return await asyncio.shield(self._asking[provider.prefix])
+        """Return a provider's models with their prefix, or the reason why they cannot be listed."""
+        error = self.why_unavailable(Target(provider, ""))
+        if error:
+            return error
+        required_variables = provider.row.listed_if_set
+        if required_variables and not any(name in self._variables for name in required_variables):
+            message = f"To list its models, set {' or '.join(required_variables)}."
+            return GatewayError(ErrorCode.UNAVAILABLE_MODEL, message)
+        cached = self._listings.get(provider.prefix)
+        if cached and provider.is_remote() and time.monotonic() - cached.fetched_at < MAX_REMOTE_LISTING_AGE_SECONDS:
+            return cached.models
+        if provider.prefix not in self._fetches:
+            self._fetches[provider.prefix] = asyncio.create_task(self._fetch_listing(provider))
+        return await asyncio.shield(self._fetches[provider.prefix])
 
     async def list_and_identify(self, provider: Provider) -> list[str] | GatewayError:
-        """As `models_of`, but also identify a local server whose listing gave no sign that it passes prompts on."""
+        """List a provider's models, and identify its local servers even if nothing suggests that they forward."""
         models = await self.list_models(provider)
         if isinstance(models, list):
-            await asyncio.gather(*(server.look_up() for server in provider.servers.values() if not server.kind))
+            unidentified = [server for server in provider.servers.values() if not server.kind]
+            await asyncio.gather(*(server.look_up() for server in unidentified))
         return models
 
     async def context_sizes(self, provider: Provider) -> dict[str, int]:
-        """Of a provider that has just listed its models, if it tells them soon."""
+        """Return each model's context in tokens, or nothing if the provider does not tell it promptly.
+
+        Call this only for a provider that has just listed its models, and that therefore has a backend.
+        """
         backend: Any = next(iter(self._backends[provider.prefix].values()))
         with suppress(Exception):
-            return dict(await asyncio.wait_for(backend.context_sizes(), _LOCAL_TIMEOUT / 2))
+            return dict(await asyncio.wait_for(backend.context_sizes(), MAX_CONTEXT_SIZES_SECONDS))
         return {}
 
     def cached_models(self) -> list[str]:
-        """The models of earlier listings, which costs no request."""
-        return [name for _, models in self._seen.values() for name in models]
-
-    async def _ask(self, provider: Provider) -> list[str] | GatewayError:
-        seconds = _REMOTE_TIMEOUT if provider.is_remote() else _LOCAL_TIMEOUT
-        try:
-            slots = self._backends[provider.prefix].values()
-            answers = await asyncio.gather(*(self._ask_slot(backend, seconds) for backend in slots))
-        finally:
-            del self._asking[provider.prefix]
-        if all(isinstance(answer, GatewayError) for answer in answers):
-            return answers[0]
-        listed = dict.fromkeys(model for answer in answers if isinstance(answer, list) for model in answer)
-        models = [f"{provider.prefix}:{model}" for model in listed if model and self._gate.allows(provider, model)]
-        self._seen[provider.prefix] = time.monotonic(), models
+        """Return the models of earlier listings, which costs no request."""
+        models = []
+        for listing in self._listings.values():
+            models += listing.models
         return models
 
-    async def _ask_slot(self, backend: Backend, seconds: float) -> list[str] | GatewayError:
+    def _usable_aliases(self) -> list[str]:
+        """Return the configured aliases of which at least one target can be called."""
+        aliases = []
+        for alias in self._names.configured_aliases():
+            if any(self.why_unavailable(target) is None for target in self._names.resolve(alias)):
+                aliases.append(alias)
+        return aliases
+
+    def _call_optional_method(self, target: Target, method_name: str) -> str | None:
+        """Call one of a backend's optional methods with the model's name. Return None if it has no such method."""
+        backend = self._backends[target.provider.prefix].get(UNNUMBERED)
+        method: Callable[[str], str | None] | None = getattr(backend, method_name, None)
+        return method(target.model) if method else None
+
+    async def _fetch_listing(self, provider: Provider) -> list[str] | GatewayError:
+        """Merge and cache the listings of a provider's endpoints. Return the first one's error if they all fail."""
+        timeout_seconds = MAX_REMOTE_LISTING_SECONDS if provider.is_remote() else MAX_LOCAL_LISTING_SECONDS
         try:
-            async with asyncio.timeout(seconds):
+            backends = self._backends[provider.prefix].values()
+            answers = await asyncio.gather(*(self._list_endpoint(backend, timeout_seconds) for backend in backends))
+        finally:
+            del self._fetches[provider.prefix]
+        if all(isinstance(answer, GatewayError) for answer in answers):
+            return answers[0]
+        names: list[str] = []
+        for answer in answers:
+            if isinstance(answer, list):
+                names += answer
+        allowed_names = [name for name in dict.fromkeys(names) if name and self._gate.allows(provider, name)]
+        models = [f"{provider.prefix}:{name}" for name in allowed_names]
+        self._listings[provider.prefix] = _CachedListing(time.monotonic(), models)
+        return models
+
+    async def _list_endpoint(self, backend: Backend, timeout_seconds: float) -> list[str] | GatewayError:
+        try:
+            async with asyncio.timeout(timeout_seconds):
                 return await backend.list_models()
         except TimeoutError:
-            return GatewayError(ErrorCode.TIMEOUT, f"It did not list its models within {seconds} s.")
+            return GatewayError(ErrorCode.TIMEOUT, f"It did not list its models within {timeout_seconds} s.")
         except Exception as error:
             return to_public_error(error, self._redact)

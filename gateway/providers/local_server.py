@@ -122,6 +122,7 @@ class LocalServer:
         return ReportClient(self._endpoint, backend_http)
 
     async def _read_report(self, client: "ReportClient") -> Report | None:
+        """Return the server's report, or None if it gives none. Raise `GatewayError` if its report is failing."""
         if self.kind is None:
             self.kind = await self._identify(client)
         if self.kind is None:

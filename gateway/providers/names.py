@@ -1,10 +1,10 @@
-"""Aliases, prefixes and bare names."""
+"""This module resolves a model's name, which is an alias, a `prefix:model` or a bare name such as `gpt-5`."""
 
 from collections.abc import Mapping
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from gateway.config.suggest import did_you_mean, nearest
+from gateway.config.suggest import did_you_mean, find_similar
 from gateway.config.tables import Table
 from gateway.config.variables import Variables
 from gateway.providers.provider import Provider
@@ -12,11 +12,25 @@ from gateway.providers.recommendation import AUTO_ALIASES, Recommendation, Route
 
 DEFAULT_ALIAS = "default"
 EMBEDDED_MODEL = "local:default"
-ROLES = {"generator": ("GEN_MODEL", 0.7), "reviewer": ("REV_MODEL", 0.0), "refiner": ("REF_MODEL", 0.5)}
-"""Aliases with the variable that sets each, and its temperature if a request gives none."""
+
+
+class Role(NamedTuple):
+    """A role is a built-in alias that a variable can set, with a temperature for requests that give none."""
+
+    variable: str
+    temperature: float
+
+
+ROLES = {
+    "generator": Role("GEN_MODEL", 0.7),
+    "reviewer": Role("REV_MODEL", 0.0),
+    "refiner": Role("REF_MODEL", 0.5),
+}
 
 
 class Target(NamedTuple):
+    """A target is one model at one provider. `model` is the provider's own name for it, with no prefix."""
+
     provider: Provider
     model: str
 
@@ -25,92 +39,150 @@ class Target(NamedTuple):
 
 
 class ModelResolver:
+    """This class turns the name in a request into the targets that may serve it."""
+
     def __init__(
         self, providers: Mapping[str, Provider], aliases: Table, variables: Variables, recommendation: Recommendation
     ) -> None:
-        """Raises `ConfigError` for an alias that leads nowhere or to itself."""
+        """Raise `ConfigError` for an alias that leads nowhere or to itself."""
         self.providers = providers
-        self.prefixes = {name: p for p in providers.values() for name in p.row.also} | dict(providers)
+        self.prefixes = _index_by_prefix(providers)
         self.recommendation = recommendation
-        self._table = aliases
-        self._members = {DEFAULT_ALIAS: [EMBEDDED_MODEL]}
-        for alias in aliases.values:
-            members = aliases.get(alias, str | list[str])
-            self._members[alias] = [members] if isinstance(members, str) else members
         self.temperatures: dict[str, float] = {}
-        for role, (variable, temperature) in ROLES.items():
-            if role not in self._members or variable in variables:
-                self.temperatures[role] = temperature
-            if model := variables.get(variable):
-                if not (model in (*self._members, *AUTO_ALIASES) or self._direct(model)):
-                    raise variables.error(variable, f"'{model}' is neither an alias nor prefix:model.")
-                self._members[role] = [model]
-        self._unset = [name for name in (*AUTO_ALIASES, *ROLES) if name not in self._members]
-        """The aliases that mean `default` until something sets them."""
-        self._routes: Routes = {}
+        """This holds the default temperature of each role, unless only the configuration file defines the role."""
         self.aliases: dict[str, list[Target]] = {}
+        """This holds the targets of every alias, with the aliases among its members expanded."""
+        self._alias_table = aliases
+        self._members = _read_aliases(aliases)
+        """This holds the members of each configured alias, as the user wrote them."""
+        self._add_roles(variables)
+        self._unconfigured = [name for name in (*AUTO_ALIASES, *ROLES) if name not in self._members]
+        """This lists the built-in aliases that mean `default` until a bakeoff recommends something else."""
+        self._recommended: Routes = {}
         self._expand_all()
-        self._is_automatic_a_member = any(set(AUTO_ALIASES) & set(members) for members in self._members.values())
+        self._uses_auto_alias = any(set(AUTO_ALIASES) & set(members) for members in self._members.values())
 
     def resolve(self, name: str) -> list[Target]:
-        """The targets to try, in order. Empty if the name is unknown."""
-        if name in AUTO_ALIASES or (self._is_automatic_a_member and name in self.aliases):
-            self._follow_recommendation()
-        return self.aliases.get(name) or self._direct(name)
+        """Return the targets to try, in order. The list is empty if the name is unknown."""
+        if name in AUTO_ALIASES or (self._uses_auto_alias and name in self.aliases):
+            self._refresh_recommendation()
+        return self.aliases.get(name) or self._resolve_model_name(name)
 
     def configured_aliases(self) -> list[str]:
-        self._follow_recommendation()
-        return [*self._members, *(name for name in self._routes if name in self._unset)]
+        """Return `default`, and the aliases that the user or a bakeoff has set."""
+        self._refresh_recommendation()
+        recommended = [name for name in self._recommended if name in self._unconfigured]
+        return [*self._members, *recommended]
 
-    def respellings(self, name: str) -> list[str]:
-        """Names that are valid without asking any provider, and that `name` may have been meant as."""
-        prefix, _, model = name.partition(":" if ":" in name else "/")
-        # In `llama3:8b` the prefix is missing, not misspelt.
-        prefixes = nearest(prefix, self.prefixes) if model and not any(map(str.isdigit, prefix)) else []
-        respelt = [f"{near}:{model}" for near in prefixes] or ([f"ollama:{name}"] if ":" in name else [])
-        return [*self._members, *AUTO_ALIASES, EMBEDDED_MODEL, *respelt]
+    def suggest_names(self, name: str) -> list[str]:
+        """Return names that an unknown `name` may have been meant as, and that are valid without asking a provider."""
+        separator = ":" if ":" in name else "/"
+        prefix, _, model = name.partition(separator)
+        corrections = []
+        # A first part with a digit, as in `llama3:8b`, is a model whose prefix is missing, and not a misspelt prefix.
+        if model and not any(character.isdigit() for character in prefix):
+            corrections = [f"{similar}:{model}" for similar in find_similar(prefix, self.prefixes)]
+        if not corrections and ":" in name:
+            corrections = [f"ollama:{name}"]
+        return [*self._members, *AUTO_ALIASES, EMBEDDED_MODEL, *corrections]
 
-    def _direct(self, name: str) -> list[Target]:
+    def _add_roles(self, variables: Variables) -> None:
+        """Note each role's temperature, and make an alias of each role whose variable is set."""
+        for alias, role in ROLES.items():
+            if alias not in self._members or role.variable in variables:
+                self.temperatures[alias] = role.temperature
+            model = variables.get(role.variable)
+            if not model:
+                continue
+            is_alias = model in self._members or model in AUTO_ALIASES
+            if not is_alias and not self._resolve_model_name(model):
+                raise variables.error(role.variable, f"'{model}' is neither an alias nor prefix:model.")
+            self._members[alias] = [model]
+
+    def _resolve_model_name(self, name: str) -> list[Target]:
+        """Return the one target of a `prefix:model` or of a bare name, or none. Aliases are not looked at."""
         prefix, colon, model = name.partition(":")
         if colon:
-            return [Target(self.prefixes[prefix], model)] if model and prefix in self.prefixes else []
+            if model and prefix in self.prefixes:
+                return [Target(self.prefixes[prefix], model)]
+            return []
         for provider in self.providers.values():
             if any(fnmatchcase(name, pattern) for pattern in provider.row.bare_names):
                 return [Target(provider, name)]
         return []
 
-    def _follow_recommendation(self) -> None:
-        if (routes := self.recommendation.routes()) is not self._routes:
-            self._routes = routes
+    def _refresh_recommendation(self) -> None:
+        """Expand the aliases again if the recommendation has changed."""
+        recommended = self.recommendation.routes()
+        if recommended is not self._recommended:
+            self._recommended = recommended
             self._expand_all()
 
     def _expand_all(self) -> None:
-        """Into a new table, since another thread may be reading the old one."""
+        """Work out the targets of every alias, in a new table, since another thread may be reading the old one."""
         expanded: dict[str, list[Target]] = {}
-        for alias in (*self._members, *self._unset):
+        for alias in (*self._members, *self._unconfigured):
             self._expand(alias, (), expanded)
         self.aliases = expanded
 
-    def _expand(self, alias: str, within: tuple[str, ...], expanded: dict[str, list[Target]]) -> list[Target]:
-        if alias in within:
-            raise self._table.error(alias, f"It leads back to itself: {' -> '.join((*within, alias))}.")
-        if alias not in expanded:
-            targets: dict[str, Target] = {}
-            for member in self._members_of(alias, within):
-                # `gpt-4o = ["gpt-4o", "local:default"]` adds a fallback to a real name.
-                is_alias = member in (*self._members, *self._unset) and not (member == alias and self._direct(member))
-                found = self._expand(member, (*within, alias), expanded) if is_alias else self._direct(member)
-                if not found:
-                    hint = did_you_mean(member, self.respellings(member))
-                    raise self._table.error(alias, f"'{member}' is neither an alias nor prefix:model.{hint}")
-                targets |= {str(target): target for target in found}
-            if not targets:
-                raise self._table.error(alias, "An alias needs at least one model.")
-            expanded[alias] = list(targets.values())
+    def _expand(self, alias: str, parents: tuple[str, ...], expanded: dict[str, list[Target]]) -> list[Target]:
+        """Return an alias's targets without repeats, and add them to `expanded`.
+
+        `parents` holds the aliases whose expansion has led to this one, so that a circle can be reported.
+        """
+        path = (*parents, alias)
+        if alias in parents:
+            raise self._alias_table.error(alias, f"It leads back to itself: {' -> '.join(path)}.")
+        if alias in expanded:
+            return expanded[alias]
+        targets: dict[str, Target] = {}
+        for member in self._get_members(alias, parents):
+            if self._is_nested_alias(member, alias):
+                member_targets = self._expand(member, path, expanded)
+            else:
+                member_targets = self._resolve_model_name(member)
+            if not member_targets:
+                hint = did_you_mean(member, self.suggest_names(member))
+                raise self._alias_table.error(alias, f"'{member}' is neither an alias nor prefix:model.{hint}")
+            for target in member_targets:
+                targets[str(target)] = target
+        if not targets:
+            raise self._alias_table.error(alias, "An alias needs at least one model.")
+        expanded[alias] = list(targets.values())
         return expanded[alias]
 
-    def _members_of(self, alias: str, within: tuple[str, ...]) -> list[str]:
+    def _is_nested_alias(self, member: str, alias: str) -> bool:
+        """Return whether a member of `alias` names an alias, and not a model."""
+        if member == alias and self._resolve_model_name(member):
+            return False  # An alias such as `gpt-4o = ["gpt-4o", "local:default"]` adds a fallback to a real name.
+        return member in self._members or member in self._unconfigured
+
+    def _get_members(self, alias: str, parents: tuple[str, ...]) -> list[str]:
+        """Return an alias's members as they are configured, or else as they are recommended, or else the default."""
         if alias in self._members:
             return self._members[alias]
-        recommended = [name for name in self._routes.get(alias, ()) if self._direct(name)]
-        return recommended or [EMBEDDED_MODEL if DEFAULT_ALIAS in within else DEFAULT_ALIAS]
+        recommended = [name for name in self._recommended.get(alias, ()) if self._resolve_model_name(name)]
+        if recommended:
+            return recommended
+        if DEFAULT_ALIAS in parents:
+            return [EMBEDDED_MODEL]  # `default` leads to this alias, so falling back to it would make a circle.
+        return [DEFAULT_ALIAS]
+
+
+def _index_by_prefix(providers: Mapping[str, Provider]) -> dict[str, Provider]:
+    """Return each provider under its own prefix and under its synonyms. A provider's own prefix wins."""
+    index = {}
+    for provider in providers.values():
+        for synonym in provider.row.also:
+            index[synonym] = provider
+    index.update(providers)
+    return index
+
+
+def _read_aliases(table: Table) -> dict[str, list[str]]:
+    """Return the members of `default` and of each alias in the configuration file."""
+    aliases = {DEFAULT_ALIAS: [EMBEDDED_MODEL]}
+    for alias in table.values:
+        members = table.get(alias, str | list[str])
+        aliases[alias] = [members] if isinstance(members, str) else members
+    return aliases

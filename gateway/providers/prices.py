@@ -1,4 +1,7 @@
-"""What models cost, in US dollars, from the tables that genai-prices ships. Looking one up blocks on first use."""
+"""This module works out what models cost, in US dollars, from their profiles or the tables that genai-prices ships.
+
+The first look-up in those tables imports them, which blocks.
+"""
 
 import math
 from collections.abc import Collection
@@ -8,34 +11,55 @@ from typing import Any, NamedTuple
 from adapters.events import Usage
 from gateway.providers.names import Target
 
+_MILLION = 1_000_000
+_SAMPLE_TOKENS = 1000
+"""A price is measured on a request this small, since some models charge more for each token of a long one."""
+
 
 class Pricing(NamedTuple):
+    """This holds a model's prices for a million tokens, and its context size. None stands for an unknown value."""
+
     input: float | None
     output: float | None
-    """For a million tokens. None if the price is not known."""
     context_tokens: int | None = None
 
 
+class _ConfiguredPrices(NamedTuple):
+    input: float
+    output: float
+
+
 def get_pricing(target: Target) -> Pricing:
-    if own := _own_prices(target):
-        return Pricing(*own)
-    if not (model := _listed(target.provider.row.priced_as, target.model)):
+    """Return the prices in the model's profile, or else those in the price tables."""
+    configured = _get_configured_prices(target)
+    if configured:
+        return Pricing(configured.input, configured.output)
+    model = _find_in_price_tables(target.provider.row.priced_as, target.model)
+    if not model:
         return Pricing(None, None)
-    read, written = (1000 * (calculate_cost(target, usage) or 0) for usage in (Usage(1000, 0), Usage(0, 1000)))
-    return Pricing(round(read, 6), round(written, 6), model.context_window)
+    input_price = _price_per_million(target, Usage(_SAMPLE_TOKENS, 0))
+    output_price = _price_per_million(target, Usage(0, _SAMPLE_TOKENS))
+    return Pricing(input_price, output_price, model.context_window)
 
 
 def calculate_cost(target: Target, usage: Usage) -> float | None:
-    if own := _own_prices(target):
-        cost = (usage.prompt_tokens * own[0] + usage.completion_tokens * own[1]) / 1e6
+    """Return the cost of one call, or None if the model's price is unknown."""
+    configured = _get_configured_prices(target)
+    if configured:
+        cost = (usage.prompt_tokens * configured.input + usage.completion_tokens * configured.output) / _MILLION
         return cost if math.isfinite(cost) else None  # TOML has `nan` and `inf`, which would spoil every sum.
-    if not _listed(target.provider.row.priced_as, target.model):
+    provider_id = target.provider.row.priced_as
+    if not _find_in_price_tables(provider_id, target.model):
         return None
-    read = min(usage.cached_tokens or 0, usage.prompt_tokens)
-    written = min(usage.cache_write_tokens or 0, usage.prompt_tokens - read)
-    counts = {"input_tokens": usage.prompt_tokens, "output_tokens": usage.completion_tokens}
-    counts |= {"cache_read_tokens": read, "cache_write_tokens": written}
-    return float(_calculate(target.provider.row.priced_as, target.model, counts).total_price)
+    cache_read_tokens = min(usage.cached_tokens or 0, usage.prompt_tokens)
+    cache_write_tokens = min(usage.cache_write_tokens or 0, usage.prompt_tokens - cache_read_tokens)
+    token_counts = {
+        "input_tokens": usage.prompt_tokens,
+        "output_tokens": usage.completion_tokens,
+        "cache_read_tokens": cache_read_tokens,
+        "cache_write_tokens": cache_write_tokens,
+    }
+    return float(_calculate_from_tables(provider_id, target.model, token_counts).total_price)
 
 
 def total_cost(costs: Collection[float | None]) -> float | None:
@@ -46,28 +70,34 @@ def total_cost(costs: Collection[float | None]) -> float | None:
 
 
 def is_free(target: Target) -> bool:
-    return _own_prices(target) == (0, 0)
+    """Return whether the model is known to cost nothing, without a look at the price tables."""
+    return _get_configured_prices(target) == (0, 0)
 
 
-def _own_prices(target: Target) -> tuple[float, float] | None:
-    """Those of the profile. A model on the user's own machines is free."""
+def _price_per_million(target: Target, sample: Usage) -> float:
+    sample_cost = calculate_cost(target, sample) or 0
+    return round(sample_cost * (_MILLION // _SAMPLE_TOKENS), 6)
+
+
+def _get_configured_prices(target: Target) -> _ConfiguredPrices | None:
+    """Return the prices in the model's profile. A local model with none is free, and a remote one gives None."""
     profile = target.provider.profile(target.model)
-    is_given = (profile.input_price, profile.output_price) != (None, None)
-    if is_given or not target.provider.is_remote(target.model):
-        return profile.input_price or 0.0, profile.output_price or 0.0
+    has_price = profile.input_price is not None or profile.output_price is not None
+    if has_price or not target.provider.is_remote(target.model):
+        return _ConfiguredPrices(profile.input_price or 0.0, profile.output_price or 0.0)
     return None
 
 
 @lru_cache(maxsize=1024)
-def _listed(provider: str | None, model: str) -> Any:
+def _find_in_price_tables(provider_id: str | None, model: str) -> Any:
+    """Return genai-prices' entry for the model, or None if it has none."""
     try:
-        return _calculate(provider, model, {"input_tokens": 0}).model
+        return _calculate_from_tables(provider_id, model, {"input_tokens": 0}).model
     except LookupError:
         return None
 
 
-def _calculate(provider: str | None, model: str, counts: dict[str, int]) -> Any:
-    from genai_prices import Usage as Counts
-    from genai_prices import calc_price
+def _calculate_from_tables(provider_id: str | None, model: str, token_counts: dict[str, int]) -> Any:
+    import genai_prices  # The tables are imported on first use, to keep the start quick.
 
-    return calc_price(Counts(**counts), model, provider_id=provider)
+    return genai_prices.calc_price(genai_prices.Usage(**token_counts), model, provider_id=provider_id)

@@ -1,4 +1,4 @@
-"""Resolves the profile of a model."""
+"""This module resolves a model's profile from its provider's row, its family's rules and the user's overrides."""
 
 import re
 import tomllib
@@ -11,15 +11,59 @@ from typing import Any, NamedTuple
 from adapters.profile import Profile
 from gateway.config.tables import Table
 
+MAX_CACHED_PROFILES = 256
+"""Each provider keeps this many resolved profiles."""
 
-class _Rule(NamedTuple):
+
+class _FamilyRule(NamedTuple):
+    """A rule sets fields of the profile for the models that match, at providers of certain protocols or prefixes."""
+
     models: list[str]
     protocols: list[str]
     prefixes: list[str]
     fields: dict[str, Any]
 
+    def applies_to(self, prefix: str, protocol: str, model: str) -> bool:
+        if protocol not in self.protocols and prefix not in self.prefixes:
+            return False
+        return any(fnmatchcase(model, pattern) for pattern in self.models)
 
-def profile_fields(table: Table, protocols: Collection[str]) -> dict[str, Any]:
+
+class Profiles:
+    """This class holds the rules of the model families and the user's overrides, which all providers share."""
+
+    def __init__(self, table: Table, protocols: Collection[str]) -> None:
+        """`table` is the user's `[profiles]`, whose keys are patterns for `prefix:model` or for the model alone."""
+        self._overrides = {}
+        for pattern in table.values:
+            self._overrides[pattern.lower()] = read_profile_fields(table.table(pattern), protocols)
+        self._rules = _load_family_rules(protocols)
+
+    def make_resolver(self, prefix: str, protocol: str, row_fields: dict[str, Any]) -> Callable[[str], Profile]:
+        """Return a cached function that gives the profile of each of one provider's models.
+
+        The user's overrides beat the family's rules, which beat the fields of the provider's row.
+        """
+
+        @lru_cache(maxsize=MAX_CACHED_PROFILES)
+        def resolve(model: str) -> Profile:
+            name = model.lower()
+            prefixed_name = f"{prefix.lower()}:{name}"
+            fields: dict[str, Any] = {"repair_tools": protocol == "ollama"}
+            fields.update(row_fields)
+            for rule in self._rules:
+                if rule.applies_to(prefix, protocol, name):
+                    fields.update(rule.fields)
+            for pattern, overrides in self._overrides.items():
+                if fnmatchcase(prefixed_name, pattern) or fnmatchcase(name, pattern):
+                    fields.update(overrides)
+            return Profile(**fields)
+
+        return resolve
+
+
+def read_profile_fields(table: Table, protocols: Collection[str]) -> dict[str, Any]:
+    """Return the fields of `Profile` that the table sets, or raise `ConfigError` for a mistake in one."""
     fields = table.fields(Profile)
     try:
         re.compile(fields.get("tool_id_pattern", ""))
@@ -31,36 +75,20 @@ def profile_fields(table: Table, protocols: Collection[str]) -> dict[str, Any]:
     return fields
 
 
-def _read_rule(table: Table, protocols: Collection[str]) -> _Rule:
-    take = table.values.pop
-    return _Rule(take("models"), take("protocols", []), take("prefixes", []), profile_fields(table, protocols))
+def _load_family_rules(protocols: Collection[str]) -> list[_FamilyRule]:
+    """Return the rules of the files in `adapters/families`, in the order of the files' names."""
+    rules = []
+    for file in sorted(files("adapters.families").iterdir(), key=lambda file: file.name):
+        if not file.name.endswith(".toml"):
+            continue
+        for values in tomllib.loads(file.read_text("utf-8"))["rule"]:
+            rules.append(_read_family_rule(Table(values, file.name), protocols))
+    return rules
 
 
-class Profiles:
-    def __init__(self, table: Table, protocols: Collection[str]) -> None:
-        """`table` is the user's `[profiles]`, whose keys are patterns for `prefix:model` or for the model alone."""
-        self._overrides = {name.lower(): profile_fields(table.table(name), protocols) for name in table.values}
-        self._rules = [
-            _read_rule(Table(rule, file.name), protocols)
-            for file in sorted(files("adapters.families").iterdir(), key=lambda file: file.name)
-            if file.name.endswith(".toml")
-            for rule in tomllib.loads(file.read_text("utf-8"))["rule"]
-        ]
-
-    def resolver(self, prefix: str, protocol: str, of_row: dict[str, Any]) -> Callable[[str], Profile]:
-        """The row's fields, then the family's, then those of each of the user's tables that matches."""
-
-        @lru_cache(maxsize=256)
-        def resolve(model: str) -> Profile:
-            name = model.lower()
-            fields: dict[str, Any] = {"repair_tools": protocol == "ollama"} | of_row
-            for rule in self._rules:
-                applies = protocol in rule.protocols or prefix in rule.prefixes
-                if applies and any(fnmatchcase(name, pattern) for pattern in rule.models):
-                    fields |= rule.fields
-            for pattern, overrides in self._overrides.items():
-                if fnmatchcase(f"{prefix.lower()}:{name}", pattern) or fnmatchcase(name, pattern):
-                    fields |= overrides
-            return Profile(**fields)
-
-        return resolve
+def _read_family_rule(table: Table, protocols: Collection[str]) -> _FamilyRule:
+    # The three keys that select models are taken out first, so that only fields of `Profile` are left.
+    models = table.values.pop("models")
+    rule_protocols = table.values.pop("protocols", [])
+    prefixes = table.values.pop("prefixes", [])
+    return _FamilyRule(models, rule_protocols, prefixes, read_profile_fields(table, protocols))

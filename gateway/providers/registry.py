@@ -1,4 +1,4 @@
-"""Builds the providers from the rows that plugins bring and the user's own."""
+"""This module builds the providers from the plugins' rows, the user's rows and the variables that the rows name."""
 
 import re
 from urllib.parse import urlsplit
@@ -11,55 +11,73 @@ from bridges.network.locality import is_local
 from gateway.config.settings import Positive, Settings
 from gateway.config.variables import Variables
 from gateway.providers.local_server import LocalServer
-from gateway.providers.plugins import NOT_A_PREFIX, PREFIX, Plugins
+from gateway.providers.plugins import INVALID_PREFIX_MESSAGE, PREFIX_PATTERN, Plugins
 from gateway.providers.profiles import Profiles
 from gateway.providers.provider import UNNUMBERED, Provider
-from gateway.providers.row import NOT_AN_ADDRESS, ProviderRow, is_address, read_row
+from gateway.providers.row import INVALID_ADDRESS_MESSAGE, ProviderRow, is_address, read_row
 
 _PROTOCOLS_OF_LOCAL_SERVERS = ("openai", "responses", "anthropic", "ollama")
 
 
 def load_providers(settings: Settings, plugins: Plugins) -> dict[str, Provider]:
-    """Each provider by its prefix. Raises `ConfigError` for a mistake in a row or in a variable that it reads."""
+    """Return each provider by its prefix. Raise `ConfigError` for a mistake in a row or in a variable that it reads."""
+    rows = _merge_rows(settings, plugins)
+    profiles = Profiles(settings.config.table("profiles"), plugins.protocols)
+    return {prefix: _build_provider(prefix, row, settings.variables, profiles) for prefix, row in rows.items()}
+
+
+def _merge_rows(settings: Settings, plugins: Plugins) -> dict[str, ProviderRow]:
+    """Return the plugins' rows, changed and added to by the `[providers]` of the configuration file."""
     rows = dict(plugins.rows)
-    synonyms = {name: prefix for prefix, row in rows.items() for name in row.also}
+    prefix_by_synonym = {}
+    for prefix, row in rows.items():
+        for synonym in row.also:
+            prefix_by_synonym[synonym] = prefix
     table = settings.config.table("providers")
     for name in table.values:
-        if not PREFIX.fullmatch(name):
-            raise table.error(name, NOT_A_PREFIX)
-        prefix = name if name in rows else synonyms.get(name, name)
+        if not PREFIX_PATTERN.fullmatch(name):
+            raise table.error(name, INVALID_PREFIX_MESSAGE)
+        prefix = name if name in rows else prefix_by_synonym.get(name, name)
         if prefix not in plugins.broken_prefixes:
             rows[prefix] = read_row(table.table(name), rows.get(prefix), plugins.protocols)
-    profiles = Profiles(settings.config.table("profiles"), plugins.protocols)
-    return {prefix: _provider(prefix, row, settings.variables, profiles) for prefix, row in rows.items()}
+    return rows
 
 
-def _provider(prefix: str, row: ProviderRow, variables: Variables, profiles: Profiles) -> Provider:
+def _build_provider(prefix: str, row: ProviderRow, variables: Variables, profiles: Profiles) -> Provider:
     if row.timeout_env and row.timeout_env in variables:
         seconds = variables.parse(row.timeout_env, Positive)
         row = replace(row, first_token_timeout=seconds, idle_timeout=seconds)
-    addresses = _addresses(row, variables)
-    hosts = [urlsplit(address).hostname for address in addresses.values()]
-    remote = not all(host and is_local(host) for host in hosts) if row.remote is None else row.remote
-    profile = profiles.resolver(prefix, row.protocol, row.profile)
-    endpoints = {
-        slot: Endpoint(
+    addresses = _read_addresses(row, variables)
+    remote = row.remote
+    if remote is None:
+        remote = not all(_is_local_address(address) for address in addresses.values())
+    resolve_profile = profiles.make_resolver(prefix, row.protocol, row.profile)
+    endpoints = {}
+    for slot, address in addresses.items():
+        endpoints[slot] = Endpoint(
             prefix=prefix,
             base_url=address.rstrip("/"),
-            api_key=_key(row, slot, variables),
+            api_key=_read_key(row, slot, variables),
             api_version=variables.get(row.api_version_env or ""),
             remote=remote,
             connect_timeout=row.connect_timeout,
             ca_bundle=row.ca_bundle,
-            profile=profile,
+            profile=resolve_profile,
             variables=variables,
         )
-        for slot, address in addresses.items()
-    }
-    return Provider(prefix, row, endpoints, remote, profile, {} if remote else _local_servers(row, endpoints))
+    servers = {} if remote else _build_local_servers(row, endpoints)
+    return Provider(prefix, row, endpoints, remote, resolve_profile, servers)
 
 
-def _local_servers(row: ProviderRow, endpoints: dict[int, Endpoint]) -> dict[int, LocalServer]:
+def _is_local_address(address: str) -> bool:
+    host = urlsplit(address).hostname
+    if not host:
+        return False
+    return is_local(host)
+
+
+def _build_local_servers(row: ProviderRow, endpoints: dict[int, Endpoint]) -> dict[int, LocalServer]:
+    """Return, by slot, the servers of a local provider that are to be asked whether they pass prompts on."""
     if row.server == "other" or row.protocol not in _PROTOCOLS_OF_LOCAL_SERVERS:
         return {}
     kind = row.server
@@ -68,31 +86,51 @@ def _local_servers(row: ProviderRow, endpoints: dict[int, Endpoint]) -> dict[int
     return {slot: LocalServer(endpoint, kind) for slot, endpoint in endpoints.items()}
 
 
-def _addresses(row: ProviderRow, variables: Variables) -> dict[int, str]:
-    """By slot. The address is empty for a protocol that finds its own way."""
-    pattern = re.compile(str(row.base_url_env) + ("(?:_([0-9]{1,4}))?" if row.numbered else "()"))
-    matches = [pattern.fullmatch(name) for name in variables] if row.base_url_env else []
-    names = {int(match[1]) if match[1] else UNNUMBERED: match[0] for match in matches if match}
-    if names:
-        return {slot: _address_in(names[slot], variables) for slot in sorted(names, key=_numbered_first)}
-    return {} if not row.base_url and (row.base_url_env or row.unavailable) else {UNNUMBERED: row.base_url}
+def _read_addresses(row: ProviderRow, variables: Variables) -> dict[int, str]:
+    """Return the provider's addresses by slot, with the numbered slots first, or none if it is not set up.
+
+    A protocol that needs no address, such as that of the embedded models, gets one slot with an empty address.
+    """
+    variable_by_slot = _find_address_variables(row, variables)
+    if variable_by_slot:
+        slots = sorted(variable_by_slot, key=lambda slot: (slot == UNNUMBERED, slot))
+        return {slot: _read_address(variable_by_slot[slot], variables) for slot in slots}
+    if not row.base_url and (row.base_url_env or row.unavailable):
+        return {}
+    return {UNNUMBERED: row.base_url}
 
 
-def _numbered_first(slot: int) -> tuple[bool, int]:
-    return slot == UNNUMBERED, slot
+def _find_address_variables(row: ProviderRow, variables: Variables) -> dict[int, str]:
+    """Return, by slot, the names of the variables that give the provider an address, such as NAME or NAME_0."""
+    if not row.base_url_env:
+        return {}
+    variable_by_slot = {}
+    if row.base_url_env in variables:
+        variable_by_slot[UNNUMBERED] = row.base_url_env
+    if row.numbered:
+        numbered_name = re.compile(row.base_url_env + "_(?P<slot>[0-9]{1,4})")
+        for name in variables:
+            match = numbered_name.fullmatch(name)
+            if match:
+                variable_by_slot[int(match["slot"])] = name
+    return variable_by_slot
 
 
-def _key(row: ProviderRow, slot: int, variables: Variables) -> str | None:
-    """The slot's own key, else the one that has no number."""
-    own = variables.find_synonyms(*(f"{name}_{slot}" for name in row.key_variables))
-    return next((variables[name] for name in own or variables.find_synonyms(*row.key_variables)), None)
-
-
-def _address_in(name: str, variables: Variables) -> str:
-    try:
-        url = ollama_url(variables[name]) if name == "OLLAMA_HOST" else variables[name]
-    except ValueError:
-        url = ""
+def _read_address(name: str, variables: Variables) -> str:
+    """Return the address in a variable, or raise `ConfigError`. OLLAMA_HOST is read by Ollama's own, looser rules."""
+    url = variables[name]
+    if name == "OLLAMA_HOST":
+        try:
+            url = ollama_url(url)
+        except ValueError:
+            raise variables.error(name, INVALID_ADDRESS_MESSAGE) from None
     if not is_address(url):
-        raise variables.error(name, NOT_AN_ADDRESS)
+        raise variables.error(name, INVALID_ADDRESS_MESSAGE)
     return url
+
+
+def _read_key(row: ProviderRow, slot: int, variables: Variables) -> str | None:
+    """Return the slot's own key, or else the key whose variable has no number."""
+    numbered_names = [f"{name}_{slot}" for name in row.key_variables]
+    names = variables.find_synonyms(*numbered_names) or variables.find_synonyms(*row.key_variables)
+    return variables[names[0]] if names else None

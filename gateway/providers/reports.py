@@ -1,4 +1,4 @@
-"""What a local server reports about the models whose prompts it passes on.
+"""This module reads what a local server reports about the models whose prompts it passes on.
 
 Each class decodes one server's own JSON document.
 """
@@ -24,7 +24,7 @@ class _OllamaModel(Struct):
 
 
 class OllamaReport(Struct, dict=True):
-    """Ollama's `/api/tags`. Versions before 0.12 have no cloud models, and leave out the two remote fields."""
+    """This is Ollama's `/api/tags`. Versions before 0.12 have no cloud models, and leave out the remote fields."""
 
     models: list[_OllamaModel] | None
     data: object = None
@@ -32,7 +32,8 @@ class OllamaReport(Struct, dict=True):
 
     @cached_property
     def _remote_names(self) -> set[str]:
-        return {full_name(model.name) for model in self.models or () if model.remote_host or model.remote_model}
+        models = self.models or []
+        return {full_name(model.name) for model in models if model.remote_host or model.remote_model}
 
     def is_remote(self, model: str) -> bool:
         # Ollama refuses a remote model that is named `NAME:local`, unless it is old enough to read that as a tag.
@@ -51,16 +52,16 @@ class HobgateHealth(Struct):
 
 
 class HobgateReport(Struct):
-    """Another Hobgate's `/v1/models`."""
+    """This is another Hobgate's `/v1/models`."""
 
     data: list[_HobgateModel]
     is_gate_shut: bool = False
     """This field is filled in from `/health`."""
 
     def is_remote(self, model: str) -> bool:
-        for listed in self.data:
-            if listed.id in (model, f"{model}:latest"):
-                return listed.remote
+        for entry in self.data:
+            if entry.id in (model, f"{model}:latest"):
+                return entry.remote
         # Hobgate also serves names that it does not list.
         prefix, _, own_name = model.partition(":")
         if prefix == "local":
@@ -68,8 +69,10 @@ class HobgateReport(Struct):
         if self.is_gate_shut:
             return has_cloud_tag(own_name)  # The other Hobgate refuses whatever else is remote.
         # With an open gate, the name is judged by its provider's other models.
-        siblings = [listed for listed in self.data if listed.id.startswith(f"{prefix}:")]
-        return is_cloud_name(model) or not siblings or any(sibling.remote for sibling in siblings)
+        siblings = [entry for entry in self.data if entry.id.startswith(f"{prefix}:")]
+        if is_cloud_name(model) or not siblings:
+            return True
+        return any(sibling.remote for sibling in siblings)
 
 
 class _LiteLLMParameters(Struct):
@@ -77,6 +80,7 @@ class _LiteLLMParameters(Struct):
     api_base: str | None = None
 
     def is_remote(self) -> bool:
+        """Return whether the deployment leads to a cloud. One whose address cannot be read counts as remote."""
         if is_cloud_name(self.model):
             return True
         if not self.api_base:
@@ -94,7 +98,7 @@ class _LiteLLMDeployment(Struct):
 
 
 class LiteLLMReport(Struct):
-    """The LiteLLM proxy's `/v1/model/info`."""
+    """This is the LiteLLM proxy's `/v1/model/info`."""
 
     data: list[_LiteLLMDeployment]
 

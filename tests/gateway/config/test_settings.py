@@ -1,3 +1,5 @@
+"""These tests cover how flags, variables and files become settings."""
+
 import inspect
 import re
 import stat

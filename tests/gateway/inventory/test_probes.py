@@ -1,3 +1,5 @@
+"""These tests cover the probes of models, and the cache of their results."""
+
 import threading
 
 import pytest

@@ -1,3 +1,5 @@
+"""These tests cover aliases, prefixes and bare names."""
+
 from urllib.parse import quote
 
 import pytest

@@ -1,3 +1,5 @@
+"""These tests cover the rows that describe providers."""
+
 import re
 
 import pytest
