@@ -41,7 +41,10 @@ def test_flags_beat_variables_beat_the_env_file_beats_the_configuration(load):
 
 
 def test_the_environment_can_shut_a_gate_that_a_file_opens(load):
-    assert str(load("server.allow_remote = true", "PROMPTEVAL_ALLOW_REMOTE=1", HOBGATE_ALLOW_REMOTE="0").gate) == "shut"
+    assert (
+        str(load("server.allow_remote = true", "PROMPTEVAL_ALLOW_REMOTE=1", HOBGATE_ALLOW_REMOTE="0").models.gate)
+        == "shut"
+    )
 
 
 def test_nothing_is_read_from_the_working_directory(tmp_path, start_gateway):
@@ -133,7 +136,7 @@ def test_every_configuration_in_the_docs_loads(load):
     examples = [block for block in blocks if "[project" not in block]
     assert examples
     for example in examples:
-        assert load(example).names.resolve("default")
+        assert load(example).models.names.resolve("default")
 
 
 def test_every_flag_of_serve_has_a_variable():
