@@ -73,7 +73,7 @@ async def serve(service: Service, origins: SettingsSources) -> None:
 
 async def serve_as_worker(service: Service, listener: socket.socket, first: str) -> None:
     """Serve as a further worker, beside the process that answers at `first`."""
-    from gateway.server.workers.front import WorkerProxy  # aiohttp would slow every start.
+    from gateway.server.workers.proxy import WorkerProxy  # aiohttp would slow every start.
 
     server = HttpServer(service, service.settings.api_key)
     front = WorkerProxy(server.config.app, service, first, server.open_requests)  # type: ignore[arg-type]

@@ -44,7 +44,7 @@ async def keep_running(
     stopping = asyncio.create_task(stop.wait())
     while not stop.is_set():
         process = await asyncio.create_subprocess_exec(
-            *python_module("gateway.server.workers"),
+            *python_module("gateway.server.worker_main"),
             stdin=subprocess.PIPE,
             env=child_environment({}),
             pass_fds=[listener.fileno()],

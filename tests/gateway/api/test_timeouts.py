@@ -15,7 +15,7 @@ from gateway.jobs import local as alone
 from gateway.jobs import store as job_store
 from gateway.jobs.records import JobRecord
 from gateway.pipeline.router import Router
-from gateway.server.workers import front
+from gateway.server.workers import proxy
 from gateway.service import Service
 from tests.support.gateway import NOWHERE, environment
 from tests.support.openai_wire import error_of, message_of
@@ -110,12 +110,12 @@ async def silent_server():
 
 
 async def through_a_worker(service, first):
-    async with aclosing(front.WorkerProxy(None, service, first, set())) as worker, client_of(worker.app) as http:
+    async with aclosing(proxy.WorkerProxy(None, service, first, set())) as worker, client_of(worker.app) as http:
         return await http.post("/v1/messages/count_tokens", json=CHAT)
 
 
 async def test_a_worker_answers_when_the_first_process_is_silent(service, monkeypatch):
-    monkeypatch.setattr(front, "MAX_SILENCE_SECONDS", 0.05)
+    monkeypatch.setattr(proxy, "MAX_SILENCE_SECONDS", 0.05)
     async with silent_server() as first:
         response = await through_a_worker(service, first)
     assert (response.status_code, response.json()["error"]["type"]) == (504, "timeout_error")
@@ -129,6 +129,6 @@ async def test_a_worker_answers_when_the_first_process_is_gone(service):
 
 
 async def test_a_worker_answers_when_it_fails_itself(service, monkeypatch):
-    monkeypatch.setattr(front.WorkerProxy, "_is_own", lambda *arguments: 1 / 0)
+    monkeypatch.setattr(proxy.WorkerProxy, "_is_own", lambda *arguments: 1 / 0)
     response = await through_a_worker(service, NOWHERE)
     assert (response.status_code, response.json()["error"]["code"]) == (500, "internal_error")

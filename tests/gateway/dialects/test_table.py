@@ -15,7 +15,7 @@ from gateway.config.settings import load_settings
 from gateway.dialects import table
 from gateway.dialects.base import Dialect
 from gateway.dialects.fields import Fields
-from gateway.server.workers.front import WorkerProxy
+from gateway.server.workers.proxy import WorkerProxy
 from gateway.service import Service
 from tests.support.gateway import NOWHERE, environment, run_command, write_config
 from tests.support.openai_wire import error_of, says

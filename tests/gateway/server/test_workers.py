@@ -31,7 +31,7 @@ def children(server, module):
 def on_the_second(server):
     """A client whose connection the second worker has taken, since the first was paused meanwhile."""
     first = psutil.Process(server.process.pid)
-    eventually(lambda: children(server, "gateway.server.workers") and first.status() == psutil.STATUS_SLEEPING)
+    eventually(lambda: children(server, "gateway.server.worker_main") and first.status() == psutil.STATUS_SLEEPING)
     server.http.post("/v1/chat/completions")  # By its answer, the first has given the second its orders.
     with httpx.Client(
         base_url=server.url, timeout=60, trust_env=False, limits=httpx.Limits(keepalive_expiry=60)
@@ -60,7 +60,7 @@ def test_workers_share_models_jobs_limits_and_metrics(start_gateway, lab, provid
             assert chat(http, "default", max_tokens=2).is_success and chat(http, "lab:m").is_success
         assert [asked.headers["authorization"] for asked in provider.requests] == ["Bearer lab-secret"] * 2
         assert len(children(server, "bridges.onnx.worker")) == 1
-        assert "LAB_KEY" not in children(server, "gateway.server.workers")[0].environ()
+        assert "LAB_KEY" not in children(server, "gateway.server.worker_main")[0].environ()
         eventually(lambda: re.search(r'requests_total\{model="lab:m"\} 2', second.get("/metrics").text))
         provider.answer(turn(call("ask_user", question="Which?")), says("Done"))
         run = server.http.post("/agent/run", json={"task": "Do it", "model": "lab:m"}).json()
@@ -74,8 +74,8 @@ def test_workers_share_models_jobs_limits_and_metrics(start_gateway, lab, provid
 
 def test_a_killed_worker_is_replaced_and_a_signal_drains_them_all(start_gateway, lab, provider):
     server, go_on = start_gateway("--workers", "2", config=lab), threading.Event()
-    eventually(lambda: children(server, "gateway.server.workers"))[0].kill()
-    eventually(lambda: "takes its place" in server.log and children(server, "gateway.server.workers"))
+    eventually(lambda: children(server, "gateway.server.worker_main"))[0].kill()
+    eventually(lambda: "takes its place" in server.log and children(server, "gateway.server.worker_main"))
     provider.answer(stream(chunk(content="Hi"), go_on))
     with on_the_second(server) as second, ThreadPoolExecutor() as threads:
         reply = threads.submit(chat, second, "lab:m", stream=True)
