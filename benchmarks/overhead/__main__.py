@@ -15,7 +15,7 @@ from benchmarks.overhead.load import Client
 from benchmarks.overhead.process import BenchmarkError, Launch, running
 from benchmarks.overhead.report import table
 from benchmarks.overhead.scenarios import SCENARIOS, Figures, Scenario, measure, memory_growth
-from gateway.server.http import allow_many_connections
+from gateway.server.http import raise_open_file_limit
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -37,7 +37,7 @@ def overhead(
     Example: python -m benchmarks.overhead --rounds 3
     """
     scenarios = [scenario for scenario in SCENARIOS if re.search(only, scenario.title)]
-    allow_many_connections()
+    raise_open_file_limit()
     try:
         peers = [] if alone else [_peer(choice) for choice in peer or PEERS]
         asyncio.run(_compare([Hobgate(), *peers], scenarios, rounds, seconds, requests))

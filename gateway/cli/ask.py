@@ -11,9 +11,9 @@ from adapters.transport.framing import ServerSentEvents
 from bridges.text.decoding import decode_text
 from gateway.api.middleware.size_limit import MAX_BODY_BYTES
 from gateway.cli.connection import Client, connect, raise_if_error
-from gateway.cli.options import AllowRemote, AsJson, Config, EnvFile, NoPull, settings_from
+from gateway.cli.options import AllowRemote, AsJson, Config, EnvFile, NoPull, load_command_settings
 from gateway.config.settings import Settings
-from gateway.server.run import run
+from gateway.server.run import run_event_loop
 
 _CHAT = "/v1/chat/completions"
 _PIPE_SECONDS = 3
@@ -41,11 +41,11 @@ def ask(
 
     Example: git diff | hobgate ask "Write a commit message for this:"
     """
-    settings = settings_from(config, env_file, allow_remote=allow_remote, no_pull=no_pull)
+    settings = load_command_settings(config, env_file, allow_remote=allow_remote, no_pull=no_pull)
     messages = [{"role": "system", "content": system}] if system else []
     messages.append({"role": "user", "content": _question(prompt or [])})
     body = {"model": model, "messages": messages, "temperature": temperature, "max_tokens": max_tokens}
-    run(_ask(settings, body, as_json))
+    run_event_loop(_ask(settings, body, as_json))
 
 
 def _question(words: list[str]) -> str:

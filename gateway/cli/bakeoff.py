@@ -16,13 +16,13 @@ from gateway.cli.options import (
     ModelList,
     ModelOption,
     Yes,
-    model_names,
-    settings_from,
+    load_command_settings,
+    split_names,
 )
 from gateway.cli.printing import print_blocks, print_json
 from gateway.config.settings import Settings
 from gateway.evals.reports import recommended_variables, report_blocks
-from gateway.server.run import run
+from gateway.server.run import run_event_loop
 
 _ROUTE = "/bakeoffs"
 
@@ -55,16 +55,16 @@ def bakeoff(
 
     Example: hobgate bakeoff local:default ollama:qwen3:8b --suite tasks.yaml
     """
-    settings = settings_from(config, env_file, allow_remote=allow_remote)
+    settings = load_command_settings(config, env_file, allow_remote=allow_remote)
     earlier = _qualities_in(baseline) if baseline else {}
     jobs.check_writable(out_dir / "report.json")
-    body: Json = {"models": model_names(models, more_models), "suite": _rows_of(suite) if suite else "default"}
+    body: Json = {"models": split_names(models, more_models), "suite": _rows_of(suite) if suite else "default"}
     body |= {"recommend": recommend, "concurrency": concurrency, "max_cost": max_cost}
-    job = run(_bakeoff(settings, body, resume, out_dir, yes))
+    job = run_event_loop(_bakeoff(settings, body, resume, out_dir, yes))
     print_json(job) if as_json else print_blocks(
         [*report_blocks(job), f"The reports are in {out_dir}.", *recommended_variables(job)]
     )
-    jobs.finish(job, _problems(job["ranking"], fail_under, earlier, tolerance))
+    jobs.exit_with_problems(job, _problems(job["ranking"], fail_under, earlier, tolerance))
 
 
 def _rows_of(suite: Path) -> list[Json] | str:

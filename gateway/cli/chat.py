@@ -2,8 +2,8 @@ from typing import Annotated
 
 import typer
 
-from gateway.cli.options import AllowRemote, Config, EnvFile, NoPull, settings_from
-from gateway.server.run import run
+from gateway.cli.options import AllowRemote, Config, EnvFile, NoPull, load_command_settings
+from gateway.server.run import run_event_loop
 
 
 def chat(
@@ -21,7 +21,7 @@ def chat(
 
     Example: hobgate chat --workspace ~/project --model local:smollm2-1.7b
     """
-    from gateway.cli.conversation import converse  # Its libraries would slow every other command.
+    from gateway.cli.conversation import run_chat  # Its libraries would slow every other command.
 
-    settings = settings_from(config, env_file, workspace=workspace, allow_remote=allow_remote, no_pull=no_pull)
-    raise typer.Exit(0 if run(converse(settings, model, session)) else 1)
+    settings = load_command_settings(config, env_file, workspace=workspace, allow_remote=allow_remote, no_pull=no_pull)
+    raise typer.Exit(0 if run_event_loop(run_chat(settings, model, session)) else 1)

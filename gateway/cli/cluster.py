@@ -2,12 +2,11 @@
 
 import typer
 
-from gateway.cli.options import AllowRemote, AsJson, Config, EnvFile, NoPull, Workspace, settings_from
+from gateway.cli.options import AllowRemote, AsJson, Config, EnvFile, NoPull, Workspace, load_command_settings
 from gateway.cli.printing import print_json
 from gateway.config.files import ConfigError
 from gateway.config.settings import Settings
-from gateway.server import run as server
-from gateway.server.run import create_service
+from gateway.server.run import create_service, run_event_loop, run_job_worker
 
 
 def worker(
@@ -21,9 +20,9 @@ def worker(
 
     Example: HOBGATE_DATABASE_URL=postgresql://db/hobgate hobgate worker --workspace /srv/work
     """
-    settings = settings_from(config, env_file, workspace=workspace, allow_remote=allow_remote, no_pull=no_pull)
+    settings = load_command_settings(config, env_file, workspace=workspace, allow_remote=allow_remote, no_pull=no_pull)
     _database_url(settings)
-    server.run(server.run_job_worker(create_service(settings)))
+    run_event_loop(run_job_worker(create_service(settings)))
 
 
 def migrate(as_json: AsJson = False, config: Config = None, env_file: EnvFile = None) -> None:
@@ -33,8 +32,8 @@ def migrate(as_json: AsJson = False, config: Config = None, env_file: EnvFile = 
     """
     from gateway.cli.migrate import migrate as copy_state
 
-    settings = settings_from(config, env_file)
-    copied = server.run(copy_state(settings, _database_url(settings)))
+    settings = load_command_settings(config, env_file)
+    copied = run_event_loop(copy_state(settings, _database_url(settings)))
     if as_json:
         print_json(dict(copied))
         return

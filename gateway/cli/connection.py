@@ -15,7 +15,7 @@ from adapters.transport.network import direct_http_options
 from gateway.config.logs import configure_logging
 from gateway.config.settings import Settings
 from gateway.config.variables import server_address
-from gateway.server.run import serving_privately
+from gateway.server.run import serve_privately
 from gateway.service import Service
 
 Client = httpx.AsyncClient
@@ -26,7 +26,7 @@ def server_url(settings: Settings) -> str:
     return server_address(settings.variables.get("HOBGATE_URL", f"127.0.0.1:{settings.server.port}"))
 
 
-async def health_of(url: str, variables: Mapping[str, str]) -> Json | None:
+async def fetch_health(url: str, variables: Mapping[str, str]) -> Json | None:
     """The server's `/health`, or None if no Hobgate answers there. Nothing else gets our key or prompt."""
     try:
         async with _client(url, None, variables) as client:
@@ -41,14 +41,14 @@ async def connect(settings: Settings, model: str = "", *, same_workspace: bool =
     """A service that is started here downloads the embedded model only if `model` leads to it."""
     url, key = server_url(settings), settings.api_key
     async with AsyncExitStack() as stack:
-        health = await health_of(url, settings.variables)
+        health = await fetch_health(url, settings.variables)
         if not health or (same_workspace and health.get("workspace_id") != settings.workspace_id):
             service, key = Service(settings), secrets.token_urlsafe()
             service.withdraw_keys()
             configure_logging(service.state.redact, logging.WARNING if model else logging.CRITICAL)
             is_local = any(target.provider.is_embedded for target in service.models.names.resolve(model))
             pull = is_local and not settings.server.no_pull
-            url = await stack.enter_async_context(serving_privately(service, key, pull=pull))
+            url = await stack.enter_async_context(serve_privately(service, key, pull=pull))
         try:
             yield await stack.enter_async_context(_client(url, key, settings.variables))
         except httpx.HTTPError as error:

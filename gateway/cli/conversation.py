@@ -30,7 +30,7 @@ _HELP = """/help                 this list
 _MOST_HISTORY_BYTES = 1_000_000
 
 
-async def converse(settings: Settings, model: str, session: str | None) -> bool:
+async def run_chat(settings: Settings, model: str, session: str | None) -> bool:
     """False if the input is not a terminal and a run has failed."""
     async with connect(settings, model, same_workspace=True) as client:
         conversation = _Conversation(client, settings, model, session or f"chat_{secrets.token_hex(6)}")

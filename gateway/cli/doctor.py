@@ -8,11 +8,11 @@ from msgspec import Struct
 
 from adapters import jsontext
 from adapters.errors import ErrorCode, GatewayError
-from gateway.cli.connection import health_of, server_url
-from gateway.cli.options import AllowRemote, AsJson, Config, EnvFile, settings_from
+from gateway.cli.connection import fetch_health, server_url
+from gateway.cli.options import AllowRemote, AsJson, Config, EnvFile, load_command_settings
 from gateway.providers.names import DEFAULT_ALIAS
 from gateway.providers.provider import Provider
-from gateway.server.run import run
+from gateway.server.run import run_event_loop
 from gateway.service import Service
 
 State = Literal["ok", "not set up", "gated", "unreachable", "not running", "broken", "failed"]
@@ -38,9 +38,9 @@ def doctor(
 
     Example: hobgate doctor --json
     """
-    service = Service(settings_from(config, env_file, allow_remote=allow_remote))
+    service = Service(load_command_settings(config, env_file, allow_remote=allow_remote))
     service.withdraw_keys()
-    setup, providers = run(_examine(service))
+    setup, providers = run_event_loop(_examine(service))
     healthy = all(finding.state != "failed" for finding in setup)
     if as_json:
         typer.echo(jsontext.encode({"ok": healthy, "setup": setup, "providers": providers}))
@@ -78,7 +78,7 @@ def _settings(service: Service) -> list[Finding]:
 
 async def _server(service: Service) -> Finding:
     url = server_url(service.settings)
-    if health := await health_of(url, service.settings.variables):
+    if health := await fetch_health(url, service.settings.variables):
         return Finding("server", "ok", service.state.redact(f"{url}, where the gate is {health['gate']}."))
     return Finding("server", "not running", service.state.redact(f"Nothing at {url}. Start it with `hobgate serve`."))
 

@@ -5,11 +5,11 @@ import typer
 
 from adapters.request import Json
 from gateway.cli import jobs
-from gateway.cli.options import AllowRemote, AsJson, Config, EnvFile, MaxCost, NoPull, Yes, settings_from
+from gateway.cli.options import AllowRemote, AsJson, Config, EnvFile, MaxCost, NoPull, Yes, load_command_settings
 from gateway.cli.printing import print_blocks
 from gateway.evals.reports import report_blocks
 from gateway.evals.requests import Preset, ScoreMode, Source
-from gateway.server.run import run
+from gateway.server.run import run_event_loop
 
 Output = Annotated[Path, typer.Option(metavar="FILE", help="The report, as JSON.")]
 Rubric = Annotated[
@@ -73,7 +73,9 @@ def evaluate(
     if shards:
         job = evaluation_files.merge(shards, output)
     else:
-        settings = settings_from(config, env_file, workspace=workspace, allow_remote=allow_remote, no_pull=no_pull)
+        settings = load_command_settings(
+            config, env_file, workspace=workspace, allow_remote=allow_remote, no_pull=no_pull
+        )
         places: Json = {
             "start_index": start_index,
             "end_index": end_index,
@@ -89,7 +91,7 @@ def evaluate(
             "max_steps": max_steps,
         }
         body |= {"concurrency": concurrency, "max_cost": max_cost, "dataset": dataset, "score_mode": score_mode}
-        job = run(
+        job = run_event_loop(
             EvaluationRun(settings, source, hf_cache_dir, output, save_every).execute(body, resume=resume, yes=yes)
         )
     if as_json:
@@ -99,7 +101,7 @@ def evaluate(
     problems = ["Every sample ended in an error."] * (sum(job.get("errors", {}).values()) == job["total"])
     if fail_under is not None and (job["accuracy"] or 0) < fail_under:
         problems.append(f"The accuracy is under {fail_under:g}.")
-    jobs.finish(job, problems)
+    jobs.exit_with_problems(job, problems)
 
 
 def judge(

@@ -35,7 +35,7 @@ class EvaluationRun:
 
     async def execute(self, body: Json, *, resume: bool, yes: bool) -> Json:
         model = body["judge_model"] if body["solver"] == "given" else body["model"]
-        head, finished = evaluation_files.read(self._output) if resume and self._output.exists() else (None, {})
+        head, finished = evaluation_files.read_results(self._output) if resume and self._output.exists() else (None, {})
         async with connect(self._settings, model, same_workspace=True) as client:
             finished |= await _results_of(client, head["id"]) if head and "id" in head else {}
             body |= {kind: await _stored(client, kind, body[kind]) for kind in ("prompt", "rubric") if body[kind]}
@@ -50,7 +50,7 @@ class EvaluationRun:
                 )
 
             def check(plan: Json) -> None:
-                evaluation_files.check_alike(self._output, head or plan, plan)
+                evaluation_files.check_same_method(self._output, head or plan, plan)
 
             job = await jobs.start(client, _ROUTE, body | {"upload": upload}, yes=yes, check=check)
             await jobs.download(client, f"{_ROUTE}/{job['id']}/report.json", self._output)

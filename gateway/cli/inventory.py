@@ -4,10 +4,10 @@ import typer
 
 from adapters.request import Json
 from gateway.cli.connection import call_once
-from gateway.cli.options import AllowRemote, AsJson, Config, EnvFile, ModelList, settings_from
+from gateway.cli.options import AllowRemote, AsJson, Config, EnvFile, ModelList, load_command_settings
 from gateway.cli.printing import print_blocks, print_json
 from gateway.evals.reports import Table
-from gateway.server.run import run
+from gateway.server.run import run_event_loop
 
 
 def probe(
@@ -27,11 +27,11 @@ def probe(
 
     Example: hobgate probe --deep local:default ollama:qwen3:8b
     """
-    settings = settings_from(config, env_file, allow_remote=allow_remote)
+    settings = load_command_settings(config, env_file, allow_remote=allow_remote)
     if clear:
-        cleared = run(call_once(settings, "DELETE", "/probes"))
+        cleared = run_event_loop(call_once(settings, "DELETE", "/probes"))
         return print_json(cleared) if as_json else typer.echo(f"{cleared['removed']} results are forgotten.")
-    found = run(
+    found = run_event_loop(
         call_once(settings, "POST", "/probes", {"models": models, "force": force, "deep": deep, "runnable": runnable})
     )
     summary, rows = found["summary"], list(map(_probe_row, found["data"]))
@@ -62,8 +62,10 @@ def inventory(
 
     Example: hobgate inventory --json
     """
-    found = run(
-        call_once(settings_from(config, env_file, allow_remote=allow_remote), "GET", f"/inventory?active={active}")
+    found = run_event_loop(
+        call_once(
+            load_command_settings(config, env_file, allow_remote=allow_remote), "GET", f"/inventory?active={active}"
+        )
     )
     if as_json:
         print_json(found)

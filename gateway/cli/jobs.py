@@ -73,13 +73,13 @@ async def download(client: Client, address: str, file: Path) -> None:
     async with client.stream("GET", address) as response:
         if response.is_error:
             raise_if_error(jsontext.decode(await response.aread()))
-        with replacing(file) as stream:
+        with open_output(file) as stream:
             async for piece in response.aiter_bytes():
                 await asyncio.to_thread(stream.write, piece)
 
 
 @contextmanager
-def replacing(file: Path) -> Iterator[BinaryIO]:
+def open_output(file: Path) -> Iterator[BinaryIO]:
     """The file is the old one or the new one, whenever the command is killed."""
     try:
         with atomic_write(file) as draft, draft.open("wb") as stream:
@@ -92,7 +92,7 @@ def check_writable(file: Path, *inputs: Path | None) -> None:
     """Before the work, and not after it."""
     if file.is_dir() or any(one and file.resolve() == one.resolve() for one in inputs):
         raise invalid_input(f"{file} is a folder, or is one of the inputs. Name another file for the output.")
-    with replacing(trial := file.with_name(f".{file.name}.trial")):
+    with open_output(trial := file.with_name(f".{file.name}.trial")):
         pass
     trial.unlink()
 
@@ -109,7 +109,7 @@ def read_report(file: Path, *fields: str) -> Json:
     return report
 
 
-def finish(job: Json, problems: list[str]) -> None:
+def exit_with_problems(job: Json, problems: list[str]) -> None:
     """Exits with 1 if the job did not succeed, or there are `problems`."""
     if job["status"] != "succeeded":
         problems = [(job["error"] or {}).get("message", f"It is {job['status']}.")]

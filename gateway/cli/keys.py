@@ -13,7 +13,7 @@ import typer
 from adapters.errors import invalid_input
 from gateway.accounts.keys.key import Key, KeyScope, hash_secret, new_id, new_secret
 from gateway.accounts.keys.store import FOLLOW_SECONDS, KeyStore
-from gateway.cli.options import AsJson, Config, EnvFile, ModelOption, model_names, settings_from
+from gateway.cli.options import AsJson, Config, EnvFile, ModelOption, load_command_settings, split_names
 from gateway.cli.printing import print_blocks, print_json
 from gateway.config.settings import make_home
 from gateway.evals.reports import Table
@@ -45,7 +45,7 @@ def create(
 
     Example: hobgate keys create ci --model 'claude:*' --remote --budget 5
     """
-    scopes: Any = tuple(dict.fromkeys(model_names(scope))) or ("chat",)
+    scopes: Any = tuple(dict.fromkeys(split_names(scope))) or ("chat",)
     if not set(scopes) <= set(get_args(KeyScope)):
         raise invalid_input("A scope is chat, agent or admin.")
     if name is not None and not (name.strip() and name.isprintable() and len(name) <= 64):
@@ -57,7 +57,7 @@ def create(
         name=name or key_id,
         created_at=time.time(),
         scopes=scopes,
-        models=tuple(model_names(models)),
+        models=tuple(split_names(models)),
         remote=remote,
         requests_per_minute=rate_limit,
         budget=budget,
@@ -77,7 +77,7 @@ def list_keys(as_json: AsJson = False, config: Config = None, env_file: EnvFile 
 
     Example: hobgate keys list --json
     """
-    settings = settings_from(config, env_file)
+    settings = load_command_settings(config, env_file)
     keys = KeyStore(settings.home, settings.database_url).all()
     if as_json:
         print_json({"data": msgspec.to_builtins(keys)})
@@ -106,7 +106,7 @@ def revoke(
 
 @contextmanager
 def _changing(config: Path | None, env_file: Path | None) -> Iterator[KeyStore]:
-    make_home(settings := settings_from(config, env_file))
+    make_home(settings := load_command_settings(config, env_file))
     yield KeyStore(settings.home, settings.database_url)
     if settings.database_url:
         time.sleep(2 * FOLLOW_SECONDS)  # So that every node has followed when the command ends.

@@ -9,9 +9,9 @@ from adapters.errors import ErrorCode, GatewayError
 from adapters.local.progress import progress_display
 from adapters.request import Json
 from gateway.cli.connection import call, call_once, connect
-from gateway.cli.options import AsJson, Config, EnvFile, settings_from
+from gateway.cli.options import AsJson, Config, EnvFile, load_command_settings
 from gateway.config.settings import Settings
-from gateway.server.run import run
+from gateway.server.run import run_event_loop
 
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
 Name = Annotated[str, typer.Argument(metavar="NAME", help="A name in the catalog, or a Hugging Face owner/repository.")]
@@ -32,7 +32,7 @@ def list_models(as_json: AsJson = False, config: Config = None, env_file: EnvFil
 
     Example: hobgate models list --json
     """
-    listing = run(call_once(settings_from(config, env_file), "GET", _ROUTE))
+    listing = run_event_loop(call_once(load_command_settings(config, env_file), "GET", _ROUTE))
     if as_json:
         typer.echo(jsontext.encode(listing))
         return
@@ -56,7 +56,7 @@ def pull(
 
     Example: hobgate models pull minilm
     """
-    model = run(_pull(settings_from(config, env_file), name, force))
+    model = run_event_loop(_pull(load_command_settings(config, env_file), name, force))
     typer.echo(jsontext.encode(model) if as_json else f"{model['id']} is installed in {model['folder']}.")
 
 
@@ -66,7 +66,7 @@ def rm(name: Name, as_json: AsJson = False, config: Config = None, env_file: Env
 
     Example: hobgate models rm smollm2-135m
     """
-    model = run(call_once(settings_from(config, env_file), "DELETE", _address(name)))
+    model = run_event_loop(call_once(load_command_settings(config, env_file), "DELETE", _address(name)))
     typer.echo(jsontext.encode(model) if as_json else f"{model['id']} is removed.")
 
 

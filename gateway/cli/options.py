@@ -23,14 +23,14 @@ MaxCost = Annotated[float | None, typer.Option(min=0, metavar="DOLLARS", help="S
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask before spending money.")]
 
 
-def model_names(*given: list[str] | None) -> list[str]:
+def split_names(*given: list[str] | None) -> list[str]:
     return [name for texts in given for text in texts or () for name in split_list(text)]
 
 
-def given_flags(**flags: Any) -> dict[str, Any]:
+def drop_unset_flags(**flags: Any) -> dict[str, Any]:
     """A flag that was left out leaves its setting to the environment and the files."""
     return {name: value for name, value in flags.items() if value is not None and value is not False}
 
 
-def settings_from(config: Path | None, env_file: Path | None, **flags: Any) -> Settings:
-    return load_settings(given_flags(**flags), config=config, env_file=env_file)
+def load_command_settings(config: Path | None, env_file: Path | None, **flags: Any) -> Settings:
+    return load_settings(drop_unset_flags(**flags), config=config, env_file=env_file)

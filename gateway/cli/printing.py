@@ -9,13 +9,15 @@ from gateway.evals.reports import Block, Table
 
 
 def print_blocks(blocks: Iterable[Block], *, err: bool = False) -> None:
-    from gateway.cli.screen import printable  # Its libraries would slow every other command.
+    from gateway.cli.screen import escape_control_characters  # Its libraries would slow every other command.
 
     for block in blocks:
         if not isinstance(block, Table):
-            typer.echo(printable(block), err=err)
+            typer.echo(escape_control_characters(block), err=err)
             continue
-        rows = [[printable(" ".join(cell.split())) for cell in row] for row in (block.header, *block.rows)]
+        rows = [
+            [escape_control_characters(" ".join(cell.split())) for cell in row] for row in (block.header, *block.rows)
+        ]
         widths = [min(max(map(len, column)), 60) for column in zip(*rows, strict=True)]
         for row in rows:
             typer.secho("  ".join(map(str.ljust, row, widths)).rstrip(), bold=row is rows[0], err=err)

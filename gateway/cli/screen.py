@@ -18,7 +18,7 @@ _UNSEEN = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2066-\u20
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 
-def printable(text: str) -> str:
+def escape_control_characters(text: str) -> str:
     return _UNSEEN.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
@@ -30,7 +30,7 @@ class Screen:
         self._text = self._doing = ""
 
     def say(self, text: str, style: str = "") -> None:
-        self._console.print(Text(printable(text), style), soft_wrap=True)
+        self._console.print(Text(escape_control_characters(text), style), soft_wrap=True)
 
     def note(self, text: str) -> None:
         self.say(text, "dim")
@@ -77,8 +77,12 @@ class Screen:
             self.say(f"  {step['failure']}: {step['verdict']['message']}", "red")
 
     def _answer(self, text: str) -> RenderableType:
-        return Text(printable(text)) if self.is_raw else Markdown(printable(text), hyperlinks=False)
+        return (
+            Text(escape_control_characters(text))
+            if self.is_raw
+            else Markdown(escape_control_characters(text), hyperlinks=False)
+        )
 
     def _so_far(self) -> RenderableType:
-        self._spinner.text = Text(printable(self._doing), "dim")
+        self._spinner.text = Text(escape_control_characters(self._doing), "dim")
         return Group(self._answer(self._text), self._spinner) if self._text else self._spinner

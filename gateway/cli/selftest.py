@@ -16,14 +16,14 @@ from gateway.cli.options import (
     MaxCost,
     ModelOption,
     Yes,
-    model_names,
-    settings_from,
+    load_command_settings,
+    split_names,
 )
 from gateway.cli.printing import print_blocks, print_json
 from gateway.config.settings import Settings
 from gateway.evals.reports import report_blocks
 from gateway.evals.requests import Strategy
-from gateway.server.run import run
+from gateway.server.run import run_event_loop
 
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
 Tools = Annotated[Path | None, typer.Option(metavar="FILE", help="Tools in OpenAI's form. Default: the agent's.")]
@@ -60,16 +60,18 @@ def generate(
     Example: hobgate selftest generate --model ollama:qwen3:8b --strategy only_selected --select make_plot
     """
     jobs.check_writable(output, tools)
-    body: Json = {"model": model, "strategy": strategy, "selected": model_names(select), "count": count}
+    body: Json = {"model": model, "strategy": strategy, "selected": split_names(select), "count": count}
     body |= {"tools": _rows_of(tools, "name") if tools else [], "concurrency": concurrency, "max_cost": max_cost}
-    job = run(_selftest(settings_from(config, env_file, allow_remote=allow_remote), model, body, yes, None))
+    job = run_event_loop(
+        _selftest(load_command_settings(config, env_file, allow_remote=allow_remote), model, body, yes, None)
+    )
     if job["cases"]:
-        with jobs.replacing(output) as stream:
+        with jobs.open_output(output) as stream:
             stream.writelines(jsontext.encode(case) + b"\n" for case in job["cases"])
     print_json(job) if as_json else print_blocks(
         [*report_blocks(job), *[f"The cases are in {output}."] * bool(job["cases"])]
     )
-    jobs.finish(job, [] if job["cases"] else ["The model wrote no usable case."])
+    jobs.exit_with_problems(job, [] if job["cases"] else ["The model wrote no usable case."])
 
 
 @app.command("run")
@@ -96,12 +98,14 @@ def run_cases(
     Example: hobgate selftest run --model local:smollm2-1.7b --model ollama:qwen3:8b
     """
     jobs.check_writable(output, tools, cases)
-    names = model_names(models) or ["default"]
+    names = split_names(models) or ["default"]
     body: Json = {"models": names, "cases": _rows_of(cases, "question"), "modes": None if mode == "both" else [mode]}
     body |= {"tools": _rows_of(tools, "name") if tools else [], "concurrency": concurrency, "max_cost": max_cost}
-    job = run(_selftest(settings_from(config, env_file, allow_remote=allow_remote), names[0], body, yes, output))
+    job = run_event_loop(
+        _selftest(load_command_settings(config, env_file, allow_remote=allow_remote), names[0], body, yes, output)
+    )
     print_json(job) if as_json else print_blocks([*report_blocks(job), f"The table is in {output}."])
-    jobs.finish(job, ["No model answered."] * all(row["errors"] == row["cases"] for row in job["table"]))
+    jobs.exit_with_problems(job, ["No model answered."] * all(row["errors"] == row["cases"] for row in job["table"]))
 
 
 def _rows_of(file: Path, key: str) -> list[Json]:

@@ -3,9 +3,8 @@ from typing import Annotated
 
 import typer
 
-from gateway.cli.options import AllowRemote, Config, EnvFile, NoPull, Workspace, given_flags, settings_from
-from gateway.server import run as server
-from gateway.server.run import create_service
+from gateway.cli.options import AllowRemote, Config, EnvFile, NoPull, Workspace, drop_unset_flags, load_command_settings
+from gateway.server.run import create_service, run_event_loop, run_server
 from gateway.server.workers.pool import SettingsSources
 
 
@@ -30,7 +29,7 @@ def serve(
 
     Example: hobgate serve --port 9000 --allow-remote
     """
-    flags = given_flags(
+    flags = drop_unset_flags(
         host=host,
         port=port,
         workspace=workspace,
@@ -44,4 +43,4 @@ def serve(
         mask=tuple(mask) if mask else None,
     )
     origins = SettingsSources(flags, str(config or ""), str(env_file or ""), dict(os.environ))
-    server.run(server.serve(create_service(settings_from(config, env_file, **flags)), origins))
+    run_event_loop(run_server(create_service(load_command_settings(config, env_file, **flags)), origins))

@@ -56,7 +56,7 @@ class HttpServer(uvicorn.Server):
         await super().startup(sockets)
         self._upkeep = [
             asyncio.create_task(close_stalled(self.server_state.connections)),
-            asyncio.create_task(memory.give_back(self.server_state.tasks)),
+            asyncio.create_task(memory.release_free_memory(self.server_state.tasks)),
         ]
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
@@ -88,12 +88,12 @@ def listen(host: str, port: int) -> socket.socket:
     return listener
 
 
-def address_of(listener: socket.socket) -> str:
+def format_url(listener: socket.socket) -> str:
     host, port = listener.getsockname()[:2]
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
-def allow_many_connections() -> None:
+def raise_open_file_limit() -> None:
     """A request in hand takes two descriptors, and the usual limit is 1,024, or 256 on macOS."""
     if sys.platform != "win32":
         import resource

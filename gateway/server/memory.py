@@ -40,7 +40,7 @@ def _trim_heap() -> None:
         glibc.malloc_trim(0)
 
 
-async def give_back(requests: Sized) -> None:
+async def release_free_memory(requests: Sized) -> None:
     """Keep resident memory near what is in use, until cancelled. `requests` is the live set of those in hand."""
     await asyncio.sleep(_CHECK_SECONDS)
     import psutil  # The first reply does not wait for this import.

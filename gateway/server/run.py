@@ -20,15 +20,15 @@ from gateway.config.files import ConfigError
 from gateway.config.logs import configure_logging
 from gateway.config.settings import Settings
 from gateway.server import memory
-from gateway.server.http import HttpServer, address_of, allow_many_connections, listen
-from gateway.server.workers.pool import SettingsSources, keep_running
+from gateway.server.http import HttpServer, format_url, listen, raise_open_file_limit
+from gateway.server.workers.pool import SettingsSources, supervise_worker
 from gateway.service import Service
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 
-def run(main: Coroutine[Any, Any, T]) -> T:
+def run_event_loop(main: Coroutine[Any, Any, T]) -> T:
     """Run a coroutine on the fastest event loop that the platform has."""
     memory.share_one_heap()
     if sys.platform == "win32":
@@ -38,7 +38,7 @@ def run(main: Coroutine[Any, Any, T]) -> T:
     return uvloop.run(main)
 
 
-async def serve(service: Service, origins: SettingsSources) -> None:
+async def run_server(service: Service, origins: SettingsSources) -> None:
     """Serve until a signal, then let the requests in hand finish."""
     settings = service.settings.server
     if not (
@@ -50,10 +50,10 @@ async def serve(service: Service, origins: SettingsSources) -> None:
         )
     if settings.workers > 1 and sys.platform == "win32":
         raise ConfigError("--workers needs Linux or macOS.")
-    allow_many_connections()
+    raise_open_file_limit()
     listeners = [listen(settings.host, settings.port)]
     server = HttpServer(service, service.settings.api_key)
-    _announce(service, address_of(listeners[0]))
+    _announce(service, format_url(listeners[0]))
     # Outermost, because uvicorn raises a signal again once it has handled it, and SIGTERM would skip the clean-up.
     with server.capture_signals(), ExitStack() as stack:
         async with service.running(pull=not settings.no_pull), asyncio.TaskGroup() as tasks:
@@ -63,7 +63,7 @@ async def serve(service: Service, origins: SettingsSources) -> None:
                 service.state.usage_queue.writer.metrics.share_through(folder, is_first=True)
                 for _ in range(settings.workers - 1):
                     tasks.create_task(
-                        keep_running(origins, listeners[0], address_of(listeners[1]), folder, server.stopping)
+                        supervise_worker(origins, listeners[0], format_url(listeners[1]), folder, server.stopping)
                     )
             resuming = tasks.create_task(service.background.keep_adopting_jobs())
             _tune_interpreter()
@@ -117,7 +117,7 @@ def _tune_interpreter() -> None:
 
 
 @asynccontextmanager
-async def serving_privately(service: Service, api_key: str, *, pull: bool) -> AsyncIterator[str]:
+async def serve_privately(service: Service, api_key: str, *, pull: bool) -> AsyncIterator[str]:
     """Serve on a free loopback port for the length of the block, and give its address."""
     listener = listen("127.0.0.1", 0)
     server = HttpServer(service, api_key)
@@ -126,7 +126,7 @@ async def serving_privately(service: Service, api_key: str, *, pull: bool) -> As
         server.lifespan = server.config.lifespan_class(server.config)
         await server.startup([listener])  # Not `serve`, which would take Ctrl-C from the command.
         try:
-            yield address_of(listener)
+            yield format_url(listener)
         finally:
             await server.shutdown([listener])
 

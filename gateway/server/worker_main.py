@@ -10,8 +10,7 @@ from pathlib import Path
 import msgspec
 
 from gateway.config.settings import load_settings
-from gateway.server import run as server
-from gateway.server.run import create_service
+from gateway.server.run import create_service, run_event_loop, serve_as_worker
 from gateway.server.workers.pool import WorkerConfig
 
 
@@ -31,7 +30,7 @@ def main() -> None:
     service = create_service(settings)
     service.state.usage_queue.writer.metrics.share_through(Path(orders.metrics_folder), is_first=False)
     threading.Thread(target=_stop_with_the_first, daemon=True).start()
-    server.run(server.serve_as_worker(service, socket.socket(fileno=orders.listener), orders.first))
+    run_event_loop(serve_as_worker(service, socket.socket(fileno=orders.listener), orders.first))
 
 
 main()

@@ -36,7 +36,7 @@ class WorkerConfig(msgspec.Struct):
     metrics_folder: str
 
 
-async def keep_running(
+async def supervise_worker(
     origins: SettingsSources, listener: socket.socket, first: str, folder: Path, stop: asyncio.Event
 ) -> None:
     """Run one worker, and another whenever it dies, until `stop` is set and it has finished its requests."""

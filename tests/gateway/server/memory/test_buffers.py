@@ -208,7 +208,7 @@ async def test_large_cycles_that_a_library_leaves_are_collected(monkeypatch):
     monkeypatch.setattr(memory, "MAX_COLLECTION_SHARE", 1)
     requests = {"one in hand"}
     gc.disable()
-    upkeep = asyncio.create_task(memory.give_back(requests))
+    upkeep = asyncio.create_task(memory.release_free_memory(requests))
     try:
         async with asyncio.timeout(60):
             await asyncio.sleep(0.1)
