@@ -1,1 +1,1 @@
-"""The service: routes, middleware, routing, stores and the command line."""
+"""This package is the service: its commands, server, HTTP interface, pipeline, providers and stores."""

@@ -1,4 +1,4 @@
-"""A model's answer in one call, for scripts."""
+"""This module gives a script a model's answer in one call."""
 
 import os
 from functools import lru_cache
@@ -10,11 +10,11 @@ from adapters.errors import ErrorCode
 from adapters.transport.network import direct_http_options
 from gateway.config.variables import server_address
 
-_SECONDS = 7200  # The server bounds each wait more tightly, knowing what it waits for.
+MAX_REPLY_SECONDS = 7200  # The server bounds each wait more tightly, because it knows what it waits for.
 
 
 class LLMClient:
-    """Talks to the server at `HOBGATE_URL`, with `HOBGATE_API_KEY` if that is set. Threads can share it."""
+    """This client calls the server at `HOBGATE_URL`, with `HOBGATE_API_KEY` if that is set. Threads can share it."""
 
     @staticmethod
     def generate_text(
@@ -24,14 +24,18 @@ class LLMClient:
         temperature: float = 0.7,
         max_tokens: int = 4096,
     ) -> str:
-        """Raises `openai.APIError`, whose `code` is one of `ErrorCode`, or `GatewayError` for a bad CA variable."""
+        """Return the model's answer to a prompt.
+
+        A failure raises `openai.APIError`, whose `code` is one of `ErrorCode`. A bad CA variable raises `GatewayError`.
+        """
         url = os.environ.get("HOBGATE_URL", "").strip() or f"127.0.0.1:{os.environ.get('HOBGATE_PORT') or 8484}"
         url = server_address(url)
         messages: list[ChatCompletionMessageParam] = [{"role": "user", "content": prompt}]
         if system_instruction:
             messages.insert(0, {"role": "system", "content": system_instruction})
         try:
-            reply = _sdk(url, os.environ.get("HOBGATE_API_KEY", "").strip()).chat.completions.create(
+            sdk = _create_sdk_client(url, os.environ.get("HOBGATE_API_KEY", "").strip())
+            reply = sdk.chat.completions.create(
                 model=model_name, messages=messages, temperature=temperature, max_tokens=max_tokens
             )
         except openai.APIConnectionError as error:
@@ -47,10 +51,10 @@ class LLMClient:
 
 
 @lru_cache(maxsize=8)
-def _sdk(url: str, key: str) -> openai.OpenAI:
+def _create_sdk_client(url: str, key: str) -> openai.OpenAI:
     """Return a client that does not retry, because the server does."""
     http = openai.DefaultHttpxClient(**direct_http_options(url, os.environ))
-    timeout = openai.Timeout(_SECONDS, connect=5)
+    timeout = openai.Timeout(MAX_REPLY_SECONDS, connect=5)
     return openai.OpenAI(
         base_url=f"{url}/v1", api_key=key or "unused", max_retries=0, timeout=timeout, http_client=http
     )

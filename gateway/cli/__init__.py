@@ -1,4 +1,4 @@
-"""The `hobgate` command."""
+"""This package is the `hobgate` command. Each subcommand has a module of its own."""
 
 import io
 import os
@@ -48,13 +48,14 @@ def hobgate(
 
 
 def _make_any_text_printable() -> None:
-    """Redirected output is UTF-8, because Windows would choose a code page that lacks most of what a model writes."""
+    """Write redirected output as UTF-8. Windows would choose a code page that lacks most of what a model writes."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding=stream.encoding if stream.isatty() else "utf-8", errors="backslashreplace")
 
 
 def main() -> None:
+    """Run the command. An expected failure is one line on standard error, and no traceback."""
     _make_any_text_printable()
     os.environ.update(ORT_DISABLE_TELEMETRY="1", HF_HUB_DISABLE_TELEMETRY="1")
     try:

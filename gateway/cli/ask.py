@@ -1,3 +1,6 @@
+"""This module implements `hobgate ask`."""
+
+import re
 import select
 import sys
 from typing import Annotated
@@ -15,8 +18,9 @@ from gateway.cli.options import AllowRemote, AsJson, Config, EnvFile, NoPull, lo
 from gateway.config.settings import Settings
 from gateway.server.run import run_event_loop
 
-_CHAT = "/v1/chat/completions"
-_PIPE_SECONDS = 3
+_CHAT_PATH = "/v1/chat/completions"
+MAX_PIPE_WAIT_SECONDS = 3
+_CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 def ask(
@@ -43,15 +47,16 @@ def ask(
     """
     settings = load_command_settings(config, env_file, allow_remote=allow_remote, no_pull=no_pull)
     messages = [{"role": "system", "content": system}] if system else []
-    messages.append({"role": "user", "content": _question(prompt or [])})
+    messages.append({"role": "user", "content": _read_question(prompt or [])})
     body = {"model": model, "messages": messages, "temperature": temperature, "max_tokens": max_tokens}
     run_event_loop(_ask(settings, body, as_json))
 
 
-def _question(words: list[str]) -> str:
+def _read_question(words: list[str]) -> str:
+    """Return the words of the command line, with any text from standard input below them."""
     typed = " ".join(word for word in words if word != "-").encode(errors="replace").decode()
     piped = ""
-    if sys.stdin and (not typed or "-" in words or _input_is_waiting()):
+    if sys.stdin and (not typed or "-" in words or _has_piped_input()):
         if sys.stdin.isatty():
             typer.echo("Type the prompt, and end it with Ctrl-D (Ctrl-Z and Enter on Windows).", err=True)
         data = sys.stdin.buffer.read(MAX_BODY_BYTES + 1)
@@ -64,11 +69,11 @@ def _question(words: list[str]) -> str:
     return question
 
 
-def _input_is_waiting() -> bool:
-    """Whether text is being piped in. A pipe that a parent process merely left open must not hang us."""
+def _has_piped_input() -> bool:
+    """Return whether text is being piped in. A pipe that a parent process merely left open is given up soon."""
     if sys.stdin.isatty():
         return False
-    if sys.platform == "win32" or select.select([sys.stdin], [], [], _PIPE_SECONDS)[0]:
+    if sys.platform == "win32" or select.select([sys.stdin], [], [], MAX_PIPE_WAIT_SECONDS)[0]:
         return True
     typer.echo("hobgate: nothing came on standard input. To wait for it, add - after the prompt.", err=True)
     return False
@@ -77,7 +82,7 @@ def _input_is_waiting() -> bool:
 async def _ask(settings: Settings, body: Json, as_json: bool) -> None:
     async with connect(settings, body["model"]) as client:
         if as_json:
-            response = await client.post(_CHAT, json=body)
+            response = await client.post(_CHAT_PATH, json=body)
             raise_if_error(response.json())
             typer.echo(response.content)
         else:
@@ -85,23 +90,30 @@ async def _ask(settings: Settings, body: Json, as_json: bool) -> None:
 
 
 async def _print_stream(client: Client, body: Json) -> None:
-    async with client.stream("POST", _CHAT, json=body | {"stream": True}) as response:
+    async with client.stream("POST", _CHAT_PATH, json=body | {"stream": True}) as response:
         if response.is_error:
             raise_if_error(jsontext.decode(await response.aread()))
-        framing, reason = ServerSentEvents(), None
+        framing = ServerSentEvents()
+        finish_reason = None
         async for data in response.aiter_bytes():
-            for chunk in (jsontext.decode(frame) for frame in framing.feed(data) if frame != b"[DONE]"):
+            for frame in framing.feed(data):
+                if frame == b"[DONE]":
+                    continue
+                chunk = jsontext.decode(frame)
                 raise_if_error(chunk)
-                delta, reason = chunk["choices"][0]["delta"], chunk["choices"][0]["finish_reason"]
-                _print(delta.get("content") or delta.get("refusal") or "")
-    _print("\n")
-    if reason != "stop":
-        typer.echo(f"hobgate: the answer ended early ({reason}).", err=True)
+                choice = chunk["choices"][0]
+                finish_reason = choice["finish_reason"]
+                _print_text(choice["delta"].get("content") or choice["delta"].get("refusal") or "")
+    _print_text("\n")
+    if finish_reason != "stop":
+        typer.echo(f"hobgate: the answer ended early ({finish_reason}).", err=True)
 
 
-def _print(text: str) -> None:
-    """A model's text stays text: a terminal would act on control characters."""
+def _print_text(text: str) -> None:
+    """Print a model's text at once. On a terminal, which would act on them, control characters are left out."""
+    encoding = "utf-8"
     if sys.stdout.isatty():
-        text = "".join(char for char in text if char in "\n\t" or not (char < " " or "\x7f" <= char <= "\x9f"))
-    sys.stdout.buffer.write(text.encode(sys.stdout.encoding if sys.stdout.isatty() else "utf-8", "replace"))
+        text = _CONTROL_CHARACTER.sub("", text)
+        encoding = sys.stdout.encoding
+    sys.stdout.buffer.write(text.encode(encoding, "replace"))
     sys.stdout.buffer.flush()

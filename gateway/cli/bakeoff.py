@@ -1,3 +1,5 @@
+"""This module implements `hobgate bakeoff`."""
+
 from pathlib import Path
 from typing import Annotated
 
@@ -56,64 +58,85 @@ def bakeoff(
     Example: hobgate bakeoff local:default ollama:qwen3:8b --suite tasks.yaml
     """
     settings = load_command_settings(config, env_file, allow_remote=allow_remote)
-    earlier = _qualities_in(baseline) if baseline else {}
+    baseline_qualities = _read_qualities(baseline) if baseline else {}
     jobs.check_writable(out_dir / "report.json")
-    body: Json = {"models": split_names(models, more_models), "suite": _rows_of(suite) if suite else "default"}
-    body |= {"recommend": recommend, "concurrency": concurrency, "max_cost": max_cost}
-    job = run_event_loop(_bakeoff(settings, body, resume, out_dir, yes))
-    print_json(job) if as_json else print_blocks(
-        [*report_blocks(job), f"The reports are in {out_dir}.", *recommended_variables(job)]
-    )
-    jobs.exit_with_problems(job, _problems(job["ranking"], fail_under, earlier, tolerance))
+    body: Json = {
+        "models": split_names(models, more_models),
+        "suite": _read_suite(suite) if suite else "default",
+        "recommend": recommend,
+        "concurrency": concurrency,
+        "max_cost": max_cost,
+    }
+    job = run_event_loop(_run_bakeoff(settings, body, resume, out_dir, yes))
+    if as_json:
+        print_json(job)
+    else:
+        print_blocks([*report_blocks(job), f"The reports are in {out_dir}.", *recommended_variables(job)])
+    jobs.exit_with_problems(job, _find_problems(job["ranking"], fail_under, baseline_qualities, tolerance))
 
 
-def _rows_of(suite: Path) -> list[Json] | str:
+def _read_suite(suite: Path) -> list[Json] | str:
+    """Return the rows of a suite's file, or the name of the suite of saved tests."""
     if str(suite) == "saved" and not suite.exists():
         return "saved"
-    from gateway.evals.bakeoff import read_tasks  # Slow to import.
+    # These modules are slow to import.
+    from gateway.evals.bakeoff import read_tasks
     from gateway.evals.data.rows import read_rows
     from gateway.evals.data.samples import QUESTION_KEYS
 
-    read_tasks(read_rows(suite, QUESTION_KEYS), suite.name)  # Here a mistake can be named by its line.
+    # The server checks the tasks too, but only here can a mistake be named by its line.
+    read_tasks(read_rows(suite, QUESTION_KEYS), suite.name)
     return [row.value for row in read_rows(suite, QUESTION_KEYS)]
 
 
-async def _bakeoff(settings: Settings, body: Json, resume: str | None, folder: Path, yes: bool) -> Json:
+async def _run_bakeoff(settings: Settings, body: Json, resume_id: str | None, folder: Path, yes: bool) -> Json:
+    """Start or resume a bakeoff, wait for its end, and save its reports in `folder`."""
     async with connect(settings, same_workspace=True) as client:
-        if resume == "last":
-            resume = next((one["id"] for one in (await call(client, "GET", f"{_ROUTE}?limit=1"))["data"]), resume)
-        job = (
-            await jobs.resume(client, _ROUTE, resume, body["max_cost"])
-            if resume
-            else await jobs.start(client, _ROUTE, body, yes=yes)
-        )
-        print_blocks(
-            [f"{job['id']}: {job['total'] // len(job['models'])} tasks for {', '.join(job['models'])}"], err=True
-        )
+        if resume_id == "last":
+            latest = (await call(client, "GET", f"{_ROUTE}?limit=1"))["data"]
+            if latest:
+                resume_id = latest[0]["id"]
+        if resume_id:
+            job = await jobs.resume(client, _ROUTE, resume_id, body["max_cost"])
+        else:
+            job = await jobs.start(client, _ROUTE, body, yes=yes)
+        task_count = job["total"] // len(job["models"])
+        print_blocks([f"{job['id']}: {task_count} tasks for {', '.join(job['models'])}"], err=True)
         job = await jobs.watch(client, _ROUTE, job)
         for name in ("report.json", "report.md", "plot.svg"):
             await jobs.download(client, f"{_ROUTE}/{job['id']}/{name}", folder / name)
         return job
 
 
-def _qualities_in(file: Path) -> dict[str, float]:
-    """Best first."""
+def _read_qualities(path: Path) -> dict[str, float]:
+    """Return each model's quality in an earlier report, best first. `path` is the report or its folder."""
+    file = path / "report.json" if path.is_dir() else path
+    ranking = jobs.read_report(file, "ranking")["ranking"]
     try:
-        ranking = jobs.read_report(file / "report.json" if file.is_dir() else file, "ranking")["ranking"]
-        return {str(one["model"]): float(one["quality"]) for one in ranking or [{}]}
+        qualities = {str(entry["model"]): float(entry["quality"]) for entry in ranking}
     except (KeyError, TypeError, ValueError):
-        raise invalid_input(f"{file} has no ranking with each model's quality.") from None
+        qualities = {}
+    if not qualities:
+        raise invalid_input(f"{path} has no ranking with each model's quality.")
+    return qualities
 
 
-def _problems(ranking: list[Json], fail_under: float | None, earlier: dict[str, float], tolerance: float) -> list[str]:
+def _find_problems(
+    ranking: list[Json], fail_under: float | None, baseline: dict[str, float], tolerance: float
+) -> list[str]:
+    """Return each reason why the command should fail, given `--fail-under` and the baseline's qualities."""
     if not ranking or ranking[0]["errors"] == ranking[0]["tasks"]:
         return ["No model answered."]
-    best, problems = ranking[0], []
+    best = ranking[0]
+    problems = []
     if fail_under is not None and best["score"] < fail_under:
         problems.append(f"The best score, {best['score']:g}, is under {fail_under:g}.")
-    # With no model in common, the winners are compared.
-    pairs = [(one, earlier[one["model"]]) for one in ranking if one["model"] in earlier]
-    for one, before in pairs or zip([best], earlier.values(), strict=False):
-        if one["quality"] < before - tolerance:
-            problems.append(f"The quality of {one['model']} is {one['quality']:g}, and the baseline's was {before:g}.")
+    comparisons = [(entry, baseline[entry["model"]]) for entry in ranking if entry["model"] in baseline]
+    if baseline and not comparisons:
+        # With no model in common, the two winners are compared.
+        comparisons = [(best, next(iter(baseline.values())))]
+    for entry, before in comparisons:
+        quality = entry["quality"]
+        if quality < before - tolerance:
+            problems.append(f"The quality of {entry['model']} is {quality:g}, and the baseline's was {before:g}.")
     return problems

@@ -1,3 +1,5 @@
+"""This module implements `hobgate chat`."""
+
 from typing import Annotated
 
 import typer
@@ -24,4 +26,5 @@ def chat(
     from gateway.cli.conversation import run_chat  # Its libraries would slow every other command.
 
     settings = load_command_settings(config, env_file, workspace=workspace, allow_remote=allow_remote, no_pull=no_pull)
-    raise typer.Exit(0 if run_event_loop(run_chat(settings, model, session)) else 1)
+    has_succeeded = run_event_loop(run_chat(settings, model, session))
+    raise typer.Exit(0 if has_succeeded else 1)

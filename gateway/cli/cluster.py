@@ -1,4 +1,4 @@
-"""`hobgate worker` and `hobgate migrate`."""
+"""This module implements `hobgate worker` and `hobgate migrate`."""
 
 import typer
 
@@ -21,7 +21,7 @@ def worker(
     Example: HOBGATE_DATABASE_URL=postgresql://db/hobgate hobgate worker --workspace /srv/work
     """
     settings = load_command_settings(config, env_file, workspace=workspace, allow_remote=allow_remote, no_pull=no_pull)
-    _database_url(settings)
+    _require_database_url(settings)
     run_event_loop(run_job_worker(create_service(settings)))
 
 
@@ -33,19 +33,18 @@ def migrate(as_json: AsJson = False, config: Config = None, env_file: EnvFile = 
     from gateway.cli.migrate import migrate as copy_state
 
     settings = load_command_settings(config, env_file)
-    copied = run_event_loop(copy_state(settings, _database_url(settings)))
+    copied = run_event_loop(copy_state(settings, _require_database_url(settings)))
     if as_json:
         print_json(dict(copied))
         return
     interrupted = copied.pop("interrupted", 0)
-    typer.echo(
-        f"Copied from {settings.home}: {', '.join(f'{n} ({count:,})' for n, count in copied.items()) or 'no rows'}."
-    )
+    counts = ", ".join(f"{name} ({count:,})" for name, count in copied.items())
+    typer.echo(f"Copied from {settings.home}: {counts or 'no rows'}.")
     if interrupted:
         typer.echo(f"{interrupted} unfinished jobs are cancelled in the copy. A bakeoff or an evaluation can resume.")
 
 
-def _database_url(settings: Settings) -> str:
+def _require_database_url(settings: Settings) -> str:
     if not settings.database_url:
         raise ConfigError("Set HOBGATE_DATABASE_URL to the cluster's PostgreSQL database.")
     return settings.database_url

@@ -1,4 +1,4 @@
-"""A command's way to the service: the running server if there is one, else one inside the command."""
+"""This module connects a command to the running server or, if there is none, to one inside the command."""
 
 import logging
 import secrets
@@ -19,7 +19,7 @@ from gateway.server.run import serve_privately
 from gateway.service import Service
 
 Client = httpx.AsyncClient
-_REPLY_SECONDS = 7200  # The server bounds each wait more tightly, knowing what it waits for.
+MAX_REPLY_SECONDS = 7200  # The server bounds each wait more tightly, because it knows what it waits for.
 
 
 def server_url(settings: Settings) -> str:
@@ -27,9 +27,9 @@ def server_url(settings: Settings) -> str:
 
 
 async def fetch_health(url: str, variables: Mapping[str, str]) -> Json | None:
-    """The server's `/health`, or None if no Hobgate answers there. Nothing else gets our key or prompt."""
+    """Return the server's `/health`, or None if no Hobgate answers. No other program is then sent a key or prompt."""
     try:
-        async with _client(url, None, variables) as client:
+        async with _create_client(url, None, variables) as client:
             health = (await client.get("/health", timeout=2)).json()
     except (httpx.HTTPError, httpx.InvalidURL, ValueError):
         return None
@@ -38,25 +38,32 @@ async def fetch_health(url: str, variables: Mapping[str, str]) -> Json | None:
 
 @asynccontextmanager
 async def connect(settings: Settings, model: str = "", *, same_workspace: bool = False) -> AsyncIterator[Client]:
-    """A service that is started here downloads the embedded model only if `model` leads to it."""
-    url, key = server_url(settings), settings.api_key
+    """Yield a client of the running server, or of a private one that lasts for the block.
+
+    With `same_workspace`, a running server on another workspace does not count. A private server downloads the
+    embedded model only if `model` leads to it.
+    """
+    url = server_url(settings)
+    key = settings.api_key
     async with AsyncExitStack() as stack:
         health = await fetch_health(url, settings.variables)
         if not health or (same_workspace and health.get("workspace_id") != settings.workspace_id):
-            service, key = Service(settings), secrets.token_urlsafe()
+            key = secrets.token_urlsafe()
+            service = Service(settings)
             service.withdraw_keys()
             configure_logging(service.state.redact, logging.WARNING if model else logging.CRITICAL)
             is_local = any(target.provider.is_embedded for target in service.models.names.resolve(model))
             pull = is_local and not settings.server.no_pull
             url = await stack.enter_async_context(serve_privately(service, key, pull=pull))
         try:
-            yield await stack.enter_async_context(_client(url, key, settings.variables))
+            yield await stack.enter_async_context(_create_client(url, key, settings.variables))
         except httpx.HTTPError as error:
             message = f"The connection to the server failed ({type(error).__name__})."
             raise GatewayError(ErrorCode.NETWORK_ERROR, message) from error
 
 
 async def call(client: Client, method: str, path: str, body: Json | None = None) -> Json:
+    """Send one request and return its JSON reply, or raise the error that the reply holds."""
     response = await client.request(method, path, content=None if body is None else jsontext.encode(body))
     document: Json = response.json()
     if response.is_error:
@@ -65,19 +72,21 @@ async def call(client: Client, method: str, path: str, body: Json | None = None)
 
 
 async def call_once(settings: Settings, method: str, path: str, body: Json | None = None) -> Json:
+    """Connect, send one request, and disconnect."""
     async with connect(settings) as client:
         return await call(client, method, path, body)
 
 
 def raise_if_error(document: Any) -> None:
-    if error := document.get("error"):
+    error = document.get("error")
+    if error:
         raise GatewayError(ErrorCode(error["code"]), error["message"])
 
 
-def _client(url: str, key: str | None, variables: Mapping[str, str]) -> Client:
+def _create_client(url: str, key: str | None, variables: Mapping[str, str]) -> Client:
     return Client(
         base_url=url,
         headers={"authorization": f"Bearer {key}"} if key else {},
-        timeout=httpx.Timeout(_REPLY_SECONDS, connect=5),
+        timeout=httpx.Timeout(MAX_REPLY_SECONDS, connect=5),
         **direct_http_options(url, variables),
     )

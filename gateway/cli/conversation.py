@@ -1,4 +1,4 @@
-"""The loop of `hobgate chat`."""
+"""This module is the loop of `hobgate chat`: it reads tasks and commands, and shows the agent's runs."""
 
 import asyncio
 import secrets
@@ -27,39 +27,44 @@ _HELP = """/help                 this list
 /skills install REPO_URL [ALIAS] [REF]
 /raw on|off           answers as plain text, or as Markdown
 /exit                 leave, as Ctrl-D does. Ctrl-C cancels a run."""
-_MOST_HISTORY_BYTES = 1_000_000
+MAX_HISTORY_BYTES = 1_000_000
 
 
 async def run_chat(settings: Settings, model: str, session: str | None) -> bool:
-    """False if the input is not a terminal and a run has failed."""
+    """Chat until the user leaves. Return False if the input is a script, and one of its runs has failed."""
     async with connect(settings, model, same_workspace=True) as client:
         conversation = _Conversation(client, settings, model, session or f"chat_{secrets.token_hex(6)}")
         conversation.screen.note(f"{settings.workspace} with {model}. /help lists the commands.")
         await conversation.execute()
-        return conversation.all_well or sys.stdin.isatty()
+        return sys.stdin.isatty() or not conversation.has_failed
 
 
 class _Conversation:
     def __init__(self, client: Client, settings: Settings, model: str, session: str) -> None:
         self.screen = Screen()
-        self.all_well = True
-        self._client, self._model, self._session = client, model, session
+        self.has_failed = False
+        self._client = client
+        self._model = model
+        self._session = session
         self._run_id: str | None = None
         self._artifacts = settings.artifacts
         settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
         history = settings.home / "chat_history"
-        if history.exists() and history.stat().st_size > _MOST_HISTORY_BYTES:
-            history.write_bytes(history.read_bytes()[-_MOST_HISTORY_BYTES // 2 :])
-        self._tasks = PromptSession[str](history=FileHistory(history)) if sys.stdin.isatty() else None
+        if history.exists() and history.stat().st_size > MAX_HISTORY_BYTES:
+            history.write_bytes(history.read_bytes()[-MAX_HISTORY_BYTES // 2 :])
+        self._prompt_session = PromptSession[str](history=FileHistory(history)) if sys.stdin.isatty() else None
 
     async def execute(self) -> None:
+        """Read and carry out lines until the input ends or says /exit."""
         while True:
             try:
-                line = (await self._read("> ", self._tasks)).strip()
+                line = (await self._read_line("> ", self._prompt_session)).strip()
                 if line in ("/exit", "/quit"):
                     break
-                if line:
-                    await (self._obey(line) if _is_command(line) else self._run(line))
+                if _is_command(line):
+                    await self._run_command(line)
+                elif line:
+                    await self._run_task(line)
             except KeyboardInterrupt:
                 continue
             except EOFError:
@@ -68,26 +73,30 @@ class _Conversation:
                 self._fail(str(error))
         self.screen.note(f"To go on later: hobgate chat --session {self._session}")
 
-    async def _obey(self, line: str) -> None:
+    async def _run_command(self, line: str) -> None:
         command, *words = line.split()
         match command, words:
             case "/tools", _:
                 listing = await call(self._client, "GET", "/agent/tools")
-                lines = list(map(_tool_line, listing["data"]))
+                lines = list(map(_describe_tool, listing["data"]))
                 self.screen.say("\n".join([*lines, *listing["problems"].values(), f"Sandbox: {listing['sandbox']}"]))
             case "/model", _:
-                self._model = words[0] if words else self._model
+                if words:
+                    self._model = words[0]
                 self.screen.say(f"The model is {self._model}.")
             case "/file", ("summarize", _, *_):
                 body = {"arguments": {"path": line.split(maxsplit=2)[2].strip("'\"")}, "model": self._model}
-                reply = await self._patiently(call(self._client, "POST", "/agent/tools/summarize_file", body))
-                self.screen.say(reply["result"]) if reply["ok"] else self._fail(reply["message"])
+                reply = await self._wait_with_spinner(call(self._client, "POST", "/agent/tools/summarize_file", body))
+                if reply["ok"]:
+                    self.screen.say(reply["result"])
+                else:
+                    self._fail(reply["message"])
             case "/skills", () | ("list",):
                 skills = (await call(self._client, "GET", "/agent/skills"))["data"]
-                self.screen.say("\n".join(map(_skill_line, skills)) or "There are no skills yet.")
-            case "/skills", ("install", *given) if 1 <= len(given) <= 3:
-                fields = dict(zip(("repo_url", "alias", "ref"), given, strict=False))
-                reply = await self._patiently(call(self._client, "POST", "/agent/skills", fields))
+                self.screen.say("\n".join(map(_describe_skill, skills)) or "There are no skills yet.")
+            case "/skills", ("install", *arguments) if 1 <= len(arguments) <= 3:
+                fields = dict(zip(("repo_url", "alias", "ref"), arguments, strict=False))
+                reply = await self._wait_with_spinner(call(self._client, "POST", "/agent/skills", fields))
                 self.screen.say(f"Installed {', '.join(skill['name'] for skill in reply['data'])}.")
                 for name, cause in reply["problems"].items():
                     self.screen.note(f"{name} is left out: {cause}.")
@@ -97,89 +106,105 @@ class _Conversation:
             case _:
                 self.screen.say(_HELP)
 
-    async def _run(self, task: str) -> None:
-        path, body = "/agent/run", {"task": task, "model": self._model, "session_id": self._session}
+    async def _run_task(self, task: str) -> None:
+        """Start a run and follow it to its end, asking the user whenever it waits. Ctrl-C cancels it."""
+        path = "/agent/run"
+        body = {"task": task, "model": self._model, "session_id": self._session}
         self._run_id = None
         try:
-            while (state := await self._patiently(self._watch(path, body | {"stream": True})))["status"] != "succeeded":
+            while True:
+                state = await self._wait_with_spinner(self._watch(path, body | {"stream": True}))
+                if state["status"] == "succeeded":
+                    break
                 if state["status"] in ("failed", "cancelled"):
-                    return self._fail(state["error"]["message"] if "error" in state else "Cancelled.")
+                    self._fail(state["error"]["message"] if "error" in state else "Cancelled.")
+                    return
                 action, body = await self._ask_user(state)
                 path = f"/agent/runs/{self._run_id}/{action}"
-            for made in (await call(self._client, "GET", f"/agent/runs/{self._run_id}/artifacts"))["data"]:
-                self.screen.note(f"Made {self._artifacts / str(self._run_id) / made['name']}")
+            artifacts = await call(self._client, "GET", f"/agent/runs/{self._run_id}/artifacts")
+            for artifact in artifacts["data"]:
+                self.screen.note(f"Made {self._artifacts / str(self._run_id) / artifact['name']}")
         except (KeyboardInterrupt, EOFError):
             if self._run_id:
                 await call(self._client, "POST", f"/agent/runs/{self._run_id}/cancel")
             self._fail("Cancelled.")
 
-    async def _patiently(self, work: Coroutine[None, None, Json]) -> Json:
-        """With a spinner, until it ends or Ctrl-C is pressed."""
+    async def _wait_with_spinner(self, work: Coroutine[None, None, Json]) -> Json:
+        """Return the result of `work`, showing a spinner meanwhile. Ctrl-C raises `KeyboardInterrupt`."""
         watching = asyncio.create_task(work)
-        with _noting_ctrl_c() as presses, self.screen.working():
+        with _record_ctrl_c() as presses, self.screen.working():
             while not watching.done():
                 await asyncio.wait([watching], timeout=0.05)
-                if len(presses) > (0 if self._run_id else 1):  # Only with its id can the run be cancelled too.
+                # The run itself can be cancelled only by its id, so the first press waits for that.
+                presses_needed = 1 if self._run_id else 2
+                if len(presses) >= presses_needed:
                     watching.cancel()
         if watching.cancelled():
             raise KeyboardInterrupt
         return watching.result()
 
     async def _watch(self, path: str, body: Json) -> Json:
-        """Show the run's events until it ends or needs the user, and give its last status."""
+        """Show the run's events until it ends or needs the user, and return its last status."""
         state: Json = {"status": "failed", "error": {"message": "The server's stream ended early."}}
         async with self._client.stream("POST", path, json=body) as response:
             if response.is_error:
                 raise_if_error(jsontext.decode(await response.aread()))
-            self._run_id, framing = response.headers["x-hobgate-job"], ServerSentEvents()
+            self._run_id = response.headers["x-hobgate-job"]
+            framing = ServerSentEvents()
             async for data in response.aiter_bytes():
                 for event in map(jsontext.decode, framing.feed(data)):
                     if "type" not in event:
                         raise_if_error(event)
-                    state = event if event["type"] == "status" and event["status"] != "running" else state
+                    if event["type"] == "status" and event["status"] != "running":
+                        state = event
                     self.screen.show(event)
         return state
 
     async def _ask_user(self, state: Json) -> tuple[str, Json]:
-        session = PromptSession[str]() if self._tasks else None
-        if approval := state.get("approval"):
-            self.screen.approval(approval)
-            allowed = (await self._read("Allow it? [y/N] ", session)).strip().lower() in ("y", "yes")
+        """Ask for an approval or a reply, and return the action and the body that pass it on to the run."""
+        session = PromptSession[str]() if self._prompt_session else None
+        approval = state.get("approval")
+        if approval:
+            self.screen.show_approval(approval)
+            allowed = (await self._read_line("Allow it? [y/N] ", session)).strip().lower() in ("y", "yes")
             return "approve", {"approve": allowed, "wait": state["wait"]}
         self.screen.say(state["question"])
-        while not (text := (await self._read("? ", session)).strip()):
-            pass
+        text = ""
+        while not text:
+            text = (await self._read_line("? ", session)).strip()
         return "reply", {"text": text, "wait": state["wait"]}
 
-    async def _read(self, prompt: str, session: PromptSession[str] | None) -> str:
+    async def _read_line(self, prompt: str, session: PromptSession[str] | None) -> str:
         if session:
             return await session.prompt_async(prompt)
-        if not (line := await asyncio.to_thread(sys.stdin.buffer.readline)):
+        line = await asyncio.to_thread(sys.stdin.buffer.readline)
+        if not line:
             raise EOFError
         return decode_text(line)
 
     def _fail(self, message: str) -> None:
-        self.all_well = False
+        self.has_failed = True
         self.screen.say(message, "red")
 
 
-def _tool_line(tool: Json) -> str:
-    return f"{tool['name']} ({tool['risk']} risk): {tool['description']}" + f" UNAVAILABLE. {tool['reason']}" * (
-        not tool["available"]
-    )
+def _describe_tool(tool: Json) -> str:
+    line = f"{tool['name']} ({tool['risk']} risk): {tool['description']}"
+    return line if tool["available"] else f"{line} UNAVAILABLE. {tool['reason']}"
 
 
-def _skill_line(skill: Json) -> str:
+def _describe_skill(skill: Json) -> str:
     record = f"{skill['status']}, {skill['successes']} of {skill['uses']} runs succeeded"
     return f"{skill['name']} ({skill['repo_url']}; {record}): {skill['description']}"
 
 
 def _is_command(line: str) -> bool:
+    """Return whether a line is a command such as /help. A task that begins with a path is not."""
     return line.startswith("/") and line.split()[0][1:].isalpha()
 
 
 @contextmanager
-def _noting_ctrl_c() -> Iterator[list[int]]:
+def _record_ctrl_c() -> Iterator[list[int]]:
+    """Yield a list that gains an item at each Ctrl-C, which interrupts nothing meanwhile."""
     presses: list[int] = []
     before = signal.signal(signal.SIGINT, lambda number, _: presses.append(number))
     try:

@@ -1,3 +1,5 @@
+"""This module implements `hobgate doctor`."""
+
 import asyncio
 import os
 import textwrap
@@ -10,18 +12,18 @@ from adapters import jsontext
 from adapters.errors import ErrorCode, GatewayError
 from gateway.cli.connection import fetch_health, server_url
 from gateway.cli.options import AllowRemote, AsJson, Config, EnvFile, load_command_settings
-from gateway.providers.names import DEFAULT_ALIAS
+from gateway.providers.names import DEFAULT_ALIAS, Target
 from gateway.providers.provider import Provider
 from gateway.server.run import run_event_loop
 from gateway.service import Service
 
-State = Literal["ok", "not set up", "gated", "unreachable", "not running", "broken", "failed"]
+FindingState = Literal["ok", "not set up", "gated", "unreachable", "not running", "broken", "failed"]
 _COLOURS = {"ok": "green", "failed": "red", "broken": "red", "gated": "yellow", "unreachable": "yellow"}
 
 
 class Finding(Struct, frozen=True):
     name: str
-    state: State
+    state: FindingState
     detail: str
 
 
@@ -45,25 +47,30 @@ def doctor(
     if as_json:
         typer.echo(jsontext.encode({"ok": healthy, "setup": setup, "providers": providers}))
     else:
-        _print("Setup", setup)
-        _print("\nProviders", providers)
+        _print_findings("Setup", setup)
+        _print_findings("\nProviders", providers)
     raise typer.Exit(0 if healthy else 1)
 
 
 async def _examine(service: Service) -> tuple[list[Finding], list[Finding]]:
+    """Return the findings about the setup, and those about the providers."""
     async with service.running(pull=False):
-        providers = await asyncio.gather(*(_provider(service, p) for p in service.models.names.providers.values()))
-        setup = [*_settings(service), await _server(service), _cache(service), _default(service, providers)]
-    broken = [
-        Finding(name, "broken", service.state.redact(problem))
-        for name, problem in service.state.plugins.problems.items()
-    ]
-    return setup + broken, providers
+        checks = [_check_provider(service, provider) for provider in service.models.names.providers.values()]
+        providers = await asyncio.gather(*checks)
+        setup = [
+            *_check_settings(service),
+            await _check_server(service),
+            _check_cache(service),
+            _check_default_model(service, providers),
+        ]
+    for name, problem in service.state.plugins.problems.items():
+        setup.append(Finding(name, "broken", service.state.redact(problem)))
+    return setup, providers
 
 
-def _settings(service: Service) -> list[Finding]:
+def _check_settings(service: Service) -> list[Finding]:
     settings = service.settings
-    usual = f"None. Hobgate would read {settings.home / 'hobgate.toml'} and .env beside it."
+    no_files = f"None. Hobgate would read {settings.home / 'hobgate.toml'} and .env beside it."
     gate = f"{str(service.models.gate).capitalize()}. HOBGATE_ALLOW_REMOTE (1, or a list of prefixes) opens it."
     if os.access(settings.home, os.W_OK):
         home = Finding("state", "ok", str(settings.home))
@@ -71,64 +78,70 @@ def _settings(service: Service) -> list[Finding]:
         home = Finding("state", "failed", f"{settings.home} cannot be written. Set HOBGATE_HOME to another folder.")
     return [
         home,
-        Finding("files", "ok", ", ".join(map(str, settings.files)) or usual),
+        Finding("files", "ok", ", ".join(map(str, settings.files)) or no_files),
         Finding("gate", "ok", gate),
     ]
 
 
-async def _server(service: Service) -> Finding:
+async def _check_server(service: Service) -> Finding:
     url = server_url(service.settings)
-    if health := await fetch_health(url, service.settings.variables):
+    health = await fetch_health(url, service.settings.variables)
+    if health:
         return Finding("server", "ok", service.state.redact(f"{url}, where the gate is {health['gate']}."))
     return Finding("server", "not running", service.state.redact(f"Nothing at {url}. Start it with `hobgate serve`."))
 
 
-def _cache(service: Service) -> Finding:
-    if fault := service.state.cache.store.fault:
+def _check_cache(service: Service) -> Finding:
+    fault = service.state.cache.store.fault
+    if fault:
         return Finding("cache", "failed", fault)
     return Finding("cache", "ok", "On." if service.state.cache.settings.enabled else "Off.")
 
 
-def _default(service: Service, providers: list[Finding]) -> Finding:
+def _check_default_model(service: Service, providers: list[Finding]) -> Finding:
     targets = service.models.names.resolve(DEFAULT_ALIAS)
     states = {finding.name: finding.state for finding in providers}
-    # The embedded model sets itself up, so only its failure counts against it.
-    usable = any(
-        states[target.provider.prefix] in (("ok", "not set up") if target.provider.is_embedded else ("ok",))
-        and not service.models.listing.why_unavailable(target)
-        for target in targets
-    )
+
+    def is_usable(target: Target) -> bool:
+        # The embedded model sets itself up, so only its failure counts against it.
+        good_states = ("ok", "not set up") if target.provider.is_embedded else ("ok",)
+        return states[target.provider.prefix] in good_states and not service.models.listing.why_unavailable(target)
+
     names = ", ".join(map(str, targets))
-    if usable:
+    if any(map(is_usable, targets)):
         return Finding(DEFAULT_ALIAS, "ok", names)
     return Finding(DEFAULT_ALIAS, "failed", f"None of its models can be used: {names}. See the providers below.")
 
 
-async def _provider(service: Service, provider: Provider) -> Finding:
+async def _check_provider(service: Service, provider: Provider) -> Finding:
+    """Return a provider's state. One that is set up, and that the gate allows, is asked to list its models."""
     name = provider.prefix
-    if name == "local":
+    if provider.is_embedded:
         status = service.state.local.status()
-        states: dict[str, State] = {"installed": "ok", "ready": "ok", "failed": "failed"}
+        states: dict[str, FindingState] = {"installed": "ok", "ready": "ok", "failed": "failed"}
         return Finding(name, states.get(status.state, "not set up"), status.detail)
     gated = not service.models.gate.allows(provider)
-    opening = f"It is remote: open the gate with HOBGATE_ALLOW_REMOTE={name}."
-    if missing := provider.missing_setting():
-        return Finding(name, "not set up", f"{missing} {opening}" if gated else str(missing))
+    how_to_open = f"It is remote: open the gate with HOBGATE_ALLOW_REMOTE={name}."
+    missing = provider.missing_setting()
+    if missing:
+        return Finding(name, "not set up", f"{missing} {how_to_open}" if gated else str(missing))
     if gated:
-        return Finding(name, "gated", opening)
+        return Finding(name, "gated", how_to_open)
     models = await service.models.listing.list_models(provider)
     if isinstance(models, GatewayError) and models.code is ErrorCode.UNAVAILABLE_MODEL and not provider.row.base_url:
         return Finding(name, "not set up", str(models))
     if isinstance(models, GatewayError):
         setting = provider.row.base_url_env or f"`base_url` in [providers.{name}]"
         return Finding(name, "unreachable", f"{models} It is set by {setting}." if models.retryable else str(models))
-    where = ", ".join(endpoint.base_url for endpoint in provider.endpoints.values())
-    return Finding(name, "ok", service.state.redact(f"{len(models)} models{f' at {where}' if where else ''}."))
+    addresses = ", ".join(endpoint.base_url for endpoint in provider.endpoints.values())
+    detail = f"{len(models)} models at {addresses}." if addresses else f"{len(models)} models."
+    return Finding(name, "ok", service.state.redact(detail))
 
 
-def _print(title: str, findings: list[Finding]) -> None:
+def _print_findings(title: str, findings: list[Finding]) -> None:
     typer.secho(title, bold=True)
     for finding in findings:
         state = typer.style(f"{finding.state:<12}", fg=_COLOURS.get(finding.state))
         lines = textwrap.wrap(finding.detail, 78, break_long_words=False, break_on_hyphens=False)
-        typer.echo(f"  {finding.name:<14} {state} " + f"\n{'':30}".join(lines))
+        detail = ("\n" + " " * 30).join(lines)
+        typer.echo(f"  {finding.name:<14} {state} {detail}")

@@ -1,3 +1,5 @@
+"""This module implements `hobgate eval` and `hobgate judge`."""
+
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -64,10 +66,13 @@ def evaluate(
 
     Example: hobgate eval --dataset questions.csv --model local:default --score-mode relaxed --output report.json
     """
-    from gateway.cli import evaluation_files  # Slow to import.
+    # These modules are slow to import.
+    from gateway.cli import evaluation_files
     from gateway.cli.evaluation_run import EvaluationRun
 
-    if merge != bool(shards) or merge == bool(dataset):
+    is_merge = merge and shards and not dataset
+    is_run = dataset and not merge and not shards
+    if not (is_merge or is_run):
         raise typer.BadParameter("Give --dataset, or --merge with the reports to join.")
     jobs.check_writable(output, Path(dataset) if dataset else None)
     if shards:
@@ -76,29 +81,38 @@ def evaluate(
         settings = load_command_settings(
             config, env_file, workspace=workspace, allow_remote=allow_remote, no_pull=no_pull
         )
-        places: Json = {
-            "start_index": start_index,
-            "end_index": end_index,
-            "hf_split": hf_split,
-            "hf_config": hf_config,
-        }
-        source = Source(dataset=dataset or "", preset=preset, score_mode=score_mode, **places)
-        body: Json = {"model": model, "solver": "agent" if agent else solver, "prompt": prompt, "rubric": rubric}
-        body |= {
+        source = Source(
+            dataset=dataset or "",
+            preset=preset,
+            score_mode=score_mode,
+            start_index=start_index,
+            end_index=end_index,
+            hf_split=hf_split,
+            hf_config=hf_config,
+        )
+        body: Json = {
+            "model": model,
+            "solver": "agent" if agent else solver,
+            "prompt": prompt,
+            "rubric": rubric,
             "judge_model": judge_model,
             "temperature": temperature,
             "max_tokens": max_tokens,
             "max_steps": max_steps,
+            "concurrency": concurrency,
+            "max_cost": max_cost,
+            "dataset": dataset,
+            "score_mode": score_mode,
         }
-        body |= {"concurrency": concurrency, "max_cost": max_cost, "dataset": dataset, "score_mode": score_mode}
-        job = run_event_loop(
-            EvaluationRun(settings, source, hf_cache_dir, output, save_every).execute(body, resume=resume, yes=yes)
-        )
+        evaluation = EvaluationRun(settings, source, hf_cache_dir, output, save_every)
+        job = run_event_loop(evaluation.execute(body, resume=resume, yes=yes))
     if as_json:
         evaluation_files.print_file(output)
     else:
         print_blocks([*report_blocks(job), f"The report is in {output}."])
-    problems = ["Every sample ended in an error."] * (sum(job.get("errors", {}).values()) == job["total"])
+    problems = []
+    if sum(job.get("errors", {}).values()) == job["total"]:
+        problems.append("Every sample ended in an error.")
     if fail_under is not None and (job["accuracy"] or 0) < fail_under:
         problems.append(f"The accuracy is under {fail_under:g}.")
     jobs.exit_with_problems(job, problems)

@@ -1,4 +1,4 @@
-"""Evaluation reports on disk."""
+"""This module reads, compares and merges the reports that `hobgate eval` has saved."""
 
 import shutil
 import sys
@@ -13,42 +13,50 @@ from gateway.cli.jobs import open_output, read_report
 from gateway.evals.evaluation import EvaluationSummary
 from gateway.evals.types import Result
 
-_METHOD = ("model", "solver", "temperature", "max_tokens", "prompt", "score_mode", "rubric", "judge_model")
+_METHOD_FIELDS = ("model", "solver", "temperature", "max_tokens", "prompt", "score_mode", "rubric", "judge_model")
 
 
 def read_results(file: Path) -> tuple[Json, dict[int, Result]]:
-    """Its head, and its results by index."""
+    """Return a report without its results, and the results by their index."""
     report = read_report(file, "results")
     try:
-        return report, {one.index: one for one in msgspec.convert(report.pop("results"), list[Result])}
+        results = msgspec.convert(report.pop("results"), list[Result])
     except msgspec.ValidationError as error:
         raise invalid_input(f"{file} is not a report of `hobgate eval`: {error}.") from None
+    return report, {result.index: result for result in results}
 
 
-def check_same_method(file: Path, theirs: Json, ours: Json) -> None:
-    for name in _METHOD:
-        if theirs.get(name) != ours.get(name):
-            raise invalid_input(f"{file} was made with the {name} {theirs.get(name)}, and not {ours.get(name)}.")
+def check_same_method(file: Path, report: Json, expected: Json) -> None:
+    """Raise if a report was made with another model or other settings, since its results could not be combined."""
+    for name in _METHOD_FIELDS:
+        if report.get(name) != expected.get(name):
+            raise invalid_input(f"{file} was made with the {name} {report.get(name)}, and not {expected.get(name)}.")
 
 
 def merge(files: list[Path], output: Path) -> Json:
-    """Where shards overlap, a result beats an error."""
-    heads, results, tally = list[Json](), dict[int, Result](), EvaluationSummary()
+    """Write one report with the results of several shards, and return its summary."""
+    reports: list[Json] = []
+    results: dict[int, Result] = {}
     for file in files:
-        head, theirs = read_results(file)
-        heads.append(head)
-        check_same_method(file, head, heads[0])
-        if head.get("status") != "succeeded":
+        report, shard_results = read_results(file)
+        reports.append(report)
+        check_same_method(file, report, reports[0])
+        if report.get("status") != "succeeded":
             raise invalid_input(f"{file} is not finished. Run its command again with --resume.")
-        for index, result in theirs.items():
-            if (known := results.setdefault(index, result)).digest != result.digest:
+        for index, result in shard_results.items():
+            earlier = results.setdefault(index, result)
+            if earlier.digest != result.digest:
                 raise invalid_input(f"{file} has another sample at the index {index}, so it is of another data set.")
-            results[index] = result if known.error else known
+            if earlier.error:  # Where shards overlap, an answer replaces an error.
+                results[index] = result
+    summary = EvaluationSummary()
     for result in results.values():
-        tally.add(result)
-    merged = {name: heads[0].get(name) for name in (*_METHOD, "name", "dataset", "status", "error")} | tally.state()
-    merged |= {"shards": [head.get("id") for head in heads], "total": len(results), "done": len(results)}
-    merged["missing"] = max(results, default=-1) - min(results, default=0) + 1 - len(results)
+        summary.add(result)
+    merged = {name: reports[0].get(name) for name in (*_METHOD_FIELDS, "name", "dataset", "status", "error")}
+    merged |= summary.state()
+    merged |= {"shards": [report.get("id") for report in reports], "total": len(results), "done": len(results)}
+    index_range = max(results, default=-1) - min(results, default=0) + 1
+    merged["missing"] = index_range - len(results)
     with open_output(output) as stream:
         stream.write(jsontext.encode(merged | {"results": [results[index] for index in sorted(results)]}))
     return merged

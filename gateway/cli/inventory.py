@@ -1,3 +1,5 @@
+"""This module implements `hobgate probe` and `hobgate inventory`."""
+
 from typing import Annotated
 
 import typer
@@ -30,25 +32,28 @@ def probe(
     settings = load_command_settings(config, env_file, allow_remote=allow_remote)
     if clear:
         cleared = run_event_loop(call_once(settings, "DELETE", "/probes"))
-        return print_json(cleared) if as_json else typer.echo(f"{cleared['removed']} results are forgotten.")
-    found = run_event_loop(
-        call_once(settings, "POST", "/probes", {"models": models, "force": force, "deep": deep, "runnable": runnable})
-    )
-    summary, rows = found["summary"], list(map(_probe_row, found["data"]))
-    table = Table(["Model", "Result", "ms", ""], rows)
-    print_json(found) if as_json else print_blocks([table, f"{summary['usable']} of {summary['total']} can be used."])
-    raise typer.Exit(int(summary["usable"] < (summary["total"] if models and not runnable else 1)))
+        if as_json:
+            print_json(cleared)
+        else:
+            typer.echo(f"{cleared['removed']} results are forgotten.")
+        return
+    body = {"models": models, "force": force, "deep": deep, "runnable": runnable}
+    probes = run_event_loop(call_once(settings, "POST", "/probes", body))
+    summary = probes["summary"]
+    if as_json:
+        print_json(probes)
+    else:
+        table = Table(["Model", "Result", "ms", ""], list(map(_format_probe, probes["data"])))
+        print_blocks([table, f"{summary['usable']} of {summary['total']} can be used."])
+    needed = summary["total"] if models and not runnable else 1
+    raise typer.Exit(0 if summary["usable"] >= needed else 1)
 
 
-def _probe_row(probe: Json) -> list[str]:
+def _format_probe(probe: Json) -> list[str]:
     words = {True: "yes", False: "no", None: "not known"}
     abilities = ", ".join(f"{name} {words[has]}" for name, has in (probe["abilities"] or {}).items())
-    return [
-        probe["model"],
-        probe["code"] + " (kept)" * probe["cached"],
-        f"{probe['latency_ms']:.0f}",
-        probe["message"] or abilities,
-    ]
+    result = f"{probe['code']} (kept)" if probe["cached"] else probe["code"]
+    return [probe["model"], result, f"{probe['latency_ms']:.0f}", probe["message"] or abilities]
 
 
 def inventory(
@@ -62,31 +67,39 @@ def inventory(
 
     Example: hobgate inventory --json
     """
-    found = run_event_loop(
-        call_once(
-            load_command_settings(config, env_file, allow_remote=allow_remote), "GET", f"/inventory?active={active}"
-        )
-    )
+    settings = load_command_settings(config, env_file, allow_remote=allow_remote)
+    survey = run_event_loop(call_once(settings, "GET", f"/inventory?active={active}"))
     if as_json:
-        print_json(found)
+        print_json(survey)
         return
-    machine, states = found["hardware"], dict[str, list[str]]()
-    for provider in found["providers"]:
-        states.setdefault(provider["state"].replace("_", " ").capitalize(), []).append(provider["prefix"])
-    parts = [machine["cpu"], f"{machine['cores']} cores", f"{machine['memory_mb'] / 1000:.0f} GB of memory"]
+    prefixes_by_state: dict[str, list[str]] = {}
+    for provider in survey["providers"]:
+        state = provider["state"].replace("_", " ").capitalize()
+        prefixes_by_state.setdefault(state, []).append(provider["prefix"])
     header = ["Model", "Kind", "Where", "Context", "$ per million in, out", "Probe"]
     print_blocks(
         [
-            ", ".join(filter(None, [*parts, *(gpu["name"] for gpu in machine["gpus"])])) + "\n",
-            Table(header, list(map(_model_row, found["models"]))),
-            *(f"{state}: {', '.join(prefixes)}" for state, prefixes in states.items()),
-            f"The gate is {found['gate']}. `hobgate doctor` says how to set a provider up.",
+            _describe_hardware(survey["hardware"]) + "\n",
+            Table(header, list(map(_format_model, survey["models"]))),
+            *(f"{state}: {', '.join(prefixes)}" for state, prefixes in prefixes_by_state.items()),
+            f"The gate is {survey['gate']}. `hobgate doctor` says how to set a provider up.",
         ]
     )
 
 
-def _model_row(model: Json) -> list[str]:
+def _describe_hardware(hardware: Json) -> str:
+    parts = [hardware["cpu"], f"{hardware['cores']} cores", f"{hardware['memory_mb'] / 1000:.0f} GB of memory"]
+    parts += [gpu["name"] for gpu in hardware["gpus"]]
+    return ", ".join(filter(None, parts))
+
+
+def _format_model(model: Json) -> list[str]:
     price = "unknown" if model["price"]["input"] is None else "{input:g}, {output:g}".format(**model["price"])
-    state = model["probe"]["code"] if model["probe"] else "cannot be used" if model["usable"] is False else "not probed"
+    if model["probe"]:
+        state = model["probe"]["code"]
+    elif model["usable"] is False:
+        state = "cannot be used"
+    else:
+        state = "not probed"
     context = f"{model['context_tokens']:,}" if model["context_tokens"] else ""
     return [model["model"], model["kind"], "remote" if model["remote"] else "local", context, price, state]

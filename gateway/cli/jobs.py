@@ -1,4 +1,4 @@
-"""A command's part in a long job: the estimate, progress, Ctrl-C and the reports."""
+"""This module holds what the commands that run a long job share: the estimate, progress, Ctrl-C and reports."""
 
 import asyncio
 import sys
@@ -23,22 +23,25 @@ from gateway.jobs.records import ENDED
 _POLL_SECONDS = 0.25
 
 
-async def start(client: Client, route: str, body: Json, *, yes: bool, check: Callable[[Json], object] = bool) -> Json:
-    """What would cost money is estimated first. `check` is given the dry run."""
+async def start(
+    client: Client, route: str, body: Json, *, yes: bool, check: Callable[[Json], None] | None = None
+) -> Json:
+    """Start a job after a dry run, whose plan `check` may refuse. A job that costs money shows its estimate first."""
     body = body | {"restart": False}  # A job that a command began must not start up again behind another.
-    check(plan := await call(client, "POST", route, body | {"dry_run": True}))
-    if plan["estimate"]["cost"] != 0:
-        costs = ", ".join(
-            f"{model} {format_dollars(cost)}" for model, cost in plan["estimate"]["by_model"].items() if cost != 0
-        )
-        print_blocks([f"Estimated cost: {costs}."], err=True)
+    plan = await call(client, "POST", route, body | {"dry_run": True})
+    if check:
+        check(plan)
+    estimate = plan["estimate"]
+    if estimate["cost"] != 0:
+        costs = [f"{model} {format_dollars(cost)}" for model, cost in estimate["by_model"].items() if cost != 0]
+        print_blocks([f"Estimated cost: {', '.join(costs)}."], err=True)
         if sys.stdin.isatty() and not yes and body.get("max_cost") is None:
             typer.confirm("Go on?", abort=True, err=True)
     return await call(client, "POST", route, body)
 
 
 async def resume(client: Client, route: str, job_id: str, max_cost: float | None) -> Json:
-    """One that is still running is joined."""
+    """Resume a job that was stopped, and return it. Any other job is returned as it is."""
     address = f"{route}/{quote(job_id, safe='')}"
     job = await call(client, "GET", f"{address}?results=0")
     if job["status"] in ("cancelled", "failed"):
@@ -49,7 +52,7 @@ async def resume(client: Client, route: str, job_id: str, max_cost: float | None
 async def watch(
     client: Client, route: str, job: Json, on_progress: Callable[[Json], Awaitable[None]] | None = None
 ) -> Json:
-    """Until it ends. Ctrl-C cancels it."""
+    """Show a job's progress until it ends, and return it. Ctrl-C cancels the job."""
     address = f"{route}/{job['id']}"
     try:
         with progress_display(job["id"].partition("_")[0]) as show:
@@ -80,7 +83,7 @@ async def download(client: Client, address: str, file: Path) -> None:
 
 @contextmanager
 def open_output(file: Path) -> Iterator[BinaryIO]:
-    """The file is the old one or the new one, whenever the command is killed."""
+    """Open a file for writing, so that it is wholly old or wholly new whenever the command is killed."""
     try:
         with atomic_write(file) as draft, draft.open("wb") as stream:
             yield stream
@@ -89,15 +92,17 @@ def open_output(file: Path) -> Iterator[BinaryIO]:
 
 
 def check_writable(file: Path, *inputs: Path | None) -> None:
-    """Before the work, and not after it."""
-    if file.is_dir() or any(one and file.resolve() == one.resolve() for one in inputs):
+    """Raise if the output cannot be written or would replace an input, so that no work is done in vain."""
+    if file.is_dir() or any(path and file.resolve() == path.resolve() for path in inputs):
         raise invalid_input(f"{file} is a folder, or is one of the inputs. Name another file for the output.")
-    with open_output(trial := file.with_name(f".{file.name}.trial")):
+    trial = file.with_name(f".{file.name}.trial")
+    with open_output(trial):
         pass
     trial.unlink()
 
 
 def read_report(file: Path, *fields: str) -> Json:
+    """Return a saved report, which must have a list under each of `fields`."""
     try:
         report = jsontext.decode(file.read_bytes())
     except OSError as error:
@@ -110,8 +115,8 @@ def read_report(file: Path, *fields: str) -> Json:
 
 
 def exit_with_problems(job: Json, problems: list[str]) -> None:
-    """Exits with 1 if the job did not succeed, or there are `problems`."""
+    """Exit with 1 if the job did not succeed or there are `problems`, which are printed, and otherwise with 0."""
     if job["status"] != "succeeded":
         problems = [(job["error"] or {}).get("message", f"It is {job['status']}.")]
     print_blocks([f"hobgate: {problem}" for problem in problems], err=True)
-    raise typer.Exit(int(bool(problems)))
+    raise typer.Exit(1 if problems else 0)

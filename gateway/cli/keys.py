@@ -1,4 +1,4 @@
-"""`hobgate keys`. It works on the database itself, and running servers follow at once."""
+"""This module implements `hobgate keys`. It works on the database itself, and running servers follow at once."""
 
 import math
 import time
@@ -52,8 +52,10 @@ def create(
         raise invalid_input("A key's name has 1 to 64 printable characters.")
     if budget is not None and not math.isfinite(budget):
         raise invalid_input("A budget is a number of US dollars.")
+    key_id = new_id()
+    secret = new_secret()
     key = Key(
-        id=(key_id := new_id()),
+        id=key_id,
         name=name or key_id,
         created_at=time.time(),
         scopes=scopes,
@@ -62,8 +64,8 @@ def create(
         requests_per_minute=rate_limit,
         budget=budget,
     )
-    with _changing(config, env_file) as store:
-        store.add(key, hash_secret((secret := new_secret()).encode()))
+    with _open_store_for_change(config, env_file) as store:
+        store.add(key, hash_secret(secret.encode()))
     if as_json:
         print_json({"key": secret, **msgspec.to_builtins(key)})
     else:
@@ -82,7 +84,8 @@ def list_keys(as_json: AsJson = False, config: Config = None, env_file: EnvFile 
     if as_json:
         print_json({"data": msgspec.to_builtins(keys)})
     elif keys:
-        print_blocks([Table(["Name", "Id", "Scopes", "Models", "Remote", "A minute", "Spent"], list(map(_row, keys)))])
+        header = ["Name", "Id", "Scopes", "Models", "Remote", "A minute", "Spent"]
+        print_blocks([Table(header, list(map(_format_key, keys)))])
     else:
         typer.echo("There are no keys. `hobgate keys create NAME` makes one.")
 
@@ -98,21 +101,23 @@ def revoke(
 
     Example: hobgate keys revoke ci
     """
-    with _changing(config, env_file) as store:
+    with _open_store_for_change(config, env_file) as store:
         keys = store.revoke(name, forget=forget)
     for key in keys:
         typer.echo(f"The key '{key.name}' ({key.id}) is {'removed' if forget else 'revoked'}.")
 
 
 @contextmanager
-def _changing(config: Path | None, env_file: Path | None) -> Iterator[KeyStore]:
-    make_home(settings := load_command_settings(config, env_file))
+def _open_store_for_change(config: Path | None, env_file: Path | None) -> Iterator[KeyStore]:
+    """Yield the key store, and afterwards wait until every node of a cluster has seen the change."""
+    settings = load_command_settings(config, env_file)
+    make_home(settings)
     yield KeyStore(settings.home, settings.database_url)
     if settings.database_url:
-        time.sleep(2 * FOLLOW_SECONDS)  # So that every node has followed when the command ends.
+        time.sleep(2 * FOLLOW_SECONDS)
 
 
-def _row(key: Key) -> list[str]:
+def _format_key(key: Key) -> list[str]:
     return [
         key.name,
         key.id,

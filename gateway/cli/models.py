@@ -1,3 +1,5 @@
+"""This module implements `hobgate models`."""
+
 import asyncio
 from typing import Annotated
 from urllib.parse import quote
@@ -39,7 +41,7 @@ def list_models(as_json: AsJson = False, config: Config = None, env_file: EnvFil
     width = max(len(model["id"]) for model in listing["data"])
     typer.secho(f"{'Name':<{width}}  {'State':<9}  {'Download':>9}  {'Memory':>9}", bold=True)
     for model in listing["data"]:
-        sizes = "  ".join(f"{f'{model[key]} MB' if model[key] else '':>9}" for key in ("download_mb", "memory_mb"))
+        sizes = f"{_format_size(model['download_mb']):>9}  {_format_size(model['memory_mb']):>9}"
         about = model["detail"] if model["state"] in ("failed", "pulling") else model["summary"] or model["folder"]
         typer.echo(f"{model['id']:<{width}}  {model['state']:<9}  {sizes}  {about}")
 
@@ -66,22 +68,29 @@ def rm(name: Name, as_json: AsJson = False, config: Config = None, env_file: Env
 
     Example: hobgate models rm smollm2-135m
     """
-    model = run_event_loop(call_once(load_command_settings(config, env_file), "DELETE", _address(name)))
+    model = run_event_loop(call_once(load_command_settings(config, env_file), "DELETE", _model_path(name)))
     typer.echo(jsontext.encode(model) if as_json else f"{model['id']} is removed.")
 
 
-def _address(name: str) -> str:
+def _format_size(megabytes: int | None) -> str:
+    return f"{megabytes} MB" if megabytes else ""
+
+
+def _model_path(name: str) -> str:
     return f"{_ROUTE}/{quote('local:' + name.removeprefix('local:'), safe='')}"
 
 
 async def _pull(settings: Settings, name: str, force: bool) -> Json:
+    """Ask the server to pull a model, show its progress, and return the model once it is installed."""
     async with connect(settings) as client:
         model = await call(client, "POST", _ROUTE, {"name": name, "force": force})
         with progress_display(model["id"]) as show:
             while model["state"] == "pulling":
-                show(model["detail"].rpartition(": ")[2].rpartition(",")[0], model["progress"])
+                # The detail ends in ": STAGE, PERCENT", and the display has a percentage of its own.
+                stage = model["detail"].rpartition(": ")[2].rpartition(",")[0]
+                show(stage, model["progress"])
                 await asyncio.sleep(0.25)
-                model = await call(client, "GET", _address(model["id"]))
+                model = await call(client, "GET", _model_path(model["id"]))
     if model["state"] in ("failed", "absent"):
         raise GatewayError(ErrorCode.UNAVAILABLE_MODEL, model["detail"])
     return model

@@ -1,4 +1,4 @@
-"""Options that several commands share."""
+"""This module defines the options that several commands share."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -23,12 +23,17 @@ MaxCost = Annotated[float | None, typer.Option(min=0, metavar="DOLLARS", help="S
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask before spending money.")]
 
 
-def split_names(*given: list[str] | None) -> list[str]:
-    return [name for texts in given for text in texts or () for name in split_list(text)]
+def split_names(*options: list[str] | None) -> list[str]:
+    """Return the names in options that may be repeated, and whose values may be lists with commas."""
+    names = []
+    for values in options:
+        for value in values or ():
+            names += split_list(value)
+    return names
 
 
 def drop_unset_flags(**flags: Any) -> dict[str, Any]:
-    """A flag that was left out leaves its setting to the environment and the files."""
+    """Return the flags that were given. One that was left out leaves its setting to the environment and the files."""
     return {name: value for name, value in flags.items() if value is not None and value is not False}
 
 

@@ -1,4 +1,4 @@
-"""Prints tables and sentences. A model's text stays text."""
+"""This module prints a command's tables, sentences and JSON."""
 
 from collections.abc import Iterable
 
@@ -7,8 +7,11 @@ import typer
 from adapters import jsontext
 from gateway.evals.reports import Block, Table
 
+MAX_COLUMN_WIDTH = 60
+
 
 def print_blocks(blocks: Iterable[Block], *, err: bool = False) -> None:
+    """Print each sentence or table, with the control characters in a model's text made visible."""
     from gateway.cli.screen import escape_control_characters  # Its libraries would slow every other command.
 
     for block in blocks:
@@ -18,7 +21,7 @@ def print_blocks(blocks: Iterable[Block], *, err: bool = False) -> None:
         rows = [
             [escape_control_characters(" ".join(cell.split())) for cell in row] for row in (block.header, *block.rows)
         ]
-        widths = [min(max(map(len, column)), 60) for column in zip(*rows, strict=True)]
+        widths = [min(max(map(len, column)), MAX_COLUMN_WIDTH) for column in zip(*rows, strict=True)]
         for row in rows:
             typer.secho("  ".join(map(str.ljust, row, widths)).rstrip(), bold=row is rows[0], err=err)
         typer.echo(err=err)

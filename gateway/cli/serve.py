@@ -1,3 +1,5 @@
+"""This module implements `hobgate serve`."""
+
 import os
 from typing import Annotated
 
@@ -42,5 +44,7 @@ def serve(
         replay=replay,
         mask=tuple(mask) if mask else None,
     )
-    origins = SettingsSources(flags, str(config or ""), str(env_file or ""), dict(os.environ))
-    run_event_loop(run_server(create_service(load_command_settings(config, env_file, **flags)), origins))
+    # The environment is copied first, because creating the service takes the keys out of it.
+    sources = SettingsSources(flags, str(config or ""), str(env_file or ""), dict(os.environ))
+    service = create_service(load_command_settings(config, env_file, **flags))
+    run_event_loop(run_server(service, sources))

@@ -1,1 +1,1 @@
-"""The processes that run the service: the run modes, uvicorn, sockets and workers."""
+"""This package holds the processes that run the service: the run modes, uvicorn, sockets and workers."""

@@ -1,4 +1,4 @@
-"""Closes the connections of clients that stall, which uvicorn would keep for ever."""
+"""This module closes the connections of clients that stall, which uvicorn would keep for ever."""
 
 import asyncio
 import logging
@@ -18,7 +18,7 @@ MAX_BODY_SECONDS = MAX_UPLOAD_SECONDS + 2
 """A route that reads its body gives up just before this, so that its client is told why."""
 MAX_UNREAD_SECONDS = 120
 MAX_STALLED_BYTES = 256 * 1024 * 1024
-"""The sum of the unread replies and unfinished requests of all connections that have stalled."""
+"""This bounds the sum of the unread replies and unfinished requests of all connections that have stalled."""
 MIN_STALL_SECONDS = 2
 _CHECK_SECONDS = 1
 
@@ -26,11 +26,14 @@ _Awaited: TypeAlias = Literal["head", "body"]
 
 
 class ClientConnection(HttpToolsProtocol):
-    """A timer for each request would slow the chat path, so `close_stalled` looks at every connection once a second."""
+    """This is uvicorn's HTTP connection, with a record of its client's progress.
+
+    A timer for each request would slow the chat path, so `close_stalled` looks at every connection once a second.
+    """
 
     _head_bytes = 0
     _request_bytes = 0
-    """What has arrived since the last request was complete."""
+    """This counts the bytes of the body that is still arriving."""
     _wait: tuple[_Awaited, object] | None = None
     _waiting_since = 0.0
     _unsent_bytes = 0
@@ -40,6 +43,7 @@ class ClientConnection(HttpToolsProtocol):
 
     def data_received(self, data: bytes) -> None:
         HttpToolsProtocol.data_received(self, data)
+        # uvicorn makes a new scope when a request begins, and a new cycle once its head is complete.
         cycle = self.cycle
         if cycle is None or cycle.scope is not self.scope:
             self._head_bytes += len(data)
@@ -57,23 +61,26 @@ class ClientConnection(HttpToolsProtocol):
         super().resume_writing()
 
     def note_progress(self, now: float) -> None:
+        """Note whether the client has read or sent anything since the last check."""
         unsent = self.transport.get_write_buffer_size()
         if not self._unsent_bytes or unsent < self._unsent_bytes:
             self._written_at = now
         self._unsent_bytes = unsent
 
-        awaited = self._awaited()
+        awaited = self._find_awaited_part()
         received = self._head_bytes + self._request_bytes if awaited else 0
         if received != self._received_bytes:
-            self._received_bytes, self._received_at = received, now
+            self._received_bytes = received
+            self._received_at = now
 
         # The request tells one wait from the next, on a connection that carries many.
         wait = (awaited, self.cycle) if awaited else None
         if wait != self._wait:
-            self._wait, self._waiting_since = wait, now
+            self._wait = wait
+            self._waiting_since = now
 
-    def overdue(self, now: float) -> str | None:
-        """What the client has failed to do in time."""
+    def describe_timeout(self, now: float) -> str | None:
+        """Return what the client has failed to do in time, or None if it is within every limit."""
         if now - self._written_at > MAX_UNREAD_SECONDS:
             return f"read nothing for {MAX_UNREAD_SECONDS} s"
         if self._wait:
@@ -83,8 +90,8 @@ class ClientConnection(HttpToolsProtocol):
                 return f"did not send the {awaited} of a request within {limit} s"
         return None
 
-    def stalled_bytes(self, now: float) -> int:
-        """The memory that is held for this client while it neither reads nor sends."""
+    def count_stalled_bytes(self, now: float) -> int:
+        """Return the memory that is held for this client while it neither reads nor sends."""
         held = 0
         if now - self._written_at >= MIN_STALL_SECONDS:
             held += self._unsent_bytes
@@ -96,8 +103,8 @@ class ClientConnection(HttpToolsProtocol):
         log.info("A connection was closed, because its client %s", reason)
         self.transport.abort()  # `close` would first wait for the client to read what is left.
 
-    def _awaited(self) -> _Awaited | None:
-        """The part of a request that the server is waiting for. Between requests, uvicorn's own timer applies."""
+    def _find_awaited_part(self) -> _Awaited | None:
+        """Return the part of a request that the server waits for. Between requests, uvicorn's own timer applies."""
         cycle = self.cycle
         if cycle is None:
             return "head"
@@ -112,17 +119,21 @@ async def close_stalled(connections: Iterable[object]) -> None:
     """Watch a server's live set of connections until cancelled."""
     while True:
         await asyncio.sleep(_CHECK_SECONDS)
-        _check([one for one in connections if isinstance(one, ClientConnection)])
+        _drop_stalled([connection for connection in connections if isinstance(connection, ClientConnection)])
 
 
-def _check(connections: list[ClientConnection]) -> None:
+def _drop_stalled(connections: list[ClientConnection]) -> None:
+    """Drop each connection that is past a time limit, and then the largest stalled ones until the rest fit."""
     now = monotonic()
     stalled: dict[ClientConnection, int] = {}
     for connection in connections:
         connection.note_progress(now)
-        if reason := connection.overdue(now):
+        reason = connection.describe_timeout(now)
+        if reason:
             connection.drop(reason)
-        elif held := connection.stalled_bytes(now):
+            continue
+        held = connection.count_stalled_bytes(now)
+        if held:
             stalled[connection] = held
     total = sum(stalled.values())
     for connection in sorted(stalled, key=stalled.__getitem__, reverse=True):

@@ -1,4 +1,4 @@
-"""The app on uvicorn, and its sockets."""
+"""This module runs the application on uvicorn, and opens its sockets."""
 
 import asyncio
 import logging
@@ -18,18 +18,19 @@ from gateway.server.connections import ClientConnection, close_stalled
 from gateway.service import Service
 
 log = logging.getLogger(__name__)
-_DRAIN_SECONDS = 20
+MAX_DRAIN_SECONDS = 20
+MIN_OPEN_FILES = 10_240
 
 
 class HttpServer(uvicorn.Server):
-    """At shutdown, requests that do not finish in time get an error in our shape, not a dropped connection."""
+    """This is uvicorn's server, but a request that outlasts the shutdown gets an error and no dropped connection."""
 
     def __init__(self, service: Service, api_key: str | None) -> None:
         self.open_requests: set[Interruptible] = set()
         self._watchers: set[Interruptible] = set()
-        """Requests that only follow a job. It goes on at the next start, so they are not waited for."""
+        """These requests only follow a job. The job goes on at the next start, so they are not waited for."""
         self._drain_until = float("inf")
-        self._upkeep: list[asyncio.Task[None]] = []
+        self._maintenance_tasks: list[asyncio.Task[None]] = []
         self.stopping = asyncio.Event()
         config = uvicorn.Config(
             create_app(service, api_key, self.open_requests, self._watchers),
@@ -41,12 +42,13 @@ class HttpServer(uvicorn.Server):
             access_log=False,
             proxy_headers=False,
             server_header=False,
-            timeout_keep_alive=75,  # Longer than clients keep a connection, so that they close it first.
-            timeout_graceful_shutdown=_DRAIN_SECONDS + 3,
+            timeout_keep_alive=75,  # Clients keep a connection for less than this, so they close it first.
+            timeout_graceful_shutdown=MAX_DRAIN_SECONDS + 3,
         )
         super().__init__(config)
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        """Begin the shutdown at the first signal, and stop waiting for open requests at the second."""
         if self.should_exit:
             self._drain_until = 0
         else:
@@ -54,24 +56,25 @@ class HttpServer(uvicorn.Server):
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await super().startup(sockets)
-        self._upkeep = [
+        self._maintenance_tasks = [
             asyncio.create_task(close_stalled(self.server_state.connections)),
             asyncio.create_task(memory.release_free_memory(self.server_state.tasks)),
         ]
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         self.stopping.set()
-        for task in self._upkeep:
+        for task in self._maintenance_tasks:
             task.cancel()
         await asyncio.gather(super().shutdown(sockets), self._drain())
 
     async def _drain(self) -> None:
-        self._drain_until = min(self._drain_until, time.monotonic() + _DRAIN_SECONDS)
+        """Wait a while for the open requests to finish, and then interrupt those that are left."""
+        self._drain_until = min(self._drain_until, time.monotonic() + MAX_DRAIN_SECONDS)
         for watcher in self._watchers:
             watcher.interrupt()
         if self.open_requests:
-            log.info("Waiting up to %d s for open requests. Ctrl-C again ends them now.", _DRAIN_SECONDS)
-        # A signal handler cannot set an asyncio event.
+            log.info("Waiting up to %d s for open requests. Ctrl-C again ends them now.", MAX_DRAIN_SECONDS)
+        # This loop polls, because a signal handler cannot set an asyncio event.
         while self.open_requests and time.monotonic() < self._drain_until:  # noqa: ASYNC110
             await asyncio.sleep(0.05)
         for request in self.open_requests:
@@ -79,6 +82,7 @@ class HttpServer(uvicorn.Server):
 
 
 def listen(host: str, port: int) -> socket.socket:
+    """Return a listening socket, or raise `ConfigError`. The port 0 stands for any free port."""
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         listener = socket.create_server((host, port), family=family, backlog=2048)
@@ -94,10 +98,11 @@ def format_url(listener: socket.socket) -> str:
 
 
 def raise_open_file_limit() -> None:
-    """A request in hand takes two descriptors, and the usual limit is 1,024, or 256 on macOS."""
+    """Allow many connections. An open request takes two descriptors, and the usual limit is 1,024, or 256 on macOS."""
     if sys.platform != "win32":
         import resource
 
-        now, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+        soft_limit, hard_limit = resource.getrlimit(resource.RLIMIT_NOFILE)
+        wanted = min(hard_limit, MIN_OPEN_FILES)
         with suppress(ValueError, OSError):
-            resource.setrlimit(resource.RLIMIT_NOFILE, (max(now, min(most, 10_240)), most))
+            resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft_limit, wanted), hard_limit))

@@ -1,4 +1,4 @@
-"""Gives memory back to the operating system after a burst of work.
+"""This module gives memory back to the operating system after a burst of work.
 
 Reference counting frees a request when it ends. Two things can still keep its memory in the process: the C allocator
 holds on to freed blocks, and some libraries make reference cycles. Python starts its collector by the number of
@@ -16,37 +16,40 @@ from functools import cache
 MAX_GROWTH_BYTES = 16 * 1024 * 1024
 """Resident memory may grow by this much before a collection."""
 MAX_COLLECTION_SHARE = 0.05
-"""The share of the time that collections may take, should memory keep growing."""
+"""Collections may take this share of the time, should memory keep growing."""
 _CHECK_SECONDS = 1
 _M_ARENA_MAX = -8
 
 
 @cache
-def _glibc() -> ctypes.CDLL | None:
-    """Only glibc has `mallopt` and `malloc_trim`."""
+def _load_glibc() -> ctypes.CDLL | None:
+    """Return the C library if it is glibc, which alone has `mallopt` and `malloc_trim`."""
     if "CS_GNU_LIBC_VERSION" not in getattr(os, "confstr_names", ()):
         return None
     return ctypes.CDLL(None)
 
 
 def share_one_heap() -> None:
-    """Call this before threads start. Each would get a heap of its own, whose free end `malloc_trim` cannot shrink."""
-    if glibc := _glibc():
+    """Make all threads use the main heap, the only one whose free end `malloc_trim` shrinks. Call this first."""
+    glibc = _load_glibc()
+    if glibc:
         glibc.mallopt(_M_ARENA_MAX, 1)
 
 
 def _trim_heap() -> None:
-    if glibc := _glibc():
+    glibc = _load_glibc()
+    if glibc:
         glibc.malloc_trim(0)
 
 
 async def release_free_memory(requests: Sized) -> None:
-    """Keep resident memory near what is in use, until cancelled. `requests` is the live set of those in hand."""
+    """Keep resident memory near what is in use, until cancelled. `requests` is the live set of open requests."""
     await asyncio.sleep(_CHECK_SECONDS)
     import psutil  # The first reply does not wait for this import.
 
     process = psutil.Process()
-    settled_bytes = requests_at_collection = 0
+    settled_bytes = 0
+    requests_at_collection = 0
     next_collection_at = 0.0
     while True:
         if not requests or process.memory_info().rss > settled_bytes + MAX_GROWTH_BYTES:
@@ -60,6 +63,7 @@ async def release_free_memory(requests: Sized) -> None:
             began = time.thread_time()
             gc.collect()
             _trim_heap()
-            settled_bytes, requests_at_collection = process.memory_info().rss, len(requests)
+            settled_bytes = process.memory_info().rss
+            requests_at_collection = len(requests)
             next_collection_at = time.monotonic() + (time.thread_time() - began) / MAX_COLLECTION_SHARE
         await asyncio.sleep(_CHECK_SECONDS)

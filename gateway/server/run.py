@@ -1,4 +1,4 @@
-"""The ways to run the service: as a server, a further worker, a job worker, or inside a command."""
+"""This module runs the service: as a server, as a further worker, as a job worker, or inside a command."""
 
 import asyncio
 import gc
@@ -21,7 +21,7 @@ from gateway.config.logs import configure_logging
 from gateway.config.settings import Settings
 from gateway.server import memory
 from gateway.server.http import HttpServer, format_url, listen, raise_open_file_limit
-from gateway.server.workers.pool import SettingsSources, supervise_worker
+from gateway.server.workers.pool import SettingsSources, WorkerConfig, supervise_worker
 from gateway.service import Service
 
 log = logging.getLogger(__name__)
@@ -38,55 +38,70 @@ def run_event_loop(main: Coroutine[Any, Any, T]) -> T:
     return uvloop.run(main)
 
 
-async def run_server(service: Service, origins: SettingsSources) -> None:
-    """Serve until a signal, then let the requests in hand finish."""
+def create_service(settings: Settings) -> Service:
+    """Build the service for a long-running process, take its keys out of the environment, and set up its log."""
+    service = Service(settings)
+    service.withdraw_keys()
+    configure_logging(service.state.redact, as_json=settings.log.format == "json")
+    return service
+
+
+async def run_server(service: Service, sources: SettingsSources) -> None:
+    """Serve until a signal arrives, and then let the open requests finish."""
     settings = service.settings.server
-    if not (
-        service.state.keyring.by_hash() or is_loopback(settings.host) or service.settings.api_key or settings.no_auth
-    ):
+    _check_server_settings(service)
+    raise_open_file_limit()
+    public_listener = listen(settings.host, settings.port)
+    listeners = [public_listener]
+    server = HttpServer(service, service.settings.api_key)
+    _announce(service, format_url(public_listener))
+    # Signals are captured outermost. uvicorn raises one again once it has handled it, and SIGTERM skips any clean-up.
+    with server.capture_signals(), ExitStack() as stack:
+        async with service.running(pull=not settings.no_pull), asyncio.TaskGroup() as tasks:
+            if settings.workers > 1:
+                private_listener = listen("127.0.0.1", 0)
+                listeners.append(private_listener)
+                metrics_folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="hobgate-"))
+                service.state.usage_queue.writer.metrics.share_through(Path(metrics_folder), is_first=True)
+                config = WorkerConfig(sources, public_listener.fileno(), format_url(private_listener), metrics_folder)
+                for _ in range(settings.workers - 1):
+                    tasks.create_task(supervise_worker(config, server.stopping))
+            adopting = tasks.create_task(service.background.keep_adopting_jobs())
+            _tune_interpreter()
+            await server.serve(listeners)
+            adopting.cancel()
+
+
+def _check_server_settings(service: Service) -> None:
+    """Raise `ConfigError` if the server would be open to the network by accident, or cannot have its workers."""
+    settings = service.settings.server
+    has_keys = service.state.keyring.by_hash() or service.settings.api_key
+    if not (has_keys or is_loopback(settings.host) or settings.no_auth):
         raise ConfigError(
             f"Anyone who can reach {settings.host} could use your models and keys. "
             "Set HOBGATE_API_KEY, run `hobgate keys create`, or pass --no-auth if the network is protected another way."
         )
     if settings.workers > 1 and sys.platform == "win32":
         raise ConfigError("--workers needs Linux or macOS.")
-    raise_open_file_limit()
-    listeners = [listen(settings.host, settings.port)]
-    server = HttpServer(service, service.settings.api_key)
-    _announce(service, format_url(listeners[0]))
-    # Outermost, because uvicorn raises a signal again once it has handled it, and SIGTERM would skip the clean-up.
-    with server.capture_signals(), ExitStack() as stack:
-        async with service.running(pull=not settings.no_pull), asyncio.TaskGroup() as tasks:
-            if settings.workers > 1:
-                listeners.append(listen("127.0.0.1", 0))
-                folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="hobgate-")))
-                service.state.usage_queue.writer.metrics.share_through(folder, is_first=True)
-                for _ in range(settings.workers - 1):
-                    tasks.create_task(
-                        supervise_worker(origins, listeners[0], format_url(listeners[1]), folder, server.stopping)
-                    )
-            resuming = tasks.create_task(service.background.keep_adopting_jobs())
-            _tune_interpreter()
-            await server.serve(listeners)
-            resuming.cancel()
 
 
-async def serve_as_worker(service: Service, listener: socket.socket, first: str) -> None:
-    """Serve as a further worker, beside the process that answers at `first`."""
-    from gateway.server.workers.proxy import WorkerProxy  # aiohttp would slow every start.
+async def serve_as_worker(service: Service, listener: socket.socket, first_process_url: str) -> None:
+    """Serve as a further worker, which forwards to the first process whatever it cannot serve itself."""
+    from gateway.server.workers.proxy import WorkerProxy  # Importing aiohttp would slow every start.
 
     server = HttpServer(service, service.settings.api_key)
-    front = WorkerProxy(server.config.app, service, first, server.open_requests)  # type: ignore[arg-type]
-    server.config.app = front.app
+    proxy = WorkerProxy(server.config.app, service, first_process_url, server.open_requests)  # type: ignore[arg-type]
+    server.config.app = proxy.app
     with server.capture_signals():
-        async with service.running(pull=False), aclosing(front):
+        async with service.running(pull=False), aclosing(proxy):
             _tune_interpreter()
             await server.serve([listener])
 
 
 async def run_job_worker(service: Service) -> None:
-    """Run a cluster's jobs until a signal."""
-    loop, stopping = asyncio.get_running_loop(), asyncio.Event()
+    """Run a cluster's jobs until a signal arrives."""
+    loop = asyncio.get_running_loop()
+    stopping = asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: loop.call_soon_threadsafe(stopping.set))
     async with service.running(pull=not service.settings.server.no_pull):
@@ -100,39 +115,36 @@ async def run_job_worker(service: Service) -> None:
 
 
 def _announce(service: Service, url: str) -> None:
-    settings, console = service.settings.server, re.sub(r"0\.0\.0\.0|\[::\]", "localhost", url) + "/"
+    """Log where the server is, and open its console if that was asked for."""
+    settings = service.settings.server
+    console = re.sub(r"0\.0\.0\.0|\[::\]", "localhost", url) + "/"
     log.info("Hobgate is at %s/v1 (the gate to remote models is %s)", url, service.models.gate)
     log.info("Its console is at %s", console)
-    if folder := service.settings.recordings:
-        log.info("Replaying from %s" if settings.replay else "Recording to %s", folder)
-    if settings.open:  # A browser in the terminal would never return.
+    if service.settings.recordings:
+        log.info("Replaying from %s" if settings.replay else "Recording to %s", service.settings.recordings)
+    if settings.open:
+        # This runs in a thread, because opening a browser that lives in the terminal would never return.
         threading.Thread(target=webbrowser.open, args=[console], daemon=True).start()
 
 
 def _tune_interpreter() -> None:
-    # The loop would list each generator, to close it at exit. Every layer is one, and is closed by the one above.
+    """Turn off bookkeeping that costs every request some time. Call this once the service is built."""
+    # The loop would track each async generator, to close it at exit. Every layer is one, and its caller closes it.
     sys.set_asyncgen_hooks(firstiter=None)
     gc.freeze()  # What exists by now lives for ever, and need not be scanned again.
-    gc.set_threshold(20_000)  # The usual 700 is passed by a few requests in flight, which are no garbage.
+    gc.set_threshold(20_000)  # A few requests in flight would pass the default of 700, and they are no garbage.
 
 
 @asynccontextmanager
 async def serve_privately(service: Service, api_key: str, *, pull: bool) -> AsyncIterator[str]:
-    """Serve on a free loopback port for the length of the block, and give its address."""
+    """Serve on a free loopback port for the length of the block, and yield its address."""
     listener = listen("127.0.0.1", 0)
     server = HttpServer(service, api_key)
     async with service.running(pull=pull):
         server.config.load()
         server.lifespan = server.config.lifespan_class(server.config)
-        await server.startup([listener])  # Not `serve`, which would take Ctrl-C from the command.
+        await server.startup([listener])  # `serve` would take Ctrl-C away from the command.
         try:
             yield format_url(listener)
         finally:
             await server.shutdown([listener])
-
-
-def create_service(settings: Settings) -> Service:
-    service = Service(settings)
-    service.withdraw_keys()
-    configure_logging(service.state.redact, as_json=settings.log.format == "json")
-    return service

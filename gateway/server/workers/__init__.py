@@ -1,1 +1,4 @@
-"""`--workers N`: more processes on the server's socket, which leave all that is shared to the first."""
+"""This package implements `--workers N`, which starts more processes on the server's socket.
+
+The first process alone serves whatever needs shared state, and the others forward such requests to it.
+"""

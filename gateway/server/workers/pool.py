@@ -1,12 +1,10 @@
-"""The first process's view of the others."""
+"""This module starts the further workers from the first process, and replaces any that dies."""
 
 import asyncio
 import logging
-import socket
 import subprocess
 from collections.abc import Mapping
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -14,11 +12,11 @@ import msgspec
 from adapters.processes import child_environment, python_module
 
 log = logging.getLogger(__name__)
-_STOP_SECONDS = 30
+MAX_STOP_SECONDS = 30
 
 
 class SettingsSources(msgspec.Struct):
-    """What the settings were loaded from."""
+    """This holds what the settings were loaded from, so that a worker can load the same ones."""
 
     flags: dict[str, Any]
     config: str
@@ -27,35 +25,33 @@ class SettingsSources(msgspec.Struct):
 
 
 class WorkerConfig(msgspec.Struct):
-    """Goes on a worker's standard input, since it holds keys. The worker stops when that closes."""
+    """A worker reads this from its standard input, and not from its arguments or environment, since it holds keys."""
 
-    origins: SettingsSources
-    listener: int
-    first: str
-    """The address at which only the first process answers."""
+    sources: SettingsSources
+    listener_descriptor: int
+    first_process_url: str
+    """Only the first process answers at this address."""
     metrics_folder: str
 
 
-async def supervise_worker(
-    origins: SettingsSources, listener: socket.socket, first: str, folder: Path, stop: asyncio.Event
-) -> None:
+async def supervise_worker(config: WorkerConfig, stop: asyncio.Event) -> None:
     """Run one worker, and another whenever it dies, until `stop` is set and it has finished its requests."""
-    orders = msgspec.json.encode(WorkerConfig(origins, listener.fileno(), first, str(folder))) + b"\n"
     stopping = asyncio.create_task(stop.wait())
     while not stop.is_set():
         process = await asyncio.create_subprocess_exec(
             *python_module("gateway.server.worker_main"),
             stdin=subprocess.PIPE,
             env=child_environment({}),
-            pass_fds=[listener.fileno()],
+            pass_fds=[config.listener_descriptor],
             start_new_session=True,
         )
         assert process.stdin
-        process.stdin.write(orders)
-        await asyncio.wait([ended := asyncio.create_task(process.wait()), stopping], return_when="FIRST_COMPLETED")
-        process.stdin.close()
+        process.stdin.write(msgspec.json.encode(config) + b"\n")
+        ended = asyncio.create_task(process.wait())
+        await asyncio.wait([ended, stopping], return_when="FIRST_COMPLETED")
+        process.stdin.close()  # This tells a worker that is still running to stop.
         if stop.is_set():
-            await asyncio.wait([ended], timeout=_STOP_SECONDS)
+            await asyncio.wait([ended], timeout=MAX_STOP_SECONDS)
             with suppress(ProcessLookupError):
                 process.kill()
         else:

@@ -1,4 +1,4 @@
-"""What a further worker serves: chat that needs nothing shared, and by way of the first process all else."""
+"""This module lets a further worker serve the chats that need nothing shared, and forward every other request."""
 
 from functools import partial
 
@@ -23,19 +23,23 @@ from gateway.service import Service
 
 MAX_CONNECT_SECONDS = 10
 MAX_SILENCE_SECONDS = 7200
-_OWN_MODELS = ("local", "windows-ai")
-_FOR_ONE_HOP = {b"connection", b"keep-alive", b"transfer-encoding", b"expect", b"date"}
+_FIRST_PROCESS_PROTOCOLS = ("local", "windows-ai")
+_HOP_BY_HOP_HEADERS = {b"connection", b"keep-alive", b"transfer-encoding", b"expect", b"date"}
 
 
-class _Named(msgspec.Struct):
+class _ModelField(msgspec.Struct):
     model: str
 
 
 class WorkerProxy:
-    def __init__(self, own: ASGIApp, service: Service, first: str, open_requests: set[Interruptible]) -> None:
-        self._own = own
+    """This wraps a worker's own application. Its `app` decides for each request which process serves it."""
+
+    def __init__(
+        self, app: ASGIApp, service: Service, first_process_url: str, open_requests: set[Interruptible]
+    ) -> None:
+        self._app = app
         self._service = service
-        self._first = first
+        self._first_process_url = first_process_url
         self._open_requests = open_requests
         self._session: aiohttp.ClientSession | None = None
         self.app = SizeLimit(self._serve)
@@ -43,39 +47,52 @@ class WorkerProxy:
     async def _serve(self, scope: Scope, receive: Receive, send: Send) -> None:
         try:
             body = await read_body(receive)
-            if not self._is_own(scope, body):
+            if not self._can_serve_here(scope, body):
                 return await self._forward(scope, body, receive, send)
         except ClientDisconnect:
             return None
         except Exception as error:
             return await RequestId(partial(_send_failure, error))(scope, receive, send)
+        # The body has been read to find the model, so the application is given it again.
         unread: list[Message] = [{"type": "http.request", "body": body}]
 
-        async def again() -> Message:
+        async def receive_again() -> Message:
             return unread.pop() if unread else await receive()
 
-        return await self._own(scope, again, send)
+        return await self._app(scope, receive_again, send)
 
-    def _is_own(self, scope: Scope, body: bytes) -> bool:
-        """Models that Hobgate runs, recordings, and limits that the user has set are the first process's alone."""
+    def _can_serve_here(self, scope: Scope, body: bytes) -> bool:
+        """Return whether a request needs nothing that only the first process has.
+
+        That process runs the embedded models, keeps recordings and stored responses, and enforces the user's limits.
+        """
         service = self._service
         path_match = table.DIALECTS.match(scope["path"])
         if path_match is None or not path_match.is_chat:
             return False
         if path_match.dialect.stores_responses or service.settings.recordings:
             return False
-        keys = service.state.keyring.by_hash()
-        if keys and any((key := keys.get(hash_secret(one))) and key.requests_per_minute for one in offered_keys(scope)):
+        if self._has_rate_limit(scope):
             return False
         try:
-            model = path_match.path_params.get("model") or msgspec.json.decode(body, type=_Named).model
-            rows = [one.provider.row for one in service.models.names.resolve(model)]
+            model = path_match.path_params.get("model") or msgspec.json.decode(body, type=_ModelField).model
+            rows = [target.provider.row for target in service.models.names.resolve(model)]
         except (ValueError, RecursionError):
             return False
-        return all(row.protocol not in _OWN_MODELS and row.max_concurrency == DEFAULT_CONCURRENCY for row in rows)
+        return all(
+            row.protocol not in _FIRST_PROCESS_PROTOCOLS and row.max_concurrency == DEFAULT_CONCURRENCY for row in rows
+        )
+
+    def _has_rate_limit(self, scope: Scope) -> bool:
+        """Return whether the request offers a key that has a limit of requests a minute."""
+        keys = self._service.state.keyring.by_hash()
+        if not keys:
+            return False
+        matches = (keys.get(hash_secret(secret)) for secret in offered_keys(scope))
+        return any(key and key.requests_per_minute for key in matches)
 
     async def _forward(self, scope: Scope, body: bytes, receive: Receive, send: Send) -> None:
-        """With its headers as they came, so that the first process makes every check. That one bounds the waits too."""
+        """Relay a request with its headers unchanged, so that the first process makes every check."""
         self._session = self._session or aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0),
             cookie_jar=aiohttp.DummyCookieJar(),
@@ -84,20 +101,27 @@ class WorkerProxy:
             auto_decompress=False,
         )
         query = scope["query_string"].decode("latin-1")
-        url = URL(self._first).with_path(scope["raw_path"].decode("latin-1"), encoded=True)
-        url = URL(f"{url}?{query}", encoded=True) if query else url
+        url = URL(self._first_process_url).with_path(scope["raw_path"].decode("latin-1"), encoded=True)
+        if query:
+            url = URL(f"{url}?{query}", encoded=True)
         headers = [
-            (n.decode("latin-1"), v.decode(errors="replace")) for n, v in scope["headers"] if n not in _FOR_ONE_HOP
+            (name.decode("latin-1"), value.decode(errors="replace"))
+            for name, value in scope["headers"]
+            if name not in _HOP_BY_HOP_HEADERS
         ]
-        asking = self._session.request(scope["method"], url, headers=headers, data=body or None, allow_redirects=False)
+        request = self._session.request(scope["method"], url, headers=headers, data=body or None, allow_redirects=False)
         has_begun = False
         try:
-            async with Interruptible(receive, self._open_requests), asking as reply:
-                kept = [(name.lower(), value) for name, value in reply.raw_headers if name.lower() not in _FOR_ONE_HOP]
+            async with Interruptible(receive, self._open_requests), request as reply:
+                kept = [
+                    (name.lower(), value)
+                    for name, value in reply.raw_headers
+                    if name.lower() not in _HOP_BY_HOP_HEADERS
+                ]
                 await send({"type": "http.response.start", "status": reply.status, "headers": kept})
                 has_begun = True
-                async for piece in reply.content.iter_any():
-                    await send_body_chunk(piece, send, last=False)
+                async for chunk in reply.content.iter_any():
+                    await send_body_chunk(chunk, send, last=False)
                 await send_body_chunk(b"", send, last=True)
         except Exception as error:
             if has_begun:
