@@ -1,4 +1,7 @@
-"""Keeps prompts on the user's own machines unless told otherwise."""
+"""These layers keep prompts on the user's own machines, unless both the gate and the caller's key let them leave.
+
+A local server such as Ollama may forward some of its models to a cloud. A look-up asks the server which those are.
+"""
 
 from contextlib import aclosing
 from dataclasses import dataclass
@@ -15,16 +18,22 @@ from gateway.providers.names import Target
 from gateway.providers.provider import Provider
 
 
-def not_allowed(key: Key) -> Refused:
+def model_not_allowed_error(key: Key) -> Refused:
+    """Return the error for a model that is not in the key's list of models."""
     message = f"The key '{key.name}' may not use this model, only {', '.join(key.models)}."
     return Refused(ErrorCode.PERMISSION_DENIED, message, param="model")
 
 
 def refusal_for(key: Key | None, name: str, target: Target) -> Refused | None:
-    """`name` is the client's. A key that allows an alias allows its members by way of that alias."""
-    if key and not key.allows(name, str(target)):
-        return not_allowed(key)
-    if key and not key.remote and target.provider.is_remote(target.model):
+    """Return the error with which the key refuses the target, or None if it allows the target or there is no key.
+
+    `name` is the name that the client sent. A key that allows an alias allows its targets by way of that alias.
+    """
+    if key is None:
+        return None
+    if not key.allows(name, str(target)):
+        return model_not_allowed_error(key)
+    if not key.remote and target.provider.is_remote(target.model):
         message = f"This model is remote, and the key '{key.name}' was made without --remote, so nothing was sent."
         return Refused(ErrorCode.PERMISSION_DENIED, message, param="model")
     return None
@@ -32,6 +41,8 @@ def refusal_for(key: Key | None, name: str, target: Target) -> Refused | None:
 
 @dataclass(frozen=True)
 class Gate:
+    """This layer refuses a model that the gate or the caller's key does not allow, even if its reply is cached."""
+
     inner: Adapter
     provider: Provider
     gate: RemotePolicy
@@ -46,9 +57,10 @@ class Gate:
         return self.inner.send(request)
 
     def _is_allowed_by_last_reports(self, request: Request) -> bool:
+        """Return whether the local servers' latest answers, however old, let the request through."""
         if not self.provider.have_servers_answered():
             return False
-        return not self.provider.is_remote(request.model) or _may_leave(request, self.provider, self.gate)
+        return not self.provider.is_remote(request.model) or _may_leave_machine(request, self.provider, self.gate)
 
     async def _send_after_look_up(self, request: Request) -> Events:
         # A look-up that fails is left to `GatedEndpoint`, since the cache or another endpoint may still answer.
@@ -61,7 +73,7 @@ class Gate:
 
 @dataclass(frozen=True)
 class GatedEndpoint:
-    """The last check before a prompt goes to a local server, whose models may have changed while the request waited."""
+    """This layer checks again just before a prompt goes to a local server, whose models may have changed meanwhile."""
 
     inner: Adapter
     provider: Provider
@@ -75,18 +87,19 @@ class GatedEndpoint:
         return self.inner.send(request)
 
     async def _send_after_look_up(self, request: Request) -> Events:
+        """Check the request against a fresh look-up. If the look-up fails, send only a prompt that may leave."""
         if not self.server.is_fresh():
             await self.server.look_up()
         _admit(request, self.provider, self.gate)
         failure = self.server.failure
-        if failure and not _may_leave(request, self.provider, self.gate):
+        if failure and not _may_leave_machine(request, self.provider, self.gate):
             raise failure.reworded(self.redact(failure.message))
         async with aclosing(self.inner.send(request)) as events:
             async for event in events:
                 yield event
 
 
-def _may_leave(request: Request, provider: Provider, gate: RemotePolicy) -> bool:
+def _may_leave_machine(request: Request, provider: Provider, gate: RemotePolicy) -> bool:
     """Return whether both the gate and the caller's key would let the prompt go to a cloud."""
     record = get_record(request)
     if record and record.key and not record.key.remote:
@@ -97,8 +110,11 @@ def _may_leave(request: Request, provider: Provider, gate: RemotePolicy) -> bool
 def _admit(request: Request, provider: Provider, gate: RemotePolicy) -> None:
     """Raise unless both the gate and the caller's key allow the model, and note the target on the record."""
     gate.check(provider, request.model)
-    if record := get_record(request):
-        target = Target(provider, request.model)
-        if record.key and (refusal := refusal_for(record.key, record.model, target)):
-            raise refusal
-        record.target = target
+    record = get_record(request)
+    if record is None:
+        return
+    target = Target(provider, request.model)
+    refusal = refusal_for(record.key, record.model, target) if record.key else None
+    if refusal:
+        raise refusal
+    record.target = target

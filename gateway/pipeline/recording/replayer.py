@@ -14,7 +14,7 @@ from adapters.kinds import Request
 from adapters.profile import Profile
 from gateway.accounts.usage.record import get_record
 from gateway.config.settings import Settings
-from gateway.pipeline.gate import not_allowed
+from gateway.pipeline.gate import model_not_allowed_error
 from gateway.pipeline.recording.exchange import Exchange, read_exchange
 from gateway.pipeline.recording.index import RecordingIndex
 from gateway.pipeline.recording.miss import explain_miss
@@ -41,7 +41,7 @@ class Replay:
         for event in exchange.reply:
             if isinstance(event, Start):
                 if key and not key.allows(request.model, event.target):
-                    raise not_allowed(key)
+                    raise model_not_allowed_error(key)
                 event = replace(event, cache="replay")
             yield event
         if exchange.error:
