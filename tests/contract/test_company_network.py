@@ -17,7 +17,7 @@ from adapters.transport.network import proxy_for, tls_context
 from agent.skills.install import fetch_skills
 from bridges.network.proxies import find_outside_proxy
 from tests.adapters.local.hub import serving
-from tests.agent.tools.test_tools import http_server  # noqa: F401
+from tests.agent.mcp.test_connection import http_server  # noqa: F401
 from tests.support.agent import Agent, turn
 from tests.support.gateway import environment, run_command
 from tests.support.provider import Reply, whole

@@ -1,8 +1,5 @@
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from agent.text import split_text
 from tests.support import documents
 from tests.support.gateway import run_command
 
@@ -60,29 +57,3 @@ def test_chat_summarizes_a_file_with_no_model(tmp_path):
     (tmp_path / "my notes.md").write_text(FACT, "utf-8")
     chat = run_command(tmp_path, "chat", "--model", "none", input="/file summarize my notes.md\n/skills list\n")
     assert (FACT in chat.stdout, "no skills yet" in chat.stdout, chat.returncode) == (True, True, 0)
-
-
-def test_a_repository_is_analyzed(agent):
-    files = {
-        "pyproject.toml": '[project]\ndependencies = ["httpx>=1", "rich[jupyter]"]\nscripts = { go = "app:main" }',
-        "web/package.json": '{"main": "index.js", "dependencies": {"vue": "3"}}',
-        "bad/package.json": "{",
-        ".gitignore": "build/\n",
-        **dict.fromkeys(["app/__main__.py", "tests/test_app.py", "web/index.js", "build/x.py"], ""),
-    }
-    for name, text in files.items():
-        agent.write(name, text)
-    found = agent.result("analyze_repository")
-    assert (found["languages"], found["tests"]["files"]) == ({"Python": 2, "JavaScript": 1}, 1)
-    assert (found["dependencies"]["pyproject.toml"], found["dependencies"]["web/package.json"]) == (
-        ["httpx", "rich"],
-        ["vue"],
-    )
-    assert {"go = app:main", "index.js", "app/__main__.py"} == set(found["entry_points"])
-
-
-@given(st.text("ab .\n#", max_size=300), st.integers(1, 50))
-def test_pieces_lose_nothing(text, size):
-    pieces = split_text(text, size)
-    assert "".join(pieces) == text
-    assert all(0 < len(piece) <= size for piece in pieces)

@@ -1,6 +1,9 @@
-"""A search says which files it left out."""
+"""A search says which files it left out, and where the words of a missing phrase are."""
+
+import json
 
 from agent.tools.reading import MAX_FILE_BYTES
+from tests.support.agent import call
 
 
 def test_a_search_reports_a_file_that_is_too_large_and_no_binary_one(agent):
@@ -10,3 +13,11 @@ def test_a_search_reports_a_file_that_is_too_large_and_no_binary_one(agent):
         "… not searched: large.txt is over 20 MB.",
         "notes.txt:1: The word is marmalade.",
     ]
+
+
+def test_a_run_whose_phrase_is_nowhere_is_told_where_its_words_are(agent):
+    run = agent.run(call("search_files", query="key marmalade"), "Found.")
+    assert json.loads(run["steps"][0]["observation"]) == [
+        '… only the word "marmalade" is in notes.txt:1: The word is marmalade.'
+    ]
+    assert agent.result("search_files", query="key marmalade") == []
