@@ -135,9 +135,12 @@ KINDS: dict[type, Kind] = {
 }
 """This table gives the row for each type of request."""
 
-METHODS: dict[type, str] = {
-    request_type: kind.method for request_type, kind in KINDS.items() if request_type is not ChatRequest
-}
+
+def _optional_methods() -> dict[type, str]:
+    return {request_type: kind.method for request_type, kind in KINDS.items() if request_type is not ChatRequest}
+
+
+METHODS: dict[type, str] = _optional_methods()
 """This table names the optional methods of a backend, by the type of request that each takes.
 
 Each method yields `Start`, then its `Vectors`, `Transcript` or `Picture` events, then `Finish`, and last `Usage` if
