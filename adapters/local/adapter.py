@@ -40,6 +40,10 @@ class LocalAdapter:
         model = self.library.known(name)
         return model.identity if model else name
 
+    def identify(self, name: str) -> str:
+        """Return the same as `identity`. The first release gave the method this name."""
+        return self.identity(name)
+
     def model_kind(self, name: str) -> str | None:
         """Return `chat`, `embedding` or `speech`, or None for a model that is not known."""
         model = self.library.known(name)
