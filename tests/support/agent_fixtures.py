@@ -1,3 +1,5 @@
+"""This module holds the fixtures that start a real server for the agent. tests/conftest.py imports them."""
+
 import shutil
 from pathlib import Path
 
@@ -12,7 +14,7 @@ SECRET = "sk-never-shown-to-a-tool"
 
 @pytest.fixture(scope="session")
 def shared_agent(tmp_path_factory, session_provider):
-    """With the tools of `agent_plugins/` installed."""
+    """Yield one server for the whole session, with the tools of `agent_plugins/` installed."""
     folder = tmp_path_factory.mktemp("agent")
     (folder / "site" / "extra_tools-1.dist-info").mkdir(parents=True)
     (folder / "site" / "extra_tools-1.dist-info" / "METADATA").write_text("Name: extra-tools\nVersion: 1\n")
@@ -28,16 +30,25 @@ def shared_agent(tmp_path_factory, session_provider):
 
 @pytest.fixture
 def agent(shared_agent, provider):
-    """With a workspace that holds only notes.txt."""
+    """Return the shared server, with a workspace that holds only notes.txt."""
     for entry in shared_agent.workspace.iterdir():
-        shutil.rmtree(entry) if entry.is_dir() and not entry.is_symlink() else entry.unlink()
+        if entry.is_dir() and not entry.is_symlink():
+            shutil.rmtree(entry)
+        else:
+            entry.unlink()
     shared_agent.write("notes.txt", "The word is marmalade.\n")
     return shared_agent
 
 
 @pytest.fixture
 def start_agent(tmp_path, provider):
+    """Yield a function that starts a server for one test. All of the test's servers share a home and a workspace."""
     started = []
-    yield lambda *settings, **more: started.append(Agent(tmp_path, provider, *settings, **more)) or started[-1]
+
+    def start(*settings, **options):
+        started.append(Agent(tmp_path, provider, *settings, **options))
+        return started[-1]
+
+    yield start
     for agent in started:
         agent.server.stop()

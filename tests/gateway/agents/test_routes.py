@@ -1,4 +1,4 @@
-"""These tests cover the bodies, events and sessions of the routes under `/agent`."""
+"""This module tests the bodies, events and sessions of the routes under `/agent`."""
 
 import json
 
@@ -12,15 +12,21 @@ READ = call("read_code_file", path="notes.txt")
 
 
 def events_in(response):
-    blocks = [dict(line.split(": ", 1) for line in block.split("\n")) for block in response.text.split("\n\n") if block]
-    return [(int(block.get("id", 0)), json.loads(block["data"])) for block in blocks]
+    """Return the number and data of each server-sent event. An event that is not stored has the number 0."""
+    events = []
+    for frame in response.text.split("\n\n"):
+        if frame:
+            fields = dict(line.split(": ", 1) for line in frame.split("\n"))
+            events.append((int(fields.get("id", 0)), json.loads(fields["data"])))
+    return events
 
 
 def test_events_stream_and_resume(agent):
     agent.script([call("meet", name="a"), call("meet", name="b")], "Done")
     live = events_in(agent.http.post("/agent/run", json={"task": "Go", "model": "lab:m", "stream": True}))
     assert "".join(event["text"] for _, event in live if event["type"] == "text") == "Done"
-    kept, path = [pair for pair in live if pair[0]], f"/agent/runs/{live[0][1]['id']}/events"
+    kept = [(number, event) for number, event in live if number]
+    path = f"/agent/runs/{live[0][1]['id']}/events"
     assert [number for number, _ in kept] == list(range(1, len(kept) + 1))
     assert (kept[-1][1]["status"], kept[-1][1]["answer"]) == ("succeeded", "Done")
     assert events_in(agent.http.get(path)) == kept

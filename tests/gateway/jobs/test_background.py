@@ -1,4 +1,4 @@
-"""These tests cover how the server reaches the jobs' event loop. The service runs in the test's own process."""
+"""This module tests how the server reaches the jobs' event loop. The service runs in the test's own process."""
 
 import subprocess
 import sys

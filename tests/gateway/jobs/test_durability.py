@@ -1,4 +1,4 @@
-"""The server is killed, and started again."""
+"""Runs and their database survive a server that is killed, and started again."""
 
 import sqlite3
 import time
@@ -99,7 +99,8 @@ def test_a_database_of_the_first_format_opens_whole(start_agent, tmp_path):
         command.upgrade(config, "1")
 
     (tmp_path / "home").mkdir()
-    Database(file := tmp_path / "home" / "hobgate.db", first_format).close()
+    file = tmp_path / "home" / "hobgate.db"
+    Database(file, first_format).close()
     row = (
         "run_old",
         "run",
