@@ -98,7 +98,7 @@ class Profile(Struct, frozen=True, kw_only=True, omit_defaults=True):
     constrained: bool = False
     """True means that output follows a grammar of ours. What the grammar cannot express is checked afterwards."""
     tool_format: Literal["smollm2", "hermes", "llama3", "phi4", "plain"] | None = None
-    """This names a table of `bridges/onnx/tools/formats.toml`. None chooses one by the model's chat template."""
+    """This names a table of `bridges/onnx/llm/formats.toml`. None chooses one by the model's chat template."""
 
     # The `ollama` protocol asks for a context whose size in tokens is within these bounds.
     min_context: int = 8192

@@ -22,6 +22,6 @@ async def _refuse_if_costly(schemas: list[Json], param: str) -> None:
 
 
 def _rehearse(schemas: list[Json]) -> None:
-    from bridges.onnx.tools.rehearsal import rehearse  # llguidance is native code, which the server does not load.
+    from bridges.onnx.llm.rehearsal import rehearse  # llguidance is native code, which the server does not load.
 
     rehearse(schemas)

@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from bridges.onnx.convert.llama import convert
+from bridges.onnx.llm.vocabulary import byte_alphabet
 from bridges.onnx.manifest import seal
 from bridges.onnx.options import Options
-from bridges.onnx.worker.vocabulary import byte_alphabet
 from tests.support.needs import require_module
 
 CONTEXT = 2048
@@ -60,7 +60,7 @@ def write_model(folder: Path, form=None, **changes):
 
 
 def loaded(folder, **options):
-    return require_module("bridges.onnx.worker.model").load(folder, Options(threads=1, **options))
+    return require_module("bridges.onnx.llm.model").load(folder, Options(threads=1, **options))
 
 
 def result_of(work):

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 
 from bridges.onnx.engine.drafts import draft_after
-from bridges.onnx.engine.prefixes import Prefixes, common_length
+from bridges.onnx.engine.prefix_cache import Prefixes, common_length
 from bridges.onnx.engine.runner import Cache, Interrupted, Logits, Runner
 
 T = TypeVar("T")

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
+from bridges.onnx.llm.vocabulary import Vocabulary
+from bridges.onnx.scheduler import Job, Send
 from bridges.onnx.speech.audio import RATE, WINDOW, decoded, spectrogram
 from bridges.onnx.speech.network import Array, Memory, Network
-from bridges.onnx.worker.scheduler import Job, Send
-from bridges.onnx.worker.vocabulary import Vocabulary
 from bridges.protocol import BridgeError, Done, Heard, Span, Transcribe
 
 _TICK = RATE // 50

@@ -4,12 +4,12 @@ import json
 from contextlib import suppress
 
 from bridges.onnx.engine.engine import Work
-from bridges.onnx.engine.prefixes import common_length
-from bridges.onnx.tools.formats import Format
+from bridges.onnx.engine.prefix_cache import common_length
+from bridges.onnx.llm.decoding import Decoding
+from bridges.onnx.llm.formats import Format
+from bridges.onnx.llm.sampling import log_likelihoods, log_odds
 from bridges.onnx.tools.grounding import is_grounded
 from bridges.onnx.tools.offer import Offer, calls_in, this_round
-from bridges.onnx.worker.decoding import Decoding
-from bridges.onnx.worker.sampling import log_likelihoods, log_odds
 from bridges.protocol import Call, Invocation
 
 MOST_CALLS = 32

@@ -4,9 +4,9 @@ import re
 from typing import NamedTuple
 
 from bridges.onnx.engine.engine import Work
-from bridges.onnx.tools.formats import Format
+from bridges.onnx.llm.formats import Format
+from bridges.onnx.llm.model import Model
 from bridges.onnx.tools.relevance import by_likelihood, by_question
-from bridges.onnx.worker.model import Model
 from bridges.protocol import Chat, Function, Invocation, Turn
 
 _FAILURE = re.compile(r"\W*(error|failed|failure|exception|traceback)\b", re.IGNORECASE)

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from bridges.onnx.engine.engine import Sequence, Work
-from bridges.onnx.worker.model import Model
-from bridges.onnx.worker.sampling import log_likelihoods
+from bridges.onnx.llm.model import Model
+from bridges.onnx.llm.sampling import log_likelihoods
 from bridges.protocol import Function
 
 _EXAMPLES = """Function: send_email(to, subject)

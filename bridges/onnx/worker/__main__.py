@@ -13,7 +13,7 @@ from bridges.onnx.locks import held
 from bridges.onnx.machine import free_memory
 from bridges.onnx.manifest import MANIFEST, verify, weights_size
 from bridges.onnx.options import Options
-from bridges.onnx.worker.scheduler import Scheduler
+from bridges.onnx.scheduler import Scheduler
 from bridges.protocol import BridgeError, Ready
 from bridges.stdio import Channel
 
@@ -48,10 +48,10 @@ def _loading(folder: Path, lock: Path, channel: Channel) -> Iterator[None]:
 
 
 def _load(folder: Path, kind: str, options: Options, channel: Channel) -> Scheduler:
+    from bridges.onnx.llm.model import load, loading_from
     from bridges.onnx.speech.transcriber import Transcriber
     from bridges.onnx.worker.embedding import Embedder
     from bridges.onnx.worker.generation import answer
-    from bridges.onnx.worker.model import load, loading_from
 
     with loading_from(folder, options):
         if kind != "chat":

@@ -10,7 +10,7 @@ from tokenizers import Tokenizer
 
 from bridges.onnx.machine import thread_count
 from bridges.onnx.options import Options
-from bridges.onnx.worker.scheduler import Job, Send
+from bridges.onnx.scheduler import Job, Send
 from bridges.protocol import BridgeError, Done, Embed, Vectors
 
 _TOKENS_AT_ONCE = 512

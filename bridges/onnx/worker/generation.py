@@ -5,12 +5,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from bridges.onnx.engine.engine import Work
+from bridges.onnx.llm.decoding import Decoding
+from bridges.onnx.llm.formats import FORMATS, Format, Message, as_json, without_tools
+from bridges.onnx.llm.model import Model
+from bridges.onnx.scheduler import Job, Send
 from bridges.onnx.tools.calling import Calling
-from bridges.onnx.tools.formats import FORMATS, Format, Message, as_json, without_tools
 from bridges.onnx.tools.offer import Offer, tools_to_offer
-from bridges.onnx.worker.decoding import Decoding
-from bridges.onnx.worker.model import Model
-from bridges.onnx.worker.scheduler import Job, Send
 from bridges.protocol import Chat, Done, Finish
 
 

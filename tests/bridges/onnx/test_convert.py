@@ -34,7 +34,7 @@ def test_logits_match_a_plain_llama_through_prefill_growth_and_rewind(tmp_path, 
     tokens[5] = tokens[80] = config["eos_token_id"]  # It is the padding token too, and must not be masked.
     expected = reference_logits(config, weights, tokens)
     if on_genai:
-        monkeypatch.setattr("bridges.onnx.worker.model.is_our_graph", lambda path: False)
+        monkeypatch.setattr("bridges.onnx.llm.model.is_our_graph", lambda path: False)
     engine = loaded(tmp_path).engine
     assert isinstance(engine.runner, GenaiRunner) == on_genai
     with engine.sequence(tokens[:70]) as sequence:

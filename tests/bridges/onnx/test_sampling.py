@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from bridges.onnx.worker.sampling import Sampler
+from bridges.onnx.llm.sampling import Sampler
 from bridges.protocol import Chat
 
 ODDS = np.array([0.15, 0.5, 0.05, 0.3])

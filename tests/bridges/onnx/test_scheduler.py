@@ -1,7 +1,7 @@
 import pytest
 
 from bridges.onnx.machine import thread_count
-from bridges.onnx.worker.scheduler import RUNNING_LIMIT, Scheduler
+from bridges.onnx.scheduler import RUNNING_LIMIT, Scheduler
 from bridges.protocol import Cancel, Chat, Done, Error, Progress, Text
 
 

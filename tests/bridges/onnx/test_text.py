@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bridges.onnx.worker.template import Template
-from bridges.onnx.worker.transcript import TextStream
-from bridges.onnx.worker.vocabulary import Vocabulary
+from bridges.onnx.llm.template import Template
+from bridges.onnx.llm.text_stream import TextStream
+from bridges.onnx.llm.vocabulary import Vocabulary
 from bridges.protocol import Logprob
 from tests.bridges.tiny import SPECIAL, write_checkpoint
 

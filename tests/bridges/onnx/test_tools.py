@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
 
-from bridges.onnx.tools.formats import FORMATS
+from bridges.onnx.llm.formats import FORMATS
 from bridges.onnx.tools.grounding import is_grounded
 from bridges.protocol import BridgeError, Call, Chat, Done, Finish, Function, Invocation, Text, Turn
 from tests.bridges.tiny import loaded, result_of, write_model

@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
-from bridges.onnx.worker.vocabulary import Vocabulary
+from bridges.onnx.llm.vocabulary import Vocabulary
 from bridges.protocol import BridgeError
 
 

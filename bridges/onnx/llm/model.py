@@ -13,14 +13,14 @@ import tokenizers
 
 from bridges.onnx.engine.engine import Engine
 from bridges.onnx.engine.runner import Runner
+from bridges.onnx.llm.formats import Format, format_for
+from bridges.onnx.llm.grammar import Grammars
+from bridges.onnx.llm.template import Template
+from bridges.onnx.llm.vocabulary import Vocabulary
 from bridges.onnx.machine import thread_count
 from bridges.onnx.manifest import weights_size
 from bridges.onnx.options import Options
 from bridges.onnx.signature import is_our_graph
-from bridges.onnx.tools.formats import Format, format_for
-from bridges.onnx.tools.grammar import Grammars
-from bridges.onnx.worker.template import Template
-from bridges.onnx.worker.vocabulary import Vocabulary
 from bridges.protocol import BridgeError
 
 _LEAST_CACHE_BYTES = 256_000_000

@@ -4,11 +4,11 @@ import numpy as np
 
 from bridges.onnx.engine.engine import Sequence, Work
 from bridges.onnx.engine.runner import Logits
-from bridges.onnx.tools.grammar import Constraint
-from bridges.onnx.worker.model import Model
-from bridges.onnx.worker.sampling import Sampler, log_probabilities, most_likely
-from bridges.onnx.worker.scheduler import Send
-from bridges.onnx.worker.transcript import TextStream
+from bridges.onnx.llm.grammar import Constraint
+from bridges.onnx.llm.model import Model
+from bridges.onnx.llm.sampling import Sampler, log_probabilities, most_likely
+from bridges.onnx.llm.text_stream import TextStream
+from bridges.onnx.scheduler import Send
 from bridges.protocol import Chat, Logprob, Text, prompt_too_long
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import llguidance
 
-from bridges.onnx.tools.schemas import for_grammar
+from bridges.onnx.llm.schemas import for_grammar
 
 
 def rehearse(schemas: list[dict[str, Any]]) -> None:

@@ -8,9 +8,9 @@ import llguidance
 import numpy as np
 from numpy.typing import NDArray
 
-from bridges.onnx.tools.formats import Format, as_json
-from bridges.onnx.tools.schemas import for_grammar
-from bridges.onnx.worker.vocabulary import Vocabulary
+from bridges.onnx.llm.formats import Format, as_json
+from bridges.onnx.llm.schemas import for_grammar
+from bridges.onnx.llm.vocabulary import Vocabulary
 from bridges.protocol import BridgeError, Function
 
 
