@@ -17,7 +17,7 @@ from adapters.local.pull import is_offline
 from adapters.local.settings import read_settings
 from adapters.wheels import why_no_runtime
 from bridges.onnx.machine import free_memory
-from bridges.onnx.manifest import beside
+from bridges.onnx.manifest import sidecar_path
 
 _MOST_PULLS = 4
 _MOST_FAILED_PULLS = 32
@@ -138,11 +138,11 @@ class LocalModels:
 
 def _delete(folder: Path) -> bool:
     """The folder is renamed first, so that no half of a model is left under its name."""
-    present = [path for path in (folder, beside(folder, "partial")) if path.exists()]
+    present = [path for path in (folder, sidecar_path(folder, "partial")) if path.exists()]
     try:
         for path in present:
-            with FileLock(beside(folder, "lock"), timeout=2):
-                doomed = path.rename(beside(folder, f"{secrets.token_hex(4)}.removed"))
+            with FileLock(sidecar_path(folder, "lock"), timeout=2):
+                doomed = path.rename(sidecar_path(folder, f"{secrets.token_hex(4)}.removed"))
             doomed.unlink() if doomed.is_symlink() else shutil.rmtree(doomed)
     except Timeout:
         raise GatewayError(ErrorCode.INVALID_INPUT, "Another process is pulling this model.", status=409) from None

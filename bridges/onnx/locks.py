@@ -9,7 +9,7 @@ from bridges.protocol import BridgeError, Progress
 
 
 @contextmanager
-def held(lock: BaseFileLock, purpose: str, seconds: int, report: Callable[[Progress], None]) -> Iterator[None]:
+def hold_lock(lock: BaseFileLock, purpose: str, seconds: int, report: Callable[[Progress], None]) -> Iterator[None]:
     for _ in range(seconds):
         try:
             lock.acquire(timeout=1)

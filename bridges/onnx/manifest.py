@@ -22,7 +22,7 @@ class Manifest(msgspec.Struct):
     files: dict[str, Entry]
 
 
-def seal(folder: Path, repository: str, revision: str) -> None:
+def write_manifest(folder: Path, repository: str, revision: str) -> None:
     """Write the manifest and flush every file, so that a power cut after publishing loses nothing."""
     files = {path.name: Entry(path.stat().st_size, _crc32(path)) for path in sorted(folder.iterdir())}
     (folder / MANIFEST).write_bytes(msgspec.json.encode(Manifest(repository, revision, files)))
@@ -39,9 +39,9 @@ def verify(folder: Path, *, contents: bool) -> None:
         for name, entry in manifest.files.items():
             path = folder / name
             if path.stat().st_size != entry.size or (contents and _crc32(path) != entry.crc32):
-                raise damaged(folder, f"{name} has changed")
+                raise damaged_model_error(folder, f"{name} has changed")
     except (OSError, ValueError, msgspec.DecodeError) as error:
-        raise damaged(folder, f"{name} is missing or unreadable") from error
+        raise damaged_model_error(folder, f"{name} is missing or unreadable") from error
 
 
 def weights_size(folder: Path) -> int:
@@ -53,12 +53,12 @@ def weights_size(folder: Path) -> int:
         return 0
 
 
-def beside(folder: Path, suffix: str) -> Path:
+def sidecar_path(folder: Path, suffix: str) -> Path:
     """A hidden neighbour of a model's folder, such as its lock."""
     return folder.with_name(f".{folder.name}.{suffix}")
 
 
-def damaged(folder: Path, cause: str) -> BridgeError:
+def damaged_model_error(folder: Path, cause: str) -> BridgeError:
     return BridgeError(
         "unavailable_model",
         f"The model in {folder} is damaged: {cause}. Delete that folder, and pull it again.",

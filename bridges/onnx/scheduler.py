@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 from bridges.protocol import BridgeError, Cancel, Command, Done, Error, Progress, Reply, Setup
 
-RUNNING_LIMIT = 8
+MAX_RUNNING_REQUESTS = 8
 """Each running request holds a KV cache. The others wait in order of arrival."""
 _SIGN_OF_LIFE_SECONDS = 1
 
@@ -31,7 +31,7 @@ class Scheduler:
     def idle(self) -> bool:
         return not self._jobs
 
-    def obey(self, command: Command) -> None:
+    def handle(self, command: Command) -> None:
         if isinstance(command, Cancel):
             if command.id in self._jobs:
                 self._end(command.id)
@@ -42,8 +42,8 @@ class Scheduler:
             except Exception as error:
                 self._fail(command.id, error)
 
-    def take_turn(self) -> None:
-        admitted = islice(self._jobs, RUNNING_LIMIT)
+    def run_step(self) -> None:
+        admitted = islice(self._jobs, MAX_RUNNING_REQUESTS)
         self._running[:0] = [request_id for request_id in admitted if request_id not in self._running]
         if not self._running:
             return

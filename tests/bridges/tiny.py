@@ -7,7 +7,7 @@ import numpy as np
 
 from bridges.onnx.convert.llama import convert
 from bridges.onnx.llm.vocabulary import byte_alphabet
-from bridges.onnx.manifest import seal
+from bridges.onnx.manifest import write_manifest
 from bridges.onnx.options import Options
 from tests.support.needs import require_module
 
@@ -55,12 +55,12 @@ def write_model(folder: Path, form=None, **changes):
     written = write_checkpoint(folder, **changes)
     require_module("onnxruntime")
     convert(folder, folder, form=form)
-    seal(folder, "tests/tiny", "0")
+    write_manifest(folder, "tests/tiny", "0")
     return written
 
 
 def loaded(folder, **options):
-    return require_module("bridges.onnx.llm.model").load(folder, Options(threads=1, **options))
+    return require_module("bridges.onnx.llm.model").load_model(folder, Options(threads=1, **options))
 
 
 def result_of(work):

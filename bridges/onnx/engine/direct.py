@@ -52,7 +52,7 @@ class DirectCache:
 
 
 class DirectRunner:
-    is_nimble = True
+    can_copy_and_batch = True
 
     def __init__(self, folder: Path, facts: dict[str, Any], threads: int) -> None:
         decoder = facts["decoder"]
@@ -90,7 +90,7 @@ class DirectRunner:
         cache.add(tokens)
         return logits.reshape(positions, -1)
 
-    def run_together(self, caches: Sequence[DirectCache], tokens: list[int]) -> Logits:
+    def run_batch(self, caches: Sequence[DirectCache], tokens: list[int]) -> Logits:
         if not (set(caches) <= set(self._batch) and all(len(c.tokens) < c.buffer.capacity for c in self._batch)):
             self._gather(caches)
         first, last = min(cache.lane for cache in caches), max(cache.lane for cache in caches)
@@ -102,7 +102,7 @@ class DirectRunner:
             cache.add([token])
         return logits[[cache.lane - first for cache in caches], 0]
 
-    def set_aside(self, cache: DirectCache) -> None:
+    def release(self, cache: DirectCache) -> None:
         if len(cache.buffer.arrays[0]) > 1:  # Or it would keep the whole batch's memory.
             self._leave_batch(cache, len(cache.tokens))
 

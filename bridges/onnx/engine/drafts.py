@@ -6,7 +6,7 @@ _SHORTEST_MATCH = 3
 _LONGEST_DRAFT = 16
 
 
-def draft_after(tokens: list[int]) -> list[int]:
+def draft_tokens(tokens: list[int]) -> list[int]:
     """A wrong token costs a part of a step, so the guess is only as long as the evidence for it."""
     history = np.array(tokens)
     ends, matched = np.flatnonzero(history[:-1] == history[-1]), 1

@@ -7,8 +7,8 @@ from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
-from bridges.onnx.engine.drafts import draft_after
-from bridges.onnx.engine.prefix_cache import Prefixes, common_length
+from bridges.onnx.engine.drafts import draft_tokens
+from bridges.onnx.engine.prefix_cache import PrefixCache, common_prefix_length
 from bridges.onnx.engine.runner import Cache, Interrupted, Logits, Runner
 
 T = TypeVar("T")
@@ -38,7 +38,7 @@ class Sequence:
     def logits_after(self, tokens: list[int], expected: list[int] | None = None) -> Work[Logits]:
         """Do not write to the result. `expected` are tokens that will be asked about next."""
         while True:
-            shared = common_length(self.cache.tokens, tokens)
+            shared = common_prefix_length(self.cache.tokens, tokens)
             surplus = len(self.cache.tokens) - len(tokens)
             if shared == len(tokens) and surplus < len(self.logits):
                 found: Logits = self.logits[-1 - surplus]
@@ -58,7 +58,7 @@ class Engine:
         self.runner = runner
         self._context_tokens = context_tokens
         self._speculate = speculate
-        self._prefixes = Prefixes(runner, cache_bytes)
+        self._prefixes = PrefixCache(runner, cache_bytes)
         self._sequences: list[Sequence] = []
         self._tokens_per_second = 50.0
 
@@ -66,20 +66,20 @@ class Engine:
     def sequence(self, prompt: list[int], *, can_batch: bool = True) -> Iterator[Sequence]:
         """A batch changes the last bits of the logits, so a request that must repeat exactly stays out of one."""
         cache = self._prefixes.take(prompt)
-        reused = min(common_length(cache.tokens, prompt), len(prompt) - 1)
-        self._sequences.append(sequence := Sequence(self, cache, reused, can_batch and self.runner.is_nimble))
+        reused = min(common_prefix_length(cache.tokens, prompt), len(prompt) - 1)
+        self._sequences.append(sequence := Sequence(self, cache, reused, can_batch and self.runner.can_copy_and_batch))
         try:
             yield sequence
         finally:
             self._sequences.remove(sequence)
-            self._prefixes.give_back(cache)
+            self._prefixes.release(cache)
 
     def advance(self, sequence: Sequence, tokens: list[int], expected: list[int] | None) -> None:
         """Run the model once, to bring `sequence` nearer to `tokens`."""
         waiting = {other: other.next_token for other in self._sequences if other.next_token is not None}
         with suppress(Interrupted):
             if sequence in waiting and len(waiting) > 1:
-                logits = self.runner.run_together([other.cache for other in waiting], list(waiting.values()))
+                logits = self.runner.run_batch([other.cache for other in waiting], list(waiting.values()))
                 for other, row in zip(waiting, logits, strict=True):
                     other.logits, other.next_token = row[None], None
             else:
@@ -89,8 +89,8 @@ class Engine:
     def _run_alone(self, sequence: Sequence, tokens: list[int], expected: list[int] | None) -> None:
         missing, size = tokens[len(sequence.cache.tokens) :], self._chunk_size()
         ahead: list[int] = []
-        if len(missing) <= size and self.runner.is_nimble:
-            guessed = draft_after(tokens) if self._speculate and expected is None else expected or []
+        if len(missing) <= size and self.runner.can_copy_and_batch:
+            guessed = draft_tokens(tokens) if self._speculate and expected is None else expected or []
             ahead = guessed[: min(max(size, 16), self._context_tokens - len(tokens))]
         chunk, began = missing[:size] + ahead, time.perf_counter()
         sequence.logits = self.runner.run(sequence.cache, chunk, 1 + len(ahead))
@@ -100,6 +100,6 @@ class Engine:
 
     def _chunk_size(self) -> int:
         """Long chunks are quicker, and short ones let other requests and a cancel in."""
-        is_alone = len(self._sequences) == 1 and self.runner.is_nimble
+        is_alone = len(self._sequences) == 1 and self.runner.can_copy_and_batch
         seconds = _STEP_SECONDS_ALONE if is_alone else _STEP_SECONDS_SHARED
         return min(max(int(self._tokens_per_second * seconds), _SHORTEST_CHUNK), _LONGEST_CHUNK)

@@ -25,7 +25,7 @@ class GenaiCache:
 
 
 class GenaiRunner:
-    is_nimble = False
+    can_copy_and_batch = False
 
     def __init__(self, folder: Path, facts: dict[str, Any], threads: int, provider: str | None) -> None:
         config = og.Config(str(folder))
@@ -50,10 +50,10 @@ class GenaiRunner:
         cache.read = len(cache.tokens)
         return np.array(cache.generator.get_logits(), np.float32).reshape(1, -1)
 
-    def run_together(self, caches: Sequence[GenaiCache], tokens: list[int]) -> Logits:
+    def run_batch(self, caches: Sequence[GenaiCache], tokens: list[int]) -> Logits:
         return np.concatenate([self.run(cache, [token], 1) for cache, token in zip(caches, tokens, strict=True)])
 
-    def set_aside(self, cache: GenaiCache) -> None:
+    def release(self, cache: GenaiCache) -> None:
         """It shares nothing with other caches."""
 
     def interrupt(self) -> None:

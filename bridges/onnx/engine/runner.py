@@ -32,7 +32,7 @@ class Interrupted(Exception):
 
 
 class Runner(Protocol[AnyCache]):
-    is_nimble: bool
+    can_copy_and_batch: bool
     """Whether it can copy a cache, give several positions' logits, batch, and be interrupted."""
     token_bytes: int
 
@@ -45,10 +45,10 @@ class Runner(Protocol[AnyCache]):
     def run(self, cache: AnyCache, tokens: list[int], positions: int) -> Logits:
         """Add `tokens`, and give the logits after each of the last `positions` of them."""
 
-    def run_together(self, caches: Sequence[AnyCache], tokens: list[int]) -> Logits:
+    def run_batch(self, caches: Sequence[AnyCache], tokens: list[int]) -> Logits:
         """Add one token to each cache, and give each one's logits."""
 
-    def set_aside(self, cache: AnyCache) -> None:
+    def release(self, cache: AnyCache) -> None:
         """The cache's request has ended."""
 
     def interrupt(self) -> None:

@@ -12,7 +12,7 @@ from bridges.onnx.scheduler import Send
 from bridges.protocol import Chat, Logprob, Text, prompt_too_long
 
 
-class Decoding:
+class Decoder:
     def __init__(
         self, model: Model, chat: Chat, choice: int, sequence: Sequence, prompt: list[int], send: Send
     ) -> None:

@@ -20,7 +20,7 @@ class Example(msgspec.Struct):
     answer: str = ""
 
 
-class Format(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
+class ToolFormat(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
     signs: list[str] = []
     """Text that the family's chat template holds. A format with signs leaves the tools to that template."""
     tools_in_message: bool = False
@@ -47,7 +47,7 @@ class Format(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
     """Whether a further call must take its values from the request."""
 
     def written(self, calls: list[Invocation]) -> str:
-        texts = [as_json({"name": call.name, self.arguments_key: call.arguments}) for call in calls]
+        texts = [to_json({"name": call.name, self.arguments_key: call.arguments}) for call in calls]
         return self.opening + (self.separator or "\n").join(texts) + self.closing
 
     def messages(self, turns: list[Turn], tools: list[Function]) -> tuple[list[Message], list[Message]]:
@@ -56,10 +56,10 @@ class Format(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
         if self.signs and not self.tools_in_message:
             return [_native(turn) for turn in turns], wrapped
         system = "\n\n".join(turn.content for turn in turns if turn.role == "system")
-        said = merged([self._told(turn) for turn in turns if turn.role != "system"])
+        said = merge_user_messages([self._told(turn) for turn in turns if turn.role != "system"])
         if self.tools_in_message:
-            return [{"role": "system", "content": system, "tools": as_json(msgspec.to_builtins(tools))}, *said], []
-        listed = ", ".join(map(as_json, wrapped if self.wraps_tools else msgspec.to_builtins(tools)))
+            return [{"role": "system", "content": system, "tools": to_json(msgspec.to_builtins(tools))}, *said], []
+        listed = ", ".join(map(to_json, wrapped if self.wraps_tools else msgspec.to_builtins(tools)))
         if said and said[-1]["role"] == "user":
             said[-1]["content"] = Template(self.request).substitute(tools=listed, request=said[-1]["content"])
         system = f"{Template(self.system).substitute(tools=listed)}\n\n{system}".strip()
@@ -73,7 +73,7 @@ class Format(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
     def _examples(self) -> list[Message]:
         messages = []
         for example in self.examples:
-            tools = as_json(msgspec.to_builtins(example.tool))
+            tools = to_json(msgspec.to_builtins(example.tool))
             answer = example.answer or self.written([Invocation(example.tool.name, call) for call in example.calls])
             request = Template(self.request).substitute(tools=tools, request=example.request)
             messages += [{"role": "user", "content": request}, {"role": "assistant", "content": answer}]
@@ -81,20 +81,20 @@ class Format(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
 
 
 FORMATS = msgspec.convert(
-    tomllib.loads(files(__package__).joinpath("formats.toml").read_text("utf-8")), dict[str, Format]
+    tomllib.loads(files(__package__).joinpath("formats.toml").read_text("utf-8")), dict[str, ToolFormat]
 )
 
 
-def format_for(template: str) -> Format:
+def detect_format(template: str) -> ToolFormat:
     known = (form for form in FORMATS.values() if form.signs and all(sign in template for sign in form.signs))
     return next(known, FORMATS["plain"])
 
 
-def as_json(value: Any) -> str:
+def to_json(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
-def merged(messages: list[Message]) -> list[Message]:
+def merge_user_messages(messages: list[Message]) -> list[Message]:
     """With the user's neighbouring messages as one."""
     result: list[Message] = []
     for message in messages:
@@ -114,13 +114,13 @@ def without_tools(turns: list[Turn]) -> list[Message]:
         if turn.role == "tool":
             call = next((call for call in calls if call.name == turn.name), Invocation(turn.name, {}))
             calls = [other for other in calls if other is not call]
-            given = ", ".join(f"{name}={as_json(value)}" for name, value in call.arguments.items())
+            given = ", ".join(f"{name}={to_json(value)}" for name, value in call.arguments.items())
             messages.append({"role": "user", "content": f"Result of {call.name}({given}):\n{turn.content}"})
         elif not turn.calls:
             messages.append({"role": turn.role, "content": turn.content})
     if turns[-1].role == "tool":
         messages.append({"role": "user", "content": f"Using the results above, answer this: {request}"})
-    return merged(messages)
+    return merge_user_messages(messages)
 
 
 def _native(turn: Turn) -> Message:

@@ -8,8 +8,8 @@ import llguidance
 import numpy as np
 from numpy.typing import NDArray
 
-from bridges.onnx.llm.formats import Format, as_json
-from bridges.onnx.llm.schemas import for_grammar
+from bridges.onnx.llm.formats import ToolFormat, to_json
+from bridges.onnx.llm.schemas import adapt_schema
 from bridges.onnx.llm.vocabulary import Vocabulary
 from bridges.protocol import BridgeError, Function
 
@@ -51,13 +51,13 @@ class Grammars:
     def for_json(self, schema: dict[str, Any]) -> Constraint:
         return self._compile(["start: value", "value: {}"], [schema], "The response_format's schema")
 
-    def for_call(self, tools: list[Function], form: Format, lead: str) -> Constraint:
+    def for_call(self, tools: list[Function], form: ToolFormat, lead: str) -> Constraint:
         """`lead` and one call. It may run on into what follows, since one token often holds the end of it and more."""
         endings = " | ".join(_literal(ending) for ending in (form.separator, form.closing) if ending)
         calls = " | ".join(f"call_{number}" for number in range(len(tools)))
         rules = [f"start: ({calls}) ({endings})" if endings else f"start: {calls}"]
         for number, tool in enumerate(tools):
-            head = _literal(f'{lead}{{"name": {as_json(tool.name)}, "{form.arguments_key}": ')
+            head = _literal(f'{lead}{{"name": {to_json(tool.name)}, "{form.arguments_key}": ')
             rules += [f'call_{number}: {head} arguments_{number} "}}"', f"arguments_{number}: {{}}"]
         schemas = [{"properties": {}, **tool.parameters, "type": "object"} for tool in tools]
         return self._compile(rules, schemas, f"The schema of {', '.join(tool.name for tool in tools)[:200]}")
@@ -66,7 +66,7 @@ class Grammars:
         """Each rule that ends in {} takes the next schema."""
         problem = ""
         for plainly in (False, True):
-            given = (json.dumps(for_grammar(schema, plainly)) for schema in schemas)
+            given = (json.dumps(adapt_schema(schema, plainly)) for schema in schemas)
             lark = "\n".join(f"{rule[:-2]}%json {next(given)}" if rule.endswith(": {}") else rule for rule in rules)
             matcher = llguidance.LLMatcher(self._tokenizer, llguidance.LLMatcher.grammar_from_lark(lark), log_level=0)
             if not matcher.is_error():

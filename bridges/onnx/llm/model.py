@@ -13,9 +13,9 @@ import tokenizers
 
 from bridges.onnx.engine.engine import Engine
 from bridges.onnx.engine.runner import Runner
-from bridges.onnx.llm.formats import Format, format_for
+from bridges.onnx.llm.formats import ToolFormat, detect_format
 from bridges.onnx.llm.grammar import Grammars
-from bridges.onnx.llm.template import Template
+from bridges.onnx.llm.template import ChatTemplate
 from bridges.onnx.llm.vocabulary import Vocabulary
 from bridges.onnx.machine import thread_count
 from bridges.onnx.manifest import weights_size
@@ -30,8 +30,8 @@ _LEAST_CACHE_BYTES = 256_000_000
 class Model:
     engine: Engine
     vocabulary: Vocabulary
-    template: Template
-    tool_format: Format
+    template: ChatTemplate
+    tool_format: ToolFormat
     context_tokens: int
     vocabulary_size: int
     end_tokens: frozenset[int]
@@ -42,7 +42,7 @@ class Model:
 
 
 @contextmanager
-def loading_from(folder: Path, options: Options) -> Iterator[None]:
+def translate_load_errors(folder: Path, options: Options) -> Iterator[None]:
     """Turns any failure of a library into a `BridgeError`."""
     tokenizers.set_max_threads(1)
     try:
@@ -56,10 +56,10 @@ def loading_from(folder: Path, options: Options) -> Iterator[None]:
         raise BridgeError("unavailable_model", f"{message} The server's log has the details.") from error
 
 
-def load(folder: Path, options: Options) -> Model:
+def load_model(folder: Path, options: Options) -> Model:
     facts = json.loads((folder / "genai_config.json").read_bytes())["model"]
     vocabulary = Vocabulary(folder / "tokenizer.json")
-    template = Template(folder, vocabulary)
+    template = ChatTemplate(folder, vocabulary)
     cache_bytes = max(_LEAST_CACHE_BYTES, weights_size(folder) // 2)
     if options.prompt_cache_mb is not None:
         cache_bytes = options.prompt_cache_mb * 1_000_000
@@ -69,7 +69,7 @@ def load(folder: Path, options: Options) -> Model:
     )
     end_tokens = frozenset([*(ends if isinstance(ends, list) else [ends]), *template.end_tokens])
     return Model(
-        engine, vocabulary, template, format_for(template.source), context_tokens, facts["vocab_size"], end_tokens
+        engine, vocabulary, template, detect_format(template.source), context_tokens, facts["vocab_size"], end_tokens
     )
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import llguidance
 
-from bridges.onnx.llm.schemas import for_grammar
+from bridges.onnx.llm.schemas import adapt_schema
 
 
 def rehearse(schemas: list[dict[str, Any]]) -> None:
@@ -13,7 +13,9 @@ def rehearse(schemas: list[dict[str, Any]]) -> None:
     tokenizer = llguidance.LLTokenizer("byte")
     for schema in schemas:
         for plainly in (False, True):
-            grammar = llguidance.LLMatcher.grammar_from_lark(f"start: %json {json.dumps(for_grammar(schema, plainly))}")
+            grammar = llguidance.LLMatcher.grammar_from_lark(
+                f"start: %json {json.dumps(adapt_schema(schema, plainly))}"
+            )
             matcher = llguidance.LLMatcher(tokenizer, grammar, log_level=0)
             if not matcher.is_error():
                 matcher.compute_ff_tokens()

@@ -15,7 +15,7 @@ _COMBINERS = {"allOf", "anyOf", "oneOf", "$ref", "patternProperties", "additiona
 _MAPS = ("properties", "$defs", "definitions")
 
 
-def for_grammar(schema: dict[str, Any], plainly: bool) -> dict[str, Any]:
+def adapt_schema(schema: dict[str, Any], plainly: bool) -> dict[str, Any]:
     """`plainly` leaves out patterns and `multipleOf`, some of which the grammar refuses."""
     return {**_narrowed(schema, plainly), "x-guidance": _OPTIONS}
 

@@ -13,7 +13,7 @@ from bridges.onnx.llm.vocabulary import Vocabulary
 from bridges.protocol import BridgeError
 
 
-class Template:
+class ChatTemplate:
     """Only the template can write a special token. In a message, `<|im_end|>` is ordinary text."""
 
     def __init__(self, folder: Path, vocabulary: Vocabulary) -> None:

@@ -37,7 +37,7 @@ class Vocabulary:
     def is_added(self, token: int) -> bool:
         return token in self._added
 
-    def starts_of(self, text: bytes) -> list[int]:
+    def first_tokens_of(self, text: bytes) -> list[int]:
         """The tokens with which `text` could begin."""
         if text not in self._starts:
             spellings = ((token, self.bytes_of(token)) for token in self._tokenizer.get_vocab().values())

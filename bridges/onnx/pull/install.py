@@ -10,9 +10,9 @@ from filelock import FileLock
 from bridges.onnx.convert import builder
 from bridges.onnx.convert.config import read_config
 from bridges.onnx.convert.llama import convert
-from bridges.onnx.locks import held
+from bridges.onnx.locks import hold_lock
 from bridges.onnx.machine import total_memory
-from bridges.onnx.manifest import beside, seal
+from bridges.onnx.manifest import sidecar_path, write_manifest
 from bridges.onnx.pull.download import Download, Source, list_files
 from bridges.onnx.pull.plan import TOKENIZER_FILES, plan_for
 from bridges.protocol import BridgeError, Progress
@@ -27,10 +27,10 @@ Report = Callable[[Progress], None]
 
 def install(source: Source, kind: str, folder: Path, report: Report, *, force: bool = False) -> None:
     """Make `folder` hold the model, or raise `BridgeError`. Safe to kill, and to run twice."""
-    scratch = beside(folder, "partial")
+    scratch = sidecar_path(folder, "partial")
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
-        with held(FileLock(beside(folder, "lock")), "pull this model", _LOCK_SECONDS, report):
+        with hold_lock(FileLock(sidecar_path(folder, "lock")), "pull this model", _LOCK_SECONDS, report):
             if not folder.exists():
                 _build(source, kind, scratch, report, force).rename(folder)
             shutil.rmtree(scratch, ignore_errors=True)
@@ -67,7 +67,7 @@ def _build(source: Source, kind: str, scratch: Path, report: Report, force: bool
         except (ValueError, KeyError) as error:
             shutil.rmtree(scratch, ignore_errors=True)
             raise BridgeError("unavailable_model", f"Cannot convert {source.repository}: {error}.") from error
-    seal(model, source.repository, source.revision)
+    write_manifest(model, source.repository, source.revision)
     return model
 
 

@@ -4,23 +4,23 @@ import json
 from contextlib import suppress
 
 from bridges.onnx.engine.engine import Work
-from bridges.onnx.engine.prefix_cache import common_length
-from bridges.onnx.llm.decoding import Decoding
-from bridges.onnx.llm.formats import Format
+from bridges.onnx.engine.prefix_cache import common_prefix_length
+from bridges.onnx.llm.decoding import Decoder
+from bridges.onnx.llm.formats import ToolFormat
 from bridges.onnx.llm.sampling import log_likelihoods, log_odds
 from bridges.onnx.tools.grounding import is_grounded
-from bridges.onnx.tools.offer import Offer, calls_in, this_round
+from bridges.onnx.tools.offer import Offer, calls_in, current_round
 from bridges.protocol import Call, Invocation
 
-MOST_CALLS = 32
+MAX_CALLS = 32
 _START = '{"'
 _decoder = json.JSONDecoder()
 
 
-class Calling:
+class CallDecoder:
     """The text around the calls is written for the model, which only says whether to call, and whether again."""
 
-    def __init__(self, decoding: Decoding, form: Format, offer: Offer) -> None:
+    def __init__(self, decoding: Decoder, form: ToolFormat, offer: Offer) -> None:
         self._decoding = decoding
         self._form = form
         self._offer = offer
@@ -37,7 +37,7 @@ class Calling:
         decoding, opening = self._decoding, (self._form.opening + _START).encode()
         logits = yield from decoding.sequence.logits_after(decoding.tokens)
         marker = self.marker
-        starts = decoding.model.vocabulary.starts_of(opening) if marker is None else [marker]
+        starts = decoding.model.vocabulary.first_tokens_of(opening) if marker is None else [marker]
         return log_odds(logits, starts) > least_odds
 
     def write(self) -> Work[bool]:
@@ -45,7 +45,7 @@ class Calling:
         decoding, form, chat = self._decoding, self._form, self._decoding.chat
         before, text = list(decoding.tokens), form.opening
         # A small model tends to repeat itself, where a larger one may have a reason.
-        is_wary, turns = form.screen and not chat.must_call, this_round(chat.messages)
+        is_wary, turns = form.screen and not chat.must_call, current_round(chat.messages)
         answered, made = calls_in(turns) if is_wary else [], list[Invocation]()
         while True:
             if (call := (yield from self._one_call(before, text))) is None:
@@ -56,16 +56,18 @@ class Calling:
             arguments = written.partition(f'", "{form.arguments_key}": ')[2].removesuffix("}")
             decoding.send(Call(chat.id, len(made), invocation.name, arguments, decoding.choice))
             text, made = text + written, [*made, invocation]
-            if chat.single_call or len(made) == MOST_CALLS or not (yield from self._wants_more(before, text)):
+            if chat.single_call or len(made) == MAX_CALLS or not (yield from self._wants_more(before, text)):
                 break
             text += form.separator or ""
         decoding.tokens = before + (self._encode(text + form.closing) if made else [])
         return bool(made)
 
     def _is_surplus(self, call: Invocation, made: list[Invocation]) -> bool:
-        if len({one.name for one in (call, *made)}) > (self._offer.most_tools or MOST_CALLS):
+        if len({one.name for one in (call, *made)}) > (self._offer.most_tools or MAX_CALLS):
             return True
-        return self._form.grounded and not is_grounded(call, made, this_round(self._decoding.chat.messages)[0].content)
+        return self._form.grounded and not is_grounded(
+            call, made, current_round(self._decoding.chat.messages)[0].content
+        )
 
     def _one_call(self, before: list[int], text: str) -> Work[tuple[str, Invocation] | None]:
         """None if the token limit cuts it off."""
@@ -87,7 +89,7 @@ class Calling:
             return False
         more = before + self._encode(text + self._form.separator + _START)
         done = before + self._encode(text + self._form.closing) + [min(self._decoding.model.end_tokens)]
-        fork = common_length(more, done)
+        fork = common_prefix_length(more, done)
         if fork + 2 > self._decoding.end:
             return False
         scores: list[float] = []

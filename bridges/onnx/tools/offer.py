@@ -4,15 +4,15 @@ import re
 from typing import NamedTuple
 
 from bridges.onnx.engine.engine import Work
-from bridges.onnx.llm.formats import Format
+from bridges.onnx.llm.formats import ToolFormat
 from bridges.onnx.llm.model import Model
-from bridges.onnx.tools.relevance import by_likelihood, by_question
+from bridges.onnx.tools.relevance import screen_by_likelihood, screen_by_question
 from bridges.protocol import Chat, Function, Invocation, Turn
 
 _FAILURE = re.compile(r"\W*(error|failed|failure|exception|traceback)\b", re.IGNORECASE)
 
 
-def this_round(turns: list[Turn]) -> list[Turn]:
+def current_round(turns: list[Turn]) -> list[Turn]:
     """The user's last message, and what has followed it."""
     starts = [number for number, turn in enumerate(turns) if turn.role == "user"]
     return turns[starts[-1] :] if starts else turns
@@ -31,23 +31,23 @@ class Offer(NamedTuple):
     """How many different ones may be called, if some are only offered in place of others."""
 
 
-def tools_to_offer(model: Model, chat: Chat, form: Format) -> Work[Offer]:
+def choose_tools(model: Model, chat: Chat, form: ToolFormat) -> Work[Offer]:
     if not chat.tools or not form.screen or (chat.must_call and len(chat.tools) == 1):
         return Offer(chat.tools)
-    turns = this_round(chat.messages)
+    turns = current_round(chat.messages)
     earlier = chat.messages[: len(chat.messages) - len(turns)]
     request = turns[0].content
     if earlier and earlier[-1].content.rstrip().endswith("?"):  # The user is answering the model's question.
-        request = f"{this_round(earlier)[0].content} {request}"
+        request = f"{current_round(earlier)[0].content} {request}"
     used = _named(chat.tools, calls_in(turns))
     unused = [tool for tool in chat.tools if tool not in used]
     again = [
         t for t in used if turns[-1].role == "tool" and t.name == turns[-1].name and _FAILURE.match(turns[-1].content)
     ]
-    screen = by_question if form.screen == "question" else by_likelihood
+    screen = screen_by_question if form.screen == "question" else screen_by_likelihood
     needed, rivals, best = (yield from screen(model, request, unused, used)) if unused else ([], [], used[0])
     # "And in Rome?" resembles no tool, so the model is shown the last ones again, and left to decide.
-    follow_up = [] if used else _named(chat.tools, calls_in(this_round(earlier)))
+    follow_up = [] if used else _named(chat.tools, calls_in(current_round(earlier)))
     tools = [*again, *follow_up, *(tool for tool in needed + rivals if tool not in follow_up)]
     if not tools and chat.must_call:
         return Offer([tool for tool in chat.tools if tool in (*used, best)])

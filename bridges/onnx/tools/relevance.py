@@ -54,7 +54,7 @@ _GAIN_PER_TOKEN = 0.2
 _GAIN_BOUNDS = (2.5, 6)
 
 
-class Screened(NamedTuple):
+class Screening(NamedTuple):
     needed: list[Function]
     """Beyond those that were used."""
     rivals: list[Function]
@@ -62,7 +62,7 @@ class Screened(NamedTuple):
     best: Function
 
 
-def by_question(model: Model, request: str, tools: list[Function], used: list[Function]) -> Work[Screened]:
+def screen_by_question(model: Model, request: str, tools: list[Function], used: list[Function]) -> Work[Screening]:
     """Asks of each tool whether it fits, and reads the odds of yes against no."""
     yes, no = (model.vocabulary.encode_continuation(word)[0] for word in (" Yes", " No"))
     odds = []
@@ -73,10 +73,10 @@ def by_question(model: Model, request: str, tools: list[Function], used: list[Fu
             odds.append(float(logits[yes] - logits[no]))
     ranked = sorted(range(len(tools)), key=lambda number: -odds[number])
     least = _LEAST_ODDS_LATER if used else max(_LEAST_ODDS, max(odds) - _RIVAL_ODDS)
-    return Screened([tools[n] for n in ranked if odds[n] > least][:_MOST_TOOLS], [], tools[ranked[0]])
+    return Screening([tools[n] for n in ranked if odds[n] > least][:_MOST_TOOLS], [], tools[ranked[0]])
 
 
-def by_likelihood(model: Model, request: str, tools: list[Function], used: list[Function]) -> Work[Screened]:
+def screen_by_likelihood(model: Model, request: str, tools: list[Function], used: list[Function]) -> Work[Screening]:
     """For a model so small that it only guesses when asked. It still finds a request likelier after a tool that fits.
 
     A tool is needed if it explains a part of the request which the better ones do not.
@@ -97,7 +97,7 @@ def by_likelihood(model: Model, request: str, tools: list[Function], used: list[
             if _gain(so_far, after) > enough:
                 chosen, so_far = [*chosen, tools[number]], after
     rivals = [tools[n] for n in useful if gains[useful[0]] - gains[n] < _GAIN_BOUNDS[0] and tools[n] not in chosen]
-    return Screened(chosen[len(used) :], rivals, tools[ranked[0]])
+    return Screening(chosen[len(used) :], rivals, tools[ranked[0]])
 
 
 def _gain(before: list[float], after: list[float]) -> float:

@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 from filelock import FileLock
 
-from bridges.onnx.locks import held
+from bridges.onnx.locks import hold_lock
 from bridges.onnx.machine import free_memory
 from bridges.onnx.manifest import MANIFEST, verify, weights_size
 from bridges.onnx.options import Options
@@ -28,8 +28,8 @@ def main(folder: str, kind: str, lock: str, options: str) -> None:
         return
     while True:
         while command := channel.receive(wait=scheduler.idle):
-            scheduler.obey(command)
-        scheduler.take_turn()
+            scheduler.handle(command)
+        scheduler.run_step()
 
 
 @contextmanager
@@ -37,7 +37,7 @@ def _loading(folder: Path, lock: Path, channel: Channel) -> Iterator[None]:
     """One model loads at a time, whichever server asks, so that each sees the memory that is really free."""
     with ExitStack() as stack:
         with suppress(OSError):  # A folder of models may be read-only.
-            stack.enter_context(held(FileLock(lock), "load a model", 600, channel.send))
+            stack.enter_context(hold_lock(FileLock(lock), "load a model", 600, channel.send))
         needed, free = weights_size(folder), free_memory()
         if needed > free:
             message = f"The model needs {needed / 1e9:.1f} GB of memory, and {free / 1e9:.1f} GB is free."
@@ -48,18 +48,18 @@ def _loading(folder: Path, lock: Path, channel: Channel) -> Iterator[None]:
 
 
 def _load(folder: Path, kind: str, options: Options, channel: Channel) -> Scheduler:
-    from bridges.onnx.llm.model import load, loading_from
+    from bridges.onnx.llm.model import load_model, translate_load_errors
     from bridges.onnx.speech.transcriber import Transcriber
     from bridges.onnx.worker.embedding import Embedder
     from bridges.onnx.worker.generation import answer
 
-    with loading_from(folder, options):
+    with translate_load_errors(folder, options):
         if kind != "chat":
             start = Embedder(folder, options).embed if kind == "embedding" else Transcriber(folder).transcribe
             scheduler = Scheduler(start, channel.send)
             channel.send(Ready())
             return scheduler
-        model = load(folder, options)
+        model = load_model(folder, options)
     scheduler = Scheduler(partial(answer, model), channel.send)
     channel.on_cancel = lambda request_id: model.engine.runner.interrupt() if request_id == scheduler.current else None
     channel.send(Ready(model.context_tokens, model.vocabulary.longest_token))

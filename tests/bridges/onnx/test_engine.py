@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bridges.onnx.convert.matrices import BlockMatrix, RowMatrix
-from bridges.onnx.engine.drafts import draft_after
+from bridges.onnx.engine.drafts import draft_tokens
 from tests.bridges.tiny import loaded, result_of, write_model
 
 TOKENS = np.random.default_rng(2).integers(3, 259, 700).tolist()
@@ -71,12 +71,12 @@ def test_repeated_text_takes_few_runs(folder, monkeypatch):
 
 
 def test_a_draft_is_as_long_as_its_evidence():
-    assert [draft_after([1, 2, 3, 4, 5, 6, 7, 9, *end]) for end in ([2, 3], [2, 3, 4], [1, 2, 3, 4])] == [
+    assert [draft_tokens([1, 2, 3, 4, 5, 6, 7, 9, *end]) for end in ([2, 3], [2, 3, 4], [1, 2, 3, 4])] == [
         [],
         [5],
         [5, 6],
     ]
-    assert draft_after([1]) == draft_after([1, 1]) == []
+    assert draft_tokens([1]) == draft_tokens([1, 1]) == []
 
 
 def test_requests_that_come_and_go_share_runs_and_keep_their_own_logits(folder, engines, monkeypatch):

@@ -1,7 +1,7 @@
 import pytest
 
 from bridges.onnx.machine import thread_count
-from bridges.onnx.scheduler import RUNNING_LIMIT, Scheduler
+from bridges.onnx.scheduler import MAX_RUNNING_REQUESTS, Scheduler
 from bridges.protocol import Cancel, Chat, Done, Error, Progress, Text
 
 
@@ -18,9 +18,9 @@ def run(*commands):
     sent = []
     scheduler = Scheduler(count_to_limit, sent.append)
     for command in commands:
-        scheduler.obey(command)
+        scheduler.handle(command)
     while not scheduler.idle:
-        scheduler.take_turn()
+        scheduler.run_step()
     return [line for line in sent if not isinstance(line, Progress)]
 
 
@@ -33,9 +33,9 @@ def test_a_short_request_does_not_wait_for_a_long_one():
 
 
 def test_requests_over_the_limit_wait_for_a_free_place():
-    sent = run(*(chat(number, 3) for number in range(RUNNING_LIMIT + 1)))
-    assert sent.index(Text(RUNNING_LIMIT, "x")) > sent.index(Done(0))
-    assert sent[-1] == Done(RUNNING_LIMIT)
+    sent = run(*(chat(number, 3) for number in range(MAX_RUNNING_REQUESTS + 1)))
+    assert sent.index(Text(MAX_RUNNING_REQUESTS, "x")) > sent.index(Done(0))
+    assert sent[-1] == Done(MAX_RUNNING_REQUESTS)
 
 
 def test_a_cancelled_request_does_no_more_work():

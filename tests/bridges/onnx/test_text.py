@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bridges.onnx.llm.template import Template
+from bridges.onnx.llm.template import ChatTemplate
 from bridges.onnx.llm.text_stream import TextStream
 from bridges.onnx.llm.vocabulary import Vocabulary
 from bridges.protocol import Logprob
@@ -56,7 +56,7 @@ def test_text_is_held_only_while_it_may_become_a_stop():
 def test_a_message_stays_text(folder, pieces):
     vocabulary = Vocabulary(folder / "tokenizer.json")
     content = "".join(pieces)
-    tokens = Template(folder, vocabulary).encode([{"role": "user", "content": content}], [])
+    tokens = ChatTemplate(folder, vocabulary).encode([{"role": "user", "content": content}], [])
     assert [SPECIAL[token] for token in tokens if token < len(SPECIAL)] == [
         "<|im_start|>",
         "<|im_end|>",
