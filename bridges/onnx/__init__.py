@@ -1,8 +1,8 @@
-"""Local models on onnxruntime-genai: `pull` installs one, and `worker` runs it."""
+"""This package runs local models on ONNX Runtime. `pull` installs a model, and `worker` runs one."""
 
 import os
 
-# These libraries read their switches on import, and report home unless told not to.
+# These libraries read their switches on import, and send telemetry unless it is turned off.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 # The tiled kernel sums in an order that depends on how a prompt was divided, so reuse would change answers.

@@ -1,4 +1,4 @@
-"""Locks between processes. The operating system releases one when its owner dies."""
+"""This module holds a lock between processes. The operating system releases one when its owner dies."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -10,6 +10,7 @@ from bridges.protocol import BridgeError, Progress
 
 @contextmanager
 def hold_lock(lock: BaseFileLock, purpose: str, seconds: int, report: Callable[[Progress], None]) -> Iterator[None]:
+    """Hold the lock for the block. While another process has it, report that each second, for up to `seconds`."""
     for _ in range(seconds):
         try:
             lock.acquire(timeout=1)

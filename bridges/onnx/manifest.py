@@ -1,4 +1,4 @@
-"""The list of a model folder's files, by which damage is noticed. The server imports this: keep it light."""
+"""This module lists the files of a model's folder, so that damage is noticed. The server imports it: keep it light."""
 
 import os
 import zlib
@@ -45,6 +45,7 @@ def verify(folder: Path, *, contents: bool) -> None:
 
 
 def weights_size(folder: Path) -> int:
+    """Return the bytes of a model's weights on disk, or 0 if its folder cannot be read."""
     try:
         return sum(
             path.stat().st_size for path in folder.iterdir() if ".onnx" in path.name or path.suffix == ".safetensors"
@@ -54,7 +55,7 @@ def weights_size(folder: Path) -> int:
 
 
 def sidecar_path(folder: Path, suffix: str) -> Path:
-    """A hidden neighbour of a model's folder, such as its lock."""
+    """Return the path of a hidden file beside a model's folder, such as its lock."""
     return folder.with_name(f".{folder.name}.{suffix}")
 
 

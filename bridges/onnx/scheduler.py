@@ -1,4 +1,4 @@
-"""Shares the model between requests, one step each in turn."""
+"""This module shares a model between requests, which take one step each in turn."""
 
 import time
 import traceback
@@ -10,28 +10,31 @@ from bridges.protocol import BridgeError, Cancel, Command, Done, Error, Progress
 
 MAX_RUNNING_REQUESTS = 8
 """Each running request holds a KV cache. The others wait in order of arrival."""
-_SIGN_OF_LIFE_SECONDS = 1
+_HEARTBEAT_SECONDS = 1
 
 Send: TypeAlias = Callable[[Reply], None]
 Job: TypeAlias = Generator[None, None, None]
-"""The work on one request. Each step runs the model at most once."""
+"""A job is the work on one request. Each step runs the model at most once."""
 
 
 class Scheduler:
+    """The scheduler turns each request into a job with `start`, and runs the jobs' steps in turn."""
+
     def __init__(self, start: Callable[[Any, Send], Job], send: Send) -> None:
         self.current: int | None = None
-        """The request whose step is under way."""
+        """This is the id of the request whose step is under way."""
         self._start = start
         self._send = send
         self._jobs: dict[int, Job] = {}
         self._running: list[int] = []
-        self._next_sign_of_life = 0.0
+        self._next_heartbeat_at = 0.0
 
     @property
     def idle(self) -> bool:
         return not self._jobs
 
     def handle(self, command: Command) -> None:
+        """Queue a new request, or cancel one."""
         if isinstance(command, Cancel):
             if command.id in self._jobs:
                 self._end(command.id)
@@ -43,11 +46,14 @@ class Scheduler:
                 self._fail(command.id, error)
 
     def run_step(self) -> None:
+        """Run one step of the request whose turn it is. A request that has just been admitted goes first."""
         admitted = islice(self._jobs, MAX_RUNNING_REQUESTS)
-        self._running[:0] = [request_id for request_id in admitted if request_id not in self._running]
+        newcomers = [request_id for request_id in admitted if request_id not in self._running]
+        self._running = newcomers + self._running
         if not self._running:
             return
-        self.current = request_id = self._running.pop(0)
+        request_id = self._running.pop(0)
+        self.current = request_id
         self._running.append(request_id)
         try:
             next(self._jobs[request_id])
@@ -56,12 +62,13 @@ class Scheduler:
         except Exception as error:
             self._fail(request_id, error)
         self.current = None
-        if time.monotonic() >= self._next_sign_of_life:
+        if time.monotonic() >= self._next_heartbeat_at:
             self._send(Progress())
-            self._next_sign_of_life = time.monotonic() + _SIGN_OF_LIFE_SECONDS
+            self._next_heartbeat_at = time.monotonic() + _HEARTBEAT_SECONDS
 
     def _end(self, request_id: int) -> None:
-        if job := self._jobs.pop(request_id, None):
+        job = self._jobs.pop(request_id, None)
+        if job:
             job.close()
         if request_id in self._running:
             self._running.remove(request_id)

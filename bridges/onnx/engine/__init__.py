@@ -1,1 +1,1 @@
-"""From tokens to the next token's logits, as fast as the model allows."""
+"""This package computes the logits of the next token, as fast as the model allows."""

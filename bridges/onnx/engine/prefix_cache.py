@@ -1,11 +1,11 @@
-"""Keeps the caches of requests that have ended, for later ones that begin the same way."""
+"""This module keeps the caches of requests that have ended, for later ones that begin the same way."""
 
 from typing import Generic
 
 from bridges.onnx.engine.runner import AnyCache, Runner
 
-_MOST_CACHES = 32
-_CHEAP_TO_READ_AGAIN = 32
+MAX_IDLE_CACHES = 32
+MAX_OVERWRITTEN_TOKENS = 32
 
 
 def common_prefix_length(first: list[int], second: list[int]) -> int:
@@ -16,9 +16,9 @@ def common_prefix_length(first: list[int], second: list[int]) -> int:
 
 
 class PrefixCache(Generic[AnyCache]):
-    """The least recently used go first, also to make room for a new prompt. The newest stays whatever its size.
+    """This class lends out caches, and keeps those that come back within `max_bytes`, or none if that is 0.
 
-    A `max_bytes` of 0 keeps nothing.
+    The least recently used are dropped first, also to make room for a new prompt. The newest stays whatever its size.
     """
 
     def __init__(self, runner: Runner[AnyCache], max_bytes: int) -> None:
@@ -28,13 +28,17 @@ class PrefixCache(Generic[AnyCache]):
         self._busy: list[AnyCache] = []
 
     def take(self, tokens: list[int]) -> AnyCache:
-        """A cache that holds as much of the start of `tokens` as any does, and perhaps other tokens after that."""
+        """Return a cache that holds as much of the start of `tokens` as any does, and perhaps more after it."""
         can_copy = self._runner.can_copy_and_batch and self._max_bytes > 0
-        candidates = [*reversed(self._idle), *(self._busy if can_copy else ())]
+        candidates = list(reversed(self._idle))
+        if can_copy:
+            candidates += self._busy
         lengths = [common_prefix_length(cache.tokens, tokens) for cache in candidates]
         shared = max(lengths, default=0)
         best = candidates[lengths.index(shared)] if shared else None
-        if best and best in self._idle and len(best.tokens) - shared <= (_CHEAP_TO_READ_AGAIN if can_copy else shared):
+        # Taking a cache over overwrites its other tokens. Where copying is possible, that is worth it for only a few.
+        max_overwritten = MAX_OVERWRITTEN_TOKENS if can_copy else shared
+        if best and best in self._idle and len(best.tokens) - shared <= max_overwritten:
             del self._idle[best]
             cache = best
         else:
@@ -44,6 +48,7 @@ class PrefixCache(Generic[AnyCache]):
         return cache
 
     def release(self, cache: AnyCache) -> None:
+        """Take back the cache of a request that has ended."""
         self._busy.remove(cache)
         self._runner.release(cache)
         if self._max_bytes:
@@ -51,5 +56,6 @@ class PrefixCache(Generic[AnyCache]):
         self._trim(self._max_bytes)
 
     def _trim(self, room: int) -> None:
-        while len(self._idle) > 1 and (len(self._idle) > _MOST_CACHES or sum(self._idle.values()) > room):
+        """Drop the oldest idle caches until the rest fit in `room` bytes."""
+        while len(self._idle) > 1 and (len(self._idle) > MAX_IDLE_CACHES or sum(self._idle.values()) > room):
             del self._idle[next(iter(self._idle))]

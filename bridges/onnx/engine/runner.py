@@ -1,4 +1,4 @@
-"""What the engine asks of a runtime."""
+"""This module defines what the engine needs from an inference runtime."""
 
 from collections.abc import Sequence
 from typing import Protocol, TypeAlias, TypeVar
@@ -10,20 +10,20 @@ Logits: TypeAlias = NDArray[np.float32]
 
 
 class Cache(Protocol):
-    """The keys and values of some tokens. To rewind it, shorten `tokens`."""
+    """A cache holds the attention keys and values of some tokens. To rewind it, shorten `tokens`."""
 
     tokens: list[int]
 
     @property
     def size(self) -> int:
-        """The bytes of memory that it holds."""
+        """Return the bytes of memory that the cache holds."""
 
 
 AnyCache = TypeVar("AnyCache", bound=Cache)
 
 
 def cache_bytes_per_token(decoder: dict[str, int]) -> int:
-    """Keys and values in float32, for the `decoder` of a genai_config.json."""
+    """Return the size of one token's keys and values in float32, given the `decoder` of a genai_config.json."""
     return 8 * decoder["num_hidden_layers"] * decoder["num_key_value_heads"] * decoder["head_size"]
 
 
@@ -32,24 +32,26 @@ class Interrupted(Exception):
 
 
 class Runner(Protocol[AnyCache]):
+    """A runner runs one model's graph, and owns the format of its caches."""
+
     can_copy_and_batch: bool
-    """Whether it can copy a cache, give several positions' logits, batch, and be interrupted."""
+    """This is true if the runner can copy a cache, return several positions' logits, batch, and be interrupted."""
     token_bytes: int
 
     def new_cache(self, source: AnyCache | None = None, length: int = 0) -> AnyCache:
-        """An empty cache or, if nimble, one with the first `length` tokens of `source`."""
+        """Return a cache with the first `length` tokens of `source`, or an empty one if the runner cannot copy."""
 
     def make_room(self, cache: AnyCache, length: int) -> None:
         """Prepare for `length` tokens. That may empty the cache."""
 
     def run(self, cache: AnyCache, tokens: list[int], positions: int) -> Logits:
-        """Add `tokens`, and give the logits after each of the last `positions` of them."""
+        """Add `tokens`, and return the logits after each of the last `positions` of them."""
 
     def run_batch(self, caches: Sequence[AnyCache], tokens: list[int]) -> Logits:
-        """Add one token to each cache, and give each one's logits."""
+        """Add one token to each cache, and return each one's logits."""
 
     def release(self, cache: AnyCache) -> None:
-        """The cache's request has ended."""
+        """Free whatever the cache shares with others, since its request has ended."""
 
     def interrupt(self) -> None:
-        """From any thread: end the current run, or else the next, with `Interrupted`."""
+        """End the current run, or else the next, with `Interrupted`. Any thread may call this."""

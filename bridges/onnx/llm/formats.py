@@ -1,4 +1,4 @@
-"""A family's tool format, and a conversation written in it."""
+"""This module holds each model family's format for tools, and writes a conversation in it."""
 
 import json
 import tomllib
@@ -14,6 +14,8 @@ Message = dict[str, Any]
 
 
 class Example(msgspec.Struct):
+    """An example is shown to a model that was trained on no format. It has either calls or an answer."""
+
     tool: Function
     request: str
     calls: list[dict[str, Any]] = []
@@ -21,60 +23,66 @@ class Example(msgspec.Struct):
 
 
 class ToolFormat(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
+    """This class is one table of formats.toml."""
+
     signs: list[str] = []
-    """Text that the family's chat template holds. A format with signs leaves the tools to that template."""
+    """The family's chat template holds each of these texts. A format with signs leaves the tools to that template."""
     tools_in_message: bool = False
-    """Whether the template reads them from the system message, and knows nothing of calls and results."""
+    """If this is true, the template reads the tools from the system message, and knows no calls or results."""
     system: str = ""
     request: str = "$request"
-    """For a template that knows no tools: the system message, and the last of the user's."""
+    """For a template that knows no tools, `system` and `request` shape the system message and the user's last."""
     wraps_tools: bool = False
     examples: list[Example] = []
 
     opening: str = ""
     closing: str = ""
     separator: str | None = None
-    """None if the family makes one call at a time."""
+    """This text stands between two calls. It is None if the family makes one call at a time."""
     arguments_key: str = "arguments"
 
     screen: Literal["likelihood", "question"] | None = None
-    """How the tools that the request needs are picked, if the model is not to see them all."""
+    """This names the way to pick the tools that a request needs, if the model is not to see them all."""
     needed_call_odds: float = 0
-    """The log odds that the model must then give a call."""
+    """Once screening has found a tool needed, the model calls if its log odds of a call are above this."""
     more_odds: float = 0
-    """The log odds that it must give another call after one."""
+    """The model makes a further call if its log odds of one are above this."""
     grounded: bool = False
-    """Whether a further call must take its values from the request."""
+    """If this is true, a further call must take its values from the request."""
 
-    def written(self, calls: list[Invocation]) -> str:
+    def write_calls(self, calls: list[Invocation]) -> str:
+        """Return the calls as the model would write them."""
         texts = [to_json({"name": call.name, self.arguments_key: call.arguments}) for call in calls]
         return self.opening + (self.separator or "\n").join(texts) + self.closing
 
-    def messages(self, turns: list[Turn], tools: list[Function]) -> tuple[list[Message], list[Message]]:
-        """The messages and the tools to give the chat template."""
-        wrapped = [{"type": "function", "function": msgspec.to_builtins(tool)} for tool in tools]
+    def write_conversation(self, turns: list[Turn], tools: list[Function]) -> tuple[list[Message], list[Message]]:
+        """Return the messages and the tools to give the chat template."""
+        bare_tools = msgspec.to_builtins(tools)
+        wrapped_tools = [{"type": "function", "function": tool} for tool in bare_tools]
         if self.signs and not self.tools_in_message:
-            return [_native(turn) for turn in turns], wrapped
+            return [_to_native_message(turn) for turn in turns], wrapped_tools
         system = "\n\n".join(turn.content for turn in turns if turn.role == "system")
-        said = merge_user_messages([self._told(turn) for turn in turns if turn.role != "system"])
+        messages = merge_user_messages([self._to_text_message(turn) for turn in turns if turn.role != "system"])
         if self.tools_in_message:
-            return [{"role": "system", "content": system, "tools": to_json(msgspec.to_builtins(tools))}, *said], []
-        listed = ", ".join(map(to_json, wrapped if self.wraps_tools else msgspec.to_builtins(tools)))
-        if said and said[-1]["role"] == "user":
-            said[-1]["content"] = Template(self.request).substitute(tools=listed, request=said[-1]["content"])
-        system = f"{Template(self.system).substitute(tools=listed)}\n\n{system}".strip()
-        return [{"role": "system", "content": system}, *self._examples(), *said], []
+            return [{"role": "system", "content": system, "tools": to_json(bare_tools)}, *messages], []
+        tool_list = ", ".join(map(to_json, wrapped_tools if self.wraps_tools else bare_tools))
+        if messages and messages[-1]["role"] == "user":
+            last = messages[-1]
+            last["content"] = Template(self.request).substitute(tools=tool_list, request=last["content"])
+        system = f"{Template(self.system).substitute(tools=tool_list)}\n\n{system}".strip()
+        return [{"role": "system", "content": system}, *self._write_examples(), *messages], []
 
-    def _told(self, turn: Turn) -> Message:
+    def _to_text_message(self, turn: Turn) -> Message:
+        """Write a turn for a template that knows no calls or results."""
         if turn.role == "tool":
             return {"role": "user", "content": f"Result of {turn.name}: {turn.content}"}
-        return {"role": turn.role, "content": self.written(turn.calls) if turn.calls else turn.content}
+        return {"role": turn.role, "content": self.write_calls(turn.calls) if turn.calls else turn.content}
 
-    def _examples(self) -> list[Message]:
+    def _write_examples(self) -> list[Message]:
         messages = []
         for example in self.examples:
             tools = to_json(msgspec.to_builtins(example.tool))
-            answer = example.answer or self.written([Invocation(example.tool.name, call) for call in example.calls])
+            answer = example.answer or self.write_calls([Invocation(example.tool.name, call) for call in example.calls])
             request = Template(self.request).substitute(tools=tools, request=example.request)
             messages += [{"role": "user", "content": request}, {"role": "assistant", "content": answer}]
         return messages
@@ -86,8 +94,11 @@ FORMATS = msgspec.convert(
 
 
 def detect_format(template: str) -> ToolFormat:
-    known = (form for form in FORMATS.values() if form.signs and all(sign in template for sign in form.signs))
-    return next(known, FORMATS["plain"])
+    """Return the first format whose signs a chat template holds, or else the plain one."""
+    for tool_format in FORMATS.values():
+        if tool_format.signs and all(sign in template for sign in tool_format.signs):
+            return tool_format
+    return FORMATS["plain"]
 
 
 def to_json(value: Any) -> str:
@@ -95,7 +106,7 @@ def to_json(value: Any) -> str:
 
 
 def merge_user_messages(messages: list[Message]) -> list[Message]:
-    """With the user's neighbouring messages as one."""
+    """Join the user's neighbouring messages into one, since many templates demand that roles alternate."""
     result: list[Message] = []
     for message in messages:
         if result and result[-1]["role"] == message["role"] == "user":
@@ -105,17 +116,22 @@ def merge_user_messages(messages: list[Message]) -> list[Message]:
 
 
 def without_tools(turns: list[Turn]) -> list[Message]:
-    """For an answer in words. A small model that sees a call in the history only writes it again."""
+    """Write a conversation for an answer in words. A small model that saw a call in it would only write that again."""
     if not any(turn.calls or turn.role == "tool" for turn in turns):
         return [{"role": turn.role, "content": turn.content} for turn in turns]
-    messages, request, calls = [], "", list[Invocation]()
+    messages = []
+    request = ""
+    unanswered: list[Invocation] = []
     for turn in turns:
-        request, calls = turn.content if turn.role == "user" else request, turn.calls or calls
+        if turn.role == "user":
+            request = turn.content
+        if turn.calls:
+            unanswered = turn.calls
         if turn.role == "tool":
-            call = next((call for call in calls if call.name == turn.name), Invocation(turn.name, {}))
-            calls = [other for other in calls if other is not call]
-            given = ", ".join(f"{name}={to_json(value)}" for name, value in call.arguments.items())
-            messages.append({"role": "user", "content": f"Result of {call.name}({given}):\n{turn.content}"})
+            call = next((call for call in unanswered if call.name == turn.name), Invocation(turn.name, {}))
+            unanswered = [other for other in unanswered if other is not call]
+            arguments = ", ".join(f"{name}={to_json(value)}" for name, value in call.arguments.items())
+            messages.append({"role": "user", "content": f"Result of {call.name}({arguments}):\n{turn.content}"})
         elif not turn.calls:
             messages.append({"role": turn.role, "content": turn.content})
     if turns[-1].role == "tool":
@@ -123,7 +139,11 @@ def without_tools(turns: list[Turn]) -> list[Message]:
     return merge_user_messages(messages)
 
 
-def _native(turn: Turn) -> Message:
-    calls = [{"type": "function", "function": msgspec.to_builtins(call)} for call in turn.calls]
-    given = {"tool_calls": calls, "name": turn.name}
-    return {"role": turn.role, "content": turn.content, **{key: value for key, value in given.items() if value}}
+def _to_native_message(turn: Turn) -> Message:
+    """Write a turn for a template that knows calls and results."""
+    message: Message = {"role": turn.role, "content": turn.content}
+    if turn.calls:
+        message["tool_calls"] = [{"type": "function", "function": msgspec.to_builtins(call)} for call in turn.calls]
+    if turn.name:
+        message["name"] = turn.name
+    return message

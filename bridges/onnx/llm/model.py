@@ -1,4 +1,4 @@
-"""Loads a model folder."""
+"""This module loads a language model from its folder."""
 
 import json
 import traceback
@@ -23,11 +23,13 @@ from bridges.onnx.options import Options
 from bridges.onnx.signature import is_our_graph
 from bridges.protocol import BridgeError
 
-_LEAST_CACHE_BYTES = 256_000_000
+MIN_DEFAULT_CACHE_BYTES = 256_000_000
 
 
 @dataclass(frozen=True)
 class Model:
+    """This class holds a loaded language model, and all that is needed to decode it."""
+
     engine: Engine
     vocabulary: Vocabulary
     template: ChatTemplate
@@ -43,42 +45,53 @@ class Model:
 
 @contextmanager
 def translate_load_errors(folder: Path, options: Options) -> Iterator[None]:
-    """Turns any failure of a library into a `BridgeError`."""
+    """Turn any failure of a library in the block into a `BridgeError`, and keep the tokenizer to one thread."""
     tokenizers.set_max_threads(1)
     try:
         yield
     except Exception as error:
         traceback.print_exc()
-        is_missing = isinstance(error, FileNotFoundError) and error.filename
-        cause = f"it lacks {Path(getattr(error, 'filename', '')).name}" if is_missing else type(error).__name__
-        doubt = f", and that the provider '{options.execution_provider}' is there" * bool(options.execution_provider)
-        message = f"The model in {folder} cannot be loaded ({cause}). Check that it is whole{doubt}."
+        cause = type(error).__name__
+        if isinstance(error, FileNotFoundError) and error.filename:
+            cause = f"it lacks {Path(error.filename).name}"
+        advice = "Check that it is whole"
+        if options.execution_provider:
+            advice += f", and that the provider '{options.execution_provider}' is there"
+        message = f"The model in {folder} cannot be loaded ({cause}). {advice}."
         raise BridgeError("unavailable_model", f"{message} The server's log has the details.") from error
 
 
 def load_model(folder: Path, options: Options) -> Model:
-    facts = json.loads((folder / "genai_config.json").read_bytes())["model"]
+    model_config = json.loads((folder / "genai_config.json").read_bytes())["model"]
     vocabulary = Vocabulary(folder / "tokenizer.json")
     template = ChatTemplate(folder, vocabulary)
-    cache_bytes = max(_LEAST_CACHE_BYTES, weights_size(folder) // 2)
+    cache_bytes = max(MIN_DEFAULT_CACHE_BYTES, weights_size(folder) // 2)
     if options.prompt_cache_mb is not None:
         cache_bytes = options.prompt_cache_mb * 1_000_000
-    context_tokens, ends = facts["context_length"], facts["eos_token_id"]
-    engine = Engine(
-        _runner(folder, facts, options), context_tokens, cache_bytes=cache_bytes, speculate=options.speculation
-    )
-    end_tokens = frozenset([*(ends if isinstance(ends, list) else [ends]), *template.end_tokens])
+    context_tokens = model_config["context_length"]
+    runner = _create_runner(folder, model_config, options)
+    configured_ends = model_config["eos_token_id"]
+    if not isinstance(configured_ends, list):
+        configured_ends = [configured_ends]
     return Model(
-        engine, vocabulary, template, detect_format(template.source), context_tokens, facts["vocab_size"], end_tokens
+        engine=Engine(runner, context_tokens, cache_bytes=cache_bytes, speculate=options.speculation),
+        vocabulary=vocabulary,
+        template=template,
+        tool_format=detect_format(template.source),
+        context_tokens=context_tokens,
+        vocabulary_size=model_config["vocab_size"],
+        end_tokens=frozenset([*configured_ends, *template.end_tokens]),
     )
 
 
-def _runner(folder: Path, facts: dict[str, Any], options: Options) -> Runner[Any]:
-    threads, provider = options.threads or thread_count(), options.execution_provider
-    if provider in (None, "cpu") and is_our_graph(folder / facts["decoder"]["filename"]):
+def _create_runner(folder: Path, model_config: dict[str, Any], options: Options) -> Runner[Any]:
+    """Return the direct runner for our own graph on the CPU, and otherwise the one for any build."""
+    threads = options.threads or thread_count()
+    provider = options.execution_provider
+    if provider in (None, "cpu") and is_our_graph(folder / model_config["decoder"]["filename"]):
         from bridges.onnx.engine.direct import DirectRunner
 
-        return DirectRunner(folder, facts, threads)
+        return DirectRunner(folder, model_config, threads)
     from bridges.onnx.engine.genai import GenaiRunner
 
-    return GenaiRunner(folder, facts, threads, provider)
+    return GenaiRunner(folder, model_config, threads, provider)

@@ -1,4 +1,4 @@
-"""Builds a request's grammars with no model, so that a limited worker can find out what they would cost."""
+"""This module builds a request's grammars with no model, so that a limited worker can find out what they cost."""
 
 import json
 from typing import Any
@@ -9,12 +9,12 @@ from bridges.onnx.llm.schemas import adapt_schema
 
 
 def rehearse(schemas: list[dict[str, Any]]) -> None:
-    """A schema that llguidance refuses is no failure here: the model's worker reports it, or does without a part."""
+    """Compile each schema as the model's worker will. That worker reports any that llguidance refuses."""
     tokenizer = llguidance.LLTokenizer("byte")
     for schema in schemas:
-        for plainly in (False, True):
+        for simplify in (False, True):
             grammar = llguidance.LLMatcher.grammar_from_lark(
-                f"start: %json {json.dumps(adapt_schema(schema, plainly))}"
+                f"start: %json {json.dumps(adapt_schema(schema, simplify))}"
             )
             matcher = llguidance.LLMatcher(tokenizer, grammar, log_level=0)
             if not matcher.is_error():

@@ -1,4 +1,4 @@
-"""A client's schema in the form that llguidance is given."""
+"""This module adapts a client's JSON schema for llguidance."""
 
 import json
 from typing import Any
@@ -15,28 +15,37 @@ _COMBINERS = {"allOf", "anyOf", "oneOf", "$ref", "patternProperties", "additiona
 _MAPS = ("properties", "$defs", "definitions")
 
 
-def adapt_schema(schema: dict[str, Any], plainly: bool) -> dict[str, Any]:
-    """`plainly` leaves out patterns and `multipleOf`, some of which the grammar refuses."""
-    return {**_narrowed(schema, plainly), "x-guidance": _OPTIONS}
+def adapt_schema(schema: dict[str, Any], simplify: bool) -> dict[str, Any]:
+    """Return the schema to compile. `simplify` leaves out `pattern` and `multipleOf`, which llguidance may refuse."""
+    return {**_close_objects(schema, simplify), "x-guidance": _OPTIONS}
 
 
-def _narrowed(schema: Any, plainly: bool, may_close: bool = True) -> Any:
-    """A schema that lists properties gets no others, or a small model invents them."""
+def _close_objects(schema: Any, simplify: bool, may_close: bool = True) -> Any:
+    """Forbid other properties in each object that lists some, since a small model would invent them.
+
+    `may_close` is false for a schema that may be merged with another, whose properties must then stay allowed.
+    """
     if not isinstance(schema, dict):
         return schema
-    result = {key: value for key, value in schema.items() if not (plainly and key in ("pattern", "multipleOf"))}
-    listed = result.get("properties")
-    if isinstance(listed, dict) and may_close and not _COMBINERS & result.keys():
-        required = result.get("required", [])
-        if isinstance(required, list) and all(isinstance(name, str) and name in listed for name in required):
-            result["additionalProperties"] = False
+    result = {key: value for key, value in schema.items() if not (simplify and key in ("pattern", "multipleOf"))}
+    if may_close and _lists_all_properties(result):
+        result["additionalProperties"] = False
     for key, value in list(result.items()):
         if key in _MAPS and isinstance(value, dict):
-            closes = key == "properties" or '"allOf"' not in json.dumps(schema)
-            result[key] = {name: _narrowed(part, plainly, closes) for name, part in value.items()}
+            may_close_parts = key == "properties" or '"allOf"' not in json.dumps(schema)
+            result[key] = {name: _close_objects(part, simplify, may_close_parts) for name, part in value.items()}
         elif key in ("anyOf", "oneOf", "allOf", "prefixItems") and isinstance(value, list):
-            closes = key == "prefixItems" or (key != "allOf" and listed is None)
-            result[key] = [_narrowed(part, plainly, closes) for part in value]
+            may_close_parts = key == "prefixItems" or (key != "allOf" and schema.get("properties") is None)
+            result[key] = [_close_objects(part, simplify, may_close_parts) for part in value]
         elif key in ("items", "additionalProperties"):
-            result[key] = _narrowed(value, plainly)
+            result[key] = _close_objects(value, simplify)
     return result
+
+
+def _lists_all_properties(schema: dict[str, Any]) -> bool:
+    """Return whether a schema lists properties, and has no keyword that allows or requires any other."""
+    properties = schema.get("properties")
+    if not isinstance(properties, dict) or _COMBINERS & schema.keys():
+        return False
+    required = schema.get("required", [])
+    return isinstance(required, list) and all(isinstance(name, str) and name in properties for name in required)

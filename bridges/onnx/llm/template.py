@@ -1,4 +1,4 @@
-"""From a conversation to the prompt's tokens, by the model's own chat template."""
+"""This module turns a conversation into a prompt's tokens, by the model's own chat template."""
 
 import json
 import re
@@ -14,7 +14,10 @@ from bridges.protocol import BridgeError
 
 
 class ChatTemplate:
-    """Only the template can write a special token. In a message, `<|im_end|>` is ordinary text."""
+    """This class renders a Jinja chat template, which alone can write a special token.
+
+    In a message, `<|im_end|>` is ordinary text.
+    """
 
     def __init__(self, folder: Path, vocabulary: Vocabulary) -> None:
         config = json.loads((folder / "tokenizer_config.json").read_bytes())
@@ -25,7 +28,7 @@ class ChatTemplate:
             trim_blocks=True, lstrip_blocks=True, extensions=["jinja2.ext.loopcontrols"]
         )
         environment.filters["tojson"] = _to_json
-        names = {name: _spelling(config.get(name)) for name in ("bos_token", "eos_token")}
+        names = {name: _spell_token(config.get(name)) for name in ("bos_token", "eos_token")}
         functions = {"raise_exception": _refuse, "strftime_now": time.strftime}
         # `generation` marks a part for training, in a tag that only transformers knows.
         plain = re.sub(r"({%-?\s*(?:end)?)generation", r"\1with", self.source)
@@ -36,40 +39,52 @@ class ChatTemplate:
         self.end_tokens = [token for text, token in vocabulary.special.items() if text == names["eos_token"]]
 
     def encode(self, messages: list[dict[str, Any]], tools: list[dict[str, Any]]) -> list[int]:
-        # A mark that no client can know breaks up special tokens in messages while the template's are found.
+        """Return the tokens of the prompt, which ends where the assistant's answer begins."""
+        # A mark that no client can know splits the special tokens in messages, so that only the template's are found.
         mark = "\ue000" + secrets.token_hex(8)
-        given = {"messages": self._broken_up(messages, mark)} | (
-            {"tools": self._broken_up(tools, mark)} if tools else {}
-        )
+        variables = {"messages": self._split_special_tokens(messages, mark)}
+        if tools:
+            variables["tools"] = self._split_special_tokens(tools, mark)
+        prompt = self._template.render(variables, add_generation_prompt=True)
         tokens: list[int] = []
-        for position, piece in enumerate(self._special.split(self._template.render(given, add_generation_prompt=True))):
-            tokens += (
-                [self._vocabulary.special[piece]] if position % 2 else self._vocabulary.encode(piece.replace(mark, ""))
-            )
+        # Splitting at a pattern with a group gives ordinary text and special tokens by turns.
+        for position, piece in enumerate(self._special.split(prompt)):
+            if position % 2:
+                tokens.append(self._vocabulary.special[piece])
+            else:
+                tokens += self._vocabulary.encode(piece.replace(mark, ""))
         return tokens
 
     def encode_markup(self, text: str) -> list[int]:
-        """The start of an answer that we write for the model, which may open with a special token."""
-        if special := self._special.match(text):
+        """Encode the start of an answer that we write for the model, which may open with special tokens."""
+        special = self._special.match(text)
+        if special:
             return [self._vocabulary.special[special[0]], *self.encode_markup(text[special.end() :])]
         return self._vocabulary.encode_continuation(text)
 
-    def _broken_up(self, value: Any, mark: str) -> Any:
+    def _split_special_tokens(self, value: Any, mark: str) -> Any:
+        """Return a JSON value with `mark` after the first character of each special token in its strings."""
         if isinstance(value, dict):
-            return {self._broken_up(key, mark): self._broken_up(item, mark) for key, item in value.items()}
+            return {
+                self._split_special_tokens(key, mark): self._split_special_tokens(item, mark)
+                for key, item in value.items()
+            }
         if isinstance(value, list):
-            return [self._broken_up(item, mark) for item in value]
+            return [self._split_special_tokens(item, mark) for item in value]
         if isinstance(value, str):
             return self._special.sub(lambda token: token[0][0] + mark + token[0][1:], value)
         return value
 
 
-def _spelling(token: str | dict[str, str] | None) -> str:
-    return token["content"] if isinstance(token, dict) else token or ""
+def _spell_token(token: str | dict[str, str] | None) -> str:
+    """Return a token's text, which tokenizer_config.json gives either directly or in an object."""
+    if isinstance(token, dict):
+        return token["content"]
+    return token or ""
 
 
 def _to_json(value: Any, **options: Any) -> str:
-    """Jinja's own filter sorts keys and escapes HTML, which no model was trained on."""
+    """Write JSON as transformers does. Jinja's own filter sorts keys and escapes HTML, unlike the training data."""
     options["ensure_ascii"] = False
     return json.dumps(value, **options)
 

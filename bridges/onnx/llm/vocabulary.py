@@ -1,4 +1,4 @@
-"""A model's tokens: from text to ids, and from an id to its bytes."""
+"""This module wraps a model's tokenizer: it turns text into token ids, and an id into its bytes."""
 
 import re
 from pathlib import Path
@@ -7,13 +7,18 @@ from tokenizers import Tokenizer, decoders
 
 
 def byte_alphabet() -> dict[str, int]:
-    """Byte-level BPE writes a printable byte as itself, and the rest as the characters from U+0100 on."""
+    """Return the byte that each character of a byte-level BPE vocabulary stands for.
+
+    A printable byte is written as itself, and the rest as the characters from U+0100 on.
+    """
     printable = [*range(0x21, 0x7F), *range(0xA1, 0xAD), *range(0xAE, 0x100)]
     others = [byte for byte in range(0x100) if byte not in printable]
     return {chr(byte): byte for byte in printable} | {chr(0x100 + n): byte for n, byte in enumerate(others)}
 
 
 class Vocabulary:
+    """This class reads a tokenizer.json of the byte-level BPE or the SentencePiece kind."""
+
     def __init__(self, path: Path) -> None:
         tokenizer = Tokenizer.from_str(path.read_text("utf-8-sig"))
         self._is_byte_level = isinstance(tokenizer.decoder, decoders.ByteLevel)
@@ -32,30 +37,39 @@ class Vocabulary:
 
     def encode_continuation(self, text: str) -> list[int]:
         """Encode text that follows other text. SentencePiece would put a space before it."""
-        return self.encode(text) if self._is_byte_level else self.encode(f"\n{text}")[len(self.encode("\n")) :]
+        if self._is_byte_level:
+            return self.encode(text)
+        newline = self.encode("\n")
+        return self.encode(f"\n{text}")[len(newline) :]
 
     def is_added(self, token: int) -> bool:
+        """Return whether a token was added to the learnt vocabulary, as a marker such as `<tool_call>` is."""
         return token in self._added
 
     def first_tokens_of(self, text: bytes) -> list[int]:
-        """The tokens with which `text` could begin."""
+        """Return the tokens with which `text` could begin."""
         if text not in self._starts:
             spellings = ((token, self.bytes_of(token)) for token in self._tokenizer.get_vocab().values())
             self._starts[text] = [token for token, spelling in spellings if spelling and text.startswith(spelling)]
         return self._starts[text]
 
     def bytes_of(self, token: int, *, opens_text: bool = False) -> bytes:
-        """What the token adds to a reply. It can be part of a character."""
-        if added := self._added.get(token):
+        """Return what a token adds to a reply, which can be part of a character. A special token adds nothing."""
+        added = self._added.get(token)
+        if added:
             return b"" if added.special else added.content.encode()
         spelling = self._tokenizer.id_to_token(token) or ""
         if self._is_byte_level:
             return bytes(self._alphabet[letter] for letter in spelling)
-        spelling = spelling.removeprefix("\u2581") if opens_text else spelling
+        # SentencePiece writes a space as U+2581, and puts one before a text's first word.
+        if opens_text:
+            spelling = spelling.removeprefix("\u2581")
         byte = re.fullmatch("<0x([0-9A-F]{2})>", spelling)
         return bytes.fromhex(byte[1]) if byte else spelling.replace("\u2581", " ").encode()
 
     def label(self, token: int) -> str:
-        if added := self._added.get(token):
+        """Return the text that stands for a token in log probabilities."""
+        added = self._added.get(token)
+        if added:
             return added.content
         return self.bytes_of(token).decode(errors="backslashreplace")

@@ -1,1 +1,1 @@
-"""Tool calls and JSON that are valid by construction: each token is chosen under a grammar."""
+"""This package decides whether a model calls tools, and decodes calls that are valid by construction."""

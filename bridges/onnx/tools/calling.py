@@ -1,4 +1,4 @@
-"""Decodes tool calls."""
+"""This module decodes a model's tool calls."""
 
 import json
 from contextlib import suppress
@@ -13,91 +13,112 @@ from bridges.onnx.tools.offer import Offer, calls_in, current_round
 from bridges.protocol import Call, Invocation
 
 MAX_CALLS = 32
-_START = '{"'
-_decoder = json.JSONDecoder()
+_CALL_START = '{"'
+_json_decoder = json.JSONDecoder()
 
 
 class CallDecoder:
-    """The text around the calls is written for the model, which only says whether to call, and whether again."""
+    """This class writes the text around calls for the model, which only decides whether to call, and whether again."""
 
-    def __init__(self, decoding: Decoder, form: ToolFormat, offer: Offer) -> None:
-        self._decoding = decoding
-        self._form = form
+    def __init__(self, decoder: Decoder, tool_format: ToolFormat, offer: Offer) -> None:
+        self._decoder = decoder
+        self._format = tool_format
         self._offer = offer
-        self._encode = decoding.model.template.encode_markup
+        self._encode = decoder.model.template.encode_markup
 
     @property
     def marker(self) -> int | None:
-        """The token that opens calls, if the model has one for just that. It can then call after some text."""
-        first = self._encode(self._form.opening)[:1]
-        return first[0] if first and self._decoding.model.vocabulary.is_added(first[0]) else None
-
-    def is_wanted(self, least_odds: float) -> Work[bool]:
-        """Whether the model would begin with a call."""
-        decoding, opening = self._decoding, (self._form.opening + _START).encode()
-        logits = yield from decoding.sequence.logits_after(decoding.tokens)
-        marker = self.marker
-        starts = decoding.model.vocabulary.first_tokens_of(opening) if marker is None else [marker]
-        return log_odds(logits, starts) > least_odds
-
-    def write(self) -> Work[bool]:
-        """Send the calls. False if there were none but a repeat of one that has its result."""
-        decoding, form, chat = self._decoding, self._form, self._decoding.chat
-        before, text = list(decoding.tokens), form.opening
-        # A small model tends to repeat itself, where a larger one may have a reason.
-        is_wary, turns = form.screen and not chat.must_call, current_round(chat.messages)
-        answered, made = calls_in(turns) if is_wary else [], list[Invocation]()
-        while True:
-            if (call := (yield from self._one_call(before, text))) is None:
-                return True
-            written, invocation = call
-            if invocation in answered + made or (made and self._is_surplus(invocation, made)):
-                break
-            arguments = written.partition(f'", "{form.arguments_key}": ')[2].removesuffix("}")
-            decoding.send(Call(chat.id, len(made), invocation.name, arguments, decoding.choice))
-            text, made = text + written, [*made, invocation]
-            if chat.single_call or len(made) == MAX_CALLS or not (yield from self._wants_more(before, text)):
-                break
-            text += form.separator or ""
-        decoding.tokens = before + (self._encode(text + form.closing) if made else [])
-        return bool(made)
-
-    def _is_surplus(self, call: Invocation, made: list[Invocation]) -> bool:
-        if len({one.name for one in (call, *made)}) > (self._offer.most_tools or MAX_CALLS):
-            return True
-        return self._form.grounded and not is_grounded(
-            call, made, current_round(self._decoding.chat.messages)[0].content
-        )
-
-    def _one_call(self, before: list[int], text: str) -> Work[tuple[str, Invocation] | None]:
-        """None if the token limit cuts it off."""
-        decoding, vocabulary = self._decoding, self._decoding.model.vocabulary
-        constraint = decoding.model.grammars.for_call(self._offer.tools, self._form, _tail(text))
-        decoding.tokens = before + self._encode(text.removesuffix(_tail(text)))
-        spelled = b""
-        while (token := (yield from decoding.next_token(constraint))) is not None:
-            spelled += (piece := vocabulary.bytes_of(token))
-            if b"}" in piece:
-                with suppress(ValueError):
-                    written = spelled.decode(errors="ignore").removeprefix(_tail(text))
-                    value, end = _decoder.raw_decode(written)
-                    return written[:end], Invocation(value["name"], value[self._form.arguments_key])
+        """Return the token that opens calls, if the model has one for just that. It can then call after some text."""
+        opening = self._encode(self._format.opening)
+        if opening and self._decoder.model.vocabulary.is_added(opening[0]):
+            return opening[0]
         return None
 
-    def _wants_more(self, before: list[int], text: str) -> Work[bool]:
-        if self._form.separator is None:
-            return False
-        more = before + self._encode(text + self._form.separator + _START)
-        done = before + self._encode(text + self._form.closing) + [min(self._decoding.model.end_tokens)]
-        fork = common_prefix_length(more, done)
-        if fork + 2 > self._decoding.end:
-            return False
-        scores: list[float] = []
-        for tokens in (more, done):  # The first token that differs says nearly all.
-            scores += yield from log_likelihoods(self._decoding.sequence, tokens[:fork], tokens[fork : fork + 1])
-        return scores[0] - scores[1] > self._form.more_odds
+    def wants_call(self, min_odds: float) -> Work[bool]:
+        """Return whether the model's log odds of beginning with a call are above `min_odds`."""
+        decoder = self._decoder
+        logits = yield from decoder.sequence.logits_after(decoder.tokens)
+        marker = self.marker
+        if marker is None:
+            first_tokens = decoder.model.vocabulary.first_tokens_of((self._format.opening + _CALL_START).encode())
+        else:
+            first_tokens = [marker]
+        return log_odds(logits, first_tokens) > min_odds
 
+    def write_calls(self) -> Work[bool]:
+        """Decode and send the calls. Return False if the only one repeats a call that has its result already."""
+        decoder = self._decoder
+        chat = decoder.chat
+        prefix = list(decoder.tokens)
+        text = self._format.opening
+        # A small model tends to repeat itself, where a larger one may have a reason.
+        forbids_repeats = self._format.screen and not chat.must_call
+        answered = calls_in(current_round(chat.messages)) if forbids_repeats else []
+        calls: list[Invocation] = []
+        while True:
+            decoded = yield from self._decode_call(prefix, text)
+            if decoded is None:
+                return True
+            call_text, call = decoded
+            if call in answered + calls or (calls and self._is_surplus(call, calls)):
+                break
+            # The arguments are sent as the model wrote them.
+            arguments = call_text.partition(f'", "{self._format.arguments_key}": ')[2].removesuffix("}")
+            decoder.send(Call(chat.id, len(calls), call.name, arguments, decoder.choice))
+            text += call_text
+            calls.append(call)
+            if chat.single_call or len(calls) == MAX_CALLS:
+                break
+            if not (yield from self._wants_another_call(prefix, text)):
+                break
+            text += self._format.separator or ""
+        # A call that was dropped must not count among the reply's tokens.
+        decoder.tokens = prefix
+        if calls:
+            decoder.tokens = prefix + self._encode(text + self._format.closing)
+        return bool(calls)
 
-def _tail(text: str) -> str:
-    """The end of `text` that can share a token with the start of a call, and so is left to the grammar."""
-    return text[-1:] if text.endswith((" ", "[")) else ""
+    def _is_surplus(self, call: Invocation, earlier: list[Invocation]) -> bool:
+        """Return whether a further call uses one tool too many, or has values that the request does not hold."""
+        names = {other.name for other in (call, *earlier)}
+        if len(names) > (self._offer.max_distinct_tools or MAX_CALLS):
+            return True
+        if not self._format.grounded:
+            return False
+        request = current_round(self._decoder.chat.messages)[0].content
+        return not is_grounded(call, earlier, request)
+
+    def _decode_call(self, prefix: list[int], text: str) -> Work[tuple[str, Invocation] | None]:
+        """Decode one call after `text`, and return it as text and as a value. Return None at the token limit."""
+        decoder = self._decoder
+        # A last space or bracket can share a token with the start of the call, so it is left to the grammar.
+        lead = text[-1:] if text.endswith((" ", "[")) else ""
+        constraint = decoder.model.grammars.for_call(self._offer.tools, self._format, lead)
+        decoder.tokens = prefix + self._encode(text.removesuffix(lead))
+        generated = b""
+        while True:
+            token = yield from decoder.next_token(constraint)
+            if token is None:
+                return None
+            piece = decoder.model.vocabulary.bytes_of(token)
+            generated += piece
+            if b"}" in piece:
+                with suppress(ValueError):  # The brace may have closed only an inner object.
+                    call_text = generated.decode(errors="ignore").removeprefix(lead)
+                    value, end = _json_decoder.raw_decode(call_text)
+                    return call_text[:end], Invocation(value["name"], value[self._format.arguments_key])
+
+    def _wants_another_call(self, prefix: list[int], text: str) -> Work[bool]:
+        """Return whether the model finds a further call likely enough, against the end of its reply."""
+        decoder = self._decoder
+        if self._format.separator is None:
+            return False
+        with_more = prefix + self._encode(text + self._format.separator + _CALL_START)
+        with_end = prefix + self._encode(text + self._format.closing) + [min(decoder.model.end_tokens)]
+        fork = common_prefix_length(with_more, with_end)
+        if fork + 2 > decoder.max_length:
+            return False
+        # The first token that differs says nearly all.
+        (more_score,) = yield from log_likelihoods(decoder.sequence, with_more[:fork], with_more[fork : fork + 1])
+        (end_score,) = yield from log_likelihoods(decoder.sequence, with_end[:fork], with_end[fork : fork + 1])
+        return more_score - end_score > self._format.more_odds

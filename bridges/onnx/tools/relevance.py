@@ -1,4 +1,4 @@
-"""Which tools a request needs. Under a prompt that lists tools, a small model calls one whether it fits or not."""
+"""This module finds the tools that a request needs. Shown any tools, a small model calls one whether it fits or not."""
 
 from typing import NamedTuple
 
@@ -45,73 +45,95 @@ _QUESTIONS = "Decide whether the function can do what the request asks.\n\n" + "
         ),
     ]
 )
-_LEAST_ODDS, _LEAST_ODDS_LATER, _RIVAL_ODDS = -0.6, 0.5, 1.5
-_LONGEST_REQUEST = 96
-_LONGEST_TEXT = 600
-_MOST_TOOLS = 4
-# In nats. A long request gains more by chance.
-_GAIN_PER_TOKEN = 0.2
-_GAIN_BOUNDS = (2.5, 6)
+# These three are log odds of "Yes" against "No".
+MIN_ODDS = -0.6
+MIN_ODDS_AFTER_A_CALL = 0.5
+MAX_ODDS_BELOW_BEST = 1.5
+MAX_REQUEST_TOKENS = 96
+MAX_TEXT_CHARACTERS = 600
+MAX_NEEDED_TOOLS = 4
+# A tool must gain this much for each token of the request, within the bounds. A long request gains more by chance.
+_GAIN_NATS_PER_TOKEN = 0.2
+MIN_REQUIRED_GAIN_NATS = 2.5
+MAX_REQUIRED_GAIN_NATS = 6
 
 
 class Screening(NamedTuple):
+    """This tuple holds the result of screening the tools that have not been used yet."""
+
     needed: list[Function]
-    """Beyond those that were used."""
     rivals: list[Function]
-    """Nearly as good as the best. The model may call one in its place."""
+    """These tools are nearly as good as the best. The model may call one in its place."""
     best: Function
 
 
 def screen_by_question(model: Model, request: str, tools: list[Function], used: list[Function]) -> Work[Screening]:
-    """Asks of each tool whether it fits, and reads the odds of yes against no."""
-    yes, no = (model.vocabulary.encode_continuation(word)[0] for word in (" Yes", " No"))
+    """Ask the model whether each tool fits the request, and read its odds of yes against no."""
+    yes = model.vocabulary.encode_continuation(" Yes")[0]
+    no = model.vocabulary.encode_continuation(" No")[0]
+    request = request.strip()[:MAX_TEXT_CHARACTERS]
     odds = []
     with model.engine.sequence(model.vocabulary.encode(_QUESTIONS), can_batch=False) as sequence:
         for tool in tools:
-            question = f"{_QUESTIONS}{_card(tool)}Request: {request.strip()[:_LONGEST_TEXT]}\n{_QUESTION}"
+            question = f"{_QUESTIONS}{_describe_tool(tool)}Request: {request}\n{_QUESTION}"
             logits = yield from sequence.logits_after(model.vocabulary.encode(question)[-model.context_tokens :], [])
             odds.append(float(logits[yes] - logits[no]))
-    ranked = sorted(range(len(tools)), key=lambda number: -odds[number])
-    least = _LEAST_ODDS_LATER if used else max(_LEAST_ODDS, max(odds) - _RIVAL_ODDS)
-    return Screening([tools[n] for n in ranked if odds[n] > least][:_MOST_TOOLS], [], tools[ranked[0]])
+    ranking = sorted(range(len(tools)), key=lambda index: -odds[index])
+    threshold = MIN_ODDS_AFTER_A_CALL if used else max(MIN_ODDS, max(odds) - MAX_ODDS_BELOW_BEST)
+    needed = [tools[index] for index in ranking if odds[index] > threshold]
+    return Screening(needed[:MAX_NEEDED_TOOLS], [], tools[ranking[0]])
 
 
 def screen_by_likelihood(model: Model, request: str, tools: list[Function], used: list[Function]) -> Work[Screening]:
-    """For a model so small that it only guesses when asked. It still finds a request likelier after a tool that fits.
+    """Find the tools whose descriptions make the request more likely, for a model that only guesses when asked.
 
     A tool is needed if it explains a part of the request which the better ones do not.
     """
-    words = model.vocabulary.encode_continuation(f" {request.strip()[:2000]}")[:_LONGEST_REQUEST]
-    enough = float(np.clip(_GAIN_PER_TOKEN * len(words), *_GAIN_BOUNDS))
+    request_tokens = model.vocabulary.encode_continuation(f" {request.strip()[:2000]}")[:MAX_REQUEST_TOKENS]
+    required_gain = float(
+        np.clip(_GAIN_NATS_PER_TOKEN * len(request_tokens), MIN_REQUIRED_GAIN_NATS, MAX_REQUIRED_GAIN_NATS)
+    )
     with model.engine.sequence(model.vocabulary.encode(_EXAMPLES), can_batch=False) as sequence:
-        chosen, so_far, scores = list(used), (yield from _scores(model, sequence, used, words)), []
+        current_scores = yield from _score_request(model, sequence, used, request_tokens)
+        scores_by_tool = []
         for tool in tools:
-            scores.append((yield from _scores(model, sequence, [*used, tool], words)))
-        gains = [_gain(so_far, after) for after in scores]
-        ranked = sorted(range(len(tools)), key=lambda number: -gains[number])
-        useful = [number for number in ranked if gains[number] > enough][:_MOST_TOOLS]
-        for number in useful:
-            after = scores[number]
-            if len(chosen) > len(used):
-                after = yield from _scores(model, sequence, [*chosen, tools[number]], words)
-            if _gain(so_far, after) > enough:
-                chosen, so_far = [*chosen, tools[number]], after
-    rivals = [tools[n] for n in useful if gains[useful[0]] - gains[n] < _GAIN_BOUNDS[0] and tools[n] not in chosen]
-    return Screening(chosen[len(used) :], rivals, tools[ranked[0]])
+            scores = yield from _score_request(model, sequence, [*used, tool], request_tokens)
+            scores_by_tool.append(scores)
+        gains = [_measure_gain(current_scores, scores) for scores in scores_by_tool]
+        ranking = sorted(range(len(tools)), key=lambda index: -gains[index])
+        useful = [index for index in ranking if gains[index] > required_gain][:MAX_NEEDED_TOOLS]
+
+        needed: list[Function] = []
+        for index in useful:
+            scores = scores_by_tool[index]
+            if needed:  # The tool is scored again, beside the better ones.
+                scores = yield from _score_request(model, sequence, [*used, *needed, tools[index]], request_tokens)
+            if _measure_gain(current_scores, scores) > required_gain:
+                needed.append(tools[index])
+                current_scores = scores
+
+    close_to_best = [tools[index] for index in useful if gains[useful[0]] - gains[index] < MIN_REQUIRED_GAIN_NATS]
+    rivals = [tool for tool in close_to_best if tool not in used + needed]
+    return Screening(needed, rivals, tools[ranking[0]])
 
 
-def _gain(before: list[float], after: list[float]) -> float:
-    """Over the run of tokens that gains most. The words around it gain or lose for no good reason."""
+def _measure_gain(before: list[float], after: list[float]) -> float:
+    """Return the largest gain in log likelihood over any run of tokens. The words around it change by chance."""
     totals = np.cumsum([0, *np.subtract(after, before)])
     return float((totals - np.minimum.accumulate(totals)).max())
 
 
-def _scores(model: Model, sequence: Sequence, tools: list[Function], words: list[int]) -> Work[list[float]]:
-    before = model.vocabulary.encode(f"{_EXAMPLES}{''.join(map(_card, tools))}Request:")
-    return (yield from log_likelihoods(sequence, before[len(words) - model.context_tokens :], words))
+def _score_request(
+    model: Model, sequence: Sequence, tools: list[Function], request_tokens: list[int]
+) -> Work[list[float]]:
+    """Return the log probability of each of the request's tokens, after a description of the tools."""
+    prompt = model.vocabulary.encode(f"{_EXAMPLES}{''.join(map(_describe_tool, tools))}Request:")
+    room = model.context_tokens - len(request_tokens)
+    return (yield from log_likelihoods(sequence, prompt[-room:], request_tokens))
 
 
-def _card(tool: Function) -> str:
-    listed = tool.parameters.get("properties")
-    parameters = ", ".join(listed) if isinstance(listed, dict) else ""
-    return f"Function: {tool.name}({parameters[:_LONGEST_TEXT]})\nPurpose: {tool.description[:_LONGEST_TEXT]}\n"
+def _describe_tool(tool: Function) -> str:
+    properties = tool.parameters.get("properties")
+    parameters = ", ".join(properties) if isinstance(properties, dict) else ""
+    signature = f"{tool.name}({parameters[:MAX_TEXT_CHARACTERS]})"
+    return f"Function: {signature}\nPurpose: {tool.description[:MAX_TEXT_CHARACTERS]}\n"

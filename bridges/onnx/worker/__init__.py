@@ -1,1 +1,1 @@
-"""Runs one model, and answers chat requests over the line protocol."""
+"""This package is the program that runs one model, and answers requests over the line protocol."""

@@ -1,4 +1,4 @@
-"""python -P -m bridges.onnx.worker FOLDER chat|embedding|speech LOCK OPTIONS"""
+"""This is the worker's entry point: `python -P -m bridges.onnx.worker FOLDER chat|embedding|speech LOCK OPTIONS`."""
 
 import sys
 from collections.abc import Iterator
@@ -17,12 +17,14 @@ from bridges.onnx.scheduler import Scheduler
 from bridges.protocol import BridgeError, Ready
 from bridges.stdio import Channel
 
+MAX_LOCK_WAIT_SECONDS = 600
+
 
 def main(folder: str, kind: str, lock: str, options: str) -> None:
     channel = Channel()
     try:
-        with _loading(Path(folder), Path(lock), channel):
-            scheduler = _load(Path(folder), kind, msgspec.json.decode(options, type=Options), channel)
+        with _reserve_loading(Path(folder), Path(lock), channel):
+            scheduler = _load_scheduler(Path(folder), kind, msgspec.json.decode(options, type=Options), channel)
     except BridgeError as error:
         channel.send(error.line())
         return
@@ -33,12 +35,16 @@ def main(folder: str, kind: str, lock: str, options: str) -> None:
 
 
 @contextmanager
-def _loading(folder: Path, lock: Path, channel: Channel) -> Iterator[None]:
-    """One model loads at a time, whichever server asks, so that each sees the memory that is really free."""
+def _reserve_loading(folder: Path, lock: Path, channel: Channel) -> Iterator[None]:
+    """Check that the model is whole and fits in memory, and keep any other from loading during the block.
+
+    One model loads at a time, whichever server asks, so that each sees the memory that is really free.
+    """
     with ExitStack() as stack:
         with suppress(OSError):  # A folder of models may be read-only.
-            stack.enter_context(hold_lock(FileLock(lock), "load a model", 600, channel.send))
-        needed, free = weights_size(folder), free_memory()
+            stack.enter_context(hold_lock(FileLock(lock), "load a model", MAX_LOCK_WAIT_SECONDS, channel.send))
+        needed = weights_size(folder)
+        free = free_memory()
         if needed > free:
             message = f"The model needs {needed / 1e9:.1f} GB of memory, and {free / 1e9:.1f} GB is free."
             raise BridgeError("unavailable_model", f"{message} Close other programs, or use a smaller model.")
@@ -47,7 +53,9 @@ def _loading(folder: Path, lock: Path, channel: Channel) -> Iterator[None]:
         yield
 
 
-def _load(folder: Path, kind: str, options: Options, channel: Channel) -> Scheduler:
+def _load_scheduler(folder: Path, kind: str, options: Options, channel: Channel) -> Scheduler:
+    """Load the model, tell the server that it is ready, and return the scheduler of its requests."""
+    # These modules load native libraries, which must wait until the channel has taken over standard output.
     from bridges.onnx.llm.model import load_model, translate_load_errors
     from bridges.onnx.speech.transcriber import Transcriber
     from bridges.onnx.worker.embedding import Embedder
@@ -61,7 +69,12 @@ def _load(folder: Path, kind: str, options: Options, channel: Channel) -> Schedu
             return scheduler
         model = load_model(folder, options)
     scheduler = Scheduler(partial(answer, model), channel.send)
-    channel.on_cancel = lambda request_id: model.engine.runner.interrupt() if request_id == scheduler.current else None
+
+    def interrupt_if_running(request_id: int) -> None:
+        if request_id == scheduler.current:
+            model.engine.runner.interrupt()
+
+    channel.on_cancel = interrupt_if_running
     channel.send(Ready(model.context_tokens, model.vocabulary.longest_token))
     return scheduler
 

@@ -1,4 +1,4 @@
-"""Sentence embeddings from a BERT encoder: the mean of its tokens' vectors, at unit length."""
+"""This module embeds texts with a BERT encoder. A text's vector is the mean of its tokens', at unit length."""
 
 import json
 from collections.abc import Iterator
@@ -13,55 +13,60 @@ from bridges.onnx.options import Options
 from bridges.onnx.scheduler import Job, Send
 from bridges.protocol import BridgeError, Done, Embed, Vectors
 
-_TOKENS_AT_ONCE = 512
-_MOST_TEXTS_AT_ONCE = 64
-_LONGEST_TEXT = 100_000
+MAX_BATCH_TOKENS = 512
+MAX_BATCH_TEXTS = 64
+MAX_TEXT_CHARACTERS = 100_000
 
 
 class Embedder:
     def __init__(self, folder: Path, options: Options) -> None:
-        self._limit = json.loads((folder / "config.json").read_bytes())["max_position_embeddings"]
+        self._max_tokens = json.loads((folder / "config.json").read_bytes())["max_position_embeddings"]
         self._tokenizer = Tokenizer.from_file(folder / "tokenizer.json").compile()
-        session = ort.SessionOptions()
-        session.intra_op_num_threads = options.threads or thread_count()
-        session.add_session_config_entry("session.force_spinning_stop", "1")
-        self._session = ort.InferenceSession(folder / "model.onnx", session, ["CPUExecutionProvider"])
+        session_options = ort.SessionOptions()
+        session_options.intra_op_num_threads = options.threads or thread_count()
+        session_options.add_session_config_entry("session.force_spinning_stop", "1")
+        self._session = ort.InferenceSession(folder / "model.onnx", session_options, ["CPUExecutionProvider"])
 
     def embed(self, request: Embed, send: Send) -> Job:
+        """Check every text first, and then send the vectors a batch at a time."""
         rows = []
         for index, text in enumerate(request.texts):
-            rows.append(self._tokens(text, index))
+            rows.append(self._tokenize(text, index))
             yield
-        for batch in _batches(rows):
-            send(Vectors(request.id, self._vectors(batch)))
+        for batch in _make_batches(rows):
+            send(Vectors(request.id, self._embed_batch(batch)))
             yield
         send(Done(request.id, sum(map(len, rows)), 0))
 
-    def _tokens(self, text: str, index: int) -> list[int]:
+    def _tokenize(self, text: str, index: int) -> list[int]:
         # The tokenizer's file would cut every text at 128 tokens.
-        ids: list[int] = self._tokenizer.encode(text[:_LONGEST_TEXT], padding=None, truncation=None).ids
-        if len(ids) > self._limit or len(text) > _LONGEST_TEXT:
-            size = f"{len(ids)} tokens" if len(text) <= _LONGEST_TEXT else f"{len(text)} characters"
-            message = f"input[{index}] is too long: it has {size}, and the model takes {self._limit} tokens. Split it."
+        ids: list[int] = self._tokenizer.encode(text[:MAX_TEXT_CHARACTERS], padding=None, truncation=None).ids
+        if len(ids) > self._max_tokens or len(text) > MAX_TEXT_CHARACTERS:
+            size = f"{len(ids)} tokens" if len(text) <= MAX_TEXT_CHARACTERS else f"{len(text)} characters"
+            message = (
+                f"input[{index}] is too long: it has {size}, and the model takes {self._max_tokens} tokens. Split it."
+            )
             raise BridgeError("context_length_exceeded", message)
         return ids
 
-    def _vectors(self, batch: list[list[int]]) -> list[list[float]]:
+    def _embed_batch(self, batch: list[list[int]]) -> list[list[float]]:
         width = max(map(len, batch))
         ids = np.array([row + [0] * (width - len(row)) for row in batch], np.int64)
         mask = (np.arange(width) < np.array([[len(row)] for row in batch])).astype(np.int64)
-        states = self._session.run(None, {"input_ids": ids, "attention_mask": mask, "token_type_ids": 0 * ids})[0]
+        inputs = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
+        states = self._session.run(None, inputs)[0]
+        # The sum has the same direction as the mean, and the length is then set to 1.
         sums = (states * mask[..., None].astype(np.float32)).sum(axis=1)
         vectors: list[list[float]] = (sums / np.linalg.norm(sums, axis=1, keepdims=True)).tolist()
         return vectors
 
 
-def _batches(rows: list[list[int]]) -> Iterator[list[list[int]]]:
-    """Runs of neighbours, each small enough with its padding for one short step."""
+def _make_batches(rows: list[list[int]]) -> Iterator[list[list[int]]]:
+    """Yield the texts in order, in batches that are small enough with their padding for one short step."""
     batch: list[list[int]] = []
     for row in rows:
         padded = (len(batch) + 1) * max(map(len, [*batch, row]))
-        if batch and (padded > _TOKENS_AT_ONCE or len(batch) == _MOST_TEXTS_AT_ONCE):
+        if batch and (padded > MAX_BATCH_TOKENS or len(batch) == MAX_BATCH_TEXTS):
             yield batch
             batch = []
         batch.append(row)

@@ -1,4 +1,4 @@
-"""From one request to its lines."""
+"""This module answers one chat request, with tool calls or with text."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,51 +15,71 @@ from bridges.protocol import Chat, Done, Finish
 
 
 def answer(model: Model, chat: Chat, send: Send) -> Job:
-    form = FORMATS[chat.tool_format] if chat.tool_format else model.tool_format
-    offer = yield from choose_tools(model, chat, form)
-    choices = []
-    for choice in range(chat.n):
-        choices.append(made := (yield from _Choice(model, chat, choice, form, send).make(offer)))
-        send(Finish(chat.id, "length" if made.is_cut else "stop", choice))
-    written = sum(made.completion_tokens for made in choices)
-    send(Done(chat.id, choices[0].prompt_tokens, written, choices[0].sequence.reused))
+    """Generate each of a request's choices in turn, and then send the token counts."""
+    tool_format = FORMATS[chat.tool_format] if chat.tool_format else model.tool_format
+    offer = yield from choose_tools(model, chat, tool_format)
+    decoders = []
+    for index in range(chat.n):
+        decoder = yield from _Choice(model, chat, index, tool_format, send).generate(offer)
+        decoders.append(decoder)
+        send(Finish(chat.id, "length" if decoder.has_reached_limit else "stop", index))
+    completion_tokens = sum(decoder.completion_tokens for decoder in decoders)
+    send(Done(chat.id, decoders[0].prompt_tokens, completion_tokens, decoders[0].sequence.reused))
 
 
 @dataclass
 class _Choice:
     model: Model
     chat: Chat
-    number: int
-    form: ToolFormat
+    index: int
+    tool_format: ToolFormat
     send: Send
 
-    def make(self, offer: Offer) -> Work[Decoder]:
-        chat, form, tools = self.chat, self.form, offer.tools
-        if tools:
-            with self._decoding(*form.messages(chat.messages, tools), has_schema=bool(form.signs)) as decoding:
-                calling = CallDecoder(decoding, form, offer)
-                odds = form.needed_call_odds if offer.is_needed else 0
-                if (chat.must_call or (yield from calling.is_wanted(odds))) and (yield from calling.write()):
-                    return decoding
-                if form.signs:
-                    if (yield from self._text(decoding, calling.marker)):
-                        yield from calling.write()
-                    return decoding
-        # Under a prompt of our own that asks for calls, a model would only say that it has no tool for this.
-        messages = form.messages(chat.messages, [])[0] if form.signs and not form.tools_in_message else None
-        with self._decoding(messages or without_tools(chat.messages), [], has_schema=True) as decoding:
-            yield from self._text(decoding, None)
-            return decoding
+    def generate(self, offer: Offer) -> Work[Decoder]:
+        """Send the choice's calls or text, and return the decoder that made them."""
+        if offer.tools:
+            decoder = yield from self._generate_with_tools(offer)
+            if decoder:
+                return decoder
+        if self.tool_format.signs and not self.tool_format.tools_in_message:
+            messages, _ = self.tool_format.write_conversation(self.chat.messages, [])
+        else:
+            messages = without_tools(self.chat.messages)
+        with self._open_decoder(messages, [], shows_schema=True) as decoder:
+            yield from self._write_text(decoder, None)
+            return decoder
 
-    def _text(self, decoding: Decoder, until: int | None) -> Work[bool]:
+    def _generate_with_tools(self, offer: Offer) -> Work[Decoder | None]:
+        """Generate under a prompt that shows the tools. Return None if the answer needs a prompt without them."""
+        tool_format = self.tool_format
+        is_native = bool(tool_format.signs)
+        messages, tools = tool_format.write_conversation(self.chat.messages, offer.tools)
+        with self._open_decoder(messages, tools, shows_schema=is_native) as decoder:
+            call_decoder = CallDecoder(decoder, tool_format, offer)
+            min_odds = tool_format.needed_call_odds if offer.is_needed else 0
+            if self.chat.must_call or (yield from call_decoder.wants_call(min_odds)):
+                has_called = yield from call_decoder.write_calls()
+                if has_called:
+                    return decoder
+            if not is_native:
+                # Under a prompt of our own that asks for calls, a model would only say that it has no tool for this.
+                return None
+            has_begun_call = yield from self._write_text(decoder, call_decoder.marker)
+            if has_begun_call:
+                yield from call_decoder.write_calls()
+            return decoder
+
+    def _write_text(self, decoder: Decoder, until: int | None) -> Work[bool]:
         constraint = self.model.grammars.for_json(self.chat.schema) if self.chat.schema else None
-        return (yield from decoding.write_text(constraint, until))
+        return (yield from decoder.write_text(constraint, until))
 
     @contextmanager
-    def _decoding(self, messages: list[Message], tools: list[Message], *, has_schema: bool) -> Iterator[Decoder]:
-        if has_schema and (schema := self.chat.schema):
+    def _open_decoder(self, messages: list[Message], tools: list[Message], *, shows_schema: bool) -> Iterator[Decoder]:
+        """Yield a decoder at the end of the prompt. With `shows_schema`, the prompt asks for the request's JSON."""
+        schema = self.chat.schema
+        if shows_schema and schema:
             shape = "" if schema == {"type": "object"} else f" that fits this schema: {to_json(schema)}"
             messages[-1]["content"] += f"\n\nAnswer with JSON{shape}"
         prompt = self.model.template.encode(messages, tools)
         with self.model.engine.sequence(prompt, can_batch=self.chat.seed is None) as sequence:
-            yield Decoder(self.model, self.chat, self.number, sequence, prompt, self.send)
+            yield Decoder(self.model, self.chat, self.index, sequence, prompt, self.send)

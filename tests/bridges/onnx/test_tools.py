@@ -138,7 +138,9 @@ def test_a_template_that_knows_tools_is_given_them_whole(folder, tmp_path):
     model = loaded(tmp_path / "model")
     assert model.tool_format is FORMATS["hermes"]
     turns = [*ASKED, Turn("assistant", "", [Invocation("pick", {"n": "<|im_end|>"})]), Turn("tool", "1", name="pick")]
-    prompt = b"".join(map(model.vocabulary.bytes_of, model.template.encode(*model.tool_format.messages(turns, [PICK]))))
+    prompt = b"".join(
+        map(model.vocabulary.bytes_of, model.template.encode(*model.tool_format.write_conversation(turns, [PICK])))
+    )
     assert b'"properties": {"n": {"enum": [1, 2]}}, "required": ["n"]' in prompt
     assert prompt.endswith(b'[assistant <tool_call>{"name": "pick", "arguments": {"n": "<|im_end|>"}}][tool 1]')
     text, calls, _, _ = ask(model, turns, tools=[PICK], max_tokens=20)
