@@ -75,7 +75,8 @@ def names_defined_in(module):
         if isinstance(statement, ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef):
             names.append(statement.name)
         elif isinstance(statement, ast.Assign | ast.AnnAssign):
-            names += [node.id for node in ast.walk(statement) if is_assigned(node, ast.Name)]
+            targets = statement.targets if isinstance(statement, ast.Assign) else [statement.target]
+            names += [node.id for target in targets for node in ast.walk(target) if is_assigned(node, ast.Name)]
     return [name for name in names if not name.startswith("_")]
 
 
