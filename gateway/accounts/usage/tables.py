@@ -17,6 +17,7 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
+    bindparam,
     delete,
     func,
     or_,
@@ -64,6 +65,10 @@ requests = Table(
     Column("reply", Text),
 )
 
+# These statements run for every batch, so they are built only once.
+_DELETE_OLD_SUMS = delete(sums).where(sums.c.day < bindparam("oldest_day"))
+_NEWEST_NUMBER = select(func.max(requests.c.number)).scalar_subquery()
+_DELETE_OLD_REQUESTS = delete(requests).where(requests.c.number <= _NEWEST_NUMBER - bindparam("count"))
 _ADD_TO_SUM = text(
     """INSERT INTO sums (day, model, key_id, key, figure, amount)
     VALUES (:day, :model, :key_id, :key, :figure, :amount)
@@ -88,7 +93,7 @@ class UsageTables:
             self._connection.execute(_ADD_TO_SUM, rows)
 
     def delete_sums_before(self, day: str) -> None:
-        self._connection.execute(delete(sums).where(sums.c.day < day))
+        self._connection.execute(_DELETE_OLD_SUMS, {"oldest_day": day})
 
     def read_sums(
         self, since: str, until: str, model: str | None, key: str | None
@@ -107,8 +112,7 @@ class UsageTables:
 
     def keep_newest_requests(self, count: int) -> None:
         """Delete all but the newest `count` requests."""
-        newest_number = select(func.max(requests.c.number)).scalar_subquery()
-        self._connection.execute(delete(requests).where(requests.c.number <= newest_number - count))
+        self._connection.execute(_DELETE_OLD_REQUESTS, {"count": count})
 
     def read_requests(self, limit: int, request_id: str | None, key: str | None) -> list[RequestRow]:
         """Return the requests that pass the filters, the newest first."""

@@ -33,6 +33,7 @@ class BlockingDatabase(ABC):
     def __init__(self, schema: Schema, name: Path | str) -> None:
         self._schema = schema
         self._name = name
+        self._has_seen_revision = False
 
     @abstractmethod
     def transaction(self, *, read_only: bool = False) -> AbstractContextManager[Connection]:
@@ -40,8 +41,7 @@ class BlockingDatabase(ABC):
 
     def _upgrade_if_needed(self, connection: Connection) -> None:
         """Bring the tables to the newest revision, in a transaction of its own. Raise if they are newer than that."""
-        self._schema.check_format(self._read_format(connection), self._name)
-        is_current = self._read_revision(connection) == str(self._schema.format)
+        is_current = self._is_current(connection)
         connection.rollback()
         if is_current:
             return
@@ -52,6 +52,18 @@ class BlockingDatabase(ABC):
             self._lock_for_upgrade(connection)
             upgrade(connection, self._name, self._schema)
             self._write_format(connection)
+
+    def _is_current(self, connection: Connection) -> bool:
+        """Return whether the tables are at the newest revision, without importing Alembic."""
+        stored_format = self._read_format(connection)
+        self._schema.check_format(stored_format, self._name)
+        if stored_format < self._schema.format:
+            return False
+        # The format settles what the tables look like. The revision, which is slower to read, shows only whether
+        # Alembic has adopted them, so it is not read again for each transaction.
+        if not self._has_seen_revision:
+            self._has_seen_revision = self._read_revision(connection) == str(self._schema.format)
+        return self._has_seen_revision
 
     def _read_revision(self, connection: Connection) -> str | None:
         """Return Alembic's revision, or None if the database is new or is as version 0.1.0 left it."""
