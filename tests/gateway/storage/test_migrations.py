@@ -82,7 +82,7 @@ each_schema = pytest.mark.parametrize("schema", [key_store.SCHEMA, usage_store.S
 
 
 class Stored:
-    """A home, and perhaps a PostgreSQL database, that a test reads and writes with the driver alone."""
+    """This class reads and writes a home's databases, or else a PostgreSQL database, with the driver alone."""
 
     def __init__(self, home, url):
         self.home = home
@@ -138,7 +138,7 @@ def empty(request, tmp_path):
 
 @pytest.fixture
 def released(empty):
-    """The keys and usage that version 0.1.0 stored."""
+    """Return databases with the keys and usage that version 0.1.0 stored."""
     for name in TABLES:
         shutil.copyfile(RELEASED_HOME / f"{name}.db", empty.home / f"{name}.db")
     if empty.url:

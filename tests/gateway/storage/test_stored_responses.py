@@ -10,7 +10,7 @@ from tests.support.openai_wire import error_of, message_of, says
 
 @pytest.fixture
 def stored(start_gateway, provider, lab):
-    """A running server, and the path of a response that is on its disk."""
+    """Return a running server, and the path of a response that is on its disk."""
     provider.answer(says("Keep me"))
     first = start_gateway(config=lab)
     response = first.sdk.responses.create(model="lab:m", input="Hello")

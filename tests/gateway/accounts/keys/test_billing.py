@@ -19,7 +19,7 @@ PROTOCOLS = ("openai", "responses", "anthropic", "gemini", "bedrock")
 
 @pytest.fixture(scope="module")
 def silent():
-    """A listener that never answers, so that a TLS connection to it is never complete."""
+    """Yield a listener that never answers, so that a TLS connection to it is never complete."""
     with socket.create_server(("127.0.0.1", 0)) as listener:
         listener.settimeout(60)
         yield listener
@@ -50,66 +50,67 @@ output_price = 1000.0
     gateway.stop()
 
 
-def totals_of(server):
+def read_totals(server):
     return server.http.get("/usage").json()["totals"]
 
 
-def rows_of(server, request_id):
+def read_request_rows(server, request_id):
     return server.http.get("/usage/requests", params={"id": request_id}).json()["data"]
 
 
 @contextmanager
-def leaving(server, model, request_id):
-    """Send a request, hang up when the block ends, and wait until the request is booked."""
+def send_and_hang_up(server, model, request_id):
+    """Send a request, hang up when the block ends, and wait until the request is counted."""
     body = json.dumps({"model": model, "messages": [{"role": "user", "content": "Hello"}]})
     head = f"host: 127.0.0.1\r\nx-request-id: {request_id}\r\n"
     head += f"content-type: application/json\r\ncontent-length: {len(body)}"
     with socket.create_connection(("127.0.0.1", httpx.URL(server.url).port)) as client:
         client.sendall(f"POST /v1/chat/completions HTTP/1.1\r\n{head}\r\n\r\n{body}".encode())
         yield
-    assert eventually(lambda: rows_of(server, request_id))[0]["code"] == "cancelled"
+    assert eventually(lambda: read_request_rows(server, request_id))[0]["code"] == "cancelled"
 
 
 def test_leaving_the_queue_is_free(server, provider):
-    release, cost = threading.Event(), totals_of(server)["cost"]
+    release = threading.Event()
+    cost = read_totals(server)["cost"]
     provider.answer(whole(completion()).after(release))
     with ThreadPoolExecutor() as threads:
         threads.submit(server.chat, "near-openai:m")
         eventually(lambda: provider.requests)
-        with leaving(server, "near-openai:m", "queued"):
+        with send_and_hang_up(server, "near-openai:m", "queued"):
             eventually(lambda: 'queue_depth{provider="near-openai"} 1' in server.http.get("/metrics").text)
         release.set()
-    assert totals_of(server)["cost"] - cost == pytest.approx(0.01)  # The first request's ten tokens.
+    assert read_totals(server)["cost"] - cost == pytest.approx(0.01)  # The first request's ten tokens.
 
 
 def test_leaving_the_wait_for_a_retry_is_free(server, provider):
-    cost = totals_of(server)["cost"]
+    cost = read_totals(server)["cost"]
     provider.answer(whole({"error": "busy"}, 429, {"retry-after": "30"}))
-    with leaving(server, "near-openai:m", "waiting"):
+    with send_and_hang_up(server, "near-openai:m", "waiting"):
         eventually(lambda: any(row["cooling_down"] for row in server.http.get("/providers").json()["data"]))
-    assert totals_of(server)["cost"] == cost
+    assert read_totals(server)["cost"] == cost
 
 
 @pytest.mark.parametrize("protocol", PROTOCOLS)
 def test_leaving_while_connecting_is_free(server, silent, protocol):
-    cost = totals_of(server)["cost"]
-    with leaving(server, f"mute-{protocol}:m", f"connecting-{protocol}"):
+    cost = read_totals(server)["cost"]
+    with send_and_hang_up(server, f"mute-{protocol}:m", f"connecting-{protocol}"):
         connection, _ = silent.accept()
     connection.close()
-    assert totals_of(server)["cost"] == cost
+    assert read_totals(server)["cost"] == cost
 
 
 @pytest.mark.parametrize("protocol", PROTOCOLS)
 def test_leaving_once_the_provider_has_the_prompt_is_paid_for(server, provider, protocol):
-    cost = totals_of(server)["cost"]
+    cost = read_totals(server)["cost"]
     provider.answer(Reply([HANG]))
-    with leaving(server, f"near-{protocol}:m", f"sent-{protocol}"):
+    with send_and_hang_up(server, f"near-{protocol}:m", f"sent-{protocol}"):
         eventually(lambda: provider.requests, 60)
-    assert totals_of(server)["cost"] > cost
+    assert read_totals(server)["cost"] > cost
 
 
 def test_a_reply_whose_counts_make_no_sense_is_charged_by_estimate(server, provider):
-    cost = totals_of(server)["cost"]
+    cost = read_totals(server)["cost"]
     provider.answer(whole(completion("x" * 300) | {"usage": {"prompt_tokens": -5, "completion_tokens": 10**30}}))
     assert server.chat("near-openai:m").status_code == 200
-    assert totals_of(server)["cost"] - cost == pytest.approx(0.107)
+    assert read_totals(server)["cost"] - cost == pytest.approx(0.107)

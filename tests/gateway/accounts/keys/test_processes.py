@@ -1,4 +1,4 @@
-"""Keys across processes: a database that is replaced, a server that dies, and two servers on one home."""
+"""Keys stay right when their database is replaced, when a server dies, and when two servers share a home."""
 
 import shutil
 import sqlite3
@@ -39,7 +39,8 @@ def database_url(request):
 
 def add_key(home, url=None, **rights):
     """Store a key, and return the headers that send it."""
-    secret, key_id = new_secret(), new_id()
+    secret = new_secret()
+    key_id = new_id()
     KeyStore(home, url).add(Key(id=key_id, name=key_id, created_at=0, **rights), hash_secret(secret.encode()))
     return {"x-api-key": secret}
 
@@ -75,7 +76,7 @@ def test_a_keys_database_that_goes_missing_does_not_open_the_server(home, start_
     server = start_gateway(config=lab + PRICED)
     (home / "keys.db").rename(home / "elsewhere.db")
     assert ask_paid(server, key, "Hello").status_code == 200
-    assert status_for(server, key) == 200  # This books the call, which must not make an empty database.
+    assert status_for(server, key) == 200  # This saves the cost of the call, which must not make an empty database.
     eventually(lambda: status_for(server, {}) == 401 and "The keys stay as they were" in server.log)
     (home / "elsewhere.db").replace(home / "keys.db")
     assert eventually(lambda: KeyStore(home).all()[0].spent) == pytest.approx(0.003)
@@ -84,7 +85,8 @@ def test_a_keys_database_that_goes_missing_does_not_open_the_server(home, start_
 def test_only_a_dead_process_loses_its_holds(home, start_gateway, provider, lab, database_url):
     key = add_key(home, database_url, budget=1)
     options = {"config": lab + PRICED, "env": {"HOBGATE_DATABASE_URL": database_url}}
-    first, second = start_gateway(**options), start_gateway(**options)
+    first = start_gateway(**options)
+    second = start_gateway(**options)
     provider.answer(Reply([HANG]), says("Hi"))
     with ThreadPoolExecutor() as threads:
         threads.submit(ask_paid, first, key, "This call holds the whole budget.")
@@ -130,7 +132,8 @@ def test_a_hold_that_names_no_process_lasts_until_it_ends(home):
 
 
 def test_servers_on_one_home_share_a_rate_limit(home, start_gateway):
-    limited, unlimited = add_key(home, requests_per_minute=20), add_key(home)
+    limited = add_key(home, requests_per_minute=20)
+    unlimited = add_key(home)
     servers = start_gateway(), start_gateway()
     assert {status_for(server, unlimited) for server in servers} == {200}
     assert not (home / "rates.db").exists()

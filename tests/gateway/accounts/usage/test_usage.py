@@ -1,3 +1,5 @@
+"""Usage, the request log, metrics and traces report what a running server did."""
+
 import json
 import threading
 import time
@@ -30,12 +32,12 @@ either = ["openai:own", "lab:m"]
     return lambda **env: start_gateway("--allow-remote", config=config, env={"OPENAI_API_KEY": KEY, **env})
 
 
-def samples_of(server):
+def read_metrics(server):
     families = text_string_to_metric_families(server.http.get("/metrics").text)
     return {
-        (one.name.removeprefix("hobgate_"), *one.labels.values()): one.value
+        (sample.name.removeprefix("hobgate_"), *sample.labels.values()): sample.value
         for family in families
-        for one in family.samples
+        for sample in family.samples
     }
 
 
@@ -97,18 +99,19 @@ def test_the_request_log_is_bounded_and_the_log_is_json(start):
 
 
 def test_metrics_have_the_queue_and_bounded_labels(start, provider):
-    server, release = start(), threading.Event()
+    server = start()
+    release = threading.Event()
     provider.answer(whole(completion()).after(release), says("Hi"))
     with ThreadPoolExecutor(2) as threads:
         for text in "ab":
             threads.submit(server.chat, "lab:m", text)
-        eventually(lambda: samples_of(server)["queue_depth", "lab"] == 1)
+        eventually(lambda: read_metrics(server)["queue_depth", "lab"] == 1)
         release.set()
     server.chat("lab:m", "a", stream=True)
     for number in range(120):
         server.chat(f"typo{number}")
         server.chat(f"lab:m{number}")
-    samples = samples_of(server)
+    samples = read_metrics(server)
     assert [
         samples[name, "lab:m"]
         for name in ("requests_total", "request_duration_seconds_count", "first_token_seconds_count")
@@ -137,9 +140,9 @@ def test_traces_go_only_where_hobgate_is_told(start, second_provider):
     server = start(HOBGATE_OTEL_ENDPOINT=second_provider.url)
     server.chat("openai:own", "Secret plans", headers={"traceparent": f"00-{'ab' * 16}-{'cd' * 8}-01"})
     server.stop()
-    (asked,) = second_provider.requests
-    (span,) = ExportTraceServiceRequest.FromString(asked.body).resource_spans[0].scope_spans[0].spans
-    attributes = {one.key: one.value.string_value or one.value.int_value for one in span.attributes}
-    assert (asked.path, span.name, span.trace_id.hex()) == ("/v1/traces", "chat openai:own", "ab" * 16)
+    (export,) = second_provider.requests
+    (span,) = ExportTraceServiceRequest.FromString(export.body).resource_spans[0].scope_spans[0].spans
+    attributes = {item.key: item.value.string_value or item.value.int_value for item in span.attributes}
+    assert (export.path, span.name, span.trace_id.hex()) == ("/v1/traces", "chat openai:own", "ab" * 16)
     assert (attributes["gen_ai.provider.name"], attributes["gen_ai.usage.output_tokens"]) == ("openai", 3)
-    assert b"Secret plans" not in asked.body
+    assert b"Secret plans" not in export.body

@@ -1,4 +1,4 @@
-"""One entry that cannot be booked costs no other entry of its batch."""
+"""One entry that cannot be counted loses no other entry of its batch."""
 
 from types import SimpleNamespace
 
@@ -38,7 +38,7 @@ def record(model="m"):
     return RequestRecord(log_context.get(), "chat", model, 0, KEY, code="success")
 
 
-def requests_in(writer):
+def count_requests(writer):
     return writer.store.report([], "0", "9", None, None)["totals"]["requests"]
 
 
@@ -51,18 +51,18 @@ def test_a_charge_that_cannot_be_priced_loses_no_other_and_frees_its_hold(writer
     odd = Charge(KEY, target(fail), Usage(1, 1), True, hold)
     sound = Charge(KEY, target(lambda model: Profile(input_price=1e6)), Usage(3, 0), True, None)
     writer.write_batch([record(), odd, sound, record()])
-    assert requests_in(writer) == 2
+    assert count_requests(writer) == 2
     assert keys.reserve(KEY, keys.new_hold_id(), 1, 10) == 7
 
 
 def test_text_that_the_database_refuses_stops_no_later_batch(writer):
     writer.write_batch([record("half of a pair: \ud83d"), record()])
     writer.write_batch([record()])
-    assert requests_in(writer) == 3
+    assert count_requests(writer) == 3
     assert len(writer.store.requests(10, None, None)) == 3
 
 
 def test_usage_is_saved_while_the_keys_cannot_be(writer, tmp_path):
     (tmp_path / "keys.db").write_text("not a database" * 100)
     writer.write_batch([Charge(KEY, target(lambda model: Profile(input_price=1e6)), Usage(3, 0), True, None), record()])
-    assert (requests_in(writer), writer.is_behind) == (1, True)
+    assert (count_requests(writer), writer.is_behind) == (1, True)

@@ -1,3 +1,5 @@
+"""These fixtures start real PostgreSQL and Valkey servers, and the nodes that share them."""
+
 import os
 import signal
 from itertools import count
@@ -19,15 +21,16 @@ def services():
 
 @pytest.fixture
 def cluster(services):
-    """The variables of a new, empty cluster."""
+    """Return the environment variables of a new, empty cluster."""
     database, valkey = (service.start().new_database() for service in services)
     return {"HOBGATE_DATABASE_URL": database, "HOBGATE_REDIS_URL": valkey}
 
 
 @pytest.fixture
 def start_node(tmp_path, provider):
-    """Each has a home of its own, unless it is named, and all have one workspace."""
-    started, numbers = [], count()
+    """Return a function that starts a node. All share a workspace, and each has its own home unless one is named."""
+    started = []
+    numbers = count()
 
     def start(env, home=None, config=""):
         folder = tmp_path / (home or f"node-{next(numbers)}")

@@ -29,8 +29,10 @@ def test_a_worker_takes_over_from_a_killed_node_and_a_node_from_a_killed_worker(
     run = first.run(background=True)
     eventually(lambda: len(provider.requests) == 2, 60)
     first.server.process.kill()
-    write_config(folder := first.workspace.with_name("worker"), lab)
-    arguments, log = ["worker", "--no-pull", "--workspace", str(first.workspace)], folder / "log"
+    folder = first.workspace.with_name("worker")
+    write_config(folder, lab)
+    arguments = ["worker", "--no-pull", "--workspace", str(first.workspace)]
+    log = folder / "log"
     worker = launch(arguments, environment(folder, cluster), folder, os.devnull, log, log)
     try:
         eventually(lambda: len(provider.requests) == 3, 30)
@@ -41,8 +43,9 @@ def test_a_worker_takes_over_from_a_killed_node_and_a_node_from_a_killed_worker(
 
 
 def test_an_evaluation_outlives_its_node_and_redoes_no_finished_sample(cluster, start_node, provider):
-    first, killed = start_node(cluster), threading.Event()
-    provider.answer(lambda asked: ECHO(asked) if killed.is_set() or len(provider.requests) <= 6 else Reply([HANG]))
+    first = start_node(cluster)
+    killed = threading.Event()
+    provider.answer(lambda request: ECHO(request) if killed.is_set() or len(provider.requests) <= 6 else Reply([HANG]))
     address = start(first.server, "/evaluations", model="lab:m", samples=numbered(12), concurrency=2)
     eventually(lambda: len(provider.requests) == 8, 60)
     first.server.process.kill()
@@ -52,8 +55,11 @@ def test_an_evaluation_outlives_its_node_and_redoes_no_finished_sample(cluster, 
 
 
 def test_a_node_that_was_only_paused_repeats_no_side_effect(cluster, start_node, provider):
-    paused, decided = start_node(cluster, config=APPROVED), threading.Event()
-    paused.script(lambda asked: turn(APPEND)(asked).after(decided), APPEND, call("ask_user", question="More?"), "Done")
+    paused = start_node(cluster, config=APPROVED)
+    decided = threading.Event()
+    paused.script(
+        lambda request: turn(APPEND)(request).after(decided), APPEND, call("ask_user", question="More?"), "Done"
+    )
     run = paused.run(background=True)
     eventually(lambda: provider.requests, 60)
     os.kill(paused.server.process.pid, signal.SIGSTOP)
@@ -68,8 +74,9 @@ def test_a_node_that_was_only_paused_repeats_no_side_effect(cluster, start_node,
 
 
 def test_postgres_goes_away_and_comes_back(cluster, services, start_node, provider):
-    node, gone = start_node(cluster, config=APPROVED), threading.Event()
-    node.script(lambda asked: turn(APPEND)(asked).after(gone), "Done")
+    node = start_node(cluster, config=APPROVED)
+    gone = threading.Event()
+    node.script(lambda request: turn(APPEND)(request).after(gone), "Done")
     run = node.run(background=True)
     eventually(lambda: provider.requests, 60)
     services[0].crash()
@@ -96,5 +103,5 @@ def test_valkey_goes_away_and_comes_back(cluster, services, start_node, provider
     during = a.sdk.responses.create(model="lab:m", input="During")
     assert a.http.get("/health").json()["status"] == "degraded"
     services[1].start()
-    eventually(lambda: all(b.http.get(f"/v1/responses/{one.id}").is_success for one in (before, during)))
+    eventually(lambda: all(b.http.get(f"/v1/responses/{response.id}").is_success for response in (before, during)))
     eventually(lambda: a.chat("lab:m").is_success and a.http.get("/cache").json()["error"] is None)

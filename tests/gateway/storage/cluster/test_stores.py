@@ -1,4 +1,4 @@
-"""Every store, written through one server and read through another, on each backend and across a migration."""
+"""What one server stores another can read, on each backend and after `hobgate migrate`."""
 
 import json
 from concurrent.futures import ThreadPoolExecutor
@@ -36,7 +36,8 @@ def test_what_one_server_stores_the_next_one_has(request, start_node, backend):
 
 
 def test_two_nodes_share_caches_reasoning_and_limits(cluster, start_node, provider):
-    nodes = a, b = [start_node(cluster, config='[profiles."lab:deep"]\nreasoning_history = "required"\n') for _ in "ab"]
+    nodes = [start_node(cluster, config='[profiles."lab:deep"]\nreasoning_history = "required"\n') for _ in "ab"]
+    a, b = nodes
     provider.answer(says("Hi"))
     a.server.chat("lab:m")
     a.http.get("/probes/lab:m")
@@ -46,10 +47,10 @@ def test_two_nodes_share_caches_reasoning_and_limits(cluster, start_node, provid
 
     calls = [{"id": "theirs", "type": "function", "function": {"name": "f", "arguments": "{}"}}]
     provider.answer(whole(completion(None, reasoning_content="Because", tool_calls=calls)))
-    (given,) = a.server.chat("lab:deep", tools=[tool("f")]).json()["choices"][0]["message"]["tool_calls"]
+    (tool_call,) = a.server.chat("lab:deep", tools=[tool("f")]).json()["choices"][0]["message"]["tool_calls"]
     turns = [
-        {"role": "assistant", "tool_calls": [given]},
-        {"role": "tool", "tool_call_id": given["id"], "content": "1"},
+        {"role": "assistant", "tool_calls": [tool_call]},
+        {"role": "tool", "tool_call_id": tool_call["id"], "content": "1"},
     ]
     b.server.chat("lab:deep", messages=turns, tools=[tool("f")])
     assert provider.sent["messages"][0]["reasoning_content"] == "Because"
@@ -57,8 +58,8 @@ def test_two_nodes_share_caches_reasoning_and_limits(cluster, start_node, provid
     use_key(nodes, cluster, "--rate-limit", "3")
     assert [node.http.get("/v1/models").status_code for node in nodes * 2] == [200, 200, 200, 429]
 
-    def uses_its_limit(asked):
-        return whole(completion() | {"usage": {"prompt_tokens": 5, "completion_tokens": asked.json["max_tokens"]}})
+    def uses_its_limit(request):
+        return whole(completion() | {"usage": {"prompt_tokens": 5, "completion_tokens": request.json["max_tokens"]}})
 
     provider.answer(uses_its_limit)
     use_key(nodes, cluster, "--budget", "0.35")
@@ -87,7 +88,8 @@ def test_any_node_serves_any_run(cluster, start_node, provider):
     models = (f"lab:try-{number}" for number in range(100))
 
     def is_shared():  # A sample goes to whichever node looks first.
-        job = measure(nodes[0].server, "/evaluations", model=(model := next(models)), samples=numbered(12))
+        model = next(models)
+        job = measure(nodes[0].server, "/evaluations", model=model, samples=numbered(12))
         assert job["correct"] == 12
         return all(f'"{model}"' in node.http.get("/metrics").text for node in nodes)
 
