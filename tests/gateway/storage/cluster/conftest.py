@@ -1,4 +1,4 @@
-"""These fixtures start real PostgreSQL and Valkey servers, and the nodes that share them."""
+"""This module starts real PostgreSQL and Valkey servers, and the nodes that share them."""
 
 import os
 import signal

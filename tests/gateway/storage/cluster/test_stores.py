@@ -1,4 +1,4 @@
-"""What one server stores another can read, on each backend and after `hobgate migrate`."""
+"""A server reads what another has stored, on each backend and after `hobgate migrate`."""
 
 import json
 from concurrent.futures import ThreadPoolExecutor
