@@ -2,11 +2,19 @@
 
 import math
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
+
+from bridges.onnx.convert.architectures import ARCHITECTURES, Architecture
+
+# msgspec refuses a name that has no row in the table. mypy cannot read a computed `Literal`, so it sees a string.
+if TYPE_CHECKING:
+    ModelType = str
+else:
+    ModelType = Literal[tuple(ARCHITECTURES)]
 
 
 class Rope(msgspec.Struct, kw_only=True):
@@ -19,7 +27,7 @@ class Rope(msgspec.Struct, kw_only=True):
 
 
 class Config(msgspec.Struct, kw_only=True):
-    model_type: Literal["llama", "mistral", "qwen2"]
+    model_type: ModelType
     hidden_act: Literal["silu"] = "silu"
     attention_bias: Literal[False] = False
     mlp_bias: Literal[False] = False
@@ -40,6 +48,10 @@ class Config(msgspec.Struct, kw_only=True):
     max_position_embeddings: int
     bos_token_id: int | None = None
     eos_token_id: int | list[int]
+
+    @property
+    def architecture(self) -> Architecture:
+        return ARCHITECTURES[self.model_type]
 
     @property
     def head_size(self) -> int:

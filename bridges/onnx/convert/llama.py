@@ -75,7 +75,7 @@ class _Decoder:
         graph = self._graph
         parts = [f"{prefix}.{part}_proj" for part in "qkv"]
         packed = self._matrix(*parts).times(vectors)
-        if self._config.model_type == "qwen2":
+        if self._config.architecture.has_qkv_bias:
             biases = np.concatenate([next(self._checkpoint.rows(f"{part}.bias"))[0] for part in parts])
             packed = graph.apply("Add", packed, graph.weight(biases))
         padded = graph.apply("Pad", packed, self._padding)
