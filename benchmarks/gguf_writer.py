@@ -98,7 +98,7 @@ def _add_weights(writer: gguf.GGUFWriter, config: Config, checkpoint: Checkpoint
     gguf_names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config.num_hidden_layers)
     for name in _tensor_names(config):
         gguf_name = f"{gguf_names[name]}.weight"
-        weights = np.concatenate(list(checkpoint.rows(f"{name}.weight")))
+        weights = np.concatenate(list(checkpoint.iter_rows(f"{name}.weight")))
         if name.endswith(("q_proj", "k_proj")):
             weights = _interleave_halves(weights, config.head_size)
         if name.endswith("norm"):

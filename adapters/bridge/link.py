@@ -12,9 +12,9 @@ import msgspec
 from adapters.errors import ErrorCode, GatewayError
 from bridges.protocol import Command, Reply
 
-LONGEST_LINE = 8 << 20
-_EXIT_SECONDS = 5
-_REPLIES: msgspec.json.Decoder[Reply] = msgspec.json.Decoder(Reply)
+MAX_LINE_BYTES = 8 << 20
+MAX_EXIT_SECONDS = 5
+_REPLY_DECODER: msgspec.json.Decoder[Reply] = msgspec.json.Decoder(Reply)
 
 
 class Link(Protocol):
@@ -32,12 +32,12 @@ async def spawn(
     name: str, command: Sequence[str], environment: Mapping[str, str], stdio: int = subprocess.PIPE
 ) -> asyncio.subprocess.Process:
     # In a group of its own, the child does not get the terminal's Ctrl-C.
-    apart: dict[str, Any] = {"start_new_session": True}
+    group_options: dict[str, Any] = {"start_new_session": True}
     if sys.platform == "win32":
-        apart = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
+        group_options = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
     try:
         return await asyncio.create_subprocess_exec(
-            *command, stdin=stdio, stdout=stdio, env=dict(environment), limit=LONGEST_LINE, **apart
+            *command, stdin=stdio, stdout=stdio, env=dict(environment), limit=MAX_LINE_BYTES, **group_options
         )
     except OSError as error:
         raise GatewayError(ErrorCode.UNAVAILABLE_MODEL, f"{name} cannot start: {error.strerror}.") from error
@@ -67,9 +67,9 @@ class ProcessLink:
 
     async def receive(self) -> Reply:
         try:
-            return _REPLIES.decode(await self._output.readuntil(b"\n"))
+            return _REPLY_DECODER.decode(await self._output.readuntil(b"\n"))
         except (asyncio.IncompleteReadError, ConnectionError) as error:
-            await self._exit()
+            await self._wait_for_exit()
             status = self._process.returncode
             message = f"{self._name} stopped unexpectedly (exit status {status})."
             raise GatewayError(ErrorCode.NETWORK_ERROR, message) from error
@@ -81,9 +81,9 @@ class ProcessLink:
         # A bridge must survive a kill at any moment, so there is no gentler first try to wait for.
         with contextlib.suppress(ProcessLookupError):
             self._process.kill()
-        await self._exit()
+        await self._wait_for_exit()
 
-    async def _exit(self) -> None:
+    async def _wait_for_exit(self) -> None:
         with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(_EXIT_SECONDS):
+            async with asyncio.timeout(MAX_EXIT_SECONDS):
                 await self._process.wait()

@@ -9,10 +9,10 @@ import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from adapters.bridge.link import LONGEST_LINE, ProcessLink, spawn
+from adapters.bridge.link import MAX_LINE_BYTES, ProcessLink, spawn
 from adapters.errors import ErrorCode, GatewayError
 
-_CONNECT_SECONDS = 30
+MAX_CONNECT_SECONDS = 30
 _RETRY_SECONDS = 0.02
 
 
@@ -21,7 +21,7 @@ async def start_on_pipe(name: str, command: Sequence[str], environment: Mapping[
 
     The command may be a launcher, which ends with status 0 and leaves the bridge running.
     """
-    with _private_name() as pipe:
+    with _private_pipe_name() as pipe:
         process = await spawn(name, [*command, "--pipe", pipe], environment, subprocess.DEVNULL)
         try:
             return ProcessLink(name, process, *await _connect(name, process, pipe))
@@ -32,7 +32,7 @@ async def start_on_pipe(name: str, command: Sequence[str], environment: Mapping[
 
 
 @contextlib.contextmanager
-def _private_name() -> Iterator[str]:
+def _private_pipe_name() -> Iterator[str]:
     """A name that no other user can take first. Elsewhere than Windows, a named pipe is a Unix socket."""
     if sys.platform == "win32":
         yield f"hobgate-{secrets.token_hex(16)}"
@@ -45,14 +45,14 @@ async def _connect(
     name: str, process: asyncio.subprocess.Process, pipe: str
 ) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
     try:
-        async with asyncio.timeout(_CONNECT_SECONDS):
+        async with asyncio.timeout(MAX_CONNECT_SECONDS):
             while not process.returncode:
                 with contextlib.suppress(FileNotFoundError, ConnectionRefusedError):
                     return await _open(pipe)
                 await asyncio.sleep(_RETRY_SECONDS)
         problem = f"ended before it opened its pipe (exit status {process.returncode})"
     except TimeoutError:
-        problem = f"did not open its pipe within {_CONNECT_SECONDS} seconds"
+        problem = f"did not open its pipe within {MAX_CONNECT_SECONDS} seconds"
     except OSError as error:
         problem = f"cannot be reached on its pipe: {error.strerror or error}"
     raise GatewayError(ErrorCode.UNAVAILABLE_MODEL, f"{name} {problem}.")
@@ -62,9 +62,9 @@ async def _open(pipe: str) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
     if sys.platform == "win32":
         loop = asyncio.get_running_loop()
         assert isinstance(loop, asyncio.ProactorEventLoop)
-        reader = asyncio.StreamReader(LONGEST_LINE)
+        reader = asyncio.StreamReader(MAX_LINE_BYTES)
         protocol = asyncio.StreamReaderProtocol(reader)
         # Typeshed leaves this method out.
         transport, _ = await loop.create_pipe_connection(lambda: protocol, rf"\\.\pipe\{pipe}")  # type: ignore[attr-defined]
         return reader, asyncio.StreamWriter(transport, protocol, reader, loop)
-    return await asyncio.open_unix_connection(pipe, limit=LONGEST_LINE)
+    return await asyncio.open_unix_connection(pipe, limit=MAX_LINE_BYTES)

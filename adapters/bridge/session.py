@@ -34,7 +34,7 @@ log = logging.getLogger(__name__)
 
 Connect: TypeAlias = Callable[[], Awaitable[Link]]
 _Inbox: TypeAlias = asyncio.Queue[Answer | GatewayError]
-_MOST_UNREAD_LINES = 16384
+MAX_UNREAD_LINES = 16384
 
 
 class Session:
@@ -48,15 +48,15 @@ class Session:
         self._link: Link | None = None
         self._ids = itertools.count(1)
         self._inboxes: dict[int, _Inbox] = {}
-        self._settled = asyncio.Event()
+        self._ready_or_failed = asyncio.Event()
         self._watchdog: asyncio.TimerHandle | None = None
         self._task = asyncio.create_task(self._run(connect))
-        self._watch()
+        self._reset_watchdog()
 
     async def ask(self, command: Question) -> Events:
-        await self._settled.wait()
+        await self._ready_or_failed.wait()
         if self.failure:
-            raise _copy(self.failure)
+            raise _copy_error(self.failure)
         assert self.ready and self._link
         if isinstance(command, Chat):
             _reject_oversized(command, self.ready)
@@ -67,7 +67,7 @@ class Session:
             raise invalid_input("The request has text that is not valid Unicode.", "messages") from None
         inbox = self._inboxes[request_id] = asyncio.Queue()
         if not self._watchdog:
-            self._watch()
+            self._reset_watchdog()
         try:
             while True:
                 reply = await inbox.get()
@@ -91,9 +91,9 @@ class Session:
             self._link = await connect()
             while True:
                 self._deliver(await self._link.receive())
-                self._watch()
+                self._reset_watchdog()
         except GatewayError as error:
-            self._crash(error)
+            self._report_crash(error)
         finally:
             if self._link:
                 await self._link.aclose()
@@ -102,7 +102,7 @@ class Session:
         match reply:
             case Ready():
                 self.ready = reply
-                self._settled.set()
+                self._ready_or_failed.set()
             case Progress():
                 pass
             case Error():
@@ -116,7 +116,7 @@ class Session:
             case Text() | Call() | Vectors() | Heard() | Finish():
                 if inbox := self._inboxes.get(reply.id):
                     inbox.put_nowait(reply)
-                    if inbox.qsize() >= _MOST_UNREAD_LINES:
+                    if inbox.qsize() >= MAX_UNREAD_LINES:
                         inbox.put_nowait(GatewayError(ErrorCode.TIMEOUT, "The client stopped reading."))
                         self._cancel(reply.id)
 
@@ -125,7 +125,7 @@ class Session:
         if self._inboxes.pop(request_id, None) and self._link:
             self._link.send(Cancel(request_id))
 
-    def _watch(self) -> None:
+    def _reset_watchdog(self) -> None:
         """Start the count of silent seconds afresh, if the bridge owes us a line."""
         if self._watchdog:
             self._watchdog.cancel()
@@ -135,10 +135,10 @@ class Session:
 
     def _time_out(self) -> None:
         message = f"{self._name} was silent for {self._silence_seconds:g} seconds, and was stopped."
-        self._crash(GatewayError(ErrorCode.TIMEOUT, message))
+        self._report_crash(GatewayError(ErrorCode.TIMEOUT, message))
         self._task.cancel()
 
-    def _crash(self, error: GatewayError) -> None:
+    def _report_crash(self, error: GatewayError) -> None:
         log.warning("%s", error)
         if error.retryable:
             error = GatewayError(error.code, f"{error} The next request starts a new one.")
@@ -146,13 +146,13 @@ class Session:
 
     def _fail(self, error: GatewayError) -> None:
         self.failure = error
-        self._settled.set()
+        self._ready_or_failed.set()
         while self._inboxes:
-            self._inboxes.popitem()[1].put_nowait(_copy(error))
-        self._watch()
+            self._inboxes.popitem()[1].put_nowait(_copy_error(error))
+        self._reset_watchdog()
 
 
-def _copy(error: GatewayError) -> GatewayError:
+def _copy_error(error: GatewayError) -> GatewayError:
     """An exception gathers a traceback wherever it is raised, so each request gets its own."""
     return GatewayError(error.code, error.message)
 
@@ -162,7 +162,7 @@ def _reject_oversized(chat: Chat, ready: Ready) -> None:
     if not (ready.context_tokens and ready.longest_token):
         return
     characters = sum(len(turn.content) for turn in chat.messages)
-    fewest_tokens = len(chat.messages) + characters // ready.longest_token
-    if fewest_tokens > ready.context_tokens:
-        size = f"at least {fewest_tokens} tokens ({characters} characters)"
+    min_tokens = len(chat.messages) + characters // ready.longest_token
+    if min_tokens > ready.context_tokens:
+        size = f"at least {min_tokens} tokens ({characters} characters)"
         raise to_error(prompt_too_long(size, ready.context_tokens).line())

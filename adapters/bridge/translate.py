@@ -9,21 +9,21 @@ from adapters.translate.calls import arguments_object
 from adapters.translate.fit import refuse_untranslatable
 from bridges import protocol
 
-_MOST_STOPS = 64
-_LONGEST_STOP = 1000
+MAX_STOP_STRINGS = 64
+MAX_STOP_CHARACTERS = 1000
 
 
 def to_chat(request: ChatRequest, tool_format: str | None = None) -> protocol.Chat:
     """Raises for what the protocol cannot carry. The supervisor sets the `id`."""
     refuse_untranslatable(request, images=False)
-    wanted = request.response_format
+    response_format = request.response_format
     stops = request.stop or []
-    if len(stops) > _MOST_STOPS or any(len(stop) > _LONGEST_STOP for stop in stops):
-        limit = f"{_MOST_STOPS} strings of up to {_LONGEST_STOP} characters"
+    if len(stops) > MAX_STOP_STRINGS or any(len(stop) > MAX_STOP_CHARACTERS for stop in stops):
+        limit = f"{MAX_STOP_STRINGS} strings of up to {MAX_STOP_CHARACTERS} characters"
         raise invalid_input(f"`stop` is too large: this model takes {limit}.", "stop")
     return protocol.Chat(
         id=0,
-        messages=list(_turns(request.messages)),
+        messages=list(_to_turns(request.messages)),
         max_tokens=request.max_tokens,
         temperature=request.temperature,
         top_p=request.top_p,
@@ -37,12 +37,12 @@ def to_chat(request: ChatRequest, tool_format: str | None = None) -> protocol.Ch
         must_call=bool(request.tool_choice and request.tool_choice.mode == "required"),
         single_call=request.parallel_tool_calls is False,
         tool_format=tool_format,
-        schema=(wanted.schema or {"type": "object"}) if wanted else None,
+        schema=(response_format.schema or {"type": "object"}) if response_format else None,
     )
 
 
-def _turns(messages: list[Message]) -> Iterator[protocol.Turn]:
-    names: dict[str | None, str] = {}
+def _to_turns(messages: list[Message]) -> Iterator[protocol.Turn]:
+    tool_names: dict[str | None, str] = {}
     for message in messages:
         match message:
             case SystemMessage():
@@ -50,17 +50,19 @@ def _turns(messages: list[Message]) -> Iterator[protocol.Turn]:
             case UserMessage():
                 yield protocol.Turn("user", message.text)
             case AssistantMessage():
-                names |= {call.id: call.name for call in message.tool_calls}
+                tool_names |= {call.id: call.name for call in message.tool_calls}
                 calls = [protocol.Invocation(call.name, arguments_object(call)) for call in message.tool_calls]
                 yield protocol.Turn("assistant", message.text, calls)
             case ToolMessage():
-                yield protocol.Turn("tool", message.text, name=names.get(message.call_id, message.name or "a tool"))
+                yield protocol.Turn(
+                    "tool", message.text, name=tool_names.get(message.call_id, message.name or "a tool")
+                )
 
 
 def to_events(reply: protocol.Answer) -> Iterator[events.Event]:
     match reply:
         case protocol.Text():
-            logprobs = [_logprob(token) for token in reply.logprobs] if reply.logprobs else None
+            logprobs = [_to_logprob(token) for token in reply.logprobs] if reply.logprobs else None
             yield events.TextDelta(reply.text, reply.choice, logprobs)
         case protocol.Call():
             yield events.ToolCallStart(reply.index, "", reply.name, reply.choice)
@@ -87,10 +89,10 @@ def to_events(reply: protocol.Answer) -> Iterator[events.Event]:
 def to_error(line: protocol.Error) -> GatewayError:
     if line.code == CONTEXT_LENGTH_EXCEEDED:
         return GatewayError(ErrorCode.INVALID_INPUT, line.message, type=line.code, param="messages")
-    known = line.code in set(ErrorCode) - {ErrorCode.SUCCESS}
-    return GatewayError(ErrorCode(line.code) if known else ErrorCode.INTERNAL_ERROR, line.message)
+    is_known = line.code in set(ErrorCode) - {ErrorCode.SUCCESS}
+    return GatewayError(ErrorCode(line.code) if is_known else ErrorCode.INTERNAL_ERROR, line.message)
 
 
-def _logprob(token: protocol.Logprob) -> events.TokenLogprob:
-    others = [events.Candidate(other.token, other.logprob, other.bytes) for other in token.alternatives]
-    return events.TokenLogprob(token.token, token.logprob, token.bytes, others)
+def _to_logprob(token: protocol.Logprob) -> events.TokenLogprob:
+    alternatives = [events.Candidate(other.token, other.logprob, other.bytes) for other in token.alternatives]
+    return events.TokenLogprob(token.token, token.logprob, token.bytes, alternatives)

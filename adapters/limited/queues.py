@@ -44,12 +44,12 @@ class _Call(NamedTuple):
 
 async def run_limited(function: Callable[..., T], *arguments: Any) -> T:
     """The function's result or exception. Raises `LimitExceeded`, or `GatewayError` if the workers are overloaded."""
-    return cast("T", _result_of(await asyncio.wrap_future(_submit(partial(function, *arguments)))))
+    return cast("T", _unwrap(await asyncio.wrap_future(_submit(partial(function, *arguments)))))
 
 
 def run_limited_blocking(function: Callable[..., T], *arguments: Any) -> T:
     """`run_limited`, for code that runs in a thread."""
-    return cast("T", _result_of(_submit(partial(function, *arguments)).result()))
+    return cast("T", _unwrap(_submit(partial(function, *arguments)).result()))
 
 
 def _submit(function: Callable[[], object]) -> Future[Outcome]:
@@ -61,7 +61,7 @@ def _submit(function: Callable[[], object]) -> Future[Outcome]:
     return call.outcome
 
 
-def _result_of(outcome: Outcome) -> object:
+def _unwrap(outcome: Outcome) -> object:
     match outcome.kind:
         case "returned":
             return outcome.value
@@ -83,10 +83,10 @@ def _result_of(outcome: Outcome) -> object:
 class _Queue:
     """The thread starts with the first call. The worker starts when it is needed, and ends after `idle_seconds`."""
 
-    def __init__(self, seconds: float, idle_seconds: float, slower: "_Queue | None") -> None:
+    def __init__(self, seconds: float, idle_seconds: float, next_queue: "_Queue | None") -> None:
         self._seconds = seconds
         self._idle_seconds = idle_seconds
-        self._slower = slower
+        self._next_queue = next_queue
         self._calls: queue.Queue[_Call] = queue.Queue(MAX_QUEUED_CALLS)
         self._worker: Worker | None = None
         self._started = threading.Lock()
@@ -118,8 +118,8 @@ class _Queue:
             outcome = Outcome("raised", error)
             self._end_worker()
         # A crash may be none of this call's doing, as when the worker was killed while it was idle.
-        if self._slower and outcome.kind in ("out of time", "crashed"):
-            self._slower.add(call)
+        if self._next_queue and outcome.kind in ("out of time", "crashed"):
+            self._next_queue.add(call)
         else:
             _finish(call, outcome)
 
@@ -146,6 +146,6 @@ def _finish(call: _Call, outcome: Outcome) -> None:
 
 
 # The slower workers may have taken much memory, so they end soon.
-_THIRD = _Queue(MAX_PROCESSOR_SECONDS, idle_seconds=5, slower=None)
-_SECOND = _Queue(0.2, idle_seconds=5, slower=_THIRD)
-_FIRST = _Queue(0.02, idle_seconds=600, slower=_SECOND)
+_THIRD = _Queue(MAX_PROCESSOR_SECONDS, idle_seconds=5, next_queue=None)
+_SECOND = _Queue(0.2, idle_seconds=5, next_queue=_THIRD)
+_FIRST = _Queue(0.02, idle_seconds=600, next_queue=_SECOND)

@@ -7,8 +7,10 @@ from importlib.resources import files
 from typing import Literal
 
 DEFAULT_MODEL = "smollm2-360m"
-_STEP = r"\w[\w.-]{0,95}"
-_HUB_NAME = re.compile(rf"(?:https://huggingface\.co/)?({_STEP}/{_STEP})((?:/{_STEP}){{0,4}})(?:@({_STEP}))?", re.ASCII)
+_NAME_PART = r"\w[\w.-]{0,95}"
+_HUB_NAME = re.compile(
+    rf"(?:https://huggingface\.co/)?({_NAME_PART}/{_NAME_PART})((?:/{_NAME_PART}){{0,4}})(?:@({_NAME_PART}))?", re.ASCII
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,14 +34,14 @@ CATALOG = {
 def look_up(name: str) -> tuple[str, CatalogEntry | None]:
     """The model's own name, and its source if it is in the catalog or like `owner/repository/folder@revision`."""
     name = name.removeprefix("local:")
-    short = DEFAULT_MODEL if name == "default" else name.lower()
-    for known, entry in CATALOG.items():
-        if short in (known, entry.repository.lower()):
-            return known, entry
+    short_name = DEFAULT_MODEL if name == "default" else name.lower()
+    for catalog_name, entry in CATALOG.items():
+        if short_name in (catalog_name, entry.repository.lower()):
+            return catalog_name, entry
     if not (found := _HUB_NAME.fullmatch(name)) or "--" in name:
-        return short, None
+        return short_name, None
     entry = CatalogEntry(repository=found[1], subfolder=found[2].lstrip("/"), revision=found[3] or "main")
-    return short.removeprefix("https://huggingface.co/"), entry
+    return short_name.removeprefix("https://huggingface.co/"), entry
 
 
 def folder_name(name: str) -> str:

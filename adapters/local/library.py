@@ -19,9 +19,9 @@ from adapters.wheels import why_no_runtime
 from bridges.onnx.machine import free_memory
 from bridges.onnx.manifest import sidecar_path
 
-_MOST_PULLS = 4
-_MOST_FAILED_PULLS = 32
-_RESERVE_BYTES = 300_000_000
+MAX_CONCURRENT_PULLS = 4
+MAX_REMEMBERED_FAILED_PULLS = 32
+MIN_FREE_MEMORY_BYTES = 300_000_000
 _WATCH_SECONDS = 5
 
 
@@ -34,7 +34,7 @@ class LocalModels:
     def __init__(self, variables: Mapping[str, str]) -> None:
         self._variables = variables
         self._settings = read_settings(variables)
-        self._home = Path(variables["HOBGATE_MODELS_DIR"]).expanduser().absolute()
+        self._models_folder = Path(variables["HOBGATE_MODELS_DIR"]).expanduser().absolute()
         self._models: dict[str, LocalModel] = {}
         self._watcher: asyncio.Task[None] | None = None
         for name, entry in CATALOG.items():
@@ -55,7 +55,7 @@ class LocalModels:
             if not (model.installed or model.pulling):
                 model.folder = folder
         idle = [name for name, model in self._models.items() if not (model.installed or model.pulling or model.loaded)]
-        failed = [name for name in idle if self._models[name].status().state == "failed"][-_MOST_FAILED_PULLS:]
+        failed = [name for name in idle if self._models[name].status().state == "failed"][-MAX_REMEMBERED_FAILED_PULLS:]
         for name in set(idle) - {*CATALOG, *failed}:
             del self._models[name]
         return dict(self._models)
@@ -70,30 +70,34 @@ class LocalModels:
         message = f"There is no local model '{name[:100]}'. {advice}. Installed: {', '.join(installed) or 'none'}."
         raise GatewayError(ErrorCode.UNAVAILABLE_MODEL, message, param="model")
 
-    async def pull(self, given: str, *, force: bool) -> LocalModel:
+    async def pull(self, requested_name: str, *, force: bool) -> LocalModel:
         """Begin a pull in the background. `force` skips the checks of disk and memory."""
         require_runtime()
         await self.every_model()
-        name, entry = look_up(given)
+        name, entry = look_up(requested_name)
         if (model := self._models.get(name)) and (model.installed or model.pulling):
             return model
         if not entry:
             names = ", ".join(CATALOG)
-            message = f"'{given[:100]}' is neither in the catalog ({names}) nor a Hugging Face owner/repository."
+            message = (
+                f"'{requested_name[:100]}' is neither in the catalog ({names}) nor a Hugging Face owner/repository."
+            )
             raise GatewayError(ErrorCode.UNAVAILABLE_MODEL, message, param="name")
         if is_offline(self._variables):
             raise invalid_input("HF_HUB_OFFLINE is set, so nothing is downloaded. Unset it, and restart Hobgate.")
-        if sum(model.pulling for model in self._models.values()) >= _MOST_PULLS:
-            raise GatewayError(ErrorCode.RATE_LIMITED, f"{_MOST_PULLS} pulls are under way already.", retry_after=30)
+        if sum(model.pulling for model in self._models.values()) >= MAX_CONCURRENT_PULLS:
+            raise GatewayError(
+                ErrorCode.RATE_LIMITED, f"{MAX_CONCURRENT_PULLS} pulls are under way already.", retry_after=30
+            )
         model = model if model and model.entry else self._add(name, entry)
-        model.folder = self._home / folder_name(name)
+        model.folder = self._models_folder / folder_name(name)
         model.begin_pull(force=force)
         return model
 
     async def remove(self, name: str) -> LocalModel:
         """Delete a model that Hobgate pulled, or stop and discard its pull."""
         model = await self.find(name)
-        if model.folder.parent != self._home:
+        if model.folder.parent != self._models_folder:
             message = f"{model.name} is in {model.folder}, which Hobgate did not make. Delete that folder yourself."
             raise GatewayError(ErrorCode.INVALID_INPUT, message, status=409)
         if model.requests:
@@ -110,28 +114,28 @@ class LocalModels:
             await model.aclose()
 
     def _add(self, name: str, entry: CatalogEntry | None) -> LocalModel:
-        folder = self._home / folder_name(name)
+        folder = self._models_folder / folder_name(name)
         self._models[name] = LocalModel(name, entry, folder, self._variables, self._settings, self._before_load)
         return self._models[name]
 
     async def _before_load(self, size: int) -> None:
-        self._watcher = self._watcher or asyncio.create_task(self._watch())
-        await self._make_room(size + _RESERVE_BYTES)
+        self._watcher = self._watcher or asyncio.create_task(self._unload_idle_models())
+        await self._make_room(size + MIN_FREE_MEMORY_BYTES)
 
-    async def _watch(self) -> None:
+    async def _unload_idle_models(self) -> None:
         while True:
             await asyncio.sleep(min(self._settings.idle_seconds, _WATCH_SECONDS))
-            for model in self._unused():
+            for model in self._idle_models():
                 if time.monotonic() - model.last_used > self._settings.idle_seconds:
                     await model.unload()
-            await self._make_room(_RESERVE_BYTES)
+            await self._make_room(MIN_FREE_MEMORY_BYTES)
 
     async def _make_room(self, size: int) -> None:
-        for model in self._unused():
+        for model in self._idle_models():
             if await asyncio.to_thread(free_memory) < size:
                 await model.unload()
 
-    def _unused(self) -> list[LocalModel]:
+    def _idle_models(self) -> list[LocalModel]:
         """The longest unused first."""
         return sorted((m for m in self._models.values() if m.loaded and not m.requests), key=lambda m: m.last_used)
 
@@ -142,8 +146,8 @@ def _delete(folder: Path) -> bool:
     try:
         for path in present:
             with FileLock(sidecar_path(folder, "lock"), timeout=2):
-                doomed = path.rename(sidecar_path(folder, f"{secrets.token_hex(4)}.removed"))
-            doomed.unlink() if doomed.is_symlink() else shutil.rmtree(doomed)
+                renamed = path.rename(sidecar_path(folder, f"{secrets.token_hex(4)}.removed"))
+            renamed.unlink() if renamed.is_symlink() else shutil.rmtree(renamed)
     except Timeout:
         raise GatewayError(ErrorCode.INVALID_INPUT, "Another process is pulling this model.", status=409) from None
     except OSError as error:

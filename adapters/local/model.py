@@ -27,7 +27,7 @@ from bridges.protocol import BridgeError, Question
 
 log = logging.getLogger(__name__)
 
-MOST_REQUESTS = 64
+MAX_OPEN_REQUESTS = 64
 PULL_WAIT_SECONDS = 900
 _DEVICE_VARIABLES = ("CUDA_VISIBLE_DEVICES", "CUDA_PATH")
 
@@ -117,7 +117,11 @@ class LocalModel:
         if self._worker.state == "starting":
             return ModelStatus("loading", f"{self.name} is loading.")
         if not self.installed:
-            return self._pull_status if self._pull_status and self._pull_status.state == "failed" else self._absent()
+            return (
+                self._pull_status
+                if self._pull_status and self._pull_status.state == "failed"
+                else self._absent_status()
+            )
         if self._worker.state == "failed":
             return ModelStatus("failed", str(self._worker.failure))
         try:
@@ -128,8 +132,8 @@ class LocalModel:
         return ModelStatus("installed", f"{self.name} is installed, and loads on the next request.")
 
     async def ask(self, command: Question) -> Events:
-        if self.requests >= MOST_REQUESTS:
-            message = f"{self.name} already has {MOST_REQUESTS} requests to answer. Try again shortly."
+        if self.requests >= MAX_OPEN_REQUESTS:
+            message = f"{self.name} already has {MAX_OPEN_REQUESTS} requests to answer. Try again shortly."
             raise GatewayError(ErrorCode.RATE_LIMITED, message, retry_after=5)
         self.requests += 1
         try:
@@ -188,7 +192,7 @@ class LocalModel:
         detail = f"{self.name} is being installed: {stage}, {fraction:.0%}."
         self._pull_status = ModelStatus("pulling", detail, round(fraction, 3))
 
-    def _absent(self) -> ModelStatus:
+    def _absent_status(self) -> ModelStatus:
         size = f" ({self.entry.download_mb} MB)" if self.entry and self.entry.download_mb else ""
         advice = f"Run `hobgate models pull {self._short_name}` to download it{size}"
         advice += ", or `hobgate serve` without --no-pull" * (self._short_name == DEFAULT_MODEL)

@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import TypeAlias
 
-Show: TypeAlias = Callable[[str, float], None]
+ShowProgress: TypeAlias = Callable[[str, float], None]
 """Takes the stage, and the fraction of the whole pull that is done."""
 
 
-def progress_display(name: str) -> AbstractContextManager[Show]:
-    return _bar(name) if sys.stderr.isatty() else _lines(name)
+def progress_display(name: str) -> AbstractContextManager[ShowProgress]:
+    return _terminal_bar(name) if sys.stderr.isatty() else _log_lines(name)
 
 
 def announce(message: str) -> None:
@@ -19,7 +19,7 @@ def announce(message: str) -> None:
 
 
 @contextmanager
-def _bar(name: str) -> Iterator[Show]:
+def _terminal_bar(name: str) -> Iterator[ShowProgress]:
     from rich.console import Console
     from rich.progress import Progress
 
@@ -29,14 +29,14 @@ def _bar(name: str) -> Iterator[Show]:
 
 
 @contextmanager
-def _lines(name: str) -> Iterator[Show]:
-    shown = None
+def _log_lines(name: str) -> Iterator[ShowProgress]:
+    last_printed = None
 
     def show(stage: str, fraction: float) -> None:
-        nonlocal shown
+        nonlocal last_printed
         tenths = int(fraction * 10)
-        if shown != (stage, tenths):
-            shown = (stage, tenths)
+        if last_printed != (stage, tenths):
+            last_printed = (stage, tenths)
             announce(f"{name}: [{'#' * tenths:.<10}] {fraction:4.0%} {stage}")
 
     yield show

@@ -9,11 +9,11 @@ from adapters.bridge.link import Link, ProcessLink
 from adapters.bridge.translate import to_error
 from adapters.errors import ErrorCode, GatewayError
 from adapters.local.catalog import CATALOG, CatalogEntry
-from adapters.local.progress import Show
+from adapters.local.progress import ShowProgress
 from adapters.processes import child_environment, python_module
 from bridges.protocol import Error, Progress, Ready, Setup
 
-_SILENCE_SECONDS = 600
+MAX_SILENCE_SECONDS = 600
 _NETWORK_VARIABLES = {
     *("HF_ENDPOINT", "HF_HUB_DOWNLOAD_TIMEOUT", "HF_HUB_ETAG_TIMEOUT"),
     *("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"),
@@ -27,7 +27,9 @@ def is_offline(variables: Mapping[str, str]) -> bool:
     return variables.get("HF_HUB_OFFLINE", "").strip().upper() in {"1", "ON", "YES", "TRUE"}
 
 
-async def pull(entry: CatalogEntry, folder: Path, variables: Mapping[str, str], show: Show, *, force: bool) -> None:
+async def pull(
+    entry: CatalogEntry, folder: Path, variables: Mapping[str, str], show: ShowProgress, *, force: bool
+) -> None:
     """Install the model in `folder`, or raise `GatewayError`. Cancelling this ends the process."""
     command = python_module("bridges.onnx.pull", entry.repository, entry.revision, str(folder))
     environment = child_environment(variables, also=_NETWORK_VARIABLES)
@@ -37,14 +39,14 @@ async def pull(entry: CatalogEntry, folder: Path, variables: Mapping[str, str], 
         settings = {"kind": entry.kind, "subfolder": entry.subfolder, "token": token, "force": "1" * force}
         link.send(Setup({name: value for name, value in settings.items() if value}))
         try:
-            await _follow(link, show)
+            await _relay_progress(link, show)
         except TimeoutError:
             raise GatewayError(ErrorCode.TIMEOUT, "The download stalled. Check the network.") from None
 
 
-async def _follow(link: Link, show: Show) -> None:
+async def _relay_progress(link: Link, show: ShowProgress) -> None:
     while True:
-        async with asyncio.timeout(_SILENCE_SECONDS):
+        async with asyncio.timeout(MAX_SILENCE_SECONDS):
             reply = await link.receive()
         if isinstance(reply, Ready):
             return

@@ -15,9 +15,9 @@ from adapters.windows_ai.program import NAME, find_program, start_bridge
 
 MODELS = ("phi-silica", "default")
 """Both mean whichever model Windows has: its API neither takes a name nor gives one."""
-MOST_REQUESTS = 16
+MAX_OPEN_REQUESTS = 16
 # The bridge has no token counts, so it can hold an answer to `max_tokens` only loosely.
-_LACKS = ("max_tokens", "seed", "presence_penalty", "frequency_penalty", "reasoning_effort")
+_UNSUPPORTED_FIELDS = ("max_tokens", "seed", "presence_penalty", "frequency_penalty", "reasoning_effort")
 
 
 class WindowsAIAdapter:
@@ -34,19 +34,21 @@ class WindowsAIAdapter:
             await asyncio.to_thread(find_program, self._variables)
         chat = to_chat(request)
         has_calls = any(turn.calls or turn.role == "tool" for turn in chat.messages)
-        for name, given in (
+        for name, is_requested in (
             ("tools", chat.tools or has_calls),
             ("response_format", chat.schema),
             ("logprobs", request.logprobs),
         ):
-            if given:
+            if is_requested:
                 raise unsupported(request, f"native `{name}`", name)
-        if self._requests >= MOST_REQUESTS:
-            message = f"Windows AI answers one request at a time, and already has {MOST_REQUESTS}. Try again shortly."
+        if self._requests >= MAX_OPEN_REQUESTS:
+            message = (
+                f"Windows AI answers one request at a time, and already has {MAX_OPEN_REQUESTS}. Try again shortly."
+            )
             raise GatewayError(ErrorCode.RATE_LIMITED, message, retry_after=5)
         self._requests += 1
         try:
-            yield Start(dropped=dropped_fields(request, lacks=_LACKS))
+            yield Start(dropped=dropped_fields(request, lacks=_UNSUPPORTED_FIELDS))
             async with aclosing(self._bridge.ask(chat)) as events:
                 async for event in events:
                     yield event

@@ -13,7 +13,7 @@ from adapters.processes import child_environment
 from bridges.protocol import Setup
 
 NAME = "The Windows AI bridge"
-_SECRETS = {"laf_feature_id": "PHI_SILICA_LAF_FEATURE_ID", "laf_token": "PHI_SILICA_LAF_TOKEN"}
+_SECRET_VARIABLES = {"laf_feature_id": "PHI_SILICA_LAF_FEATURE_ID", "laf_token": "PHI_SILICA_LAF_TOKEN"}
 
 
 def find_program(variables: Mapping[str, str]) -> Path:
@@ -39,9 +39,9 @@ def find_program(variables: Mapping[str, str]) -> Path:
 
 async def start_bridge(variables: Mapping[str, str]) -> Link:
     command = [str(await asyncio.to_thread(find_program, variables))]
-    transport = _one_of(variables, "HOBGATE_WINDOWS_AI_TRANSPORT", "stdio", "pipe")
-    settings = {setting: variables[name] for setting, name in _SECRETS.items() if name in variables}
-    if _one_of(variables, "HOBGATE_WINDOWS_AI_DOWNLOAD", "0", "1") == "1":
+    transport = _read_choice(variables, "HOBGATE_WINDOWS_AI_TRANSPORT", "stdio", "pipe")
+    settings = {setting: variables[name] for setting, name in _SECRET_VARIABLES.items() if name in variables}
+    if _read_choice(variables, "HOBGATE_WINDOWS_AI_DOWNLOAD", "0", "1") == "1":
         settings["download"] = "1"
     start = start_on_pipe if transport == "pipe" else ProcessLink.start
     link = await start(NAME, command, child_environment(variables, also={"DOTNET_ROOT"}))
@@ -49,7 +49,7 @@ async def start_bridge(variables: Mapping[str, str]) -> Link:
     return link
 
 
-def _one_of(variables: Mapping[str, str], name: str, default: str, other: str) -> str:
+def _read_choice(variables: Mapping[str, str], name: str, default: str, other: str) -> str:
     value = variables.get(name, default)
     if value not in (default, other):
         raise _unavailable(f"{name} must be {default} or {other}. Correct it, and restart Hobgate.")

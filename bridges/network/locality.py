@@ -17,26 +17,26 @@ _LINK_SUFFIXES = (".localhost", ".local", ".home.arpa")
 
 
 def is_local(host: str) -> bool:
-    if address := _address(host):
+    if address := _parse_address(host):
         return any(address in network for network in _OWN_NETWORKS)
     return host.lower() == "host.docker.internal" or (host.isascii() and "." not in host)
 
 
 def is_loopback(host: str) -> bool:
-    if address := _address(host):
+    if address := _parse_address(host):
         return address.is_loopback
     return host.lower().removesuffix(".") == "localhost"
 
 
 def is_unreachable_by_proxy(host: str) -> bool:
     """Return whether only this machine can resolve or reach a host, although the gate does not count it as local."""
-    address = _address(host)
+    address = _parse_address(host)
     if address:
         return address in _SHARED_NETWORK
     return host.lower().removesuffix(".").endswith(_LINK_SUFFIXES)
 
 
-def _address(host: str) -> IPv4Address | IPv6Address | None:
+def _parse_address(host: str) -> IPv4Address | IPv6Address | None:
     try:
         address = ip_address(host)
     except ValueError:

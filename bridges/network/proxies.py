@@ -14,15 +14,15 @@ def find_proxy(url: str, variables: Mapping[str, str]) -> str | None:
     parts = urlsplit(url)
     host_and_port = parts.netloc.rpartition("@")[2]
     is_exempt = urllib.request.proxy_bypass_environment  # type: ignore[attr-defined]
-    if is_exempt(host_and_port, {"no": _variable("no", variables)}):
+    if is_exempt(host_and_port, {"no": _proxy_variable("no", variables)}):
         return None
-    if any(_variable(scheme, variables) for scheme in ("http", "https", "all")):
-        return _with_scheme(_variable(parts.scheme, variables) or _variable("all", variables))
+    if any(_proxy_variable(scheme, variables) for scheme in ("http", "https", "all")):
+        return _with_scheme(_proxy_variable(parts.scheme, variables) or _proxy_variable("all", variables))
     if is_loopback(parts.hostname or ""):
         return None
     # urllib reads the registry on Windows, and the network settings on macOS.
     proxy = _with_scheme(urllib.request.getproxies().get(parts.scheme, ""))
-    if not _speaks_http(proxy) or urllib.request.proxy_bypass(host_and_port):
+    if not _is_http_proxy(proxy) or urllib.request.proxy_bypass(host_and_port):
         return None
     return proxy
 
@@ -33,10 +33,10 @@ def find_outside_proxy(url: str, variables: Mapping[str, str]) -> str | None:
     if is_local(host) or is_unreachable_by_proxy(host):
         return None
     proxy = find_proxy(url, variables)
-    return proxy if _speaks_http(proxy) else None
+    return proxy if _is_http_proxy(proxy) else None
 
 
-def _variable(prefix: str, variables: Mapping[str, str]) -> str:
+def _proxy_variable(prefix: str, variables: Mapping[str, str]) -> str:
     name = f"{prefix}_proxy"
     return variables.get(name) or variables.get(name.upper(), "")
 
@@ -47,5 +47,5 @@ def _with_scheme(proxy: str) -> str | None:
     return proxy if "://" in proxy else f"http://{proxy}"
 
 
-def _speaks_http(proxy: str | None) -> bool:
+def _is_http_proxy(proxy: str | None) -> bool:
     return proxy is not None and proxy.lower().startswith(("http://", "https://"))

@@ -13,9 +13,9 @@ from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
 
-INSTALL = "Run `uv sync --extra builder` in a clone, or install `hobgate[builder]`, to use the official builder"
+INSTALL_ADVICE = "Run `uv sync --extra builder` in a clone, or install `hobgate[builder]`, to use the official builder"
 _PACKAGES = ("torch>=2.6,<3", "transformers>=5,<6", "onnx", "onnx-ir", "tqdm")
-_SECONDS = 3 * 60 * 60
+MAX_BUILD_SECONDS = 3 * 60 * 60
 # Its input closes when this process ends, however that happens.
 _PROGRAM = """
 import os, runpy, sys, threading
@@ -30,7 +30,7 @@ def is_installed() -> bool:
     return find_spec("uv") is not None
 
 
-def build(checkpoint: Path, target: Path, still_working: Callable[[], None]) -> None:
+def build(checkpoint: Path, target: Path, report_alive: Callable[[], None]) -> None:
     """Raises `ValueError` if the builder fails. What it prints goes to the server's log."""
     packages = (f"onnxruntime-genai=={version('onnxruntime-genai')}", *_PACKAGES)
     command = [sys.executable, "-P", "-m", "uv", "run", "--isolated", "--no-project", "--python", sys.executable]
@@ -39,11 +39,11 @@ def build(checkpoint: Path, target: Path, still_working: Callable[[], None]) -> 
     command += ["--extra_options", "hf_token=false", "hf_remote=false"]
     environment = os.environ | {"HF_HUB_OFFLINE": "1"}
     process = subprocess.Popen(command, stdin=subprocess.PIPE, cwd=checkpoint, env=environment)
-    for _ in range(_SECONDS // 5):
+    for _ in range(MAX_BUILD_SECONDS // 5):
         with suppress(subprocess.TimeoutExpired):
             process.wait(5)
             break
-        still_working()
+        report_alive()
     process.kill()
     if process.returncode != 0 or not (target / "genai_config.json").exists():
         raise ValueError("the official builder failed. The server's log has its output")

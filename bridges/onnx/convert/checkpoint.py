@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-_STORAGE = {"F32": "<f4", "F16": "<f2", "BF16": "<u2"}
-_ROWS_AT_ONCE = 2048
+_NUMPY_TYPES = {"F32": "<f4", "F16": "<f2", "BF16": "<u2"}
+MAX_CHUNK_ROWS = 2048
 
 
 class Checkpoint:
@@ -27,22 +27,22 @@ class Checkpoint:
     def names(self) -> list[str]:
         return [name for name in self._tensors if name != "__metadata__"]
 
-    def whole(self, name: str) -> NDArray[np.float32]:
-        return np.concatenate(list(self.rows(name))).reshape(self._tensors[name][2]["shape"])
+    def read_tensor(self, name: str) -> NDArray[np.float32]:
+        return np.concatenate(list(self.iter_rows(name))).reshape(self._tensors[name][2]["shape"])
 
-    def rows(self, name: str) -> Iterator[NDArray[np.float32]]:
+    def iter_rows(self, name: str) -> Iterator[NDArray[np.float32]]:
         """The tensor in float32, as slabs of whole rows. A vector is one row."""
         path, data_start, tensor = self._tensors[name]
-        if tensor["dtype"] not in _STORAGE:
+        if tensor["dtype"] not in _NUMPY_TYPES:
             raise ValueError(f"{name} has the unsupported type {tensor['dtype']}")
-        storage = np.dtype(_STORAGE[tensor["dtype"]])
+        storage = np.dtype(_NUMPY_TYPES[tensor["dtype"]])
         width = tensor["shape"][-1]
         start, end = tensor["data_offsets"]
-        step = _ROWS_AT_ONCE * width * storage.itemsize
+        chunk_bytes = MAX_CHUNK_ROWS * width * storage.itemsize
         with path.open("rb") as file:
             file.seek(data_start + start)
-            for position in range(start, end, step):
-                values = np.frombuffer(file.read(min(step, end - position)), storage)
+            for position in range(start, end, chunk_bytes):
+                values = np.frombuffer(file.read(min(chunk_bytes, end - position)), storage)
                 if tensor["dtype"] == "BF16":  # The upper half of a float32.
                     values = (values.astype(np.uint32) << 16).view(np.float32)
                 yield values.astype(np.float32, copy=False).reshape(-1, width)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
 
 WEIGHTS_FILE = "model.onnx.data"
-_PAGE = 4096
+_PAGE_BYTES = 4096
 _CONTRIB = "com.microsoft"
 _CONTRIB_OPERATORS = {"MatMulNBits", "MatMulIntegerToFloat", "GroupQueryAttention", "SkipSimplifiedLayerNormalization"}
 
@@ -46,8 +46,8 @@ class Graph:
         return self.constant(np.array(values, np.int64))
 
     def weight(self, value: NDArray[Any]) -> str:
-        self._weights.write(bytes(-self._weights.tell() % _PAGE))
-        place = {"location": WEIGHTS_FILE, "offset": self._weights.tell(), "length": value.nbytes}
+        self._weights.write(bytes(-self._weights.tell() % _PAGE_BYTES))
+        external_data = {"location": WEIGHTS_FILE, "offset": self._weights.tell(), "length": value.nbytes}
         self._weights.write(np.ascontiguousarray(value).data)
         tensor = TensorProto(
             name=self.name("weight"),
@@ -55,7 +55,7 @@ class Graph:
             data_type=helper.np_dtype_to_tensor_dtype(value.dtype),
             data_location=TensorProto.EXTERNAL,
         )
-        for key, setting in place.items():
+        for key, setting in external_data.items():
             tensor.external_data.add(key=key, value=str(setting))
         self._initializers.append(tensor)
         return tensor.name

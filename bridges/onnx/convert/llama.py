@@ -24,12 +24,12 @@ def convert(
     config = read_config(source)
     with (target / WEIGHTS_FILE).open("wb") as weights:
         graph = Graph(weights)
-        _Decoder(graph, config, Checkpoint(source), form or fastest_form()).build(report)
+        _DecoderBuilder(graph, config, Checkpoint(source), form or fastest_form()).build(report)
     graph.save(target / "model.onnx", *_signature(config))
     (target / "genai_config.json").write_text(json.dumps(_genai_config(config), indent=2), encoding="utf-8")
 
 
-class _Decoder:
+class _DecoderBuilder:
     def __init__(self, graph: Graph, config: Config, checkpoint: Checkpoint, form: Form) -> None:
         self._form = form
         self._graph = graph
@@ -42,41 +42,41 @@ class _Decoder:
 
     def build(self, report: Callable[[float], None]) -> None:
         graph, config = self._graph, self._config
-        embeddings = BlockMatrix(graph, self._checkpoint.rows("model.embed_tokens.weight"))
+        embeddings = BlockMatrix(graph, self._checkpoint.iter_rows("model.embed_tokens.weight"))
         residual, update = embeddings.look_up("input_ids"), None
         for layer in range(config.num_hidden_layers):
             prefix = f"model.layers.{layer}"
-            normal, residual = self._add_and_normalize(residual, update, f"{prefix}.input_layernorm")
-            update = self._attention(normal, f"{prefix}.self_attn", layer)
-            normal, residual = self._add_and_normalize(residual, update, f"{prefix}.post_attention_layernorm")
-            update = self._feed_forward(normal, f"{prefix}.mlp")
+            normalized, residual = self._add_and_normalize(residual, update, f"{prefix}.input_layernorm")
+            update = self._attention(normalized, f"{prefix}.self_attn", layer)
+            normalized, residual = self._add_and_normalize(residual, update, f"{prefix}.post_attention_layernorm")
+            update = self._feed_forward(normalized, f"{prefix}.mlp")
             report((layer + 1) / config.num_hidden_layers)
-        normal, _ = self._add_and_normalize(residual, update, "model.norm")
+        normalized, _ = self._add_and_normalize(residual, update, "model.norm")
         head: Matrix = embeddings
         if not (config.tie_word_embeddings and self._form is BlockMatrix):
             head = self._matrix("model.embed_tokens" if config.tie_word_embeddings else "lm_head")
         # Reading a prompt needs the logits of its last position only, which saves an eighth of the work.
         first = graph.constant(np.array([0], np.int64), FIRST_LOGITS)
-        wanted = graph.apply("Slice", normal, first, graph.integers(2**62), graph.integers(1))
-        graph.node("Identity", [head.times(wanted)], ["logits"])
+        wanted_states = graph.apply("Slice", normalized, first, graph.integers(2**62), graph.integers(1))
+        graph.node("Identity", [head.multiply(wanted_states)], ["logits"])
 
     def _add_and_normalize(self, residual: str, update: str | None, name: str) -> tuple[str, str]:
         """The normalized sum, and the sum."""
         graph, epsilon = self._graph, self._config.rms_norm_eps
-        gain = graph.weight(next(self._checkpoint.rows(f"{name}.weight"))[0])
+        gain = graph.weight(next(self._checkpoint.iter_rows(f"{name}.weight"))[0])
         if update is None:
             return graph.apply("SimplifiedLayerNormalization", residual, gain, epsilon=epsilon), residual
-        normal, total = graph.name("normal"), graph.name("residual")
-        outputs = [normal, "", "", total]
+        normalized, total = graph.name("normal"), graph.name("residual")
+        outputs = [normalized, "", "", total]
         graph.node("SkipSimplifiedLayerNormalization", [residual, update, gain], outputs, epsilon=epsilon)
-        return normal, total
+        return normalized, total
 
     def _attention(self, vectors: str, prefix: str, layer: int) -> str:
         graph = self._graph
         parts = [f"{prefix}.{part}_proj" for part in "qkv"]
-        packed = self._matrix(*parts).times(vectors)
+        packed = self._matrix(*parts).multiply(vectors)
         if self._config.architecture.has_qkv_bias:
-            biases = np.concatenate([next(self._checkpoint.rows(f"{part}.bias"))[0] for part in parts])
+            biases = np.concatenate([next(self._checkpoint.iter_rows(f"{part}.bias"))[0] for part in parts])
             packed = graph.apply("Add", packed, graph.weight(biases))
         padded = graph.apply("Pad", packed, self._padding)
         attended = graph.name("attended")
@@ -88,19 +88,19 @@ class _Decoder:
             kv_num_heads=self._config.kv_heads,
             do_rotary=1,
         )
-        return self._matrix(f"{prefix}.o_proj").times(graph.apply("Pad", attended, self._unpadding))
+        return self._matrix(f"{prefix}.o_proj").multiply(graph.apply("Pad", attended, self._unpadding))
 
     def _feed_forward(self, vectors: str, prefix: str) -> str:
         graph = self._graph
-        both = self._matrix(f"{prefix}.gate_proj", f"{prefix}.up_proj").times(vectors)
+        gate_and_up = self._matrix(f"{prefix}.gate_proj", f"{prefix}.up_proj").multiply(vectors)
         gate, up = graph.name("gate"), graph.name("up")
-        graph.node("Split", [both], [gate, up], axis=-1, num_outputs=2)
+        graph.node("Split", [gate_and_up], [gate, up], axis=-1, num_outputs=2)
         gated = graph.apply("Mul", graph.apply("Mul", gate, graph.apply("Sigmoid", gate)), up)
-        return self._matrix(f"{prefix}.down_proj").times(gated)
+        return self._matrix(f"{prefix}.down_proj").multiply(gated)
 
     def _matrix(self, *names: str) -> Matrix:
         """The named weights, one below the other."""
-        return self._form(self._graph, chain(*(self._checkpoint.rows(f"{name}.weight") for name in names)))
+        return self._form(self._graph, chain(*(self._checkpoint.iter_rows(f"{name}.weight") for name in names)))
 
     def _sequence_lengths(self) -> tuple[str, str]:
         """What GroupQueryAttention wants: each sequence's last position, and the longest length."""

@@ -12,32 +12,32 @@ from onnx import TensorProto
 
 from bridges.onnx.convert.graph import Graph
 
-BLOCK = 64
-_ZERO = 128
+BLOCK_SIZE = 64
+_ZERO_POINT = 128
 _HADAMARD = reduce(np.kron, [np.array([[1, 1], [1, -1]], np.float32)] * 6) / np.float32(8)
 
-Slabs: TypeAlias = Iterable[NDArray[np.float32]]
+RowChunks: TypeAlias = Iterable[NDArray[np.float32]]
 
 
 class BlockMatrix:
     """One scale for each block of a row. The fastest form on a CPU with dot-product instructions."""
 
-    def __init__(self, graph: Graph, slabs: Slabs) -> None:
-        values, scales = _quantized(map(_in_blocks, slabs))
+    def __init__(self, graph: Graph, chunks: RowChunks) -> None:
+        values, scales = _quantize(map(_split_into_blocks, chunks))
         self._graph = graph
-        self._rows, self._columns = len(values), values.shape[1] * BLOCK
+        self._rows, self._columns = len(values), values.shape[1] * BLOCK_SIZE
         self._values, self._scales = graph.weight(values), graph.weight(scales)
 
-    def times(self, vectors: str) -> str:
+    def multiply(self, vectors: str) -> str:
         # Accuracy level 4 computes in int8 too, which is where the speed comes from.
-        options = {"K": self._columns, "N": self._rows, "bits": 8, "block_size": BLOCK, "accuracy_level": 4}
+        options = {"K": self._columns, "N": self._rows, "bits": 8, "block_size": BLOCK_SIZE, "accuracy_level": 4}
         return self._graph.apply("MatMulNBits", vectors, self._values, self._scales, **options)
 
     def look_up(self, ids: str) -> str:
         """Rows by number. It lets tied embeddings share their storage with the output layer."""
         graph = self._graph
         values = graph.apply("Cast", graph.apply("Gather", self._values, ids), to=TensorProto.FLOAT)
-        centred = graph.apply("Sub", values, graph.constant(np.array(_ZERO, np.float32)))
+        centred = graph.apply("Sub", values, graph.constant(np.array(_ZERO_POINT, np.float32)))
         scales = graph.apply("Unsqueeze", graph.apply("Gather", self._scales, ids), graph.integers(-1))
         return graph.apply("Reshape", graph.apply("Mul", centred, scales), graph.integers(0, 0, self._columns))
 
@@ -45,24 +45,24 @@ class BlockMatrix:
 class RowMatrix:
     """One scale for each row, and one for each vector, so that a plain integer product does the work.
 
-    One large value would take up a whole scale. Both sides are first turned by the same Hadamard matrix, which
+    One large value would take up a whole scale. Both sides are first rotated by the same Hadamard matrix, which
     leaves their product as it was and spreads each value over its block.
     """
 
-    def __init__(self, graph: Graph, slabs: Slabs) -> None:
-        values, scales = _quantized((_in_blocks(slab) @ _HADAMARD).reshape(slab.shape) for slab in slabs)
+    def __init__(self, graph: Graph, chunks: RowChunks) -> None:
+        values, scales = _quantize((_split_into_blocks(chunk) @ _HADAMARD).reshape(chunk.shape) for chunk in chunks)
         self._graph = graph
         self._columns = values.shape[1]
         self._values, self._scales = graph.weight(values.T), graph.weight(scales)
 
-    def times(self, vectors: str) -> str:
+    def multiply(self, vectors: str) -> str:
         graph = self._graph
-        blocks = graph.apply("Reshape", vectors, graph.integers(0, 0, -1, BLOCK))
-        turned = graph.apply("MatMul", blocks, graph.constant(_HADAMARD))
-        turned = graph.apply("Reshape", turned, graph.integers(0, 0, self._columns))
-        largest = graph.apply("ReduceMax", graph.apply("Abs", turned), graph.integers(-1))
-        step, zero = graph.constant(np.array(1 / 127, np.float32)), graph.constant(np.array(_ZERO, np.uint8))
-        values = graph.apply("QuantizeLinear", graph.apply("Div", turned, largest), step, zero)
+        blocks = graph.apply("Reshape", vectors, graph.integers(0, 0, -1, BLOCK_SIZE))
+        rotated = graph.apply("MatMul", blocks, graph.constant(_HADAMARD))
+        rotated = graph.apply("Reshape", rotated, graph.integers(0, 0, self._columns))
+        largest = graph.apply("ReduceMax", graph.apply("Abs", rotated), graph.integers(-1))
+        step, zero = graph.constant(np.array(1 / 127, np.float32)), graph.constant(np.array(_ZERO_POINT, np.uint8))
+        values = graph.apply("QuantizeLinear", graph.apply("Div", rotated, largest), step, zero)
         product = graph.apply("MatMulIntegerToFloat", values, self._values, step, self._scales, zero, zero)
         return graph.apply("Mul", product, largest)
 
@@ -80,18 +80,18 @@ def fastest_form(cpu_info: Path = Path("/proc/cpuinfo")) -> Form:
     return BlockMatrix
 
 
-def _in_blocks(rows: NDArray[np.float32]) -> NDArray[np.float32]:
-    if rows.shape[1] % BLOCK:
-        raise ValueError(f"a layer's width of {rows.shape[1]} is not a multiple of {BLOCK}")
-    return rows.reshape(len(rows), -1, BLOCK)
+def _split_into_blocks(rows: NDArray[np.float32]) -> NDArray[np.float32]:
+    if rows.shape[1] % BLOCK_SIZE:
+        raise ValueError(f"a layer's width of {rows.shape[1]} is not a multiple of {BLOCK_SIZE}")
+    return rows.reshape(len(rows), -1, BLOCK_SIZE)
 
 
-def _quantized(slabs: Slabs) -> tuple[NDArray[np.uint8], NDArray[np.float32]]:
-    """Symmetric values around `_ZERO`, with one scale for each run along the last axis."""
+def _quantize(chunks: RowChunks) -> tuple[NDArray[np.uint8], NDArray[np.float32]]:
+    """Symmetric values around `_ZERO_POINT`, with one scale for each run along the last axis."""
     values, scales = [], []
-    for slab in slabs:
-        scale = np.abs(slab).max(axis=-1) / np.float32(127)
+    for chunk in chunks:
+        scale = np.abs(chunk).max(axis=-1) / np.float32(127)
         scale[scale == 0] = 1
-        values.append((np.rint(slab / scale[..., None]) + _ZERO).astype(np.uint8))
+        values.append((np.rint(chunk / scale[..., None]) + _ZERO_POINT).astype(np.uint8))
         scales.append(scale)
     return np.concatenate(values), np.concatenate(scales)

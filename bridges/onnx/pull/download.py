@@ -15,7 +15,7 @@ from huggingface_hub import HfApi, constants, get_hf_file_metadata, get_session,
 from bridges.network.certificates import BundleError
 from bridges.protocol import BridgeError
 
-_ATTEMPTS = 4
+MAX_FAILED_ATTEMPTS = 4
 _REPORT_EVERY_SECONDS = 0.2
 
 
@@ -31,7 +31,7 @@ def list_files(source: Source) -> tuple[Source, list[str]]:
     try:
         info = HfApi().model_info(source.repository, revision=source.revision, token=source.token or False, timeout=30)
     except Exception as error:  # A bad endpoint, proxy or CA setting raises all manner of types.
-        raise _unreachable(source.repository, error) from error
+        raise _download_error(source.repository, error) from error
     commit = info.sha if info.sha and info.sha.isalnum() else source.revision
     return source._replace(revision=commit), [file.rfilename for file in info.siblings or ()]
 
@@ -47,49 +47,53 @@ class Download:
         }
         try:
             token = source.token or False
-            self._listed = {path: get_hf_file_metadata(url, token=token) for path, url in self._urls.items()}
+            self._metadata = {path: get_hf_file_metadata(url, token=token) for path, url in self._urls.items()}
         except Exception as error:
-            raise _unreachable(source.repository, error) from error
-        self.total = sum(file.size or 0 for file in self._listed.values())
+            raise _download_error(source.repository, error) from error
+        self.total = sum(file.size or 0 for file in self._metadata.values())
 
     @property
     def remaining(self) -> int:
-        return max(self.total - sum(map(_size, self._urls)), 0)
+        return max(self.total - sum(map(_size_on_disk, self._urls)), 0)
 
     def complete(self, report: Callable[[float], None], *, weights: bool = True) -> None:
         headers = {"Authorization": f"Bearer {self._source.token}"} if self._source.token else {}
-        for path, file in self._listed.items():
+        for path, file in self._metadata.items():
             if weights or path.suffix != ".safetensors":
                 try:
-                    _fetch(self._urls[path], headers, path, file.size, lambda: report(self._share()))
+                    _download_with_retries(
+                        self._urls[path], headers, path, file.size, lambda: report(self._fraction_done())
+                    )
                 except (httpx2.HTTPError, BundleError) as error:
-                    raise _unreachable(self._source.repository, error) from error
-                _check(path, file.size, file.etag or "")
+                    raise _download_error(self._source.repository, error) from error
+                _verify(path, file.size, file.etag or "")
 
-    def _share(self) -> float:
+    def _fraction_done(self) -> float:
         return 1 - self.remaining / max(self.total, 1)
 
 
-def _fetch(url: str, headers: dict[str, str], path: Path, size: int | None, report: Callable[[], None]) -> None:
+def _download_with_retries(
+    url: str, headers: dict[str, str], path: Path, size: int | None, report: Callable[[], None]
+) -> None:
     """Try until several attempts in a row have brought nothing."""
     failures = 0
-    while not (path.exists() and size is not None and _size(path) >= size):
-        before = _size(path)
+    while not (path.exists() and size is not None and _size_on_disk(path) >= size):
+        size_before = _size_on_disk(path)
         try:
-            return _append(url, headers, path, report)
+            return _download_rest(url, headers, path, report)
         except httpx2.TransportError:
-            failures = 1 if _size(path) > before else failures + 1
-            if failures == _ATTEMPTS:
+            failures = 1 if _size_on_disk(path) > size_before else failures + 1
+            if failures == MAX_FAILED_ATTEMPTS:
                 raise
             report()
             time.sleep(failures / 2)
     return None
 
 
-def _append(url: str, headers: dict[str, str], path: Path, report: Callable[[], None]) -> None:
+def _download_rest(url: str, headers: dict[str, str], path: Path, report: Callable[[], None]) -> None:
     # Offsets must count the file's own bytes, not compressed ones.
     headers = headers | {"Accept-Encoding": "identity"}
-    if offset := _size(path):
+    if offset := _size_on_disk(path):
         headers["Range"] = f"bytes={offset}-"
     timeout = constants.HF_HUB_DOWNLOAD_TIMEOUT
     with get_session().stream("GET", url, headers=headers, timeout=timeout, follow_redirects=True) as reply:
@@ -104,22 +108,22 @@ def _append(url: str, headers: dict[str, str], path: Path, report: Callable[[], 
                     next_report = time.monotonic() + _REPORT_EVERY_SECONDS
 
 
-def _check(path: Path, size: int | None, etag: str) -> None:
+def _verify(path: Path, size: int | None, etag: str) -> None:
     """The Hub's tag for a large file is its SHA-256."""
-    intact = size is None or _size(path) == size
-    if intact and len(etag) == 64:
+    is_intact = size is None or _size_on_disk(path) == size
+    if is_intact and len(etag) == 64:
         with path.open("rb") as file:
-            intact = hashlib.file_digest(file, "sha256").hexdigest() == etag
-    if not intact:
+            is_intact = hashlib.file_digest(file, "sha256").hexdigest() == etag
+    if not is_intact:
         path.unlink()
         raise BridgeError("unavailable_model", f"{path.name} arrived damaged, and was discarded.")
 
 
-def _size(path: Path) -> int:
+def _size_on_disk(path: Path) -> int:
     return path.stat().st_size if path.exists() else 0
 
 
-def _unreachable(repository: str, error: Exception) -> BridgeError:
+def _download_error(repository: str, error: Exception) -> BridgeError:
     """Name the failure without its text, which can hold a signed URL or a proxy's password."""
     if isinstance(error, BundleError):
         return BridgeError("unavailable_model", f"Cannot download {repository}. {error}")

@@ -18,9 +18,9 @@ from bridges.onnx.pull.plan import TOKENIZER_FILES, plan_for
 from bridges.protocol import BridgeError, Progress
 
 _DOWNLOAD_SHARE = 0.8
-_CONVERTED_SHARE = 0.6
+_CONVERTED_SIZE_RATIO = 0.6
 """The size at 8 bits of a checkpoint at 16."""
-_LOCK_SECONDS = 2 * 60 * 60
+MAX_LOCK_WAIT_SECONDS = 2 * 60 * 60
 
 Report = Callable[[Progress], None]
 
@@ -30,7 +30,7 @@ def install(source: Source, kind: str, folder: Path, report: Report, *, force: b
     scratch = sidecar_path(folder, "partial")
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
-        with hold_lock(FileLock(sidecar_path(folder, "lock")), "pull this model", _LOCK_SECONDS, report):
+        with hold_lock(FileLock(sidecar_path(folder, "lock")), "pull this model", MAX_LOCK_WAIT_SECONDS, report):
             if not folder.exists():
                 _build(source, kind, scratch, report, force).rename(folder)
             shutil.rmtree(scratch, ignore_errors=True)
@@ -43,27 +43,27 @@ def install(source: Source, kind: str, folder: Path, report: Report, *, force: b
 
 
 def _build(source: Source, kind: str, scratch: Path, report: Report, force: bool) -> Path:
-    def downloaded(fraction: float) -> None:
+    def report_download(fraction: float) -> None:
         report(Progress("downloading", _DOWNLOAD_SHARE * fraction))
 
-    def converted(fraction: float) -> None:
+    def report_conversion(fraction: float) -> None:
         report(Progress("converting", _DOWNLOAD_SHARE + (1 - _DOWNLOAD_SHARE) * fraction))
 
-    source, listed = list_files(source)
-    plan = plan_for(source.repository, listed, source.subfolder, kind)
+    source, file_names = list_files(source)
+    plan = plan_for(source.repository, file_names, source.subfolder, kind)
     files, model = scratch / source.revision, scratch / "model"
     shutil.rmtree(model, ignore_errors=True)
     files.mkdir(parents=True, exist_ok=True)
     download = Download(source, plan.files, files)
     if not force:
-        size = download.total if plan.is_ready else int(download.total * _CONVERTED_SHARE)
-        _check_room(scratch, download.remaining + (0 if plan.is_ready else size), size)
-    if plan.is_ready:
-        download.complete(downloaded)
+        size = download.total if not plan.needs_conversion else int(download.total * _CONVERTED_SIZE_RATIO)
+        _check_room(scratch, download.remaining + (0 if not plan.needs_conversion else size), size)
+    if not plan.needs_conversion:
+        download.complete(report_download)
         model = files
     else:
         try:
-            _convert(download, files, model, downloaded, converted)
+            _convert(download, files, model, report_download, report_conversion)
         except (ValueError, KeyError) as error:
             shutil.rmtree(scratch, ignore_errors=True)
             raise BridgeError("unavailable_model", f"Cannot convert {source.repository}: {error}.") from error
@@ -75,27 +75,27 @@ def _convert(
     download: Download,
     files: Path,
     model: Path,
-    downloaded: Callable[[float], None],
-    converted: Callable[[float], None],
+    report_download: Callable[[float], None],
+    report_conversion: Callable[[float], None],
 ) -> None:
-    download.complete(downloaded, weights=False)  # What cannot work is refused before the gigabytes.
+    download.complete(report_download, weights=False)  # What cannot work is refused before the gigabytes.
     settings = (
         json.loads((files / "tokenizer_config.json").read_bytes()) if (files / "tokenizer_config.json").exists() else {}
     )
     if not (settings.get("chat_template") or (files / "chat_template.jinja").exists()):
         raise ValueError("it has no chat template. Pull its instruction-tuned version")
     try:
-        is_ours = bool(read_config(files))
+        is_supported = bool(read_config(files))
     except ValueError as error:
         if not builder.is_installed():
-            raise ValueError(f"{error}. {builder.INSTALL}") from error
-        is_ours = False
-    download.complete(downloaded)
+            raise ValueError(f"{error}. {builder.INSTALL_ADVICE}") from error
+        is_supported = False
+    download.complete(report_download)
     model.mkdir()
-    if is_ours:
-        convert(files, model, converted)
+    if is_supported:
+        convert(files, model, report_conversion)
     else:
-        builder.build(files, model, lambda: converted(0))
+        builder.build(files, model, lambda: report_conversion(0))
     for name in TOKENIZER_FILES:
         if (files / name).exists():
             shutil.copyfile(files / name, model / name)

@@ -23,19 +23,21 @@ _FILES_OF_KIND = {
 
 class Plan(NamedTuple):
     files: list[str]
-    is_ready: bool
-    """Whether the files are the model as they are. If not, they are a checkpoint to convert."""
+    needs_conversion: bool
+    """This is true for a checkpoint, and false for files that run as they are."""
 
 
-def plan_for(repository: str, listed: list[str], subfolder: str, kind: str) -> Plan:
+def plan_for(repository: str, file_names: list[str], subfolder: str, kind: str) -> Plan:
     """No code is ever fetched, and no pickled weights."""
     if kind in _FILES_OF_KIND:
-        return Plan(_FILES_OF_KIND[kind], is_ready=True)
-    paths = [path for path in map(PurePosixPath, listed) if path.is_relative_to(subfolder) and _is_plain(path.name)]
+        return Plan(_FILES_OF_KIND[kind], needs_conversion=False)
+    paths = [
+        path for path in map(PurePosixPath, file_names) if path.is_relative_to(subfolder) and _is_safe_name(path.name)
+    ]
     builds = [path.parent for path in paths if path.name == "genai_config.json"]
     if builds:
         best = min(builds, key=lambda folder: ("cpu" not in str(folder).lower(), "level-4" not in folder.name, folder))
-        return Plan([str(p) for p in paths if p.parent == best and p.suffix not in (".py", ".safetensors")], True)
+        return Plan([str(p) for p in paths if p.parent == best and p.suffix not in (".py", ".safetensors")], False)
     beside = [path for path in paths if path.parent == PurePosixPath(subfolder)]
     weights = [path for path in beside if path.match("model*.safetensors")]
     small = [path for path in beside if path.name in ("config.json", "model.safetensors.index.json", *TOKENIZER_FILES)]
@@ -45,9 +47,9 @@ def plan_for(repository: str, listed: list[str], subfolder: str, kind: str) -> P
             f"{PurePosixPath(repository, subfolder)} holds neither an onnxruntime-genai build nor a safetensors "
             "checkpoint with a tokenizer.json. For a GGUF file, use Ollama or llama.cpp.",
         )
-    return Plan([str(path) for path in (*small, *weights)], is_ready=False)
+    return Plan([str(path) for path in (*small, *weights)], needs_conversion=True)
 
 
-def _is_plain(name: str) -> bool:
+def _is_safe_name(name: str) -> bool:
     """Files are saved under their last name, which must mean no more than that on any system."""
     return not name.startswith(".") and not set(name) & set("\\:")

@@ -10,23 +10,23 @@ from numpy.typing import NDArray
 from bridges.containers import open_container
 from bridges.protocol import BridgeError
 
-RATE = 16_000
-WINDOW = 30 * RATE
-_FRAME, _HOP = 400, 160
-_LONGEST_HOURS = 4
+SAMPLE_RATE = 16_000
+WINDOW_SAMPLES = 30 * SAMPLE_RATE
+_FRAME_SAMPLES, _HOP_SAMPLES = 400, 160
+MAX_AUDIO_HOURS = 4
 
 
-def decoded(data: bytes) -> Iterator[NDArray[np.int16]]:
-    """Mono samples at `RATE`, a piece at a time."""
+def decode_audio(data: bytes) -> Iterator[NDArray[np.int16]]:
+    """Mono samples at `SAMPLE_RATE`, a piece at a time."""
     import av
 
-    resampler, count = av.AudioResampler("s16", "mono", RATE), 0
+    resampler, count = av.AudioResampler("s16", "mono", SAMPLE_RATE), 0
     try:
         with open_container(io.BytesIO(data)) as container:
             for frame in container.decode(container.streams.audio[0]):
                 for piece in resampler.resample(frame):
-                    if (count := count + piece.samples) > _LONGEST_HOURS * 3600 * RATE:
-                        raise BridgeError("invalid_input", f"The audio is over {_LONGEST_HOURS} hours long. Split it.")
+                    if (count := count + piece.samples) > MAX_AUDIO_HOURS * 3600 * SAMPLE_RATE:
+                        raise BridgeError("invalid_input", f"The audio is over {MAX_AUDIO_HOURS} hours long. Split it.")
                     yield piece.to_ndarray()[0]
             yield from (piece.to_ndarray()[0] for piece in resampler.resample(None))
     except (av.FFmpegError, IndexError, ValueError):
@@ -35,7 +35,10 @@ def decoded(data: bytes) -> Iterator[NDArray[np.int16]]:
 
 def spectrogram(samples: NDArray[np.int16], filters: NDArray[np.float32]) -> Any:
     """Of one window, filled up with silence: 3,000 frames of log-mel energies."""
-    signal = np.pad(np.pad(samples / 32768, (0, WINDOW - len(samples))), _FRAME // 2, "reflect")
-    frames = np.lib.stride_tricks.sliding_window_view(signal, _FRAME)[:-1:_HOP] * np.hanning(_FRAME + 1)[:-1]
+    signal = np.pad(np.pad(samples / 32768, (0, WINDOW_SAMPLES - len(samples))), _FRAME_SAMPLES // 2, "reflect")
+    frames = (
+        np.lib.stride_tricks.sliding_window_view(signal, _FRAME_SAMPLES)[:-1:_HOP_SAMPLES]
+        * np.hanning(_FRAME_SAMPLES + 1)[:-1]
+    )
     energies = np.log10(np.maximum(np.abs(np.fft.rfft(frames)) ** 2 @ filters.T, 1e-10))
     return ((np.maximum(energies, energies.max() - 8) + 4) / 4).astype(np.float32)

@@ -10,49 +10,52 @@ import numpy as np
 from bridges.onnx.convert.checkpoint import Checkpoint
 
 Array: TypeAlias = Any
-Memory: TypeAlias = dict[str, tuple[Array, Array]]
+KVCache: TypeAlias = dict[str, tuple[Array, Array]]
 """The keys and values of each attention layer, by head."""
 
 
 class Network:
     def __init__(self, folder: Path) -> None:
         checkpoint, self._config = Checkpoint(folder), json.loads((folder / "config.json").read_bytes())
-        self._weights = {name.removeprefix("model."): checkpoint.whole(name) for name in checkpoint.names}
+        self._weights = {name.removeprefix("model."): checkpoint.read_tensor(name) for name in checkpoint.names}
 
-    def listen(self, spectrogram: Array) -> Generator[None, None, Memory]:
+    def encode(self, spectrogram: Array) -> Generator[None, None, KVCache]:
         """What the decoder needs of one window. It yields after each layer."""
-        states = _gelu(self._convolved(_gelu(self._convolved(spectrogram, "conv1", 1)), "conv2", 2))
+        states = _gelu(self._convolve(_gelu(self._convolve(spectrogram, "conv1", 1)), "conv2", 2))
         states += self._weights["encoder.embed_positions.weight"]
-        for number in range(self._config["encoder_layers"]):
-            states += self._attended(states, f"encoder.layers.{number}.self_attn", {})
-            states += self._fed(states, f"encoder.layers.{number}")
+        for layer in range(self._config["encoder_layers"]):
+            states += self._attention(states, f"encoder.layers.{layer}.self_attn", {})
+            states += self._feed_forward(states, f"encoder.layers.{layer}")
             yield
-        states = self._normed(states, "encoder.layer_norm")
-        names = (f"decoder.layers.{number}.encoder_attn" for number in range(self._config["decoder_layers"]))
-        return {name: (self._heads(states, f"{name}.k_proj"), self._heads(states, f"{name}.v_proj")) for name in names}
+        states = self._layer_norm(states, "encoder.layer_norm")
+        names = (f"decoder.layers.{layer}.encoder_attn" for layer in range(self._config["decoder_layers"]))
+        return {
+            name: (self._project_heads(states, f"{name}.k_proj"), self._project_heads(states, f"{name}.v_proj"))
+            for name in names
+        }
 
-    def logits(self, tokens: list[int], memory: Memory) -> Array:
-        """After `tokens`, which follow those in `memory` and are added to it."""
+    def logits(self, tokens: list[int], cache: KVCache) -> Array:
+        """After `tokens`, which follow those in `cache` and are added to it."""
         first = "decoder.layers.0.self_attn"
         past, embeddings = (
-            memory[first][0].shape[1] if first in memory else 0,
+            cache[first][0].shape[1] if first in cache else 0,
             self._weights["decoder.embed_tokens.weight"],
         )
         states = embeddings[tokens] + self._weights["decoder.embed_positions.weight"][past : past + len(tokens)]
-        for number in range(self._config["decoder_layers"]):
-            states += self._attended(states, f"decoder.layers.{number}.self_attn", memory)
-            states += self._attended(states, f"decoder.layers.{number}.encoder_attn", memory)
-            states += self._fed(states, f"decoder.layers.{number}")
-        return embeddings @ self._normed(states[-1], "decoder.layer_norm")
+        for layer in range(self._config["decoder_layers"]):
+            states += self._attention(states, f"decoder.layers.{layer}.self_attn", cache)
+            states += self._attention(states, f"decoder.layers.{layer}.encoder_attn", cache)
+            states += self._feed_forward(states, f"decoder.layers.{layer}")
+        return embeddings @ self._layer_norm(states[-1], "decoder.layer_norm")
 
-    def _attended(self, states: Array, name: str, memory: Memory) -> Array:
-        states = self._normed(states, f"{name}_layer_norm")
+    def _attention(self, states: Array, name: str, cache: KVCache) -> Array:
+        states = self._layer_norm(states, f"{name}_layer_norm")
         if name.endswith("self_attn"):
-            keys, values = self._heads(states, f"{name}.k_proj"), self._heads(states, f"{name}.v_proj")
-            if earlier := memory.get(name):
+            keys, values = self._project_heads(states, f"{name}.k_proj"), self._project_heads(states, f"{name}.v_proj")
+            if earlier := cache.get(name):
                 keys, values = np.concatenate((earlier[0], keys), 1), np.concatenate((earlier[1], values), 1)
-            memory[name] = keys, values
-        queries, (keys, values) = self._heads(states, f"{name}.q_proj"), memory[name]
+            cache[name] = keys, values
+        queries, (keys, values) = self._project_heads(states, f"{name}.q_proj"), cache[name]
         scores = (queries * queries.shape[-1] ** -0.5) @ keys.transpose(0, 2, 1)
         if name.startswith("decoder") and name.endswith("self_attn"):
             scores += np.triu(np.full(scores.shape[1:], -np.inf, np.float32), keys.shape[1] - len(states) + 1)
@@ -60,23 +63,23 @@ class Network:
         mixed = np.exp(scores, out=scores) @ values / scores.sum(-1, keepdims=True)
         return self._linear(mixed.transpose(1, 0, 2).reshape(states.shape), f"{name}.out_proj")
 
-    def _fed(self, states: Array, layer: str) -> Array:
-        widened = self._linear(self._normed(states, f"{layer}.final_layer_norm"), f"{layer}.fc1")
+    def _feed_forward(self, states: Array, layer: str) -> Array:
+        widened = self._linear(self._layer_norm(states, f"{layer}.final_layer_norm"), f"{layer}.fc1")
         return self._linear(_gelu(widened), f"{layer}.fc2")
 
-    def _heads(self, states: Array, name: str) -> Array:
+    def _project_heads(self, states: Array, name: str) -> Array:
         split = self._linear(states, name).reshape(len(states), self._config["encoder_attention_heads"], -1)
         return np.ascontiguousarray(split.transpose(1, 0, 2))
 
     def _linear(self, states: Array, name: str) -> Array:
         return states @ self._weights[f"{name}.weight"].T + self._weights.get(f"{name}.bias", 0)
 
-    def _normed(self, states: Array, name: str) -> Array:
+    def _layer_norm(self, states: Array, name: str) -> Array:
         centred = states - states.mean(-1, keepdims=True)
         scaled = centred / np.sqrt(np.square(centred).mean(-1, keepdims=True) + 1e-5)
         return scaled * self._weights[f"{name}.weight"] + self._weights[f"{name}.bias"]
 
-    def _convolved(self, frames: Array, name: str, stride: int) -> Array:
+    def _convolve(self, frames: Array, name: str, stride: int) -> Array:
         windows = np.lib.stride_tricks.sliding_window_view(np.pad(frames, ((1, 1), (0, 0))), 3, axis=0)[::stride]
         kernel = self._weights[f"encoder.{name}.weight"]
         return (

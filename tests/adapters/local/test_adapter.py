@@ -7,7 +7,7 @@ import pytest
 from adapters.errors import CONTEXT_LENGTH_EXCEEDED, ErrorCode
 from adapters.events import Finish, Start, TextDelta, Usage
 from adapters.local.catalog import DEFAULT_MODEL
-from adapters.local.model import MOST_REQUESTS
+from adapters.local.model import MAX_OPEN_REQUESTS
 from adapters.request import (
     AssistantMessage,
     ImagePart,
@@ -117,7 +117,7 @@ async def test_a_full_queue_refuses_and_frees_up_when_clients_leave(adapter):
         async for _ in adapter.chat(request(max_tokens=None, n=128)):
             pass
 
-    clients = [asyncio.create_task(endless()) for _ in range(MOST_REQUESTS)]
+    clients = [asyncio.create_task(endless()) for _ in range(MAX_OPEN_REQUESTS)]
     await asyncio.sleep(0)
     error = await refusal(adapter)
     assert error.code == ErrorCode.RATE_LIMITED
