@@ -1,1 +1,1 @@
-"""Converts a model's published weights to an ONNX graph."""
+"""This package converts a model's published weights to an ONNX graph."""

@@ -1,7 +1,7 @@
-"""onnxruntime-genai's own builder, for architectures that our converter does not know.
+"""This module runs onnxruntime-genai's own builder, for architectures that Hobgate's converter does not know.
 
-It needs transformers, which cannot be installed beside our version of tokenizers. So the extra holds only uv,
-which gives the builder an environment of its own.
+The builder needs transformers, which cannot be installed beside our version of tokenizers. So the extra holds
+only uv, which gives the builder an environment of its own.
 """
 
 import os
@@ -16,7 +16,8 @@ from pathlib import Path
 INSTALL_ADVICE = "Run `uv sync --extra builder` in a clone, or install `hobgate[builder]`, to use the official builder"
 _PACKAGES = ("torch>=2.6,<3", "transformers>=5,<6", "onnx", "onnx-ir", "tqdm")
 MAX_BUILD_SECONDS = 3 * 60 * 60
-# Its input closes when this process ends, however that happens.
+_POLL_SECONDS = 5
+# The program exits when its input closes, which happens however this process ends.
 _PROGRAM = """
 import os, runpy, sys, threading
 from importlib.util import find_spec
@@ -31,7 +32,10 @@ def is_installed() -> bool:
 
 
 def build(checkpoint: Path, target: Path, report_alive: Callable[[], None]) -> None:
-    """Raises `ValueError` if the builder fails. What it prints goes to the server's log."""
+    """Convert the checkpoint into `target`, and call `report_alive` every few seconds meanwhile.
+
+    Raise `ValueError` if the builder fails. What the builder prints goes to the server's log.
+    """
     packages = (f"onnxruntime-genai=={version('onnxruntime-genai')}", *_PACKAGES)
     command = [sys.executable, "-P", "-m", "uv", "run", "--isolated", "--no-project", "--python", sys.executable]
     command += [*(f"--with={package}" for package in packages), "python", "-P", "-c", _PROGRAM]
@@ -39,9 +43,9 @@ def build(checkpoint: Path, target: Path, report_alive: Callable[[], None]) -> N
     command += ["--extra_options", "hf_token=false", "hf_remote=false"]
     environment = os.environ | {"HF_HUB_OFFLINE": "1"}
     process = subprocess.Popen(command, stdin=subprocess.PIPE, cwd=checkpoint, env=environment)
-    for _ in range(MAX_BUILD_SECONDS // 5):
+    for _ in range(MAX_BUILD_SECONDS // _POLL_SECONDS):
         with suppress(subprocess.TimeoutExpired):
-            process.wait(5)
+            process.wait(_POLL_SECONDS)
             break
         report_alive()
     process.kill()

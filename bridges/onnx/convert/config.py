@@ -1,4 +1,4 @@
-"""A checkpoint's config.json. The narrow types refuse variants that our graph would get wrong."""
+"""This module reads a checkpoint's config.json. Its narrow types refuse variants that our graph would get wrong."""
 
 import math
 from pathlib import Path
@@ -18,6 +18,8 @@ else:
 
 
 class Rope(msgspec.Struct, kw_only=True):
+    """This class holds the settings of the rotary position embedding (RoPE)."""
+
     rope_type: Literal["default", "llama3"]
     rope_theta: float | None = None
     factor: float = 1
@@ -27,6 +29,8 @@ class Rope(msgspec.Struct, kw_only=True):
 
 
 class Config(msgspec.Struct, kw_only=True):
+    """This class holds the fields of config.json that shape the graph, under the names that transformers uses."""
+
     model_type: ModelType
     hidden_act: Literal["silu"] = "silu"
     attention_bias: Literal[False] = False
@@ -63,7 +67,7 @@ class Config(msgspec.Struct, kw_only=True):
 
     @property
     def context_tokens(self) -> int:
-        """Within its window, sliding attention is plain attention."""
+        """Return the context size. It ends at any sliding window, within which attention is plain attention."""
         return min(self.max_position_embeddings, self.sliding_window or self.max_position_embeddings)
 
     @property
@@ -71,15 +75,21 @@ class Config(msgspec.Struct, kw_only=True):
         return self.eos_token_id if isinstance(self.eos_token_id, list) else [self.eos_token_id]
 
     def frequencies(self) -> NDArray[np.float64]:
-        """Of the rotary embedding. Llama 3 slows the long waves, keeps the short ones, and blends between."""
+        """Return the frequencies of the rotary embedding.
+
+        Llama 3 divides the low frequencies by `factor`, keeps the high ones, and blends those in between.
+        """
         rope = self.rope_parameters or self.rope_scaling or Rope(rope_type="default")
-        plain = (rope.rope_theta or self.rope_theta) ** -(np.arange(0, self.head_size, 2) / self.head_size)
-        turns = rope.original_max_position_embeddings * plain / math.tau
-        kept = np.clip((turns - rope.low_freq_factor) / (rope.high_freq_factor - rope.low_freq_factor), 0, 1)
-        return np.asarray(plain * (kept + (1 - kept) / rope.factor))
+        theta = rope.rope_theta or self.rope_theta
+        unscaled = theta ** -(np.arange(0, self.head_size, 2) / self.head_size)
+        rotations_in_context = rope.original_max_position_embeddings * unscaled / math.tau
+        blend_range = rope.high_freq_factor - rope.low_freq_factor
+        unscaled_share = np.clip((rotations_in_context - rope.low_freq_factor) / blend_range, 0, 1)
+        return np.asarray(unscaled * (unscaled_share + (1 - unscaled_share) / rope.factor))
 
 
 def read_config(folder: Path) -> Config:
+    """Read the folder's config.json, or raise `ValueError` if Hobgate cannot convert such a model."""
     try:
         return msgspec.json.decode((folder / "config.json").read_bytes(), type=Config)
     except msgspec.DecodeError as error:

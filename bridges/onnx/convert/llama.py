@@ -1,4 +1,4 @@
-"""Converts a Llama-family checkpoint into an int8 model for onnxruntime-genai, without torch."""
+"""This module converts a Llama-family checkpoint into an int8 model for onnxruntime-genai, without torch."""
 
 import json
 from collections.abc import Callable
@@ -16,11 +16,17 @@ from bridges.onnx.convert.graph import WEIGHTS_FILE, Graph
 from bridges.onnx.convert.matrices import BlockMatrix, Form, Matrix, fastest_form
 from bridges.onnx.signature import FIRST_LOGITS, PADDING, PAST, PRESENT
 
+_END_OF_AXIS = 2**62
+"""ONNX's `Slice` clamps this index to the length of the axis."""
+
 
 def convert(
     source: Path, target: Path, report: Callable[[float], None] = lambda fraction: None, form: Form | None = None
 ) -> None:
-    """Write the graph, its weights and genai_config.json. Raises `ValueError` for another architecture."""
+    """Write the graph, its weights and genai_config.json to `target`.
+
+    `report` is called with the fraction of layers done. Raise `ValueError` for an unsupported architecture.
+    """
     config = read_config(source)
     with (target / WEIGHTS_FILE).open("wb") as weights:
         graph = Graph(weights)
@@ -30,6 +36,8 @@ def convert(
 
 
 class _DecoderBuilder:
+    """This class adds a decoder to a graph. Its methods take and return the names of the graph's values."""
+
     def __init__(self, graph: Graph, config: Config, checkpoint: Checkpoint, form: Form) -> None:
         self._form = form
         self._graph = graph
@@ -41,9 +49,12 @@ class _DecoderBuilder:
         self._rotations = self._rotation_tables()
 
     def build(self, report: Callable[[float], None]) -> None:
-        graph, config = self._graph, self._config
+        """Add every node from the token ids to the logits."""
+        graph = self._graph
+        config = self._config
         embeddings = BlockMatrix(graph, self._checkpoint.iter_rows("model.embed_tokens.weight"))
-        residual, update = embeddings.look_up("input_ids"), None
+        residual = embeddings.look_up("input_ids")
+        update = None
         for layer in range(config.num_hidden_layers):
             prefix = f"model.layers.{layer}"
             normalized, residual = self._add_and_normalize(residual, update, f"{prefix}.input_layernorm")
@@ -52,26 +63,35 @@ class _DecoderBuilder:
             update = self._feed_forward(normalized, f"{prefix}.mlp")
             report((layer + 1) / config.num_hidden_layers)
         normalized, _ = self._add_and_normalize(residual, update, "model.norm")
+        self._add_output_layer(normalized, embeddings)
+
+    def _add_output_layer(self, normalized: str, embeddings: BlockMatrix) -> None:
+        """Add the nodes that turn the last hidden states into logits. Tied weights are stored once if they can be."""
+        graph = self._graph
+        config = self._config
         head: Matrix = embeddings
         if not (config.tie_word_embeddings and self._form is BlockMatrix):
             head = self._matrix("model.embed_tokens" if config.tie_word_embeddings else "lm_head")
         # Reading a prompt needs the logits of its last position only, which saves an eighth of the work.
         first = graph.constant(np.array([0], np.int64), FIRST_LOGITS)
-        wanted_states = graph.apply("Slice", normalized, first, graph.integers(2**62), graph.integers(1))
+        wanted_states = graph.apply("Slice", normalized, first, graph.integers(_END_OF_AXIS), graph.integers(1))
         graph.node("Identity", [head.multiply(wanted_states)], ["logits"])
 
     def _add_and_normalize(self, residual: str, update: str | None, name: str) -> tuple[str, str]:
-        """The normalized sum, and the sum."""
-        graph, epsilon = self._graph, self._config.rms_norm_eps
+        """Add `update` to the residual stream, and return the RMS-normalized sum and the plain sum."""
+        graph = self._graph
+        epsilon = self._config.rms_norm_eps
         gain = graph.weight(next(self._checkpoint.iter_rows(f"{name}.weight"))[0])
         if update is None:
             return graph.apply("SimplifiedLayerNormalization", residual, gain, epsilon=epsilon), residual
-        normalized, total = graph.name("normal"), graph.name("residual")
+        normalized = graph.name("normal")
+        total = graph.name("residual")
         outputs = [normalized, "", "", total]
         graph.node("SkipSimplifiedLayerNormalization", [residual, update, gain], outputs, epsilon=epsilon)
         return normalized, total
 
     def _attention(self, vectors: str, prefix: str, layer: int) -> str:
+        """Add one layer's self-attention, which also reads and extends that layer's key-value cache."""
         graph = self._graph
         parts = [f"{prefix}.{part}_proj" for part in "qkv"]
         packed = self._matrix(*parts).multiply(vectors)
@@ -91,19 +111,22 @@ class _DecoderBuilder:
         return self._matrix(f"{prefix}.o_proj").multiply(graph.apply("Pad", attended, self._unpadding))
 
     def _feed_forward(self, vectors: str, prefix: str) -> str:
+        """Add one layer's SwiGLU feed-forward network."""
         graph = self._graph
         gate_and_up = self._matrix(f"{prefix}.gate_proj", f"{prefix}.up_proj").multiply(vectors)
-        gate, up = graph.name("gate"), graph.name("up")
+        gate = graph.name("gate")
+        up = graph.name("up")
         graph.node("Split", [gate_and_up], [gate, up], axis=-1, num_outputs=2)
-        gated = graph.apply("Mul", graph.apply("Mul", gate, graph.apply("Sigmoid", gate)), up)
+        activation = graph.apply("Mul", gate, graph.apply("Sigmoid", gate))
+        gated = graph.apply("Mul", activation, up)
         return self._matrix(f"{prefix}.down_proj").multiply(gated)
 
     def _matrix(self, *names: str) -> Matrix:
-        """The named weights, one below the other."""
+        """Stack the named weights into one quantized matrix, so that one product serves them all."""
         return self._form(self._graph, chain(*(self._checkpoint.iter_rows(f"{name}.weight") for name in names)))
 
     def _sequence_lengths(self) -> tuple[str, str]:
-        """What GroupQueryAttention wants: each sequence's last position, and the longest length."""
+        """Return each sequence's last position and the longest length, which GroupQueryAttention needs."""
         graph = self._graph
         one = graph.integers(1)
         last = graph.apply("Sub", graph.apply("ReduceSum", "attention_mask", one, keepdims=0), one)
@@ -113,15 +136,18 @@ class _DecoderBuilder:
         return graph.apply("Cast", last, **as_int32), graph.apply("Cast", longest, **as_int32)
 
     def _rotation_tables(self) -> list[str]:
+        """Store the rotary embedding's cosines and sines for every position, and return their names."""
         angles = np.outer(np.arange(self._config.context_tokens + 1), self._config.frequencies())
         return [self._graph.weight(table.astype(np.float32)) for table in (np.cos(angles), np.sin(angles))]
 
 
 def _signature(config: Config) -> tuple[list[ValueInfoProto], list[ValueInfoProto]]:
+    """Return the declarations of the graph's inputs and of its outputs."""
+
     def caches(names: tuple[str, str], length: str) -> list[ValueInfoProto]:
         shape: list[str | int] = ["batch_size", config.kv_heads, length, config.head_size]
         layers = range(config.num_hidden_layers)
-        return [make_tensor_value_info(name % n, TensorProto.FLOAT, shape) for n in layers for name in names]
+        return [make_tensor_value_info(name % layer, TensorProto.FLOAT, shape) for layer in layers for name in names]
 
     ids = make_tensor_value_info("input_ids", TensorProto.INT64, ["batch_size", "sequence_length"])
     mask = make_tensor_value_info("attention_mask", TensorProto.INT64, ["batch_size", "total_length"])
@@ -132,6 +158,7 @@ def _signature(config: Config) -> tuple[list[ValueInfoProto], list[ValueInfoProt
 
 
 def _genai_config(config: Config) -> dict[str, Any]:
+    """Return the contents of genai_config.json, which tells onnxruntime-genai how to run the graph."""
     end_tokens = config.end_tokens
     return {
         "model": {

@@ -1,4 +1,7 @@
-"""Weights at 8 bits, in two forms. In both, a vector's result does not depend on the vectors beside it."""
+"""This module stores weight matrices at 8 bits, in two forms.
+
+In both forms, a vector's result does not depend on the other vectors of its batch.
+"""
 
 from collections.abc import Iterable
 from contextlib import suppress
@@ -14,27 +17,32 @@ from bridges.onnx.convert.graph import Graph
 
 BLOCK_SIZE = 64
 _ZERO_POINT = 128
+MAX_QUANTIZED_MAGNITUDE = 127
+# This is the orthonormal Hadamard matrix of size `BLOCK_SIZE`, which is 2 to the power of 6.
 _HADAMARD = reduce(np.kron, [np.array([[1, 1], [1, -1]], np.float32)] * 6) / np.float32(8)
 
 RowChunks: TypeAlias = Iterable[NDArray[np.float32]]
 
 
 class BlockMatrix:
-    """One scale for each block of a row. The fastest form on a CPU with dot-product instructions."""
+    """This form has one scale for each block of a row. It is the fastest on a CPU with dot-product instructions."""
 
     def __init__(self, graph: Graph, chunks: RowChunks) -> None:
         values, scales = _quantize(map(_split_into_blocks, chunks))
         self._graph = graph
-        self._rows, self._columns = len(values), values.shape[1] * BLOCK_SIZE
-        self._values, self._scales = graph.weight(values), graph.weight(scales)
+        self._rows = len(values)
+        self._columns = values.shape[1] * BLOCK_SIZE
+        self._values = graph.weight(values)
+        self._scales = graph.weight(scales)
 
     def multiply(self, vectors: str) -> str:
+        """Add the product of this matrix and `vectors` to the graph, and return its name."""
         # Accuracy level 4 computes in int8 too, which is where the speed comes from.
         options = {"K": self._columns, "N": self._rows, "bits": 8, "block_size": BLOCK_SIZE, "accuracy_level": 4}
         return self._graph.apply("MatMulNBits", vectors, self._values, self._scales, **options)
 
     def look_up(self, ids: str) -> str:
-        """Rows by number. It lets tied embeddings share their storage with the output layer."""
+        """Add a look-up of rows by number, which lets tied embeddings share storage with the output layer."""
         graph = self._graph
         values = graph.apply("Cast", graph.apply("Gather", self._values, ids), to=TensorProto.FLOAT)
         centred = graph.apply("Sub", values, graph.constant(np.array(_ZERO_POINT, np.float32)))
@@ -43,25 +51,28 @@ class BlockMatrix:
 
 
 class RowMatrix:
-    """One scale for each row, and one for each vector, so that a plain integer product does the work.
+    """This form has one scale for each row and one for each vector, so that a plain integer product does the work.
 
-    One large value would take up a whole scale. Both sides are first rotated by the same Hadamard matrix, which
-    leaves their product as it was and spreads each value over its block.
+    One large value would take up a whole scale. So both sides are first rotated by the same Hadamard matrix, which
+    leaves their product unchanged and spreads each value over its block.
     """
 
     def __init__(self, graph: Graph, chunks: RowChunks) -> None:
         values, scales = _quantize((_split_into_blocks(chunk) @ _HADAMARD).reshape(chunk.shape) for chunk in chunks)
         self._graph = graph
         self._columns = values.shape[1]
-        self._values, self._scales = graph.weight(values.T), graph.weight(scales)
+        self._values = graph.weight(values.T)
+        self._scales = graph.weight(scales)
 
     def multiply(self, vectors: str) -> str:
+        """Add nodes that rotate, quantize and multiply `vectors`, and return the name of the product."""
         graph = self._graph
         blocks = graph.apply("Reshape", vectors, graph.integers(0, 0, -1, BLOCK_SIZE))
         rotated = graph.apply("MatMul", blocks, graph.constant(_HADAMARD))
         rotated = graph.apply("Reshape", rotated, graph.integers(0, 0, self._columns))
         largest = graph.apply("ReduceMax", graph.apply("Abs", rotated), graph.integers(-1))
-        step, zero = graph.constant(np.array(1 / 127, np.float32)), graph.constant(np.array(_ZERO_POINT, np.uint8))
+        step = graph.constant(np.array(1 / MAX_QUANTIZED_MAGNITUDE, np.float32))
+        zero = graph.constant(np.array(_ZERO_POINT, np.uint8))
         values = graph.apply("QuantizeLinear", graph.apply("Div", rotated, largest), step, zero)
         product = graph.apply("MatMulIntegerToFloat", values, self._values, step, self._scales, zero, zero)
         return graph.apply("Mul", product, largest)
@@ -72,7 +83,10 @@ Form: TypeAlias = type[Matrix]
 
 
 def fastest_form(cpu_info: Path = Path("/proc/cpuinfo")) -> Form:
-    """On x86 without VNNI, onnxruntime's kernel for 8-bit blocks has half the speed of its plain one."""
+    """Return the form of matrix that runs fastest on this CPU.
+
+    On x86 without VNNI, onnxruntime's kernel for 8-bit blocks has half the speed of its plain one.
+    """
     with suppress(OSError):
         features = cpu_info.read_text()
         if "avx2" in features and "vnni" not in features:
@@ -87,10 +101,11 @@ def _split_into_blocks(rows: NDArray[np.float32]) -> NDArray[np.float32]:
 
 
 def _quantize(chunks: RowChunks) -> tuple[NDArray[np.uint8], NDArray[np.float32]]:
-    """Symmetric values around `_ZERO_POINT`, with one scale for each run along the last axis."""
-    values, scales = [], []
+    """Return 8-bit values that are symmetric around `_ZERO_POINT`, and one scale for each run along the last axis."""
+    values = []
+    scales = []
     for chunk in chunks:
-        scale = np.abs(chunk).max(axis=-1) / np.float32(127)
+        scale = np.abs(chunk).max(axis=-1) / np.float32(MAX_QUANTIZED_MAGNITUDE)
         scale[scale == 0] = 1
         values.append((np.rint(chunk / scale[..., None]) + _ZERO_POINT).astype(np.uint8))
         scales.append(scale)

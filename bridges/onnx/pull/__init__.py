@@ -1,1 +1,1 @@
-"""Downloads a checkpoint, converts it, and publishes the model folder."""
+"""This package downloads a checkpoint, converts it, and publishes the model folder."""

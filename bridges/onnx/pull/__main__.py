@@ -1,4 +1,7 @@
-"""python -P -m bridges.onnx.pull REPOSITORY REVISION FOLDER, and then a `setup` line"""
+"""This program installs one model. It waits for a `setup` line, and then reports its progress.
+
+Run it as `python -P -m bridges.onnx.pull REPOSITORY REVISION FOLDER`.
+"""
 
 import os
 import sys

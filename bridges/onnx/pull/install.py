@@ -1,4 +1,4 @@
-"""Installs a model so that its folder is either whole or absent."""
+"""This module installs a model so that its folder is either whole or absent."""
 
 import json
 import shutil
@@ -18,15 +18,16 @@ from bridges.onnx.pull.plan import TOKENIZER_FILES, plan_for
 from bridges.protocol import BridgeError, Progress
 
 _DOWNLOAD_SHARE = 0.8
+"""The download counts for this share of the reported progress, and the conversion for the rest."""
 _CONVERTED_SIZE_RATIO = 0.6
-"""The size at 8 bits of a checkpoint at 16."""
+"""A 16-bit checkpoint shrinks to about this share of its size at 8 bits."""
 MAX_LOCK_WAIT_SECONDS = 2 * 60 * 60
 
 Report = Callable[[Progress], None]
 
 
 def install(source: Source, kind: str, folder: Path, report: Report, *, force: bool = False) -> None:
-    """Make `folder` hold the model, or raise `BridgeError`. Safe to kill, and to run twice."""
+    """Make `folder` hold the model, or raise `BridgeError`. The process is safe to kill, and to run twice."""
     scratch = sidecar_path(folder, "partial")
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
@@ -43,6 +44,8 @@ def install(source: Source, kind: str, folder: Path, report: Report, *, force: b
 
 
 def _build(source: Source, kind: str, scratch: Path, report: Report, force: bool) -> Path:
+    """Download the model under `scratch`, convert it if it needs that, and return the finished folder."""
+
     def report_download(fraction: float) -> None:
         report(Progress("downloading", _DOWNLOAD_SHARE * fraction))
 
@@ -51,13 +54,18 @@ def _build(source: Source, kind: str, scratch: Path, report: Report, force: bool
 
     source, file_names = list_files(source)
     plan = plan_for(source.repository, file_names, source.subfolder, kind)
-    files, model = scratch / source.revision, scratch / "model"
+    files = scratch / source.revision
+    model = scratch / "model"
     shutil.rmtree(model, ignore_errors=True)
     files.mkdir(parents=True, exist_ok=True)
     download = Download(source, plan.files, files)
     if not force:
-        size = download.total if not plan.needs_conversion else int(download.total * _CONVERTED_SIZE_RATIO)
-        _check_room(scratch, download.remaining + (0 if not plan.needs_conversion else size), size)
+        model_bytes = download.total
+        disk_bytes = download.remaining
+        if plan.needs_conversion:
+            model_bytes = int(download.total * _CONVERTED_SIZE_RATIO)
+            disk_bytes += model_bytes
+        _check_room(scratch, disk_bytes, model_bytes)
     if not plan.needs_conversion:
         download.complete(report_download)
         model = files
@@ -78,34 +86,42 @@ def _convert(
     report_download: Callable[[float], None],
     report_conversion: Callable[[float], None],
 ) -> None:
-    download.complete(report_download, weights=False)  # What cannot work is refused before the gigabytes.
-    settings = (
-        json.loads((files / "tokenizer_config.json").read_bytes()) if (files / "tokenizer_config.json").exists() else {}
-    )
-    if not (settings.get("chat_template") or (files / "chat_template.jinja").exists()):
+    """Download a checkpoint into `files`, and convert it into `model` with our converter or the official builder."""
+    # The small files come first, so that a model that cannot work is refused before gigabytes are downloaded.
+    download.complete(report_download, weights=False)
+    if not _has_chat_template(files):
         raise ValueError("it has no chat template. Pull its instruction-tuned version")
+    needs_builder = False
     try:
-        is_supported = bool(read_config(files))
+        read_config(files)
     except ValueError as error:
         if not builder.is_installed():
             raise ValueError(f"{error}. {builder.INSTALL_ADVICE}") from error
-        is_supported = False
+        needs_builder = True
     download.complete(report_download)
     model.mkdir()
-    if is_supported:
-        convert(files, model, report_conversion)
-    else:
+    if needs_builder:
         builder.build(files, model, lambda: report_conversion(0))
+    else:
+        convert(files, model, report_conversion)
     for name in TOKENIZER_FILES:
         if (files / name).exists():
             shutil.copyfile(files / name, model / name)
 
 
+def _has_chat_template(folder: Path) -> bool:
+    config_path = folder / "tokenizer_config.json"
+    if config_path.exists() and json.loads(config_path.read_bytes()).get("chat_template"):
+        return True
+    return (folder / "chat_template.jinja").exists()
+
+
 def _check_room(folder: Path, disk: int, memory: int) -> None:
-    for what, needed, there in (
+    """Raise `BridgeError` unless this machine has `disk` bytes of free disk and `memory` bytes of memory."""
+    for resource, needed, available in (
         ("free disk", disk, shutil.disk_usage(folder).free),
         ("memory", memory, total_memory()),
     ):
-        if needed > there:
-            message = f"It needs {needed / 1e9:.1f} GB of {what}, and this machine has {there / 1e9:.1f} GB."
+        if needed > available:
+            message = f"It needs {needed / 1e9:.1f} GB of {resource}, and this machine has {available / 1e9:.1f} GB."
             raise BridgeError("unavailable_model", f"{message} Make room, or add --force.")

@@ -1,4 +1,4 @@
-"""Which of a repository's files a model needs."""
+"""This module chooses which of a repository's files a model needs."""
 
 from pathlib import PurePosixPath
 from typing import NamedTuple
@@ -28,28 +28,35 @@ class Plan(NamedTuple):
 
 
 def plan_for(repository: str, file_names: list[str], subfolder: str, kind: str) -> Plan:
-    """No code is ever fetched, and no pickled weights."""
+    """Choose the files to download, and prefer a ready build to a checkpoint. Code and pickles are never chosen."""
     if kind in _FILES_OF_KIND:
         return Plan(_FILES_OF_KIND[kind], needs_conversion=False)
-    paths = [
-        path for path in map(PurePosixPath, file_names) if path.is_relative_to(subfolder) and _is_safe_name(path.name)
-    ]
+    all_paths = [PurePosixPath(name) for name in file_names]
+    paths = [path for path in all_paths if path.is_relative_to(subfolder) and _is_safe_name(path.name)]
     builds = [path.parent for path in paths if path.name == "genai_config.json"]
     if builds:
-        best = min(builds, key=lambda folder: ("cpu" not in str(folder).lower(), "level-4" not in folder.name, folder))
-        return Plan([str(p) for p in paths if p.parent == best and p.suffix not in (".py", ".safetensors")], False)
-    beside = [path for path in paths if path.parent == PurePosixPath(subfolder)]
-    weights = [path for path in beside if path.match("model*.safetensors")]
-    small = [path for path in beside if path.name in ("config.json", "model.safetensors.index.json", *TOKENIZER_FILES)]
-    if not (weights and {"config.json", "tokenizer.json"} <= {path.name for path in small}):
+        best_build = min(builds, key=_build_rank)
+        files = [path for path in paths if path.parent == best_build and path.suffix not in (".py", ".safetensors")]
+        return Plan([str(path) for path in files], needs_conversion=False)
+    top_level = [path for path in paths if path.parent == PurePosixPath(subfolder)]
+    weights = [path for path in top_level if path.match("model*.safetensors")]
+    metadata_names = ("config.json", "model.safetensors.index.json", *TOKENIZER_FILES)
+    metadata = [path for path in top_level if path.name in metadata_names]
+    has_metadata = {"config.json", "tokenizer.json"} <= {path.name for path in metadata}
+    if not (weights and has_metadata):
         raise BridgeError(
             "unavailable_model",
             f"{PurePosixPath(repository, subfolder)} holds neither an onnxruntime-genai build nor a safetensors "
             "checkpoint with a tokenizer.json. For a GGUF file, use Ollama or llama.cpp.",
         )
-    return Plan([str(path) for path in (*small, *weights)], needs_conversion=True)
+    return Plan([str(path) for path in (*metadata, *weights)], needs_conversion=True)
+
+
+def _build_rank(folder: PurePosixPath) -> tuple[bool, bool, PurePosixPath]:
+    """Return a sort key that puts CPU builds first, and among them those at accuracy level 4, which is fastest."""
+    return "cpu" not in str(folder).lower(), "level-4" not in folder.name, folder
 
 
 def _is_safe_name(name: str) -> bool:
-    """Files are saved under their last name, which must mean no more than that on any system."""
+    """Return whether a file can be saved under this name on any system, without being hidden or naming a path."""
     return not name.startswith(".") and not set(name) & set("\\:")

@@ -1,4 +1,4 @@
-"""From a sound file to the spectrogram that Whisper reads."""
+"""This module turns a sound file into the spectrogram that Whisper reads."""
 
 import io
 from collections.abc import Iterator
@@ -12,20 +12,24 @@ from bridges.protocol import BridgeError
 
 SAMPLE_RATE = 16_000
 WINDOW_SAMPLES = 30 * SAMPLE_RATE
-_FRAME_SAMPLES, _HOP_SAMPLES = 400, 160
+_FRAME_SAMPLES = 400
+_HOP_SAMPLES = 160
+_INT16_SCALE = 32768
 MAX_AUDIO_HOURS = 4
 
 
 def decode_audio(data: bytes) -> Iterator[NDArray[np.int16]]:
-    """Mono samples at `SAMPLE_RATE`, a piece at a time."""
+    """Yield the file's audio as mono samples at `SAMPLE_RATE`, a piece at a time."""
     import av
 
-    resampler, count = av.AudioResampler("s16", "mono", SAMPLE_RATE), 0
+    resampler = av.AudioResampler("s16", "mono", SAMPLE_RATE)
+    sample_count = 0
     try:
         with open_container(io.BytesIO(data)) as container:
             for frame in container.decode(container.streams.audio[0]):
                 for piece in resampler.resample(frame):
-                    if (count := count + piece.samples) > MAX_AUDIO_HOURS * 3600 * SAMPLE_RATE:
+                    sample_count += piece.samples
+                    if sample_count > MAX_AUDIO_HOURS * 3600 * SAMPLE_RATE:
                         raise BridgeError("invalid_input", f"The audio is over {MAX_AUDIO_HOURS} hours long. Split it.")
                     yield piece.to_ndarray()[0]
             yield from (piece.to_ndarray()[0] for piece in resampler.resample(None))
@@ -34,11 +38,13 @@ def decode_audio(data: bytes) -> Iterator[NDArray[np.int16]]:
 
 
 def spectrogram(samples: NDArray[np.int16], filters: NDArray[np.float32]) -> Any:
-    """Of one window, filled up with silence: 3,000 frames of log-mel energies."""
-    signal = np.pad(np.pad(samples / 32768, (0, WINDOW_SAMPLES - len(samples))), _FRAME_SAMPLES // 2, "reflect")
-    frames = (
-        np.lib.stride_tricks.sliding_window_view(signal, _FRAME_SAMPLES)[:-1:_HOP_SAMPLES]
-        * np.hanning(_FRAME_SAMPLES + 1)[:-1]
-    )
-    energies = np.log10(np.maximum(np.abs(np.fft.rfft(frames)) ** 2 @ filters.T, 1e-10))
-    return ((np.maximum(energies, energies.max() - 8) + 4) / 4).astype(np.float32)
+    """Return 3,000 frames of log-mel energies for one window, which is first padded with silence."""
+    window = np.pad(samples / _INT16_SCALE, (0, WINDOW_SAMPLES - len(samples)))
+    signal = np.pad(window, _FRAME_SAMPLES // 2, "reflect")
+    frames = np.lib.stride_tricks.sliding_window_view(signal, _FRAME_SAMPLES)[:-1:_HOP_SAMPLES]
+    hann_window = np.hanning(_FRAME_SAMPLES + 1)[:-1]
+    power = np.abs(np.fft.rfft(frames * hann_window)) ** 2
+    energies = np.log10(np.maximum(power @ filters.T, 1e-10))
+    # Whisper was trained on a range of 8 powers of ten, shifted and scaled to lie near -1 to 1.
+    clipped = np.maximum(energies, energies.max() - 8)
+    return ((clipped + 4) / 4).astype(np.float32)
