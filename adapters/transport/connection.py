@@ -9,7 +9,6 @@ from typing import cast
 
 import httptools
 
-from adapters.transport.framing import MAX_REPLY_BYTES, reply_too_large
 from adapters.transport.response import Response
 
 MAX_HEAD_BYTES = 256 * 1024
@@ -69,6 +68,10 @@ class Connection(Response, asyncio.Protocol):
             self._decompressor = zlib.decompressobj(_DETECT_GZIP_OR_ZLIB)
 
     async def read(self) -> bytes:
+        if self._decompressor and self._decompressor.unconsumed_tail and not self._decompressor.eof:
+            data = self._decompress(self._decompressor.unconsumed_tail)
+            if data:
+                return data
         while self._chunks or not self.is_complete:
             if not self._chunks:
                 await self._wait_for_data()
@@ -109,14 +112,12 @@ class Connection(Response, asyncio.Protocol):
         self.transport.abort()
 
     def _decompress(self, data: bytes) -> bytes:
+        """Return up to `MAX_BUFFERED_BYTES` of the body. The decompressor keeps the rest of `data` for later."""
         assert self._decompressor
         try:
-            data = self._decompressor.decompress(data, MAX_REPLY_BYTES)
+            return self._decompressor.decompress(data, MAX_BUFFERED_BYTES)
         except zlib.error:
             raise ProtocolError("its compression is damaged") from None
-        if self._decompressor.unconsumed_tail:
-            raise reply_too_large()
-        return data
 
     # The event loop calls the next three methods.
 

@@ -15,7 +15,7 @@ _SINGLE_EVENT = re.compile(rb"data: ([^\r\n]*+)\n\n")
 
 
 class ReplyTooLarge(GatewayError):
-    """The reply is over `MAX_REPLY_BYTES`. Unlike other replies that cannot be read, it is not worth fetching again."""
+    """The reply is too large to hold. Unlike other replies that cannot be read, it is not fetched again."""
 
     @property
     def retryable(self) -> bool:

@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 from adapters import jsontext
 from adapters.transport.failures import drop_tracebacks
 from adapters.transport.framing import MAX_ERROR_BYTES, MAX_REPLY_BYTES, Framing, reply_too_large
+from adapters.transport.reply_memory import MAX_UNCOUNTED_BYTES, reply_memory
 
 MAX_DRAIN_SECONDS = 0.1
 
@@ -35,15 +36,25 @@ class Response(ABC):
         return self.headers.get("content-type", "").partition(";")[0].strip().lower()
 
     async def read_body(self) -> bytes:
-        """Return the whole body. Raise `ReplyTooLarge` if it is over `MAX_REPLY_BYTES`."""
+        """Return the whole body. Raise `ReplyTooLarge` if it is over its own limit, or that of all replies."""
+        self._check_stated_length()
         chunks = []
         size = 0
-        while chunk := await self.read():
-            chunks.append(chunk)
-            size += len(chunk)
-            if size > MAX_REPLY_BYTES:
-                raise reply_too_large()
-        return b"".join(chunks)
+        reserved_bytes = 0
+        try:
+            while chunk := await self.read():
+                chunks.append(chunk)
+                size += len(chunk)
+                if size > MAX_REPLY_BYTES:
+                    raise reply_too_large()
+                if size > MAX_UNCOUNTED_BYTES:
+                    reply_memory.reserve(size - reserved_bytes)
+                    reserved_bytes = size
+            return b"".join(chunks)
+        finally:
+            chunks.clear()  # An error's traceback would keep the chunks after their room has been given back.
+            if reserved_bytes:
+                reply_memory.release(reserved_bytes)
 
     async def read_json(self) -> Any:
         """Return the whole body, parsed as JSON."""
@@ -64,13 +75,32 @@ class Response(ABC):
 
     async def read_frames(self, framing: Framing) -> AsyncGenerator[bytes, None]:
         """Yield the lines or events that `framing` finds in a streamed body. Blank ones are skipped."""
-        while chunk := await self.read():
-            for frame in framing.feed(chunk):
+        self._check_stated_length()
+        unfinished_bytes = 0
+        reserved_bytes = 0
+        try:
+            while chunk := await self.read():
+                frames = framing.feed(chunk)
+                if not frames:
+                    unfinished_bytes += len(chunk)
+                    if unfinished_bytes > MAX_UNCOUNTED_BYTES:
+                        reply_memory.reserve(unfinished_bytes - reserved_bytes)
+                        reserved_bytes = unfinished_bytes
+                    continue
+                for frame in frames:
+                    if frame.strip():
+                        yield frame
+                # The part of this chunk that begins the next frame is not counted, since a chunk is small.
+                unfinished_bytes = 0
+                if reserved_bytes:
+                    reply_memory.release(reserved_bytes)
+                    reserved_bytes = 0
+            for frame in framing.end():
                 if frame.strip():
                     yield frame
-        for frame in framing.end():
-            if frame.strip():
-                yield frame
+        finally:
+            if reserved_bytes:
+                reply_memory.release(reserved_bytes)
 
     async def drain(self) -> None:
         """Wait briefly for the end of a body whose last event has been read, so that its connection can be reused."""
@@ -83,3 +113,9 @@ class Response(ABC):
                     pass
         except expected_errors as error:
             drop_tracebacks(error)
+
+    def _check_stated_length(self) -> None:
+        """Raise `ReplyTooLarge` if the headers say that the body is over `MAX_REPLY_BYTES`."""
+        stated_length = self.headers.get("content-length", "")
+        if stated_length.isdecimal() and int(stated_length) > MAX_REPLY_BYTES:
+            raise reply_too_large()
