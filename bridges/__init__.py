@@ -1,1 +1,1 @@
-"""Programs that run in other processes, and the line protocol that they speak."""
+"""This package holds the programs that run in other processes, and the line protocol that they speak."""

@@ -1,4 +1,4 @@
-"""The line protocol between the server and a bridge: one JSON object on each line. See README.md."""
+"""This module defines the protocol between the server and a bridge: one JSON object on each line. See README.md."""
 
 from typing import Any, Literal, TypeAlias
 
@@ -6,35 +6,43 @@ from msgspec import Struct
 
 
 class Line(Struct, frozen=True, omit_defaults=True, tag=str.lower):
-    """Base of every line. Its `type` is the name of the class in lower case."""
+    """This is the base of every line. A line's `type` is the name of its class in lower case."""
 
 
 class Function(Struct, frozen=True):
+    """This class describes a tool that the model may call."""
+
     name: str
     description: str
     parameters: dict[str, Any]
 
 
 class Invocation(Struct, frozen=True):
+    """This class holds a tool call that the model made in an earlier turn."""
+
     name: str
     arguments: dict[str, Any]
 
 
 class Turn(Struct, frozen=True, omit_defaults=True):
+    """This class holds one message of the conversation."""
+
     role: Literal["system", "user", "assistant", "tool"]
     content: str
     calls: list[Invocation] = []
     name: str = ""
-    """In a `tool` turn, the tool that gave it."""
+    """In a `tool` turn, this names the tool that gave the result."""
 
 
 class Setup(Line, frozen=True):
-    """The first line, sent only to a bridge that waits for it. Secrets go here, and never on a command line."""
+    """This is the first line, for a bridge that waits for it. Secrets go here, and never on a command line."""
 
     settings: dict[str, str]
 
 
 class Chat(Line, frozen=True, kw_only=True):
+    """This line asks for the next turn of a conversation."""
+
     id: int
     messages: list[Turn]
     max_tokens: int | None = None
@@ -46,50 +54,56 @@ class Chat(Line, frozen=True, kw_only=True):
     frequency_penalty: float = 0
     n: int = 1
     logprobs: int | None = None
-    """Asks for each token's log probability, with this many alternatives."""
+    """This asks for each token's log probability, with this many alternatives."""
     tools: list[Function] = []
     must_call: bool = False
     single_call: bool = False
     tool_format: str | None = None
     schema: dict[str, Any] | None = None
-    """What an answer in text must fit."""
+    """An answer in text must fit this JSON Schema."""
 
 
 class Embed(Line, frozen=True):
+    """This line asks for an embedding of each text."""
+
     id: int
     texts: list[str]
 
 
 class Transcribe(Line, frozen=True):
+    """This line asks for the transcript of a sound file."""
+
     id: int
     audio: bytes
-    """A whole file, in base64."""
+    """This is a whole file, which is sent in base64."""
     language: str | None = None
     prompt: str | None = None
 
 
 class Cancel(Line, frozen=True):
-    """Answered with `Done`, unless the request has already ended."""
+    """This line stops a request. The bridge answers with `Done`, unless the request has already ended."""
 
     id: int
 
 
 class Ready(Line, frozen=True):
-    """The model is loaded. With both limits, the server refuses a huge prompt without sending it."""
+    """This line says that the model is loaded. With both limits, the server refuses a huge prompt unsent."""
 
     context_tokens: int | None = None
     longest_token: int | None = None
-    """The most characters that one token can stand for."""
+    """One token stands for at most this many characters."""
 
 
 class Progress(Line, frozen=True):
-    """A sign of life during work that has no output yet."""
+    """This line shows that the bridge is alive, during work that has no output yet."""
 
     stage: str = ""
     fraction: float | None = None
 
 
 class Logprob(Struct, frozen=True, omit_defaults=True):
+    """This class holds a token's log probability, and those of its likeliest alternatives."""
+
     token: str
     logprob: float
     bytes: list[int]
@@ -97,6 +111,8 @@ class Logprob(Struct, frozen=True, omit_defaults=True):
 
 
 class Text(Line, frozen=True):
+    """This line carries the next piece of an answer's text."""
+
     id: int
     text: str
     choice: int = 0
@@ -104,7 +120,7 @@ class Text(Line, frozen=True):
 
 
 class Call(Line, frozen=True):
-    """A whole call. One that the token limit cuts off is never sent."""
+    """This line carries a whole tool call. A call that the token limit cuts off is never sent."""
 
     id: int
     index: int
@@ -114,22 +130,26 @@ class Call(Line, frozen=True):
 
 
 class Vectors(Line, frozen=True):
-    """The embeddings of the next texts."""
+    """This line carries the embeddings of the next texts."""
 
     id: int
     rows: list[list[float]]
 
 
 class Span(Struct, frozen=True):
+    """This class holds one segment of a transcript, with its times in seconds."""
+
     start: float
     end: float
     text: str
     logprob: float
     silence: float
-    """How likely it is that its window has no speech."""
+    """This is the probability that the segment's window has no speech."""
 
 
 class Heard(Line, frozen=True):
+    """This line carries a whole transcript, and the length of the audio."""
+
     id: int
     spans: list[Span]
     language: str | None
@@ -137,13 +157,15 @@ class Heard(Line, frozen=True):
 
 
 class Finish(Line, frozen=True):
+    """This line says why one choice of an answer ended."""
+
     id: int
     reason: Literal["stop", "length", "content_filter"]
     choice: int = 0
 
 
 class Done(Line, frozen=True):
-    """The last line for a request. A bridge that cannot count tokens leaves the counts out."""
+    """This is the last line for a request. A bridge that cannot count tokens leaves the counts out."""
 
     id: int
     prompt_tokens: int | None = None
@@ -152,10 +174,10 @@ class Done(Line, frozen=True):
 
 
 class Error(Line, frozen=True):
-    """Ends a request or, with no `id`, the bridge."""
+    """This line ends a request or, with no `id`, the bridge."""
 
     code: str
-    """One of the gateway's error codes, or `context_length_exceeded`."""
+    """This is one of the gateway's error codes, or `context_length_exceeded`."""
     message: str
     id: int | None = None
 
@@ -167,7 +189,7 @@ Reply: TypeAlias = Ready | Progress | Answer | Error
 
 
 class BridgeError(Exception):
-    """A failure that is sent as an `Error` line. Clients read the message."""
+    """This exception is sent as an `Error` line. Clients read its message."""
 
     def __init__(self, code: str, message: str) -> None:
         super().__init__(message)
@@ -178,6 +200,7 @@ class BridgeError(Exception):
 
 
 def prompt_too_long(size: str, context_tokens: int) -> BridgeError:
+    """Return the error for a prompt that exceeds the context. `size` is a phrase such as "9000 tokens"."""
     return BridgeError(
         "context_length_exceeded",
         f"The prompt is too long: it has {size}, and the model's context holds {context_tokens} tokens, "

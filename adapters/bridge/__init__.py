@@ -1,1 +1,1 @@
-"""The server's end of a bridge: a program in another process that speaks `bridges.protocol`."""
+"""This package is the server's end of a bridge, which is another process that speaks `bridges.protocol`."""

@@ -1,4 +1,4 @@
-"""A connection to a bridge, and the usual way to get one: a child process's standard input and output."""
+"""This module defines a connection to a bridge, and makes one from a child process's standard input and output."""
 
 import asyncio
 import contextlib
@@ -18,11 +18,13 @@ _REPLY_DECODER: msgspec.json.Decoder[Reply] = msgspec.json.Decoder(Reply)
 
 
 class Link(Protocol):
+    """A link carries commands to a bridge, and its replies back."""
+
     def send(self, command: Command) -> None:
         """Queue a command. If the bridge is gone, `receive` says so."""
 
     async def receive(self) -> Reply:
-        """The next line. Raises `GatewayError` if the bridge is gone, or breaks the protocol."""
+        """Return the next reply. Raise `GatewayError` if the bridge is gone, or breaks the protocol."""
 
     async def aclose(self) -> None:
         """End the bridge."""
@@ -31,6 +33,7 @@ class Link(Protocol):
 async def spawn(
     name: str, command: Sequence[str], environment: Mapping[str, str], stdio: int = subprocess.PIPE
 ) -> asyncio.subprocess.Process:
+    """Start a bridge's process, or raise `GatewayError`. `name` opens the sentence of that error."""
     # In a group of its own, the child does not get the terminal's Ctrl-C.
     group_options: dict[str, Any] = {"start_new_session": True}
     if sys.platform == "win32":
@@ -44,7 +47,7 @@ async def spawn(
 
 
 class ProcessLink:
-    """A child process. It shares the server's standard error, and must exit when its input closes."""
+    """This is a link to a child, which shares the server's standard error and must exit when its input closes."""
 
     def __init__(
         self, name: str, process: asyncio.subprocess.Process, output: asyncio.StreamReader, input: asyncio.StreamWriter

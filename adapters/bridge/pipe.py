@@ -1,4 +1,4 @@
-"""A link over a named pipe, for a bridge that Windows starts without the server's standard input and output."""
+"""This module links by named pipe to a bridge that Windows starts without the server's standard streams."""
 
 import asyncio
 import contextlib
@@ -33,7 +33,7 @@ async def start_on_pipe(name: str, command: Sequence[str], environment: Mapping[
 
 @contextlib.contextmanager
 def _private_pipe_name() -> Iterator[str]:
-    """A name that no other user can take first. Elsewhere than Windows, a named pipe is a Unix socket."""
+    """Give a pipe name that no other user can take first. Outside Windows, the pipe is a Unix socket."""
     if sys.platform == "win32":
         yield f"hobgate-{secrets.token_hex(16)}"
     else:
@@ -44,6 +44,7 @@ def _private_pipe_name() -> Iterator[str]:
 async def _connect(
     name: str, process: asyncio.subprocess.Process, pipe: str
 ) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
+    """Keep trying the pipe until it opens. Raise `GatewayError` if the process fails or the time runs out."""
     try:
         async with asyncio.timeout(MAX_CONNECT_SECONDS):
             while not process.returncode:

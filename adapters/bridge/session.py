@@ -1,4 +1,4 @@
-"""The life of one bridge process, and the requests that it has open."""
+"""This module follows the life of one bridge process, and routes its replies to the open requests."""
 
 import asyncio
 import itertools
@@ -38,7 +38,7 @@ MAX_UNREAD_LINES = 16384
 
 
 class Session:
-    """Starts the bridge at once. After `failure` is set, the session is of no more use."""
+    """A session starts its bridge at once. After `failure` is set, the session is of no more use."""
 
     def __init__(self, name: str, connect: Connect, silence_seconds: float) -> None:
         self.ready: Ready | None = None
@@ -54,6 +54,7 @@ class Session:
         self._reset_watchdog()
 
     async def ask(self, command: Question) -> Events:
+        """Send a command once the bridge is ready, and yield its events. Closing the generator cancels it."""
         await self._ready_or_failed.wait()
         if self.failure:
             raise _copy_error(self.failure)
@@ -65,7 +66,8 @@ class Session:
             self._link.send(replace(command, id=request_id))
         except UnicodeEncodeError:
             raise invalid_input("The request has text that is not valid Unicode.", "messages") from None
-        inbox = self._inboxes[request_id] = asyncio.Queue()
+        inbox: _Inbox = asyncio.Queue()
+        self._inboxes[request_id] = inbox
         if not self._watchdog:
             self._reset_watchdog()
         try:
@@ -87,6 +89,7 @@ class Session:
         await asyncio.wait([self._task])
 
     async def _run(self, connect: Connect) -> None:
+        """Connect to the bridge, and deliver its replies until it fails or the session is closed."""
         try:
             self._link = await connect()
             while True:
@@ -99,6 +102,7 @@ class Session:
                 await self._link.aclose()
 
     def _deliver(self, reply: Reply) -> None:
+        """Put a reply in its request's inbox. Raise an error that names no request, since it ends the bridge."""
         match reply:
             case Ready():
                 self.ready = reply
@@ -108,21 +112,26 @@ class Session:
             case Error():
                 if reply.id is None:
                     raise to_error(reply)
-                if inbox := self._inboxes.pop(reply.id, None):
+                inbox = self._inboxes.pop(reply.id, None)
+                if inbox:
                     inbox.put_nowait(to_error(reply))
             case Done():
-                if inbox := self._inboxes.pop(reply.id, None):
+                inbox = self._inboxes.pop(reply.id, None)
+                if inbox:
                     inbox.put_nowait(reply)
             case Text() | Call() | Vectors() | Heard() | Finish():
-                if inbox := self._inboxes.get(reply.id):
+                inbox = self._inboxes.get(reply.id)
+                if inbox:
                     inbox.put_nowait(reply)
                     if inbox.qsize() >= MAX_UNREAD_LINES:
                         inbox.put_nowait(GatewayError(ErrorCode.TIMEOUT, "The client stopped reading."))
                         self._cancel(reply.id)
 
     def _cancel(self, request_id: int) -> None:
+        """Tell the bridge to drop a request, unless that request has already ended."""
         # The watchdog runs on until the bridge answers, or impatient clients would hide a hang for ever.
-        if self._inboxes.pop(request_id, None) and self._link:
+        inbox = self._inboxes.pop(request_id, None)
+        if inbox and self._link:
             self._link.send(Cancel(request_id))
 
     def _reset_watchdog(self) -> None:
@@ -139,26 +148,32 @@ class Session:
         self._task.cancel()
 
     def _report_crash(self, error: GatewayError) -> None:
+        """Log why the bridge was lost, and fail the session."""
         log.warning("%s", error)
         if error.retryable:
             error = GatewayError(error.code, f"{error} The next request starts a new one.")
         self._fail(error)
 
     def _fail(self, error: GatewayError) -> None:
+        """Mark the session as failed, and pass the error to every open request."""
         self.failure = error
         self._ready_or_failed.set()
         while self._inboxes:
-            self._inboxes.popitem()[1].put_nowait(_copy_error(error))
+            _, inbox = self._inboxes.popitem()
+            inbox.put_nowait(_copy_error(error))
         self._reset_watchdog()
 
 
 def _copy_error(error: GatewayError) -> GatewayError:
-    """An exception gathers a traceback wherever it is raised, so each request gets its own."""
+    """Return a copy for one request, because an exception gathers a traceback wherever it is raised."""
     return GatewayError(error.code, error.message)
 
 
 def _reject_oversized(chat: Chat, ready: Ready) -> None:
-    """Megabytes of prompt would hold up the bridge's other requests, and cannot fit however they divide."""
+    """Raise `GatewayError` for a prompt that cannot fit in the context, however it is split into tokens.
+
+    Sending megabytes of prompt would hold up the bridge's other requests.
+    """
     if not (ready.context_tokens and ready.longest_token):
         return
     characters = sum(len(turn.content) for turn in chat.messages)

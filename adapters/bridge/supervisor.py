@@ -1,4 +1,4 @@
-"""Keeps a bridge running, for as long as requests come."""
+"""This module keeps a bridge running for as long as requests come."""
 
 from typing import Literal
 
@@ -11,7 +11,7 @@ BridgeState = Literal["stopped", "starting", "ready", "failed"]
 
 
 class Supervisor:
-    """Starts the bridge on demand, and again on the first request after it has died or hung.
+    """A supervisor starts its bridge on demand, and again on the first request after it has died or hung.
 
     `name` opens sentences in errors. A bridge that owes an answer and sends no line for `silence_seconds` is
     taken to have hung. The caller bounds the number of requests.
@@ -25,7 +25,7 @@ class Supervisor:
 
     @property
     def state(self) -> BridgeState:
-        """`failed` if the last start failed. A bridge that started and then died is `stopped`."""
+        """Return the bridge's state. It is `failed` if the last start failed, and `stopped` if it died later."""
         if not self._session:
             return "stopped"
         if self._session.failure:
@@ -43,11 +43,12 @@ class Supervisor:
         return self._session
 
     def ask(self, command: Question) -> Events:
-        """The events after `Start`. Closing the generator cancels the work in the bridge."""
+        """Return the events that follow `Start`. Closing the generator cancels the work in the bridge."""
         return self.start().ask(command)
 
     async def aclose(self) -> None:
         """End the bridge. A later request would start another."""
-        if session := self._session:
+        session = self._session
+        if session:
             self._session = None
             await session.aclose()

@@ -1,4 +1,4 @@
-"""Between the shared vocabulary and the line protocol."""
+"""This module translates between Hobgate's requests and events and the bridges' line protocol."""
 
 from collections.abc import Iterator
 
@@ -14,13 +14,22 @@ MAX_STOP_CHARACTERS = 1000
 
 
 def to_chat(request: ChatRequest, tool_format: str | None = None) -> protocol.Chat:
-    """Raises for what the protocol cannot carry. The supervisor sets the `id`."""
+    """Return the request as a `chat` line, whose `id` the session sets. Raise for what the line cannot carry."""
     refuse_untranslatable(request, images=False)
     response_format = request.response_format
     stops = request.stop or []
     if len(stops) > MAX_STOP_STRINGS or any(len(stop) > MAX_STOP_CHARACTERS for stop in stops):
         limit = f"{MAX_STOP_STRINGS} strings of up to {MAX_STOP_CHARACTERS} characters"
         raise invalid_input(f"`stop` is too large: this model takes {limit}.", "stop")
+    alternative_count = None
+    if request.logprobs:
+        alternative_count = request.top_logprobs or 0
+    schema = None
+    if response_format:
+        schema = response_format.schema or {"type": "object"}
+    tools = [
+        protocol.Function(tool.name, tool.description or "", tool.parameters or {}) for tool in request.callable_tools
+    ]
     return protocol.Chat(
         id=0,
         messages=list(_to_turns(request.messages)),
@@ -32,16 +41,17 @@ def to_chat(request: ChatRequest, tool_format: str | None = None) -> protocol.Ch
         presence_penalty=request.presence_penalty or 0,
         frequency_penalty=request.frequency_penalty or 0,
         n=request.n,
-        logprobs=(request.top_logprobs or 0) if request.logprobs else None,
-        tools=[protocol.Function(t.name, t.description or "", t.parameters or {}) for t in request.callable_tools],
+        logprobs=alternative_count,
+        tools=tools,
         must_call=bool(request.tool_choice and request.tool_choice.mode == "required"),
         single_call=request.parallel_tool_calls is False,
         tool_format=tool_format,
-        schema=(response_format.schema or {"type": "object"}) if response_format else None,
+        schema=schema,
     )
 
 
 def _to_turns(messages: list[Message]) -> Iterator[protocol.Turn]:
+    """Yield a turn for each message. A tool's result is labelled with the name of the tool that was called."""
     tool_names: dict[str | None, str] = {}
     for message in messages:
         match message:
@@ -60,6 +70,7 @@ def _to_turns(messages: list[Message]) -> Iterator[protocol.Turn]:
 
 
 def to_events(reply: protocol.Answer) -> Iterator[events.Event]:
+    """Yield the events that one line from a bridge stands for."""
     match reply:
         case protocol.Text():
             logprobs = [_to_logprob(token) for token in reply.logprobs] if reply.logprobs else None
@@ -70,15 +81,9 @@ def to_events(reply: protocol.Answer) -> Iterator[events.Event]:
         case protocol.Vectors():
             yield events.Vectors(reply.rows)
         case protocol.Heard():
-            segments = [
-                events.Segment(
-                    one.start, one.end, one.text, {"avg_logprob": one.logprob, "no_speech_prob": one.silence}
-                )
-                for one in reply.spans
-            ]
-            yield events.Transcript(
-                "".join(one.text for one in segments).strip(), segments, reply.language, reply.seconds
-            )
+            segments = [_to_segment(span) for span in reply.spans]
+            text = "".join(segment.text for segment in segments).strip()
+            yield events.Transcript(text, segments, reply.language, reply.seconds)
         case protocol.Finish():
             yield events.Finish(reply.reason, reply.choice)
         case protocol.Done():
@@ -87,10 +92,16 @@ def to_events(reply: protocol.Answer) -> Iterator[events.Event]:
 
 
 def to_error(line: protocol.Error) -> GatewayError:
+    """Return the `GatewayError` for an error line. An unknown code becomes an internal error."""
     if line.code == CONTEXT_LENGTH_EXCEEDED:
         return GatewayError(ErrorCode.INVALID_INPUT, line.message, type=line.code, param="messages")
     is_known = line.code in set(ErrorCode) - {ErrorCode.SUCCESS}
     return GatewayError(ErrorCode(line.code) if is_known else ErrorCode.INTERNAL_ERROR, line.message)
+
+
+def _to_segment(span: protocol.Span) -> events.Segment:
+    scores = {"avg_logprob": span.logprob, "no_speech_prob": span.silence}
+    return events.Segment(span.start, span.end, span.text, scores)
 
 
 def _to_logprob(token: protocol.Logprob) -> events.TokenLogprob:

@@ -1,4 +1,4 @@
-"""Runs a function in a worker process, under limits of time and memory.
+"""This package runs a function in a worker process, under limits of time and memory.
 
 Use it wherever the cost of some work is for a client, a model or a file to choose: a pattern, a schema, a parser. A
 thread will not do, because it cannot be stopped and a regular expression holds the interpreter's lock.

@@ -1,4 +1,4 @@
-"""Three queues of calls, each with a worker that allows more time than the one before.
+"""This module keeps three queues of calls, each with a worker that allows more time than the one before.
 
 A call starts in the first queue, and starts again in the next whenever it runs out of time. A costly call therefore
 delays a cheap one only by the first queue's allowance.
@@ -43,16 +43,20 @@ class _Call(NamedTuple):
 
 
 async def run_limited(function: Callable[..., T], *arguments: Any) -> T:
-    """The function's result or exception. Raises `LimitExceeded`, or `GatewayError` if the workers are overloaded."""
+    """Call the function in a worker process, and return its result or raise its exception.
+
+    Raise `LimitExceeded` if the call is stopped, or `GatewayError` if the workers are overloaded.
+    """
     return cast("T", _unwrap(await asyncio.wrap_future(_submit(partial(function, *arguments)))))
 
 
 def run_limited_blocking(function: Callable[..., T], *arguments: Any) -> T:
-    """`run_limited`, for code that runs in a thread."""
+    """Do the same as `run_limited`, for code that runs in a thread."""
     return cast("T", _unwrap(_submit(partial(function, *arguments)).result()))
 
 
 def _submit(function: Callable[[], object]) -> Future[Outcome]:
+    """Queue a call, and return the future of its outcome."""
     call = _Call(pickle.dumps(function), Future(), time.monotonic() + MAX_QUEUED_SECONDS)
     if len(call.message) > MAX_FIRST_QUEUE_BYTES:
         _SECOND.add(call)
@@ -62,6 +66,7 @@ def _submit(function: Callable[[], object]) -> Future[Outcome]:
 
 
 def _unwrap(outcome: Outcome) -> object:
+    """Return the call's result, or raise the exception that its outcome stands for."""
     match outcome.kind:
         case "returned":
             return outcome.value
@@ -81,7 +86,10 @@ def _unwrap(outcome: Outcome) -> object:
 
 
 class _Queue:
-    """The thread starts with the first call. The worker starts when it is needed, and ends after `idle_seconds`."""
+    """This class runs calls one at a time in a worker that allows each `seconds` of processor time.
+
+    Its thread starts with the first call. Its worker starts when it is needed, and ends after `idle_seconds`.
+    """
 
     def __init__(self, seconds: float, idle_seconds: float, next_queue: "_Queue | None") -> None:
         self._seconds = seconds
@@ -107,6 +115,7 @@ class _Queue:
                 self._end_worker()
 
     def _run(self, call: _Call) -> None:
+        """Run one call and finish it, or pass it to the next queue if it needs another try."""
         if call.outcome.cancelled():
             return
         if time.monotonic() > call.deadline:

@@ -1,4 +1,4 @@
-"""The server's end of one `bridges.limited` process. Every method blocks."""
+"""This module is the server's end of one `bridges.limited` process. Every method blocks."""
 
 import pickle
 import subprocess
@@ -23,8 +23,10 @@ _GRACE_SECONDS = 0.25
 
 
 class Worker:
+    """This class makes calls in one process. Once `is_usable` is false, the caller must close it."""
+
     def __init__(self, seconds: float) -> None:
-        """`seconds` is the processor time that each call may use."""
+        """Start the process, and allow each call `seconds` of processor time."""
         self.is_usable = True
         self._seconds = seconds
         command = python_module("bridges.limited", str(seconds), *_PRELOADED_MODULES)
@@ -34,6 +36,7 @@ class Worker:
         self._is_ready = False
 
     def call(self, message: bytes) -> Outcome:
+        """Send a pickled call to the process, and return its outcome."""
         try:
             if not self._is_ready:
                 self._pipes.submit(self._receive).result(MAX_ELAPSED_SECONDS)
@@ -80,7 +83,10 @@ class Worker:
         return reply.result()
 
     def _processes(self) -> list[psutil.Process]:
-        """The calls run in a child: a fork, or on Windows the interpreter behind a virtual environment's launcher."""
+        """Return the worker's process and its descendants.
+
+        The calls run in a child: a fork, or on Windows the interpreter behind a virtual environment's launcher.
+        """
         try:
             return [self._process, *self._process.children(recursive=True)]
         except psutil.Error:
@@ -88,7 +94,7 @@ class Worker:
 
 
 def _usage(processes: list[psutil.Process]) -> tuple[float, int]:
-    """The processor time in seconds, and the memory in bytes."""
+    """Return the processes' total processor time in seconds, and their total memory in bytes."""
     seconds = 0.0
     memory_bytes = 0
     for process in processes:

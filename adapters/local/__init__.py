@@ -1,4 +1,4 @@
-"""`local:` models, which Hobgate downloads and runs itself. The heavy work is all in `bridges.onnx`."""
+"""This package serves the `local:` models that Hobgate downloads and runs. `bridges.onnx` does the heavy work."""
 
 from adapters.local.adapter import LocalAdapter
 from adapters.local.model import ModelStatus

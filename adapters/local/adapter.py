@@ -1,4 +1,4 @@
-"""The backend of the `local:` prefix."""
+"""This module is the backend of the `local:` prefix."""
 
 import asyncio
 from contextlib import aclosing, suppress
@@ -18,10 +18,12 @@ from adapters.request import ChatRequest
 from adapters.translate.fit import dropped_fields
 from bridges.protocol import Embed, Transcribe
 
-_EXAMPLES = {"chat": DEFAULT_MODEL, "embedding": "minilm", "speech": "whisper-tiny"}
+_EXAMPLE_MODELS = {"chat": DEFAULT_MODEL, "embedding": "minilm", "speech": "whisper-tiny"}
 
 
 class LocalAdapter:
+    """This adapter passes each request to the worker process of the local model that it names."""
+
     def __init__(self, endpoint: Endpoint) -> None:
         self.library = LocalModels(endpoint.variables)
         self._profile = endpoint.profile
@@ -32,11 +34,11 @@ class LocalAdapter:
             self.library.default.prepare()
 
     def status(self) -> ModelStatus:
-        """The state of the default model."""
+        """Return the state of the default model."""
         return self.library.default.status()
 
     def identity(self, name: str) -> str:
-        """What `name` stands for now, so that the cache tells one revision from another."""
+        """Return what `name` stands for now, so that the cache can tell one revision from another."""
         model = self.library.known(name)
         return model.identity if model else name
 
@@ -70,8 +72,10 @@ class LocalAdapter:
         yield Start(model=model.name)
         async with aclosing(model.ask(Embed(id=0, texts=request.texts))) as events:
             async for event in events:
-                if isinstance(event, Vectors) and request.dimensions not in (None, size := len(event.rows[0])):
-                    raise invalid_input(f"{model.name} gives {size} dimensions, and no other number.", "dimensions")
+                if isinstance(event, Vectors):
+                    size = len(event.rows[0])
+                    if request.dimensions not in (None, size):
+                        raise invalid_input(f"{model.name} gives {size} dimensions, and no other number.", "dimensions")
                 yield event
         yield Finish("stop")
 
@@ -88,26 +92,35 @@ class LocalAdapter:
         yield Finish("stop")
 
     async def list_models(self) -> list[str]:
+        """Return `default` and the names of the models that are installed or being pulled."""
         models = await self.library.every_model()
         return ["default", *(name for name, model in models.items() if model.installed or model.pulling)]
 
     async def context_sizes(self) -> dict[str, int]:
-        def read(model: LocalModel) -> int:
-            with suppress(OSError, ValueError, KeyError, TypeError):
-                return int(
-                    jsontext.decode((model.folder / "genai_config.json").read_bytes())["model"]["context_length"]
-                )
-            return 0
-
+        """Return the context size in tokens of each installed model that states one."""
         models = await self.library.every_model()
-        return await asyncio.to_thread(lambda: {name: size for name, one in models.items() if (size := read(one))})
+        return await asyncio.to_thread(_read_context_sizes, models)
 
     async def aclose(self) -> None:
         await self.library.aclose()
 
     async def _find(self, name: str, kind: str) -> LocalModel:
+        """Return the named model, or raise `GatewayError` if it is unknown or of another kind."""
         require_runtime()
         model = await self.library.find(name)
         if model.kind != kind:
-            raise invalid_input(f"{model.name} is no {kind} model. Use one such as local:{_EXAMPLES[kind]}.", "model")
+            example = _EXAMPLE_MODELS[kind]
+            raise invalid_input(f"{model.name} is no {kind} model. Use one such as local:{example}.", "model")
         return model
+
+
+def _read_context_sizes(models: dict[str, LocalModel]) -> dict[str, int]:
+    """Read each model's context size from its folder, and leave out the models whose size cannot be read."""
+    sizes = {}
+    for name, model in models.items():
+        with suppress(OSError, ValueError, KeyError, TypeError):
+            config = jsontext.decode((model.folder / "genai_config.json").read_bytes())
+            size = int(config["model"]["context_length"])
+            if size:
+                sizes[name] = size
+    return sizes

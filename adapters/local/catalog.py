@@ -1,4 +1,4 @@
-"""From a model's name to where it comes from."""
+"""This module maps a model's name to the repository that it comes from."""
 
 import re
 import tomllib
@@ -15,10 +15,12 @@ _HUB_NAME = re.compile(
 
 @dataclass(frozen=True, kw_only=True)
 class CatalogEntry:
+    """This class says where a model is published, and what it takes to download and run."""
+
     repository: str
     revision: str = "main"
     subfolder: str = ""
-    """Which of a repository's builds. Left out, it is the first one for the CPU."""
+    """This chooses one of a repository's builds. If it is empty, the first build for the CPU is used."""
     kind: Literal["chat", "embedding", "speech"] = "chat"
     summary: str = ""
     download_mb: int | None = None
@@ -32,15 +34,20 @@ CATALOG = {
 
 
 def look_up(name: str) -> tuple[str, CatalogEntry | None]:
-    """The model's own name, and its source if it is in the catalog or like `owner/repository/folder@revision`."""
+    """Return the model's canonical name and its source.
+
+    The source is None unless the name is in the catalog or has the form `owner/repository[/folder][@revision]`.
+    """
     name = name.removeprefix("local:")
     short_name = DEFAULT_MODEL if name == "default" else name.lower()
     for catalog_name, entry in CATALOG.items():
         if short_name in (catalog_name, entry.repository.lower()):
             return catalog_name, entry
-    if not (found := _HUB_NAME.fullmatch(name)) or "--" in name:
+    match = _HUB_NAME.fullmatch(name)
+    if not match or "--" in name:  # In a folder's name, two hyphens stand for a slash.
         return short_name, None
-    entry = CatalogEntry(repository=found[1], subfolder=found[2].lstrip("/"), revision=found[3] or "main")
+    repository, subfolder, revision = match.groups()
+    entry = CatalogEntry(repository=repository, subfolder=subfolder.lstrip("/"), revision=revision or "main")
     return short_name.removeprefix("https://huggingface.co/"), entry
 
 

@@ -1,4 +1,4 @@
-"""Keeps a schema from the model's worker if its grammar would stall or crash that worker, which all clients share."""
+"""This module refuses a schema whose grammar would stall or crash the model's worker, which all clients share."""
 
 from adapters.errors import invalid_input
 from adapters.limited import LimitExceeded, run_limited
@@ -7,6 +7,7 @@ from bridges.protocol import Chat
 
 
 async def refuse_costly_grammars(chat: Chat) -> None:
+    """Build the request's grammars in a limited process, and raise `GatewayError` if one exceeds the limits."""
     if chat.tools:
         await _refuse_if_costly([{**tool.parameters, "type": "object"} for tool in chat.tools], "tools")
     if chat.schema:
@@ -22,6 +23,7 @@ async def _refuse_if_costly(schemas: list[Json], param: str) -> None:
 
 
 def _rehearse(schemas: list[Json]) -> None:
+    """Build the grammars of the schemas. This function runs in the limited process."""
     from bridges.onnx.llm.rehearsal import rehearse  # llguidance is native code, which the server does not load.
 
     rehearse(schemas)

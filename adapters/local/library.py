@@ -1,4 +1,4 @@
-"""Every local model: which there are, and which of them stay in memory."""
+"""This module keeps track of which local models there are, and decides which of them stay in memory."""
 
 import asyncio
 import secrets
@@ -26,11 +26,15 @@ _WATCH_SECONDS = 5
 
 
 def require_runtime() -> None:
-    if reason := why_no_runtime():
+    """Raise `GatewayError` if the packages that run local models are not available here."""
+    reason = why_no_runtime()
+    if reason:
         raise GatewayError(ErrorCode.UNAVAILABLE_MODEL, reason)
 
 
 class LocalModels:
+    """This class finds, pulls and removes local models, and unloads those that are idle."""
+
     def __init__(self, variables: Mapping[str, str]) -> None:
         self._variables = variables
         self._settings = read_settings(variables)
@@ -45,28 +49,30 @@ class LocalModels:
         return self._models[DEFAULT_MODEL]
 
     def known(self, name: str) -> LocalModel | None:
+        """Return the model if it is in the catalog or was seen earlier. This does not read the disk."""
         return self._models.get(look_up(name)[0])
 
     async def every_model(self) -> dict[str, LocalModel]:
-        """The catalog, and whatever is on disk now."""
-        found = await asyncio.to_thread(discover, self._variables)
-        for name, folder in found.items():
+        """Scan the disk, and return the models found there together with those of the catalog."""
+        folders = await asyncio.to_thread(discover, self._variables)
+        for name, folder in folders.items():
             model = self._models.get(name) or self._add(name, None)
             if not (model.installed or model.pulling):
                 model.folder = folder
-        idle = [name for name, model in self._models.items() if not (model.installed or model.pulling or model.loaded)]
-        failed = [name for name in idle if self._models[name].status().state == "failed"][-MAX_REMEMBERED_FAILED_PULLS:]
-        for name in set(idle) - {*CATALOG, *failed}:
-            del self._models[name]
+        self._forget_absent_models()
         return dict(self._models)
 
     async def find(self, name: str) -> LocalModel:
-        if not ((model := self.known(name)) and model.installed):
+        """Return the named model, scanning the disk unless it is installed. Raise `GatewayError` if there is none."""
+        model = self.known(name)
+        if not (model and model.installed):
             await self.every_model()
-        if model := self.known(name):
+            model = self.known(name)
+        if model:
             return model
         installed = [model.name for model in self._models.values() if model.installed]
-        advice = f"Run `hobgate models pull {name}`" if look_up(name)[1] else "`hobgate models list` shows what to pull"
+        _, entry = look_up(name)
+        advice = f"Run `hobgate models pull {name}`" if entry else "`hobgate models list` shows what to pull"
         message = f"There is no local model '{name[:100]}'. {advice}. Installed: {', '.join(installed) or 'none'}."
         raise GatewayError(ErrorCode.UNAVAILABLE_MODEL, message, param="model")
 
@@ -75,7 +81,8 @@ class LocalModels:
         require_runtime()
         await self.every_model()
         name, entry = look_up(requested_name)
-        if (model := self._models.get(name)) and (model.installed or model.pulling):
+        model = self._models.get(name)
+        if model and (model.installed or model.pulling):
             return model
         if not entry:
             names = ", ".join(CATALOG)
@@ -85,11 +92,13 @@ class LocalModels:
             raise GatewayError(ErrorCode.UNAVAILABLE_MODEL, message, param="name")
         if is_offline(self._variables):
             raise invalid_input("HF_HUB_OFFLINE is set, so nothing is downloaded. Unset it, and restart Hobgate.")
-        if sum(model.pulling for model in self._models.values()) >= MAX_CONCURRENT_PULLS:
+        active_pulls = [other for other in self._models.values() if other.pulling]
+        if len(active_pulls) >= MAX_CONCURRENT_PULLS:
             raise GatewayError(
                 ErrorCode.RATE_LIMITED, f"{MAX_CONCURRENT_PULLS} pulls are under way already.", retry_after=30
             )
-        model = model if model and model.entry else self._add(name, entry)
+        if not (model and model.entry):
+            model = self._add(name, entry)
         model.folder = self._models_folder / folder_name(name)
         model.begin_pull(force=force)
         return model
@@ -113,16 +122,28 @@ class LocalModels:
         for model in list(self._models.values()):
             await model.aclose()
 
+    def _forget_absent_models(self) -> None:
+        """Drop the models that are gone, except those of the catalog and the latest whose pulls failed."""
+        absent = [
+            name for name, model in self._models.items() if not (model.installed or model.pulling or model.loaded)
+        ]
+        failed = [name for name in absent if self._models[name].status().state == "failed"]
+        kept = {*CATALOG, *failed[-MAX_REMEMBERED_FAILED_PULLS:]}
+        for name in set(absent) - kept:
+            del self._models[name]
+
     def _add(self, name: str, entry: CatalogEntry | None) -> LocalModel:
         folder = self._models_folder / folder_name(name)
         self._models[name] = LocalModel(name, entry, folder, self._variables, self._settings, self._before_load)
         return self._models[name]
 
     async def _before_load(self, size: int) -> None:
+        """Make room for a model of `size` bytes, and start watching for idle models on the first load."""
         self._watcher = self._watcher or asyncio.create_task(self._unload_idle_models())
         await self._make_room(size + MIN_FREE_MEMORY_BYTES)
 
     async def _unload_idle_models(self) -> None:
+        """Keep unloading the models that have been idle for too long, and others when memory runs short."""
         while True:
             await asyncio.sleep(min(self._settings.idle_seconds, _WATCH_SECONDS))
             for model in self._idle_models():
@@ -131,23 +152,31 @@ class LocalModels:
             await self._make_room(MIN_FREE_MEMORY_BYTES)
 
     async def _make_room(self, size: int) -> None:
+        """Unload idle models until `size` bytes of memory are free, or none is left."""
         for model in self._idle_models():
             if await asyncio.to_thread(free_memory) < size:
                 await model.unload()
 
     def _idle_models(self) -> list[LocalModel]:
-        """The longest unused first."""
-        return sorted((m for m in self._models.values() if m.loaded and not m.requests), key=lambda m: m.last_used)
+        """Return the loaded models that have no open request, the least recently used first."""
+        idle = [model for model in self._models.values() if model.loaded and not model.requests]
+        return sorted(idle, key=lambda model: model.last_used)
 
 
 def _delete(folder: Path) -> bool:
-    """The folder is renamed first, so that no half of a model is left under its name."""
+    """Delete a model's folder and any partial download, and return whether there was either.
+
+    Each folder is renamed first, so that half a model is never left under its name.
+    """
     present = [path for path in (folder, sidecar_path(folder, "partial")) if path.exists()]
     try:
         for path in present:
             with FileLock(sidecar_path(folder, "lock"), timeout=2):
                 renamed = path.rename(sidecar_path(folder, f"{secrets.token_hex(4)}.removed"))
-            renamed.unlink() if renamed.is_symlink() else shutil.rmtree(renamed)
+            if renamed.is_symlink():
+                renamed.unlink()
+            else:
+                shutil.rmtree(renamed)
     except Timeout:
         raise GatewayError(ErrorCode.INVALID_INPUT, "Another process is pulling this model.", status=409) from None
     except OSError as error:

@@ -1,4 +1,4 @@
-"""One local model: its folder, its pull and its worker."""
+"""This module manages one local model: its folder, its pull and its worker."""
 
 import asyncio
 import logging
@@ -34,15 +34,19 @@ _DEVICE_VARIABLES = ("CUDA_VISIBLE_DEVICES", "CUDA_PATH")
 
 @dataclass(frozen=True)
 class ModelStatus:
+    """This class describes a model's state for clients."""
+
     state: Literal["absent", "pulling", "loading", "installed", "ready", "failed"]
-    """`installed` is on disk with no worker: the next request starts one."""
+    """A model that is `installed` is on disk with no worker. The next request starts one."""
     detail: str
-    """What is happening, or what to do. It holds no secret."""
+    """This says what is happening, or what to do. It holds no secret."""
     progress: float | None = None
-    """From 0 to 1, during a pull."""
+    """During a pull, this runs from 0 to 1."""
 
 
 class LocalModel:
+    """This class pulls one model, starts its worker on demand, and counts its open requests."""
+
     def __init__(
         self,
         name: str,
@@ -52,9 +56,9 @@ class LocalModel:
         options: Options,
         before_load: Callable[[int], Awaitable[None]],
     ) -> None:
-        """`folder` is where a pull would put it. One that was found on disk has no `entry`.
+        """Describe a model that is in `folder`, or that a pull would put there.
 
-        `before_load` is told how many bytes are needed.
+        A model that was found on disk has no `entry`. `before_load` is called with the bytes that loading needs.
         """
         self.name = f"local:{name}"
         self.entry = entry
@@ -86,7 +90,7 @@ class LocalModel:
 
     @property
     def identity(self) -> str:
-        """A pinned revision, or else the folder and when it last changed."""
+        """Return the pinned revision or, for a model that has none, its folder and when that last changed."""
         if self.entry and self.entry.revision != "main":
             return f"{self.entry.repository}@{self.entry.revision}"
         with suppress(OSError):
@@ -95,7 +99,8 @@ class LocalModel:
 
     def prepare(self) -> None:
         """In the background, pull the model if it is missing and the Hub may be reached, and load it."""
-        if reason := why_no_runtime():
+        reason = why_no_runtime()
+        if reason:
             log.warning("%s", reason)
             return
         if self.installed:
@@ -104,11 +109,16 @@ class LocalModel:
             self.begin_pull(at_start=True)
 
     def begin_pull(self, *, force: bool = False, at_start: bool = False) -> None:
+        """Start a pull in the background. With `at_start`, show it on standard error and then load the model."""
         self._report_pull("starting", 0)
-        self._pull = asyncio.create_task(self._pull_at_start() if at_start else self._install(self._report_pull, force))
+        if at_start:
+            self._pull = asyncio.create_task(self._pull_at_start())
+        else:
+            self._pull = asyncio.create_task(self._install(self._report_pull, force))
 
     def status(self) -> ModelStatus:
-        if reason := why_no_runtime():
+        reason = why_no_runtime()
+        if reason:
             return ModelStatus("failed", reason)
         if self._pull_status and self.pulling:
             return self._pull_status
@@ -117,11 +127,9 @@ class LocalModel:
         if self._worker.state == "starting":
             return ModelStatus("loading", f"{self.name} is loading.")
         if not self.installed:
-            return (
-                self._pull_status
-                if self._pull_status and self._pull_status.state == "failed"
-                else self._absent_status()
-            )
+            if self._pull_status and self._pull_status.state == "failed":
+                return self._pull_status
+            return self._absent_status()
         if self._worker.state == "failed":
             return ModelStatus("failed", str(self._worker.failure))
         try:
@@ -132,6 +140,7 @@ class LocalModel:
         return ModelStatus("installed", f"{self.name} is installed, and loads on the next request.")
 
     async def ask(self, command: Question) -> Events:
+        """Yield the worker's answer to a command, after waiting for any pull that is under way."""
         if self.requests >= MAX_OPEN_REQUESTS:
             message = f"{self.name} already has {MAX_OPEN_REQUESTS} requests to answer. Try again shortly."
             raise GatewayError(ErrorCode.RATE_LIMITED, message, retry_after=5)
@@ -146,6 +155,7 @@ class LocalModel:
             self.last_used = time.monotonic()
 
     async def unload(self) -> None:
+        """Stop the worker, unless it has open requests."""
         if not self.requests:
             log.info("%s is unloaded.", self.name)
             await self._worker.aclose()
@@ -180,6 +190,7 @@ class LocalModel:
             self._worker.start()
 
     async def _install(self, show: Callable[[str, float], None], force: bool) -> None:
+        """Pull the model. A failure is logged and kept for `status`, and is not raised."""
         assert self.entry
         try:
             await pull(self.entry, self.folder, self._variables, show, force=force)
@@ -193,21 +204,25 @@ class LocalModel:
         self._pull_status = ModelStatus("pulling", detail, round(fraction, 3))
 
     def _absent_status(self) -> ModelStatus:
+        """Return the status of a model that is not installed, with advice on how to get it."""
         size = f" ({self.entry.download_mb} MB)" if self.entry and self.entry.download_mb else ""
         advice = f"Run `hobgate models pull {self._short_name}` to download it{size}"
-        advice += ", or `hobgate serve` without --no-pull" * (self._short_name == DEFAULT_MODEL)
-        advice += ", with HF_HUB_OFFLINE unset" * is_offline(self._variables)
+        if self._short_name == DEFAULT_MODEL:
+            advice += ", or `hobgate serve` without --no-pull"
+        if is_offline(self._variables):
+            advice += ", with HF_HUB_OFFLINE unset"
         return ModelStatus("absent", f"{self.name} is not installed. {advice}.")
 
     async def _start_worker(self) -> Link:
+        """Make room in memory, and then start the model's worker process."""
         await self._before_load(await asyncio.to_thread(weights_size, self.folder))
         self.last_used = time.monotonic()
-        lock = self._loading_lock
-        arguments = (str(self.folder), self.kind, lock, jsontext.to_text(self._options))
-        # But for speech, numpy only samples, and its idle threads would compete with the model's.
+        # Only speech models compute in numpy. Elsewhere its idle threads would compete with the model's.
+        numpy_threads = 1
+        if self.kind == "speech":
+            numpy_threads = self._options.threads or thread_count()
         environment = child_environment(self._variables, also=_DEVICE_VARIABLES)
-        environment |= {
-            "OPENBLAS_NUM_THREADS": str(self._options.threads or thread_count()) if self.kind == "speech" else "1"
-        }
+        environment |= {"OPENBLAS_NUM_THREADS": str(numpy_threads)}
+        arguments = (str(self.folder), self.kind, self._loading_lock, jsontext.to_text(self._options))
         command = python_module("bridges.onnx.worker", *arguments)
         return await ProcessLink.start(f"The worker of {self.name}", command, environment)

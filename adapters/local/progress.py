@@ -1,4 +1,4 @@
-"""Shows a pull on standard error: a bar on a terminal, and a line now and then in a log."""
+"""This module shows a pull on standard error: as a bar on a terminal, and as occasional lines in a log."""
 
 import sys
 from collections.abc import Callable, Iterator
@@ -6,14 +6,16 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import TypeAlias
 
 ShowProgress: TypeAlias = Callable[[str, float], None]
-"""Takes the stage, and the fraction of the whole pull that is done."""
+"""Such a function takes the stage, and the fraction of the whole pull that is done."""
 
 
 def progress_display(name: str) -> AbstractContextManager[ShowProgress]:
+    """Return a context manager that gives a function for showing progress."""
     return _terminal_bar(name) if sys.stderr.isatty() else _log_lines(name)
 
 
 def announce(message: str) -> None:
+    """Print a line on standard error."""
     with suppress(OSError):  # A closed log must not end a download.
         print(message, file=sys.stderr, flush=True)
 
@@ -30,6 +32,7 @@ def _terminal_bar(name: str) -> Iterator[ShowProgress]:
 
 @contextmanager
 def _log_lines(name: str) -> Iterator[ShowProgress]:
+    """Give a function that prints a line for each new stage, and for each tenth of the work."""
     last_printed = None
 
     def show(stage: str, fraction: float) -> None:

@@ -1,4 +1,4 @@
-"""Runs the process that downloads and converts a model."""
+"""This module runs the process that downloads and converts a model."""
 
 import asyncio
 from collections.abc import Mapping
@@ -18,7 +18,7 @@ _NETWORK_VARIABLES = {
     *("HF_ENDPOINT", "HF_HUB_DOWNLOAD_TIMEOUT", "HF_HUB_ETAG_TIMEOUT"),
     *("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"),
     *("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"),
-    # For the official builder's packages.
+    # uv needs these to fetch the official builder's packages.
     *("UV_CACHE_DIR", "UV_CONSTRAINT", "UV_DEFAULT_INDEX", "UV_FIND_LINKS", "UV_INDEX", "UV_TORCH_BACKEND"),
 }
 
@@ -36,7 +36,9 @@ async def pull(
     async with aclosing(await ProcessLink.start("The download process", command, environment)) as link:
         # The catalog's models are public, and a stale token would only fail their download.
         token = "" if entry in CATALOG.values() else variables.get("HF_TOKEN")
-        settings = {"kind": entry.kind, "subfolder": entry.subfolder, "token": token, "force": "1" * force}
+        settings = {"kind": entry.kind, "subfolder": entry.subfolder, "token": token}
+        if force:
+            settings["force"] = "1"
         link.send(Setup({name: value for name, value in settings.items() if value}))
         try:
             await _relay_progress(link, show)
@@ -45,6 +47,7 @@ async def pull(
 
 
 async def _relay_progress(link: Link, show: ShowProgress) -> None:
+    """Pass the process's progress to `show` until it finishes. Raise its error, or `TimeoutError` if it stalls."""
     while True:
         async with asyncio.timeout(MAX_SILENCE_SECONDS):
             reply = await link.receive()

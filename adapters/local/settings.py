@@ -1,4 +1,4 @@
-"""The variables that say how local models run."""
+"""This module reads the variables that say how local models run."""
 
 from collections.abc import Mapping
 from typing import Annotated

@@ -1,1 +1,1 @@
-"""Windows' own language model, through the C# bridge in bridges/phi_silica."""
+"""This package reaches Windows' own language model, through the C# bridge in bridges/phi_silica."""

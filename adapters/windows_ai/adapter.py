@@ -1,4 +1,4 @@
-"""The backend of the `windows-ai:` prefix."""
+"""This module is the backend of the `windows-ai:` prefix."""
 
 import asyncio
 from contextlib import aclosing
@@ -14,13 +14,15 @@ from adapters.translate.fit import dropped_fields, unsupported
 from adapters.windows_ai.program import NAME, find_program, start_bridge
 
 MODELS = ("phi-silica", "default")
-"""Both mean whichever model Windows has: its API neither takes a name nor gives one."""
+"""Both names mean whichever model Windows has: its API neither takes a name nor gives one."""
 MAX_OPEN_REQUESTS = 16
 # The bridge has no token counts, so it can hold an answer to `max_tokens` only loosely.
 _UNSUPPORTED_FIELDS = ("max_tokens", "seed", "presence_penalty", "frequency_penalty", "reasoning_effort")
 
 
 class WindowsAIAdapter:
+    """This adapter passes plain text chats to the bridge, which it starts on the first request."""
+
     def __init__(self, endpoint: Endpoint) -> None:
         self._variables = endpoint.variables
         self._bridge = Supervisor(NAME, partial(start_bridge, endpoint.variables))
@@ -34,13 +36,12 @@ class WindowsAIAdapter:
             await asyncio.to_thread(find_program, self._variables)
         chat = to_chat(request)
         has_calls = any(turn.calls or turn.role == "tool" for turn in chat.messages)
-        for name, is_requested in (
-            ("tools", chat.tools or has_calls),
-            ("response_format", chat.schema),
-            ("logprobs", request.logprobs),
-        ):
-            if is_requested:
-                raise unsupported(request, f"native `{name}`", name)
+        if chat.tools or has_calls:
+            raise unsupported(request, "native `tools`", "tools")
+        if chat.schema:
+            raise unsupported(request, "native `response_format`", "response_format")
+        if request.logprobs:
+            raise unsupported(request, "native `logprobs`", "logprobs")
         if self._requests >= MAX_OPEN_REQUESTS:
             message = (
                 f"Windows AI answers one request at a time, and already has {MAX_OPEN_REQUESTS}. Try again shortly."
@@ -56,7 +57,7 @@ class WindowsAIAdapter:
             self._requests -= 1
 
     async def list_models(self) -> list[str]:
-        """Starts nothing, since that would load the model."""
+        """Return the model's name if the bridge is installed. The bridge is not started, as that loads the model."""
         await asyncio.to_thread(find_program, self._variables)
         return [MODELS[0]]
 

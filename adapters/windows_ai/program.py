@@ -1,4 +1,4 @@
-"""Finds the bridge program, and starts it."""
+"""This module finds the Windows AI bridge's program, and starts it."""
 
 import asyncio
 import os
@@ -17,12 +17,13 @@ _SECRET_VARIABLES = {"laf_feature_id": "PHI_SILICA_LAF_FEATURE_ID", "laf_token":
 
 
 def find_program(variables: Mapping[str, str]) -> Path:
-    """Raises `unavailable_model`, with the reason. Looks at the disk, so it blocks."""
-    if named := variables.get("HOBGATE_WINDOWS_AI_BRIDGE"):
-        program = Path(named).absolute()
+    """Return the program's path, or raise `GatewayError` with the reason. This reads the disk, so it blocks."""
+    configured_path = variables.get("HOBGATE_WINDOWS_AI_BRIDGE")
+    if configured_path:
+        program = Path(configured_path).absolute()
         problem = f"HOBGATE_WINDOWS_AI_BRIDGE names {program}, which does not exist."
     elif sys.platform == "win32":
-        # Not a search of PATH, which on Windows begins in the working directory.
+        # PATH is not searched, because on Windows that search begins in the working directory.
         folder = variables.get("LOCALAPPDATA") or Path.home() / "AppData" / "Local"
         program = Path(folder, "Microsoft", "WindowsApps", "hobgate-windows-ai.exe")
         problem = f"{NAME} is not installed. Build and register it as docs/windows-ai.md describes."
@@ -38,6 +39,7 @@ def find_program(variables: Mapping[str, str]) -> Path:
 
 
 async def start_bridge(variables: Mapping[str, str]) -> Link:
+    """Start the bridge on the configured transport, and send it its settings."""
     command = [str(await asyncio.to_thread(find_program, variables))]
     transport = _read_choice(variables, "HOBGATE_WINDOWS_AI_TRANSPORT", "stdio", "pipe")
     settings = {setting: variables[name] for setting, name in _SECRET_VARIABLES.items() if name in variables}
@@ -50,6 +52,7 @@ async def start_bridge(variables: Mapping[str, str]) -> Link:
 
 
 def _read_choice(variables: Mapping[str, str], name: str, default: str, other: str) -> str:
+    """Return a variable that must have one of two values, or raise `GatewayError`."""
     value = variables.get(name, default)
     if value not in (default, other):
         raise _unavailable(f"{name} must be {default} or {other}. Correct it, and restart Hobgate.")

@@ -1,1 +1,1 @@
-"""A worker that calls Python functions under limits of processor time and memory."""
+"""This package is a worker that calls Python functions under limits of processor time and memory."""

@@ -1,4 +1,4 @@
-"""python -P -m bridges.limited SECONDS [MODULE ...]
+"""This program is the limited worker. Run it as `python -P -m bridges.limited SECONDS [MODULE ...]`.
 
 The worker imports the modules, and then answers each pickled call on its standard input with an `Outcome`.
 
@@ -48,6 +48,7 @@ def _serve(seconds: float) -> None:
 
 
 def _call(message: bytes, seconds: float) -> Outcome:
+    """Make one pickled call within `seconds` of processor time, and return its outcome."""
     # This timer needs no lock of the interpreter's, so it also ends a call that has outlived its server.
     faulthandler.dump_traceback_later(MAX_ELAPSED_SECONDS, exit=True)
     try:
@@ -64,7 +65,10 @@ def _call(message: bytes, seconds: float) -> Outcome:
 
 
 def _end_after(seconds: float) -> None:
-    """SIGPROF has no handler here, so it ends the process even inside native code. Zero stops the timer."""
+    """End this process after `seconds` more of processor time. Zero stops the timer.
+
+    SIGPROF has no handler here, so it ends the process even inside native code.
+    """
     if sys.platform != "win32":
         signal.setitimer(signal.ITIMER_PROF, seconds)
 

@@ -1,4 +1,4 @@
-"""What the server and the worker say to each other. Both ends are Hobgate's own code, so they use pickle."""
+"""This module frames the messages between the server and the worker. Both are Hobgate's code, so they use pickle."""
 
 from typing import IO, Literal, NamedTuple
 
@@ -9,6 +9,8 @@ _HEADER_BYTES = 8
 
 
 class Outcome(NamedTuple):
+    """This class says how a call ended. `value` holds its result or its exception."""
+
     kind: Literal["ready", "returned", "raised", "out of time", "out of memory", "crashed", "overloaded"]
     value: object = None
 
@@ -20,7 +22,7 @@ def write_message(stream: IO[bytes], message: bytes) -> None:
 
 
 def read_message(stream: IO[bytes]) -> bytes:
-    """Raises `EOFError` if the other end has gone."""
+    """Return the next message, or raise `EOFError` if the other end has gone."""
     size = int.from_bytes(stream.read(_HEADER_BYTES))
     message = stream.read(size)
     if size == 0 or len(message) < size:

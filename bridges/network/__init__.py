@@ -1,1 +1,1 @@
-"""The proxy and certificate settings that every outgoing client obeys. It is here so that bridges can use it too."""
+"""This package holds the proxy and certificate rules of every outgoing client, in the server and in bridges."""

@@ -1,4 +1,4 @@
-"""Decides which certificate authorities are trusted."""
+"""This module decides which certificate authorities are trusted."""
 
 import os
 import ssl
@@ -49,13 +49,17 @@ def _cached_context(*values: str) -> ssl.SSLContext:
 
 
 def _system_context() -> ssl.SSLContext:
-    """httpx2 uses truststore on Windows and macOS, and finds the distribution's bundle on Linux."""
+    """Return a context that trusts the system's authorities.
+
+    httpx2 uses truststore on Windows and macOS, and finds the distribution's bundle on Linux.
+    """
     import httpx2
 
     return httpx2.create_ssl_context(trust_env=False)
 
 
 def _load_bundle(context: ssl.SSLContext, setting: str, name: str) -> None:
+    """Trust the certificates in a file or folder, or raise a `BundleError` that names the setting."""
     path = Path(name)
     try:
         has_certificates = _load_folder(context, path) if path.is_dir() else _load_file(context, path)
@@ -74,6 +78,7 @@ def _load_folder(context: ssl.SSLContext, folder: Path) -> bool:
 
 
 def _load_file(context: ssl.SSLContext, file: Path) -> bool:
+    """Trust the certificates in a file, and return whether they could be loaded."""
     try:
         context.load_verify_locations(file)
     except ssl.SSLError:

@@ -1,4 +1,4 @@
-"""Applies the proxy and certificate settings to the clients of httpx and httpx2."""
+"""This module applies the proxy and certificate settings to the clients of httpx and httpx2."""
 
 from collections.abc import Callable, Mapping
 from typing import Any

@@ -1,4 +1,4 @@
-"""Applies the proxy and certificate settings to huggingface_hub, which has one client for the whole process."""
+"""This module applies the proxy and certificate settings to huggingface_hub, which has one client per process."""
 
 from collections.abc import Mapping
 from functools import lru_cache
@@ -26,7 +26,7 @@ def _install_client(settings: frozenset[tuple[str, str]]) -> None:
 
 
 class _RoutingTransport(httpx2.BaseTransport):
-    """Chooses the proxy for each request, because the Hub redirects downloads to other hosts."""
+    """This transport chooses the proxy for each request, because the Hub redirects downloads to other hosts."""
 
     def __init__(self, variables: Mapping[str, str]) -> None:
         self._variables = variables

@@ -1,9 +1,9 @@
-"""Whether a host is on the user's own machine or network. Decided from the name alone, with no look-up."""
+"""This module tells whether a host is on the user's own machine or network, from its name and with no look-up."""
 
 import socket
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 
-# Not `is_private`, which also covers documentation, benchmarking and tunnel ranges.
+# `is_private` is not used, because it also covers documentation, benchmarking and tunnel ranges.
 _OWN_NETWORKS = [
     ip_network(network)
     for network in (
@@ -17,13 +17,16 @@ _LINK_SUFFIXES = (".localhost", ".local", ".home.arpa")
 
 
 def is_local(host: str) -> bool:
-    if address := _parse_address(host):
+    """Return whether the host is a private address, Docker's host, or a name without a dot."""
+    address = _parse_address(host)
+    if address:
         return any(address in network for network in _OWN_NETWORKS)
     return host.lower() == "host.docker.internal" or (host.isascii() and "." not in host)
 
 
 def is_loopback(host: str) -> bool:
-    if address := _parse_address(host):
+    address = _parse_address(host)
+    if address:
         return address.is_loopback
     return host.lower().removesuffix(".") == "localhost"
 
@@ -37,6 +40,7 @@ def is_unreachable_by_proxy(host: str) -> bool:
 
 
 def _parse_address(host: str) -> IPv4Address | IPv6Address | None:
+    """Return the IP address that the host spells, or None for a name. IPv4 within IPv6 is returned as IPv4."""
     try:
         address = ip_address(host)
     except ValueError:

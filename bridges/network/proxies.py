@@ -1,4 +1,4 @@
-"""Chooses the proxy for an address."""
+"""This module chooses the proxy for an address."""
 
 import urllib.request
 from collections.abc import Mapping
@@ -37,6 +37,7 @@ def find_outside_proxy(url: str, variables: Mapping[str, str]) -> str | None:
 
 
 def _proxy_variable(prefix: str, variables: Mapping[str, str]) -> str:
+    """Return the value of a variable such as `https_proxy`, whose name may be in lower or upper case."""
     name = f"{prefix}_proxy"
     return variables.get(name) or variables.get(name.upper(), "")
 

@@ -42,7 +42,7 @@ internal sealed class Answer(Chat chat, Action<string> send)
         }
     }
 
-    /// <summary>The result can overtake the last pieces, so what they would have brought comes from its text.</summary>
+    /// <summary>Sends the rest of the answer from the result's text, since the result can overtake the last pieces.</summary>
     public void Complete(string whole)
     {
         lock (adding)
@@ -59,7 +59,7 @@ internal sealed class Answer(Chat chat, Action<string> send)
         }
     }
 
-    /// <summary>Nothing more is sent, whatever is held or comes late.</summary>
+    /// <summary>Ends the answer. Text that is held back or comes late is not sent.</summary>
     public void Close()
     {
         lock (adding)

@@ -5,7 +5,7 @@ using System.Text.Json.Serialization;
 
 namespace Hobgate;
 
-/// <summary>The lines to and from the server. Any thread may send.</summary>
+/// <summary>Carries the lines to and from the server. Any thread may send.</summary>
 internal sealed class Channel(Stream input, Stream output)
 {
     public static readonly JsonSerializerOptions Json = new()

@@ -1,6 +1,6 @@
 namespace Hobgate;
 
-/// <summary>Windows' states and statuses, as the gateway's errors.</summary>
+/// <summary>Translates Windows' states and statuses into the gateway's errors.</summary>
 internal static class Failures
 {
     public static BridgeError NoIdentity() => new(

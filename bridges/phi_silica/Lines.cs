@@ -1,6 +1,6 @@
 namespace Hobgate;
 
-// The lines of bridges/protocol.py that this bridge reads, with the fields that it uses.
+// These are the lines of bridges/protocol.py that this bridge reads, with the fields that it uses.
 
 internal sealed record Setup(Dictionary<string, string> Settings);
 
@@ -15,11 +15,11 @@ internal sealed record Chat(
     string[]? Stop = null,
     int N = 1);
 
-/// <summary>A failure that is sent as an error line. Clients read the message.</summary>
+/// <summary>Represents a failure that is sent as an error line. Clients read the message.</summary>
 internal sealed class BridgeError(string code, string message) : Exception(message)
 {
     public string Code { get; } = code;
 
-    /// <summary>Whether the model is of no more use, so that the server must start a new bridge.</summary>
+    /// <summary>Gets whether the model is of no more use, so that the server must start a new bridge.</summary>
     public bool Fatal { get; init; }
 }

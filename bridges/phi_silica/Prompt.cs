@@ -1,6 +1,6 @@
 namespace Hobgate;
 
-/// <summary>A conversation as the two strings that Windows takes.</summary>
+/// <summary>Holds a conversation as the two strings that Windows takes.</summary>
 internal sealed record Prompt(string System, string Text)
 {
     // Near 40,000 characters, a system prompt is reported to crash the model's host process, which all apps share.
@@ -21,7 +21,7 @@ internal sealed record Prompt(string System, string Text)
         return new Prompt(system, turns is [{ Role: "user" } only] ? only.Content : Transcript(turns));
     }
 
-    /// <summary>A context holds only answers that it made itself, so earlier turns have to go in as text.</summary>
+    /// <summary>Writes earlier turns as text, because a context holds only answers that it made itself.</summary>
     private static string Transcript(Turn[] turns)
     {
         var said = turns.Select(turn => $"{(turn.Role == "user" ? "User" : "Assistant")}: {turn.Content}");

@@ -38,7 +38,7 @@ internal sealed class Requests(IModel model, Channel channel, Func<Exception, st
             channel.Error(failure, failure.Fatal ? null : chat.Id);
             if (failure.Fatal)
             {
-                return; // With the turn, so that nothing else reaches the model before the server ends the bridge.
+                return; // The turn is kept, so nothing else reaches the model before the server ends the bridge.
             }
         }
         open.TryRemove(chat.Id, out _);
@@ -71,7 +71,7 @@ internal sealed class Requests(IModel model, Channel channel, Func<Exception, st
         try
         {
             using var context = model.CreateContext(prompt.System);
-            // Some report this index in UTF-8 bytes. Those are never fewer, so a prompt that fits is never refused.
+            // This index is sometimes reported in UTF-8 bytes. Those are never fewer, so a prompt that fits is never refused.
             if (context.UsableLength(prompt.Text) < (ulong)prompt.Text.Length)
             {
                 var characters = prompt.System.Length + prompt.Text.Length;

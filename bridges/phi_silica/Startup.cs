@@ -23,7 +23,7 @@ internal sealed class Startup(IModel model, IReadOnlyDictionary<string, string> 
         }
     }
 
-    /// <summary>An exception in words for a client. One of no known kind gets <paramref name="code"/>.</summary>
+    /// <summary>Describes an exception for a client. An unknown kind gets <paramref name="code"/>.</summary>
     public BridgeError Explain(Exception error, string code) => error switch
     {
         BridgeError known => known,
@@ -31,7 +31,7 @@ internal sealed class Startup(IModel model, IReadOnlyDictionary<string, string> 
         _ => new(code, $"Windows AI failed with 0x{error.HResult:X8}: {error.Message}") { Fatal = true },
     };
 
-    /// <summary>Not every model needs a token, so a failure here counts only if Windows then denies access.</summary>
+    /// <summary>Tries to unlock the model. Not all need a token, so a failure counts only if access is then denied.</summary>
     private void Unlock(string family)
     {
         if (!settings.TryGetValue("laf_token", out var token))

@@ -4,7 +4,7 @@ using Windows.ApplicationModel;
 
 namespace Hobgate;
 
-/// <summary>The only code that calls Windows. The tests build the rest with a stand-in, so decide nothing here.</summary>
+/// <summary>Makes every call to Windows. The tests replace this class with a stand-in, so decide nothing here.</summary>
 internal sealed class WindowsModel : IModel
 {
     private LanguageModel? model;

@@ -118,10 +118,11 @@ def _has_chat_template(folder: Path) -> bool:
 
 def _check_room(folder: Path, disk: int, memory: int) -> None:
     """Raise `BridgeError` unless this machine has `disk` bytes of free disk and `memory` bytes of memory."""
-    for resource, needed, available in (
-        ("free disk", disk, shutil.disk_usage(folder).free),
-        ("memory", memory, total_memory()),
-    ):
-        if needed > available:
-            message = f"It needs {needed / 1e9:.1f} GB of {resource}, and this machine has {available / 1e9:.1f} GB."
-            raise BridgeError("unavailable_model", f"{message} Make room, or add --force.")
+    _require_bytes("free disk", disk, shutil.disk_usage(folder).free)
+    _require_bytes("memory", memory, total_memory())
+
+
+def _require_bytes(resource: str, needed: int, available: int) -> None:
+    if needed > available:
+        message = f"It needs {needed / 1e9:.1f} GB of {resource}, and this machine has {available / 1e9:.1f} GB."
+        raise BridgeError("unavailable_model", f"{message} Make room, or add --force.")

@@ -33,17 +33,15 @@ class Network:
             yield
         states = self._layer_norm(states, "encoder.layer_norm")
         names = (f"decoder.layers.{layer}.encoder_attn" for layer in range(self._config["decoder_layers"]))
-        return {
-            name: (self._project_heads(states, f"{name}.k_proj"), self._project_heads(states, f"{name}.v_proj"))
-            for name in names
-        }
+        return {name: self._keys_and_values(states, name) for name in names}
 
     def logits(self, tokens: list[int], cache: KVCache) -> Array:
         """Return the logits of the token after `tokens`, which follow those in `cache` and are added to it."""
-        first = "decoder.layers.0.self_attn"
-        past = cache[first][0].shape[1] if first in cache else 0
+        first_layer = "decoder.layers.0.self_attn"
+        past_length = cache[first_layer][0].shape[1] if first_layer in cache else 0
         embeddings = self._weights["decoder.embed_tokens.weight"]
-        states = embeddings[tokens] + self._weights["decoder.embed_positions.weight"][past : past + len(tokens)]
+        positions = self._weights["decoder.embed_positions.weight"][past_length : past_length + len(tokens)]
+        states = embeddings[tokens] + positions
         for layer in range(self._config["decoder_layers"]):
             states += self._attention(states, f"decoder.layers.{layer}.self_attn", cache)
             states += self._attention(states, f"decoder.layers.{layer}.encoder_attn", cache)
