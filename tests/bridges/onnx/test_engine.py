@@ -81,7 +81,7 @@ def test_a_draft_is_as_long_as_its_evidence():
 
 def test_requests_that_come_and_go_share_runs_and_keep_their_own_logits(folder, engines, monkeypatch):
     engine = loaded(folder).engine
-    sizes = counting(engine, monkeypatch, "run_together")
+    sizes = counting(engine, monkeypatch, "run_batch")
     lines = [(TOKENS[:40], 20), (TOKENS[100:400], 270), (TOKENS[400:420], 10), (TOKENS[500:], 140)]
     found = [[] for _ in lines]
 
