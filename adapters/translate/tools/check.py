@@ -35,14 +35,14 @@ async def find_json_problem(text: str, schema: Json, param: str) -> str | None:
     If the fault is in the schema itself, raise a `GatewayError` about the request's field `param`.
     """
     with _report_schema_errors(param):
-        problem = await run_limited(_validate_in_worker, text, schema)
+        problem = await run_limited(_validate_in_worker, text, schema, group=schema)
     return problem.message if problem else None
 
 
 def json_problem(text: str, schema: Json, param: str) -> SchemaProblem | None:
     """Check as `find_json_problem` does, but block, and return the failed keyword with the message."""
     with _report_schema_errors(param):
-        return run_limited_blocking(_validate_in_worker, text, schema)
+        return run_limited_blocking(_validate_in_worker, text, schema, group=schema)
 
 
 def _validate_in_worker(text: str, schema: Json) -> SchemaProblem | None:
