@@ -18,10 +18,10 @@ from adapters.translate.images import inline_image
 from adapters.translate.turns import Call, Conversation, Item, Result
 
 # The version of the API that the SDK speaks rejects every sampling parameter.
-_LACKS = ("temperature", "top_p", "seed", "presence_penalty", "frequency_penalty")
+_UNSUPPORTED_FIELDS = ("temperature", "top_p", "seed", "presence_penalty", "frequency_penalty")
 _IMAGE_TYPES = ("image/jpeg", "image/png", "image/gif", "image/webp")
 _ID_PATTERN = "[A-Za-z0-9_-]{1,64}"
-_USUAL_MAX_TOKENS = 8192
+DEFAULT_MAX_TOKENS = 8192
 
 
 def write_request(request: ChatRequest, profile: Profile) -> tuple[Json, list[str]]:
@@ -31,8 +31,10 @@ def write_request(request: ChatRequest, profile: Profile) -> tuple[Json, list[st
     refuse_oversized_schemas(request, profile)
     conversation = Conversation(request, _ID_PATTERN, blocks.PROTOCOL)
     native = request.native.get(PROTOCOL, {})
-    dropped = dropped_fields(request, lacks=_LACKS, reads=["thinking"]) + unenforced_fields(request, profile)
-    max_tokens = request.max_tokens or profile.max_output_tokens or _USUAL_MAX_TOKENS
+    dropped = dropped_fields(request, lacks=_UNSUPPORTED_FIELDS, reads=["thinking"]) + unenforced_fields(
+        request, profile
+    )
+    max_tokens = request.max_tokens or profile.max_output_tokens or DEFAULT_MAX_TOKENS
     system = conversation.system + ([TextPart(JSON_INSTRUCTION)] if "response_format" in dropped else [])
     stops = [stop for stop in request.stop or () if stop.strip()]  # One of white space alone is refused.
     is_told = "thinking" in native or "output_config" in native

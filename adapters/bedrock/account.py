@@ -17,7 +17,7 @@ from adapters.base import Endpoint
 from adapters.errors import ErrorCode, GatewayError
 
 T = TypeVar("T")
-_SECONDS = 30
+MAX_LOOKUP_SECONDS = 30
 _ADVICE = "Set AWS_BEDROCK_API_KEY, AWS_PROFILE, or AWS_ACCESS_KEY_ID with AWS_SECRET_ACCESS_KEY."
 
 
@@ -69,11 +69,13 @@ class Account:
 
 async def _in_thread(work: Callable[[], T]) -> T:
     try:
-        async with asyncio.timeout(_SECONDS):
+        async with asyncio.timeout(MAX_LOOKUP_SECONDS):
             with delivery.not_yet_sent():
                 return await asyncio.to_thread(work)
     except TimeoutError:
-        raise GatewayError(ErrorCode.TIMEOUT, f"Looking for AWS credentials took over {_SECONDS} s.") from None
+        raise GatewayError(
+            ErrorCode.TIMEOUT, f"Looking for AWS credentials took over {MAX_LOOKUP_SECONDS} s."
+        ) from None
     except (BotoCoreError, ClientError, OSError) as error:
         message = f"The AWS credentials cannot be used: {str(error).rstrip('.')}. {_ADVICE}"
         raise GatewayError(ErrorCode.PERMISSION_DENIED, message, status=401) from None

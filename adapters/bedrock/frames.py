@@ -8,7 +8,7 @@ from adapters import jsontext
 from adapters.transport.failures import reported_failure, truncated_reply
 from adapters.transport.framing import MAX_REPLY_BYTES, reply_too_large
 
-_STATUS_OF = {"validationexception": 400, "throttlingexception": 429, "modeltimeoutexception": 408}
+_STATUS_BY_EXCEPTION = {"validationexception": 400, "throttlingexception": 429, "modeltimeoutexception": 408}
 
 
 class EventStream:
@@ -40,7 +40,7 @@ class EventStream:
 
 def raise_if_failure(frame: dict[str, dict[str, object]]) -> None:
     if failure := frame.get("error"):
-        raise reported_failure(failure, _STATUS_OF.get(str(failure["type"]).lower(), 503))
+        raise reported_failure(failure, _STATUS_BY_EXCEPTION.get(str(failure["type"]).lower(), 503))
 
 
 def _frame(headers: dict[str, str], payload: bytes) -> bytes:

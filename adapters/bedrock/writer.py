@@ -20,10 +20,10 @@ from adapters.translate.fit import dropped_fields, refuse_alternatives, refuse_u
 from adapters.translate.images import inline_image
 from adapters.translate.turns import Call, Conversation, Item, Result
 
-_LACKS = ("seed", "presence_penalty", "frequency_penalty")
+_UNSUPPORTED_FIELDS = ("seed", "presence_penalty", "frequency_penalty")
 _MODEL_FIELDS = "additionalModelRequestFields"
 # Converse's own settings, which a client can send beside the OpenAI ones.
-_OWN_FIELDS = ("guardrailConfig", "performanceConfig", "requestMetadata", "serviceTier")
+_PASSTHROUGH_FIELDS = ("guardrailConfig", "performanceConfig", "requestMetadata", "serviceTier")
 _IMAGE_FORMATS = {"image/jpeg": "jpeg", "image/png": "png", "image/gif": "gif", "image/webp": "webp"}
 _CACHE_POINT = {"cachePoint": {"type": "default"}}
 
@@ -36,7 +36,7 @@ def write_request(request: ChatRequest, profile: Profile) -> tuple[Json, list[st
     # Converse has no choice of `none`, and refuses tool blocks in a request that offers no tools.
     conversation = Conversation(request, profile.tool_id_pattern, PROTOCOL, tools_as_text=not request.callable_tools)
     is_too_hot = (request.temperature or 0) > 1
-    dropped = dropped_fields(request, lacks=_LACKS, reads=(*_OWN_FIELDS, _MODEL_FIELDS))
+    dropped = dropped_fields(request, lacks=_UNSUPPORTED_FIELDS, reads=(*_PASSTHROUGH_FIELDS, _MODEL_FIELDS))
     dropped += unenforced_fields(request, profile) + ["temperature"] * is_too_hot
     system = [part.text for part in conversation.system] + ([JSON_INSTRUCTION] if "response_format" in dropped else [])
     max_tokens = request.max_tokens or profile.max_output_tokens
@@ -61,7 +61,7 @@ def write_request(request: ChatRequest, profile: Profile) -> tuple[Json, list[st
         "toolConfig": _tool_config(request, profile),
         "outputConfig": _output_config(request),
         _MODEL_FIELDS: (reasoning or {}) | model_fields,
-        **{name: request.extra.get(name) for name in _OWN_FIELDS},
+        **{name: request.extra.get(name) for name in _PASSTHROUGH_FIELDS},
     }
     body = {name: value for name, value in fields.items() if value}
     if profile.prompt_cache:

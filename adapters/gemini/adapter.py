@@ -19,7 +19,7 @@ from adapters.transport.framing import ServerSentEvents
 from adapters.transport.pages import fetch_all_pages
 from adapters.transport.sdk import SdkClient
 
-_MOST_TEXTS = 100
+MAX_BATCH_TEXTS = 100
 
 
 class GeminiAdapter:
@@ -48,8 +48,8 @@ class GeminiAdapter:
     async def embed(self, request: EmbeddingRequest) -> Events:
         model, texts, rows = _resource(request.model), request.texts, []
         each = jsontext.without_nulls({"model": model, "outputDimensionality": request.dimensions})
-        for first in range(0, len(texts), _MOST_TEXTS):
-            batch = [each | {"content": {"parts": [{"text": text}]}} for text in texts[first : first + _MOST_TEXTS]]
+        for first in range(0, len(texts), MAX_BATCH_TEXTS):
+            batch = [each | {"content": {"parts": [{"text": text}]}} for text in texts[first : first + MAX_BATCH_TEXTS]]
             async with self._client.open(_send("post", f"{model}:batchEmbedContents", {"requests": batch})) as response:
                 rows += [embedding["values"] for embedding in (await response.read_json())["embeddings"]]
         with reading_reply():

@@ -13,7 +13,7 @@ from adapters.translate.turns import Call, Conversation, Result, Turn
 # Google's stand-in for the signature of a call that Gemini did not make:
 # https://ai.google.dev/gemini-api/docs/thought-signatures
 NO_SIGNATURE = "skip_thought_signature_validator"
-_OWN_FIELDS = {"safety_settings": "safetySettings", "cached_content": "cachedContent"}
+_PASSTHROUGH_FIELDS = {"safety_settings": "safetySettings", "cached_content": "cachedContent"}
 _BUDGETS = {"none": 0, "minimal": 512, "low": 1024, "medium": 8192, "high": 24576}
 _MODES = {"auto": "AUTO", "none": "NONE", "required": "ANY"}
 _ID_PATTERN = "[A-Za-z0-9_-]{1,64}"
@@ -28,10 +28,10 @@ def write_request(request: ChatRequest, profile: Profile) -> tuple[Json, list[st
         "systemInstruction": {"parts": system} if system else None,
         "contents": [_content(turn, request) for turn in conversation.turns],
         "generationConfig": _generation_config(request, profile) or None,
-        **{theirs: request.extra.get(ours) for ours, theirs in _OWN_FIELDS.items()},
+        **{theirs: request.extra.get(ours) for ours, theirs in _PASSTHROUGH_FIELDS.items()},
     }
     lacks = ["reasoning_effort"] if profile.thinking == "none" else []
-    dropped = dropped_fields(request, lacks=lacks, reads=("top_k", *_OWN_FIELDS))
+    dropped = dropped_fields(request, lacks=lacks, reads=("top_k", *_PASSTHROUGH_FIELDS))
     dropped += ["parallel_tool_calls"] * bool(request.callable_tools and request.parallel_tool_calls is False)
     dropped += ["tools.strict"] * any(tool.strict for tool in request.callable_tools)
     return without_nulls(fields) | _tool_fields(request), dropped

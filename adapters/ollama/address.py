@@ -3,7 +3,7 @@
 from urllib.parse import urlsplit
 
 DEFAULT_PORT = 11434
-_LOOPBACK_FOR = {"": "127.0.0.1", "0.0.0.0": "127.0.0.1", "::": "::1"}
+_LOOPBACK_BY_WILDCARD = {"": "127.0.0.1", "0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
 def ollama_url(host: str) -> str:
@@ -13,7 +13,7 @@ def ollama_url(host: str) -> str:
     if not has_scheme and host.count(":") > 1 and "[" not in host:
         host = f"[{host}]"
     url = urlsplit(host if has_scheme else f"http://{host}")
-    name = _LOOPBACK_FOR.get(url.hostname or "", url.hostname or "")
+    name = _LOOPBACK_BY_WILDCARD.get(url.hostname or "", url.hostname or "")
     port = url.port or (None if has_scheme else DEFAULT_PORT)
     login, at, _ = url.netloc.rpartition("@")
     address = (f"[{name}]" if ":" in name else name) + (f":{port}" if port else "")

@@ -5,26 +5,26 @@ _DEFAULT_PATH = ("registry.ollama.ai", "library")
 
 def is_cloud_name(name: str) -> bool:
     """Return whether the name alone asks for Ollama's cloud, in which case the model need not have been pulled."""
-    return _folded(name).removesuffix(":latest").endswith((":cloud", "-cloud"))
+    return _normalize(name).removesuffix(":latest").endswith((":cloud", "-cloud"))
 
 
 def has_cloud_tag(name: str) -> bool:
     """Return whether the name ends in the tag `cloud` or `*-cloud`, which other servers' names are unlikely to do."""
     if ":" not in name:
         return False
-    tag = _folded(name).rpartition(":")[2]
+    tag = _normalize(name).rpartition(":")[2]
     return tag == "cloud" or tag.endswith("-cloud")
 
 
 def full_name(name: str) -> str:
     """Return the name as `host/namespace/model:tag`, which is the same for every spelling of one model."""
-    *path, model = _folded(name).rpartition("://")[2].split("/")
+    *path, model = _normalize(name).rpartition("://")[2].split("/")
     if ":" not in model:
         model += ":latest"
     missing = max(len(_DEFAULT_PATH) - len(path), 0)
     return "/".join([*_DEFAULT_PATH[:missing], *path, model])
 
 
-def _folded(name: str) -> str:
+def _normalize(name: str) -> str:
     """Ollama ignores case, and white space around the name and its suffix. Elsewhere white space is an error."""
     return "".join(name.split()).lower()

@@ -21,11 +21,11 @@ from adapters.translate.images import inline_image
 from adapters.translate.schemas import SchemaBudget, inline_references
 
 # Ollama's own settings, which a client can send beside the OpenAI ones.
-_OWN_FIELDS = ("keep_alive", "think")
-_OWN_OPTIONS = ("num_ctx", "top_k", "min_p", "repeat_penalty")
+_PASSTHROUGH_FIELDS = ("keep_alive", "think")
+_PASSTHROUGH_OPTIONS = ("num_ctx", "top_k", "min_p", "repeat_penalty")
 _SAMPLING = ("temperature", "top_p", "seed", "stop", "presence_penalty", "frequency_penalty")
 _BYTES_PER_TOKEN = 2  # Prose takes about 4. Too small a context is an error, too large only costs memory.
-_TOKENS_FOR_ANSWER = 4096
+DEFAULT_ANSWER_TOKENS = 4096
 
 
 def write_request(request: ChatRequest, profile: Profile) -> tuple[Json, list[str]]:
@@ -47,14 +47,14 @@ def write_request(request: ChatRequest, profile: Profile) -> tuple[Json, list[st
         "truncate": False,
         "shift": False,
     }
-    body = without_nulls(fields) | {name: request.extra[name] for name in _OWN_FIELDS if name in request.extra}
+    body = without_nulls(fields) | {name: request.extra[name] for name in _PASSTHROUGH_FIELDS if name in request.extra}
     body["options"] = {"num_ctx": _context_size(body, request, profile)} | _options(request)
     dropped = []
     if request.tool_choice and request.tool_choice.mode == "required":
         dropped.append("tool_choice")
     if "tools" in body and request.parallel_tool_calls is False:
         dropped.append("parallel_tool_calls")
-    return body, dropped + dropped_fields(request, reads=("options", *_OWN_FIELDS, *_OWN_OPTIONS))
+    return body, dropped + dropped_fields(request, reads=("options", *_PASSTHROUGH_FIELDS, *_PASSTHROUGH_OPTIONS))
 
 
 def _options(request: ChatRequest) -> Json:
@@ -62,7 +62,7 @@ def _options(request: ChatRequest) -> Json:
     if not isinstance(given, dict):
         raise invalid_input("`options` must be an object.", "options")
     options = {name: getattr(request, name) for name in _SAMPLING} | {"num_predict": request.max_tokens}
-    return without_nulls(options | {name: request.extra.get(name) for name in _OWN_OPTIONS} | given)
+    return without_nulls(options | {name: request.extra.get(name) for name in _PASSTHROUGH_OPTIONS} | given)
 
 
 def _context_size(body: Json, request: ChatRequest, profile: Profile) -> int:
@@ -70,7 +70,7 @@ def _context_size(body: Json, request: ChatRequest, profile: Profile) -> int:
     text = [[message | {"images": None} for message in body["messages"]], body.get("tools")]
     images = sum(len(message.get("images", ())) for message in body["messages"])
     needed = tokens.likely(tokens.measure_json(text, images), _BYTES_PER_TOKEN)
-    needed += request.max_tokens or _TOKENS_FOR_ANSWER
+    needed += request.max_tokens or DEFAULT_ANSWER_TOKENS
     size = profile.min_context if needed <= profile.min_context else 1 << (needed - 1).bit_length()
     return min(size, profile.max_context)
 

@@ -56,13 +56,15 @@ class OpenAIAdapter:
         body = jsontext.encode(request.extra | jsontext.without_nulls(fields))
         async with self.http.open("POST", self.url(request.model, "embeddings"), body) as response:
             reply = await response.read_json()
-            rows = [_floats(item["embedding"]) for item in sorted(reply["data"], key=lambda i: i.get("index") or 0)]
+            rows = [
+                _decode_vector(item["embedding"]) for item in sorted(reply["data"], key=lambda i: i.get("index") or 0)
+            ]
             start = Start(model=str(reply.get("model") or ""), limits=rate_limits(response.headers))
             for event in embedding_events(request, start, rows, usage_fields(reply.get("usage")).get("prompt_tokens")):
                 yield event
 
     async def transcribe(self, request: TranscriptionRequest) -> Events:
-        body, headers = media.as_form(media.transcription_fields(request))
+        body, headers = media.encode_form(media.transcription_fields(request))
         async with self.http.open("POST", self.url(request.model, "audio/transcriptions"), body, headers) as response:
             for event in (
                 Start(limits=rate_limits(response.headers)),
@@ -72,7 +74,7 @@ class OpenAIAdapter:
 
     async def paint(self, request: ImageRequest) -> Events:
         fields, path = media.image_fields(request), "images/edits" if request.images else "images/generations"
-        body, headers = media.as_form(fields) if request.images else (jsontext.encode(fields), None)
+        body, headers = media.encode_form(fields) if request.images else (jsontext.encode(fields), None)
         async with self.http.open("POST", self.url(request.model, path), body, headers) as response:
             for event in (
                 Start(limits=rate_limits(response.headers)),
@@ -81,15 +83,15 @@ class OpenAIAdapter:
                 yield event
 
     async def list_models(self) -> list[str]:
-        return [str(model["id"]) for model in await self._listing()]
+        return [str(model["id"]) for model in await self._fetch_models()]
 
     async def context_sizes(self) -> dict[str, int]:
         """Under the names that vLLM, LM Studio, OpenRouter and Groq give it."""
         fields = ("max_model_len", "max_context_length", "context_length", "context_window")
-        listing = await self._listing()
+        listing = await self._fetch_models()
         return {str(one["id"]): one[field] for one in listing for field in fields if isinstance(one.get(field), int)}
 
-    async def _listing(self) -> list[Json]:
+    async def _fetch_models(self) -> list[Json]:
         async with self.http.open("GET", self.http.url("models")) as response:
             listing = await response.read_json()
             models = listing if isinstance(listing, list) else listing["data"]
@@ -99,5 +101,5 @@ class OpenAIAdapter:
         await self.http.aclose()
 
 
-def _floats(vector: str | list[float]) -> list[float]:
+def _decode_vector(vector: str | list[float]) -> list[float]:
     return array("f", base64.b64decode(vector)).tolist() if isinstance(vector, str) else vector

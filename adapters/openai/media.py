@@ -23,7 +23,7 @@ def image_fields(request: ImageRequest) -> Json:
     return fields | images if request.images else fields
 
 
-def as_form(fields: Json) -> tuple[bytes, dict[str, str]]:
+def encode_form(fields: Json) -> tuple[bytes, dict[str, str]]:
     """The body and its header. As bytes, it can be sent again."""
     boundary, parts = secrets.token_hex(16), []
     for name, values in fields.items():

@@ -16,7 +16,7 @@ from adapters.events import (
     TextDelta,
     Usage,
 )
-from adapters.openai.sealed import PROTOCOL, sealed_in
+from adapters.openai.sealed import PROTOCOL, extract_sealed
 from adapters.openai.tool_calls import ToolCallReader
 from adapters.request import Json, Sealed
 from adapters.translate.logprobs import read_logprobs
@@ -115,7 +115,7 @@ class ReplyReader:
 def _read_message(message: Json, logprobs: Json, state: _ChoiceState, index: int, whole: bool) -> Iterator[Event]:
     state.has_output = state.has_output or any(value for name, value in message.items() if name != "role")
     yield from _text_events(message, logprobs, index)
-    if (sealed := sealed_in(message)) is not None:
+    if (sealed := extract_sealed(message)) is not None:
         yield Sealed(PROTOCOL, sealed, index)
     if calls := message.get("tool_calls"):
         state.calls = state.calls or ToolCallReader(index)

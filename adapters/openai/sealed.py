@@ -8,14 +8,14 @@ _SIGNATURE = "extra_content"  # Gemini's OpenAI-style route, on the message or o
 _PIECES = ("text", "summary")
 
 
-def sealed_in(message: Json) -> Json | None:
+def extract_sealed(message: Json) -> Json | None:
     """What a message or a delta holds that must go back. Empty if it is all on the calls, which keep their own."""
     if _DETAILS in message or _SIGNATURE in message:
         return {name: message[name] for name in (_DETAILS, _SIGNATURE) if message.get(name)} or None
     return {} if any(_SIGNATURE in call for call in message.get("tool_calls") or ()) else None
 
 
-def restored_fields(sealed: list[Sealed]) -> Json:
+def restore_sealed_fields(sealed: list[Sealed]) -> Json:
     """The fields of an assistant message, with the pieces of each streamed detail joined again."""
     fields: Json = {}
     for data in (item.data for item in sealed if item.protocol == PROTOCOL):

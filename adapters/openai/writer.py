@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from adapters.jsontext import without_nulls
-from adapters.openai.sealed import restored_fields
+from adapters.openai.sealed import restore_sealed_fields
 from adapters.profile import Profile
 from adapters.request import (
     AssistantMessage,
@@ -100,7 +100,7 @@ def _assistant_fields(message: AssistantMessage, profile: Profile) -> Json:
     ]
     reasoning = None if profile.reasoning_history == "drop" else message.reasoning
     fields = {"tool_calls": calls or None, "reasoning_content": reasoning}
-    return without_nulls(fields) | restored_fields(message.sealed)
+    return without_nulls(fields) | restore_sealed_fields(message.sealed)
 
 
 def _part(part: Part) -> Json:

@@ -25,8 +25,8 @@ from adapters.responses import PROTOCOL
 from adapters.translate.calls import fit_call_id
 from adapters.translate.fit import METADATA_FIELDS, dropped_fields, refuse_untranslatable, unsupported
 
-_LACKS = ("seed", "stop", "presence_penalty", "frequency_penalty")
-_SAME_FIELDS = (*METADATA_FIELDS, "store", "service_tier", "prompt_cache_retention")
+_UNSUPPORTED_FIELDS = ("seed", "stop", "presence_penalty", "frequency_penalty")
+_PASSTHROUGH_FIELDS = (*METADATA_FIELDS, "store", "service_tier", "prompt_cache_retention")
 _ID_PATTERN = "[A-Za-z0-9_-]{1,64}"
 
 
@@ -50,11 +50,11 @@ def write_request(request: ChatRequest, profile: Profile) -> tuple[Json, list[st
         "include": ["reasoning.encrypted_content"] * reasons + ["message.output_text.logprobs"] * request.logprobs,
         "store": False,
         "stream": request.options.stream or None,
-        **{name: request.extra[name] for name in _SAME_FIELDS if name in request.extra},
+        **{name: request.extra[name] for name in _PASSTHROUGH_FIELDS if name in request.extra},
     }
     body = {name: value for name, value in fields.items() if value not in (None, [])} | _tool_fields(request)
     return request.native.get(PROTOCOL, {}) | body, dropped_fields(
-        request, lacks=_LACKS, reads=("verbosity", *_SAME_FIELDS)
+        request, lacks=_UNSUPPORTED_FIELDS, reads=("verbosity", *_PASSTHROUGH_FIELDS)
     )
 
 
