@@ -1,5 +1,5 @@
-"""Anthropic's Messages protocol, on the `anthropic` SDK."""
+"""This package speaks Anthropic's Messages protocol, through the `anthropic` SDK."""
 
 PROTOCOL = "anthropic"
 BETA_HEADER = "anthropic-beta"
-"""A request carries it among its native fields."""
+"""This header turns on beta features. A request carries the client's value among its native fields."""

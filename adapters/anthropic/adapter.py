@@ -1,3 +1,5 @@
+"""This module defines the backend for Anthropic and for other hosts of its Messages protocol."""
+
 from contextlib import aclosing
 from functools import partial
 from urllib.parse import urlencode
@@ -17,17 +19,26 @@ from adapters.transport.framing import ServerSentEvents
 from adapters.transport.pages import fetch_all_pages
 from adapters.transport.sdk import SdkClient, get, post
 
+MAX_PAGE_MODELS = 1000
+
 
 class AnthropicAdapter:
+    """This backend serves chat through the Messages API."""
+
     def __init__(self, endpoint: Endpoint) -> None:
-        self._profile = endpoint.profile
-        # Anthropic reads either header. Azure and other hosts of the protocol each read only one.
-        headers = endpoint.key_headers() | ({"x-api-key": endpoint.api_key} if endpoint.api_key else {})
+        self._profile_for = endpoint.profile
+        # The key goes in two headers. Anthropic reads either, but Azure and other hosts each read only one.
+        headers = dict(endpoint.key_headers())
+        if endpoint.api_key:
+            headers["x-api-key"] = endpoint.api_key
         self._client = SdkClient(endpoint, headers, partial(_make_sdk, endpoint))
 
     async def chat(self, request: ChatRequest) -> Events:
-        body, dropped = write_request(request, self._profile(request.model))
-        headers = {BETA_HEADER: body.pop(BETA_HEADER)} if BETA_HEADER in body else None
+        """Send a chat request, and yield the events of its reply."""
+        body, dropped = write_request(request, self._profile_for(request.model))
+        headers = None
+        if BETA_HEADER in body:
+            headers = {BETA_HEADER: body.pop(BETA_HEADER)}
         async with self._client.open(post("/v1/messages", jsontext.encode(body), headers)) as response:
             reader = MessageReader(Start(dropped=dropped, limits=rate_limits(response.headers)))
             if not request.options.stream or response.content_type == "application/json":
@@ -38,28 +49,33 @@ class AnthropicAdapter:
                     async for frame in frames:
                         for event in reader.read_event(jsontext.decode(frame)):
                             yield event
-                        if reader.stopped:
+                        if reader.is_finished:
                             await response.drain()
                             break
-        if not reader.reason:
+        if not reader.stop_reason:
             raise truncated_reply()
         for event in reader.end():
             yield event
 
     async def list_models(self) -> list[str]:
-        return await fetch_all_pages(self._page)
+        """Return the names of the provider's models."""
+        return await fetch_all_pages(self._fetch_model_page)
 
     async def aclose(self) -> None:
         await self._client.aclose()
 
-    async def _page(self, after: str | None) -> tuple[list[str], str | None]:
-        query = urlencode(jsontext.without_nulls({"limit": 1000, "after_id": after}))
+    async def _fetch_model_page(self, after_id: str | None) -> tuple[list[str], str | None]:
+        """Return one page of model names, and the id to continue after, which is None on the last page."""
+        query = urlencode(jsontext.without_nulls({"limit": MAX_PAGE_MODELS, "after_id": after_id}))
         async with self._client.open(get(f"/v1/models?{query}")) as response:
             page = await response.read_json()
             names = [str(model["id"]) for model in page["data"]]
-            return names, (page.get("last_id") or names[-1]) if page.get("has_more") else None
+            if not page.get("has_more"):
+                return names, None
+            return names, page.get("last_id") or names[-1]
 
 
 def _make_sdk(endpoint: Endpoint, http: httpx2.AsyncClient) -> anthropic.AsyncAnthropic:
+    """Create the SDK's client, with no retries and a placeholder key. `SdkClient` sends the real key."""
     # With no key at all, the SDK would look for credentials of its own.
     return anthropic.AsyncAnthropic(api_key="-", base_url=endpoint.base_url, http_client=http, max_retries=0)

@@ -1,4 +1,4 @@
-"""A `ChatRequest` as the body of a Messages request."""
+"""This module writes a `ChatRequest` as the body of a Messages request."""
 
 from adapters.anthropic import PROTOCOL
 from adapters.jsontext import without_nulls
@@ -20,70 +20,98 @@ from adapters.translate.turns import Call, Conversation, Item, Result
 # The version of the API that the SDK speaks rejects every sampling parameter.
 _UNSUPPORTED_FIELDS = ("temperature", "top_p", "seed", "presence_penalty", "frequency_penalty")
 _IMAGE_TYPES = ("image/jpeg", "image/png", "image/gif", "image/webp")
-_ID_PATTERN = "[A-Za-z0-9_-]{1,64}"
+_CALL_ID_PATTERN = "[A-Za-z0-9_-]{1,64}"
+# The protocol requires a limit on the output. This one is sent if neither the client nor the profile gives one.
 DEFAULT_MAX_TOKENS = 8192
+# An error message quotes at most this much of a media type that the client sent.
+MAX_QUOTED_CHARACTERS = 50
 
 
 def write_request(request: ChatRequest, profile: Profile) -> tuple[Json, list[str]]:
-    """The body, and the names of the parameters that were left out of it."""
+    """Return the request's body, and the names of the parameters that were left out of it."""
     refuse_untranslatable(request, protocol=PROTOCOL)
     refuse_alternatives(request)
     refuse_oversized_schemas(request, profile)
-    conversation = Conversation(request, _ID_PATTERN, blocks.PROTOCOL)
+    conversation = Conversation(request, _CALL_ID_PATTERN, blocks.PROTOCOL)
     native = request.native.get(PROTOCOL, {})
-    dropped = dropped_fields(request, lacks=_UNSUPPORTED_FIELDS, reads=["thinking"]) + unenforced_fields(
-        request, profile
-    )
     max_tokens = request.max_tokens or profile.max_output_tokens or DEFAULT_MAX_TOKENS
-    system = conversation.system + ([TextPart(JSON_INSTRUCTION)] if "response_format" in dropped else [])
-    stops = [stop for stop in request.stop or () if stop.strip()]  # One of white space alone is refused.
-    is_told = "thinking" in native or "output_config" in native
-    thinking = {} if is_told else thinking_fields(request, profile, conversation, max_tokens)
-    dropped += ["stop"] * (len(stops) < len(request.stop or ())) + ["reasoning_effort"] * (thinking is None)
+    dropped = dropped_fields(request, lacks=_UNSUPPORTED_FIELDS, reads=["thinking"])
+    dropped += unenforced_fields(request, profile)
+
+    system = list(conversation.system)
+    if "response_format" in dropped:
+        system.append(TextPart(JSON_INSTRUCTION))
+
+    # Anthropic refuses a stop sequence that is only white space.
+    requested_stops = request.stop or []
+    stops = [stop for stop in requested_stops if stop.strip()]
+    if len(stops) < len(requested_stops):
+        dropped.append("stop")
+
+    # A client of this protocol may set the thinking itself, and then its fields stand.
+    thinking: Json | None = {}
+    if "thinking" not in native and "output_config" not in native:
+        thinking = thinking_fields(request, profile, conversation, max_tokens)
+    if thinking is None:
+        dropped.append("reasoning_effort")
+
     fields = {
         "model": request.model,
         "max_tokens": max_tokens,
-        "system": [_block(part, request) for part in system] or None,
-        "messages": _messages(conversation, request),
+        "system": [_write_block(part, request) for part in system] or None,
+        "messages": _write_messages(conversation, request),
         "stop_sequences": stops or None,
         "stream": request.options.stream or None,
     }
-    body = native | without_nulls(fields) | _tool_fields(request, profile) | (thinking or {})
+    body = native | without_nulls(fields) | _write_tool_fields(request, profile)
+    if thinking:
+        body |= thinking
     if "thinking" in request.extra:
         body["thinking"] = request.extra["thinking"]
-    if schema := answer_schema(request):
-        body["output_config"] = body.get("output_config", {}) | {"format": {"type": "json_schema", "schema": schema}}
-    if profile.prompt_cache and not _has_breakpoints(body):
-        _mark_breakpoints(body)
+    schema = answer_schema(request)
+    if schema:
+        output_format = {"type": "json_schema", "schema": schema}
+        body["output_config"] = body.get("output_config", {}) | {"format": output_format}
+    # Our breakpoints beside the client's could be too many, or shorter-lived than one that follows them.
+    if profile.prompt_cache and not _has_cache_breakpoints(body):
+        _add_cache_breakpoints(body)
     return body, dropped
 
 
-def _messages(conversation: Conversation, request: ChatRequest) -> list[Json]:
-    messages: list[Json] = [
-        {"role": turn.role, "content": [_block(item, request) for item in turn.items]} for turn in conversation.turns
-    ]
-    last = messages[-1]["content"][-1]
-    if messages[-1]["role"] == "assistant" and "text" in last:  # A prefill may not end in white space.
-        last["text"] = last["text"].rstrip()
+def _write_messages(conversation: Conversation, request: ChatRequest) -> list[Json]:
+    messages: list[Json] = []
+    for turn in conversation.turns:
+        content = [_write_block(item, request) for item in turn.items]
+        messages.append({"role": turn.role, "content": content})
+    last_message = messages[-1]
+    last_block = last_message["content"][-1]
+    # A final assistant message is a prefill for the model to continue, and may not end in white space.
+    if last_message["role"] == "assistant" and "text" in last_block:
+        last_block["text"] = last_block["text"].rstrip()
     return messages
 
 
-def _block(item: Item, request: ChatRequest) -> Json:
-    return _known_fields(item, request) | ({} if isinstance(item, Sealed) else item.native.get(PROTOCOL, {}))
+def _write_block(item: Item, request: ChatRequest) -> Json:
+    """Return an item as a content block, with any native fields that a client of this protocol gave it."""
+    block = _write_known_fields(item, request)
+    if isinstance(item, Sealed):
+        return block
+    return block | item.native.get(PROTOCOL, {})
 
 
-def _known_fields(item: Item, request: ChatRequest) -> Json:
+def _write_known_fields(item: Item, request: ChatRequest) -> Json:
+    """Return the fields of a content block that Hobgate understands. An opaque part has only native fields."""
     match item:
         case OpaquePart():
             return {}
         case TextPart():
             return {"type": "text", "text": item.text}
         case ImagePart():
-            return {"type": "image", "source": _image_source(item, request)}
+            return {"type": "image", "source": _write_image_source(item, request)}
         case Call():
             return {"type": "tool_use", "id": item.id, "name": item.name, "input": item.arguments}
         case Result():
-            content = [_block(part, request) for part in item.parts]
+            content = [_write_block(part, request) for part in item.parts]
             return without_nulls({"type": "tool_result", "tool_use_id": item.call.id, "content": content or None})
         case Sealed():
             if item.data["redacted"]:
@@ -91,54 +119,58 @@ def _known_fields(item: Item, request: ChatRequest) -> Json:
             return {"type": "thinking", "thinking": item.data["text"], "signature": item.data["signature"]}
 
 
-def _image_source(part: ImagePart, request: ChatRequest) -> Json:
+def _write_image_source(part: ImagePart, request: ChatRequest) -> Json:
+    """Return an image's `source`, as a link or as data. Refuse data of a type that Anthropic does not read."""
     if part.url.lower().startswith(("https://", "http://")):
         return {"type": "url", "url": part.url}
     image = inline_image(part, request)
     if image.media_type not in _IMAGE_TYPES:
-        raise unsupported(
-            request, f"an image of type '{image.media_type[:50]}', only JPEG, PNG, GIF or WebP", "messages"
-        )
+        media_type = image.media_type[:MAX_QUOTED_CHARACTERS]
+        raise unsupported(request, f"an image of type '{media_type}', only JPEG, PNG, GIF or WebP", "messages")
     return {"type": "base64", "media_type": image.media_type, "data": image.base64}
 
 
-def _tool_fields(request: ChatRequest, profile: Profile) -> Json:
+def _write_tool_fields(request: ChatRequest, profile: Profile) -> Json:
+    """Return the fields that offer the tools and say which of them the model may call."""
     if not request.tools:
         return {}
     choice = request.tool_choice or ToolChoice()
-    written: Json = {"type": "any" if choice.mode == "required" else choice.mode}
-    # Where the choice can be said, every tool stays: a shorter list would miss the prompt cache.
+    tool_choice: Json = {"type": "any" if choice.mode == "required" else choice.mode}
+    # If `tool_choice` can express the choice, every tool is sent, because a shorter list would miss the prompt cache.
     tools = request.tools
     if choice.mode == "required" and len(choice.names) == 1:
-        written = {"type": "tool", "name": choice.names[0]}
+        tool_choice = {"type": "tool", "name": choice.names[0]}
     elif choice.mode != "none" and choice.names:
         tools = [tool for tool in tools if tool.name in choice.names]
     if request.parallel_tool_calls is False and choice.mode != "none":
-        written["disable_parallel_tool_use"] = True
-    return {"tools": [_tool(tool, profile) for tool in tools], "tool_choice": written}
+        tool_choice["disable_parallel_tool_use"] = True
+    return {"tools": [_write_tool(tool, profile) for tool in tools], "tool_choice": tool_choice}
 
 
-def _tool(tool: Tool | OpaqueTool, profile: Profile) -> Json:
+def _write_tool(tool: Tool | OpaqueTool, profile: Profile) -> Json:
     if isinstance(tool, OpaqueTool):
+        # The fields are copied because a cache breakpoint may be added to them.
         return dict(tool.native[PROTOCOL])
     schema, strict = tool_schema(tool, profile)
     fields = {"name": tool.name, "description": tool.description, "input_schema": schema, "strict": strict or None}
     return without_nulls(fields) | tool.native.get(PROTOCOL, {})
 
 
-def _has_breakpoints(body: Json) -> bool:
-    """Ours beside the client's could be too many, or shorter-lived than one that follows."""
-    content = [block for message in body["messages"] for block in message["content"]]
-    within = [inner for block in content if block["type"] == "tool_result" for inner in block.get("content", ())]
-    return any(
-        "cache_control" in one for one in (body, *body.get("tools", ()), *body.get("system", ()), *content, *within)
-    )
+def _has_cache_breakpoints(body: Json) -> bool:
+    """Return whether the client has put `cache_control` anywhere in the request."""
+    candidates = [body, *body.get("tools", ()), *body.get("system", ())]
+    for message in body["messages"]:
+        for block in message["content"]:
+            candidates.append(block)
+            if block["type"] == "tool_result":
+                candidates.extend(block.get("content", ()))
+    return any("cache_control" in candidate for candidate in candidates)
 
 
-def _mark_breakpoints(body: Json) -> None:
-    """Four are allowed: after the tools, the system text, and the last two user turns.
+def _add_cache_breakpoints(body: Json) -> None:
+    """Mark the four breakpoints that are allowed: after the tools, the system text, and the last two user turns.
 
-    The last is written for the next request, and the one before it is what the previous request wrote.
+    The last breakpoint writes the cache for the next request. The one before it reads what the previous request wrote.
     """
     user_turns = [message["content"] for message in body["messages"] if message["role"] == "user"]
     for section in (body.get("tools"), body.get("system"), *user_turns[-2:]):

@@ -1,4 +1,7 @@
-"""Amazon Bedrock's Converse protocol. botocore finds credentials, signs and reads frames."""
+"""This package speaks Amazon Bedrock's Converse protocol.
+
+It uses botocore to find credentials, sign requests and read the frames of a stream.
+"""
 
 from importlib.util import find_spec
 

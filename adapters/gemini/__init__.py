@@ -1,3 +1,3 @@
-"""Google's `generateContent` protocol, on the `google-genai` SDK."""
+"""This package speaks Google's `generateContent` protocol, through the `google-genai` SDK."""
 
 PROTOCOL = "gemini"

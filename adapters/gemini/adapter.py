@@ -1,3 +1,5 @@
+"""This module defines the backend for Google's Gemini API."""
+
 from collections.abc import Awaitable, Callable
 from contextlib import aclosing
 from functools import partial
@@ -19,20 +21,26 @@ from adapters.transport.framing import ServerSentEvents
 from adapters.transport.pages import fetch_all_pages
 from adapters.transport.sdk import SdkClient
 
+# One call of `batchEmbedContents` takes at most this many texts.
 MAX_BATCH_TEXTS = 100
+MAX_PAGE_MODELS = 1000
 
 
 class GeminiAdapter:
+    """This backend serves chat and embeddings through the Gemini API."""
+
     def __init__(self, endpoint: Endpoint) -> None:
-        self._profile = endpoint.profile
+        self._profile_for = endpoint.profile
         headers = {"x-goog-api-key": endpoint.api_key} if endpoint.api_key else {}
-        # The SDK's own use of aiohttp follows redirects and retries unasked, so it gets the others' transport.
+        # The SDK's own use of aiohttp follows redirects and retries unasked, so it gets the other SDKs' transport.
         self._client = SdkClient(endpoint, headers, partial(_make_sdk, endpoint))
 
     async def chat(self, request: ChatRequest) -> Events:
-        body, dropped = write_request(request, self._profile(request.model))
+        """Send a chat request, and yield the events of its reply."""
+        body, dropped = write_request(request, self._profile_for(request.model))
         action = "streamGenerateContent?alt=sse" if request.options.stream else "generateContent"
-        async with self._client.open(_send("post", f"{_resource(request.model)}:{action}", body)) as response:
+        path = f"{_resource_path(request.model)}:{action}"
+        async with self._client.open(_make_sender("post", path, body)) as response:
             reader = CandidateReader(Start(dropped=dropped, limits=rate_limits(response.headers)))
             if not request.options.stream or response.content_type == "application/json":
                 for event in reader.read_whole(await response.read_json()):
@@ -46,47 +54,58 @@ class GeminiAdapter:
                 yield event
 
     async def embed(self, request: EmbeddingRequest) -> Events:
-        model, texts, rows = _resource(request.model), request.texts, []
-        each = jsontext.without_nulls({"model": model, "outputDimensionality": request.dimensions})
-        for first in range(0, len(texts), MAX_BATCH_TEXTS):
-            batch = [each | {"content": {"parts": [{"text": text}]}} for text in texts[first : first + MAX_BATCH_TEXTS]]
-            async with self._client.open(_send("post", f"{model}:batchEmbedContents", {"requests": batch})) as response:
-                rows += [embedding["values"] for embedding in (await response.read_json())["embeddings"]]
+        """Ask for a vector for each input, in batches, and yield the vectors in the order of the inputs."""
+        model = _resource_path(request.model)
+        texts = request.texts
+        shared_fields = jsontext.without_nulls({"model": model, "outputDimensionality": request.dimensions})
+        vectors = []
+        for offset in range(0, len(texts), MAX_BATCH_TEXTS):
+            batch = texts[offset : offset + MAX_BATCH_TEXTS]
+            requests = [shared_fields | {"content": {"parts": [{"text": text}]}} for text in batch]
+            send = _make_sender("post", f"{model}:batchEmbedContents", {"requests": requests})
+            async with self._client.open(send) as response:
+                reply = await response.read_json()
+                vectors += [embedding["values"] for embedding in reply["embeddings"]]
         with reading_reply():
-            for event in embedding_events(request, Start(), rows, None):
+            for event in embedding_events(request, Start(), vectors, None):
                 yield event
 
     async def list_models(self) -> list[str]:
-        return await fetch_all_pages(self._page)
+        """Return the names of the provider's models."""
+        return await fetch_all_pages(self._fetch_model_page)
 
     async def aclose(self) -> None:
         await self._client.aclose()
 
-    async def _page(self, token: str | None) -> tuple[list[str], str | None]:
-        query = urlencode(jsontext.without_nulls({"pageSize": 1000, "pageToken": token}))
-        async with self._client.open(_send("get", f"models?{query}", {})) as response:
+    async def _fetch_model_page(self, page_token: str | None) -> tuple[list[str], str | None]:
+        """Return one page of model names, and the token of the next page if there is one."""
+        query = urlencode(jsontext.without_nulls({"pageSize": MAX_PAGE_MODELS, "pageToken": page_token}))
+        async with self._client.open(_make_sender("get", f"models?{query}", {})) as response:
             page = await response.read_json()
             names = [str(model["name"]).removeprefix("models/") for model in page.get("models", ())]
             return names, page.get("nextPageToken")
 
 
-def _resource(model: str) -> str:
+def _resource_path(model: str) -> str:
+    """Return the model's path in the API, such as `models/NAME`, with the name escaped for a URL."""
     collection = "tunedModels/" if model.startswith("tunedModels/") else "models/"
     return collection + quote(model.removeprefix(collection), safe="")
 
 
 def _make_sdk(endpoint: Endpoint, http: httpx2.AsyncClient) -> genai.Client:
+    """Create the SDK's client, with no retries and a placeholder key. `SdkClient` sends the real key."""
     options = HttpOptions(
         base_url=endpoint.base_url,
         api_version="v1beta",
-        httpx_client=httpx2.Client(trust_env=False),  # Never used. The SDK's own would read the proxy variables.
+        # This client is never used. Without it, the SDK would make one that reads the proxy variables.
+        httpx_client=httpx2.Client(trust_env=False),
         httpx_async_client=http,
         retry_options=HttpRetryOptions(attempts=1),
     )
     return genai.Client(vertexai=False, api_key="-", http_options=options)
 
 
-def _send(method: str, path: str, body: Json) -> Callable[[genai.Client], Awaitable[httpx2.Response]]:
+def _make_sender(method: str, path: str, body: Json) -> Callable[[genai.Client], Awaitable[httpx2.Response]]:
     """Return a function for `SdkClient.open` that sends a request through the SDK's private HTTP layer.
 
     The SDK's public methods refuse a whole reply over one field that they cannot decode, and none of them gives the

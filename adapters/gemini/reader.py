@@ -1,4 +1,7 @@
-"""`GenerateContentResponse`s as events. A stream is a run of them, and a whole reply is one."""
+"""This module turns Gemini's replies into events.
+
+A whole reply is one `GenerateContentResponse`, and a stream is a series of them.
+"""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -26,88 +29,120 @@ from adapters.translate.calls import new_call_id
 from adapters.translate.logprobs import read_logprobs
 from adapters.transport.failures import aborted_reply, reported_failure, truncated_reply
 
-_FILTERED = ("SAFETY", "RECITATION", "BLOCKLIST", "PROHIBITED", "SPII", "LANGUAGE", "ARMOR", "ESCALATION", "PUP_")
-_FAILED = ("MALFORMED", "UNEXPECTED_TOOL_CALL", "MISSING_THOUGHT_SIGNATURE", "TOO_MANY_TOOL_CALLS")
+# Gemini has many finish reasons, so they are classified by the words that they contain.
+_FILTER_WORDS = ("SAFETY", "RECITATION", "BLOCKLIST", "PROHIBITED", "SPII", "LANGUAGE", "ARMOR", "ESCALATION", "PUP_")
+_FAILURE_WORDS = ("MALFORMED", "UNEXPECTED_TOOL_CALL", "MISSING_THOUGHT_SIGNATURE", "TOO_MANY_TOOL_CALLS")
 
 
 class CandidateReader:
+    """This class reads one reply. Each of Gemini's candidates becomes a choice."""
+
     def __init__(self, start: Start) -> None:
-        self._start: Start | None = start
-        self._reasons: dict[int, FinishReason | None] = {}
-        self._calls: Counter[int] = Counter()
+        self._pending_start: Start | None = start
+        self._finish_reasons: dict[int, FinishReason | None] = {}
+        self._call_counts: Counter[int] = Counter()
         self._usage: Json = {}
 
     def read_whole(self, reply: Json | list[Json]) -> Iterator[Event]:
-        """A server that ignores `alt=sse` sends its chunks as one array."""
-        for chunk in reply if isinstance(reply, list) else [reply]:
+        """Yield the events of a reply that came in one piece.
+
+        The reply is a list of chunks if it comes from a server that ignores `alt=sse`.
+        """
+        chunks = reply if isinstance(reply, list) else [reply]
+        for chunk in chunks:
             yield from self.read_chunk(chunk)
-        self._reasons = {choice: reason or "stop" for choice, reason in self._reasons.items()}
+        # A reply that parsed as a whole was not cut off, even if it gives no finish reason.
+        self._finish_reasons = {choice: reason or "stop" for choice, reason in self._finish_reasons.items()}
 
     def read_chunk(self, chunk: Json) -> Iterator[Event]:
+        """Yield the events of the next chunk of a stream."""
         if chunk.get("error"):
             raise reported_failure(chunk)
-        if self._start:
-            yield replace(
-                self._start, id=str(chunk.get("responseId") or ""), model=str(chunk.get("modelVersion") or "")
-            )
-            self._start = None
+        if self._pending_start:
+            reply_id = str(chunk.get("responseId") or "")
+            model = str(chunk.get("modelVersion") or "")
+            yield replace(self._pending_start, id=reply_id, model=model)
+            self._pending_start = None
         self._usage |= usage_fields(chunk.get("usageMetadata"))
-        if (chunk.get("promptFeedback") or {}).get("blockReason"):
-            self._reasons[0] = "content_filter"
+        feedback = chunk.get("promptFeedback") or {}
+        if feedback.get("blockReason"):
+            self._finish_reasons[0] = "content_filter"
         for candidate in chunk.get("candidates") or ():
-            choice = int(candidate.get("index") or 0)
-            for part in (candidate.get("content") or {}).get("parts") or ():
-                yield from self._part(part, choice)
-            if tokens := _logprobs(candidate.get("logprobsResult") or {}):
-                yield TextDelta("", choice, tokens)
-            self._reasons[choice] = _finish_reason(candidate) or self._reasons.get(choice)
+            yield from self._read_candidate(candidate)
 
     def end(self) -> Iterator[Event]:
-        if not self._reasons or not all(self._reasons.values()):
+        """Yield each choice's `Finish`, and then `Usage`. Raise `GatewayError` if the reply was cut off."""
+        if not self._finish_reasons or not all(self._finish_reasons.values()):
             raise truncated_reply()
-        for choice, reason in self._reasons.items():
+        for choice, reason in self._finish_reasons.items():
             yield Finish(reason or "stop", choice)
-        if usage := self._usage:
-            thoughts = usage.get("thoughtsTokenCount")
-            yield Usage(
-                token_count(usage.get("promptTokenCount")) + token_count(usage.get("toolUsePromptTokenCount")),
-                token_count(usage.get("candidatesTokenCount")) + token_count(thoughts),
-                cached_tokens=usage.get("cachedContentTokenCount"),
-                reasoning_tokens=thoughts,
-            )
+        if self._usage:
+            yield _read_usage(self._usage)
 
-    def _part(self, part: Json, choice: int) -> Iterator[Event]:
+    def _read_candidate(self, candidate: Json) -> Iterator[Event]:
+        """Yield the events of a candidate's content, and note its finish reason if it has one."""
+        choice = int(candidate.get("index") or 0)
+        content = candidate.get("content") or {}
+        for part in content.get("parts") or ():
+            yield from self._read_part(part, choice)
+        tokens = _read_logprobs_result(candidate.get("logprobsResult") or {})
+        if tokens:
+            yield TextDelta("", choice, tokens)
+        self._finish_reasons[choice] = _read_finish_reason(candidate) or self._finish_reasons.get(choice)
+
+    def _read_part(self, part: Json, choice: int) -> Iterator[Event]:
+        """Yield the events of a part, which holds a whole tool call, some text or a thought, and may be signed."""
         signature = part.get("thoughtSignature")
-        if call := part.get("functionCall"):
-            index, call_id = self._calls[choice], str(call.get("id") or new_call_id())
-            self._calls[choice] += 1
-            # Sent even without a signature, since one may follow on empty text.
+        call = part.get("functionCall")
+        if call:
+            index = self._call_counts[choice]
+            self._call_counts[choice] += 1
+            call_id = str(call.get("id") or new_call_id())
+            # `Sealed` is yielded even without a signature, since one may follow on a part with empty text.
             yield Sealed(PROTOCOL, {"call": call_id, "signature": signature}, choice)
             yield ToolCallStart(index, call_id, str(call["name"]), choice)
             yield ToolCallDelta(index, jsontext.to_text(call.get("args") or {}), choice)
             return
-        if text := part.get("text"):
-            yield (ReasoningDelta if part.get("thought") else TextDelta)(str(text), choice)
+        text = part.get("text")
+        if text and part.get("thought"):
+            yield ReasoningDelta(str(text), choice)
+        elif text:
+            yield TextDelta(str(text), choice)
         if signature:
             yield Sealed(PROTOCOL, {"signature": signature}, choice)
 
 
-def _finish_reason(candidate: Json) -> FinishReason | None:
+def _read_finish_reason(candidate: Json) -> FinishReason | None:
+    """Return why a candidate ended, or None if it has not. Raise `GatewayError` if it ended in a failure."""
     reason = candidate.get("finishReason")
     if not reason or reason == "FINISH_REASON_UNSPECIFIED":
         return None
-    if any(word in reason for word in _FAILED):
+    if any(word in reason for word in _FAILURE_WORDS):
         raise aborted_reply(reason)
-    if any(word in reason for word in _FILTERED):
+    if any(word in reason for word in _FILTER_WORDS):
         return "content_filter"
     return "length" if reason == "MAX_TOKENS" else "stop"
 
 
-def _logprobs(result: Json) -> list[TokenLogprob] | None:
-    def renamed(token: Json) -> Json:
-        return {"token": token.get("token", ""), "logprob": token.get("logProbability", 0)}
+def _read_usage(usage: Json) -> Usage:
+    """Return the token counts. Gemini counts tools' prompts and thoughts apart, and `Usage` includes them."""
+    thought_tokens = usage.get("thoughtsTokenCount")
+    prompt_tokens = token_count(usage.get("promptTokenCount")) + token_count(usage.get("toolUsePromptTokenCount"))
+    completion_tokens = token_count(usage.get("candidatesTokenCount")) + token_count(thought_tokens)
+    cached_tokens = usage.get("cachedContentTokenCount")
+    return Usage(prompt_tokens, completion_tokens, cached_tokens=cached_tokens, reasoning_tokens=thought_tokens)
 
+
+def _read_logprobs_result(result: Json) -> list[TokenLogprob] | None:
+    """Return each chosen token with its likeliest alternatives, which Gemini sends in a parallel list."""
     steps = zip_longest(result.get("chosenCandidates", ()), result.get("topCandidates", ()), fillvalue=Json())
-    return read_logprobs(
-        [renamed(chosen) | {"top_logprobs": list(map(renamed, top.get("candidates", ())))} for chosen, top in steps]
-    )
+    entries = []
+    for chosen, alternatives in steps:
+        entry = _to_openai_logprob(chosen)
+        entry["top_logprobs"] = [_to_openai_logprob(token) for token in alternatives.get("candidates", ())]
+        entries.append(entry)
+    return read_logprobs(entries)
+
+
+def _to_openai_logprob(token: Json) -> Json:
+    return {"token": token.get("token", ""), "logprob": token.get("logProbability", 0)}

@@ -1,4 +1,4 @@
-"""A `ChatRequest` as the body of a `generateContent` request."""
+"""This module writes a `ChatRequest` as the body of a `generateContent` request."""
 
 from collections.abc import Iterator
 
@@ -10,120 +10,155 @@ from adapters.translate.fit import dropped_fields, refuse_untranslatable
 from adapters.translate.images import inline_image
 from adapters.translate.turns import Call, Conversation, Result, Turn
 
-# Google's stand-in for the signature of a call that Gemini did not make:
+# Google accepts this placeholder as the signature of a call that Gemini did not make:
 # https://ai.google.dev/gemini-api/docs/thought-signatures
 NO_SIGNATURE = "skip_thought_signature_validator"
+# A client can send these settings of Gemini's beside the OpenAI ones. Each maps to its name in Gemini's API.
 _PASSTHROUGH_FIELDS = {"safety_settings": "safetySettings", "cached_content": "cachedContent"}
-_BUDGETS = {"none": 0, "minimal": 512, "low": 1024, "medium": 8192, "high": 24576}
-_MODES = {"auto": "AUTO", "none": "NONE", "required": "ANY"}
-_ID_PATTERN = "[A-Za-z0-9_-]{1,64}"
+_THINKING_TOKENS_BY_EFFORT = {"none": 0, "minimal": 512, "low": 1024, "medium": 8192, "high": 24576}
+_TOOL_MODES = {"auto": "AUTO", "none": "NONE", "required": "ANY"}
+_CALL_ID_PATTERN = "[A-Za-z0-9_-]{1,64}"
 
 
 def write_request(request: ChatRequest, profile: Profile) -> tuple[Json, list[str]]:
-    """The body, and the names of the parameters that were left out of it."""
+    """Return the request's body, and the names of the parameters that were left out of it."""
     refuse_untranslatable(request)
-    conversation = Conversation(request, _ID_PATTERN, PROTOCOL)
-    system = [{"text": part.text} for part in conversation.system]
-    fields = {
-        "systemInstruction": {"parts": system} if system else None,
-        "contents": [_content(turn, request) for turn in conversation.turns],
-        "generationConfig": _generation_config(request, profile) or None,
-        **{theirs: request.extra.get(ours) for ours, theirs in _PASSTHROUGH_FIELDS.items()},
+    conversation = Conversation(request, _CALL_ID_PATTERN, PROTOCOL)
+    system_parts = [{"text": part.text} for part in conversation.system]
+    fields: Json = {
+        "systemInstruction": {"parts": system_parts} if system_parts else None,
+        "contents": [_write_turn(turn, request) for turn in conversation.turns],
+        "generationConfig": _write_generation_config(request, profile) or None,
     }
-    lacks = ["reasoning_effort"] if profile.thinking == "none" else []
-    dropped = dropped_fields(request, lacks=lacks, reads=("top_k", *_PASSTHROUGH_FIELDS))
-    dropped += ["parallel_tool_calls"] * bool(request.callable_tools and request.parallel_tool_calls is False)
-    dropped += ["tools.strict"] * any(tool.strict for tool in request.callable_tools)
-    return without_nulls(fields) | _tool_fields(request), dropped
+    for client_name, gemini_name in _PASSTHROUGH_FIELDS.items():
+        fields[gemini_name] = request.extra.get(client_name)
+    body = without_nulls(fields) | _write_tool_fields(request)
+    return body, _list_dropped_fields(request, profile)
 
 
-def _generation_config(request: ChatRequest, profile: Profile) -> Json:
-    wanted = request.response_format
-    fields = {
+def _list_dropped_fields(request: ChatRequest, profile: Profile) -> list[str]:
+    """Return the names of the request's parameters that the model cannot take."""
+    unsupported_fields = ["reasoning_effort"] if profile.thinking == "none" else []
+    dropped = dropped_fields(request, lacks=unsupported_fields, reads=("top_k", *_PASSTHROUGH_FIELDS))
+    if request.callable_tools and request.parallel_tool_calls is False:
+        dropped.append("parallel_tool_calls")
+    if any(tool.strict for tool in request.callable_tools):
+        dropped.append("tools.strict")
+    return dropped
+
+
+def _write_generation_config(request: ChatRequest, profile: Profile) -> Json:
+    fields: Json = {
         "maxOutputTokens": request.max_tokens,
         "temperature": request.temperature,
         "topP": request.top_p,
         "topK": request.extra.get("top_k"),
-        "seed": request.seed and (request.seed + 2**31) % 2**32 - 2**31,  # Gemini's has 32 bits.
+        "seed": None if request.seed is None else _wrap_to_int32(request.seed),
         "stopSequences": request.stop,
         "presencePenalty": request.presence_penalty,
         "frequencyPenalty": request.frequency_penalty,
         "candidateCount": request.n if request.n > 1 else None,
         "responseLogprobs": request.logprobs or None,
         "logprobs": request.top_logprobs or None,
-        "responseMimeType": wanted and "application/json",
-        "responseJsonSchema": wanted and wanted.schema,
-        "thinkingConfig": _thinking_config(request.reasoning_effort, profile),
     }
+    if request.response_format:
+        fields["responseMimeType"] = "application/json"
+        fields["responseJsonSchema"] = request.response_format.schema
+    fields["thinkingConfig"] = _write_thinking_config(request.reasoning_effort, profile)
     return without_nulls(fields)
 
 
-def _thinking_config(effort: str | None, profile: Profile) -> Json | None:
+def _wrap_to_int32(seed: int) -> int:
+    """Wrap a seed into the range of a signed 32-bit integer, which is all that Gemini accepts."""
+    return (seed + 2**31) % 2**32 - 2**31
+
+
+def _write_thinking_config(effort: str | None, profile: Profile) -> Json | None:
+    """Return the `thinkingConfig` field, with a budget or a level as the model needs, or None if it would be empty."""
     if profile.thinking == "none":
         return None
-    config: Json = {"includeThoughts": True} if profile.reasons(effort) else {}
+    config: Json = {}
+    if profile.reasons(effort):
+        config["includeThoughts"] = True
     if effort and profile.thinking == "budget":
-        config["thinkingBudget"] = _BUDGETS.get(effort, _BUDGETS["high"])
+        config["thinkingBudget"] = _THINKING_TOKENS_BY_EFFORT.get(effort, _THINKING_TOKENS_BY_EFFORT["high"])
     elif effort:
         config["thinkingLevel"] = effort.upper()
     return config or None
 
 
-def _content(turn: Turn, request: ChatRequest) -> Json:
-    parts = list(_parts(turn, request))
+def _write_turn(turn: Turn, request: ChatRequest) -> Json:
+    """Return a turn as an item of `contents`."""
+    parts = list(_write_parts(turn, request))
     if turn.role == "user":
         return {"role": "user", "parts": parts}
-    signatures = {item.data.get("call"): item.data.get("signature") for item in turn.items if isinstance(item, Sealed)}
-    calls = [part for part in parts if "functionCall" in part]
-    for call, part in zip((item for item in turn.items if isinstance(item, Call)), calls, strict=True):
-        if signature := signatures.get(call.original_id):
-            part["thoughtSignature"] = signature
-    # A signature that came on text goes back on text. If the client kept none, the first call can carry it.
-    if signature := signatures.get(None):
-        parts[0].setdefault("thoughtSignature", signature)
-    if calls and not any("thoughtSignature" in part for part in parts):
-        calls[0]["thoughtSignature"] = NO_SIGNATURE
+    _attach_signatures(turn, parts)
     return {"role": "model", "parts": parts}
 
 
-def _parts(turn: Turn, request: ChatRequest) -> Iterator[Json]:
-    images_of_results: list[ImagePart] = []
+def _attach_signatures(turn: Turn, parts: list[Json]) -> None:
+    """Put each thought signature of a model's turn back on its part. Unsigned tool calls get the placeholder."""
+    # A signature that came on text belongs to no call, and so has the key None.
+    signatures_by_call_id = {}
+    for item in turn.items:
+        if isinstance(item, Sealed):
+            signatures_by_call_id[item.data.get("call")] = item.data.get("signature")
+    calls = [item for item in turn.items if isinstance(item, Call)]
+    call_parts = [part for part in parts if "functionCall" in part]
+    for call, part in zip(calls, call_parts, strict=True):
+        signature = signatures_by_call_id.get(call.original_id)
+        if signature:
+            part["thoughtSignature"] = signature
+    # A signature that came on text goes back on text. If the client kept no text, the first call can carry it.
+    text_signature = signatures_by_call_id.get(None)
+    if text_signature:
+        parts[0].setdefault("thoughtSignature", text_signature)
+    if call_parts and not any("thoughtSignature" in part for part in parts):
+        call_parts[0]["thoughtSignature"] = NO_SIGNATURE
+
+
+def _write_parts(turn: Turn, request: ChatRequest) -> Iterator[Json]:
+    """Yield the parts of a turn. A tool's result is written as text, so its images follow at the end of the turn."""
+    result_images: list[ImagePart] = []
     for item in turn.items:
         match item:
             case TextPart():
                 yield {"text": item.text}
             case ImagePart():
-                yield _image(item, request)
+                yield _write_image(item, request)
             case Call():
                 yield {"functionCall": {"id": item.id, "name": item.name, "args": item.arguments}}
             case Result():
                 response = {"output": item.text}
                 yield {"functionResponse": {"id": item.call.id, "name": item.call.name, "response": response}}
-                images_of_results += [part for part in item.parts if isinstance(part, ImagePart)]
+                result_images += [part for part in item.parts if isinstance(part, ImagePart)]
             case Sealed() | OpaquePart():
                 pass
-    yield from (_image(part, request) for part in images_of_results)
+    for image in result_images:
+        yield _write_image(image, request)
 
 
-def _image(part: ImagePart, request: ChatRequest) -> Json:
+def _write_image(part: ImagePart, request: ChatRequest) -> Json:
     image = inline_image(part, request)
     return {"inlineData": {"mimeType": image.media_type, "data": image.base64}}
 
 
-def _tool_fields(request: ChatRequest) -> Json:
+def _write_tool_fields(request: ChatRequest) -> Json:
+    """Return the fields that offer the tools and say which of them the model may call."""
     if not request.tools:
         return {}
     choice = request.tool_choice or ToolChoice()
-    config: Json = {"mode": _MODES[choice.mode]}
+    config: Json = {"mode": _TOOL_MODES[choice.mode]}
     tools = [tool for tool in request.tools if isinstance(tool, Tool)]
-    if choice.mode == "auto":  # Names can be given only to the mode that forces a call.
+    if choice.mode == "auto":
+        # Gemini takes a list of names only in the mode that forces a call, so the other tools are left out instead.
         tools = request.callable_tools
     elif choice.mode == "required" and choice.names:
         config["allowedFunctionNames"] = choice.names
-    declarations = [
-        without_nulls(
-            {"name": t.name, "description": t.description or "", "parametersJsonSchema": t.parameters or None}
-        )
-        for t in tools
-    ]
+    declarations = [_write_tool(tool) for tool in tools]
     return {"tools": [{"functionDeclarations": declarations}], "toolConfig": {"functionCallingConfig": config}}
+
+
+def _write_tool(tool: Tool) -> Json:
+    fields = {"name": tool.name, "description": tool.description or "", "parametersJsonSchema": tool.parameters or None}
+    return without_nulls(fields)

@@ -1,1 +1,4 @@
-"""Ollama's native API. Its OpenAI-style route cannot set the context size, and cuts long prompts silently."""
+"""This package speaks Ollama's native API.
+
+Ollama's OpenAI-style route is not used, because it cannot set the context size and cuts long prompts silently.
+"""

@@ -1,3 +1,5 @@
+"""This module defines the backend for Ollama, and turns Ollama's replies into events."""
+
 from collections.abc import AsyncGenerator, Iterator
 from contextlib import aclosing
 from itertools import count
@@ -27,26 +29,30 @@ from adapters.transport.response import Response
 
 
 class OllamaAdapter:
+    """This backend serves chat and embeddings through Ollama's native API."""
+
     def __init__(self, endpoint: Endpoint) -> None:
-        self._profile = endpoint.profile
+        self._profile_for = endpoint.profile
         self.http = HttpClient(endpoint, endpoint.key_headers())
         self._chat_url = self.http.url("api/chat")
 
     async def chat(self, request: ChatRequest) -> Events:
-        body, dropped = write_request(request, self._profile(request.model))
-        call_numbers = count()
+        """Send a chat request, and yield the events of its reply."""
+        body, dropped = write_request(request, self._profile_for(request.model))
+        call_indexes = count()
         async with self.http.open("POST", self._chat_url, jsontext.encode(body)) as response:
             yield Start(model=request.model, dropped=dropped, limits=rate_limits(response.headers))
-            async with aclosing(_documents(response, request.options.stream)) as documents:
-                async for document in documents:
-                    for event in _read(document, call_numbers):
+            async with aclosing(_iter_chunks(response, request.options.stream)) as chunks:
+                async for chunk in chunks:
+                    for event in _read_chunk(chunk, call_indexes):
                         yield event
-                    if document.get("done"):
+                    if chunk.get("done"):
                         await response.drain()
                         return
         raise truncated_reply()
 
     async def embed(self, request: EmbeddingRequest) -> Events:
+        """Ask for a vector for each input. An input that is too long is refused, and not cut."""
         fields = {"model": request.model, "input": request.texts, "dimensions": request.dimensions, "truncate": False}
         body = jsontext.encode(jsontext.without_nulls(fields))
         async with self.http.open("POST", self.http.url("api/embed"), body) as response:
@@ -55,26 +61,33 @@ class OllamaAdapter:
                 yield event
 
     async def list_models(self) -> list[str]:
+        """Return the names of the provider's models."""
         async with self.http.open("GET", self.http.url("api/tags")) as response:
-            return [str(model["name"]) for model in (await response.read_json())["models"] or ()]
+            listing = await response.read_json()
+            return [str(model["name"]) for model in listing["models"] or ()]
 
     async def context_sizes(self) -> dict[str, int]:
+        """Return the context size, in tokens, of each local model for which Ollama knows one."""
         sizes: dict[str, int] = {}
         for model in await self.list_models():
-            if not is_cloud_name(model):  # Ollama would ask its cloud about these.
-                async with self.http.open(
-                    "POST", self.http.url("api/show"), jsontext.encode({"model": model})
-                ) as shown:
-                    facts = (await shown.read_json()).get("model_info") or {}
-                    if size := facts.get(f"{facts.get('general.architecture')}.context_length"):
-                        sizes[model] = int(size)
+            if is_cloud_name(model):
+                continue  # Ollama would ask its cloud about this model.
+            body = jsontext.encode({"model": model})
+            async with self.http.open("POST", self.http.url("api/show"), body) as response:
+                reply = await response.read_json()
+                model_info = reply.get("model_info") or {}
+                architecture = model_info.get("general.architecture")
+                size = model_info.get(f"{architecture}.context_length")
+                if size:
+                    sizes[model] = int(size)
         return sizes
 
     async def aclose(self) -> None:
         await self.http.aclose()
 
 
-async def _documents(response: Response, stream: bool) -> AsyncGenerator[Json, None]:
+async def _iter_chunks(response: Response, stream: bool) -> AsyncGenerator[Json, None]:
+    """Yield each line of a streamed reply as JSON. A reply that is not streamed is a single chunk."""
     if not stream:
         yield await response.read_json()
         return
@@ -83,20 +96,32 @@ async def _documents(response: Response, stream: bool) -> AsyncGenerator[Json, N
             yield jsontext.decode(line)
 
 
-def _read(document: Json, call_numbers: Iterator[int]) -> Iterator[Event]:
-    if document.get("error"):
-        raise reported_failure(document)
-    message = (document.get("message") or {}) if document.get("done") else document["message"]
-    if thinking := message.get("thinking"):
+def _read_chunk(chunk: Json, call_indexes: Iterator[int]) -> Iterator[Event]:
+    """Yield the events of a chunk. `call_indexes` numbers the tool calls across all the chunks of a reply."""
+    if chunk.get("error"):
+        raise reported_failure(chunk)
+    is_last = chunk.get("done")
+    # Only the last chunk may lack a message.
+    is_bare_ending = is_last and not chunk.get("message")
+    message = {} if is_bare_ending else chunk["message"]
+    thinking = message.get("thinking")
+    if thinking:
         yield ReasoningDelta(str(thinking))
-    logprobs = read_logprobs(document.get("logprobs"))
-    if message.get("content") or logprobs:
-        yield TextDelta(str(message.get("content") or ""), logprobs=logprobs)
+    logprobs = read_logprobs(chunk.get("logprobs"))
+    text = message.get("content") or ""
+    if text or logprobs:
+        yield TextDelta(str(text), logprobs=logprobs)
     for call in message.get("tool_calls") or ():
-        index, function = next(call_numbers), call["function"]
-        arguments = function.get("arguments") or {}
-        yield ToolCallStart(index, str(call.get("id") or ""), str(function["name"]))
-        yield ToolCallDelta(index, arguments if isinstance(arguments, str) else jsontext.to_text(arguments))
-    if document.get("done"):
-        yield Finish("length" if document.get("done_reason") == "length" else "stop")
-        yield Usage(token_count(document.get("prompt_eval_count")), token_count(document.get("eval_count")))
+        yield from _read_tool_call(call, next(call_indexes))
+    if is_last:
+        yield Finish("length" if chunk.get("done_reason") == "length" else "stop")
+        yield Usage(token_count(chunk.get("prompt_eval_count")), token_count(chunk.get("eval_count")))
+
+
+def _read_tool_call(call: Json, index: int) -> Iterator[Event]:
+    """Yield the events of a tool call, which Ollama always sends in one piece."""
+    function = call["function"]
+    arguments = function.get("arguments") or {}
+    yield ToolCallStart(index, str(call.get("id") or ""), str(function["name"]))
+    text = arguments if isinstance(arguments, str) else jsontext.to_text(arguments)
+    yield ToolCallDelta(index, text)

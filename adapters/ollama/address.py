@@ -1,20 +1,27 @@
-"""`OLLAMA_HOST`, which says where Ollama listens and so is often not a URL."""
+"""This module reads `OLLAMA_HOST`, which says where Ollama listens and so is often not a URL."""
 
 from urllib.parse import urlsplit
 
 DEFAULT_PORT = 11434
+# A server that listens on every interface is called on the loopback address.
 _LOOPBACK_BY_WILDCARD = {"": "127.0.0.1", "0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
 def ollama_url(host: str) -> str:
-    """The address to call, read as Ollama reads it: `box` means port 11434, and `http://box` port 80."""
+    """Return the URL for a value of `OLLAMA_HOST`. As in Ollama, `box` means port 11434, and `http://box` port 80."""
     host = host.strip().strip("\"'")
     has_scheme = "://" in host
-    if not has_scheme and host.count(":") > 1 and "[" not in host:
-        host = f"[{host}]"
-    url = urlsplit(host if has_scheme else f"http://{host}")
-    name = _LOOPBACK_BY_WILDCARD.get(url.hostname or "", url.hostname or "")
-    port = url.port or (None if has_scheme else DEFAULT_PORT)
-    login, at, _ = url.netloc.rpartition("@")
-    address = (f"[{name}]" if ":" in name else name) + (f":{port}" if port else "")
-    return f"{url.scheme}://{login}{at}{address}{url.path.rstrip('/')}"
+    if not has_scheme:
+        is_bare_ipv6 = host.count(":") > 1 and "[" not in host
+        host = f"http://[{host}]" if is_bare_ipv6 else f"http://{host}"
+    url = urlsplit(host)
+
+    hostname = url.hostname or ""
+    hostname = _LOOPBACK_BY_WILDCARD.get(hostname, hostname)
+    address = f"[{hostname}]" if ":" in hostname else hostname
+    if url.port:
+        address += f":{url.port}"
+    elif not has_scheme:
+        address += f":{DEFAULT_PORT}"
+    login, at_sign, _ = url.netloc.rpartition("@")
+    return f"{url.scheme}://{login}{at_sign}{address}{url.path.rstrip('/')}"

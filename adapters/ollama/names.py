@@ -1,4 +1,4 @@
-"""Model names, read as Ollama reads them."""
+"""This module reads model names the way that Ollama reads them."""
 
 _DEFAULT_PATH = ("registry.ollama.ai", "library")
 
@@ -18,13 +18,17 @@ def has_cloud_tag(name: str) -> bool:
 
 def full_name(name: str) -> str:
     """Return the name as `host/namespace/model:tag`, which is the same for every spelling of one model."""
-    *path, model = _normalize(name).rpartition("://")[2].split("/")
+    without_scheme = _normalize(name).rpartition("://")[2]
+    *path, model = without_scheme.split("/")
     if ":" not in model:
         model += ":latest"
-    missing = max(len(_DEFAULT_PATH) - len(path), 0)
-    return "/".join([*_DEFAULT_PATH[:missing], *path, model])
+    missing_segments = max(len(_DEFAULT_PATH) - len(path), 0)
+    return "/".join([*_DEFAULT_PATH[:missing_segments], *path, model])
 
 
 def _normalize(name: str) -> str:
-    """Ollama ignores case, and white space around the name and its suffix. Elsewhere white space is an error."""
+    """Return the name in lower case and without white space.
+
+    Ollama ignores case, and white space around the name and its suffix. It treats other white space as an error.
+    """
     return "".join(name.split()).lower()

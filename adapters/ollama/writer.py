@@ -1,4 +1,4 @@
-"""A `ChatRequest` as the body of `/api/chat`."""
+"""This module writes a `ChatRequest` as the body of a request to Ollama's `/api/chat`."""
 
 from adapters import tokens
 from adapters.errors import invalid_input
@@ -20,26 +20,31 @@ from adapters.translate.fit import dropped_fields, refuse_untranslatable, unsupp
 from adapters.translate.images import inline_image
 from adapters.translate.schemas import SchemaBudget, inline_references
 
-# Ollama's own settings, which a client can send beside the OpenAI ones.
+# A client can send these settings of Ollama's beside the OpenAI ones.
 _PASSTHROUGH_FIELDS = ("keep_alive", "think")
 _PASSTHROUGH_OPTIONS = ("num_ctx", "top_k", "min_p", "repeat_penalty")
-_SAMPLING = ("temperature", "top_p", "seed", "stop", "presence_penalty", "frequency_penalty")
-_BYTES_PER_TOKEN = 2  # Prose takes about 4. Too small a context is an error, too large only costs memory.
+_SAMPLING_OPTIONS = ("temperature", "top_p", "seed", "stop", "presence_penalty", "frequency_penalty")
+# Prose takes about 4 bytes a token. The estimate is cautious because too small a context is an error, while too
+# large a context only costs memory.
+_BYTES_PER_TOKEN = 2
+# The context leaves this much room for the answer if the request sets no limit.
 DEFAULT_ANSWER_TOKENS = 4096
 
 
 def write_request(request: ChatRequest, profile: Profile) -> tuple[Json, list[str]]:
-    """The body, and the names of the parameters that were left out of it."""
+    """Return the request's body, and the names of the parameters that were left out of it."""
     refuse_untranslatable(request)
     if request.n > 1:
         raise unsupported(request, "`n` above 1", "n")
-    wanted = request.response_format
+    output_format: Json | str | None = None
+    if request.response_format:
+        output_format = request.response_format.schema or "json"
     fields = {
         "model": request.model,
-        "messages": _messages(request),
-        "tools": _tools(request.callable_tools) or None,
-        "format": wanted and (wanted.schema or "json"),
-        "think": _think(request.reasoning_effort, profile),
+        "messages": _write_messages(request),
+        "tools": _write_tools(request.callable_tools) or None,
+        "format": output_format,
+        "think": _write_think(request.reasoning_effort, profile),
         "logprobs": request.logprobs or None,
         "top_logprobs": request.top_logprobs,
         "stream": request.options.stream,
@@ -47,53 +52,75 @@ def write_request(request: ChatRequest, profile: Profile) -> tuple[Json, list[st
         "truncate": False,
         "shift": False,
     }
-    body = without_nulls(fields) | {name: request.extra[name] for name in _PASSTHROUGH_FIELDS if name in request.extra}
-    body["options"] = {"num_ctx": _context_size(body, request, profile)} | _options(request)
+    body = without_nulls(fields)
+    for name in _PASSTHROUGH_FIELDS:
+        if name in request.extra:
+            body[name] = request.extra[name]
+    body["options"] = {"num_ctx": _choose_context_size(body, request, profile)} | _write_options(request)
+
     dropped = []
     if request.tool_choice and request.tool_choice.mode == "required":
         dropped.append("tool_choice")
     if "tools" in body and request.parallel_tool_calls is False:
         dropped.append("parallel_tool_calls")
-    return body, dropped + dropped_fields(request, reads=("options", *_PASSTHROUGH_FIELDS, *_PASSTHROUGH_OPTIONS))
+    dropped += dropped_fields(request, reads=("options", *_PASSTHROUGH_FIELDS, *_PASSTHROUGH_OPTIONS))
+    return body, dropped
 
 
-def _options(request: ChatRequest) -> Json:
-    given = request.extra.get("options", {})
-    if not isinstance(given, dict):
+def _write_options(request: ChatRequest) -> Json:
+    """Return Ollama's `options`. If the client sent an `options` object, its values override the others."""
+    client_options = request.extra.get("options", {})
+    if not isinstance(client_options, dict):
         raise invalid_input("`options` must be an object.", "options")
-    options = {name: getattr(request, name) for name in _SAMPLING} | {"num_predict": request.max_tokens}
-    return without_nulls(options | {name: request.extra.get(name) for name in _PASSTHROUGH_OPTIONS} | given)
+    options = {name: getattr(request, name) for name in _SAMPLING_OPTIONS}
+    options["num_predict"] = request.max_tokens
+    for name in _PASSTHROUGH_OPTIONS:
+        options[name] = request.extra.get(name)
+    return without_nulls(options | client_options)
 
 
-def _context_size(body: Json, request: ChatRequest, profile: Profile) -> int:
-    """Room for the prompt and the answer. It grows by doubling, since each new size reloads the model."""
-    text = [[message | {"images": None} for message in body["messages"]], body.get("tools")]
-    images = sum(len(message.get("images", ())) for message in body["messages"])
-    needed = tokens.likely(tokens.measure_json(text, images), _BYTES_PER_TOKEN)
-    needed += request.max_tokens or DEFAULT_ANSWER_TOKENS
-    size = profile.min_context if needed <= profile.min_context else 1 << (needed - 1).bit_length()
-    return min(size, profile.max_context)
+def _choose_context_size(body: Json, request: ChatRequest, profile: Profile) -> int:
+    """Return a context size, in tokens, with room for the prompt and the answer, within the profile's bounds.
+
+    The size grows in powers of two, because Ollama reloads the model for each new size.
+    """
+    messages_without_images = [message | {"images": None} for message in body["messages"]]
+    image_count = sum(len(message.get("images", ())) for message in body["messages"])
+    prompt_size = tokens.measure_json([messages_without_images, body.get("tools")], image_count)
+    answer_tokens = request.max_tokens or DEFAULT_ANSWER_TOKENS
+    needed_tokens = tokens.likely(prompt_size, _BYTES_PER_TOKEN) + answer_tokens
+    if needed_tokens <= profile.min_context:
+        return min(profile.min_context, profile.max_context)
+    next_power_of_two = 1 << (needed_tokens - 1).bit_length()
+    return min(next_power_of_two, profile.max_context)
 
 
-def _think(effort: str | None, profile: Profile) -> bool | str | None:
+def _write_think(effort: str | None, profile: Profile) -> bool | str | None:
+    """Return the `think` field, which is a level for a model that has levels, and on or off for any other."""
     if effort is None:
         return None
-    return effort if profile.efforts else effort != "none"
+    if profile.efforts:
+        return effort
+    return effort != "none"
 
 
-def _messages(request: ChatRequest) -> list[Json]:
-    tool_names: dict[str | None, str] = {}
-    written = []
+def _write_messages(request: ChatRequest) -> list[Json]:
+    tool_names_by_call_id: dict[str | None, str] = {}
+    messages = []
     for message in request.messages:
         if isinstance(message, AssistantMessage):
-            tool_names |= {call.id: call.name for call in message.tool_calls}
-        images = [inline_image(p, request).base64 for p in message.parts if isinstance(p, ImagePart)]
-        fields = _role_fields(message, tool_names) | {"content": message.text, "images": images or None}
-        written.append(without_nulls(fields))
-    return written
+            for call in message.tool_calls:
+                tool_names_by_call_id[call.id] = call.name
+        images = [inline_image(part, request).base64 for part in message.parts if isinstance(part, ImagePart)]
+        fields = _write_role_fields(message, tool_names_by_call_id)
+        fields["content"] = message.text
+        fields["images"] = images or None
+        messages.append(without_nulls(fields))
+    return messages
 
 
-def _role_fields(message: Message, tool_names: dict[str | None, str]) -> Json:
+def _write_role_fields(message: Message, tool_names_by_call_id: dict[str | None, str]) -> Json:
+    """Return a message's role, and the fields that only messages of that role have."""
     match message:
         case SystemMessage():
             return {"role": "system"}
@@ -106,17 +133,18 @@ def _role_fields(message: Message, tool_names: dict[str | None, str]) -> Json:
             ]
             return {"role": "assistant", "thinking": message.reasoning, "tool_calls": calls or None}
         case ToolMessage():
-            name = tool_names.get(message.call_id, message.name)
-            return {"role": "tool", "tool_name": name, "tool_call_id": message.call_id}
+            tool_name = tool_names_by_call_id.get(message.call_id, message.name)
+            return {"role": "tool", "tool_name": tool_name, "tool_call_id": message.call_id}
 
 
-def _tools(tools: list[Tool]) -> list[Json]:
+def _write_tools(tools: list[Tool]) -> list[Json]:
+    """Return the tools' definitions. Their schemas share one budget for the expansion of references."""
     budget = SchemaBudget()
-    return [_tool(tool, budget) for tool in tools]
+    return [_write_tool(tool, budget) for tool in tools]
 
 
-def _tool(tool: Tool, budget: SchemaBudget) -> Json:
-    # Ollama drops `$ref` from a tool's parameters.
+def _write_tool(tool: Tool, budget: SchemaBudget) -> Json:
+    # Ollama drops `$ref` from a tool's parameters, so each reference is replaced with its target.
     parameters = inline_references(tool.parameters or {"type": "object", "properties": {}}, budget)
     function = {"name": tool.name, "description": tool.description or "", "parameters": parameters}
     return {"type": "function", "function": function}

@@ -1,1 +1,1 @@
-"""OpenAI's Chat Completions protocol, which most other servers speak too."""
+"""This package speaks OpenAI's Chat Completions protocol, which most other servers speak too."""

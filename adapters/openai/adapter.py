@@ -1,3 +1,5 @@
+"""This module defines the backend for OpenAI and for every server that is compatible with it."""
+
 import base64
 from array import array
 from collections.abc import Mapping
@@ -19,87 +21,116 @@ from adapters.transport.framing import ServerSentEvents
 from adapters.transport.http import HttpClient
 
 _PATHS = ("chat/completions", "embeddings", "audio/transcriptions", "images/generations", "images/edits")
+# A server that ignores `stream` answers with JSON, and a proxy or a wrong address may answer with a web page.
+_UNSTREAMED_CONTENT_TYPES = ("application/json", "text/html")
+# vLLM, LM Studio, OpenRouter and Groq each list a model's context size under one of these names.
+_CONTEXT_SIZE_FIELDS = ("max_model_len", "max_context_length", "context_length", "context_window")
 
 
 class OpenAIAdapter:
+    """This backend serves chat, embeddings, transcriptions and images through OpenAI's HTTP API."""
+
     def __init__(self, endpoint: Endpoint, headers: Mapping[str, str] | None = None) -> None:
-        self._profile = endpoint.profile
+        """Set up the HTTP client. If there are `headers`, they replace the endpoint's own header for the key."""
+        self._profile_for = endpoint.profile
         self.http = HttpClient(endpoint, headers or endpoint.key_headers())
         self._urls = {path: self.http.url(path) for path in _PATHS}
 
     def url(self, model: str, path: str) -> URL:
+        """Return the URL of an API path. A subclass overrides this if its URLs depend on the model."""
         return self._urls[path]
 
     async def chat(self, request: ChatRequest) -> Events:
-        body = jsontext.encode(write_request(request, self._profile(request.model)))
+        """Send a chat request, and yield the events of its reply."""
+        body = jsontext.encode(write_request(request, self._profile_for(request.model)))
         async with self.http.open("POST", self.url(request.model, "chat/completions"), body) as response:
             reader = ReplyReader(rate_limits(response.headers))
-            if not request.options.stream or response.content_type in ("application/json", "text/html"):
+            if not request.options.stream or response.content_type in _UNSTREAMED_CONTENT_TYPES:
                 for event in reader.read_whole(await response.read_json()):
                     yield event
             else:
+                saw_done_marker = False
                 async with aclosing(response.read_frames(ServerSentEvents())) as frames:
                     async for frame in frames:
                         if frame.startswith(b"[DONE]"):
+                            saw_done_marker = True
                             await response.drain()
                             break
                         for event in reader.read_chunk(jsontext.decode(frame)):
                             yield event
-                    else:
-                        if not reader.finished:
-                            raise truncated_reply()
+                if not saw_done_marker and not reader.is_finished:
+                    raise truncated_reply()
         for event in reader.end():
             yield event
 
     async def embed(self, request: EmbeddingRequest) -> Events:
+        """Ask for a vector for each input, and yield the vectors in the order of the inputs."""
         fields = {"model": request.model, "input": request.inputs, "dimensions": request.dimensions}
         body = jsontext.encode(request.extra | jsontext.without_nulls(fields))
         async with self.http.open("POST", self.url(request.model, "embeddings"), body) as response:
             reply = await response.read_json()
-            rows = [
-                _decode_vector(item["embedding"]) for item in sorted(reply["data"], key=lambda i: i.get("index") or 0)
-            ]
+            items = sorted(reply["data"], key=lambda item: item.get("index") or 0)
+            vectors = [_decode_vector(item["embedding"]) for item in items]
             start = Start(model=str(reply.get("model") or ""), limits=rate_limits(response.headers))
-            for event in embedding_events(request, start, rows, usage_fields(reply.get("usage")).get("prompt_tokens")):
+            prompt_tokens = usage_fields(reply.get("usage")).get("prompt_tokens")
+            for event in embedding_events(request, start, vectors, prompt_tokens):
                 yield event
 
     async def transcribe(self, request: TranscriptionRequest) -> Events:
+        """Upload a recording, and yield its transcript."""
         body, headers = media.encode_form(media.transcription_fields(request))
         async with self.http.open("POST", self.url(request.model, "audio/transcriptions"), body, headers) as response:
-            for event in (
-                Start(limits=rate_limits(response.headers)),
-                *media.read_transcript(await response.read_json()),
-            ):
+            # The whole reply is read before the first event, so that a bad reply fails before it has begun.
+            events = list(media.read_transcript(await response.read_json()))
+            yield Start(limits=rate_limits(response.headers))
+            for event in events:
                 yield event
 
     async def paint(self, request: ImageRequest) -> Events:
-        fields, path = media.image_fields(request), "images/edits" if request.images else "images/generations"
-        body, headers = media.encode_form(fields) if request.images else (jsontext.encode(fields), None)
+        """Ask for new images, or for edits if the request holds images, and yield the pictures."""
+        fields = media.image_fields(request)
+        if request.images:
+            path = "images/edits"
+            body, headers = media.encode_form(fields)
+        else:
+            path = "images/generations"
+            body = jsontext.encode(fields)
+            headers = None
         async with self.http.open("POST", self.url(request.model, path), body, headers) as response:
-            for event in (
-                Start(limits=rate_limits(response.headers)),
-                *media.read_pictures(await response.read_json()),
-            ):
+            # The whole reply is read before the first event, so that a bad reply fails before it has begun.
+            events = list(media.read_pictures(await response.read_json()))
+            yield Start(limits=rate_limits(response.headers))
+            for event in events:
                 yield event
 
     async def list_models(self) -> list[str]:
+        """Return the names of the server's models."""
         return [str(model["id"]) for model in await self._fetch_models()]
 
     async def context_sizes(self) -> dict[str, int]:
-        """Under the names that vLLM, LM Studio, OpenRouter and Groq give it."""
-        fields = ("max_model_len", "max_context_length", "context_length", "context_window")
-        listing = await self._fetch_models()
-        return {str(one["id"]): one[field] for one in listing for field in fields if isinstance(one.get(field), int)}
+        """Return the context size, in tokens, of each model for which the server lists one."""
+        sizes: dict[str, int] = {}
+        for model in await self._fetch_models():
+            for field in _CONTEXT_SIZE_FIELDS:
+                if isinstance(model.get(field), int):
+                    sizes[str(model["id"])] = model[field]
+        return sizes
 
     async def _fetch_models(self) -> list[Json]:
+        """Return the server's description of each model. Some servers send a bare list, with no `data` around it."""
         async with self.http.open("GET", self.http.url("models")) as response:
             listing = await response.read_json()
             models = listing if isinstance(listing, list) else listing["data"]
+            # Each id is looked up inside this block, where a missing one is reported as a malformed reply.
             return [{**model, "id": model["id"]} for model in models]
 
     async def aclose(self) -> None:
+        """Close the connections to the server."""
         await self.http.aclose()
 
 
 def _decode_vector(vector: str | list[float]) -> list[float]:
-    return array("f", base64.b64decode(vector)).tolist() if isinstance(vector, str) else vector
+    """Return an embedding as numbers. A server sends either the numbers, or 32-bit floats in base64."""
+    if isinstance(vector, str):
+        return array("f", base64.b64decode(vector)).tolist()
+    return vector

@@ -1,4 +1,4 @@
-"""A `ChatRequest` as the body of a Chat Completions request."""
+"""This module writes a `ChatRequest` as the body of a Chat Completions request."""
 
 from msgspec.structs import replace
 
@@ -27,11 +27,13 @@ from adapters.translate.calls import fit_call_id
 
 
 def write_request(request: ChatRequest, profile: Profile) -> Json:
+    """Return the request's body, in the form that the profile says the server reads."""
     stream = request.options.stream
+    max_tokens_field = profile.max_tokens_field or request.options.max_tokens_field
     fields = {
         "model": request.model,
         "messages": [write_message(message, profile) for message in request.messages],
-        profile.max_tokens_field or request.options.max_tokens_field: request.max_tokens,
+        max_tokens_field: request.max_tokens,
         "temperature": request.temperature,
         "top_p": request.top_p,
         "seed": request.seed,
@@ -42,37 +44,52 @@ def write_request(request: ChatRequest, profile: Profile) -> Json:
         "n": request.n if request.n > 1 else None,  # The newest OpenAI models refuse even `n: 1`.
         "logprobs": request.logprobs or None,
         "top_logprobs": request.top_logprobs,
-        "response_format": request.response_format and _response_format(request.response_format, profile),
-        "stream": stream or None,
-        # Asked for whatever the client wants: a whole request may be served from this stream's cache entry.
-        "stream_options": {"include_usage": True} if stream and profile.stream_usage else None,
     }
     body = request.extra | without_nulls(fields)
+    if request.response_format:
+        body["response_format"] = _write_response_format(request.response_format, profile)
+    if stream:
+        body["stream"] = True
+        if profile.stream_usage:
+            # Usage is asked for even if this client does not want it, because the cache may serve the same reply
+            # to a request that is not streamed.
+            body["stream_options"] = {"include_usage": True}
     if request.tools:
-        body |= _tool_fields(request, profile)
+        body |= _write_tool_fields(request, profile)
     if request.reasoning_effort == "none" and profile.reasoning_off:
         del body["reasoning_effort"]
         body |= profile.reasoning_off
-    if profile.reasoning_history == "required" and not _turns_reasoning_off(body, profile):
+    if profile.reasoning_history == "required" and not _is_reasoning_off(body, profile):
         # DeepSeek refuses a tool turn without the field, and takes an empty one for a turn that was not its own.
         for message in body["messages"]:
             if "tool_calls" in message:
                 message.setdefault("reasoning_content", "")
-    return {profile.rename.get(name, name): value for name, value in body.items()} if profile.rename else body
+    if profile.rename:
+        return {profile.rename.get(name, name): value for name, value in body.items()}
+    return body
 
 
-def _turns_reasoning_off(body: Json, profile: Profile) -> bool:
-    return bool(profile.reasoning_off) and all(body.get(name) == value for name, value in profile.reasoning_off.items())
+def _is_reasoning_off(body: Json, profile: Profile) -> bool:
+    """Return whether the body holds all the fields with which this model's reasoning is turned off."""
+    if not profile.reasoning_off:
+        return False
+    return all(body.get(name) == value for name, value in profile.reasoning_off.items())
 
 
 def write_tool_call(call: ToolCall, call_id: str) -> Json:
-    given = {"name": call.name, "arguments" if call.kind == "function" else "input": call.arguments}
-    return {"id": call_id, "type": call.kind, call.kind: given, **call.extra}
+    """Return a tool call as an item of `tool_calls`, with `call_id` in place of its own id."""
+    arguments_field = "arguments" if call.kind == "function" else "input"
+    details = {"name": call.name, arguments_field: call.arguments}
+    return {"id": call_id, "type": call.kind, call.kind: details, **call.extra}
 
 
 def write_message(message: Message, profile: Profile) -> Json:
-    content = message.content
-    fields: Json = {"content": [_part(part) for part in content] if isinstance(content, list) else content}
+    """Return a message as an item of `messages`."""
+    fields: Json
+    if isinstance(message.content, list):
+        fields = {"content": [_write_part(part) for part in message.content]}
+    else:
+        fields = {"content": message.content}
     if message.name is not None:
         fields["name"] = message.name
     match message:
@@ -82,81 +99,101 @@ def write_message(message: Message, profile: Profile) -> Json:
             role = "user"
         case AssistantMessage():
             role = "assistant"
-            fields |= _assistant_fields(message, profile)
+            fields |= _write_assistant_fields(message, profile)
         case ToolMessage():
-            role = "function" if message.call_id is None else "tool"
-            if message.call_id is not None:
+            if message.call_id is None:
+                role = "function"
+            else:
+                role = "tool"
                 fields["tool_call_id"] = fit_call_id(message.call_id, profile.tool_id_pattern)
-    return {"role": role, **fields, **(message.extra if profile.unknown_message_fields else {})}
+    if profile.unknown_message_fields:
+        return {"role": role, **fields, **message.extra}
+    return {"role": role, **fields}
 
 
-def _assistant_fields(message: AssistantMessage, profile: Profile) -> Json:
-    calls = [
-        write_tool_call(
-            call if profile.unknown_message_fields else replace(call, extra={}),
-            fit_call_id(call.id, profile.tool_id_pattern),
-        )
-        for call in message.tool_calls
-    ]
-    reasoning = None if profile.reasoning_history == "drop" else message.reasoning
-    fields = {"tool_calls": calls or None, "reasoning_content": reasoning}
-    return without_nulls(fields) | restore_sealed_fields(message.sealed)
+def _write_assistant_fields(message: AssistantMessage, profile: Profile) -> Json:
+    """Return the fields that only an assistant message has: its tool calls, and its plain and signed reasoning."""
+    fields: Json = {}
+    if message.tool_calls:
+        fields["tool_calls"] = [_write_earlier_call(call, profile) for call in message.tool_calls]
+    if message.reasoning is not None and profile.reasoning_history != "drop":
+        fields["reasoning_content"] = message.reasoning
+    return fields | restore_sealed_fields(message.sealed)
 
 
-def _part(part: Part) -> Json:
+def _write_earlier_call(call: ToolCall, profile: Profile) -> Json:
+    """Return a tool call of the history, with an id and with fields that the server accepts."""
+    if not profile.unknown_message_fields:
+        call = replace(call, extra={})
+    return write_tool_call(call, fit_call_id(call.id, profile.tool_id_pattern))
+
+
+def _write_part(part: Part) -> Json:
     match part:
         case TextPart():
             return {"type": "text", "text": part.text, **part.extra}
         case ImagePart():
             image = without_nulls({"url": part.url, "detail": part.detail})
-            return {"type": "image_url", **part.extra, "image_url": image | part.extra.get("image_url", {})}
+            image |= part.extra.get("image_url", {})
+            return {"type": "image_url", **part.extra, "image_url": image}
         case OpaquePart():
             return {"type": part.kind, **part.extra}
 
 
-def _tool_fields(request: ChatRequest, profile: Profile) -> Json:
-    tools, choice = request.tools, request.tool_choice
-    written: Json | str | None = choice.mode if choice else None
+def _write_tool_fields(request: ChatRequest, profile: Profile) -> Json:
+    """Return the fields that offer the tools and say which of them the model may call."""
+    tools = request.tools
+    choice = request.tool_choice
+    tool_choice: Json | str | None = choice.mode if choice else None
     if choice and choice.names:
-        chosen = [tool for tool in tools if tool.name in choice.names]
-        written = _choice_by_name(choice, chosen, profile)
-        if written is None:
-            tools, written = chosen, choice.mode
-    return without_nulls(
-        {
-            "tools": [_tool(tool) for tool in tools],
-            "tool_choice": written,
-            "parallel_tool_calls": request.parallel_tool_calls,
-        }
-    )
+        chosen_tools = [tool for tool in tools if tool.name in choice.names]
+        named_choice = _write_named_choice(choice, chosen_tools, profile)
+        if named_choice is None:
+            # The server cannot be told the names, so it is offered only the chosen tools.
+            tools = chosen_tools
+        else:
+            tool_choice = named_choice
+    fields = {
+        "tools": [_write_tool(tool) for tool in tools],
+        "tool_choice": tool_choice,
+        "parallel_tool_calls": request.parallel_tool_calls,
+    }
+    return without_nulls(fields)
 
 
-def _choice_by_name(choice: ToolChoice, chosen: list[Tool | OpaqueTool], profile: Profile) -> Json | None:
-    kinds = ["function" if isinstance(tool, Tool) else tool.kind for tool in chosen]
-    named = [{"type": kind, kind: {"name": tool.name}} for kind, tool in zip(kinds, chosen, strict=True)]
-    if choice.mode == "required" and len(named) == 1 and profile.tool_choice != "modes":
-        return named[0]
+def _write_named_choice(choice: ToolChoice, chosen_tools: list[Tool | OpaqueTool], profile: Profile) -> Json | None:
+    """Return a `tool_choice` that names the chosen tools, or None if the server reads no form that can."""
+    references: list[Json] = []
+    for tool in chosen_tools:
+        kind = "function" if isinstance(tool, Tool) else tool.kind
+        references.append({"type": kind, kind: {"name": tool.name}})
+    if choice.mode == "required" and len(references) == 1 and profile.tool_choice != "modes":
+        return references[0]
     if profile.tool_choice == "full":
-        return {"type": "allowed_tools", "allowed_tools": {"mode": choice.mode, "tools": named}}
+        return {"type": "allowed_tools", "allowed_tools": {"mode": choice.mode, "tools": references}}
     return None
 
 
-def _tool(tool: Tool | OpaqueTool) -> Json:
+def _write_tool(tool: Tool | OpaqueTool) -> Json:
     if isinstance(tool, OpaqueTool):
         return {"type": tool.kind, **tool.extra}
-    known = {"description": tool.description, "parameters": tool.parameters, "strict": tool.strict}
-    function = {"name": tool.name, **without_nulls(known), **tool.extra.get("function", {})}
+    optional_fields = {"description": tool.description, "parameters": tool.parameters, "strict": tool.strict}
+    function = {"name": tool.name, **without_nulls(optional_fields), **tool.extra.get("function", {})}
     return {"type": "function", **tool.extra, "function": function}
 
 
-def _response_format(wanted: ResponseFormat, profile: Profile) -> Json:
-    if wanted.schema is None and profile.json_object:
-        return {"type": "json_object", **wanted.extra}
+def _write_response_format(response_format: ResponseFormat, profile: Profile) -> Json:
+    """Return the `response_format` field. A server that lacks `json_object` gets a schema that any object fits."""
+    schema = response_format.schema
+    if schema is None:
+        if profile.json_object:
+            return {"type": "json_object", **response_format.extra}
+        schema = {"type": "object"}
     fields = {
-        "name": wanted.name or "response",
-        "description": wanted.description,
-        "schema": {"type": "object"} if wanted.schema is None else wanted.schema,
-        "strict": wanted.strict,
+        "name": response_format.name or "response",
+        "description": response_format.description,
+        "schema": schema,
+        "strict": response_format.strict,
     }
-    schema = without_nulls(fields) | wanted.extra.get("json_schema", {})
-    return {"type": "json_schema", **wanted.extra, "json_schema": schema}
+    json_schema = without_nulls(fields) | response_format.extra.get("json_schema", {})
+    return {"type": "json_schema", **response_format.extra, "json_schema": json_schema}

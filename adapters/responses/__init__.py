@@ -1,3 +1,6 @@
-"""OpenAI's Responses protocol, on the `openai` SDK. Nothing is stored at the provider: each request is whole."""
+"""This package speaks OpenAI's Responses protocol, through the `openai` SDK.
+
+By default nothing is stored at the provider, and each request holds the whole conversation.
+"""
 
 PROTOCOL = "responses"

@@ -1,3 +1,5 @@
+"""This module defines the backend for servers that speak the Responses protocol."""
+
 from contextlib import aclosing
 from functools import partial
 
@@ -16,13 +18,15 @@ from adapters.transport.sdk import SdkClient, get, post
 
 
 class ResponsesAdapter:
+    """This backend serves chat through the Responses API."""
+
     def __init__(self, endpoint: Endpoint) -> None:
-        self._profile = endpoint.profile
-        make = partial(_make_sdk, endpoint)
-        self._client = SdkClient(endpoint, endpoint.key_headers(), make)
+        self._profile_for = endpoint.profile
+        self._client = SdkClient(endpoint, endpoint.key_headers(), partial(_make_sdk, endpoint))
 
     async def chat(self, request: ChatRequest) -> Events:
-        body, dropped = write_request(request, self._profile(request.model))
+        """Send a chat request, and yield the events of its reply."""
+        body, dropped = write_request(request, self._profile_for(request.model))
         async with self._client.open(post("/responses", jsontext.encode(body))) as response:
             reader = ResponseReader(Start(dropped=dropped, limits=rate_limits(response.headers)))
             if not request.options.stream or response.content_type == "application/json":
@@ -35,18 +39,21 @@ class ResponsesAdapter:
                         break
                     for event in reader.read_event(jsontext.decode(frame)):
                         yield event
-                    if reader.ended:
+                    if reader.is_finished:
                         await response.drain()
                         return
         raise truncated_reply()
 
     async def list_models(self) -> list[str]:
+        """Return the names of the server's models."""
         async with self._client.open(get("/models")) as response:
-            return [str(model["id"]) for model in (await response.read_json())["data"]]
+            listing = await response.read_json()
+            return [str(model["id"]) for model in listing["data"]]
 
     async def aclose(self) -> None:
         await self._client.aclose()
 
 
 def _make_sdk(endpoint: Endpoint, http: httpx2.AsyncClient) -> openai.AsyncOpenAI:
+    """Create the SDK's client, with no retries and a placeholder key. `SdkClient` sends the real key."""
     return openai.AsyncOpenAI(api_key="-", base_url=endpoint.base_url, http_client=http, max_retries=0)

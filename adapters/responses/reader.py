@@ -1,4 +1,4 @@
-"""A response, whole or streamed, as events."""
+"""This module turns a reply of the Responses API, whole or streamed, into events."""
 
 from collections.abc import Iterator
 
@@ -24,89 +24,106 @@ from adapters.transport.failures import aborted_reply, reported_failure
 
 
 class ResponseReader:
-    """A stream tells each output item up to three times: in pieces, when it is done, and in the final response.
+    """This class reads one response, which is a list of output items such as messages, reasoning and tool calls.
 
-    Servers differ in which they leave out, so an item is read from the first that has its content.
+    A stream sends each item up to three times: in deltas, when the item is done, and in the final response. Servers
+    differ in which of these they leave out, so an item is read from the first that has its content.
     """
 
     def __init__(self, start: Start) -> None:
-        self.ended = False
-        self._start: Start | None = start
-        self._calls: dict[int, int] = {}
-        self._told: set[int] = set()
-        self._done: set[int] = set()
-        self._thought: tuple[int, int] | None = None
+        self.is_finished = False
+        self._pending_start: Start | None = start
+        # An item is known by its position in the output, which the protocol calls `output_index`.
+        self._call_indexes: dict[int, int] = {}
+        self._streamed_positions: set[int] = set()
+        self._has_finished_item = False
+        self._last_reasoning_part: tuple[int, int] | None = None
 
     def read_whole(self, response: Json) -> Iterator[Event]:
+        """Yield the events of a reply that was not streamed, or of the final response of a stream."""
         if response.get("error"):
             raise reported_failure(response)
         status = response.get("status") or "completed"
         if status not in ("completed", "incomplete"):
             raise aborted_reply(status)
-        output = response["output"] if self._start else response.get("output")
-        yield from self._open(response)
-        if not self._done:
-            for place, item in enumerate(output or ()):
-                yield from self._item(place, item)
+        # The output may be missing only at the end of a stream that has already begun.
+        output = response["output"] if self._pending_start else response.get("output")
+        yield from self._start_once(response)
+        if not self._has_finished_item:
+            for position, item in enumerate(output or ()):
+                yield from self._read_finished_item(position, item)
         reason: FinishReason = "stop"
         if status == "incomplete":
-            is_filtered = (response.get("incomplete_details") or {}).get("reason") == "content_filter"
-            reason = "content_filter" if is_filtered else "length"
-        self.ended = True
+            details = response.get("incomplete_details") or {}
+            reason = "content_filter" if details.get("reason") == "content_filter" else "length"
+        self.is_finished = True
         yield Finish(reason)
-        if usage := usage_fields(response.get("usage")):
-            yield _usage(usage)
+        usage = usage_fields(response.get("usage"))
+        if usage:
+            yield _read_usage(usage)
 
     def read_event(self, event: Json) -> Iterator[Event]:
-        kind, place = str(event.get("type")).removeprefix("response."), event.get("output_index") or 0
-        match kind:
+        """Yield our events for the next server-sent event of a stream."""
+        event_type = str(event.get("type")).removeprefix("response.")
+        position = event.get("output_index") or 0
+        match event_type:
             case "created":
-                yield from self._open(event.get("response") or {})
+                yield from self._start_once(event.get("response") or {})
             case "completed" | "incomplete" | "failed":
-                yield from self.read_whole({"output": [], "status": kind} | event["response"])
+                defaults: Json = {"output": [], "status": event_type}
+                yield from self.read_whole(defaults | event["response"])
             case "output_item.added" if event["item"].get("type") == "function_call":
-                yield from self._call(place, event["item"])
+                yield from self._start_call_once(position, event["item"])
             case "output_item.done":
-                yield from self._item(place, event["item"])
-            case _ if kind == "error" or event.get("error"):
+                yield from self._read_finished_item(position, event["item"])
+            case _ if event_type == "error" or event.get("error"):
                 raise reported_failure(event)
-            case _ if kind.endswith(".delta") and event.get("delta"):
-                yield from self._open({})
-                for piece in self._piece(kind.removesuffix(".delta"), place, event):
-                    self._told.add(place)
-                    yield piece
+            case _ if event_type.endswith(".delta") and event.get("delta"):
+                yield from self._start_once({})
+                for delta in self._read_delta(event_type.removesuffix(".delta"), position, event):
+                    self._streamed_positions.add(position)
+                    yield delta
             case _:
                 pass
 
-    def _open(self, response: Json) -> Iterator[Event]:
-        if self._start:
-            named = {"id": str(response.get("id") or ""), "model": str(response.get("model") or "")}
-            yield replace(self._start, **named, created=int(response.get("created_at") or 0))
-            self._start = None
+    def _start_once(self, response: Json) -> Iterator[Event]:
+        """Yield `Start`, unless it has been yielded already."""
+        if self._pending_start:
+            yield replace(
+                self._pending_start,
+                id=str(response.get("id") or ""),
+                model=str(response.get("model") or ""),
+                created=int(response.get("created_at") or 0),
+            )
+            self._pending_start = None
 
-    def _piece(self, kind: str, place: int, event: Json) -> Iterator[Event]:
+    def _read_delta(self, delta_type: str, position: int, event: Json) -> Iterator[Event]:
+        """Yield the event for a piece of an item, or nothing if the piece is of an unknown type or call."""
         text = str(event["delta"])
-        match kind:
+        match delta_type:
             case "output_text":
                 yield TextDelta(text, logprobs=read_logprobs(event.get("logprobs")))
             case "refusal":
                 yield RefusalDelta(text)
             case "reasoning_summary_text" | "reasoning_text":
-                yield self._think(text, place, event.get("summary_index") or 0)
-            case "function_call_arguments" if place in self._calls:
-                yield ToolCallDelta(self._calls[place], text)
+                yield self._read_reasoning(text, position, event.get("summary_index") or 0)
+            case "function_call_arguments" if position in self._call_indexes:
+                yield ToolCallDelta(self._call_indexes[position], text)
 
-    def _item(self, place: int, item: Json) -> Iterator[Event]:
-        self._done.add(place)
+    def _read_finished_item(self, position: int, item: Json) -> Iterator[Event]:
+        """Yield whatever a finished item holds that its deltas did not, including any encrypted reasoning."""
+        self._has_finished_item = True
         if item.get("type") == "function_call":
-            yield from self._call(place, item)
-        if place not in self._told:
-            yield from self._content(place, item)
+            yield from self._start_call_once(position, item)
+        if position not in self._streamed_positions:
+            yield from self._read_content(position, item)
         if item.get("type") == "reasoning" and item.get("encrypted_content"):
-            kept = {name: item[name] for name in ("type", "id", "encrypted_content") if item.get(name)}
-            yield Sealed(PROTOCOL, kept | {"summary": item.get("summary") or []})
+            sealed = {name: item[name] for name in ("type", "id", "encrypted_content") if item.get(name)}
+            sealed["summary"] = item.get("summary") or []
+            yield Sealed(PROTOCOL, sealed)
 
-    def _content(self, place: int, item: Json) -> Iterator[Event]:
+    def _read_content(self, position: int, item: Json) -> Iterator[Event]:
+        """Yield the whole text, reasoning or arguments of an item."""
         match item.get("type"):
             case "message":
                 for part in item.get("content") or ():
@@ -115,32 +132,46 @@ class ResponseReader:
                     if part.get("refusal"):
                         yield RefusalDelta(str(part["refusal"]))
             case "reasoning":
-                for number, part in enumerate(item.get("summary") or item.get("content") or ()):
+                parts = item.get("summary") or item.get("content") or ()
+                for part_index, part in enumerate(parts):
                     if part.get("text"):
-                        yield self._think(str(part["text"]), place, number)
+                        yield self._read_reasoning(str(part["text"]), position, part_index)
             case "function_call" if item.get("arguments"):
-                yield ToolCallDelta(self._calls[place], str(item["arguments"]))
+                yield ToolCallDelta(self._call_indexes[position], str(item["arguments"]))
             case _:
                 pass
 
-    def _call(self, place: int, item: Json) -> Iterator[Event]:
-        if place not in self._calls:
-            self._calls[place] = len(self._calls)
-            yield from self._open({})
-            yield ToolCallStart(self._calls[place], str(item.get("call_id") or ""), str(item["name"]))
+    def _start_call_once(self, position: int, item: Json) -> Iterator[Event]:
+        """Yield `ToolCallStart` for the call at this position, unless it has been yielded already."""
+        if position in self._call_indexes:
+            return
+        index = len(self._call_indexes)
+        self._call_indexes[position] = index
+        yield from self._start_once({})
+        yield ToolCallStart(index, str(item.get("call_id") or ""), str(item["name"]))
 
-    def _think(self, text: str, place: int, number: int) -> Event:
-        """Each part of a summary is a paragraph."""
-        opens_another, self._thought = self._thought not in (None, (place, number)), (place, number)
-        return ReasoningDelta(f"\n\n{text}" if opens_another else text)
+    def _read_reasoning(self, text: str, position: int, part_index: int) -> Event:
+        """Return the event for a piece of reasoning. Each new part of a summary begins a new paragraph."""
+        part = (position, part_index)
+        if self._last_reasoning_part is not None and part != self._last_reasoning_part:
+            text = f"\n\n{text}"
+        self._last_reasoning_part = part
+        return ReasoningDelta(text)
 
 
-def _usage(usage: Json) -> Usage:
-    read = usage_fields(usage.get("input_tokens_details"))
-    written = usage_fields(usage.get("output_tokens_details"))
-    prompt = token_count(usage.get("input_tokens"))
-    completion = token_count(usage.get("output_tokens"))
-    reasoning = optional_count(written.get("reasoning_tokens"))
-    if reasoning and token_count(usage.get("total_tokens")) == prompt + completion + reasoning:
-        completion += reasoning  # Some of xAI's models count reasoning apart from the output.
-    return Usage(prompt, completion, read.get("cached_tokens"), read.get("cache_write_tokens"), reasoning)
+def _read_usage(usage: Json) -> Usage:
+    input_details = usage_fields(usage.get("input_tokens_details"))
+    output_details = usage_fields(usage.get("output_tokens_details"))
+    input_tokens = token_count(usage.get("input_tokens"))
+    output_tokens = token_count(usage.get("output_tokens"))
+    total_tokens = token_count(usage.get("total_tokens"))
+    reasoning_tokens = optional_count(output_details.get("reasoning_tokens"))
+    if reasoning_tokens and total_tokens == input_tokens + output_tokens + reasoning_tokens:
+        output_tokens += reasoning_tokens  # Some of xAI's models count reasoning apart from the output.
+    return Usage(
+        input_tokens,
+        output_tokens,
+        cached_tokens=input_details.get("cached_tokens"),
+        cache_write_tokens=input_details.get("cache_write_tokens"),
+        reasoning_tokens=reasoning_tokens,
+    )
