@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from adapters.wheels import why_no_runtime
+from adapters.missing_packages import why_no_runtime
 from agent.tools import offload as workers
 from tests.support.agent import Agent, turn
 from tests.support.gateway import GUARD, NOWHERE, run_command

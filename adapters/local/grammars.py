@@ -24,6 +24,8 @@ async def _refuse_if_costly(schemas: list[Json], param: str) -> None:
 
 def _rehearse(schemas: list[Json]) -> None:
     """Build the grammars of the schemas. This function runs in the limited process."""
-    from bridges.onnx.llm.rehearsal import rehearse  # llguidance is native code, which the server does not load.
+    from bridges.onnx.llm.trial_compile import (
+        trial_compile,  # llguidance is native code, which the server does not load.
+    )
 
-    rehearse(schemas)
+    trial_compile(schemas)

@@ -15,7 +15,7 @@ from adapters.local.discovery import discover
 from adapters.local.model import LocalModel
 from adapters.local.pull import is_offline
 from adapters.local.settings import read_settings
-from adapters.wheels import why_no_runtime
+from adapters.missing_packages import why_no_runtime
 from bridges.onnx.machine import free_memory
 from bridges.onnx.manifest import sidecar_path
 

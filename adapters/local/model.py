@@ -18,8 +18,8 @@ from adapters.errors import ErrorCode, GatewayError
 from adapters.local.catalog import DEFAULT_MODEL, CatalogEntry
 from adapters.local.progress import announce, progress_display
 from adapters.local.pull import is_offline, pull
+from adapters.missing_packages import why_no_runtime
 from adapters.processes import child_environment, python_module
-from adapters.wheels import why_no_runtime
 from bridges.onnx.machine import thread_count
 from bridges.onnx.manifest import MANIFEST, verify, weights_size
 from bridges.onnx.options import Options

@@ -11,7 +11,7 @@ from agent.knowledge.passages import Passage
 from agent.ports import Models
 from agent.settings import EMBEDDING_MODEL
 from agent.text import replace_surrogates
-from bridges.text.words import COMMON, words_of
+from bridges.text.words import STOP_WORDS, split_words
 
 Scores: TypeAlias = dict[int, float]
 """The score of each passage, by its number in the store. A higher score is a better match."""
@@ -123,8 +123,8 @@ class Knowledge:
 
 def _extract_keywords(query: str) -> list[str]:
     """Return the query's distinct words. Common words are left out, unless the query has no others."""
-    words = list(dict.fromkeys(words_of(query[:MAX_KEYWORD_QUERY_CHARACTERS])))
-    uncommon_words = [word for word in words if word not in COMMON]
+    words = list(dict.fromkeys(split_words(query[:MAX_KEYWORD_QUERY_CHARACTERS])))
+    uncommon_words = [word for word in words if word not in STOP_WORDS]
     return (uncommon_words or words)[:MAX_QUERY_WORDS]
 
 

@@ -12,7 +12,7 @@ from agent.text import FILE_NAME_PATTERN, URL_PATTERN, suffixes_in
 from agent.tools import Tool
 from agent.tools.tool import FEW_TOOLS
 from agent.trace import Step
-from bridges.text.words import terms_of, words_of
+from bridges.text.words import extract_terms, split_words
 
 _SIMPLE_PATH = re.compile(r"\w[\w./-]*[,;:?!]?")
 """This matches a word that is a path with no quotation marks, and at most one punctuation mark after it."""
@@ -69,7 +69,7 @@ class _Needs:
         self._suffixes = suffixes_in(request)
         # The prose is the request without its file names, and with only the scheme of each URL.
         self._prose = FILE_NAME_PATTERN.sub(" ", URL_PATTERN.sub(r"\1", request))
-        self._terms = terms_of(self._prose) - _VAGUE_TERMS
+        self._terms = extract_terms(self._prose) - _VAGUE_TERMS
         self._suggested_fix = ""
         if self.last_call and self.last_call.verdict:
             self._suggested_fix = self.last_call.verdict.suggested_fix
@@ -95,7 +95,7 @@ class _Needs:
         observation = self.last_call.observation if self.last_call else ""
         code_spans = "".join(re.findall("`.+?`", observation))
         names = set(re.findall(r"\w+", self._suggested_fix + code_spans))
-        for word in words_of(self._prose):
+        for word in split_words(self._prose):
             names |= {word, f"{word}s"}
         if self._suffixes or "/" in self._prose or self._terms & _FOLDER_TERMS:
             names.add("path")
@@ -106,10 +106,10 @@ class _Needs:
 
         A term or suffix that a better tool has covered counts half, so that each part of a task gets a tool.
         """
-        if tool.topic and not self._terms & terms_of(tool.topic):
+        if tool.topic and not self._terms & extract_terms(tool.topic):
             return 0
-        keyword_terms = terms_of(f"{tool.name} {tool.keywords}")
-        description_terms = terms_of(tool.description)
+        keyword_terms = extract_terms(f"{tool.name} {tool.keywords}")
+        description_terms = extract_terms(tool.description)
         points = 0.0
         for term in self._terms:
             weight = 0.5 if term in covered else 1
@@ -143,7 +143,7 @@ def _pick_best_tools(tools: list[Tool], needs: _Needs, max_tools: int) -> dict[s
         best = max(remaining, key=lambda tool: needs.score(tool, covered))
         remaining.remove(best)
         scores[best.name] = needs.score(best, covered)
-        covered.update(terms_of(f"{best.name} {best.keywords} {best.description}"), best.suffixes)
+        covered.update(extract_terms(f"{best.name} {best.keywords} {best.description}"), best.suffixes)
     return scores
 
 

@@ -13,7 +13,7 @@ from agent.skills.records import DistilDecision, Experience, Skill
 from agent.text import suffixes_in
 from agent.tool_spec import ToolSpec
 from agent.trace import Step
-from bridges.text.words import COMMON, terms_of, words_of
+from bridges.text.words import STOP_WORDS, extract_terms, split_words
 
 MIN_TASK_WORDS = 3
 MIN_SIGNATURE_TERMS = 2
@@ -37,10 +37,10 @@ def compute_signature(task: str, tools: Iterable[ToolSpec]) -> list[str]:
     known_terms: set[str] = set()
     known_suffixes = set(_TEXT_SUFFIXES)
     for tool in tools:
-        known_terms |= terms_of(f"{tool.name} {tool.keywords} {tool.description}")
+        known_terms |= extract_terms(f"{tool.name} {tool.keywords} {tool.description}")
         known_suffixes |= set(tool.suffixes)
     task = task[:MAX_TASK_CHARACTERS]
-    terms = terms_of(_LITERAL_VALUE.sub(" ", task)) & known_terms
+    terms = extract_terms(_LITERAL_VALUE.sub(" ", task)) & known_terms
     suffixes = suffixes_in(task) & known_suffixes
     return sorted(terms | suffixes)
 
@@ -55,7 +55,7 @@ def jaccard_similarity(first: Iterable[str], second: Iterable[str]) -> float:
 def decide(run: Experience, skills: list[Skill]) -> DistilDecision:
     """Decide whether the run becomes a skill. It does if it passes the quality gate, and repeats none of `skills`."""
     checks = {
-        "clear_intent": len(words_of(run.task)) >= MIN_TASK_WORDS and len(run.signature) >= MIN_SIGNATURE_TERMS,
+        "clear_intent": len(split_words(run.task)) >= MIN_TASK_WORDS and len(run.signature) >= MIN_SIGNATURE_TERMS,
         "success": run.status == "succeeded" and run.is_informative,
         "tool_depth": len(run.tool_chain) >= MIN_SUCCESSFUL_CALLS,
         "failure_rate": run.failures <= MAX_FAILURE_RATE * run.calls,
@@ -118,8 +118,8 @@ def _generalize_word(word: str, signature: set[str]) -> str:
     if suffixes:
         return f"<a {min(suffixes)} file>"
     word = word.lower().strip(".,;:?!")
-    is_in_signature = word.isalpha() and terms_of(word) <= signature
-    if word in COMMON or is_in_signature:
+    is_in_signature = word.isalpha() and extract_terms(word) <= signature
+    if word in STOP_WORDS or is_in_signature:
         return word
     return "..."
 

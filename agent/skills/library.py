@@ -17,7 +17,7 @@ from agent.skills.format import SkillFile, read_skill, write_skill
 from agent.skills.records import DISTILLED, Catalog, Experience, Manifest, Skill
 from agent.tool_spec import ToolSpec
 from agent.trace import Step
-from bridges.text.words import terms_of
+from bridges.text.words import extract_terms
 
 Document = TypeVar("Document", Manifest, Catalog)
 
@@ -59,7 +59,7 @@ class SkillLibrary:
 
     def matching(self, task: str, signature: list[str], most: int) -> list[tuple[Skill, SkillFile]]:
         """Return up to `most` active skills that match the task, the best first, each with its `SKILL.md`."""
-        task_terms = terms_of(task[: distil.MAX_TASK_CHARACTERS])
+        task_terms = extract_terms(task[: distil.MAX_TASK_CHARACTERS])
 
         def score(skill: Skill) -> float:
             return _score_match(skill, task_terms, signature)
@@ -167,8 +167,8 @@ def _score_match(skill: Skill, task_terms: set[str], signature: list[str]) -> fl
     """
     if skill.repo_url == DISTILLED:
         return distil.jaccard_similarity(skill.signature, signature)
-    shared_count = len(task_terms & terms_of(f"{skill.name} {skill.description}"))
-    is_named_by_task = terms_of(skill.name) <= task_terms
+    shared_count = len(task_terms & extract_terms(f"{skill.name} {skill.description}"))
+    is_named_by_task = extract_terms(skill.name) <= task_terms
     if is_named_by_task:
         return 1 + shared_count
     full_match_count = min(max(len(task_terms), MIN_TERMS_FOR_FULL_MATCH), MAX_TERMS_FOR_FULL_MATCH)

@@ -109,7 +109,7 @@ async def _read_scanned_page(context: Context, path: str, page: int) -> str:
     model = find_vision_model(context)
     if not model:
         return f"[{note} {NO_VISION_MESSAGE}]"
-    picture = await offload(context, "media:image", file=str(context.artifacts / artifact))
+    picture = await offload(context, "media:read_image", file=str(context.artifacts / artifact))
     text = await prompt_model(context, model, _READ_SCAN_PROMPT, picture["images"], max_tokens=None)
     return f"[{note} {model} reads it as follows.]\n{text}"
 

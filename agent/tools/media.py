@@ -38,7 +38,7 @@ ImageSize = Annotated[str, Field(description="Such as 1024x1024.")]
 async def describe_image_file(context: Context, path: FilePath, question: Prompt = "Describe this image.") -> Json:
     """Describe an image, or answer a question about it."""
     file = await asyncio.to_thread(context.file, path)
-    details = await offload(context, "media:image", file=str(file))
+    details = await offload(context, "media:read_image", file=str(file))
     if details.get("embedded_images"):
         question += " The first image is the whole drawing, and the rest are embedded in it."
     return await _replace_images_with_description(context, details, question)
@@ -61,7 +61,7 @@ async def describe_video_file(
 ) -> Json:
     """Get a video's length and size, and describe frames from it."""
     file = await asyncio.to_thread(context.file, path)
-    details = await offload(context, "media:video", file=str(file), frames=frames)
+    details = await offload(context, "media:read_video", file=str(file), frames=frames)
     seconds = ", ".join(str(frame["second"]) for frame in details["frames"])
     question += f" These are its frames at {seconds} seconds."
     return await _replace_images_with_description(context, details, question)

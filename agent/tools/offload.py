@@ -15,7 +15,7 @@ from typing import Any
 
 import bridges.work
 from adapters.errors import missing_extra
-from adapters.wheels import why_no_wheel
+from adapters.missing_packages import why_no_wheel
 from agent.sandbox.sandbox import create_temporary_folder
 from agent.tools import Context, Failure, ToolError
 from agent.tools.running import run_in_sandbox

@@ -109,9 +109,9 @@ async def make_plot(
 ) -> Any:
     """Plot a formula, or columns of a table, as a PNG image."""
     if not path:
-        return await offload(context, "tables.plots:of_formula", y=y, x_min=x_min, x_max=x_max, title=title)
+        return await offload(context, "tables.plots:plot_formula", y=y, x_min=x_min, x_max=x_max, title=title)
     source = await build_table_source(context, path, sheet, decimal, day_first)
-    return await offload(context, "tables.plots:of_table", source=source, x=x, y=y, kind=kind, title=title)
+    return await offload(context, "tables.plots:plot_table", source=source, x=x, y=y, kind=kind, title=title)
 
 
 def _preview_query(context: Context, arguments: Json) -> str:

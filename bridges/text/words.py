@@ -8,14 +8,14 @@ from had has have he her here him his how i if in into is it its just may me mor
 our out over please she should so some such tell than that the their them then there these they this those through to
 up us was we were what when where which while who whom why will with would you your
 """
-COMMON = frozenset(_STOP_WORDS_TEXT.split())
+STOP_WORDS = frozenset(_STOP_WORDS_TEXT.split())
 
 
-def words_of(text: str) -> list[str]:
+def split_words(text: str) -> list[str]:
     """Return the text's runs of letters and digits, in lower case."""
     return re.findall(r"[^\W_]+", text.lower())
 
 
-def terms_of(text: str) -> set[str]:
+def extract_terms(text: str) -> set[str]:
     """Return the text's distinct words, without stop words and plural endings."""
-    return {word.removesuffix("s") if len(word) > 3 else word for word in words_of(text) if word not in COMMON}
+    return {word.removesuffix("s") if len(word) > 3 else word for word in split_words(text) if word not in STOP_WORDS}

@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 
 from PIL import Image, ImageOps, UnidentifiedImageError
 
-from bridges.containers import open_container
+from bridges.media_files import open_container
 from bridges.work import Json, WorkError, new_artifact
 
 MAX_IMAGE_SIDE_PIXELS = 1568
@@ -20,7 +20,7 @@ _EMBEDDED_IMAGE = re.compile(r"\s*data:image/(?:png|jpe?g|gif|webp);base64,")
 _TEXT_TAG = re.compile(r"\b(text|title|desc)$")
 
 
-def image(file: str) -> Json:
+def read_image(file: str) -> Json:
     """Return an image's format and size, with the data URLs to show a model under `images`."""
     path = Path(file)
     data = path.read_bytes()
@@ -40,7 +40,7 @@ def image(file: str) -> Json:
         raise WorkError(f"{path.name} cannot be read: {cause}.") from None
 
 
-def video(file: str, frames: int) -> Json:
+def read_video(file: str, frames: int) -> Json:
     """Return a video's length and format, with `frames` evenly spaced frames, each also saved as an artifact."""
     import av
 

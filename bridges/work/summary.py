@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from pathlib import Path
 
-from bridges.text.words import terms_of
+from bridges.text.words import extract_terms
 
 MAX_SENTENCE_CHARACTERS = 400
 MAX_TITLE_CHARACTERS = 59
@@ -22,7 +22,7 @@ def extract(file: str, characters: int) -> str:
     sentences = _split_sentences(Path(file).read_text("utf-8"))
     if sum(map(len, sentences)) <= characters:
         return "\n".join(sentences)
-    counts = Counter(term for sentence in sentences for term in terms_of(sentence) if not term.isdigit())
+    counts = Counter(term for sentence in sentences for term in extract_terms(sentence) if not term.isdigit())
     weights = {term: math.log(1 + count) for term, count in counts.items()}
     opening_length = 2 if len(sentences[0]) <= MAX_TITLE_CHARACTERS else 1  # A title alone says little.
     chosen = sentences[:opening_length]
@@ -30,7 +30,7 @@ def extract(file: str, characters: int) -> str:
     section_count = min(len(rest), max(characters // _TYPICAL_SENTENCE_CHARACTERS - opening_length, 1))
 
     def score(sentence: str) -> float:
-        terms = terms_of(sentence)
+        terms = extract_terms(sentence)
         return sum(weights.get(term, 0) for term in terms) / math.sqrt(len(terms) + 8)
 
     for index in range(section_count):
@@ -38,7 +38,7 @@ def extract(file: str, characters: int) -> str:
         end = (index + 1) * len(rest) // section_count
         best = max(rest[start:end], key=score)
         chosen.append(best)
-        for term in terms_of(best) & weights.keys():
+        for term in extract_terms(best) & weights.keys():
             weights[term] /= 4
     return "\n".join(chosen)
 

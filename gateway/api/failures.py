@@ -11,7 +11,7 @@ from starlette.types import Scope
 
 from adapters.errors import ErrorCode, GatewayError, invalid_input
 from gateway.api.replies import error_response
-from gateway.storage.causes import describe_full_disk
+from gateway.storage.disk_errors import describe_full_disk
 
 log = logging.getLogger(__name__)
 HANDLED_EXCEPTIONS = (GatewayError, HTTPException, RequestValidationError, ClientDisconnect, TimeoutError, Exception)

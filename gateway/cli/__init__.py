@@ -19,7 +19,7 @@ from gateway.cli.evaluate import evaluate, judge
 from gateway.cli.inventory import inventory, probe
 from gateway.cli.serve import serve
 from gateway.config.files import ConfigError
-from gateway.storage.causes import describe_full_disk
+from gateway.storage.disk_errors import describe_full_disk
 
 # Typer's own tracebacks can print local variables, and so keys.
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)

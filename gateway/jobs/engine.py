@@ -22,7 +22,7 @@ from gateway.jobs import store
 from gateway.jobs.journal import JobCancelled, Journal, hang_until_exit
 from gateway.jobs.listeners import Listener, Listeners
 from gateway.jobs.records import ENDED, JobEvent, JobRecord, new_id
-from gateway.storage.causes import describe_full_disk
+from gateway.storage.disk_errors import describe_full_disk
 from gateway.storage.sql.database import Database, retry_seconds
 from gateway.storage.sql.tables import jobs as jobs_table
 

@@ -20,7 +20,7 @@ from gateway.pipeline.cache import Cache, ResponseCache
 from gateway.pipeline.concurrency import ConcurrencyQueues, LimitConcurrency
 from gateway.pipeline.failover import Failover
 from gateway.pipeline.fallback import Fallback
-from gateway.pipeline.gate import Gate, GatedEndpoint
+from gateway.pipeline.gate import Gate, RecheckGate
 from gateway.pipeline.meter import Meter
 from gateway.pipeline.normalize import Normalize
 from gateway.pipeline.prompt_tools import PromptTools
@@ -121,7 +121,7 @@ def _build_endpoint(provider: Provider, slot: int, backend: Backend, parts: Pipe
     gated_endpoint = None
     server = provider.servers.get(slot)
     if server and not provider.missing_setting(slot):
-        gated_endpoint = partial(GatedEndpoint, provider=provider, server=server, gate=parts.gate, redact=parts.redact)
+        gated_endpoint = partial(RecheckGate, provider=provider, server=server, gate=parts.gate, redact=parts.redact)
 
     return _stack(
         [

@@ -51,7 +51,7 @@ class Gate:
         if self.provider.needs_look_up():
             if not self._is_allowed_by_last_reports(request):
                 return self._send_after_look_up(request)
-            # A cache hit need not wait for the server. `GatedEndpoint` asks it before anything is sent.
+            # A cache hit need not wait for the server. `RecheckGate` asks it before anything is sent.
             self.provider.mark_reports_stale()
         _admit(request, self.provider, self.gate)
         return self.inner.send(request)
@@ -63,7 +63,7 @@ class Gate:
         return not self.provider.is_remote(request.model) or _may_leave_machine(request, self.provider, self.gate)
 
     async def _send_after_look_up(self, request: Request) -> Events:
-        # A look-up that fails is left to `GatedEndpoint`, since the cache or another endpoint may still answer.
+        # A look-up that fails is left to `RecheckGate`, since the cache or another endpoint may still answer.
         await self.provider.look_up(request.model)
         _admit(request, self.provider, self.gate)
         async with aclosing(self.inner.send(request)) as events:
@@ -72,7 +72,7 @@ class Gate:
 
 
 @dataclass(frozen=True)
-class GatedEndpoint:
+class RecheckGate:
     """This layer checks again just before a prompt goes to a local server, whose models may have changed meanwhile."""
 
     inner: Adapter

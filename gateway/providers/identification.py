@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 from adapters.errors import ErrorCode, GatewayError
-from gateway.providers.reports import HobgateHealth, LiteLLMReport, OllamaReport
 from gateway.providers.row import ServerKind
+from gateway.providers.server_reports import HobgateHealth, LiteLLMReport, OllamaReport
 
 if TYPE_CHECKING:
     from gateway.providers.report_client import ReportClient

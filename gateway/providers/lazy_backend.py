@@ -13,7 +13,7 @@ from adapters.request import ChatRequest
 from gateway.providers.backend import call_backend
 from gateway.providers.plugins import Plugins
 from gateway.providers.provider import Provider
-from gateway.providers.reports import OllamaReport
+from gateway.providers.server_reports import OllamaReport
 
 if TYPE_CHECKING:
     from adapters.transport.http import HttpClient

@@ -17,8 +17,8 @@ from adapters.errors import ErrorCode, GatewayError
 from adapters.ollama.address import DEFAULT_PORT as OLLAMA_PORT
 from adapters.ollama.names import has_cloud_tag
 from gateway.providers.identification import NO_SUCH_ROUTE, Identification, UnconfirmedOllama
-from gateway.providers.reports import HobgateHealth, HobgateReport, LiteLLMReport, OllamaReport, Report
 from gateway.providers.row import ServerKind
+from gateway.providers.server_reports import HobgateHealth, HobgateReport, LiteLLMReport, OllamaReport, Report
 
 if TYPE_CHECKING:
     from adapters.transport.http import HttpClient

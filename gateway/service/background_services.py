@@ -13,7 +13,7 @@ from gateway.config.settings import Settings
 from gateway.evals.service import EvalService
 from gateway.jobs.engine import Jobs
 from gateway.jobs.factory import open_jobs
-from gateway.storage.causes import describe_full_disk
+from gateway.storage.disk_errors import describe_full_disk
 from gateway.storage.mirror import Mirror
 
 log = logging.getLogger(__name__)

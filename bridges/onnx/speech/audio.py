@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bridges.containers import open_container
+from bridges.media_files import open_container
 from bridges.protocol import BridgeError
 
 SAMPLE_RATE = 16_000

@@ -16,7 +16,7 @@ MAX_BARS = 40
 MAX_POINTS = 50_000
 
 
-def of_formula(y: str, x_min: float, x_max: float, title: str) -> Json:
+def plot_formula(y: str, x_min: float, x_max: float, title: str) -> Json:
     """Plot the formula `y` over a range of x, and return the artifact's name."""
     if x_min >= x_max:
         raise WorkError("x_min must be less than x_max.")
@@ -32,7 +32,7 @@ def of_formula(y: str, x_min: float, x_max: float, title: str) -> Json:
     return {"artifact": file.name, "plotted": f"{label}, from x = {x_min:g} to {x_max:g}"}
 
 
-def of_table(source: Json, x: str, y: str, kind: str, title: str) -> Json:
+def plot_table(source: Json, x: str, y: str, kind: str, title: str) -> Json:
     """Plot the column `y`, against the column `x` if one is named, and return the artifact's name."""
     from bridges.work.tables.loader import load_table  # A formula needs no pandas, which is slow to import.
 

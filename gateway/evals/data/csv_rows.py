@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from gateway.evals.data.keys import normalize_key
+from gateway.evals.data.column_names import normalize_key
 
 _DELIMITERS = ",;\t|"
 """The earlier delimiter here wins if two fit equally well."""

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from typing import Any
 
 from adapters import jsontext
-from gateway.evals.data.keys import ROW_LIST_KEYS, STRAY_CHARACTERS, normalize_key
+from gateway.evals.data.column_names import ROW_LIST_KEYS, STRAY_CHARACTERS, normalize_key
 
 _IGNORED_LINE = re.compile(r"\s*+(```\w*+|#.*+|//.*+)?\s*+")
 _SEPARATORS = re.compile(r"[\s,]*")

@@ -16,9 +16,9 @@ from typing import IO, Any, NamedTuple
 from adapters.errors import ErrorCode, GatewayError, invalid_input
 from agent.tools.offload import why_missing
 from bridges.text.decoding import detect_stream_encoding
+from gateway.evals.data.column_names import ROW_LIST_KEYS
 from gateway.evals.data.csv_rows import csv_rows
 from gateway.evals.data.json_rows import is_ignored_line, json_rows, jsonl_rows
-from gateway.evals.data.keys import ROW_LIST_KEYS
 from gateway.evals.data.yaml_rows import yaml_rows
 
 MAX_ENCODING_SEARCH_BYTES = 200_000_000

@@ -9,7 +9,7 @@ import msgspec
 from adapters import jsontext
 from adapters.errors import GatewayError
 from adapters.request import Json
-from gateway.evals.data.keys import normalize_key
+from gateway.evals.data.column_names import normalize_key
 from gateway.evals.data.rows import Row
 from gateway.evals.scoring.checks import to_texts, validate_check
 from gateway.evals.solvers import build_request

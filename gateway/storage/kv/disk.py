@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 import diskcache
 
 from adapters.errors import ErrorCode, GatewayError
-from gateway.storage.causes import describe_cause
+from gateway.storage.disk_errors import describe_cause
 from gateway.storage.kv.expiring import ExpiringStore, StoreSpec
 
 T = TypeVar("T")

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from adapters.errors import ErrorCode, GatewayError
-from gateway.storage.causes import describe_cause
+from gateway.storage.disk_errors import describe_cause
 
 _MAX_WAL_SWITCH_SECONDS = 5
 _WAL_SWITCH_PAUSE_SECONDS = 0.01

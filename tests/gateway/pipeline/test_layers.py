@@ -26,7 +26,7 @@ DOWN_TO_RETRY = [
     "LimitConcurrency",
     "Retry",
 ]
-EACH_ATTEMPT = ["Failover", "Timeout", "GatedEndpoint", "Normalize"]
+EACH_ATTEMPT = ["Failover", "Timeout", "RecheckGate", "Normalize"]
 
 
 class Spy:

@@ -8,7 +8,7 @@ import llguidance
 from bridges.onnx.llm.schemas import adapt_schema
 
 
-def rehearse(schemas: list[dict[str, Any]]) -> None:
+def trial_compile(schemas: list[dict[str, Any]]) -> None:
     """Compile each schema as the model's worker will. That worker reports any that llguidance refuses."""
     tokenizer = llguidance.LLTokenizer("byte")
     for schema in schemas:
