@@ -85,7 +85,8 @@ class Worker:
     def _processes(self) -> list[psutil.Process]:
         """Return the worker's process and its descendants.
 
-        The calls run in a child: a fork, or on Windows the interpreter behind a virtual environment's launcher.
+        The process that does the work is a descendant. On Unix the worker forks it. On Windows, a virtual
+        environment's python.exe is only a launcher, which starts the real interpreter.
         """
         try:
             return [self._process, *self._process.children(recursive=True)]

@@ -16,13 +16,13 @@ async def refuse_costly_grammars(chat: Chat) -> None:
 
 async def _refuse_if_costly(schemas: list[Json], param: str) -> None:
     try:
-        await run_limited(_rehearse, schemas)
+        await run_limited(_compile_in_worker, schemas)
     except LimitExceeded as error:
         message = f"A schema is too complex for the model to follow: building its grammar {error}."
         raise invalid_input(message, param) from None
 
 
-def _rehearse(schemas: list[Json]) -> None:
+def _compile_in_worker(schemas: list[Json]) -> None:
     """Build the grammars of the schemas. This function runs in the limited process."""
     from bridges.onnx.llm.trial_compile import (
         trial_compile,  # llguidance is native code, which the server does not load.

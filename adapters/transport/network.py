@@ -20,6 +20,12 @@ def proxy_for(endpoint: Endpoint) -> str | None:
     return find_proxy(endpoint.base_url, endpoint.variables) if endpoint.remote else None
 
 
+def check_proxy_scheme(scheme: str) -> None:
+    """Raise `ProtocolError` for a proxy that does not speak HTTP, before it is sent a key or a prompt."""
+    if scheme not in ("http", "https"):
+        raise ProtocolError(f"Hobgate speaks HTTP to a proxy, and not {scheme}")
+
+
 def tls_context(endpoint: Endpoint) -> ssl.SSLContext:
     """Return a context that trusts the endpoint's authorities. This reads files, so it blocks."""
     try:

@@ -12,7 +12,7 @@ from yarl import URL
 
 from adapters.base import Endpoint
 from adapters.transport.connection import Connection, ProtocolError
-from adapters.transport.network import proxy_for, tls_context
+from adapters.transport.network import check_proxy_scheme, proxy_for, tls_context
 from adapters.transport.sockets import MAX_IDLE_CONNECTION_SECONDS, create_socket
 
 _SWEEP_INTERVAL_SECONDS = 1
@@ -66,8 +66,7 @@ class Pool:
     async def connect(self) -> Connection:
         """Open a new connection within the endpoint's `connect_timeout`. Raise `OSError` if that fails."""
         first_hop = self._proxy_url or self._base_url
-        if first_hop.scheme not in ("http", "https"):
-            raise ProtocolError(f"Hobgate speaks HTTP to a proxy, and not {first_hop.scheme}")
+        check_proxy_scheme(first_hop.scheme)
         tls = None
         if "https" in (first_hop.scheme, self._base_url.scheme):
             tls = await self._load_tls_context()

@@ -11,7 +11,7 @@ import httpx2
 
 from adapters import delivery
 from adapters.base import Endpoint
-from adapters.transport.network import proxy_for
+from adapters.transport.network import check_proxy_scheme, proxy_for
 from adapters.transport.sockets import MAX_IDLE_CONNECTION_SECONDS, create_socket
 
 MAX_CHUNK_BYTES = 16 * 1024
@@ -35,6 +35,8 @@ class AiohttpTransport(httpx2.AsyncBaseTransport):
         self._session: aiohttp.ClientSession | None = None
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
+        if self._proxy:
+            check_proxy_scheme(self._proxy.partition("://")[0].lower())
         if self._session is None:
             self._session = self._create_session()
         headers = {name: request.headers[name] for name in _KEPT_SDK_HEADERS if name in request.headers}

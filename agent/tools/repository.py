@@ -100,6 +100,7 @@ def _read_manifests(context: Context, root: Path, files: list[PurePosixPath]) ->
         try:
             declarations = run_limited_blocking(read_manifest, glob, read_text(context, str(root / file)))
         except LimitExceeded as error:
+            # The error's text is the rest of a sentence, which says what limit was passed.
             dependencies[str(file)] = f"Reading it {error}."
         except (ToolError, ValueError, AttributeError, TypeError, RecursionError) as error:
             dependencies[str(file)] = f"It cannot be read: {error}"

@@ -1,18 +1,18 @@
 """This module turns the bytes of a user's file into text. It is the one place that detects an encoding."""
 
+import codecs
 import math
 from itertools import takewhile
 from typing import IO, NamedTuple
 
+# A byte-order mark settles the encoding, even of a file with a damaged byte, which charset-normalizer would reject.
+_CODEC_BY_BOM = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 # These are the encodings that people save in. Latin-1 is listed because it takes the five bytes that cp1252 lacks.
-_ENCODINGS = ["utf_16", "utf_8", "cp1252", "latin_1"]
+_ENCODINGS = ["utf_8", "cp1252", "latin_1"]
 # UTF-16 with no byte-order mark is tried only for data full of NULs, since the library finds it in any short text.
-_ENCODINGS_WITH_NULS = ["utf_16", "utf_16_le", "utf_16_be"]
+_ENCODINGS_WITH_NULS = ["utf_16_le", "utf_16_be"]
 MIN_NUL_SHARE = 0.4
-# Data that is valid in these is taken to be in them. By statistics alone, "£5" in UTF-8 would be read as cp1252.
-_SELF_EVIDENT = ("utf_16", "utf_8")
 _CODECS = {"utf_8": "utf-8", "latin_1": "cp1252", "utf_16_le": "utf-16-le", "utf_16_be": "utf-16-be"}
-_UTF_16_CODECS = {b"\xff\xfe": "utf-16-le", b"\xfe\xff": "utf-16-be"}
 _CONTINUATION_BYTES = range(0x80, 0xC0)
 SAMPLE_BYTES = 1 << 17
 
@@ -39,16 +39,16 @@ def detect_encoding(data: bytes) -> TextEncoding:
     """Return the encoding of a whole file. Data that is no text counts as cp1252."""
     from charset_normalizer import from_bytes  # The import is slow, and many starts read no file.
 
+    for bom, codec in _CODEC_BY_BOM.items():
+        if data.startswith(bom):
+            return TextEncoding(codec, bom)
     start = data[:200]
     encodings = _ENCODINGS_WITH_NULS if start.count(0) > MIN_NUL_SHARE * len(start) else _ENCODINGS
     matches = from_bytes(data, cp_isolation=encodings, threshold=math.inf, preemptive_behaviour=False)
-    best = next((match for match in matches if match.encoding in _SELF_EVIDENT), matches.best())
-    if best is None:
-        return TextEncoding("cp1252")
-    if best.encoding == "utf_16":
-        return TextEncoding(_UTF_16_CODECS[data[:2]], data[:2])
-    codec = _CODECS.get(best.encoding, best.encoding)
-    return TextEncoding(codec, "\ufeff".encode(codec) if best.bom else b"")
+    # Valid UTF-8 is taken for UTF-8. By statistics alone, the library would read "£5" in UTF-8 as cp1252.
+    best = next((match for match in matches if match.encoding == "utf_8"), matches.best())
+    encoding = best.encoding if best else "cp1252"
+    return TextEncoding(_CODECS.get(encoding, encoding))
 
 
 def detect_stream_encoding(stream: IO[bytes], max_bytes: int) -> TextEncoding:
@@ -60,7 +60,6 @@ def detect_stream_encoding(stream: IO[bytes], max_bytes: int) -> TextEncoding:
     while sample and sample.isascii() and b"\0" not in sample and stream.tell() < max_bytes:
         sample = stream.read(SAMPLE_BYTES)
     # The sample must end on a whole character. UTF-8 needs its continuation bytes, and UTF-16 an even length.
-    sample += stream.readline(SAMPLE_BYTES)
     sample += bytes(takewhile(lambda byte: byte in _CONTINUATION_BYTES, stream.read(3)))
     if len(sample) % 2:
         sample += b"\n"

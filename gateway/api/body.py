@@ -31,12 +31,13 @@ _ALL_BUT_QUOTES_AND_BRACKETS = bytes(set(range(256)) - set(b'"[]{}'))
 _BRACKETS_TO_DEPTH_CHANGES = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")
 
 
-async def read_body_as(request: Request, struct_type: type[T]) -> T:
+async def read_body_as(request: Request, struct_type: type[T], *, required: bool = False) -> T:
     """Read the body of one of Hobgate's own routes as a msgspec struct.
 
-    A missing body counts as an empty object, and a top-level field that is null counts as absent.
+    Unless the body is `required`, a missing one counts as an empty object. A top-level field that is null
+    counts as absent.
     """
-    body = await read_json_body(request.receive, empty=b"{}")
+    body = await read_json_body(request.receive, empty=b"" if required else b"{}")
     if isinstance(body, dict):
         body = jsontext.without_nulls(body)
     try:
@@ -87,10 +88,11 @@ def parse_body(body: bytes) -> Any:
         raise invalid_input(f"The request body is not valid JSON: {error}.") from None
 
 
-def openapi_body(struct_type: type) -> dict[str, Any]:
+def openapi_body(struct_type: type, *, required: bool = False) -> dict[str, Any]:
     """Build the `openapi_extra` of a route that reads its body as a msgspec struct."""
     (schema,), definitions = msgspec.json.schema_components([struct_type], ref_template="{name}")
-    return {"requestBody": {"content": {"application/json": {"schema": _inline_references(schema, definitions)}}}}
+    content = {"application/json": {"schema": _inline_references(schema, definitions)}}
+    return {"requestBody": {"required": required, "content": content}}
 
 
 def openapi_body_from_fields(example: dict[str, Any], **properties: Any) -> dict[str, Any]:

@@ -74,6 +74,7 @@ class _Conversation:
         self.screen.note(f"To go on later: hobgate chat --session {self._session}")
 
     async def _run_command(self, line: str) -> None:
+        """Carry out a slash command other than /exit. One that is unknown, or has wrong arguments, shows the help."""
         command, *words = line.split()
         match command, words:
             case "/tools", _:
@@ -84,8 +85,9 @@ class _Conversation:
                 if words:
                     self._model = words[0]
                 self.screen.say(f"The model is {self._model}.")
-            case "/file", ("summarize", _, *_):
-                body = {"arguments": {"path": line.split(maxsplit=2)[2].strip("'\"")}, "model": self._model}
+            case "/file", ("summarize", *path_words) if path_words:
+                path = line.partition("summarize")[2].strip().strip("'\"")  # A path may hold spaces.
+                body = {"arguments": {"path": path}, "model": self._model}
                 reply = await self._wait_with_spinner(call(self._client, "POST", "/agent/tools/summarize_file", body))
                 if reply["ok"]:
                     self.screen.say(reply["result"])

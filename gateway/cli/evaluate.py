@@ -138,6 +138,7 @@ def judge(
 
     Example: hobgate judge answers.jsonl --model ollama:qwen3:8b
     """
+    # This is an evaluation that asks no model for answers: the solver `given` takes each row's own response.
     evaluate(
         dataset=dataset,
         solver="given",

@@ -115,14 +115,17 @@ async def run_job_worker(service: Service) -> None:
 
 
 def _announce(service: Service, url: str) -> None:
-    """Log where the server is, and open its console if that was asked for."""
-    settings = service.settings.server
+    """Log the server's address, and open its console if that was asked for.
+
+    The socket is listening by now, so a client that connects at once only waits for the service to open.
+    """
+    settings = service.settings
     console = re.sub(r"0\.0\.0\.0|\[::\]", "localhost", url) + "/"
     log.info("Hobgate is at %s/v1 (the gate to remote models is %s)", url, service.models.gate)
     log.info("Its console is at %s", console)
-    if service.settings.recordings:
-        log.info("Replaying from %s" if settings.replay else "Recording to %s", service.settings.recordings)
-    if settings.open:
+    if settings.recordings:
+        log.info("Replaying from %s" if settings.server.replay else "Recording to %s", settings.recordings)
+    if settings.server.open:
         # This runs in a thread, because opening a browser that lives in the terminal would never return.
         threading.Thread(target=webbrowser.open, args=[console], daemon=True).start()
 

@@ -44,7 +44,10 @@ class Service:
 
     @asynccontextmanager
     async def running(self, *, pull: bool) -> AsyncIterator[None]:
-        """Open the service, and close it on exit. With `pull`, prepare the default local model in the background."""
+        """Open the service for the block. With `pull`, download and load the default local model in the background.
+
+        A part that does not close in time is abandoned, since the process is about to end.
+        """
         for problem in self.state.plugins.problems.values():
             log.error("%s", problem)
         self.models.warn_of_unknown_prefixes()

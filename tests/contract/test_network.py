@@ -50,6 +50,17 @@ def test_only_remote_providers_go_through_the_proxy(behind_proxy, provider, wire
     assert (status, through_proxy) == ((502, []) if wire.model.startswith("ollama:") else (200, [True]))
 
 
+@pytest.fixture(scope="module")
+def behind_socks(serve, session_provider):
+    return serve(NOWHERE, HTTP_PROXY=session_provider.url.replace("http:", "socks5:"))
+
+
+def test_a_socks_proxy_is_sent_nothing(behind_socks, provider, wire):
+    response = behind_socks.chat(wire.model)
+    assert (response.status_code, provider.requests) == (502, [])
+    assert wire.model.startswith("ollama:") or "and not socks5" in response.text
+
+
 def test_a_private_authority_is_trusted_only_if_named(private_tls, wire):
     provider, trusting, wary = private_tls
     provider.answer(wire.reply(TEXT, False))

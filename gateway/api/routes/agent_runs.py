@@ -34,13 +34,13 @@ MAX_TEXT_CHARACTERS = 1_000_000
 _SESSION_ID = re.compile(r"[\w.:@-]{1,128}")
 
 
-@router.post("/run", openapi_extra=openapi_body(RunBody))
+@router.post("/run", openapi_extra=openapi_body(RunBody, required=True))
 async def start_run(request: Request, service: ServiceDep, caller: CallerDep) -> Response:
     """Start a run, and return it when it ends or needs the user, or at once with `background`.
 
     The run goes on if the client leaves.
     """
-    body = await read_body_as(request, RunBody)
+    body = await read_body_as(request, RunBody, required=True)
     run_request = await _build_run_request(body, service, caller)
     run_id = await asyncio.shield(service.agents.runs.start(run_request))
     return await _run_response(request, service, run_id, after=0, stream=body.stream, background=body.background)
@@ -84,17 +84,17 @@ async def read_artifact(id: str, name: str, service: ServiceDep, caller: CallerD
     return FileResponse(file, headers=INERT_HEADERS)
 
 
-@router.post("/runs/{id}/approve", openapi_extra=openapi_body(ApprovalBody))
+@router.post("/runs/{id}/approve", openapi_extra=openapi_body(ApprovalBody, required=True))
 async def approve(id: str, request: Request, service: ServiceDep) -> Response:
     """Allow or deny the one call that is waiting. With the run's `wait` number, this cannot reach a later call."""
-    body = await read_body_as(request, ApprovalBody)
+    body = await read_body_as(request, ApprovalBody, required=True)
     return await _answer_run(request, service, id, body, "waiting_approval", {"approve": body.approve})
 
 
-@router.post("/runs/{id}/reply", openapi_extra=openapi_body(ReplyBody))
+@router.post("/runs/{id}/reply", openapi_extra=openapi_body(ReplyBody, required=True))
 async def reply(id: str, request: Request, service: ServiceDep) -> Response:
     """Answer the run's question."""
-    body = await read_body_as(request, ReplyBody)
+    body = await read_body_as(request, ReplyBody, required=True)
     _check_text(body.text, "text")
     return await _answer_run(request, service, id, body, "needs_input", {"text": body.text})
 

@@ -18,10 +18,10 @@ async def list_skills(service: ServiceDep) -> Response:
     return JsonResponse({"data": await service.agents.skills.list_all()})
 
 
-@router.post("/skills", openapi_extra=openapi_body(InstallSkillsBody))
+@router.post("/skills", openapi_extra=openapi_body(InstallSkillsBody, required=True))
 async def install_skills(request: Request, service: ServiceDep) -> Response:
     """Copy the skills of a Git repository. No code runs, and no permission is granted."""
-    body = await read_body_as(request, InstallSkillsBody)
+    body = await read_body_as(request, InstallSkillsBody, required=True)
     skills, problems = await service.agents.skills.install(body.repo_url, body.alias or None, body.ref or None)
     return JsonResponse({"data": skills, "problems": problems})
 

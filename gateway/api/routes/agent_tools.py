@@ -19,10 +19,10 @@ async def list_tools(service: ServiceDep) -> Response:
     return JsonResponse(await service.agents.tools.describe())
 
 
-@router.post("/{name}", openapi_extra=openapi_body(ToolCallBody))
+@router.post("/{name}", openapi_extra=openapi_body(ToolCallBody, required=True))
 async def call_tool(name: str, request: Request, service: ServiceDep, caller: CallerDep) -> Response:
     """Call one tool, under the same checks and policy as in a run. `model` is for a tool that asks a model."""
-    body = await read_body_as(request, ToolCallBody)
+    body = await read_body_as(request, ToolCallBody, required=True)
     if body.model:
         await check_agent_model(body.model, service, caller)
     model = body.model or DEFAULT_ALIAS

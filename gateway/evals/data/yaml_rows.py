@@ -81,7 +81,10 @@ class _NodeReader:
 
 
 def _parse_plain_scalar(text: str) -> Any:
-    """Return an unquoted value as a number, a boolean or None only if JSON would write that value the same way."""
+    """Return an unquoted value as a number, a boolean or None only if JSON would write that value the same way.
+
+    An answer such as 010 or no thus stays text. YAML's own two spellings of null, nothing and ~, are None too.
+    """
     if text in ("", "~"):
         return None
     with suppress(ValueError):

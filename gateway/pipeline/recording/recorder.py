@@ -113,7 +113,7 @@ class Record:
 
 
 def _make_file_stem(request: Json) -> str:
-    """Return a name made of the request's opening words, the number of its turn, and a hash of the whole request."""
+    """Return a name made of the request's opening words, the number of its turn, and a hash of its match key."""
     topic = _find_topic(request)[:MAX_TOPIC_CHARACTERS]
     words = re.findall("[a-z0-9]+", topic.lower())
     slug = "-".join(words)[:MAX_SLUG_CHARACTERS].strip("-") or "request"

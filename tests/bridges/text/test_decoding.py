@@ -36,10 +36,15 @@ def test_a_byte_that_cp1252_lacks_costs_only_itself():
     assert decode_text(b"5 \x80 \x81 caf\xe9") == "5 € \ufffd café"
 
 
+@pytest.mark.parametrize(("mark", "codec"), MARKED)
+def test_a_damaged_byte_does_not_overrule_a_mark(mark, codec):
+    assert decode_text(f"{mark}Grüße".encode(codec) + b"\xe9") == "Grüße\ufffd"
+
+
 @pytest.mark.parametrize(("mark", "codec"), [*MARKED, ("", "utf-8")])
 @pytest.mark.parametrize("shift", range(4))
 def test_a_sample_may_end_inside_a_character(mark, codec, shift):
-    text = "a" * shift + "😀😀😀😀😀😀é\n" * (SAMPLE_BYTES // 10)
+    text = "a" * shift + "😊😀😊😀😊😀é\n" * (SAMPLE_BYTES // 10)
     stream = io.BytesIO((mark + text).encode(codec))
     encoding = detect_stream_encoding(stream, 1 << 30)
     assert stream.read().decode(encoding.codec) == text

@@ -106,3 +106,7 @@ def test_an_answer_reaches_only_the_wait_that_it_names(agent):
     run = agent.run(call("ask_user", question="Which?"), "Done")
     assert agent.http.post(f"/agent/runs/{run['id']}/reply", json={"text": "This", "wait": 2}).status_code == 409
     assert agent.act(run, "reply", text="This", wait=1.0)["answer"] == "Done"
+
+
+def test_a_tool_is_not_called_by_a_request_with_no_body(agent):
+    assert error_of(agent.http.post("/agent/tools/list_files")) == (400, "invalid_input")

@@ -129,6 +129,6 @@ async def test_a_worker_answers_when_the_first_process_is_gone(service):
 
 
 async def test_a_worker_answers_when_it_fails_itself(service, monkeypatch):
-    monkeypatch.setattr(proxy.WorkerProxy, "_is_own", lambda *arguments: 1 / 0)
+    monkeypatch.setattr(proxy.WorkerProxy, "_can_serve_here", lambda *arguments: 1 / 0)
     response = await through_a_worker(service, NOWHERE)
     assert (response.status_code, response.json()["error"]["code"]) == (500, "internal_error")

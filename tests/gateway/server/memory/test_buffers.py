@@ -188,8 +188,9 @@ def test_only_the_beginning_of_an_endless_error_is_read(gateway, provider, model
 
 def test_resident_memory_comes_back_after_a_burst_of_failures(start, provider):
     server = start()
-    provider.answer(Reply([RESET]), Reply([HANG]))
+    provider.answer(whole({"error": "no"}, 400), Reply([HANG]))
     server.chat("lab:m")
+    server.http.get("/usage")  # The first write of usage imports its libraries.
     before = resident_mb(server)
     with ExitStack() as stack:
         for number in range(20):
