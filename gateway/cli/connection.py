@@ -4,9 +4,7 @@ import logging
 import secrets
 from collections.abc import AsyncIterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
-from typing import Any
-
-import httpx
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from adapters import jsontext
 from adapters.errors import ErrorCode, GatewayError
@@ -18,7 +16,11 @@ from gateway.config.variables import server_address
 from gateway.server.run import serve_privately
 from gateway.service import Service
 
-Client = httpx.AsyncClient
+# httpx is imported on first use, because `hobgate serve` loads this module too and does not need it.
+if TYPE_CHECKING:
+    import httpx
+
+Client: TypeAlias = "httpx.AsyncClient"
 MAX_REPLY_SECONDS = 7200  # The server bounds each wait more tightly, because it knows what it waits for.
 
 
@@ -28,6 +30,8 @@ def server_url(settings: Settings) -> str:
 
 async def fetch_health(url: str, variables: Mapping[str, str]) -> Json | None:
     """Return the server's `/health`, or None if no Hobgate answers. No other program is then sent a key or prompt."""
+    import httpx
+
     try:
         async with _create_client(url, None, variables) as client:
             health = (await client.get("/health", timeout=2)).json()
@@ -43,6 +47,8 @@ async def connect(settings: Settings, model: str = "", *, same_workspace: bool =
     With `same_workspace`, a running server on another workspace does not count. A private server downloads the
     embedded model only if `model` leads to it.
     """
+    import httpx
+
     url = server_url(settings)
     key = settings.api_key
     async with AsyncExitStack() as stack:
@@ -84,7 +90,9 @@ def raise_if_error(document: Any) -> None:
 
 
 def _create_client(url: str, key: str | None, variables: Mapping[str, str]) -> Client:
-    return Client(
+    import httpx
+
+    return httpx.AsyncClient(
         base_url=url,
         headers={"authorization": f"Bearer {key}"} if key else {},
         timeout=httpx.Timeout(MAX_REPLY_SECONDS, connect=5),

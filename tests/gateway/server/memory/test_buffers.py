@@ -15,7 +15,7 @@ from tests.support import raw_client
 from tests.support.instrumented import start_instrumented
 from tests.support.needs import eventually
 from tests.support.openai_wire import chunk, completion, error_of, events_of, says, stream
-from tests.support.provider import HANG, RESET, Reply, sse, whole
+from tests.support.provider import HANG, Reply, sse, whole
 from tests.support.rows import every_row
 
 MB = 1_000_000
