@@ -5,11 +5,10 @@ from starlette.types import Scope
 
 def get_header(scope: Scope, name: bytes) -> str | None:
     """Return the first value of a request header, given its name in lower case, or None if it is absent."""
-    headers: dict[bytes, bytes] | None = scope.get("headers_by_name")
-    if headers is None:
+    if "headers_by_name" not in scope:
         # The list is reversed so that the first header of each name is the one that stays in the dictionary.
-        headers = dict(reversed(scope["headers"]))
-        scope["headers_by_name"] = headers
+        scope["headers_by_name"] = dict(reversed(scope["headers"]))
+    headers: dict[bytes, bytes] = scope["headers_by_name"]
     if name not in headers:
         return None
     return headers[name].decode("latin-1")

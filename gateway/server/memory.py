@@ -9,6 +9,7 @@ import asyncio
 import ctypes
 import gc
 import os
+import sys
 import time
 from collections.abc import Sized
 from functools import cache
@@ -51,6 +52,7 @@ async def release_free_memory(requests: Sized) -> None:
     settled_bytes = 0
     requests_at_collection = 0
     next_collection_at = 0.0
+    frozen_module_count = 0
     while True:
         if not requests or process.memory_info().rss > settled_bytes + MAX_GROWTH_BYTES:
             _trim_heap()
@@ -62,6 +64,10 @@ async def release_free_memory(requests: Sized) -> None:
         if (has_grown or has_less_work) and time.monotonic() >= next_collection_at:
             began = time.thread_time()
             gc.collect()
+            if not requests and len(sys.modules) != frozen_module_count:
+                # A library that was imported late, such as SQLAlchemy, would slow every later collection.
+                gc.freeze()
+                frozen_module_count = len(sys.modules)
             _trim_heap()
             settled_bytes = process.memory_info().rss
             requests_at_collection = len(requests)
