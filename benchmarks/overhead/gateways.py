@@ -130,9 +130,11 @@ def _install(requirement: str, environment: Path) -> None:
     if not (uv := shutil.which("uv")):
         raise BenchmarkError(f"Installing {requirement} needs uv. Or install it yourself and pass --peer NAME=DIR.")
     print(f"Installing {requirement} in {environment}", file=sys.stderr)
+    # uv runs outside the checkout, where it would hold the peer to Hobgate's own pins.
+    environment.parent.mkdir(parents=True, exist_ok=True)
     for arguments in (
         ["venv", "--allow-existing", "--python", sys.executable, str(environment)],
         ["pip", "install", "--python", str(environment), requirement],
     ):
-        if subprocess.run([uv, "--quiet", *arguments], timeout=900).returncode:
+        if subprocess.run([uv, "--quiet", *arguments], cwd=environment.parent, timeout=900).returncode:
             raise BenchmarkError(f"uv could not install {requirement}.")
