@@ -21,9 +21,10 @@ def proxy_for(endpoint: Endpoint) -> str | None:
 
 
 def check_proxy_scheme(scheme: str) -> None:
-    """Raise `ProtocolError` for a proxy that does not speak HTTP, before it is sent a key or a prompt."""
+    """Raise `GatewayError` for a proxy that does not speak HTTP, before it is sent a key or a prompt."""
     if scheme not in ("http", "https"):
-        raise ProtocolError(f"Hobgate speaks HTTP to a proxy, and not {scheme}")
+        message = f"Hobgate speaks HTTP to a proxy, and not {scheme}. Name an HTTP proxy, or list the host in NO_PROXY."
+        raise GatewayError(ErrorCode.NETWORK_ERROR, message)
 
 
 def tls_context(endpoint: Endpoint) -> ssl.SSLContext:

@@ -31,12 +31,12 @@ class AiohttpTransport(httpx2.AsyncBaseTransport):
         self._headers = {**_DEFAULT_HEADERS, **headers}
         self._tls = tls
         self._proxy = proxy_for(endpoint)
+        if self._proxy:
+            check_proxy_scheme(self._proxy.partition("://")[0].lower())
         self._timeout = aiohttp.ClientTimeout(connect=endpoint.connect_timeout, sock_connect=endpoint.connect_timeout)
         self._session: aiohttp.ClientSession | None = None
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
-        if self._proxy:
-            check_proxy_scheme(self._proxy.partition("://")[0].lower())
         if self._session is None:
             self._session = self._create_session()
         headers = {name: request.headers[name] for name in _KEPT_SDK_HEADERS if name in request.headers}
