@@ -1,5 +1,7 @@
 """This module reads model names the way that Ollama reads them."""
 
+from functools import lru_cache
+
 _DEFAULT_PATH = ("registry.ollama.ai", "library")
 
 
@@ -8,6 +10,7 @@ def is_cloud_name(name: str) -> bool:
     return _normalize(name).removesuffix(":latest").endswith((":cloud", "-cloud"))
 
 
+@lru_cache(maxsize=256)  # Every request to a local server asks this several times.
 def has_cloud_tag(name: str) -> bool:
     """Return whether the name ends in the tag `cloud` or `*-cloud`, which other servers' names are unlikely to do."""
     if ":" not in name:

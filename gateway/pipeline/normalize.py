@@ -3,7 +3,6 @@
 import random
 import time
 from collections.abc import Iterator
-from contextlib import aclosing
 from dataclasses import dataclass
 
 from msgspec.structs import replace
@@ -50,7 +49,8 @@ class Normalize:
         has_output = False
         has_finished = False
         try:
-            async with aclosing(call_backend(self.backend, request)) as events:
+            events = call_backend(self.backend, request)
+            try:
                 async for event in events:
                     if has_output and type(event) is TextDelta:  # Nearly every event of a stream takes this branch.
                         yield event
@@ -73,6 +73,8 @@ class Normalize:
                         has_finished = True
                     for normalized in tool_calls.normalize(event):
                         yield normalized
+            finally:
+                await events.aclose()
         except Exception as error:
             raise to_public_error(error, self.redact) from error
         if not has_finished:

@@ -39,22 +39,25 @@ class Relay(AsyncGenerator[Event, None], Generic[AnyRequest]):
     def __init__(self, start: Callable[[AnyRequest], Awaitable[StartedReply]], request: AnyRequest) -> None:
         self.start = start
         self.request = request
-        self._events = _relay_events(start, request)
+        self._events: Events | None = None
 
     def __aiter__(self) -> Events:
+        """Return the real generator. It is made on first use, since `start_reply` needs none."""
+        if self._events is None:
+            self._events = _relay_events(self.start, self.request)
         return self._events
 
     def __anext__(self) -> Coroutine[Any, Any, Event]:
-        return self._events.__anext__()
+        return self.__aiter__().__anext__()
 
     def asend(self, value: None, /) -> Coroutine[Any, Any, Event]:
-        return self._events.asend(value)
+        return self.__aiter__().asend(value)
 
     def athrow(self, *exception: Any) -> Coroutine[Any, Any, Event]:
-        return self._events.athrow(*exception)
+        return self.__aiter__().athrow(*exception)
 
     def aclose(self) -> Coroutine[Any, Any, None]:
-        return self._events.aclose()
+        return self.__aiter__().aclose()
 
 
 async def _relay_events(start: Callable[[AnyRequest], Awaitable[StartedReply]], request: AnyRequest) -> Events:

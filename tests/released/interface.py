@@ -1,6 +1,7 @@
 """Describes the Python names that programs, plugins and tools may rely on. docs/python-api.md lists them."""
 
 import ast
+import enum
 import inspect
 import pkgutil
 import textwrap
@@ -67,6 +68,11 @@ def describe(name):
         return {"()": describe_signature(inspect.signature(value)), **members}
     except ValueError:  # An exception with no constructor of its own has no signature.
         return members
+
+
+def is_enum_constructor(name, member):
+    """Python itself defines an enum's constructor, and its signature differs from one version to the next."""
+    return member == "()" and isinstance(pkgutil.resolve_name(name), enum.EnumType)
 
 
 def names_defined_in(module):

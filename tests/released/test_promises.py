@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.released.interface import accepts_every_call, describe, describe_interface
+from tests.released.interface import accepts_every_call, describe, describe_interface, is_enum_constructor
 from tests.support.agent import Agent
 from tests.support.state import STORED_WORKSPACE, assert_holds, move_workspace
 
@@ -80,7 +80,9 @@ def test_the_python_interface_keeps_its_paths_names_and_arguments(release):
         for member, old_parameters in old_members.items():
             if member not in new_members:
                 broken.append(f"{name}.{member} is gone")
-            elif old_parameters is not None and not accepts_every_call(new_members[member], old_parameters):
+            elif is_enum_constructor(name, member) or old_parameters is None:
+                continue
+            elif not accepts_every_call(new_members[member], old_parameters):
                 broken.append(f"{name}.{member} took {old_parameters}, and takes {new_members[member]}")
     assert broken == []
 

@@ -1,6 +1,5 @@
 """This module serves a chat request in any dialect. This is the hot path, so it is plain ASGI and not FastAPI."""
 
-from contextlib import aclosing
 from functools import partial
 
 from msgspec.structs import replace
@@ -39,15 +38,19 @@ class ChatRoute:
             request, writer = await self._dialect.read(self._client_request(scope, await read_json_body(receive)))
             request = _apply_tool_headers(request, scope)
             router = self._service.models.router
-            async with Interruptible(receive, self._open_requests), aclosing(router.send(request)) as events:
-                # `Start` comes only with the first token. Waiting for it lets an early failure have its own status.
-                start = await anext(events)
-                assert isinstance(start, Start)
-                if request.options.stream:
-                    stream_writer = writer
-                    await self._send_stream(start, events, writer, send)
-                else:
-                    await self._send_unstreamed(start, events, writer, send)
+            async with Interruptible(receive, self._open_requests):
+                events = router.send(request)
+                try:
+                    # `Start` comes only with the first token. Waiting for it gives an early failure its own status.
+                    start = await anext(events)
+                    assert isinstance(start, Start)
+                    if request.options.stream:
+                        stream_writer = writer
+                        await self._send_stream(start, events, writer, send)
+                    else:
+                        await self._send_unstreamed(start, events, writer, send)
+                finally:
+                    await events.aclose()
         except Exception as error:
             # The converted error gets no local name: this frame is in its traceback, so that would make a cycle.
             if stream_writer:
