@@ -21,8 +21,6 @@ def optional_count(value: object) -> int | None:
 
 def token_count(value: object) -> int:
     """Return the count that `value` gives, or 0 if it gives none."""
-    if type(value) is int and 0 <= value <= MAX_COUNT_TOKENS:
-        return value
     return optional_count(value) or 0
 
 

@@ -10,7 +10,7 @@ from typing import Literal, TypeAlias
 from msgspec import Struct
 from msgspec.structs import force_setattr
 
-from adapters.counts import MAX_COUNT_TOKENS, optional_count
+from adapters.counts import MAX_COUNT_TOKENS, optional_count, token_count
 from adapters.request import Json, Node, Sealed, ToolKind
 
 CacheStatus: TypeAlias = Literal["hit", "miss", "bypass", "replay"]
@@ -141,8 +141,8 @@ class Usage(Node, frozen=True):
     """This mapping holds the Chat Completions usage fields that the adapter does not know."""
 
     def __post_init__(self) -> None:
-        force_setattr(self, "prompt_tokens", optional_count(self.prompt_tokens) or 0)
-        force_setattr(self, "completion_tokens", optional_count(self.completion_tokens) or 0)
+        force_setattr(self, "prompt_tokens", token_count(self.prompt_tokens))
+        force_setattr(self, "completion_tokens", token_count(self.completion_tokens))
         if self.cached_tokens is not None:
             force_setattr(self, "cached_tokens", optional_count(self.cached_tokens))
         if self.cache_write_tokens is not None:

@@ -2,7 +2,8 @@
 
 import errno
 import ssl
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 from yarl import URL
@@ -29,10 +30,8 @@ def check_proxy_scheme(scheme: str) -> None:
 
 def tls_context(endpoint: Endpoint) -> ssl.SSLContext:
     """Return a context that trusts the endpoint's authorities. This reads files, so it blocks."""
-    try:
+    with _translate_bundle_errors():
         return create_tls_context(endpoint.variables, endpoint.ca_bundle)
-    except BundleError as error:
-        raise GatewayError(ErrorCode.FILE_NOT_FOUND, str(error)) from None
 
 
 def http_options(url: str, variables: Mapping[str, str], proxy_class: Callable[..., Any]) -> dict[str, Any]:
@@ -40,16 +39,21 @@ def http_options(url: str, variables: Mapping[str, str], proxy_class: Callable[.
 
     `proxy_class` is that library's `Proxy`. As with providers, the user's own network is reached directly.
     """
-    try:
+    with _translate_bundle_errors():
         return client_options(url, find_outside_proxy(url, variables), variables, proxy_class)
-    except BundleError as error:
-        raise GatewayError(ErrorCode.FILE_NOT_FOUND, str(error)) from None
 
 
 def direct_http_options(url: str, variables: Mapping[str, str]) -> dict[str, Any]:
     """Return the arguments for a client of Hobgate itself. No proxy may see the prompts that are meant for it."""
-    try:
+    with _translate_bundle_errors():
         return client_options(url, None, variables)
+
+
+@contextmanager
+def _translate_bundle_errors() -> Iterator[None]:
+    """Raise a CA bundle's failure in the block as a `GatewayError`."""
+    try:
+        yield
     except BundleError as error:
         raise GatewayError(ErrorCode.FILE_NOT_FOUND, str(error)) from None
 

@@ -80,7 +80,7 @@ class DialectTable:
 
     def dialect_for(self, path: str) -> Dialect:
         """Return the dialect whose key headers and errors apply to a path. Hobgate's own routes follow OpenAI's."""
-        path_match = self._exact_paths.get(path) or self.match(path)
+        path_match = self.match(path)
         return OPENAI_CHAT if path_match is None else path_match.dialect
 
 
