@@ -11,7 +11,7 @@ from msgspec import Struct
 from msgspec.structs import force_setattr
 
 from adapters.counts import MAX_COUNT_TOKENS, optional_count, token_count
-from adapters.request import Json, Node, Sealed, ToolKind
+from adapters.request import Json, Native, Node, Sealed, ToolKind
 
 CacheStatus: TypeAlias = Literal["hit", "miss", "bypass", "replay"]
 """A reply came from the cache (`hit`), from a recording (`replay`), or from the provider.
@@ -92,6 +92,8 @@ class ToolCallStart(Node, frozen=True):
     kind: ToolKind = "function"
     extra: Json = {}
     """This mapping holds the call's Chat Completions fields that the adapter does not know."""
+    native: Native = {}
+    """This mapping does the same for the other protocols."""
 
 
 class ToolCallDelta(Node, frozen=True):
@@ -110,6 +112,27 @@ class Extra(Node, frozen=True):
     level: Literal["reply", "choice", "message"]
     """This names the object of the reply that the fields belong to."""
     fields: Json
+    choice: int = 0
+
+
+class NativeBlock(Node, frozen=True):
+    """This event describes a block of the reply in its provider's own terms, for a client of the same protocol.
+
+    A block is one of Anthropic's content blocks, or an output item of Responses. The text and reasoning deltas between
+    its `start` and its `end` belong to it, and `data` never repeats their text. A block that has no deltas of ours,
+    such as a hosted tool's result, is all in `data`. A call to one of the client's tools uses `ToolCallStart.native`.
+    """
+
+    protocol: str
+    stage: Literal["start", "delta", "end"]
+    """A `delta` is a piece of the open block that no other event can express, such as a citation."""
+    data: Json
+    choice: int = 0
+
+
+class KeepAlive(Node, frozen=True):
+    """This event says that the provider is still at work on a streamed reply. It is no part of the reply."""
+
     choice: int = 0
 
 
@@ -215,4 +238,4 @@ Product: TypeAlias = Vectors | Transcript | Picture
 """A product is an event that answers a request other than chat."""
 Delta: TypeAlias = TextDelta | RefusalDelta | ReasoningDelta | ToolCallStart | ToolCallDelta
 """A delta is an event that carries part of a chat model's output."""
-Event: TypeAlias = Start | Delta | Sealed | Extra | Product | Finish | Usage
+Event: TypeAlias = Start | Delta | Sealed | Extra | NativeBlock | KeepAlive | Product | Finish | Usage

@@ -44,6 +44,34 @@ class Profile(Struct, frozen=True, kw_only=True, omit_defaults=True):
     max_output_tokens: int | None = None
     """This limit is sent if the protocol needs one and the client gave none."""
 
+    # These fields choose the repairs that a conversation gets. `adapters.repair` makes them.
+    document_types: tuple[str, ...] = ("*",)
+    """The model reads documents whose media types match these patterns. Any other PDF or text is sent as its text."""
+    media_in_results: bool = False
+    """False moves the images and documents of tool results to a user message after the results."""
+    system_messages: Literal["anywhere", "first"] = "anywhere"
+    """`first` joins the leading system messages into one, and sends any later one as the user's."""
+    alternating_roles: bool = False
+    """True makes the user and the assistant speak in turn, with the user first, as many chat templates demand."""
+    content_lists: bool = True
+    """False sends content that is all text as one string, for a server that takes no list of parts."""
+    prefill: bool = True
+    """False means that the conversation may not end with the assistant, so the model is asked to continue instead."""
+    tool_name_pattern: str = ".+"
+    """A tool's name that does not match this regular expression is replaced, and restored in the reply."""
+    custom_tools: bool = False
+    """False gives the model a tool that takes free text as a function with one argument."""
+    root_combinators: bool = True
+    """False rewrites a tool's schema that has `anyOf`, `oneOf`, `allOf` or `$ref` at its root as one object."""
+    strict_schemas: Literal["any", "closed"] = "any"
+    """With `closed`, a schema is strict only if each object in it requires all its properties and allows no others."""
+    min_output_tokens: int = 1
+    """A lower limit on the output is raised to this."""
+    max_stop_sequences: int | None = None
+    """Any stop sequences past this number are dropped."""
+    blank_stop_sequences: bool = True
+    """False drops a stop sequence that is only white space."""
+
     # These prices are in US dollars for a million tokens. They override the list prices.
     input_price: float | None = None
     output_price: float | None = None

@@ -61,7 +61,8 @@ class Choice:
                 _, pieces = calls[event.index]
                 pieces.append(event.arguments)
         return [
-            ToolCall(start.id, start.name, "".join(pieces), start.kind, start.extra) for start, pieces in calls.values()
+            ToolCall(start.id, start.name, "".join(pieces), start.kind, start.extra, start.native)
+            for start, pieces in calls.values()
         ]
 
 

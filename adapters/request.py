@@ -5,6 +5,8 @@ Two fields recur, and hold what the client sent that this vocabulary has no word
 - `extra` holds unknown fields of a Chat Completions request. Only an adapter that speaks that protocol forwards them.
 - `native` does the same for the clients' other protocols, under the name of the protocol.
 
+The typed fields are the truth, because layers rewrite them. `extra` and `native` never repeat their text.
+
 The names of these classes and of their fields are stored in sessions, the cache and recordings, so they cannot change.
 """
 
@@ -42,16 +44,32 @@ class ImagePart(Node, frozen=True):
     native: Native = {}
 
 
+class DocumentPart(Node, frozen=True):
+    """This class holds a file in a message, such as a PDF."""
+
+    url: str
+    """This is a base64 `data:` URL with the file's media type, or an `https:` URL. Hobgate never fetches it."""
+    name: str | None = None
+    """This is the file's name or title, if the client gave one."""
+    extra: Json = {}
+    native: Native = {}
+
+
 class OpaquePart(Node, frozen=True):
-    """This class holds content that only the client's own protocol can carry, such as audio or a file."""
+    """This class holds content that only the client's own protocol can carry, such as audio or a hosted tool's work."""
 
     kind: str
     """This is the part's `type` in the client's protocol."""
     extra: Json = {}
     native: Native = {}
+    as_text: str | None = None
+    """A model of another protocol reads this text in place of the part. An empty text leaves the part out.
+
+    None means that the part has no stand-in. A user's message with such a part is refused.
+    """
 
 
-Part: TypeAlias = TextPart | ImagePart | OpaquePart
+Part: TypeAlias = TextPart | ImagePart | DocumentPart | OpaquePart
 ToolKind: TypeAlias = Literal["function", "custom"]
 """A function takes JSON arguments. A custom tool takes free text."""
 ToolMode: TypeAlias = Literal["native", "prompted"]
@@ -93,6 +111,7 @@ class BaseMessage(Node, frozen=True, kw_only=True):
     name: str | None = None
     """This is the name of the speaker, if the client gave one."""
     extra: Json = {}
+    native: Native = {}
 
     @property
     def parts(self) -> list[Part]:
@@ -132,7 +151,8 @@ class ToolMessage(BaseMessage, frozen=True, kw_only=True):
 
     call_id: str | None = None
     """This is the call's id. It is None in the result of an OpenAI `function_call`, which came before tool calls."""
-    native: Native = {}
+    is_error: bool = False
+    """True means that the tool failed, and that the content says why."""
 
 
 Message: TypeAlias = SystemMessage | UserMessage | AssistantMessage | ToolMessage

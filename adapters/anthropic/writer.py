@@ -3,7 +3,18 @@
 from adapters.anthropic import PROTOCOL
 from adapters.jsontext import without_nulls
 from adapters.profile import Profile
-from adapters.request import ChatRequest, ImagePart, Json, OpaquePart, OpaqueTool, Sealed, TextPart, Tool, ToolChoice
+from adapters.request import (
+    ChatRequest,
+    DocumentPart,
+    ImagePart,
+    Json,
+    OpaquePart,
+    OpaqueTool,
+    Sealed,
+    TextPart,
+    Tool,
+    ToolChoice,
+)
 from adapters.translate.claude import blocks
 from adapters.translate.claude.schemas import (
     JSON_INSTRUCTION,
@@ -14,7 +25,7 @@ from adapters.translate.claude.schemas import (
 )
 from adapters.translate.claude.thinking import thinking_fields
 from adapters.translate.fit import dropped_fields, refuse_alternatives, refuse_untranslatable, unsupported
-from adapters.translate.images import inline_image
+from adapters.translate.media import inline_file, is_link
 from adapters.translate.turns import Call, Conversation, Item, Result
 
 # The version of the API that the SDK speaks rejects every sampling parameter.
@@ -108,6 +119,10 @@ def _write_known_fields(item: Item, request: ChatRequest) -> Json:
             return {"type": "text", "text": item.text}
         case ImagePart():
             return {"type": "image", "source": _write_image_source(item, request)}
+        case DocumentPart():
+            return without_nulls(
+                {"type": "document", "source": _write_document_source(item, request), "title": item.name}
+            )
         case Call():
             return {"type": "tool_use", "id": item.id, "name": item.name, "input": item.arguments}
         case Result():
@@ -121,13 +136,20 @@ def _write_known_fields(item: Item, request: ChatRequest) -> Json:
 
 def _write_image_source(part: ImagePart, request: ChatRequest) -> Json:
     """Return an image's `source`, as a link or as data. Refuse data of a type that Anthropic does not read."""
-    if part.url.lower().startswith(("https://", "http://")):
+    if is_link(part.url):
         return {"type": "url", "url": part.url}
-    image = inline_image(part, request)
+    image = inline_file(part, request)
     if image.media_type not in _IMAGE_TYPES:
         media_type = image.media_type[:MAX_QUOTED_CHARACTERS]
         raise unsupported(request, f"an image of type '{media_type}', only JPEG, PNG, GIF or WebP", "messages")
     return {"type": "base64", "media_type": image.media_type, "data": image.base64}
+
+
+def _write_document_source(part: DocumentPart, request: ChatRequest) -> Json:
+    if is_link(part.url):
+        return {"type": "url", "url": part.url}
+    document = inline_file(part, request)
+    return {"type": "base64", "media_type": document.media_type, "data": document.base64}
 
 
 def _write_tool_fields(request: ChatRequest, profile: Profile) -> Json:

@@ -4,7 +4,7 @@ from adapters import jsontext
 from adapters.errors import invalid_input
 from adapters.jsontext import without_nulls
 from adapters.profile import Profile
-from adapters.request import ChatRequest, ImagePart, Json, OpaquePart, Sealed, TextPart, Tool, ToolChoice
+from adapters.request import ChatRequest, DocumentPart, ImagePart, Json, OpaquePart, Sealed, TextPart, Tool, ToolChoice
 from adapters.translate.claude.blocks import PROTOCOL
 from adapters.translate.claude.schemas import (
     JSON_INSTRUCTION,
@@ -15,7 +15,7 @@ from adapters.translate.claude.schemas import (
 )
 from adapters.translate.claude.thinking import thinking_fields
 from adapters.translate.fit import dropped_fields, refuse_alternatives, refuse_untranslatable, unsupported
-from adapters.translate.images import inline_image
+from adapters.translate.media import inline_file
 from adapters.translate.turns import Call, Conversation, Item, Result, Turn
 
 _UNSUPPORTED_FIELDS = ("seed", "presence_penalty", "frequency_penalty")
@@ -109,6 +109,14 @@ def _write_block(item: Item, request: ChatRequest) -> Json:
             return {"text": item.text}
         case ImagePart():
             return _write_image(item, request)
+        case DocumentPart():
+            return {
+                "document": {
+                    "format": "pdf",
+                    "name": "document",
+                    "source": {"bytes": inline_file(item, request).base64},
+                }
+            }
         case OpaquePart():
             raise unsupported(request, f"content of type '{item.kind}'", "messages")
         case Call():
@@ -124,7 +132,7 @@ def _write_block(item: Item, request: ChatRequest) -> Json:
 
 
 def _write_image(part: ImagePart, request: ChatRequest) -> Json:
-    image = inline_image(part, request)
+    image = inline_file(part, request)
     if image.media_type not in _IMAGE_FORMATS:
         media_type = image.media_type[:MAX_QUOTED_CHARACTERS]
         raise unsupported(request, f"an image of type '{media_type}', only JPEG, PNG, GIF or WebP", "messages")

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from adapters.gemini import PROTOCOL
 from adapters.jsontext import without_nulls
 from adapters.profile import Profile
-from adapters.request import ChatRequest, ImagePart, Json, OpaquePart, Sealed, TextPart, Tool, ToolChoice
+from adapters.request import ChatRequest, DocumentPart, ImagePart, Json, OpaquePart, Sealed, TextPart, Tool, ToolChoice
 from adapters.translate.fit import dropped_fields, refuse_untranslatable
-from adapters.translate.images import inline_image
+from adapters.translate.media import inline_file
 from adapters.translate.turns import Call, Conversation, Result, Turn
 
 # Google accepts this placeholder as the signature of a call that Gemini did not make:
@@ -118,29 +118,29 @@ def _attach_signatures(turn: Turn, parts: list[Json]) -> None:
 
 
 def _write_parts(turn: Turn, request: ChatRequest) -> Iterator[Json]:
-    """Yield the parts of a turn. A tool's result is written as text, so its images follow at the end of the turn."""
-    result_images: list[ImagePart] = []
+    """Yield the parts of a turn. A tool's result is written as text, so its files follow at the end of the turn."""
+    result_files: list[ImagePart | DocumentPart] = []
     for item in turn.items:
         match item:
             case TextPart():
                 yield {"text": item.text}
-            case ImagePart():
-                yield _write_image(item, request)
+            case ImagePart() | DocumentPart():
+                yield _write_file(item, request)
             case Call():
                 yield {"functionCall": {"id": item.id, "name": item.name, "args": item.arguments}}
             case Result():
                 response = {"output": item.text}
                 yield {"functionResponse": {"id": item.call.id, "name": item.call.name, "response": response}}
-                result_images += [part for part in item.parts if isinstance(part, ImagePart)]
+                result_files += [part for part in item.parts if isinstance(part, ImagePart | DocumentPart)]
             case Sealed() | OpaquePart():
                 pass
-    for image in result_images:
-        yield _write_image(image, request)
+    for file in result_files:
+        yield _write_file(file, request)
 
 
-def _write_image(part: ImagePart, request: ChatRequest) -> Json:
-    image = inline_image(part, request)
-    return {"inlineData": {"mimeType": image.media_type, "data": image.base64}}
+def _write_file(part: ImagePart | DocumentPart, request: ChatRequest) -> Json:
+    file = inline_file(part, request)
+    return {"inlineData": {"mimeType": file.media_type, "data": file.base64}}
 
 
 def _write_tool_fields(request: ChatRequest) -> Json:

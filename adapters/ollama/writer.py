@@ -17,7 +17,7 @@ from adapters.request import (
 )
 from adapters.translate.calls import arguments_object
 from adapters.translate.fit import dropped_fields, refuse_untranslatable, unsupported
-from adapters.translate.images import inline_image
+from adapters.translate.media import inline_file
 from adapters.translate.schemas import SchemaBudget, inline_references
 
 # A client can send these settings of Ollama's beside the OpenAI ones.
@@ -111,7 +111,7 @@ def _write_messages(request: ChatRequest) -> list[Json]:
         if isinstance(message, AssistantMessage):
             for call in message.tool_calls:
                 tool_names_by_call_id[call.id] = call.name
-        images = [inline_image(part, request).base64 for part in message.parts if isinstance(part, ImagePart)]
+        images = [inline_file(part, request).base64 for part in message.parts if isinstance(part, ImagePart)]
         fields = _write_role_fields(message, tool_names_by_call_id)
         fields["content"] = message.text
         fields["images"] = images or None

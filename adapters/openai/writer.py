@@ -8,6 +8,7 @@ from adapters.profile import Profile
 from adapters.request import (
     AssistantMessage,
     ChatRequest,
+    DocumentPart,
     ImagePart,
     Json,
     Message,
@@ -136,6 +137,9 @@ def _write_part(part: Part) -> Json:
             image = without_nulls({"url": part.url, "detail": part.detail})
             image |= part.extra.get("image_url", {})
             return {"type": "image_url", **part.extra, "image_url": image}
+        case DocumentPart():
+            file = {"filename": part.name or "document.pdf", "file_data": part.url} | part.extra.get("file", {})
+            return {"type": "file", **part.extra, "file": file}
         case OpaquePart():
             return {"type": part.kind, **part.extra}
 

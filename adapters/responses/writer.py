@@ -7,6 +7,7 @@ from adapters.profile import Profile
 from adapters.request import (
     AssistantMessage,
     ChatRequest,
+    DocumentPart,
     ImagePart,
     Json,
     Message,
@@ -24,6 +25,7 @@ from adapters.request import (
 from adapters.responses import PROTOCOL
 from adapters.translate.calls import fit_call_id
 from adapters.translate.fit import METADATA_FIELDS, dropped_fields, refuse_untranslatable, unsupported
+from adapters.translate.media import is_link
 
 _UNSUPPORTED_FIELDS = ("seed", "stop", "presence_penalty", "frequency_penalty")
 # These fields mean the same in Chat Completions and in Responses, so they are forwarded unchanged.
@@ -113,6 +115,10 @@ def _write_part(part: Part) -> Json:
             return {"type": "input_text", "text": part.text}
         case ImagePart():
             return {"type": "input_image", "image_url": part.url, "detail": part.detail or "auto"}
+        case DocumentPart():
+            if is_link(part.url):
+                return {"type": "input_file", "file_url": part.url}
+            return {"type": "input_file", "filename": part.name or "document.pdf", "file_data": part.url}
         case OpaquePart():
             return part.native[PROTOCOL]
 

@@ -5,7 +5,7 @@ Anthropic's Messages and OpenAI's Responses both describe a reply in that way.
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
-from typing import Literal, TypeAlias
+from typing import ClassVar, Literal, TypeAlias
 
 from adapters import jsontext
 from adapters.events import (
@@ -13,6 +13,7 @@ from adapters.events import (
     Extra,
     Finish,
     FinishReason,
+    NativeBlock,
     ReasoningDelta,
     RefusalDelta,
     Start,
@@ -26,12 +27,15 @@ from adapters.request import Json, Sealed
 from adapters.translate.claude.blocks import PROTOCOL as CLAUDE_PROTOCOL
 from gateway.dialects.framing import escape_line_separators
 
-BlockKind: TypeAlias = Literal["text", "refusal", "reasoning", "redacted", "call"]
+BlockKind: TypeAlias = Literal["text", "refusal", "reasoning", "redacted", "call", "opaque"]
 
 
 @dataclass(slots=True)
 class Block:
-    """This class holds one part of a reply: a run of text, a refusal, some reasoning, or a tool call."""
+    """This class holds one part of a reply: a run of text, a refusal, some reasoning, or a tool call.
+
+    An `opaque` block is one that only the client's own protocol knows, and is all in `native`.
+    """
 
     kind: BlockKind
     index: int
@@ -41,6 +45,10 @@ class Block:
     tool_name: str = ""
     signature: str = ""
     """This field holds Claude's signature of a reasoning block, or the encrypted content of a redacted one."""
+    native: Json = field(default_factory=dict)
+    """This mapping holds the other fields that a provider of the client's own protocol gave the block."""
+    is_complete: bool = False
+    """True means that the provider has ended the block, so that further text begins another."""
 
     @property
     def text(self) -> str:
@@ -53,7 +61,7 @@ class Block:
 
     def without_content(self) -> "Block":
         """Return a copy of the block as it was when it opened, with no text in it."""
-        return Block(self.kind, self.index, call_id=self.call_id, tool_name=self.tool_name)
+        return Block(self.kind, self.index, call_id=self.call_id, tool_name=self.tool_name, native=self.native)
 
 
 class BlockWriter(ABC):
@@ -63,12 +71,15 @@ class BlockWriter(ABC):
     later block are held back until the call before it is complete.
     """
 
+    protocol: ClassVar[str]
+    """A provider of this protocol has its native fields passed on to the client."""
+
     def __init__(self, *, streams: bool) -> None:
         self._streams = streams
         self._start = Start()
         self._finish_reason: FinishReason = "stop"
         self._usage = Usage(0, 0)
-        self._extras_by_protocol: dict[str, Json] = {}
+        self._native_fields: Json = {}
         self._blocks: list[Block] = []
         self._blocks_by_call_index: dict[int, Block] = {}
         self._open_index = -1
@@ -89,14 +100,18 @@ class BlockWriter(ABC):
             case ReasoningDelta():
                 self._append(self._continue_or_add_block("reasoning"), event.text, [])
             case ToolCallStart():
-                block = self._add_block("call", call_id=event.id, tool_name=event.name)
+                block = self._add_block(
+                    "call", call_id=event.id, tool_name=event.name, native=event.native.get(self.protocol)
+                )
                 self._blocks_by_call_index[event.index] = block
             case ToolCallDelta():
                 self._append(self._blocks_by_call_index[event.index], event.arguments, [])
             case Sealed() if event.protocol == CLAUDE_PROTOCOL:
                 self._on_signature(event.data)
-            case Extra(level="reply"):
-                self._extras_by_protocol[event.protocol] = event.fields
+            case NativeBlock() if event.protocol == self.protocol:
+                self._on_native_block(event)
+            case Extra(level="reply") if event.protocol == self.protocol:
+                self._native_fields |= event.fields
             case Start():
                 self._start = event
                 self._on_start()
@@ -134,6 +149,10 @@ class BlockWriter(ABC):
         """Handle Claude's signature for the reasoning so far."""
 
     @abstractmethod
+    def _on_native_block(self, event: NativeBlock) -> None:
+        """Handle what a provider of the client's own protocol says about a block."""
+
+    @abstractmethod
     def _on_finish(self) -> Json:
         """Emit the events that end the reply, and return the complete reply."""
 
@@ -150,16 +169,31 @@ class BlockWriter(ABC):
         return output
 
     def _continue_or_add_block(self, kind: BlockKind) -> Block:
-        """Return the last block if it is of this kind and not yet signed, and otherwise add a new one."""
+        """Return the last block if it is of this kind and can still grow, and otherwise add a new one."""
         if self._blocks:
             last_block = self._blocks[-1]
-            if last_block.kind == kind and not last_block.signature:
+            if last_block.kind == kind and not last_block.signature and not last_block.is_complete:
                 return last_block
         return self._add_block(kind)
 
-    def _add_block(self, kind: BlockKind, *, call_id: str = "", tool_name: str = "", signature: str = "") -> Block:
+    def _add_block(
+        self,
+        kind: BlockKind,
+        *,
+        call_id: str = "",
+        tool_name: str = "",
+        signature: str = "",
+        native: Json | None = None,
+    ) -> Block:
         """Add a block, and open it unless it must wait behind a tool call whose arguments are still arriving."""
-        block = Block(kind, len(self._blocks), call_id=call_id, tool_name=tool_name, signature=signature)
+        block = Block(
+            kind,
+            len(self._blocks),
+            call_id=call_id,
+            tool_name=tool_name,
+            signature=signature,
+            native=dict(native or {}),
+        )
         self._blocks.append(block)
         while self._open_index < block.index and not self._is_unfinished_call_open():
             self._move_to_next_block()

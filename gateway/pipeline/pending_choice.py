@@ -61,7 +61,7 @@ class PendingChoice:
         choice_index = self.choice.index
         yield from self._held_events
         for call_index, call in enumerate(self.calls):
-            yield ToolCallStart(call_index, call.id, call.name, choice_index, call.kind, call.extra)
+            yield ToolCallStart(call_index, call.id, call.name, choice_index, call.kind, call.extra, call.native)
             yield ToolCallDelta(call_index, call.arguments, choice_index)
         reason = self.choice.finish_reason
         if self.calls and reason == "stop":

@@ -65,10 +65,11 @@ class Profiles:
 def read_profile_fields(table: Table, protocols: Collection[str]) -> dict[str, Any]:
     """Return the fields of `Profile` that the table sets, or raise `ConfigError` for a mistake in one."""
     fields = table.fields(Profile)
-    try:
-        re.compile(fields.get("tool_id_pattern", ""))
-    except re.error as error:
-        raise table.error("tool_id_pattern", f"Not a regular expression: {error}.") from error
+    for key in ("tool_id_pattern", "tool_name_pattern"):
+        try:
+            re.compile(fields.get(key, ""))
+        except re.error as error:
+            raise table.error(key, f"Not a regular expression: {error}.") from error
     for key in ("protocol", "reasoning_tools_protocol"):
         if fields.get(key) and fields[key] not in protocols:
             raise table.error(key, f"Unknown protocol. Known: {', '.join(sorted(protocols))}.")

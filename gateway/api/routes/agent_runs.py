@@ -10,7 +10,7 @@ from fastapi.responses import FileResponse
 from msgspec import UNSET, UnsetType
 
 from adapters.errors import invalid_input
-from adapters.request import ImagePart, Json, OpaquePart
+from adapters.request import DocumentPart, ImagePart, Json, OpaquePart
 from gateway.agents import artifacts
 from gateway.agents.requests import DIRECT_CALLS_ID, RUN_KIND, RunRequest
 from gateway.api.agent_bodies import AnswerBody, ApprovalBody, ReplyBody, RunBody
@@ -174,7 +174,7 @@ async def _build_run_request(body: RunBody, service: Service, caller: str) -> Ru
 def _read_task(content: str | list[Any]) -> tuple[str, list[str]]:
     """Return the text and the images' URLs of a task, which has the form of an OpenAI user message's content."""
     message = read_message(Fields({"role": "user", "content": content}, "task"))
-    if any(isinstance(part, OpaquePart) for part in message.parts):
+    if any(isinstance(part, DocumentPart | OpaquePart) for part in message.parts):
         raise invalid_input("`task` may hold only text and images.", "task")
     _check_text(message.text, "task")
     return message.text, [part.url for part in message.parts if isinstance(part, ImagePart)]

@@ -4,7 +4,7 @@ import secrets
 
 from adapters.anthropic import PROTOCOL
 from adapters.errors import GatewayError
-from adapters.events import TokenLogprob
+from adapters.events import NativeBlock, TokenLogprob
 from adapters.request import Json
 from gateway.dialects.anthropic.errors import error_body
 from gateway.dialects.blocks import Block, BlockWriter
@@ -21,6 +21,8 @@ _DELTA_NAMES = {
 
 class MessageWriter(BlockWriter):
     """This class is the `Writer` for Anthropic's Messages."""
+
+    protocol = PROTOCOL
 
     def fail(self, error: GatewayError) -> bytes:
         self._emit("error", error=error_body(error)["error"])
@@ -53,6 +55,9 @@ class MessageWriter(BlockWriter):
         self._append(block, unsent_text, [])
         block.signature = data["signature"]
 
+    def _on_native_block(self, event: NativeBlock) -> None:
+        """Ignore the event, which no backend yields for this protocol."""
+
     def _on_block_close(self, block: Block) -> None:
         if block.kind == "reasoning" and block.signature:
             delta = {"type": "signature_delta", "signature": block.signature}
@@ -68,7 +73,7 @@ class MessageWriter(BlockWriter):
 
     def _write_stop_fields(self) -> Json:
         """Build the fields that say why the reply ended. If Anthropic's API answered, its own fields are used."""
-        native_fields = self._extras_by_protocol.get(PROTOCOL)
+        native_fields = self._native_fields
         if native_fields:
             return native_fields
         stop_reason = _STOP_REASONS.get(self._finish_reason, "end_turn")
@@ -97,6 +102,8 @@ def _write_block(block: Block) -> Json:
             return {"type": "thinking", "thinking": block.text, "signature": block.signature}
         case "redacted":
             return {"type": "redacted_thinking", "data": block.signature}
+        case "opaque":
+            return block.native
         case "call":
             arguments = block.parse_arguments() or {}
             return {"type": "tool_use", "id": block.call_id, "name": block.tool_name, "input": arguments}

@@ -6,6 +6,8 @@ from adapters.events import (
     Event,
     Extra,
     Finish,
+    KeepAlive,
+    NativeBlock,
     Picture,
     ReasoningDelta,
     RefusalDelta,
@@ -68,7 +70,7 @@ class ChatWriter:
                 self._set_common_fields(event)
             case Usage():
                 self._usage = event
-            case Sealed() | Vectors() | Transcript() | Picture():
+            case Sealed() | NativeBlock() | KeepAlive() | Vectors() | Transcript() | Picture():
                 pass
         return b""
 

@@ -5,8 +5,9 @@ from itertools import count
 from typing import NamedTuple
 
 from adapters.errors import ErrorCode, GatewayError
-from adapters.events import Candidate, TokenLogprob
+from adapters.events import Candidate, NativeBlock, TokenLogprob
 from adapters.request import Json
+from adapters.responses import PROTOCOL
 from gateway.dialects.blocks import Block, BlockWriter
 from gateway.dialects.openai_chat.errors import error_body
 from gateway.dialects.openai_responses.items import CUSTOM_TOOL_ARGUMENT
@@ -39,6 +40,8 @@ class ResponseWriter(BlockWriter):
     `echoed_fields` are the request's fields that the response repeats. `save` is called with the finished response,
     and is None if the client does not want it stored.
     """
+
+    protocol = PROTOCOL
 
     def __init__(self, echoed_fields: Json, save: Callable[[Json], None] | None, *, streams: bool) -> None:
         super().__init__(streams=streams)
@@ -89,6 +92,9 @@ class ResponseWriter(BlockWriter):
 
     def _on_signature(self, data: Json) -> None:
         """Ignore the signature. The pipeline keeps it for this dialect's clients, and restores it in the next turn."""
+
+    def _on_native_block(self, event: NativeBlock) -> None:
+        """Ignore the event, which no backend yields for this protocol."""
 
     def _on_block_close(self, block: Block) -> None:
         is_truncated = self._finish_reason in _INCOMPLETE_REASONS and block is self._blocks[-1]
