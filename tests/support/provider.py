@@ -9,6 +9,8 @@ from collections import deque
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from tests.support.strict.refusal import Refusal
+
 HANG = object()
 """As a piece of a reply: send nothing more until the caller leaves."""
 RESET = object()
@@ -67,7 +69,11 @@ def _no_listing(asked):
 
 
 class FakeProvider:
-    """Gives the replies in `answer` in order, and repeats the last. A reply can be a function of the request."""
+    """Gives the replies in `answer` in order, and repeats the last. A reply can be a function of the request.
+
+    A chat request that the real provider would refuse gets that provider's 400 instead, and `refusals` says why.
+    A test that must send such a request sets `strict` to False, and says why.
+    """
 
     def __init__(self, tls=None):
         self._server = _Server(("127.0.0.1", 0), _Handler)
@@ -81,6 +87,8 @@ class FakeProvider:
     def reset(self):
         self.requests = []
         self.gets = []
+        self.refusals = []
+        self.strict = True
         self.listing = _no_listing
         self.caller_left = threading.Event()
         self.answer(whole({"error": "the test gave this provider nothing to say"}, 400))
@@ -107,8 +115,24 @@ class FakeProvider:
             reply = self.listing
         else:
             self.requests.append(asked)
+            refusal = self._refusal_of(asked) if self.strict else None
+            if refusal:
+                return refusal
             reply = self._replies.popleft() if len(self._replies) > 1 else self._replies[0]
         return reply(asked) if callable(reply) else reply
+
+    def _refusal_of(self, asked):
+        from tests.support.strict.protocols import protocol_of  # The protocols' modules import this one.
+
+        protocol = protocol_of(asked)
+        if protocol is None:
+            return None
+        try:
+            protocol.check(asked)
+        except Refusal as refusal:
+            self.refusals.append(str(refusal))
+            return protocol.refusal_reply(str(refusal))
+        return None
 
 
 class _Server(ThreadingHTTPServer):
