@@ -1,6 +1,9 @@
 """This module writes a `ChatRequest` as the body of a Messages request."""
 
+from base64 import b64decode
+
 from adapters.anthropic import PROTOCOL
+from adapters.errors import invalid_input
 from adapters.jsontext import without_nulls
 from adapters.profile import Profile
 from adapters.request import (
@@ -107,7 +110,10 @@ def _write_block(item: Item, request: ChatRequest) -> Json:
     block = _write_known_fields(item, request)
     if isinstance(item, Sealed):
         return block
-    return block | item.native.get(PROTOCOL, {})
+    native = item.native.get(PROTOCOL, {})
+    if "source" in block and "source" in native:
+        return block | native | {"source": native["source"] | block["source"]}
+    return block | native
 
 
 def _write_known_fields(item: Item, request: ChatRequest) -> Json:
@@ -127,7 +133,8 @@ def _write_known_fields(item: Item, request: ChatRequest) -> Json:
             return {"type": "tool_use", "id": item.id, "name": item.name, "input": item.arguments}
         case Result():
             content = [_write_block(part, request) for part in item.parts]
-            return without_nulls({"type": "tool_result", "tool_use_id": item.call.id, "content": content or None})
+            fields = {"tool_use_id": item.call.id, "content": content or None, "is_error": item.is_error or None}
+            return {"type": "tool_result"} | without_nulls(fields)
         case Sealed():
             if item.data["redacted"]:
                 return {"type": "redacted_thinking", "data": item.data["redacted"]}
@@ -149,7 +156,13 @@ def _write_document_source(part: DocumentPart, request: ChatRequest) -> Json:
     if is_link(part.url):
         return {"type": "url", "url": part.url}
     document = inline_file(part, request)
-    return {"type": "base64", "media_type": document.media_type, "data": document.base64}
+    if not document.media_type.startswith("text/"):
+        return {"type": "base64", "media_type": document.media_type, "data": document.base64}
+    try:
+        text = b64decode(document.base64, validate=True).decode(errors="replace")
+    except ValueError:
+        raise invalid_input("A document's data is not valid base64.", "messages") from None
+    return {"type": "text", "media_type": "text/plain", "data": text}
 
 
 def _write_tool_fields(request: ChatRequest, profile: Profile) -> Json:

@@ -46,6 +46,7 @@ class Result(NamedTuple):
     call: Call
     parts: list[Part]
     native: Native
+    is_error: bool = False
 
     @property
     def text(self) -> str:
@@ -150,7 +151,7 @@ class Conversation:
         """Add a tool's result. If no call waits for it, it is added as text, since the provider would refuse it."""
         calls = self._unanswered_calls.get(message.call_id)
         if calls:
-            self._add_items("user", Result(calls.pop(0), parts, message.native))
+            self._add_items("user", Result(calls.pop(0), parts, message.native, message.is_error))
         else:
             self._add_items("user", TextPart(f"The result of the tool call {message.call_id}:"), *parts)
 

@@ -1,13 +1,15 @@
 """This module translates Anthropic's messages and content blocks into Hobgate's messages and parts."""
 
+from base64 import b64encode
 from collections.abc import Iterator
-from copy import deepcopy
 
 from adapters import jsontext
 from adapters.anthropic import PROTOCOL
 from adapters.request import (
     AssistantMessage,
+    DocumentPart,
     ImagePart,
+    Json,
     Message,
     Native,
     OpaquePart,
@@ -20,6 +22,8 @@ from adapters.request import (
     UserMessage,
 )
 from adapters.translate.claude.blocks import PROTOCOL as CLAUDE_PROTOCOL
+from adapters.translate.media import to_data_url
+from gateway.dialects.anthropic.stand_ins import write_stand_in
 from gateway.dialects.fields import Fields
 
 
@@ -42,9 +46,9 @@ def read_messages(fields: Fields) -> Iterator[Message]:
             raise message.error("role", "must be user or assistant")
 
 
-def native_fields(fields: Fields) -> Native:
+def native_fields(fields: Fields, **nested: Fields) -> Native:
     """Return the fields that have not been read, such as `cache_control`, marked as being for Anthropic's API only."""
-    remaining = fields.remaining()
+    remaining = fields.remaining(**nested)
     return {PROTOCOL: remaining} if remaining else {}
 
 
@@ -109,7 +113,9 @@ def _read_tool_result(block: Fields) -> ToolMessage:
     block.take("type", str)  # The type is taken so that it is not among the native fields.
     call_id = block.require("tool_use_id", str)
     content = _simplify_content(_read_parts(block, "content"))
-    return ToolMessage(call_id=call_id, content=content, native=native_fields(block))
+    native = native_fields(block)  # `is_error` stays among these fields too, as stored requests have it there.
+    is_error = bool(block.take("is_error", bool))
+    return ToolMessage(call_id=call_id, content=content, is_error=is_error, native=native)
 
 
 def _take_blocks(fields: Fields, name: str) -> Iterator[Fields]:
@@ -136,29 +142,30 @@ def _simplify_content(parts: list[Part]) -> str | list[Part]:
 
 def _read_part(block: Fields) -> Part:
     """Read one content block. A block that has no counterpart in Hobgate is kept as it came, for Anthropic's API."""
-    original_block = {PROTOCOL: block.remaining()}
     block_type = block.require("type", str)
     if block_type == "text":
         return TextPart(block.require("text", str), native=native_fields(block))
     if block_type not in ("image", "document"):
-        return OpaquePart(block_type, native=original_block)
+        return _keep_block({"type": block_type} | block.remaining())
 
-    original_block = deepcopy(original_block)  # Reading `source` empties it, and the original shares that object.
     source = block.require_object("source")
-    match block_type, source.require("type", str):
-        case "image", "base64":
-            return ImagePart(_read_data_url(source), native=native_fields(block))
-        case "image", "url":
-            return ImagePart(source.require("url", str), native=native_fields(block))
-        case "document", "base64":
-            file = {"filename": block.take("title", str) or "document.pdf", "file_data": _read_data_url(source)}
-            return OpaquePart("file", {"file": file}, original_block)
+    source_type = source.require("type", str)
+    match block_type, source_type:
+        case _, "base64":
+            url = to_data_url(source.require("media_type", str), source.require("data", str))
+        case _, "url":
+            url = source.require("url", str)
+        case "document", "text":
+            source.take("media_type", str)  # A text source can have no media type but `text/plain`.
+            url = to_data_url("text/plain", b64encode(source.require("data", str).encode()).decode())
         case _:
-            return OpaquePart(block_type, native=original_block)
+            whole_source = {"type": source_type} | source.remaining()
+            return _keep_block({"type": block_type, "source": whole_source} | block.remaining())
+    if block_type == "image":
+        return ImagePart(url, native=native_fields(block, source=source))
+    title = block.take("title", str)
+    return DocumentPart(url, title, native=native_fields(block, source=source))
 
 
-def _read_data_url(source: Fields) -> str:
-    """Read a base64 `source` as a `data:` URL."""
-    media_type = source.require("media_type", str)
-    data = source.require("data", str)
-    return f"data:{media_type};base64,{data}"
+def _keep_block(block: Json) -> OpaquePart:
+    return OpaquePart(block["type"], native={PROTOCOL: block}, as_text=write_stand_in(block))
