@@ -38,6 +38,12 @@ class Writer(Protocol):
     def write(self, event: Event) -> bytes:
         """Return the bytes to stream for one event. They may be empty."""
 
+    def keep_alive(self) -> bytes:
+        """Return bytes that show a silent stream to be alive, and that add nothing to the reply.
+
+        They are asked for at any point after `write` has had the `Start` event, and before `end` or `fail`.
+        """
+
     def end(self) -> bytes:
         """Return the bytes that end a successful stream."""
 

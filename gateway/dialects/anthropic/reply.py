@@ -24,6 +24,10 @@ class MessageWriter(BlockWriter):
 
     protocol = PROTOCOL
 
+    def keep_alive(self) -> bytes:
+        self._emit("ping")
+        return self._drain_output()
+
     def fail(self, error: GatewayError) -> bytes:
         self._emit("error", error=error_body(error)["error"])
         return self._drain_output()

@@ -74,6 +74,10 @@ class ChatWriter:
                 pass
         return b""
 
+    def keep_alive(self) -> bytes:
+        """Return a comment, which every reader of server-sent events skips."""
+        return b": keep-alive\n\n"
+
     def end(self) -> bytes:
         usage_chunk = b""
         if self._include_usage and self._usage:

@@ -52,6 +52,18 @@ class ResponseWriter(BlockWriter):
         self._sequence_numbers = count()
         self._finished_items: list[Json] = []
 
+    def keep_alive(self) -> bytes:
+        """Return an event, since Codex's idle timer does not count comments.
+
+        `response.in_progress` is the one that every client knows. A client may take its response for the whole state
+        and forget an open item, so OpenAI's own `keepalive` takes its place once there is output.
+        """
+        if self._blocks:
+            self._emit("keepalive")
+        else:
+            self._emit("response.in_progress", response=self._write_response("in_progress"))
+        return self._drain_output()
+
     def fail(self, error: GatewayError) -> bytes:
         """End the stream with an `error` event, which makes the SDK raise, and then with the failed response."""
         self._emit("error", code=error.code.value, message=error.message, param=error.param, **error_body(error))
