@@ -47,8 +47,10 @@ class Profile(Struct, frozen=True, kw_only=True, omit_defaults=True):
     # These fields choose the repairs that a conversation gets. `adapters.repair` makes them.
     document_types: tuple[str, ...] = ("*",)
     """The model reads documents whose media types match these patterns. Any other PDF or text is sent as its text."""
-    media_in_results: bool = False
-    """False moves the images and documents of tool results to a user message after the results."""
+    media_in_results: bool | None = None
+    """False moves the images and documents of tool results to a user message. None goes by the protocol."""
+    error_results: bool = True
+    """False tells the model in words that a tool failed, even if the protocol has a flag for it."""
     system_messages: Literal["anywhere", "first"] = "anywhere"
     """`first` joins the leading system messages into one, and sends any later one as the user's."""
     alternating_roles: bool = False
@@ -59,7 +61,7 @@ class Profile(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """False means that the conversation may not end with the assistant, so the model is asked to continue instead."""
     tool_name_pattern: str = ".+"
     """A tool's name that does not match this regular expression is replaced, and restored in the reply."""
-    custom_tools: bool = False
+    custom_tools: bool | None = None
     """False gives the model a tool that takes free text as a function with one argument."""
     root_combinators: bool = True
     """False rewrites a tool's schema that has `anyOf`, `oneOf`, `allOf` or `$ref` at its root as one object."""
@@ -67,6 +69,8 @@ class Profile(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """With `closed`, a schema is strict only if each object in it requires all its properties and allows no others."""
     min_output_tokens: int = 1
     """A lower limit on the output is raised to this."""
+    output_token_limit: int | None = None
+    """A higher limit on the output is lowered to this."""
     max_stop_sequences: int | None = None
     """Any stop sequences past this number are dropped."""
     blank_stop_sequences: bool = True

@@ -99,7 +99,7 @@ class Sealed(Node, frozen=True):
     protocol: str
     """An adapter should send back only the state that has its own protocol's name here."""
     data: Json
-    """The adapter that yields the event decides what this holds."""
+    """The adapter that yields the event decides what this holds. A `call` in it is the id of the call that it signs."""
     choice: int = 0
 
 

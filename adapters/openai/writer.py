@@ -24,7 +24,6 @@ from adapters.request import (
     ToolMessage,
     UserMessage,
 )
-from adapters.translate.calls import fit_call_id
 
 
 def write_request(request: ChatRequest, profile: Profile) -> Json:
@@ -77,11 +76,11 @@ def _is_reasoning_off(body: Json, profile: Profile) -> bool:
     return all(body.get(name) == value for name, value in profile.reasoning_off.items())
 
 
-def write_tool_call(call: ToolCall, call_id: str) -> Json:
-    """Return a tool call as an item of `tool_calls`, with `call_id` in place of its own id."""
+def write_tool_call(call: ToolCall) -> Json:
+    """Return a tool call as an item of `tool_calls`."""
     arguments_field = "arguments" if call.kind == "function" else "input"
     details = {"name": call.name, arguments_field: call.arguments}
-    return {"id": call_id, "type": call.kind, call.kind: details, **call.extra}
+    return {"id": call.id, "type": call.kind, call.kind: details, **call.extra}
 
 
 def write_message(message: Message, profile: Profile) -> Json:
@@ -106,7 +105,7 @@ def write_message(message: Message, profile: Profile) -> Json:
                 role = "function"
             else:
                 role = "tool"
-                fields["tool_call_id"] = fit_call_id(message.call_id, profile.tool_id_pattern)
+                fields["tool_call_id"] = message.call_id
     if profile.unknown_message_fields:
         return {"role": role, **fields, **message.extra}
     return {"role": role, **fields}
@@ -123,10 +122,10 @@ def _write_assistant_fields(message: AssistantMessage, profile: Profile) -> Json
 
 
 def _write_earlier_call(call: ToolCall, profile: Profile) -> Json:
-    """Return a tool call of the history, with an id and with fields that the server accepts."""
+    """Return a tool call of the history, with only the fields that the server accepts."""
     if not profile.unknown_message_fields:
         call = replace(call, extra={})
-    return write_tool_call(call, fit_call_id(call.id, profile.tool_id_pattern))
+    return write_tool_call(call)
 
 
 def _write_part(part: Part) -> Json:

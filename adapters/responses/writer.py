@@ -66,7 +66,9 @@ def write_request(request: ChatRequest, profile: Profile) -> tuple[Json, list[st
             fields[name] = request.extra[name]
     nonempty_fields = {name: value for name, value in fields.items() if value not in (None, [])}
     body = request.native.get(PROTOCOL, {}) | nonempty_fields | _write_tool_fields(request)
-    dropped = dropped_fields(request, lacks=_UNSUPPORTED_FIELDS, reads=("verbosity", *_PASSTHROUGH_FIELDS))
+    dropped = dropped_fields(
+        request, lacks=_UNSUPPORTED_FIELDS, reads=("verbosity", "messages.detail", *_PASSTHROUGH_FIELDS)
+    )
     return body, dropped
 
 

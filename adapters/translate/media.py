@@ -1,13 +1,17 @@
 """This module reads and writes the images and documents that a request carries in `data:` URLs."""
 
+import mimetypes
 import re
 from typing import NamedTuple
 
 from adapters.request import ChatRequest, DocumentPart, ImagePart
-from adapters.translate.fit import unsupported
+from adapters.translate.fit import untranslatable
 
 PDF = "application/pdf"
 _DATA_URL_PREFIX = re.compile(r"data:([^;,]*+)[^,]*;base64,", re.IGNORECASE)
+_PDF_IN_BASE64 = "JVBERi"
+_MEDIA_TYPES = mimetypes.MimeTypes()
+"""This table holds only Python's own types, so that it is the same on every machine."""
 
 
 class InlineFile(NamedTuple):
@@ -19,6 +23,17 @@ class InlineFile(NamedTuple):
 
 def to_data_url(media_type: str, base64: str) -> str:
     return f"data:{media_type};base64,{base64}"
+
+
+def to_document_url(file_data: str, file_name: str | None) -> str:
+    """Return OpenAI's `file_data` as a `data:` URL. If it states no useful type, the file's name gives one."""
+    if is_link(file_data) or find_media_type(file_data) not in (None, "", "application/octet-stream"):
+        return file_data
+    base64 = file_data.rpartition(",")[2]
+    if base64.startswith(_PDF_IN_BASE64):
+        return to_data_url(PDF, base64)
+    media_type, _ = _MEDIA_TYPES.guess_type(file_name or "")
+    return to_data_url(media_type or "text/plain", base64)
 
 
 def find_media_type(url: str) -> str | None:
@@ -39,6 +54,6 @@ def inline_file(part: ImagePart | DocumentPart, request: ChatRequest) -> InlineF
     media_type = find_media_type(part.url)
     if media_type is None:
         subject = "an image" if isinstance(part, ImagePart) else "a document"
-        raise unsupported(request, f"{subject} by address, only as a base64 `data:` URL", "messages")
+        raise untranslatable(request, f"{subject} by address, only as a base64 `data:` URL,", "messages")
     _, _, base64_lines = part.url.partition(",")
     return InlineFile(media_type, "".join(base64_lines.split()))

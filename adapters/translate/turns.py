@@ -10,7 +10,6 @@ from adapters.errors import invalid_input
 from adapters.request import (
     AssistantMessage,
     ChatRequest,
-    ImagePart,
     Json,
     Message,
     Native,
@@ -23,7 +22,6 @@ from adapters.request import (
     UserMessage,
 )
 from adapters.translate.calls import arguments_object, fit_call_id
-from adapters.translate.fit import unsupported
 
 _PLACEHOLDER_OPENING = TextPart("(The conversation begins.)")
 
@@ -79,7 +77,6 @@ class Conversation:
         """
         self.system: list[TextPart] = []
         self.turns: list[Turn] = []
-        self._request = request
         self._id_pattern = id_pattern
         self._signature_protocol = signature_protocol
         self._tools_as_text = tools_as_text
@@ -108,9 +105,6 @@ class Conversation:
 
     def _add_message(self, message: Message) -> None:
         parts = [part for part in message.parts if not _is_blank_text(part)]
-        has_image = any(isinstance(part, ImagePart) for part in parts)
-        if has_image and isinstance(message, SystemMessage | AssistantMessage):
-            raise unsupported(self._request, "an image in a system or assistant message", "messages")
         match message:
             # Adding to the system text would void the signatures before it, so a later system message is the user's.
             case SystemMessage() if not self._has_signature:

@@ -10,9 +10,9 @@ from msgspec.structs import replace
 from adapters.base import Backend, Events
 from adapters.events import Event, Extra, Finish, Start, TextDelta, ToolCallDelta, ToolCallStart
 from adapters.kinds import Request
+from adapters.repair import Draft, repair_request, restore_reply
 from adapters.request import ChatRequest, Sealed
 from adapters.translate.calls import new_call_id
-from adapters.translate.fit import fit_to_profile, foreign_fields
 from adapters.transport.failures import truncated_reply
 from gateway.accounts.usage.record import get_record
 from gateway.config.redaction import Redactor
@@ -24,7 +24,7 @@ _TOOL_CALL_EVENTS = (ToolCallStart, ToolCallDelta, Finish)
 
 @dataclass(frozen=True)
 class Normalize:
-    """This layer fits the request to the model's profile, calls the backend, and guarantees these of the reply:
+    """This layer repairs the request for the model, calls the backend, and guarantees these of the reply:
 
     - Nothing is yielded until there is output, so an earlier failure can still be retried or be an HTTP status.
     - The first event is a complete `Start`, and a reply that ends without `Finish` is an error.
@@ -38,9 +38,11 @@ class Normalize:
 
     async def send(self, request: Request) -> Events:
         dropped_fields: list[str] = []
+        draft = None
         if isinstance(request, ChatRequest):
-            request, dropped_fields = fit_to_profile(request, self.provider.profile(request.model))
-            dropped_fields += foreign_fields(request, self.provider.protocol_for(request))
+            draft = await self._repair(request)
+            request = draft.request
+            dropped_fields = list(draft.dropped)
         if self.provider.is_remote(request.model) and not self.provider.missing_setting():
             _note_remote_provider(request, self.provider.prefix)
         start = Start()
@@ -50,6 +52,8 @@ class Normalize:
         has_finished = False
         try:
             events = call_backend(self.backend, request)
+            if draft:
+                events = restore_reply(events, draft)
             try:
                 async for event in events:
                     if has_output and type(event) is TextDelta:  # Nearly every event of a stream takes this branch.
@@ -79,6 +83,17 @@ class Normalize:
             raise to_public_error(error, self.redact) from error
         if not has_finished:
             raise truncated_reply()
+
+    async def _repair(self, request: ChatRequest) -> Draft:
+        """Repair the request for the protocol that it will be sent by."""
+        profile = self.provider.profile(request.model)
+        draft = await repair_request(request, profile, self.provider.protocol_for(request))
+        if profile.reasoning_tools_protocol:
+            # That protocol depends on the request's tools and reasoning, which a repair can take away.
+            protocol = self.provider.protocol_for(draft.request)
+            if protocol != draft.protocol:
+                return await repair_request(request, profile, protocol)
+        return draft
 
     def _complete_start(self, start: Start, request: Request, dropped_fields: list[str]) -> Start:
         """Fill in what the backend left out of `start`, and add the target and the fields that were not sent."""

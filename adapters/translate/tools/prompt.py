@@ -22,7 +22,7 @@ from adapters.request import (
     ToolMessage,
     UserMessage,
 )
-from adapters.translate.fit import unsupported
+from adapters.translate.fit import untranslatable
 from adapters.translate.schemas import inline_all
 
 _TAGGED_CALL_RULE = """To call a tool, write this and then stop. You will be given the result.
@@ -34,16 +34,18 @@ _CONSTRAINED_CALL_RULE = """Reply with this JSON and nothing else:
 def without_tools(request: ChatRequest, *, constrain: bool) -> ChatRequest:
     """Return the request with its tools moved into the prompt.
 
+    Hosted tools stay, since the provider runs those itself, or else they are dropped and named further down.
     If `constrain` is set and the request forces a call, a `response_format` holds the model to the calls' schema.
     """
+    hosted_tools: list[Tool | OpaqueTool] = [tool for tool in request.tools if isinstance(tool, OpaqueTool)]
     for tool in request.tools:
-        if isinstance(tool, OpaqueTool):
-            raise unsupported(request, f"a tool of type '{tool.kind}' in a prompt", "tools")
+        if isinstance(tool, OpaqueTool) and tool.kind == "custom":
+            raise untranslatable(request, "a tool of type 'custom' in a prompt", "tools")
     messages = _tool_history_as_text(request.messages)
     tools = request.callable_tools
     is_forced = request.tool_choice is not None and request.tool_choice.mode == "required"
     is_single = request.parallel_tool_calls is False
-    response_format = None if is_forced else request.response_format
+    response_format = None if is_forced and tools else request.response_format
     if tools:
         is_constrained = is_forced and constrain
         lines = [
@@ -63,8 +65,8 @@ def without_tools(request: ChatRequest, *, constrain: bool) -> ChatRequest:
     return replace(
         request,
         messages=messages,
-        tools=[],
-        tool_choice=None,
+        tools=hosted_tools,
+        tool_choice=request.tool_choice if hosted_tools and not tools else None,
         parallel_tool_calls=None,
         response_format=response_format,
     )
@@ -120,7 +122,8 @@ def _calls_as_text(message: AssistantMessage) -> AssistantMessage:
 
 def _result_as_text(result: ToolMessage, tool_name: str, earlier_results: list[Part]) -> UserMessage:
     """Return a user message with the earlier results and then this one. Its content is a string if it is all text."""
-    parts = [*earlier_results, TextPart(f"Result of {tool_name}:\n{result.text}")]
+    outcome = "Error from" if result.is_error else "Result of"
+    parts = [*earlier_results, TextPart(f"{outcome} {tool_name}:\n{result.text}")]
     parts += [part for part in result.parts if not isinstance(part, TextPart)]
     message = UserMessage(content=parts)
     if all(isinstance(part, TextPart) for part in parts):

@@ -5,6 +5,7 @@ from typing import Any
 from adapters import jsontext
 from adapters.request import (
     AssistantMessage,
+    DocumentPart,
     ImagePart,
     Message,
     OpaquePart,
@@ -15,6 +16,7 @@ from adapters.request import (
     ToolMessage,
     UserMessage,
 )
+from adapters.translate.media import to_document_url
 from gateway.dialects.fields import Fields
 
 _MESSAGE_CLASSES_BY_ROLE: dict[str, type[Message]] = {
@@ -73,16 +75,26 @@ def _read_content(message: Fields) -> str | list[Part] | None:
 
 
 def _read_part(fields: Fields) -> Part:
-    """Read one part of a message's content. A part that is neither text nor an image is kept as it came."""
+    """Read one part of a message's content. A part that is no text, image or document is kept as it came."""
     part_type = fields.require("type", str)
     if part_type == "text":
         return TextPart(fields.require("text", str), fields.remaining())
+    if part_type == "file" and _has_file_data(fields):
+        file = fields.require_object("file")
+        name = file.take("filename", str)
+        return DocumentPart(to_document_url(file.require("file_data", str), name), name, fields.remaining(file=file))
     if part_type != "image_url":
         return OpaquePart(part_type, fields.remaining())
     if isinstance(fields.peek("image_url"), str):
         return ImagePart(fields.require("image_url", str), extra=fields.remaining())
     image = fields.require_object("image_url")
     return ImagePart(image.require("url", str), image.take("detail", str), fields.remaining(image_url=image))
+
+
+def _has_file_data(part: Fields) -> bool:
+    """Return whether a `file` part holds the file itself, and not only its id at the provider."""
+    file = part.peek("file")
+    return isinstance(file, dict) and bool(file.get("file_data"))
 
 
 def _read_tool_call(fields: Fields) -> ToolCall:

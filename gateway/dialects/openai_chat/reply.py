@@ -80,5 +80,5 @@ def _write_message(choice: Choice, extra_fields: Json) -> Json:
     if reasoning:
         message["reasoning_content"] = reasoning
     if tool_calls:
-        message["tool_calls"] = [write_tool_call(call, call.id) for call in tool_calls]
+        message["tool_calls"] = [write_tool_call(call) for call in tool_calls]
     return message

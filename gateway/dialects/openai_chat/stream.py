@@ -112,7 +112,7 @@ class ChatWriter:
         if isinstance(event, ToolCallStart):
             if event.kind == "custom":
                 self._custom_calls.add((event.choice, event.index))
-            return write_tool_call(ToolCall(event.id, event.name, "", event.kind, event.extra), event.id)
+            return write_tool_call(ToolCall(event.id, event.name, "", event.kind, event.extra))
         if (event.choice, event.index) in self._custom_calls:
             return {"custom": {"input": event.arguments}}
         return {"function": {"arguments": event.arguments}}
