@@ -115,7 +115,7 @@ def test_history_gets_short_ids_and_json_arguments(gateway, provider):
         {"role": "tool", "tool_call_id": long_id, "content": "1"},
     ]
     gateway.chat("openai:gpt-4o", messages=messages)
-    _, assistant, result = provider.sent["messages"]
+    _, assistant, result, _ = provider.sent["messages"]
     first, second = assistant["tool_calls"]
     assert first["function"]["arguments"] == "{}"
     assert first["id"] == result["tool_call_id"] != second["id"]

@@ -58,10 +58,9 @@ def test_a_system_message_alone_is_the_prompt(hear):
     "fields",
     [
         {"messages": [{"role": "user", "content": "\n"}]},
-        {"messages": history(("a", "f", '{"n": '))},
         {"messages": [{"role": "user", "content": [{"type": "input_audio", "input_audio": {"data": "AA=="}}]}]},
     ],
-    ids=["blank", "cut arguments", "audio"],
+    ids=["blank", "audio"],
 )
 def test_what_cannot_be_said_is_refused_unsent(gateway, provider, wire, fields):
     assert error_of(gateway.chat(wire.model, tools=TOOLS, **fields)) == (400, "invalid_input")

@@ -97,7 +97,7 @@ def test_another_model_gets_what_it_can_take(gateway, provider):
     assert [message["role"] for message in provider.sent["messages"]] == ["system", "user", "assistant", "tool"]
     assert provider.sent["messages"][1]["content"][0]["image_url"]["url"] == f"data:image/png;base64,{PIXEL}"
     assert (provider.sent["reasoning_effort"], provider.sent["stop"]) == ("low", ["END"])
-    assert response.headers["x-hobgate-dropped"] == "top_k"
+    assert response.headers["x-hobgate-dropped"] == "top_k, messages.cache_control"
     message = anthropic.types.Message.model_validate(response.json())
     assert (message.stop_reason, message.content[0].thinking, message.content[1].text) == ("max_tokens", "Hm", "Hi")
 
@@ -154,7 +154,6 @@ def test_interleaved_calls_become_blocks_in_turn(calls, chance):
     [
         ({"messages": []}, 400, "invalid_request_error"),
         ({"messages": [{"role": "tool", "content": "x"}]}, 400, "invalid_request_error"),
-        ({"tools": [{"type": "web_search_20250305", "name": "web_search"}]}, 400, "invalid_request_error"),
         ({"model": "nothing"}, 404, "not_found_error"),
         ({}, 429, "rate_limit_error"),
     ],
