@@ -27,6 +27,7 @@ class AnthropicAdapter:
 
     def __init__(self, endpoint: Endpoint) -> None:
         self._profile_for = endpoint.profile
+        self._context_sizes: dict[str, int] = {}
         # The key goes in two headers. Anthropic reads either, but Azure and other hosts each read only one.
         headers = dict(endpoint.key_headers())
         if endpoint.api_key:
@@ -61,6 +62,10 @@ class AnthropicAdapter:
         """Return the names of the provider's models."""
         return await fetch_all_pages(self._fetch_model_page)
 
+    async def context_sizes(self) -> dict[str, int]:
+        """Return the context size, in tokens, of each model for which a listing has stated one."""
+        return self._context_sizes
+
     async def aclose(self) -> None:
         await self._client.aclose()
 
@@ -70,6 +75,9 @@ class AnthropicAdapter:
         async with self._client.open(get(f"/v1/models?{query}")) as response:
             page = await response.read_json()
             names = [str(model["id"]) for model in page["data"]]
+            for name, model in zip(names, page["data"], strict=True):
+                if isinstance(model.get("max_input_tokens"), int):
+                    self._context_sizes[name] = model["max_input_tokens"]
             if not page.get("has_more"):
                 return names, None
             return names, page.get("last_id") or names[-1]

@@ -31,6 +31,7 @@ class GeminiAdapter:
 
     def __init__(self, endpoint: Endpoint) -> None:
         self._profile_for = endpoint.profile
+        self._context_sizes: dict[str, int] = {}
         headers = {"x-goog-api-key": endpoint.api_key} if endpoint.api_key else {}
         # The SDK's own use of aiohttp follows redirects and retries unasked, so it gets the other SDKs' transport.
         self._client = SdkClient(endpoint, headers, partial(_make_sdk, endpoint))
@@ -74,6 +75,10 @@ class GeminiAdapter:
         """Return the names of the provider's models."""
         return await fetch_all_pages(self._fetch_model_page)
 
+    async def context_sizes(self) -> dict[str, int]:
+        """Return the context size, in tokens, of each model for which a listing has stated one."""
+        return self._context_sizes
+
     async def aclose(self) -> None:
         await self._client.aclose()
 
@@ -83,6 +88,9 @@ class GeminiAdapter:
         async with self._client.open(_make_sender("get", f"models?{query}", {})) as response:
             page = await response.read_json()
             names = [str(model["name"]).removeprefix("models/") for model in page.get("models", ())]
+            for name, model in zip(names, page.get("models", ()), strict=True):
+                if isinstance(model.get("inputTokenLimit"), int):
+                    self._context_sizes[name] = model["inputTokenLimit"]
             return names, page.get("nextPageToken")
 
 

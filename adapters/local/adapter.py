@@ -99,6 +99,9 @@ class LocalAdapter:
     async def context_sizes(self) -> dict[str, int]:
         """Return the context size in tokens of each installed model that states one."""
         models = await self.library.every_model()
+        default_model = self.library.known("default")
+        if default_model:
+            models["default"] = default_model
         return await asyncio.to_thread(_read_context_sizes, models)
 
     async def aclose(self) -> None:

@@ -12,7 +12,7 @@ from adapters.request import ChatRequest
 from gateway.config.suggest import did_you_mean
 from gateway.pipeline.relay import Relay, StartedReply, start_reply
 from gateway.providers.balancer import Balancer
-from gateway.providers.gate import Refused
+from gateway.providers.gate import GateClosed, Refused
 from gateway.providers.listing import ModelCatalog
 from gateway.providers.names import ModelResolver, Target
 
@@ -47,19 +47,21 @@ class Fallback:
                 except GatewayError as error:
                     failures.append((target, error))
                     if error.code is ErrorCode.INVALID_INPUT:
-                        raise await self._combine_failures(failures) from None
+                        raise await self._combine_failures(request.model, failures) from None
             # The alias's own order keeps the error's code from depending on which target is cooling down.
             failures.sort(key=lambda failure: targets.index(failure[0]))
-            raise await self._combine_failures(failures)
+            raise await self._combine_failures(request.model, failures)
         finally:
             # Each error refers to this frame through its traceback, and such a cycle would keep the prompt in memory.
             failures.clear()
 
-    async def _combine_failures(self, failures: list[tuple[Target, GatewayError]]) -> GatewayError:
+    async def _combine_failures(self, name: str, failures: list[tuple[Target, GatewayError]]) -> GatewayError:
         """Return one error that names every failure, with the code of the last target that the gate let through."""
         attempted = [(target, error) for target, error in failures if not isinstance(error, Refused)]
         last_target, last_error = attempted[-1] if attempted else failures[-1]
         message = " ".join(f"{target}: {error.message.rstrip('.')}." for target, error in failures)
+        if isinstance(last_error, GateClosed):
+            message += self.names.advise_alias(name)
         if last_error.code is ErrorCode.UNAVAILABLE_MODEL:
             if not last_target.provider.is_remote():
                 # Listing a local provider is cheap, and gives the suggestion current names to choose from.

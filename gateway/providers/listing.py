@@ -111,7 +111,7 @@ class ModelCatalog:
     async def context_sizes(self, provider: Provider) -> dict[str, int]:
         """Return each model's context in tokens, or nothing if the provider does not tell it promptly.
 
-        Call this only for a provider that has just listed its models, and that therefore has a backend.
+        Call this only for a provider that is set up and allowed, and that therefore has a backend.
         """
         backend: Any = next(iter(self._backends[provider.prefix].values()))
         with suppress(Exception):

@@ -12,6 +12,7 @@ from gateway.providers.recommendation import AUTO_ALIASES, Recommendation, Route
 
 DEFAULT_ALIAS = "default"
 EMBEDDED_MODEL = "local:default"
+MAX_QUOTED_FAMILY_CHARACTERS = 40
 
 
 class Role(NamedTuple):
@@ -58,21 +59,37 @@ class ModelResolver:
         self._add_roles(variables)
         self._unconfigured = [name for name in (*AUTO_ALIASES, *ROLES) if name not in self._members]
         """This lists the built-in aliases that mean `default` until a bakeoff recommends something else."""
+        self._patterns = sorted(filter(_is_pattern, self._members), key=_count_literal_characters, reverse=True)
+        """This lists the aliases that are patterns, in the order in which they are tried."""
         self._recommended: Routes = {}
         self._expand_all()
         self._uses_auto_alias = any(set(AUTO_ALIASES) & set(members) for members in self._members.values())
 
     def resolve(self, name: str) -> list[Target]:
         """Return the targets to try, in order. The list is empty if the name is unknown."""
+        if self._patterns and name not in self.aliases:
+            name = self._find_pattern(name) or name
         if name in AUTO_ALIASES or (self._uses_auto_alias and name in self.aliases):
             self._refresh_recommendation()
         return self.aliases.get(name) or self._resolve_model_name(name)
 
+    def is_alias(self, name: str) -> bool:
+        """Return whether the name is an alias, or matches one that is a pattern."""
+        return name in self.aliases or self._find_pattern(name) is not None
+
     def configured_aliases(self) -> list[str]:
-        """Return `default`, and the aliases that the user or a bakeoff has set."""
+        """Return `default`, and the aliases that the user or a bakeoff has set, except for patterns."""
         self._refresh_recommendation()
         recommended = [name for name in self._recommended if name in self._unconfigured]
-        return [*self._members, *recommended]
+        return [*self._exact_aliases(), *recommended]
+
+    def advise_alias(self, name: str) -> str:
+        """Return a sentence on sending a vendor's bare name elsewhere, or "" if the name is of another kind."""
+        if ":" in name or self.is_alias(name):
+            return ""
+        family, hyphen, _ = name[:MAX_QUOTED_FAMILY_CHARACTERS].partition("-")
+        example = f'"{family}{hyphen}*" = "prefix:model"'
+        return f" To have another model answer to this name, add an alias such as {example} under [aliases]."
 
     def suggest_names(self, name: str) -> list[str]:
         """Return names that an unknown `name` may have been meant as, and that are valid without asking a provider."""
@@ -84,7 +101,27 @@ class ModelResolver:
             corrections = [f"{similar}:{model}" for similar in find_similar(prefix, self.prefixes)]
         if not corrections and ":" in name:
             corrections = [f"ollama:{name}"]
-        return [*self._members, *AUTO_ALIASES, EMBEDDED_MODEL, *corrections]
+        return [*self._exact_aliases(), *AUTO_ALIASES, EMBEDDED_MODEL, *corrections]
+
+    def _exact_aliases(self) -> list[str]:
+        return [alias for alias in self._members if not _is_pattern(alias)]
+
+    def _find_pattern(self, name: str) -> str | None:
+        """Return the first pattern that matches a name.
+
+        A `prefix:model` says where it goes. Only a pattern with a colon matches it, and never one that leads to it.
+        """
+        prefix, colon, _ = name.partition(":")
+        has_prefix = bool(colon) and prefix in self.prefixes
+        for pattern in self._patterns:
+            if not fnmatchcase(name, pattern):
+                continue
+            if not has_prefix:
+                return pattern
+            if ":" in pattern:
+                is_own_target = any(target in self.aliases[pattern] for target in self._resolve_model_name(name))
+                return None if is_own_target else pattern
+        return None
 
     def _add_roles(self, variables: Variables) -> None:
         """Note each role's temperature, and make an alias of each role whose variable is set."""
@@ -167,6 +204,14 @@ class ModelResolver:
         if DEFAULT_ALIAS in parents:
             return [EMBEDDED_MODEL]  # `default` leads to this alias, so falling back to it would make a circle.
         return [DEFAULT_ALIAS]
+
+
+def _is_pattern(alias: str) -> bool:
+    return "*" in alias or "?" in alias
+
+
+def _count_literal_characters(pattern: str) -> int:
+    return len(pattern.replace("*", "").replace("?", ""))
 
 
 def _index_by_prefix(providers: Mapping[str, Provider]) -> dict[str, Provider]:

@@ -42,6 +42,12 @@ def get_pricing(target: Target) -> Pricing:
     return Pricing(input_price, output_price, model.context_window)
 
 
+def get_published_context(target: Target) -> int | None:
+    """Return the context size in tokens that the price tables give for the model, if they give one."""
+    model = _find_in_price_tables(target.provider.row.priced_as, target.model)
+    return model.context_window if model else None
+
+
 def calculate_cost(target: Target, usage: Usage) -> float | None:
     """Return the cost of one call, or None if the model's price is unknown."""
     configured = _get_configured_prices(target)

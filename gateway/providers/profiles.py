@@ -48,18 +48,28 @@ class Profiles:
         @lru_cache(maxsize=MAX_CACHED_PROFILES)
         def resolve(model: str) -> Profile:
             name = model.lower()
-            prefixed_name = f"{prefix.lower()}:{name}"
             fields: dict[str, Any] = {"repair_tools": protocol == "ollama"}
             fields.update(row_fields)
             for rule in self._rules:
                 if rule.applies_to(prefix, protocol, name):
                     fields.update(rule.fields)
-            for pattern, overrides in self._overrides.items():
-                if fnmatchcase(prefixed_name, pattern) or fnmatchcase(name, pattern):
-                    fields.update(overrides)
+            fields.update(self._find_overrides(prefix, model))
             return Profile(**fields)
 
         return resolve
+
+    def configured_context(self, prefix: str, row_context: int | None, model: str) -> int | None:
+        """Return the `context_tokens` that the user set for a model, or else `row_context`, that of its provider."""
+        return self._find_overrides(prefix, model).get("context_tokens") or row_context
+
+    def _find_overrides(self, prefix: str, model: str) -> dict[str, Any]:
+        name = model.lower()
+        prefixed_name = f"{prefix.lower()}:{name}"
+        fields: dict[str, Any] = {}
+        for pattern, overrides in self._overrides.items():
+            if fnmatchcase(prefixed_name, pattern) or fnmatchcase(name, pattern):
+                fields.update(overrides)
+        return fields
 
 
 def read_profile_fields(table: Table, protocols: Collection[str]) -> dict[str, Any]:

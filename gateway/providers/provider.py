@@ -35,6 +35,8 @@ class Provider:
     profile: Callable[[str], Profile]
     servers: Mapping[int, LocalServer] = field(default_factory=dict)
     """This holds, by slot, the local servers that are asked whether they pass prompts on."""
+    configured_context: Callable[[str], int | None] = field(default=lambda model: None)
+    """This gives the context length that the user's configuration states for a model, if it states one."""
 
     def is_remote(self, model: str = "") -> bool:
         """Return whether a prompt for `model` would leave the user's network, by its name or the latest reports."""

@@ -1,6 +1,7 @@
 """This module builds the providers from the plugins' rows, the user's rows and the variables that the rows name."""
 
 import re
+from functools import partial
 from urllib.parse import urlsplit
 
 from msgspec.structs import replace
@@ -23,7 +24,10 @@ def load_providers(settings: Settings, plugins: Plugins) -> dict[str, Provider]:
     """Return each provider by its prefix. Raise `ConfigError` for a mistake in a row or in a variable that it reads."""
     rows = _merge_rows(settings, plugins)
     profiles = Profiles(settings.config.table("profiles"), plugins.protocols)
-    return {prefix: _build_provider(prefix, row, settings.variables, profiles) for prefix, row in rows.items()}
+    providers = {}
+    for prefix, row in rows.items():
+        providers[prefix] = _build_provider(prefix, row, plugins.rows.get(prefix), settings.variables, profiles)
+    return providers
 
 
 def _merge_rows(settings: Settings, plugins: Plugins) -> dict[str, ProviderRow]:
@@ -43,7 +47,9 @@ def _merge_rows(settings: Settings, plugins: Plugins) -> dict[str, ProviderRow]:
     return rows
 
 
-def _build_provider(prefix: str, row: ProviderRow, variables: Variables, profiles: Profiles) -> Provider:
+def _build_provider(
+    prefix: str, row: ProviderRow, plugin_row: ProviderRow | None, variables: Variables, profiles: Profiles
+) -> Provider:
     if row.timeout_env and row.timeout_env in variables:
         seconds = variables.parse(row.timeout_env, Positive)
         row = replace(row, first_token_timeout=seconds, idle_timeout=seconds)
@@ -66,7 +72,16 @@ def _build_provider(prefix: str, row: ProviderRow, variables: Variables, profile
             variables=variables,
         )
     servers = {} if remote else _build_local_servers(row, endpoints)
-    return Provider(prefix, row, endpoints, remote, resolve_profile, servers)
+    configured_context = partial(profiles.configured_context, prefix, _get_users_row_context(row, plugin_row))
+    return Provider(prefix, row, endpoints, remote, resolve_profile, servers, configured_context)
+
+
+def _get_users_row_context(row: ProviderRow, plugin_row: ProviderRow | None) -> int | None:
+    """Return the row's `context_tokens` if the user set it. A built-in row's is only a budget for Hobgate's agent."""
+    context_tokens: int | None = row.profile.get("context_tokens")
+    if plugin_row and plugin_row.profile.get("context_tokens") == context_tokens:
+        return None
+    return context_tokens
 
 
 def _is_local_address(address: str) -> bool:

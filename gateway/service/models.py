@@ -13,6 +13,7 @@ from gateway.inventory.probes import Probes
 from gateway.pipeline.build import PipelineParts, build_router
 from gateway.pipeline.router import Router
 from gateway.providers.balancer import Balancer
+from gateway.providers.context_lengths import ContextLengths
 from gateway.providers.gate import RemotePolicy
 from gateway.providers.lazy_backend import LazyBackend
 from gateway.providers.listing import ModelCatalog
@@ -44,6 +45,7 @@ class Models:
         self._backends = {prefix: self._create_backends(provider) for prefix, provider in providers.items()}
         self.listing = ModelCatalog(self.names, self._backends, self.gate, state.redact, settings.variables)
         self.router = self._build_router(settings)
+        self.context_lengths = ContextLengths(self.names, self.listing, asks_providers=not self.router.replay)
         self.probes = Probes(self.router, settings, state.probe_store)
 
     def warn_of_unknown_prefixes(self) -> None:

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from fastapi import APIRouter
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from adapters.errors import GatewayError
 from gateway.api.dependencies import CallerDep, ModelsDep
@@ -19,6 +19,8 @@ class Model(BaseModel):
     owned_by: str
     remote: bool
     """This field is true if a prompt for the model can leave the machine."""
+    context_length: int | None = Field(default=None, exclude_if=lambda length: length is None)
+    """This is the number of tokens that the model's context holds. It is left out if that is unknown."""
 
 
 class ModelList(BaseModel):
@@ -30,7 +32,8 @@ class ModelList(BaseModel):
 async def list_models(models: ModelsDep, caller: CallerDep) -> ModelList:
     """List the aliases, and the models of every provider that is set up, running, not gated, and allowed to the key."""
     names = await models.router.usable_models(caller)
-    return ModelList(data=[_describe_model(name, models) for name in names])
+    context_lengths = await models.context_lengths.look_up(names)
+    return ModelList(data=[_describe_model(name, models, context_lengths.get(name)) for name in names])
 
 
 @router.get("/v1/models/{id:path}")
@@ -41,7 +44,8 @@ async def retrieve_model(id: str, models: ModelsDep, caller: CallerDep) -> Model
         await models.router.look_up(id)
         models.router.check_usable(id, caller)
         await _check_model_exists(id, models)
-    return _describe_model(id, models)
+    context_lengths = await models.context_lengths.look_up([id])
+    return _describe_model(id, models, context_lengths.get(id))
 
 
 async def _check_model_exists(name: str, models: Models) -> None:
@@ -54,7 +58,7 @@ async def _check_model_exists(name: str, models: Models) -> None:
             obstacles.append(obstacle)
     if targets and len(obstacles) == len(targets):
         raise obstacles[0]
-    if name in models.names.aliases:
+    if models.names.is_alias(name):
         return
     for target in targets:
         listing = await models.listing.list_models(target.provider)
@@ -66,11 +70,11 @@ async def _check_model_exists(name: str, models: Models) -> None:
     raise models.listing.unknown_model_error(name)
 
 
-def _describe_model(name: str, models: Models) -> Model:
+def _describe_model(name: str, models: Models, context_length: int | None) -> Model:
     """Describe a model or an alias. An alias is owned by Hobgate, and is remote if any target that it may use is."""
     targets = models.names.resolve(name)
     owner = "hobgate"
-    if targets and name not in models.names.aliases:
+    if targets and not models.names.is_alias(name):
         owner = targets[0].provider.prefix
     is_remote = any(provider.is_remote(model) and models.gate.allows(provider, model) for provider, model in targets)
-    return Model(id=name, owned_by=owner, remote=is_remote)
+    return Model(id=name, owned_by=owner, remote=is_remote, context_length=context_length)

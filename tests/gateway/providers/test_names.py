@@ -74,3 +74,41 @@ def test_every_listed_model_can_be_retrieved(gateway, provider):
         for written in (name, quote(name, safe="")):
             assert gateway.http.get(f"/v1/models/{written}").json()["id"] == name
     assert error_of(gateway.http.get("/v1/models/lab:absent")) == (404, "unavailable_model")
+
+
+def test_patterns_map_names(start_gateway, provider, lab):
+    config = f"""{lab}
+        [aliases]
+        "*" = "lab:any"
+        "claude-*" = "lab:coder"
+        "claude-haiku-*" = "small"
+        "claude-haiku-1" = "lab:exact"
+        "gpt-*" = "gpt-4o"
+        "lab:old-*" = ["lab:old-1", "lab:old-2"]
+        small = "lab:small"
+    """
+    gateway = start_gateway(config=config)
+    provider.answer(says("Hi"))
+    expected = {
+        "claude-opus-5": "lab:coder",
+        "claude-haiku-4": "lab:small",
+        "claude-haiku-1": "lab:exact",
+        "llama3:8b": "lab:any",
+        "lab:other": "lab:other",
+        "lab:old-9": "lab:old-1",
+        "lab:old-2": "lab:old-2",
+    }
+    assert {name: gateway.chat(name).headers["x-hobgate-model"] for name in expected} == expected
+    assert [model.id for model in gateway.sdk.models.list() if "*" in model.id] == []
+    assert gateway.sdk.models.retrieve("claude-opus-5").owned_by == "hobgate"
+
+    refused = gateway.chat("gpt-5")
+    assert error_of(refused) == (403, "permission_denied")
+    assert message_of(refused).startswith("openai:gpt-4o: ")
+    assert "[aliases]" not in message_of(refused)
+
+
+def test_the_gate_suggests_an_alias_for_a_vendors_bare_name(start_gateway):
+    gateway = start_gateway()
+    assert '"claude-*" = "prefix:model"' in message_of(gateway.chat("claude-opus-5"))
+    assert "alias" not in message_of(gateway.chat("claude:claude-opus-5"))
