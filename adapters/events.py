@@ -39,6 +39,8 @@ class Start(Node, frozen=True, kw_only=True):
     """The gateway sets this to the model that answered, as `prefix:model`."""
     cache: CacheStatus = "bypass"
     """The gateway sets this to say where the reply came from."""
+    native: Native = {}
+    """This mapping holds the other fields that open the reply, for a client of the provider's own protocol."""
 
 
 class Candidate(Struct, frozen=True):

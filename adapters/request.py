@@ -87,6 +87,8 @@ class ToolCall(Node, frozen=True):
     kind: ToolKind = "function"
     extra: Json = {}
     native: Native = {}
+    parts_after: int = 0
+    """The model wrote this many of the message's parts after the call. Blank texts are not counted."""
 
 
 class Sealed(Node, frozen=True):
@@ -222,6 +224,8 @@ class CallOptions(Node, frozen=True):
     """True means that Hobgate's own agent made the request."""
     ticket: Any = None
     """This is the gateway's usage record for the request. An adapter has no use for it."""
+    anthropic_version: str | None = None
+    """This is a Messages client's `anthropic-version`, or empty if it sent none. It is None for any other client."""
 
 
 class ChatRequest(Node, frozen=True, kw_only=True):

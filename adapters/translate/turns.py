@@ -13,6 +13,7 @@ from adapters.request import (
     Json,
     Message,
     Native,
+    OpaquePart,
     Part,
     Sealed,
     SystemMessage,
@@ -53,33 +54,44 @@ class Result(NamedTuple):
 
 
 Item: TypeAlias = Part | Call | Result | Sealed
+Role: TypeAlias = Literal["user", "assistant", "system"]
 
 
 @dataclass
 class Turn:
     """This class holds everything that one side says before the other side speaks again."""
 
-    role: Literal["user", "assistant"]
+    role: Role
     items: list[Item] = field(default_factory=list)
     """No text among the items is blank. Tool results come first, in the order of their calls."""
+    native: Native = field(default_factory=dict)
+    """This mapping holds the native fields of the user's, the assistant's or the system's messages in the turn."""
 
 
 class Conversation:
     """This class holds a request's messages as `system` text and alternating `turns`. The first turn is the user's."""
 
     def __init__(
-        self, request: ChatRequest, id_pattern: str, signature_protocol: str, *, tools_as_text: bool = False
+        self,
+        request: ChatRequest,
+        id_pattern: str,
+        signature_protocol: str,
+        *,
+        tools_as_text: bool = False,
+        system_turns: bool = False,
     ) -> None:
         """Rearrange the request's messages.
 
         The ids of tool calls are made to match `id_pattern`. Only the `Sealed` items of `signature_protocol` are kept,
         since the provider cannot read any others. With `tools_as_text`, earlier calls and results become plain text.
+        With `system_turns`, a system message in the middle of the conversation stays there, as a turn of its own.
         """
         self.system: list[TextPart] = []
         self.turns: list[Turn] = []
         self._id_pattern = id_pattern
         self._signature_protocol = signature_protocol
         self._tools_as_text = tools_as_text
+        self._system_turns = system_turns
         self._unanswered_calls: dict[str | None, list[Call]] = {}
         """This mapping holds the latest calls with no result yet, by their original ids, which may be repeated."""
         self._call_positions: dict[str, int] = {}
@@ -106,11 +118,13 @@ class Conversation:
     def _add_message(self, message: Message) -> None:
         parts = [part for part in message.parts if not _is_blank_text(part)]
         match message:
+            case SystemMessage() if self._system_turns and (self.turns or message.native):
+                self.turns.append(Turn("system", list(parts), message.native))
             # Adding to the system text would void the signatures before it, so a later system message is the user's.
             case SystemMessage() if not self._has_signature:
                 self.system += [part for part in parts if isinstance(part, TextPart)]
             case SystemMessage() | UserMessage():
-                self._add_items("user", *parts)
+                self._add_items("user", *parts, native=message.native)
             case AssistantMessage() if self._tools_as_text:
                 self._add_items("assistant", *parts, *map(_call_as_text, message.tool_calls))
             case AssistantMessage():
@@ -127,10 +141,7 @@ class Conversation:
         signatures = [sealed for sealed in message.sealed if sealed.protocol == self._signature_protocol]
         if signatures:
             self._has_signature = True
-        items: list[Item] = [*parts, *calls]
-        for signature in reversed(signatures):
-            items.insert(_signature_position(signature, len(parts), len(calls)), signature)
-        self._add_items("assistant", *items)
+        self._add_items("assistant", *_in_written_order(message, parts, calls, signatures), native=message.native)
 
     def _register_call(self, tool_call: ToolCall) -> Call:
         """Return the call with an id that the provider accepts, and note its position among all the calls."""
@@ -149,13 +160,15 @@ class Conversation:
         else:
             self._add_items("user", TextPart(f"The result of the tool call {message.call_id}:"), *parts)
 
-    def _add_items(self, role: Literal["user", "assistant"], *items: Item) -> None:
+    def _add_items(self, role: Role, *items: Item, native: Native | None = None) -> None:
         """Add the items to the last turn if it has this role, and otherwise to a new turn."""
-        if not items:
-            return
-        if not self.turns or self.turns[-1].role != role:
+        if items and (not self.turns or self.turns[-1].role != role):
             self.turns.append(Turn(role))
-        self.turns[-1].items += items
+        if self.turns and self.turns[-1].role == role:
+            turn = self.turns[-1]
+            turn.items += items
+            for protocol, fields in (native or {}).items():
+                turn.native.setdefault(protocol, {}).update(fields)
 
     def _ensure_user_begins(self) -> None:
         """Make the first turn the user's. If there is only system text, it becomes that turn."""
@@ -164,7 +177,8 @@ class Conversation:
             self.system = []
         if not self.turns:
             raise invalid_input("Every message is blank, and this model needs some text.", "messages")
-        if self.turns[0].role == "assistant":
+        # Anthropic's summary of earlier turns is an opaque part, and may open the conversation.
+        if self.turns[0].role == "assistant" and not isinstance(self.turns[0].items[0], OpaquePart):
             self.turns.insert(0, Turn("user", [_PLACEHOLDER_OPENING]))
 
     def _position_in_turn(self, item: Item) -> int:
@@ -182,13 +196,27 @@ def _call_as_text(call: ToolCall) -> TextPart:
     return TextPart(f"(Tool call {call.id}: {call.name} with {call.arguments})")
 
 
-def _signature_position(signature: Sealed, part_count: int, call_count: int) -> int:
-    """Return a signature's index among a message's parts followed by its calls.
+def _in_written_order(
+    message: AssistantMessage, parts: list[Part], calls: list[Call], signatures: list[Sealed]
+) -> list[Item]:
+    """Return a message's items in the order in which the model wrote them.
 
-    A signature goes first, unless it records how many calls or parts came before it in the model's reply.
+    Where the message records no order, signatures come first, then parts, and then calls.
     """
-    calls_before: int = min(signature.data.get("calls_before", 0), call_count)
-    if calls_before:
-        return part_count + calls_before
-    parts_before: int = min(signature.data.get("parts_before", 0), part_count)
-    return parts_before
+    items: list[Item] = []
+    call_ends: list[int] = []
+    placed_parts = 0
+    for call, tool_call in zip(calls, message.tool_calls, strict=True):
+        parts_before = max(len(parts) - tool_call.parts_after, placed_parts)
+        items += [*parts[placed_parts:parts_before], call]
+        placed_parts = parts_before
+        call_ends.append(len(items))
+    items += parts[placed_parts:]
+
+    for signature in reversed(signatures):
+        calls_before = min(signature.data.get("calls_before", 0), len(calls))
+        position = calls_before + min(signature.data.get("parts_before", 0), len(parts))
+        if calls_before:
+            position = max(position, call_ends[calls_before - 1])
+        items.insert(position, signature)
+    return items

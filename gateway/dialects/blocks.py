@@ -211,7 +211,7 @@ class BlockWriter(ABC):
         if self._open_index < 0:
             return False
         block = self._blocks[self._open_index]
-        return block.kind == "call" and block.parse_arguments() is None
+        return block.kind == "call" and not block.is_complete and block.parse_arguments() is None
 
     def _close_all_blocks(self) -> None:
         while self._open_index < len(self._blocks):

@@ -10,6 +10,7 @@ import msgspec
 from msgspec.structs import replace
 
 from adapters import jsontext
+from adapters.anthropic import PROTOCOL as ANTHROPIC_PROTOCOL
 from adapters.base import Adapter, Events
 from adapters.events import CacheStatus, Event, Start
 from adapters.kinds import Request
@@ -142,6 +143,8 @@ class Cache:
                 native[protocol] = relevant_fields
         # The name of the token limit's field counts, since a server may read one spelling and ignore the other.
         options = CallOptions(max_tokens_field=profile.max_tokens_field or request.options.max_tokens_field)
+        if request.options.anthropic_version is not None and provider.protocol_for(request) == ANTHROPIC_PROTOCOL:
+            options = replace(options, anthropic_version=request.options.anthropic_version)
         normalized = replace(
             request,
             model=self.identify(request.model),

@@ -13,6 +13,7 @@ from adapters.events import Finish, ReasoningDelta, ToolCallStart
 from adapters.kinds import Request
 from adapters.request import AssistantMessage, ChatRequest, Json, Message, Sealed, ToolMessage
 from adapters.translate.calls import looks_generated, new_call_id
+from adapters.translate.claude.blocks import PROTOCOL as CLAUDE_PROTOCOL
 from gateway.providers.provider import Provider
 from gateway.storage.kv.expiring import ExpiringStore, StoreSpec
 
@@ -53,11 +54,13 @@ class RestoreReasoning:
         if _has_tool_results(request):
             request = replace(request, messages=await self._restore_messages(request))
         needs_reasoning_text = self.provider.profile(request.model).reasoning_history == "required"
+        # A Messages client gets Claude's signed thinking and sends it back itself, so its calls keep their ids.
+        client_protocol = None if request.options.anthropic_version is None else CLAUDE_PROTOCOL
         turn_by_choice: dict[int, Turn] = {}
         async with aclosing(self.inner.send(request)) as events:
             async for event in events:
                 match event:
-                    case Sealed():
+                    case Sealed() if event.protocol != client_protocol:
                         turn_by_choice.setdefault(event.choice, Turn()).sealed.append(event)
                     case ReasoningDelta() if needs_reasoning_text:
                         turn_by_choice.setdefault(event.choice, Turn()).reasoning.append(event.text)

@@ -140,6 +140,7 @@ def _number_tool_calls(messages: Iterable[Json]) -> None:
 
     for message in messages:
         for call in message.get("tool_calls", ()):
+            call.pop("parts_after", None)  # Older recordings do not say where a call stood among the texts.
             if "id" in call:
                 call["id"] = number_for(call["id"])
         if "call_id" in message:
