@@ -42,7 +42,8 @@ class Backend(Protocol):
         """Yield the events of the reply, or raise `GatewayError`. Closing or cancelling the generator ends the work.
 
         The request has already been fitted to the model's profile. The reply is a series of events whether or not
-        `request.options.stream` is set.
+        `request.options.stream` is set. To let a waiting client get keep-alives before the first token, call `accept`
+        of `request.options.progress`, if that is set, once the provider has accepted the request.
         """
 
     async def list_models(self) -> list[str]:

@@ -132,12 +132,6 @@ class NativeBlock(Node, frozen=True):
     choice: int = 0
 
 
-class KeepAlive(Node, frozen=True):
-    """This event says that the provider is still at work on a streamed reply. It is no part of the reply."""
-
-    choice: int = 0
-
-
 class Finish(Node, frozen=True):
     """This event ends a choice. The gateway treats a reply with no `Finish` as one that was cut off."""
 
@@ -240,4 +234,4 @@ Product: TypeAlias = Vectors | Transcript | Picture
 """A product is an event that answers a request other than chat."""
 Delta: TypeAlias = TextDelta | RefusalDelta | ReasoningDelta | ToolCallStart | ToolCallDelta
 """A delta is an event that carries part of a chat model's output."""
-Event: TypeAlias = Start | Delta | Sealed | Extra | NativeBlock | KeepAlive | Product | Finish | Usage
+Event: TypeAlias = Start | Delta | Sealed | Extra | NativeBlock | Product | Finish | Usage

@@ -41,7 +41,9 @@ class AnthropicAdapter:
         if BETA_HEADER in body:
             headers = {BETA_HEADER: body.pop(BETA_HEADER)}
         async with self._client.open(post("/v1/messages", jsontext.encode(body), headers)) as response:
-            reader = MessageReader(Start(dropped=dropped, limits=rate_limits(response.headers)))
+            start = Start(dropped=dropped, limits=rate_limits(response.headers))
+            response.report_to(request.options.progress, start)
+            reader = MessageReader(start)
             if not request.options.stream or response.content_type == "application/json":
                 for event in reader.read_whole(await response.read_json()):
                     yield event

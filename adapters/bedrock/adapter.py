@@ -39,7 +39,9 @@ class BedrockAdapter:
         path = f"model/{quote(request.model, safe='')}/{action}"
         reader = ConverseReader()
         async with self._open("bedrock-runtime", path, jsontext.encode(body)) as response:
-            yield Start(dropped=dropped, limits=rate_limits(response.headers))
+            start = Start(dropped=dropped, limits=rate_limits(response.headers))
+            response.report_to(request.options.progress, start)
+            yield start
             if not request.options.stream or response.content_type == "application/json":
                 for event in reader.read_whole(await response.read_json()):
                     yield event

@@ -53,8 +53,11 @@ class Session:
         self._task = asyncio.create_task(self._run(connect))
         self._reset_watchdog()
 
-    async def ask(self, command: Question) -> Events:
-        """Send a command once the bridge is ready, and yield its events. Closing the generator cancels it."""
+    async def ask(self, command: Question, on_sent: Callable[[], None] | None = None) -> Events:
+        """Send a command once the bridge is ready, and yield its events. Closing the generator cancels it.
+
+        `on_sent` is called when the bridge has been given the command.
+        """
         await self._ready_or_failed.wait()
         if self.failure:
             raise _copy_error(self.failure)
@@ -66,6 +69,8 @@ class Session:
             self._link.send(replace(command, id=request_id))
         except UnicodeEncodeError:
             raise invalid_input("The request has text that is not valid Unicode.", "messages") from None
+        if on_sent:
+            on_sent()
         inbox: _Inbox = asyncio.Queue()
         self._inboxes[request_id] = inbox
         if not self._watchdog:

@@ -1,5 +1,6 @@
 """This module keeps a bridge running for as long as requests come."""
 
+from collections.abc import Callable
 from typing import Literal
 
 from adapters.base import Events
@@ -42,9 +43,9 @@ class Supervisor:
             self._session = Session(self._name, self._connect, self._silence_seconds)
         return self._session
 
-    def ask(self, command: Question) -> Events:
+    def ask(self, command: Question, on_sent: Callable[[], None] | None = None) -> Events:
         """Return the events that follow `Start`. Closing the generator cancels the work in the bridge."""
-        return self.start().ask(command)
+        return self.start().ask(command, on_sent)
 
     async def aclose(self) -> None:
         """End the bridge. A later request would start another."""

@@ -42,7 +42,9 @@ class GeminiAdapter:
         action = "streamGenerateContent?alt=sse" if request.options.stream else "generateContent"
         path = f"{_resource_path(request.model)}:{action}"
         async with self._client.open(_make_sender("post", path, body)) as response:
-            reader = CandidateReader(Start(dropped=dropped, limits=rate_limits(response.headers)))
+            start = Start(dropped=dropped, limits=rate_limits(response.headers))
+            response.report_to(request.options.progress, start)
+            reader = CandidateReader(start)
             if not request.options.stream or response.content_type == "application/json":
                 for event in reader.read_whole(await response.read_json()):
                     yield event

@@ -2,6 +2,7 @@
 
 import asyncio
 from contextlib import aclosing, suppress
+from functools import partial
 from importlib.util import find_spec
 
 from adapters import jsontext
@@ -62,8 +63,11 @@ class LocalAdapter:
         model = await self._find(request.model, "chat")
         chat = to_chat(request, self._profile(request.model).tool_format)
         await refuse_costly_grammars(chat)
-        yield Start(model=model.name, dropped=dropped_fields(request, lacks=["reasoning_effort"]))
-        async with aclosing(model.ask(chat)) as events:
+        start = Start(model=model.name, dropped=dropped_fields(request, lacks=["reasoning_effort"]))
+        yield start
+        progress = request.options.progress
+        on_sent = partial(progress.accept, start) if progress else None
+        async with aclosing(model.ask(chat, on_sent)) as events:
             async for event in events:
                 yield event
 

@@ -139,7 +139,7 @@ class LocalModel:
             return ModelStatus("failed", str(damage))
         return ModelStatus("installed", f"{self.name} is installed, and loads on the next request.")
 
-    async def ask(self, command: Question) -> Events:
+    async def ask(self, command: Question, on_sent: Callable[[], None] | None = None) -> Events:
         """Yield the worker's answer to a command, after waiting for any pull that is under way."""
         if self.requests >= MAX_OPEN_REQUESTS:
             message = f"{self.name} already has {MAX_OPEN_REQUESTS} requests to answer. Try again shortly."
@@ -147,7 +147,7 @@ class LocalModel:
         self.requests += 1
         try:
             await self._wait_until_installed()
-            async with aclosing(self._worker.ask(command)) as events:
+            async with aclosing(self._worker.ask(command, on_sent)) as events:
                 async for event in events:
                     yield event
         finally:

@@ -41,7 +41,9 @@ class OllamaAdapter:
         body, dropped = write_request(request, self._profile_for(request.model))
         call_indexes = count()
         async with self.http.open("POST", self._chat_url, jsontext.encode(body)) as response:
-            yield Start(model=request.model, dropped=dropped, limits=rate_limits(response.headers))
+            start = Start(model=request.model, dropped=dropped, limits=rate_limits(response.headers))
+            response.report_to(request.options.progress, start)
+            yield start
             async with aclosing(_iter_chunks(response, request.options.stream)) as chunks:
                 async for chunk in chunks:
                     for event in _read_chunk(chunk, call_indexes):

@@ -44,7 +44,9 @@ class OpenAIAdapter:
         """Send a chat request, and yield the events of its reply."""
         body = jsontext.encode(write_request(request, self._profile_for(request.model)))
         async with self.http.open("POST", self.url(request.model, "chat/completions"), body) as response:
-            reader = ReplyReader(rate_limits(response.headers))
+            limits = rate_limits(response.headers)
+            response.report_to(request.options.progress, Start(limits=limits))
+            reader = ReplyReader(limits)
             if not request.options.stream or response.content_type in _UNSTREAMED_CONTENT_TYPES:
                 for event in reader.read_whole(await response.read_json()):
                     yield event

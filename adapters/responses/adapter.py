@@ -28,7 +28,9 @@ class ResponsesAdapter:
         """Send a chat request, and yield the events of its reply."""
         body, dropped = write_request(request, self._profile_for(request.model))
         async with self._client.open(post("/responses", jsontext.encode(body))) as response:
-            reader = ResponseReader(Start(dropped=dropped, limits=rate_limits(response.headers)))
+            start = Start(dropped=dropped, limits=rate_limits(response.headers))
+            response.report_to(request.options.progress, start)
+            reader = ResponseReader(start)
             if not request.options.stream or response.content_type == "application/json":
                 for event in reader.read_whole(await response.read_json()):
                     yield event

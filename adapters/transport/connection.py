@@ -59,6 +59,7 @@ class Connection(Response, asyncio.Protocol):
         self._chunks = []
         self._buffered_bytes = 0
         self._decompressor = None
+        self.progress = None
         if not self._failure:
             self.transport.write(request)
         while not self.status:

@@ -5,6 +5,7 @@ deadlines of an event loop share one timer.
 """
 
 import asyncio
+import math
 import threading
 from time import monotonic
 from types import TracebackType
@@ -40,10 +41,12 @@ class Deadline:
     One instance can be entered many times in turn, and the time starts anew at each entry.
     """
 
-    __slots__ = ("_clock", "_earlier_cancellations", "_has_expired", "_task", "ends_at", "seconds")
+    __slots__ = ("_clock", "_earlier_cancellations", "_has_expired", "_task", "ends_at", "latest_end", "seconds")
 
     def __init__(self, seconds: float) -> None:
         self.seconds = seconds
+        self.latest_end = math.inf
+        """No entry ends later than this time of the monotonic clock."""
         loop = asyncio.get_running_loop()
         clock = getattr(_thread_state, "clock", None)
         if clock is None or clock.loop is not loop:
@@ -53,7 +56,8 @@ class Deadline:
 
     def __enter__(self) -> Self:
         clock = self._clock
-        self.ends_at = monotonic() + self.seconds
+        ends_at = monotonic() + self.seconds
+        self.ends_at = ends_at if ends_at < self.latest_end else self.latest_end  # `min` would cost a call a chunk.
         self._has_expired = False
         self._task = asyncio.current_task(clock.loop)
         clock.deadlines.add(self)
@@ -85,5 +89,5 @@ class Deadline:
         if self._task and not self._has_expired:
             self._has_expired = True
             self._earlier_cancellations = self._task.cancelling()
-            self.ends_at = float("inf")
+            self.ends_at = math.inf
             self._task.cancel()

@@ -3,9 +3,12 @@
 import asyncio
 from abc import ABC, abstractmethod
 from collections.abc import AsyncGenerator, Awaitable, Mapping
+from time import monotonic
 from typing import Any, ClassVar
 
 from adapters import jsontext
+from adapters.events import Start
+from adapters.progress import Progress
 from adapters.transport.failures import drop_tracebacks
 from adapters.transport.framing import MAX_ERROR_BYTES, MAX_REPLY_BYTES, Framing, reply_too_large
 from adapters.transport.reply_memory import MAX_UNCOUNTED_BYTES, reply_memory
@@ -25,6 +28,8 @@ class Response(ABC):
     """True means that the whole body has arrived, though it may not have been read yet."""
     read_errors: ClassVar[tuple[type[Exception], ...]]
     """`read` raises one of these if the body is cut off or damaged."""
+    progress: Progress | None = None
+    """If this is set, it is told the time of each chunk of the body."""
 
     @abstractmethod
     def read(self) -> Awaitable[bytes]:
@@ -35,6 +40,12 @@ class Response(ABC):
         """Return the media type in lower case, without parameters such as the charset."""
         return self.headers.get("content-type", "").partition(";")[0].strip().lower()
 
+    def report_to(self, progress: Progress | None, start: Start) -> None:
+        """Tell `progress` that the provider has accepted a chat request, and from now on whenever it sends anything."""
+        self.progress = progress
+        if progress:
+            progress.accept(start)
+
     async def read_body(self) -> bytes:
         """Return the whole body. Raise `ReplyTooLarge` if it is over its own limit, or that of all replies."""
         self._check_stated_length()
@@ -43,6 +54,8 @@ class Response(ABC):
         reserved_bytes = 0
         try:
             while chunk := await self.read():
+                if self.progress:
+                    self.progress.heard_at = monotonic()
                 chunks.append(chunk)
                 size += len(chunk)
                 if size > MAX_REPLY_BYTES:
@@ -80,6 +93,8 @@ class Response(ABC):
         reserved_bytes = 0
         try:
             while chunk := await self.read():
+                if self.progress:
+                    self.progress.heard_at = monotonic()
                 frames = framing.feed(chunk)
                 if not frames:
                     unfinished_bytes += len(chunk)

@@ -49,8 +49,11 @@ class WindowsAIAdapter:
             raise GatewayError(ErrorCode.RATE_LIMITED, message, retry_after=5)
         self._requests += 1
         try:
-            yield Start(dropped=dropped_fields(request, lacks=_UNSUPPORTED_FIELDS))
-            async with aclosing(self._bridge.ask(chat)) as events:
+            start = Start(dropped=dropped_fields(request, lacks=_UNSUPPORTED_FIELDS))
+            yield start
+            progress = request.options.progress
+            on_sent = partial(progress.accept, start) if progress else None
+            async with aclosing(self._bridge.ask(chat, on_sent)) as events:
                 async for event in events:
                     yield event
         finally:

@@ -44,6 +44,7 @@ class ServerSettings(Struct, frozen=True):
     record: str | None = None
     replay: str | None = None
     mask: tuple[str, ...] = ()
+    keep_alive_seconds: Positive = 10
 
 
 class CacheSettings(Struct, frozen=True):

@@ -14,11 +14,13 @@ from adapters.anthropic import PROTOCOL as ANTHROPIC_PROTOCOL
 from adapters.base import Adapter, Events
 from adapters.events import CacheStatus, Event, Start
 from adapters.kinds import Request
+from adapters.progress import Progress
 from adapters.reply import compacted
 from adapters.request import CallOptions, ChatRequest, Json
 from adapters.translate.fit import METADATA_FIELDS
 from gateway.accounts.keys.key import get_owner
 from gateway.config.settings import CacheSettings
+from gateway.pipeline.relay import with_progress
 from gateway.pipeline.shared_call import BufferBudget, SharedCall
 from gateway.providers.provider import Provider
 from gateway.storage.kv.expiring import StoreSpec
@@ -99,6 +101,8 @@ class Cache:
                 yield event
             return
         call, status = self._join_or_start_call(key, request)
+        if request.options.progress:
+            request.options.progress.follow(call.progress, status)
         async with aclosing(call.read(stream=request.options.stream)) as events:
             async for event in events:
                 if type(event) is Start:
@@ -110,15 +114,20 @@ class Cache:
         """Return the identical call that is in flight, or else start a call whose reply will be stored."""
         cache = self.cache
         if not request.options.read_cache:
-            return SharedCall(self.inner.send(request), cache.buffer_budget, partial(self._save, key)), "bypass"
+            return self._start_call(request, partial(self._save, key)), "bypass"
         call = cache.calls_in_flight.get(key)
         if call:
             cache.hits += 1
             return call, "hit"
-        call = SharedCall(self.inner.send(request), cache.buffer_budget, partial(self._on_finish, key))
+        call = self._start_call(request, partial(self._on_finish, key))
         cache.calls_in_flight[key] = call
         cache.misses += 1
         return call, "miss"
+
+    def _start_call(self, request: ChatRequest, on_end: Callable[[list[Event] | None], None]) -> SharedCall:
+        """Start a call with a `Progress` of its own, since it may outlive the request that began it."""
+        progress = Progress()
+        return SharedCall(self.inner.send(with_progress(request, progress)), self.cache.buffer_budget, on_end, progress)
 
     def _on_finish(self, key: str, events: list[Event] | None) -> None:
         """Stop further requests from joining the call, and store its reply if it has one."""

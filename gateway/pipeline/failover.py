@@ -8,7 +8,7 @@ from adapters.errors import ErrorCode, GatewayError
 from adapters.events import Start
 from adapters.kinds import Request
 from adapters.transport.framing import ReplyTooLarge
-from gateway.pipeline.relay import Relay, StartedReply, start_reply
+from gateway.pipeline.relay import Relay, StartedReply, may_try_again, start_reply
 from gateway.providers.balancer import Balancer, EndpointTarget
 from gateway.providers.health import Health
 from gateway.providers.provider import Provider
@@ -48,6 +48,8 @@ class Failover:
                         raise
                     if error.retryable or has_alternatives:
                         self.health.record_failure(prefix, model, slot, error, self.provider.row.cooldown_seconds)
+                    if not may_try_again(request):
+                        raise
                     failures.append(error)
                 else:
                     rate_limits = first.limits if isinstance(first, Start) else {}

@@ -10,7 +10,7 @@ from adapters.errors import ErrorCode, GatewayError
 from adapters.kinds import Request
 from adapters.request import ChatRequest
 from gateway.config.suggest import did_you_mean
-from gateway.pipeline.relay import Relay, StartedReply, start_reply
+from gateway.pipeline.relay import Relay, StartedReply, may_try_again, start_reply
 from gateway.providers.balancer import Balancer
 from gateway.providers.gate import GateClosed, Refused
 from gateway.providers.listing import ModelCatalog
@@ -19,7 +19,10 @@ from gateway.providers.names import ModelResolver, Target
 
 @dataclass(frozen=True)
 class Fallback:
-    """This layer tries the targets in the balancer's order. Only a mistake in the request stops it early."""
+    """This layer tries the targets in the balancer's order. A mistake in the request stops it early.
+
+    It also stops once a waiting client has been sent the headers, which name the target.
+    """
 
     providers: Mapping[str, Adapter]
     """This table holds the layers of each provider, by its prefix."""
@@ -46,7 +49,7 @@ class Fallback:
                     return await start_reply(provider, replace(request, model=target.model))
                 except GatewayError as error:
                     failures.append((target, error))
-                    if error.code is ErrorCode.INVALID_INPUT:
+                    if not may_try_again(request) or error.code is ErrorCode.INVALID_INPUT:
                         raise await self._combine_failures(request.model, failures) from None
             # The alias's own order keeps the error's code from depending on which target is cooling down.
             failures.sort(key=lambda failure: targets.index(failure[0]))

@@ -4,6 +4,7 @@ import random
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -45,6 +46,9 @@ class Normalize:
             dropped_fields = list(draft.dropped)
         if self.provider.is_remote(request.model) and not self.provider.missing_setting():
             _note_remote_provider(request, self.provider.prefix)
+        complete_start = partial(_complete_start, self.provider.prefix, request.model, dropped_fields)
+        if request.options.progress:
+            request.options.progress.complete_start = complete_start
         start = Start()
         events_before_output: list[Event] = []
         tool_calls = _ToolCallNormalizer()
@@ -67,7 +71,7 @@ class Normalize:
                             events_before_output.append(event)
                             continue
                         has_output = True
-                        yield self._complete_start(start, request, dropped_fields)
+                        yield complete_start(start)
                         for earlier_event in events_before_output:
                             yield earlier_event
                     if not isinstance(event, _TOOL_CALL_EVENTS):
@@ -95,18 +99,19 @@ class Normalize:
                 return await repair_request(request, profile, protocol)
         return draft
 
-    def _complete_start(self, start: Start, request: Request, dropped_fields: list[str]) -> Start:
-        """Fill in what the backend left out of `start`, and add the target and the fields that were not sent."""
-        if dropped_fields or start.dropped:
-            dropped_fields = list(dict.fromkeys(dropped_fields + start.dropped))
-        return replace(
-            start,
-            id=start.id or f"chatcmpl-{random.getrandbits(96):024x}",
-            model=start.model or request.model,
-            created=start.created or int(time.time()),
-            dropped=dropped_fields,
-            target=f"{self.provider.prefix}:{request.model}",
-        )
+
+def _complete_start(prefix: str, model: str, dropped_fields: list[str], start: Start) -> Start:
+    """Fill in what the backend left out of `start`, and add the target and the fields that were not sent."""
+    if dropped_fields or start.dropped:
+        dropped_fields = list(dict.fromkeys(dropped_fields + start.dropped))
+    return replace(
+        start,
+        id=start.id or f"chatcmpl-{random.getrandbits(96):024x}",
+        model=start.model or model,
+        created=start.created or int(time.time()),
+        dropped=dropped_fields,
+        target=f"{prefix}:{model}",
+    )
 
 
 def _is_output(event: Event) -> bool:

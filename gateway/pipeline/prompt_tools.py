@@ -11,7 +11,7 @@ from adapters.kinds import Request
 from adapters.profile import Profile
 from adapters.request import ChatRequest
 from adapters.translate.tools.prompt import without_tools
-from gateway.pipeline.relay import Relay, StartedReply, start_reply
+from gateway.pipeline.relay import Relay, StartedReply, may_try_again, start_reply
 from gateway.providers.provider import Provider
 
 
@@ -45,6 +45,6 @@ class PromptTools:
             if error.code is not ErrorCode.INVALID_INPUT or error.type == CONTEXT_LENGTH_EXCEEDED:
                 raise
             unconstrained = without_tools(request, constrain=False)
-            if unconstrained == constrained:
+            if unconstrained == constrained or not may_try_again(request):
                 raise
         return await start_reply(self.inner, unconstrained)

@@ -3,9 +3,12 @@
 from collections.abc import AsyncGenerator, Awaitable, Callable, Coroutine
 from typing import Any, Generic, TypeAlias, TypeVar
 
+from msgspec.structs import replace
+
 from adapters.base import Adapter, Events
 from adapters.events import Event
 from adapters.kinds import Request
+from adapters.progress import Progress
 from adapters.transport.failures import truncated_reply
 
 AnyRequest = TypeVar("AnyRequest", bound=Request)
@@ -26,6 +29,17 @@ async def start_reply(adapter: Adapter, request: Request) -> StartedReply:
     if first is None:
         raise truncated_reply()
     return first, events
+
+
+def may_try_again(request: Request) -> bool:
+    """Give up a failed attempt, and return whether another may follow. None may once the reply's headers are sent."""
+    progress: Progress | None = request.options.progress
+    return progress is None or progress.abandon_attempt()
+
+
+def with_progress(request: AnyRequest, progress: Progress | None) -> AnyRequest:
+    """Return a copy of the request whose calls report to `progress`."""
+    return replace(request, options=replace(request.options, progress=progress))
 
 
 class Relay(AsyncGenerator[Event, None], Generic[AnyRequest]):

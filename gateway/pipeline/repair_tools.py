@@ -15,6 +15,7 @@ from adapters.translate.tools.check import find_call_problem, find_json_problem
 from adapters.translate.tools.prompt import format_call
 from gateway.pipeline.pending_choice import PendingChoice
 from gateway.pipeline.prompt_tools import uses_prompted_tools
+from gateway.pipeline.relay import with_progress
 from gateway.providers.provider import Provider
 
 MAX_QUOTED_REPLY_CHARACTERS = 4000
@@ -129,7 +130,8 @@ class _CheckedReply:
         if request.options.stream and request.response_format and choice.text:
             # The client already has part of the invalid JSON, and a second attempt could only be added to it.
             raise _invalid_reply(f"The model's reply was not valid. {problem}")
-        retry = self._build_retry_request(choice, problem)
+        # The reply's headers are those of the first attempt, so the second reports no progress of its own.
+        retry = with_progress(self._build_retry_request(choice, problem), None)
         async with aclosing(self._attempt(retry, retried_choice=choice.choice.index)) as events:
             async for event in events:
                 yield event

@@ -9,7 +9,7 @@ from adapters import delivery
 from adapters.base import Adapter, Events
 from adapters.errors import GatewayError
 from adapters.kinds import Request
-from gateway.pipeline.relay import Relay, StartedReply, start_reply
+from gateway.pipeline.relay import Relay, StartedReply, may_try_again, start_reply
 from gateway.providers.row import ProviderRow
 
 FIRST_BACKOFF_SECONDS = 0.25
@@ -37,7 +37,9 @@ class Retry:
                 retry_after = error.retry_after or 0
                 if not error.retryable or retry_after > self.row.max_retry_wait:
                     raise
-                if time.monotonic() - started_at > MAX_RETRY_WINDOW_SECONDS:
+                if time.monotonic() - started_at >= min(MAX_RETRY_WINDOW_SECONDS, self.row.max_call_seconds):
+                    raise
+                if not may_try_again(request):
                     raise
             backoff = min(FIRST_BACKOFF_SECONDS * 2**attempt, self.row.max_retry_wait)
             delivery.mark_unsent()  # A client that leaves during the wait must not pay for the failed attempt.

@@ -9,6 +9,7 @@ from adapters import jsontext
 from adapters.base import Events
 from adapters.errors import ErrorCode, GatewayError
 from adapters.events import Event, Finish, ReasoningDelta, Start, TextDelta, Usage
+from adapters.progress import Progress
 
 MAX_CACHED_REPLY_BYTES = 8 * 1024 * 1024
 MAX_TOTAL_BUFFER_BYTES = 64 * 1024 * 1024
@@ -50,12 +51,19 @@ class SharedCall:
     a reader has yet to take, and it waits for the readers that stream.
     """
 
-    def __init__(self, source: Events, budget: BufferBudget, on_end: Callable[[list[Event] | None], None]) -> None:
+    def __init__(
+        self,
+        source: Events,
+        budget: BufferBudget,
+        on_end: Callable[[list[Event] | None], None],
+        progress: Progress | None = None,
+    ) -> None:
         """Start the call.
 
         `on_end` is called once: with the events of a complete reply, or with None if there is nothing to cache.
-        No reader may join after that.
+        No reader may join after that. `progress` is where `source` reports its progress.
         """
+        self.progress = progress or Progress()
         self._budget = budget
         self._on_end = on_end
         self._events: list[Event] = []

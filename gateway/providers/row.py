@@ -16,6 +16,7 @@ VariableName = Annotated[str, Meta(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
 INVALID_ADDRESS_MESSAGE = "Expected an address such as http://127.0.0.1:8000/v1."
 _PROTOCOLS_THAT_NEED_AN_ADDRESS = ("openai", "responses", "anthropic", "gemini", "ollama", "azure")
 DEFAULT_CONCURRENCY = 1024
+DEFAULT_TOTAL_TIMEOUT_SECONDS = 7200
 ServerKind = Literal["ollama", "hobgate", "litellm", "other"]
 
 
@@ -57,8 +58,10 @@ class ProviderRow(Struct, frozen=True, kw_only=True):
 
     connect_timeout: Positive = 10
     first_token_timeout: Positive = 600
-    """This bounds the seconds until a stream's first token, or until the whole of a reply that does not stream."""
+    """This bounds a stream's silence before its first token, or the wait for all of a reply that does not stream."""
     idle_timeout: Positive = 300
+    total_timeout: Positive | None = None
+    """This bounds the seconds of a whole call, however much the provider sends. See `max_call_seconds`."""
     timeout_env: VariableName | None = None
     """If this variable is set, it overrides both `first_token_timeout` and `idle_timeout`."""
     retries: Annotated[int, Meta(ge=0, le=10)] = 2
@@ -74,6 +77,11 @@ class ProviderRow(Struct, frozen=True, kw_only=True):
     """`tools` and `repair_tools` are short for the fields of `profile` that have the same names."""
     profile: dict[str, Any] = {}
     """This sets fields of `Profile` for every model of the provider."""
+
+    @property
+    def max_call_seconds(self) -> float:
+        """Return `total_timeout`. Its default grows with the other two timeouts, so that it never cuts them short."""
+        return self.total_timeout or max(DEFAULT_TOTAL_TIMEOUT_SECONDS, self.first_token_timeout + self.idle_timeout)
 
     @property
     def key_variables(self) -> tuple[str, ...]:

@@ -17,7 +17,9 @@ from gateway.api.headers import get_header
 from gateway.api.interruption import Interruptible
 from gateway.api.middleware.keys import get_caller
 from gateway.api.replies import NO_BUFFERING_HEADERS, error_response, reply_headers, send_body_chunk
+from gateway.api.reply_stream import ReplyStream
 from gateway.dialects.base import ClientRequest, Dialect, Writer
+from gateway.pipeline.relay import with_progress
 from gateway.service import Service
 
 
@@ -30,31 +32,31 @@ class ChatRoute:
         self._open_requests = open_requests
         self._response_store = service.state.responses.store
         self._stream_headers = [(b"content-type", dialect.content_type), *NO_BUFFERING_HEADERS]
+        self._keep_alive_seconds = service.settings.server.keep_alive_seconds
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        # Once a stream has begun, its status has been sent, so an error must go inside the stream.
-        stream_writer: Writer | None = None
+        stream: ReplyStream | None = None
         try:
             request, writer = await self._dialect.read(self._client_request(scope, await read_json_body(receive)))
             request = _apply_tool_headers(request, scope)
+            if request.options.stream:
+                stream = ReplyStream(writer, self._stream_headers, send, self._keep_alive_seconds)
+                request = with_progress(request, stream.progress)
             router = self._service.models.router
             async with Interruptible(receive, self._open_requests):
                 events = router.send(request)
                 try:
-                    # `Start` comes only with the first token. Waiting for it gives an early failure its own status.
-                    start = await anext(events)
-                    assert isinstance(start, Start)
-                    if request.options.stream:
-                        stream_writer = writer
-                        await self._send_stream(start, events, writer, send)
+                    if stream:
+                        await stream.send_events(events)
+                        await self._end_stream(writer, send)
                     else:
-                        await self._send_unstreamed(start, events, writer, send)
+                        await self._send_unstreamed(events, writer, send)
                 finally:
                     await events.aclose()
         except Exception as error:
             # The converted error gets no local name: this frame is in its traceback, so that would make a cycle.
-            if stream_writer:
-                await send_body_chunk(stream_writer.fail(log_and_convert(error, scope)), send, last=True)
+            if stream and stream.has_begun:
+                await send_body_chunk(writer.fail(log_and_convert(error, scope)), send, last=True)
             else:
                 await error_response(log_and_convert(error, scope), scope)(scope, receive, send)
 
@@ -75,8 +77,10 @@ class ChatRoute:
             response_store=self._response_store,
         )
 
-    async def _send_unstreamed(self, start: Start, events: Events, writer: Writer, send: Send) -> None:
+    async def _send_unstreamed(self, events: Events, writer: Writer, send: Send) -> None:
         """Wait for all of the reply's events, and send them as one JSON body."""
+        start = await anext(events)
+        assert isinstance(start, Start)
         all_events: list[Event] = [start]
         async for event in events:
             all_events.append(event)
@@ -87,18 +91,7 @@ class ChatRoute:
         await send({"type": "http.response.start", "status": 200, "headers": headers + reply_headers(start)})
         await send({"type": "http.response.body", "body": body})
 
-    async def _send_stream(self, start: Start, events: Events, writer: Writer, send: Send) -> None:
-        """Send each of the reply's events as it arrives."""
-        headers = self._stream_headers + reply_headers(start)
-        await send({"type": "http.response.start", "status": 200, "headers": headers})
-        chunk = writer.write(start)
-        if chunk:
-            await send_body_chunk(chunk, send, last=False)
-        async for event in events:
-            chunk = writer.write(event)
-            if chunk:
-                # This line runs for every token, so it saves the call to `send_body_chunk`.
-                await send({"type": "http.response.body", "body": chunk, "more_body": True})
+    async def _end_stream(self, writer: Writer, send: Send) -> None:
         chunk = writer.end()
         if self._dialect.stores_responses:
             await self._response_store.flush()  # The client may refer to the response as soon as the stream ends.

@@ -6,7 +6,6 @@ from adapters.events import (
     Event,
     Extra,
     Finish,
-    KeepAlive,
     NativeBlock,
     Picture,
     ReasoningDelta,
@@ -70,7 +69,7 @@ class ChatWriter:
                 self._set_common_fields(event)
             case Usage():
                 self._usage = event
-            case Sealed() | NativeBlock() | KeepAlive() | Vectors() | Transcript() | Picture():
+            case Sealed() | NativeBlock() | Vectors() | Transcript() | Picture():
                 pass
         return b""
 
