@@ -37,6 +37,7 @@ class FakeOllama(FakeProvider):
         self.forwarded = []
         self.tags_reply = None
         self.listing = self._get
+        self.description = self._post
         self.answer(self._post)
 
     def _get(self, asked):

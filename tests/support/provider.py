@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from tests.support.strict.refusal import Refusal
+from tests.support.strict.vendors import vendor_error
 
 HANG = object()
 """As a piece of a reply: send nothing more until the caller leaves."""
@@ -68,6 +69,13 @@ def _no_listing(asked):
     return whole({"models": []}) if asked.path == "/api/tags" else whole({"error": "no listing"}, 404)
 
 
+def _capabilities(asked):
+    """Answer Ollama's `/api/show` with what the strict rules let the model do."""
+    from tests.support.strict.ollama import capabilities_of  # That module imports this one.
+
+    return whole({"capabilities": capabilities_of(asked.json["model"])})
+
+
 class FakeProvider:
     """Gives the replies in `answer` in order, and repeats the last. A reply can be a function of the request.
 
@@ -76,6 +84,10 @@ class FakeProvider:
     """
 
     def __init__(self, tls=None):
+        # The protocols' modules import this one. They load the vendors' SDKs, which must not delay a first reply.
+        from tests.support.strict.protocols import protocol_of
+
+        self._protocol_of = protocol_of
         self._server = _Server(("127.0.0.1", 0), _Handler)
         self._server.provider = self
         if tls:
@@ -90,6 +102,8 @@ class FakeProvider:
         self.refusals = []
         self.strict = True
         self.listing = _no_listing
+        self.shows = []
+        self.description = _capabilities
         self.caller_left = threading.Event()
         self.answer(whole({"error": "the test gave this provider nothing to say"}, 400))
 
@@ -113,6 +127,9 @@ class FakeProvider:
         if asked.method == "GET":
             self.gets.append(asked)
             reply = self.listing
+        elif asked.path == "/api/show":
+            self.shows.append(asked)
+            reply = self.description
         else:
             self.requests.append(asked)
             refusal = self._refusal_of(asked) if self.strict else None
@@ -122,16 +139,15 @@ class FakeProvider:
         return reply(asked) if callable(reply) else reply
 
     def _refusal_of(self, asked):
-        from tests.support.strict.protocols import protocol_of  # The protocols' modules import this one.
-
-        protocol = protocol_of(asked)
+        protocol = self._protocol_of(asked)
         if protocol is None:
             return None
         try:
             protocol.check(asked)
         except Refusal as refusal:
             self.refusals.append(str(refusal))
-            return protocol.refusal_reply(str(refusal))
+            error = vendor_error(asked, str(refusal))
+            return whole(*error) if error else protocol.refusal_reply(str(refusal))
         return None
 
 

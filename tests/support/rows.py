@@ -11,6 +11,9 @@ KEYS = {
     "OPENROUTER_API_KEY": "test-openrouter-key",
     "GROQ_API_KEY": "test-groq-key",
     "MISTRAL_API_KEY": "test-mistral-key",
+    "LMSTUDIO_API_KEY": "test-lmstudio-key",
+    "VLLM_API_KEY": "test-vllm-key",
+    "LLAMACPP_API_KEY": "test-llamacpp-key",
     "GITHUB_TOKEN": "test-github-token",
 }
 WITH_VERSION = ("lab", "openai", "grok", "deepseek", "maritaca", "openrouter", "groq", "mistral", "gh")

@@ -32,7 +32,7 @@ def test_a_request_is_translated(gateway, provider):
     ]
     wanted = {"type": "json_schema", "json_schema": {"name": "r", "schema": {"type": "object"}}}
     response = gateway.chat(
-        "ollama:qwen3:8b",
+        "ollama:qwen3-vl:8b",
         messages=messages,
         tools=[tool("f", n="integer")],
         response_format=wanted,
@@ -52,7 +52,7 @@ def test_a_request_is_translated(gateway, provider):
         {"role": "assistant", "content": "", "thinking": "Hm", "tool_calls": [{"id": "a", **CALL}]},
         {"role": "tool", "content": "done", "tool_name": "f", "tool_call_id": "a"},
     ]
-    assert (sent["model"], sent["stream"], sent["think"]) == ("qwen3:8b", False, False)
+    assert (sent["model"], sent["stream"], sent["think"]) == ("qwen3-vl:8b", False, False)
     assert sent["format"] == {"type": "object"}
     assert sent["options"] == {"num_ctx": 8192, "num_predict": 9, "temperature": 0, "stop": ["x"], "top_k": 3}
     assert response.headers["x-hobgate-dropped"] == "logit_bias"

@@ -10,7 +10,7 @@ def line(**message):
 
 
 class Ollama(Wire):
-    model = "ollama:qwen3:8b"
+    model = "ollama:qwen3-vl:8b"
     can_force = False
 
     def reply(self, said, stream):

@@ -110,10 +110,10 @@ def test_the_inventory_stays_on_the_machine_unless_it_is_active(start_gateway, p
 
 def test_a_provider_that_hangs_costs_the_others_nothing(start_gateway, provider, second_provider):
     provider.listing = whole({"models": [{"name": "qwen3:8b", "model": "qwen3:8b"}]})
-    provider.answer(whole({"model_info": {"general.architecture": "qwen3", "qwen3.context_length": 40960}}))
+    provider.description = whole({"model_info": {"general.architecture": "qwen3", "qwen3.context_length": 40960}})
     second_provider.listing = Reply([HANG])
     env = {"OLLAMA_HOST": provider.url, "VLLM_BASE_URL": second_provider.url, "LMSTUDIO_BASE_URL": NOWHERE}
     found = start_gateway(env=env).http.get("/inventory").json()
     assert {one["prefix"]: one["state"] for one in found["providers"]}["vllm"] == "down"
     assert (found["models"][0]["model"], found["models"][0]["context_tokens"]) == ("ollama:qwen3:8b", 40960)
-    assert [asked.path for asked in provider.requests] == ["/api/show"]
+    assert (len(provider.shows), provider.requests) == (1, [])

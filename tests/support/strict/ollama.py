@@ -1,16 +1,137 @@
-"""What Ollama's servers demand of a request."""
+"""What Ollama demands of a request to `/api/chat`, and what its `/api/show` says that a model can do.
+
+The sources are api/types.go and `ChatHandler` in server/routes.go, at https://github.com/ollama/ollama. Go ignores
+unknown fields, and refuses a value of the wrong type.
+"""
+
+import base64
+import binascii
+from typing import Any, Required, TypedDict
 
 from tests.support.provider import whole
-from tests.support.strict.refusal import demand
+from tests.support.strict.refusal import Refusal, demand
+from tests.support.strict.typed import TypeCheck
+
+# The first prefix that matches decides. Any other model can do everything.
+_CAPABILITIES_BY_PREFIXES = {
+    ("llama3.2-vision", "gemma3", "llava"): ["completion", "vision"],
+    ("llama3", "qwen2.5", "mistral"): ["completion", "tools"],
+    ("qwen3:", "gpt-oss"): ["completion", "tools", "thinking"],
+    ("",): ["completion", "tools", "thinking", "vision"],
+}
+
+
+class _Property(TypedDict, total=False):
+    anyOf: "list[_Property]"
+    type: str | list[str]
+    description: str
+    enum: list[Any]
+    properties: "dict[str, _Property]"
+    required: list[str]
+
+
+class _Parameters(TypedDict, total=False):
+    type: str
+    required: list[str]
+    properties: dict[str, _Property]
+
+
+class _Function(TypedDict, total=False):
+    name: Required[str]
+    description: str
+    parameters: _Parameters
+
+
+class _Tool(TypedDict, total=False):
+    type: str
+    function: Required[_Function]
+
+
+class _CalledFunction(TypedDict, total=False):
+    index: int
+    name: Required[str]
+    arguments: dict[str, Any]
+
+
+class _Call(TypedDict, total=False):
+    id: str
+    function: Required[_CalledFunction]
+
+
+class _Message(TypedDict, total=False):
+    role: Required[str]
+    content: str
+    thinking: str
+    images: list[str]
+    tool_calls: list[_Call]
+    tool_name: str
+    tool_call_id: str
+
+
+class _Options(TypedDict, total=False):
+    num_ctx: float
+    num_predict: float
+    seed: float
+    top_k: float
+    top_p: float
+    min_p: float
+    temperature: float
+    repeat_penalty: float
+    presence_penalty: float
+    frequency_penalty: float
+    stop: list[str]
+
+
+class _Request(TypedDict, total=False):
+    model: Required[str]
+    messages: list[_Message]
+    stream: bool
+    format: str | dict[str, Any]
+    keep_alive: str | float
+    tools: list[_Tool]
+    options: _Options
+    think: bool | str
+    truncate: bool
+    shift: bool
+    logprobs: bool
+    top_logprobs: int
+
+
+_check_type = TypeCheck(is_open=True)
 
 
 def serves(asked):
-    return asked.path.partition("?")[0].endswith("/api/chat")
+    return asked.path.endswith("/api/chat")
 
 
 def check(asked):
-    demand("model" in asked.json, "Missing required parameter: 'model'.")
+    body = asked.json
+    _check_type(body, _Request)
+    model = body["model"]
+    capabilities = capabilities_of(model)
+    demand(0 <= body.get("top_logprobs", 0) <= 20, "top_logprobs must be between 0 and 20")
+    think = body.get("think")
+    demand(think in (None, True, False, "low", "medium", "high", "max"), f"invalid think value: {think!r}")
+    demand(not think or "thinking" in capabilities, f'"{model}" does not support thinking')
+    demand(not body.get("tools") or "tools" in capabilities, f"{model} does not support tools")
+    for message in body.get("messages", ()):
+        # No template renders any other role, so its text would be lost.
+        demand(message["role"] in ("system", "user", "assistant", "tool"), f"unknown role {message['role']!r}")
+        for image in message.get("images", ()):
+            demand("vision" in capabilities, f"{model} does not support vision")
+            _demand_base64(image)
 
 
 def refusal_reply(message):
     return whole({"error": message}, 400)
+
+
+def capabilities_of(model):
+    return next(known for prefixes, known in _CAPABILITIES_BY_PREFIXES.items() if model.startswith(prefixes))
+
+
+def _demand_base64(image):
+    try:
+        base64.b64decode(image, validate=True)
+    except binascii.Error:
+        raise Refusal("illegal base64 data") from None
