@@ -1,9 +1,12 @@
 """The protocols whose requests are checked."""
 
-from tests.support.strict import chat_completions, ollama, responses
+from tests.support.strict import chat_completions, converse, generate_content, messages, ollama, responses
 
 PROTOCOLS = (
     chat_completions,
+    converse,
+    generate_content,
+    messages,
     ollama,
     responses,
 )
