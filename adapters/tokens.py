@@ -6,7 +6,7 @@ Measure the content as a `Size`, and pass that to `likely` for a best guess or t
 from typing import NamedTuple
 
 from adapters import jsontext
-from adapters.request import AssistantMessage, ChatRequest, ImagePart, TextPart
+from adapters.request import AssistantMessage, ChatRequest, DocumentPart, ImagePart, TextPart
 
 PROSE_BYTES_PER_TOKEN = 4
 """English prose has about this many bytes in a token."""
@@ -15,6 +15,8 @@ DENSE_BYTES_PER_TOKEN = 3
 
 _LIKELY_TOKENS_PER_MESSAGE = 4
 _LIKELY_TOKENS_PER_IMAGE = 1600
+_LIKELY_DOCUMENT_BYTES_PER_TOKEN = 25
+"""A page of a PDF often has about 50 KB, and providers count about 2,000 tokens for its text and its picture."""
 _MAX_TOKENS_PER_MESSAGE = 16
 _MAX_TOKENS_PER_IMAGE = 6000
 _MAX_TOOL_INSTRUCTION_TOKENS = 600
@@ -27,12 +29,15 @@ class Size(NamedTuple):
     messages: int = 0
     images: int = 0
     has_tools: bool = False
+    document_bytes: int = 0
+    """This is the size of the documents that are not plain text."""
 
 
 def likely(size: Size, bytes_per_token: int = PROSE_BYTES_PER_TOKEN) -> int:
     """Return the best guess at the token count. A caller that wants a margin passes a smaller `bytes_per_token`."""
     text_tokens = (size.text_bytes + bytes_per_token - 1) // bytes_per_token
-    return text_tokens + size.messages * _LIKELY_TOKENS_PER_MESSAGE + size.images * _LIKELY_TOKENS_PER_IMAGE
+    file_tokens = size.images * _LIKELY_TOKENS_PER_IMAGE + size.document_bytes // _LIKELY_DOCUMENT_BYTES_PER_TOKEN
+    return text_tokens + file_tokens + size.messages * _LIKELY_TOKENS_PER_MESSAGE
 
 
 def at_most(size: Size) -> int:
@@ -41,6 +46,7 @@ def at_most(size: Size) -> int:
     No token is shorter than a byte. Providers add markers to each message, and instructions for using tools.
     """
     tokens = size.text_bytes + size.messages * _MAX_TOKENS_PER_MESSAGE + size.images * _MAX_TOKENS_PER_IMAGE
+    tokens += size.document_bytes
     if size.has_tools:
         tokens += _MAX_TOOL_INSTRUCTION_TOKENS
     return tokens
@@ -55,12 +61,19 @@ def measure_chat(request: ChatRequest) -> Size:
     """Return the size of a chat's prompt: its messages, tool calls, tools and response format."""
     contents: list[object] = []
     images = 0
+    text_file_bytes = 0
+    document_bytes = 0
     for message in request.messages:
         for part in message.parts:
             if isinstance(part, ImagePart):
                 images += 1
             elif isinstance(part, TextPart):
                 contents.append(part.text)
+            elif isinstance(part, DocumentPart) and part.url.startswith("data:text/"):
+                text_file_bytes += _measure_file(part)
+            elif isinstance(part, DocumentPart):
+                images += 1  # Even the smallest document has a page.
+                document_bytes += _measure_file(part)
             else:
                 contents.append(part)
         if isinstance(message, AssistantMessage):
@@ -68,4 +81,10 @@ def measure_chat(request: ChatRequest) -> Size:
     contents += request.tools
     if request.response_format:
         contents.append(request.response_format)
-    return Size(len(jsontext.encode(contents)), len(request.messages), images, bool(request.tools))
+    text_bytes = len(jsontext.encode(contents)) + text_file_bytes
+    return Size(text_bytes, len(request.messages), images, bool(request.tools), document_bytes)
+
+
+def _measure_file(document: DocumentPart) -> int:
+    """Return about how many bytes a document has. Four characters of base64 stand for three."""
+    return len(document.url) * 3 // 4

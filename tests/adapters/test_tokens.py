@@ -6,7 +6,7 @@ from adapters import tokens
 from adapters.counts import MAX_COUNT_TOKENS
 from adapters.events import Usage
 from adapters.kinds import KINDS, METHODS, EmbeddingRequest, ImageRequest, Request, TranscriptionRequest
-from adapters.request import ChatRequest, ImagePart, TextPart, Tool, UserMessage
+from adapters.request import ChatRequest, DocumentPart, ImagePart, TextPart, Tool, UserMessage
 
 
 def test_every_type_of_request_has_a_row():
@@ -25,6 +25,16 @@ def test_an_image_counts_as_an_image_and_not_as_its_data():
     assert size == tokens.Size(text_bytes=len('[""]') + 16, messages=1, images=1)
     assert tokens.likely(size) == 5 + 4 + 1600
     assert tokens.at_most(size) == 20 + 16 + 6000
+
+
+def test_a_pdf_counts_by_its_likely_pages_and_a_text_file_as_text():
+    def measure(media_type):
+        document = DocumentPart(f"data:{media_type};base64," + "A" * 1_000_000)
+        return tokens.measure_chat(ChatRequest(model="m", messages=[UserMessage(content=[document])]))
+
+    assert 30_000 < tokens.likely(measure("application/pdf")) < 32_000
+    assert 750_000 < tokens.at_most(measure("application/pdf"))
+    assert 187_000 < tokens.likely(measure("text/plain")) < 188_000
 
 
 def test_the_upper_bound_allows_for_a_providers_tool_instructions():
