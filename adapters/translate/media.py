@@ -55,5 +55,11 @@ def inline_file(part: ImagePart | DocumentPart, request: ChatRequest) -> InlineF
     if media_type is None:
         subject = "an image" if isinstance(part, ImagePart) else "a document"
         raise untranslatable(request, f"{subject} by address, only as a base64 `data:` URL,", "messages")
-    _, _, base64_lines = part.url.partition(",")
-    return InlineFile(media_type, "".join(base64_lines.split()))
+    _, _, base64 = part.url.partition(",")
+    return InlineFile(media_type, to_standard_base64(base64))
+
+
+def to_standard_base64(text: str) -> str:
+    """Return base64 on one line, padded, and in the standard alphabet. Clients also send the URL-safe one."""
+    base64 = "".join(text.split()).replace("-", "+").replace("_", "/")
+    return base64 + "=" * (-len(base64) % 4)

@@ -33,7 +33,7 @@ def test_a_pdf_counts_by_its_likely_pages_and_a_text_file_as_text():
         return tokens.measure_chat(ChatRequest(model="m", messages=[UserMessage(content=[document])]))
 
     assert 30_000 < tokens.likely(measure("application/pdf")) < 32_000
-    assert 750_000 < tokens.at_most(measure("application/pdf"))
+    assert tokens.at_most(measure("application/pdf")) > 750_000
     assert 187_000 < tokens.likely(measure("text/plain")) < 188_000
 
 

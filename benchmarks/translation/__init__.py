@@ -1,0 +1,1 @@
+"""This benchmark shows how the cost of translating a conversation grows with its length."""
