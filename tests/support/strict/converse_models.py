@@ -34,7 +34,7 @@ REFUSING_MODELS = {
     "anthropic_beta": OTHERS,
     # https://docs.aws.amazon.com/bedrock/latest/userguide/prompt-caching.html
     "cachePoint": r"meta\.|mistral\.|cohere\.|ai21\.|writer\.|deepseek\.|qwen\.|gpt-oss|claude-3-(haiku|sonnet|opus)",
-    "cachePoint.ttl": rf"{OTHERS}|claude-3|claude-(sonnet|opus)-4-[12]",
+    "cachePoint.ttl": rf"{OTHERS}|claude-3|claude-(sonnet|opus)-4-[012]",
     # https://docs.aws.amazon.com/bedrock/latest/userguide/conversation-inference-supported-models-features.html
     "system": r"titan|mistral-7b|mixtral",
     "toolConfig": r"titan|mistral-7b|mixtral|llama3-(8|70)b|llama3-2-[13]b|deepseek\.r1",

@@ -25,6 +25,7 @@ Request = create_model(
     tool_config=(types.ToolConfig | None, None),
     safety_settings=(list[types.SafetySetting] | None, None),
     cached_content=(str | None, None),
+    continuation_token=(bytes | None, None),
     service_tier=(str | None, None),
 )
 
@@ -166,7 +167,8 @@ def _check_config(config, model):
         value = getattr(config, name)
         demand(value is None or lowest <= value <= highest, f"{name} must be in the range [{lowest}, {highest}].")
     demand(len(config.stop_sequences or ()) <= MAX_STOP_SEQUENCES, "the number of stop_sequences must not exceed 5")
-    demand(not config.presence_penalty and not config.frequency_penalty, "Penalty is not enabled for this model")
+    if config.presence_penalty or config.frequency_penalty:
+        demand(re.search(r"gemini-1\.|gemini-2\.0", model), "Penalty is not enabled for this model")
     demand(not config.logprobs or config.response_logprobs, "logprobs needs response_logprobs.")
     if config.response_json_schema is not None:
         demand(config.response_mime_type, "A response schema needs a response mime type.")

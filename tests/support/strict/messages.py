@@ -11,7 +11,7 @@ from anthropic.types.beta.message_create_params import MessageCreateParamsNonStr
 from tests.support.provider import whole
 from tests.support.strict import claude, claude_schemas
 from tests.support.strict.refusal import demand
-from tests.support.strict.typed_dicts import check_type
+from tests.support.strict.typed import TypeCheck
 
 SAMPLING_FIELDS = ("temperature", "top_p", "top_k")
 # https://platform.claude.com/docs/en/api/migration-2026-10-21
@@ -21,6 +21,7 @@ ROLE_BY_BLOCK_TYPE = {
     **dict.fromkeys(("tool_use", "server_tool_use", "thinking", "redacted_thinking"), "assistant"),
     **dict.fromkeys(("tool_result", "image", "document"), "user"),
 }
+_check_type = TypeCheck(is_open=False, takes_null=False, future_prefixes=("future_",))
 
 
 def serves(asked):
@@ -37,7 +38,7 @@ def check(asked):
     demand(version, "anthropic-version: header is required")
     sampling = {name: body.pop(name) for name in SAMPLING_FIELDS if name in body}
     demand(not sampling or version < FIRST_VERSION_WITHOUT_SAMPLING, f"{', '.join(sampling)}: not in this API version")
-    check_type(body, MessageCreateParamsStreaming if body.get("stream") else MessageCreateParamsNonStreaming, "body")
+    _check_type(body, MessageCreateParamsStreaming if body.get("stream") else MessageCreateParamsNonStreaming)
     model = claude.identify(body["model"])
     _check_messages(body, model)
     _check_tools(body, model)

@@ -1,10 +1,10 @@
-"""Checks a JSON value against a `TypedDict`, such as those in OpenAI's SDK.
+"""Checks a JSON value against a `TypedDict`, such as those in OpenAI's and Anthropic's SDKs.
 
 pydantic does not serve here. It skips unknown keys, reads an `Iterable` too late to choose among a union's members,
 and takes seconds to build a validator for the Responses API.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from types import NoneType, UnionType
 from typing import Any, Literal, Required, Union, get_args, get_origin
@@ -18,15 +18,23 @@ _LIST_TYPES = (list, Iterable, Sequence)
 
 
 class TypeCheck:
-    """`is_open` allows unknown fields, types and values. `optional` names fields that only the SDK requires."""
+    """`is_open` allows unknown fields, types and values. `optional` names fields that only the SDK requires.
 
-    def __init__(self, *, is_open, optional=()):
+    `takes_null` lets any optional field be null. A field or a `type` that begins with one of `future_prefixes` stands
+    for one that the vendor knows and no SDK has yet.
+    """
+
+    def __init__(self, *, is_open, optional=(), takes_null=True, future_prefixes=()):
+        self._takes_null = takes_null
+        self._future_prefixes = future_prefixes
         self._is_open = is_open
         self._optional = frozenset(optional)
         self._members = cache(_members)
         self._fields = cache(_fields)
 
     def __call__(self, value, kind, path=""):
+        if isinstance(value, dict) and str(value.get("type")).startswith(self._future_prefixes):
+            return None
         members = self._members(kind, type(value))
         if not members:
             raise Refusal(f"Invalid type for '{path}': got {type(value).__name__}.")
@@ -80,10 +88,11 @@ class TypeCheck:
         for name in required:
             if name not in value and name not in self._optional:
                 raise Refusal(f"Missing required parameter: '{prefix}{name}'.")
+        is_open = self._is_open or getattr(member, "__extra_items__", None) is object
         for name, item in value.items():
             if name not in fields:
-                demand(self._is_open, f"Unknown parameter: '{prefix}{name}'.")
-            elif item is not None or name in required:
+                demand(is_open or name.startswith(self._future_prefixes), f"Unknown parameter: '{prefix}{name}'.")
+            elif item is not None or name in required or not self._takes_null:
                 self(item, fields[name], prefix + name)
 
 
@@ -109,7 +118,7 @@ def _json_types(kind):
     origin = get_origin(kind) or kind
     if kind in (object, Any):
         return (dict, list, str, int, float, bool, NoneType)
-    if is_typeddict(kind):
+    if is_typeddict(kind) or origin is Mapping:
         return (dict,)
     if origin is Literal:
         return tuple(map(type, get_args(kind)))
