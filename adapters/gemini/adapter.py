@@ -12,6 +12,7 @@ from google.genai.types import HttpOptions, HttpRetryOptions
 from adapters import jsontext
 from adapters.base import Endpoint, Events
 from adapters.events import Start
+from adapters.gemini import PROTOCOL
 from adapters.gemini.reader import CandidateReader
 from adapters.gemini.writer import write_request
 from adapters.kinds import EmbeddingRequest, embedding_events
@@ -44,7 +45,7 @@ class GeminiAdapter:
         async with self._client.open(_make_sender("post", path, body)) as response:
             start = Start(dropped=dropped, limits=rate_limits(response.headers))
             response.report_to(request.options.progress, start)
-            reader = CandidateReader(start)
+            reader = CandidateReader(start, keeps_native_fields=PROTOCOL in request.native)
             if not request.options.stream or response.content_type == "application/json":
                 for event in reader.read_whole(await response.read_json()):
                     yield event

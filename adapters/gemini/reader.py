@@ -13,8 +13,10 @@ from adapters import jsontext
 from adapters.counts import token_count, usage_fields
 from adapters.events import (
     Event,
+    Extra,
     Finish,
     FinishReason,
+    NativeBlock,
     ReasoningDelta,
     Start,
     TextDelta,
@@ -24,7 +26,7 @@ from adapters.events import (
     Usage,
 )
 from adapters.gemini import PROTOCOL
-from adapters.request import Json, Sealed
+from adapters.request import Json, Native, Sealed
 from adapters.translate.calls import new_call_id
 from adapters.translate.logprobs import read_logprobs
 from adapters.transport.failures import aborted_reply, reported_failure, truncated_reply
@@ -32,12 +34,18 @@ from adapters.transport.failures import aborted_reply, reported_failure, truncat
 # Gemini has many finish reasons, so they are classified by the words that they contain.
 _FILTER_WORDS = ("SAFETY", "RECITATION", "BLOCKLIST", "PROHIBITED", "SPII", "LANGUAGE", "ARMOR", "ESCALATION", "PUP_")
 _FAILURE_WORDS = ("MALFORMED", "UNEXPECTED_TOOL_CALL", "MISSING_THOUGHT_SIGNATURE", "TOO_MANY_TOOL_CALLS")
+_TEXT_PART_FIELDS = ("text", "thought", "thoughtSignature")
 
 
 class CandidateReader:
-    """This class reads one reply. Each of Gemini's candidates becomes a choice."""
+    """This class reads one reply. Each of Gemini's candidates becomes a choice.
 
-    def __init__(self, start: Start) -> None:
+    With `keeps_native_fields`, it also yields what only a client of Gemini's own dialect can read.
+    """
+
+    def __init__(self, start: Start, *, keeps_native_fields: bool = False) -> None:
+        self._keeps_native_fields = keeps_native_fields
+        self._native_fields: Json = {}
         self._pending_start: Start | None = start
         self._finish_reasons: dict[int, FinishReason | None] = {}
         self._call_counts: Counter[int] = Counter()
@@ -64,6 +72,8 @@ class CandidateReader:
             yield replace(self._pending_start, id=reply_id, model=model)
             self._pending_start = None
         self._usage |= usage_fields(chunk.get("usageMetadata"))
+        if self._keeps_native_fields:
+            self._native_fields |= _without(chunk, "candidates", "responseId", "modelVersion", "usageMetadata")
         feedback = chunk.get("promptFeedback") or {}
         if feedback.get("blockReason"):
             self._finish_reasons[0] = "content_filter"
@@ -74,6 +84,9 @@ class CandidateReader:
         """Yield each choice's `Finish`, and then `Usage`. Raise `GatewayError` if the reply was cut off."""
         if not self._finish_reasons or not all(self._finish_reasons.values()):
             raise truncated_reply()
+        if self._keeps_native_fields:
+            usage_metadata = {"usageMetadata": self._usage} if self._usage else {}
+            yield Extra(PROTOCOL, "reply", self._native_fields | usage_metadata)
         for choice, reason in self._finish_reasons.items():
             yield Finish(reason or "stop", choice)
         if self._usage:
@@ -82,6 +95,9 @@ class CandidateReader:
     def _read_candidate(self, candidate: Json) -> Iterator[Event]:
         """Yield the events of a candidate's content, and note its finish reason if it has one."""
         choice = int(candidate.get("index") or 0)
+        native_fields = _without(candidate, "content", "index") if self._keeps_native_fields else {}
+        if native_fields:
+            yield Extra(PROTOCOL, "choice", native_fields, choice)
         content = candidate.get("content") or {}
         for part in content.get("parts") or ():
             yield from self._read_part(part, choice)
@@ -100,8 +116,11 @@ class CandidateReader:
             call_id = str(call.get("id") or new_call_id())
             # `Sealed` is yielded even without a signature, since one may follow on a part with empty text.
             yield Sealed(PROTOCOL, {"call": call_id, "signature": signature}, choice)
-            yield ToolCallStart(index, call_id, str(call["name"]), choice)
+            yield ToolCallStart(index, call_id, str(call["name"]), choice, native=self._read_native_call(part))
             yield ToolCallDelta(index, jsontext.to_text(call.get("args") or {}), choice)
+            return
+        if self._keeps_native_fields and _without(part, *_TEXT_PART_FIELDS) and not part.get("text"):
+            yield NativeBlock(PROTOCOL, "end", part, choice)
             return
         text = part.get("text")
         if text and part.get("thought"):
@@ -110,6 +129,17 @@ class CandidateReader:
             yield TextDelta(str(text), choice)
         if signature:
             yield Sealed(PROTOCOL, {"signature": signature}, choice)
+
+    def _read_native_call(self, part: Json) -> Native:
+        """Return the fields of a call's part that have no event of their own."""
+        if not self._keeps_native_fields:
+            return {}
+        call = _without(part["functionCall"], "id", "name", "args")
+        return {PROTOCOL: _without(part, "thoughtSignature") | {"functionCall": call}}
+
+
+def _without(fields: Json, *names: str) -> Json:
+    return {name: value for name, value in fields.items() if name not in names}
 
 
 def _read_finish_reason(candidate: Json) -> FinishReason | None:

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from adapters.gemini import PROTOCOL
-from adapters.jsontext import without_nulls
+from adapters.gemini.native import JSON_RESPONSE_NOTE, MEDIA_TYPE_NOTE, restore_request_fields, with_native_fields
+from adapters.jsontext import decode_object, without_nulls
 from adapters.profile import Profile
 from adapters.request import ChatRequest, DocumentPart, ImagePart, Json, OpaquePart, Sealed, TextPart, Tool, ToolChoice
 from adapters.translate.fit import dropped_fields, refuse_untranslatable
@@ -22,7 +23,7 @@ _CALL_ID_PATTERN = "[A-Za-z0-9_-]{1,64}"
 
 def write_request(request: ChatRequest, profile: Profile) -> tuple[Json, list[str]]:
     """Return the request's body, and the names of the parameters that were left out of it."""
-    refuse_untranslatable(request)
+    refuse_untranslatable(request, protocol=PROTOCOL)
     conversation = Conversation(request, _CALL_ID_PATTERN, PROTOCOL)
     system_parts = [{"text": part.text} for part in conversation.system]
     fields: Json = {
@@ -33,7 +34,7 @@ def write_request(request: ChatRequest, profile: Profile) -> tuple[Json, list[st
     for client_name, gemini_name in _PASSTHROUGH_FIELDS.items():
         fields[gemini_name] = request.extra.get(client_name)
     body = without_nulls(fields) | _write_tool_fields(request)
-    return body, _list_dropped_fields(request, profile)
+    return restore_request_fields(body, request, profile), _list_dropped_fields(request, profile)
 
 
 def _list_dropped_fields(request: ChatRequest, profile: Profile) -> list[str]:
@@ -101,7 +102,7 @@ def _attach_signatures(turn: Turn, parts: list[Json]) -> None:
     # A signature that came on text belongs to no call, and so has the key None.
     signatures_by_call_id = {}
     for item in turn.items:
-        if isinstance(item, Sealed):
+        if isinstance(item, Sealed) and "signature" in item.data:
             signatures_by_call_id[item.data.get("call")] = item.data.get("signature")
     calls = [item for item in turn.items if isinstance(item, Call)]
     call_parts = [part for part in parts if "functionCall" in part]
@@ -123,30 +124,47 @@ def _write_parts(turn: Turn, request: ChatRequest) -> Iterator[Json]:
     for item in turn.items:
         match item:
             case TextPart():
-                yield {"text": item.text}
+                yield with_native_fields({"text": item.text}, item.native)
             case ImagePart() | DocumentPart():
-                yield _write_file(item, request)
+                yield with_native_fields(_write_file(item, request), item.native)
             case Call():
-                yield {"functionCall": {"id": item.id, "name": item.name, "args": item.arguments}}
+                call = {"id": item.id, "name": item.name, "args": item.arguments}
+                yield with_native_fields({"functionCall": call}, item.native)
             case Result():
-                response = {"output": item.text}
-                yield {"functionResponse": {"id": item.call.id, "name": item.call.name, "response": response}}
+                result = {"id": item.call.id, "name": item.call.name, "response": _write_response(item)}
+                yield with_native_fields({"functionResponse": result}, item.native)
                 result_files += [part for part in item.parts if isinstance(part, ImagePart | DocumentPart)]
-            case Sealed() | OpaquePart():
-                pass
+            case OpaquePart():
+                yield dict(item.native[PROTOCOL])
+            case Sealed():
+                if "thought" in item.data:
+                    yield {"text": item.data["thought"], "thought": True}
     for file in result_files:
         yield _write_file(file, request)
 
 
+def _write_response(result: Result) -> Json:
+    """Return the `response` of a tool's result. An object from a client of Gemini's own dialect stays that object."""
+    if JSON_RESPONSE_NOTE in result.native.get(PROTOCOL, ()):
+        response = decode_object(result.text)
+        if response is not None:
+            return response
+    return {"error" if result.is_error else "output": result.text}
+
+
 def _write_file(part: ImagePart | DocumentPart, request: ChatRequest) -> Json:
+    media_type = part.native.get(PROTOCOL, {}).get(MEDIA_TYPE_NOTE)
+    if media_type:
+        return {"fileData": {"mimeType": media_type, "fileUri": part.url}}
     file = inline_file(part, request)
     return {"inlineData": {"mimeType": file.media_type, "data": file.base64}}
 
 
 def _write_tool_fields(request: ChatRequest) -> Json:
     """Return the fields that offer the tools and say which of them the model may call."""
-    if not request.tools:
-        return {}
+    hosted_tools = [tool.native[PROTOCOL] for tool in request.tools if not isinstance(tool, Tool)]
+    if len(hosted_tools) == len(request.tools):
+        return {"tools": hosted_tools} if hosted_tools else {}
     choice = request.tool_choice or ToolChoice()
     config: Json = {"mode": _TOOL_MODES[choice.mode]}
     tools = [tool for tool in request.tools if isinstance(tool, Tool)]
@@ -156,9 +174,12 @@ def _write_tool_fields(request: ChatRequest) -> Json:
     elif choice.mode == "required" and choice.names:
         config["allowedFunctionNames"] = choice.names
     declarations = [_write_tool(tool) for tool in tools]
-    return {"tools": [{"functionDeclarations": declarations}], "toolConfig": {"functionCallingConfig": config}}
+    return {
+        "tools": [{"functionDeclarations": declarations}, *hosted_tools],
+        "toolConfig": {"functionCallingConfig": config},
+    }
 
 
 def _write_tool(tool: Tool) -> Json:
     fields = {"name": tool.name, "description": tool.description or "", "parametersJsonSchema": tool.parameters or None}
-    return without_nulls(fields)
+    return with_native_fields(without_nulls(fields), tool.native)

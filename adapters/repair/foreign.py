@@ -23,7 +23,11 @@ _TRANSLATED_MEMBERS = {
     "thinking": ("type", "budget_tokens", "display"),
     "output_config": ("effort",),
     "reasoning": ("effort", "summary"),
+    "generationConfig": (),
+    "toolConfig": (),
 }
+# Without these native fields, the answer would not be the one that the client asked for.
+_ESSENTIAL_FIELDS = ("cachedContent", "generationConfig.responseMimeType")
 # These native fields of a message, a part or a tool only identify it, or are also carried by its common fields.
 _UNREPORTED_INNER_FIELDS = ("id", "type", "status", "name", "namespace", "is_error")
 # A name with this prefix is a dialect's own note about the request's form, and no field of the client's.
@@ -39,9 +43,15 @@ def name_request_fields(draft: Draft) -> None:
             if name in _TRANSLATED_MEMBERS and isinstance(value, dict):
                 for member in value:
                     if member not in _TRANSLATED_MEMBERS[name]:
-                        draft.report(f"{name}.{member}")
+                        _drop_request_field(draft, f"{name}.{member}")
             elif name not in METADATA_FIELDS and not name.startswith(_NOTE_PREFIX):
-                draft.report(name)
+                _drop_request_field(draft, name)
+
+
+def _drop_request_field(draft: Draft, name: str) -> None:
+    if name in _ESSENTIAL_FIELDS:
+        raise untranslatable(draft.request, f"this `{name}`", name)
+    draft.report(name)
 
 
 def name_message_fields(draft: Draft) -> None:

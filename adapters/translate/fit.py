@@ -96,6 +96,7 @@ def _list_inner_fields(request: ChatRequest) -> Iterator[tuple[str, Json]]:
                 yield "messages", call.extra
         if isinstance(message.content, list):
             for part in message.content:
-                yield "messages", part.extra
+                if not isinstance(part, OpaquePart):
+                    yield "messages", part.extra
                 if isinstance(part, ImagePart) and part.detail != "auto":
                     yield "messages", {"detail": part.detail}

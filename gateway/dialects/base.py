@@ -71,6 +71,12 @@ class Dialect:
     error_body: Callable[[GatewayError], Json]
     path_prefixes: tuple[str, ...] = ()
     """Paths that begin with one of these prefixes get the dialect's scope, key headers and errors too."""
+    other_paths: tuple[str, ...] = ()
+    """These paths get them too, although they take no chat requests. Placeholders work in them."""
+    key_parameter: str | None = None
+    """A client may also send its key in this parameter of the query. No log holds a request's query."""
+    choose_content_type: Callable[[bytes], bytes] | None = None
+    """This function takes a request's query, and returns a stream's content type in place of `content_type`."""
     request_id_headers: tuple[bytes, ...] = ()
     """Replies carry the request's id in these headers, as well as in `x-request-id`."""
     stores_responses: bool = False

@@ -1,11 +1,12 @@
 """This module lists the chat dialects, and finds the dialect of a request's path."""
 
 import re
+from dataclasses import replace
 
 from msgspec import Struct
 from starlette.routing import compile_path
 
-from gateway.dialects import anthropic, openai_chat, openai_responses
+from gateway.dialects import anthropic, gemini, openai_chat, openai_responses
 from gateway.dialects.base import Dialect
 from gateway.dialects.framing import SSE_CONTENT_TYPE
 
@@ -38,6 +39,29 @@ ANTHROPIC = Dialect(
     path_prefixes=("/v1/messages",),
     request_id_headers=(b"request-id",),
 )
+GEMINI = Dialect(
+    paths=gemini.method_paths("generateContent"),
+    scope="chat",
+    key_headers=(b"x-goog-api-key", *_STANDARD_KEY_HEADERS),
+    content_type=SSE_CONTENT_TYPE,
+    read=gemini.read,
+    error_body=gemini.error_body,
+    path_prefixes=("/v1beta/",),
+    other_paths=(
+        *gemini.method_paths("countTokens"),
+        *gemini.method_paths("embedContent"),
+        *gemini.method_paths("batchEmbedContents"),
+    ),
+    key_parameter="key",
+)
+GEMINI_STREAMED = replace(
+    GEMINI,
+    paths=gemini.method_paths("streamGenerateContent"),
+    read=gemini.read_streamed,
+    path_prefixes=(),
+    other_paths=(),
+    choose_content_type=gemini.choose_content_type,
+)
 
 
 class PathMatch(Struct, frozen=True):
@@ -45,7 +69,7 @@ class PathMatch(Struct, frozen=True):
 
     dialect: Dialect
     is_chat: bool
-    """This flag is false for a path that only begins with one of the dialect's `path_prefixes`."""
+    """This flag is false for the dialect's `other_paths`, and for paths under its `path_prefixes`."""
     path_params: dict[str, str] = {}
 
 
@@ -55,24 +79,25 @@ class DialectTable:
     def __init__(self, *rows: Dialect) -> None:
         self.rows = rows
         self._exact_paths: dict[str, PathMatch] = {}
-        self._patterns: list[tuple[re.Pattern[str], Dialect]] = []
+        self._patterns: list[tuple[re.Pattern[str], Dialect, bool]] = []
         for dialect in rows:
-            for path in dialect.paths:
+            for path in dialect.paths + dialect.other_paths:
+                is_chat = path in dialect.paths
                 pattern, _, placeholders = compile_path(path)
                 if placeholders:
-                    self._patterns.append((pattern, dialect))
+                    self._patterns.append((pattern, dialect, is_chat))
                 else:
-                    self._exact_paths[path] = PathMatch(dialect, is_chat=True)
+                    self._exact_paths[path] = PathMatch(dialect, is_chat)
 
     def match(self, path: str) -> PathMatch | None:
         """Find the dialect that claims a path, trying exact paths, then paths with placeholders, then prefixes."""
         exact_match = self._exact_paths.get(path)
         if exact_match is not None:
             return exact_match
-        for pattern, dialect in self._patterns:
+        for pattern, dialect, is_chat in self._patterns:
             pattern_match = pattern.match(path)
             if pattern_match:
-                return PathMatch(dialect, is_chat=True, path_params=pattern_match.groupdict())
+                return PathMatch(dialect, is_chat, pattern_match.groupdict())
         for dialect in self.rows:
             if path.startswith(dialect.path_prefixes):
                 return PathMatch(dialect, is_chat=False)
@@ -84,4 +109,4 @@ class DialectTable:
         return OPENAI_CHAT if path_match is None else path_match.dialect
 
 
-DIALECTS = DialectTable(OPENAI_CHAT, OPENAI_RESPONSES, ANTHROPIC)
+DIALECTS = DialectTable(OPENAI_CHAT, OPENAI_RESPONSES, ANTHROPIC, GEMINI, GEMINI_STREAMED)

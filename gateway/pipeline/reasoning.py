@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from adapters import jsontext
 from adapters.base import Adapter, Events
 from adapters.events import Finish, ReasoningDelta, ToolCallStart
+from adapters.gemini import PROTOCOL as GEMINI_PROTOCOL
 from adapters.kinds import Request
 from adapters.request import AssistantMessage, ChatRequest, Json, Message, Sealed, ToolMessage
 from adapters.translate.calls import looks_generated, new_call_id
@@ -56,6 +57,8 @@ class RestoreReasoning:
         needs_reasoning_text = self.provider.profile(request.model).reasoning_history == "required"
         # A Messages client gets Claude's signed thinking and sends it back itself, so its calls keep their ids.
         client_protocol = None if request.options.anthropic_version is None else CLAUDE_PROTOCOL
+        if GEMINI_PROTOCOL in request.native:  # A Gemini client does the same with Gemini's signatures.
+            client_protocol = GEMINI_PROTOCOL
         turn_by_choice: dict[int, Turn] = {}
         async with aclosing(self.inner.send(request)) as events:
             async for event in events:
@@ -131,7 +134,9 @@ def _restore_message(message: AssistantMessage, turn: Turn) -> AssistantMessage:
             call = replace(call, id=provider_id, extra=extra | call.extra)
         calls.append(call)
     reasoning = "".join(turn.reasoning) or message.reasoning
-    return replace(message, tool_calls=calls, reasoning=reasoning, sealed=message.sealed or turn.sealed)
+    returned_protocols = {sealed.protocol for sealed in message.sealed}
+    missing_state = [sealed for sealed in turn.sealed if sealed.protocol not in returned_protocols]
+    return replace(message, tool_calls=calls, reasoning=reasoning, sealed=message.sealed + missing_state)
 
 
 def _has_tool_results(request: ChatRequest) -> bool:

@@ -3,6 +3,7 @@
 import base64
 import hmac
 from contextlib import suppress
+from urllib.parse import parse_qsl
 
 from starlette.types import ASGIApp, Receive, Scope, Send
 
@@ -93,9 +94,10 @@ def get_caller(scope: Scope) -> str:
 
 
 def offered_keys(scope: Scope) -> list[bytes]:
-    """Return the secrets that a request carries in the key headers of its path's dialect."""
+    """Return the secrets that a request carries where its path's dialect looks for a key."""
     secrets = []
-    for name in table.DIALECTS.dialect_for(scope["path"]).key_headers:
+    dialect = table.DIALECTS.dialect_for(scope["path"])
+    for name in dialect.key_headers:
         value = get_header(scope, name)
         if not value:
             continue
@@ -109,6 +111,11 @@ def offered_keys(scope: Scope) -> list[bytes]:
             with suppress(ValueError):
                 _, _, password = base64.b64decode(credentials).partition(b":")
                 secrets.append(password)
+    if dialect.key_parameter:
+        parameters = dict(parse_qsl(scope["query_string"].decode("latin-1")))
+        secret = parameters.get(dialect.key_parameter)
+        if secret:
+            secrets.append(secret.encode())
     return secrets
 
 

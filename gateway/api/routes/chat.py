@@ -40,7 +40,7 @@ class ChatRoute:
             request, writer = await self._dialect.read(self._client_request(scope, await read_json_body(receive)))
             request = _apply_tool_headers(request, scope)
             if request.options.stream:
-                stream = ReplyStream(writer, self._stream_headers, send, self._keep_alive_seconds)
+                stream = ReplyStream(writer, self._choose_stream_headers(scope), send, self._keep_alive_seconds)
                 request = with_progress(request, stream.progress)
             router = self._service.models.router
             async with Interruptible(receive, self._open_requests):
@@ -59,6 +59,12 @@ class ChatRoute:
                 await send_body_chunk(writer.fail(log_and_convert(error, scope)), send, last=True)
             else:
                 await error_response(log_and_convert(error, scope), scope)(scope, receive, send)
+
+    def _choose_stream_headers(self, scope: Scope) -> list[tuple[bytes, bytes]]:
+        choose_content_type = self._dialect.choose_content_type
+        if choose_content_type is None:
+            return self._stream_headers
+        return [(b"content-type", choose_content_type(scope["query_string"])), *NO_BUFFERING_HEADERS]
 
     def _client_request(self, scope: Scope, body: object) -> ClientRequest:
         """Gather what a dialect may read of the HTTP request."""

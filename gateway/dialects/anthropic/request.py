@@ -100,6 +100,11 @@ def _derive_reasoning_effort(thinking: Any, effort: Any) -> str | None:
         return effort
     if budget_tokens is None:
         return "medium" if thinking_type else None
+    return effort_for_budget(budget_tokens)
+
+
+def effort_for_budget(budget_tokens: int) -> str:
+    """Return the reasoning effort that is nearest to a budget of thinking tokens."""
     if budget_tokens >= MIN_HIGH_EFFORT_TOKENS:
         return "high"
     if budget_tokens >= MIN_MEDIUM_EFFORT_TOKENS:
