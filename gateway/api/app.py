@@ -14,6 +14,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from bridges.network.locality import is_loopback
 from gateway.api.failures import HANDLED_EXCEPTIONS, Failure, handle_failure
 from gateway.api.interruption import Interruptible
+from gateway.api.middleware.decompression import Decompression
 from gateway.api.middleware.hosts import HostCheck
 from gateway.api.middleware.keys import KeyCheck
 from gateway.api.middleware.origins import OriginCheck
@@ -89,8 +90,9 @@ def create_app(
     fastapi_app.state.open_requests = open_requests
     fastapi_app.state.watchers = watchers
 
-    # A request passes through RequestId, OriginCheck, KeyCheck, HostCheck (if there are no keys) and SizeLimit.
-    size_limit = SizeLimit(_bypass_fastapi_for_chat(chat_routes, fastapi_app))
+    # A request passes through RequestId, OriginCheck, KeyCheck, HostCheck (if there are no keys), SizeLimit and
+    # Decompression.
+    size_limit = SizeLimit(Decompression(_bypass_fastapi_for_chat(chat_routes, fastapi_app)))
     keyless_app = None
     if is_loopback(server_settings.host) or server_settings.no_auth:
         keyless_app = HostCheck(size_limit, server_settings.allowed_hosts)
