@@ -88,6 +88,8 @@ class GatewayError(Exception):
         """This mapping holds the provider's rate-limit headers."""
         self.provider_status: int | None = None
         """This is the HTTP status that the provider answered with, if this error stands for such an answer."""
+        self.is_final = False
+        """True means that the provider has said not to send the request again, whatever the code."""
 
     def __str__(self) -> str:
         return self.message
@@ -95,7 +97,7 @@ class GatewayError(Exception):
     @property
     def retryable(self) -> bool:
         """Return whether the same request may succeed if it is sent again."""
-        return self.code.retryable
+        return self.code.retryable and not self.is_final
 
     def reworded(self, message: str) -> "GatewayError":
         """Return a copy with another message. One error can reach several requests, so none is changed in place."""
@@ -104,6 +106,7 @@ class GatewayError(Exception):
         )
         copy.limits = self.limits
         copy.provider_status = self.provider_status
+        copy.is_final = self.is_final
         return copy
 
 

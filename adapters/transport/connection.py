@@ -9,11 +9,13 @@ from typing import cast
 
 import httptools
 
+from adapters.transport.compression import StreamDecompressor
+from adapters.transport.head_repair import repair_head
 from adapters.transport.response import Response
 
 MAX_HEAD_BYTES = 256 * 1024
 MAX_BUFFERED_BYTES = 256 * 1024
-_DETECT_GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
+_PARSER_ERRORS = (httptools.HttpParserError, httptools.HttpParserUpgrade)
 
 
 class ProtocolError(ConnectionError):
@@ -43,7 +45,9 @@ class Connection(Response, asyncio.Protocol):
         self._waiter: asyncio.Future[None] | None = None
         self._failure: str | None = None
         """Only the failure's message is kept. An exception would hold the frames of its request, and so its prompt."""
-        self._decompressor: zlib._Decompress | None = None
+        self._decompressor: StreamDecompressor | None = None
+        self._received_head = b""
+        """These bytes are kept until the head is complete, in case it needs repair."""
 
     @property
     def has_reply_started(self) -> bool:
@@ -65,12 +69,12 @@ class Connection(Response, asyncio.Protocol):
         while not self.status:
             await self._wait_for_data()
         # Some servers compress the body although the request asks them not to.
-        if self.headers.get("content-encoding", "").lower() in ("gzip", "deflate"):
-            self._decompressor = zlib.decompressobj(_DETECT_GZIP_OR_ZLIB)
+        if self.headers.get("content-encoding", "").lower() in ("gzip", "x-gzip", "deflate"):
+            self._decompressor = StreamDecompressor()
 
     async def read(self) -> bytes:
-        if self._decompressor and self._decompressor.unconsumed_tail and not self._decompressor.eof:
-            data = self._decompress(self._decompressor.unconsumed_tail)
+        if self._decompressor:
+            data = self._read_decompressed()
             if data:
                 return data
         while self._chunks or not self.is_complete:
@@ -83,7 +87,8 @@ class Connection(Response, asyncio.Protocol):
                 self.transport.resume_reading()
             self._buffered_bytes = 0
             if self._decompressor:
-                data = self._decompress(data)
+                self._decompressor.feed(data)
+                data = self._read_decompressed()
             if data:
                 return data
         return b""
@@ -112,13 +117,28 @@ class Connection(Response, asyncio.Protocol):
         self._failure = self._failure or failure
         self.transport.abort()
 
-    def _decompress(self, data: bytes) -> bytes:
-        """Return up to `MAX_BUFFERED_BYTES` of the body. The decompressor keeps the rest of `data` for later."""
+    def _read_decompressed(self) -> bytes:
+        """Return up to `MAX_BUFFERED_BYTES` of the body. The decompressor keeps the rest for later."""
         assert self._decompressor
         try:
-            return self._decompressor.decompress(data, MAX_BUFFERED_BYTES)
+            return self._decompressor.read(MAX_BUFFERED_BYTES)
         except zlib.error:
             raise ProtocolError("its compression is damaged") from None
+
+    def _try_head_repair(self) -> bool:
+        """Give a new parser the head that the last one refused, once it is complete. Return False if that is no use."""
+        if not self._received_head.startswith(b"HTTP/"):
+            return False
+        repaired = repair_head(self._received_head)
+        if repaired is None:
+            return True
+        self.headers = {}
+        self._parser = httptools.HttpResponseParser(self)
+        try:
+            self._parser.feed_data(repaired)
+        except _PARSER_ERRORS:
+            return False
+        return True
 
     # The event loop calls the next three methods.
 
@@ -128,10 +148,13 @@ class Connection(Response, asyncio.Protocol):
     def data_received(self, data: bytes) -> None:
         if not self.status:
             self._buffered_bytes += len(data)
+            self._received_head += data
         try:
             self._parser.feed_data(data)
-        except (httptools.HttpParserError, httptools.HttpParserUpgrade):
-            self._abort("it does not speak HTTP")
+        except _PARSER_ERRORS:
+            # A parser that has failed refuses all further data too, so this runs again for the rest of a head.
+            if self.is_complete or not self._try_head_repair():
+                self._abort("it does not speak HTTP")
         if not self.status and self._buffered_bytes > MAX_HEAD_BYTES:
             self._abort("its headers are too long")
         elif self._buffered_bytes > MAX_BUFFERED_BYTES and not self._failure:
@@ -163,6 +186,7 @@ class Connection(Response, asyncio.Protocol):
         status = self._parser.get_status_code()
         if status >= 200:
             self.status = status
+            self._received_head = b""
             self._buffered_bytes = 0
         else:  # An interim response, such as 100 Continue, comes before the real one.
             self.headers = {}

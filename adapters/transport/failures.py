@@ -41,6 +41,7 @@ def http_failure(status: int, body: bytes, headers: Mapping[str, str]) -> Gatewa
         error.retry_after = retry_after
     error.limits = rate_limits(headers)
     error.provider_status = status
+    error.is_final = headers.get("x-should-retry", "").lower() == "false"
     return error
 
 

@@ -90,7 +90,7 @@ class Pool:
         target = f"{self._base_url.host_subcomponent}:{self._base_url.port}"
         header_lines = "".join(f"{name}: {value}\r\n" for name, value in self.proxy_headers.items())
         await proxy.send_request(f"CONNECT {target} HTTP/1.1\r\nhost: {target}\r\n{header_lines}\r\n".encode())
-        if proxy.status != 200:
+        if proxy.status >= 300:
             raise ProtocolError(f"the proxy answered {proxy.status}")
         loop = asyncio.get_running_loop()
         connection = Connection()

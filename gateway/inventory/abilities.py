@@ -64,7 +64,7 @@ async def _test_ability(router: Adapter, request: ChatRequest, is_correct: Calla
         try:
             reply = await collect(router.send(replace(request, max_tokens=max_tokens)))
         except GatewayError as error:
-            if error.retryable and error.code is not ErrorCode.PARSE_ERROR:
+            if error.code.retryable and error.code is not ErrorCode.PARSE_ERROR:
                 return None
             return False
         choice = reply.choices[0]

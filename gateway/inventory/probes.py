@@ -212,6 +212,6 @@ def _ttl_seconds(failure: GatewayError | None) -> int:
     """Return how long a probe's result stays in the cache."""
     if failure is None:
         return SUCCESS_TTL_SECONDS
-    if failure.retryable or failure.code is ErrorCode.INTERNAL_ERROR:
+    if failure.code.retryable or failure.code is ErrorCode.INTERNAL_ERROR:
         return TRANSIENT_FAILURE_TTL_SECONDS
     return PERMANENT_FAILURE_TTL_SECONDS

@@ -46,7 +46,7 @@ class Failover:
                 except GatewayError as error:
                     if error.code is ErrorCode.INVALID_INPUT or isinstance(error, ReplyTooLarge):
                         raise
-                    if error.retryable or has_alternatives:
+                    if error.code.retryable or has_alternatives:
                         self.health.record_failure(prefix, model, slot, error, self.provider.row.cooldown_seconds)
                     if not may_try_again(request):
                         raise

@@ -177,6 +177,14 @@ def test_a_prompt_that_is_too_long_says_so(gateway, provider, wire):
     assert gateway.chat(wire.model).json()["error"]["type"] == "context_length_exceeded"
 
 
+def test_a_providers_word_not_to_retry_reaches_the_client(gateway, provider, wire):
+    reply = wire.failure(500, "This will fail again.")
+    reply.headers = reply.headers | {"x-should-retry": "false"}
+    provider.answer(reply)
+    response = gateway.chat(wire.model)
+    assert (response.headers["x-should-retry"], response.json()["error"]["retryable"]) == ("false", False)
+
+
 def test_retry_after_and_rate_limits_reach_the_client(gateway, provider, wire, stream):
     """Reported fault 19."""
     limits = {"x-ratelimit-remaining-requests": "0"}

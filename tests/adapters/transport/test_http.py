@@ -3,9 +3,11 @@
 import asyncio
 import gc
 import gzip
+import random
 import socket
 import ssl
 import sys
+import zlib
 from contextlib import AsyncExitStack, aclosing, suppress
 
 import pytest
@@ -17,6 +19,7 @@ from adapters.errors import GatewayError
 from adapters.gemini.adapter import GeminiAdapter
 from adapters.openai.adapter import OpenAIAdapter
 from adapters.responses.adapter import ResponsesAdapter
+from adapters.transport.compression import StreamDecompressor
 from adapters.transport.http import HttpClient
 
 OK = b"HTTP/1.1 200 OK\r\n"
@@ -77,11 +80,63 @@ async def test_each_way_to_send_a_body(serve, reply):
     assert await get(client) == b"hi"
 
 
+def encoded(encoding, body):
+    return OK + b"content-encoding: %b\r\ncontent-length: %d\r\n\r\n%b" % (encoding, len(body), body)
+
+
+CHUNKED_HI = b"\r\n2\r\nhi\r\n0\r\n\r\n"
+ODD_REPLIES = {
+    "folded header": OK + b"x-note: one\r\n\t two\r\ncontent-length: 2\r\n\r\nhi",
+    "bare line feeds": b"HTTP/1.1 200 OK\ncontent-length: 2\n\nhi",
+    "bare line feeds after an interim reply": b"HTTP/1.1 100 Continue\r\n\r\n" + HI.replace(b"\r", b""),
+    "repeated length": OK + b"content-length: 2\r\nContent-Length: 2\r\n\r\nhi",
+    "list of lengths": OK + b"content-length: 2, 2\r\n\r\nhi",
+    "length before chunks": OK + b"content-length: 1\r\ntransfer-encoding: chunked\r\n" + CHUNKED_HI,
+    "length after chunks": OK + b"transfer-encoding: chunked\r\ncontent-length: 99\r\n" + CHUNKED_HI,
+    "deflate": encoded(b"deflate", zlib.compress(b"hi")),
+    "raw deflate": encoded(b"deflate", zlib.compress(b"hi", wbits=-15)),
+    "two gzip members": encoded(b"gzip", gzip.compress(b"h") + gzip.compress(b"i")),
+    "padded gzip": encoded(b"x-gzip", ZIPPED + bytes(9)),
+}
+
+
+@pytest.mark.parametrize("step", [1, 1000], ids=["byte by byte", "at once"])
+@pytest.mark.parametrize("reply", ODD_REPLIES.values(), ids=ODD_REPLIES)
+async def test_an_odd_reply_with_one_meaning_is_read(serve, reply, step):
+    async def talk(reader, writer):
+        while await reader.readuntil(b"\r\n\r\n"):
+            for start in range(0, len(reply), step):
+                writer.write(reply[start : start + step])
+                await asyncio.sleep(0)
+
+    async with aclosing(client_of(f"http://127.0.0.1:{await serve(talk)}")) as client:
+        assert [await get(client), await get(client)] == [b"hi", b"hi"]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_gzip_members_are_read_however_they_are_cut(seed):
+    rng = random.Random(seed)
+    texts = [rng.randbytes(rng.randrange(30_000)) + bytes(rng.randrange(30_000)) for _ in range(3)]
+    body = b"".join(map(gzip.compress, texts))
+    step = rng.choice([7, 999, 99_999])
+    max_bytes = rng.choice([100, 99_999])
+    decompressor = StreamDecompressor()
+    pieces = []
+    for start in range(0, len(body), step):
+        decompressor.feed(body[start : start + step])
+        pieces += iter(lambda: decompressor.read(max_bytes), b"")
+    assert b"".join(pieces) == b"".join(texts)
+    assert max(map(len, pieces)) <= max_bytes
+
+
 @pytest.mark.parametrize(
     ("reply", "cause"),
     [
         (b"", "hung up"),
         (b"SSH-2.0\r\n", "does not speak HTTP"),
+        (OK + b"content-length: 2\r\ncontent-length: 1\r\n\r\nhi", "does not speak HTTP"),
+        (OK + b"no colon\r\n\r\n", "does not speak HTTP"),
+        (b"HTTP/1.1 200 OK\nx: " + b"y" * 1_000_000, "headers are too long"),
         (OK + b"x: " + b"y" * 1_000_000, "headers are too long"),
         (OK + b"content-length: 9\r\n\r\nhi", "broke off"),
         (OK + b"transfer-encoding: chunked\r\n\r\n2\r\nhi\r\n", "broke off"),
@@ -107,8 +162,9 @@ async def test_a_connection_is_kept_and_a_large_body_arrives_whole(serve):
         client.open("GET", client.url("a"), headers={"x": "1\r\ny: 2"})
 
 
+@pytest.mark.parametrize("status", [200, 201, 204])
 @pytest.mark.parametrize(("name", "is_trusted"), [("127.0.0.1", True), ("other.example", False)])
-async def test_tls_goes_through_a_proxys_tunnel_and_checks_the_name(serve, tmp_path, name, is_trusted):
+async def test_tls_goes_through_a_proxys_tunnel_and_checks_the_name(serve, tmp_path, name, is_trusted, status):
     authority = trustme.CA()
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     heard = []
@@ -125,7 +181,7 @@ async def test_tls_goes_through_a_proxys_tunnel_and_checks_the_name(serve, tmp_p
     async def tunnel(reader, writer):
         tunnels.append(await reader.readuntil(b"\r\n\r\n"))
         far_reader, far_writer = await asyncio.open_connection("127.0.0.1", port)
-        writer.write(b"HTTP/1.1 200 Connection established\r\n\r\n")
+        writer.write(b"HTTP/1.1 %d Connection established\r\n\r\n" % status)
         await asyncio.gather(pipe(reader, far_writer), pipe(far_reader, writer))
 
     proxy = {"HTTPS_PROXY": f"http://me:secret@127.0.0.1:{await serve(tunnel)}"}

@@ -30,6 +30,7 @@ def test_retries_are_bounded_and_only_for_transient_failures(start_gateway, prov
     assert outcome(whole({}, 503), Reply([RESET]), says("Hi")) == (200, 3)
     assert outcome(sse(chunk(role="assistant")), Reply([HANG]), says("Hi"), stream=True) == (200, 3)
     assert outcome(whole({}, 500)) == (502, 3)
+    assert outcome(whole({}, 500, {"x-should-retry": "false"}), says("Hi")) == (502, 1)
     assert outcome(whole({}, 400), says("Hi")) == (400, 1)
     assert outcome(whole({}, 401), says("Hi")) == (401, 1)
     assert outcome(whole({}, 429, {"Retry-After": "60"}), says("Hi")) == (429, 1)
