@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 from adapters import jsontext
 from adapters.errors import invalid_input
 from adapters.events import Event, Finish, Start, Usage, Vectors
-from adapters.request import CallOptions, ChatRequest, Json, Node
+from adapters.request import CallOptions, ChatRequest, Json, Native, Node
 from adapters.tokens import Size, measure_chat
 
 
@@ -26,6 +26,8 @@ class EmbeddingRequest(Node, frozen=True, kw_only=True):
     """Each vector must have this length. None leaves the length to the model."""
     extra: Json = {}
     """This mapping holds the fields of the client's request that Hobgate does not know."""
+    native: Native = {}
+    """This mapping does the same for a client of another protocol than OpenAI's."""
     options: CallOptions = CallOptions()
 
     @property

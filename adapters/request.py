@@ -226,6 +226,8 @@ class CallOptions(Node, frozen=True):
     """This is the gateway's usage record for the request. An adapter has no use for it."""
     anthropic_version: str | None = None
     """This is a Messages client's `anthropic-version`, or empty if it sent none. It is None for any other client."""
+    may_lose_call_ids: bool = False
+    """True means that the client may send a reply's tool calls back without their ids, as Ollama's clients do."""
     progress: Any = None
     """This is the call's `adapters.progress.Progress`, if anything waits for news of it before its first event."""
 

@@ -53,14 +53,18 @@ class Session:
         self._task = asyncio.create_task(self._run(connect))
         self._reset_watchdog()
 
+    async def wait_until_ready(self) -> None:
+        """Wait for the bridge to start, and raise `GatewayError` if it fails. The watchdog bounds the wait."""
+        await self._ready_or_failed.wait()
+        if self.failure:
+            raise _copy_error(self.failure)
+
     async def ask(self, command: Question, on_sent: Callable[[], None] | None = None) -> Events:
         """Send a command once the bridge is ready, and yield its events. Closing the generator cancels it.
 
         `on_sent` is called when the bridge has been given the command.
         """
-        await self._ready_or_failed.wait()
-        if self.failure:
-            raise _copy_error(self.failure)
+        await self.wait_until_ready()
         assert self.ready and self._link
         if isinstance(command, Chat):
             _reject_oversized(command, self.ready)

@@ -17,6 +17,7 @@ from adapters.local.library import LocalModels, require_runtime
 from adapters.local.model import LocalModel, ModelStatus
 from adapters.request import ChatRequest
 from adapters.translate.fit import dropped_fields
+from adapters.translate.keep_alive import read_keep_alive
 from bridges.protocol import Embed, Transcribe
 
 _EXAMPLE_MODELS = {"chat": DEFAULT_MODEL, "embedding": "minilm", "speech": "whisper-tiny"}
@@ -61,6 +62,7 @@ class LocalAdapter:
 
     async def chat(self, request: ChatRequest) -> Events:
         model = await self._find(request.model, "chat")
+        model.set_idle_limit(read_keep_alive(request.native))
         chat = to_chat(request, self._profile(request.model).tool_format)
         await refuse_costly_grammars(chat)
         start = Start(model=model.name, dropped=dropped_fields(request, lacks=["reasoning_effort"]))
@@ -73,6 +75,7 @@ class LocalAdapter:
 
     async def embed(self, request: EmbeddingRequest) -> Events:
         model = await self._find(request.model, "embedding")
+        model.set_idle_limit(read_keep_alive(request.native))
         yield Start(model=model.name)
         async with aclosing(model.ask(Embed(id=0, texts=request.texts))) as events:
             async for event in events:

@@ -52,6 +52,14 @@ class LocalModels:
         """Return the model if it is in the catalog or was seen earlier. This does not read the disk."""
         return self._models.get(look_up(name)[0])
 
+    def loaded_models(self) -> list[LocalModel]:
+        return [model for model in self._models.values() if model.loaded]
+
+    def seconds_until_unload(self, model: LocalModel) -> float:
+        """Return how much longer a loaded model may stay idle. The time is negative once it is due to be unloaded."""
+        limit = self._settings.idle_seconds if model.idle_limit_seconds is None else model.idle_limit_seconds
+        return model.last_used + limit - time.monotonic()
+
     async def every_model(self) -> dict[str, LocalModel]:
         """Scan the disk, and return the models found there together with those of the catalog."""
         folders = await asyncio.to_thread(discover, self._variables)
@@ -147,7 +155,7 @@ class LocalModels:
         while True:
             await asyncio.sleep(min(self._settings.idle_seconds, _WATCH_SECONDS))
             for model in self._idle_models():
-                if time.monotonic() - model.last_used > self._settings.idle_seconds:
+                if self.seconds_until_unload(model) < 0:
                     await model.unload()
             await self._make_room(MIN_FREE_MEMORY_BYTES)
 
@@ -159,7 +167,7 @@ class LocalModels:
 
     def _idle_models(self) -> list[LocalModel]:
         """Return the loaded models that have no open request, the least recently used first."""
-        idle = [model for model in self._models.values() if model.loaded and not model.requests]
+        idle = [model for model in self.loaded_models() if not model.requests]
         return sorted(idle, key=lambda model: model.last_used)
 
 

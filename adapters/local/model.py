@@ -66,6 +66,8 @@ class LocalModel:
         self.kind = entry.kind if entry else "chat"
         self.requests = 0
         self.last_used = time.monotonic()
+        self.idle_limit_seconds: float | None = None
+        """A client has asked that the model stay loaded for this long when idle. It holds until the model unloads."""
         self._short_name = name
         self._loading_lock = str(folder.with_name(".loading.lock"))
         self._variables = variables
@@ -154,10 +156,22 @@ class LocalModel:
             self.requests -= 1
             self.last_used = time.monotonic()
 
+    async def load(self) -> None:
+        """Start the worker unless it is running, and wait until it is ready."""
+        await self._wait_until_installed()
+        await self._worker.start().wait_until_ready()
+        self.last_used = time.monotonic()
+
+    def set_idle_limit(self, seconds: float | None) -> None:
+        """Note how long the model is to stay loaded when idle. None leaves that as it is."""
+        if seconds is not None:
+            self.idle_limit_seconds = seconds
+
     async def unload(self) -> None:
         """Stop the worker, unless it has open requests."""
         if not self.requests:
             log.info("%s is unloaded.", self.name)
+            self.idle_limit_seconds = None
             await self._worker.aclose()
 
     async def aclose(self) -> None:

@@ -9,6 +9,7 @@ from adapters.base import Endpoint, Events
 from adapters.counts import token_count
 from adapters.events import (
     Event,
+    Extra,
     Finish,
     ReasoningDelta,
     Start,
@@ -17,8 +18,10 @@ from adapters.events import (
     ToolCallStart,
     Usage,
 )
+from adapters.instance import INSTANCE_HEADER, get_instance_id
 from adapters.kinds import EmbeddingRequest, embedding_events
 from adapters.ollama.names import is_cloud_name
+from adapters.ollama.native import PROTOCOL, restore_native_fields
 from adapters.ollama.writer import write_request
 from adapters.request import ChatRequest, Json
 from adapters.translate.logprobs import read_logprobs
@@ -27,13 +30,16 @@ from adapters.transport.framing import Lines
 from adapters.transport.http import HttpClient
 from adapters.transport.response import Response
 
+_MESSAGE_FIELDS = ("role", "content", "thinking", "tool_calls")
+_CHUNK_FIELDS = ("model", "created_at", "message", "logprobs", "done", "prompt_eval_count", "eval_count")
+
 
 class OllamaAdapter:
     """This backend serves chat and embeddings through Ollama's native API."""
 
     def __init__(self, endpoint: Endpoint) -> None:
         self._profile_for = endpoint.profile
-        self.http = HttpClient(endpoint, endpoint.key_headers())
+        self.http = HttpClient(endpoint, endpoint.key_headers() | {INSTANCE_HEADER: get_instance_id()})
         self._chat_url = self.http.url("api/chat")
 
     async def chat(self, request: ChatRequest) -> Events:
@@ -46,6 +52,9 @@ class OllamaAdapter:
             yield start
             async with aclosing(_iter_chunks(response, request.options.stream)) as chunks:
                 async for chunk in chunks:
+                    if PROTOCOL in request.native:
+                        for event in _read_unknown_fields(chunk):
+                            yield event
                     for event in _read_chunk(chunk, call_indexes):
                         yield event
                     if chunk.get("done"):
@@ -54,8 +63,9 @@ class OllamaAdapter:
         raise truncated_reply()
 
     async def embed(self, request: EmbeddingRequest) -> Events:
-        """Ask for a vector for each input. An input that is too long is refused, and not cut."""
+        """Ask for a vector for each input. One that is too long is refused, unless an Ollama client lets it be cut."""
         fields = {"model": request.model, "input": request.texts, "dimensions": request.dimensions, "truncate": False}
+        restore_native_fields(fields, request.native)
         body = jsontext.encode(jsontext.without_nulls(fields))
         async with self.http.open("POST", self.http.url("api/embed"), body) as response:
             reply = await response.read_json()
@@ -83,6 +93,11 @@ class OllamaAdapter:
                 if size:
                     sizes[model] = int(size)
         return sizes
+
+    async def describe_model(self, model: str) -> Json:
+        """Return the reply of `/api/show`."""
+        async with self.http.open("POST", self.http.url("api/show"), jsontext.encode({"model": model})) as response:
+            return dict(await response.read_json())
 
     async def aclose(self) -> None:
         await self.http.aclose()
@@ -118,6 +133,16 @@ def _read_chunk(chunk: Json, call_indexes: Iterator[int]) -> Iterator[Event]:
     if is_last:
         yield Finish("length" if chunk.get("done_reason") == "length" else "stop")
         yield Usage(token_count(chunk.get("prompt_eval_count")), token_count(chunk.get("eval_count")))
+
+
+def _read_unknown_fields(chunk: Json) -> Iterator[Event]:
+    """Yield the fields of a chunk that only an Ollama client has a use for, such as the durations."""
+    message = chunk.get("message") or {}
+    message_fields = {name: value for name, value in message.items() if value and name not in _MESSAGE_FIELDS}
+    if message_fields:
+        yield Extra(PROTOCOL, "message", message_fields)
+    if chunk.get("done"):
+        yield Extra(PROTOCOL, "reply", {name: value for name, value in chunk.items() if name not in _CHUNK_FIELDS})
 
 
 def _read_tool_call(call: Json, index: int) -> Iterator[Event]:

@@ -3,6 +3,7 @@
 from adapters import tokens
 from adapters.errors import invalid_input
 from adapters.jsontext import without_nulls
+from adapters.ollama.native import PROTOCOL, restore_native_fields, with_native_fields
 from adapters.profile import Profile
 from adapters.request import (
     AssistantMessage,
@@ -10,8 +11,10 @@ from adapters.request import (
     ImagePart,
     Json,
     Message,
+    OpaquePart,
     SystemMessage,
     Tool,
+    ToolCall,
     ToolMessage,
     UserMessage,
 )
@@ -33,7 +36,7 @@ DEFAULT_ANSWER_TOKENS = 4096
 
 def write_request(request: ChatRequest, profile: Profile) -> tuple[Json, list[str]]:
     """Return the request's body, and the names of the parameters that were left out of it."""
-    refuse_untranslatable(request)
+    refuse_untranslatable(request, protocol=PROTOCOL)
     if request.n > 1:
         raise unsupported(request, "`n` above 1", "n")
     output_format: Json | str | None = None
@@ -57,6 +60,7 @@ def write_request(request: ChatRequest, profile: Profile) -> tuple[Json, list[st
         if name in request.extra:
             body[name] = request.extra[name]
     body["options"] = {"num_ctx": _choose_context_size(body, request, profile)} | _write_options(request)
+    restore_native_fields(body, request.native)
 
     dropped = []
     if request.tool_choice and request.tool_choice.mode == "required":
@@ -112,10 +116,11 @@ def _write_messages(request: ChatRequest) -> list[Json]:
             for call in message.tool_calls:
                 tool_names_by_call_id[call.id] = call.name
         images = [inline_file(part, request).base64 for part in message.parts if isinstance(part, ImagePart)]
+        images += [part.native[PROTOCOL]["base64"] for part in message.parts if isinstance(part, OpaquePart)]
         fields = _write_role_fields(message, tool_names_by_call_id)
         fields["content"] = message.text
         fields["images"] = images or None
-        messages.append(without_nulls(fields))
+        messages.append(with_native_fields(without_nulls(fields), message.native))
     return messages
 
 
@@ -127,14 +132,16 @@ def _write_role_fields(message: Message, tool_names_by_call_id: dict[str | None,
         case UserMessage():
             return {"role": "user"}
         case AssistantMessage():
-            calls = [
-                {"id": call.id, "function": {"name": call.name, "arguments": arguments_object(call)}}
-                for call in message.tool_calls
-            ]
+            calls = [_write_call(call) for call in message.tool_calls]
             return {"role": "assistant", "thinking": message.reasoning, "tool_calls": calls or None}
         case ToolMessage():
             tool_name = tool_names_by_call_id.get(message.call_id, message.name)
             return {"role": "tool", "tool_name": tool_name, "tool_call_id": message.call_id}
+
+
+def _write_call(call: ToolCall) -> Json:
+    function = {"name": call.name, "arguments": arguments_object(call)}
+    return with_native_fields({"id": call.id, "function": function}, call.native)
 
 
 def _write_tools(tools: list[Tool]) -> list[Json]:
@@ -147,4 +154,4 @@ def _write_tool(tool: Tool, budget: SchemaBudget) -> Json:
     # Ollama drops `$ref` from a tool's parameters, so each reference is replaced with its target.
     parameters = inline_references(tool.parameters or {"type": "object", "properties": {}}, budget)
     function = {"name": tool.name, "description": tool.description or "", "parameters": parameters}
-    return {"type": "function", "function": function}
+    return with_native_fields({"type": "function", "function": function}, tool.native)

@@ -32,6 +32,8 @@ __all__ = ["Draft", "repair_request", "restore_reply"]
 async def repair_request(request: ChatRequest, profile: Profile, protocol: str) -> Draft:
     """Return a draft whose `request` the model can take by this protocol. Raise `GatewayError` if none could serve."""
     draft = Draft(request, profile, protocol, find_traits(protocol))
+    if not request.messages:
+        return draft  # Such a request only asks Ollama to load its model.
     if request.native:
         foreign.name_request_fields(draft)
     if request.tools:

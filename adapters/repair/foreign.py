@@ -1,10 +1,12 @@
 """This module deals with what only another protocol can carry: its fields, its hosted tools and its opaque parts."""
 
+from collections.abc import Iterator
 from functools import partial
 
 from msgspec.structs import replace
 
 from adapters.repair.draft import Draft
+from adapters.repair.protocols import find_traits
 from adapters.request import (
     AssistantMessage,
     Message,
@@ -36,22 +38,25 @@ _NOTE_PREFIX = "_"
 
 def name_request_fields(draft: Draft) -> None:
     """Name the request's fields that are native to another protocol."""
-    for protocol, fields in draft.request.native.items():
-        if protocol == draft.protocol:
+    for name in list_foreign_fields(draft.request.native, draft.protocol):
+        if name in _ESSENTIAL_FIELDS:
+            raise untranslatable(draft.request, f"this `{name}`", name)
+        draft.report(name)
+
+
+def list_foreign_fields(native: Native, own_protocol: str) -> Iterator[str]:
+    """Yield the names of the native fields that a request of any kind loses when it is sent by `own_protocol`."""
+    unreported_fields = METADATA_FIELDS + find_traits(own_protocol).foreign_fields
+    for protocol, fields in native.items():
+        if protocol == own_protocol:
             continue
         for name, value in fields.items():
             if name in _TRANSLATED_MEMBERS and isinstance(value, dict):
                 for member in value:
                     if member not in _TRANSLATED_MEMBERS[name]:
-                        _drop_request_field(draft, f"{name}.{member}")
-            elif name not in METADATA_FIELDS and not name.startswith(_NOTE_PREFIX):
-                _drop_request_field(draft, name)
-
-
-def _drop_request_field(draft: Draft, name: str) -> None:
-    if name in _ESSENTIAL_FIELDS:
-        raise untranslatable(draft.request, f"this `{name}`", name)
-    draft.report(name)
+                        yield f"{name}.{member}"
+            elif name not in unreported_fields and not name.startswith(_NOTE_PREFIX):
+                yield name
 
 
 def name_message_fields(draft: Draft) -> None:

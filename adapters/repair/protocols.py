@@ -1,6 +1,7 @@
 """This module says what each built-in protocol can express, whichever model is behind it."""
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from adapters.request import AssistantMessage, SystemMessage, ToolMessage, UserMessage
 
@@ -33,6 +34,8 @@ class Traits(Struct, frozen=True, kw_only=True):
     trims_prefill: bool = False
     """True means that a final assistant message may not end in white space."""
     min_output_tokens: int = 1
+    foreign_fields: tuple[str, ...] = ()
+    """The backend obeys these fields of a request, although they are native to another protocol."""
 
 
 # A server such as vLLM parses earlier arguments for its chat template, so Chat Completions gets no broken ones.
@@ -77,7 +80,7 @@ _TRAITS_BY_PROTOCOL = {
         call_id_pattern=_PORTABLE_ID,
     ),
     "ollama": Traits(takes_documents=False, takes_reasoning_text=True, call_id_pattern="(?s).*", unique_call_ids=False),
-    "local": _BRIDGE,
+    "local": replace(_BRIDGE, foreign_fields=("keep_alive",)),
     "windows-ai": _BRIDGE,
 }
 

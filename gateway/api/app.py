@@ -18,6 +18,7 @@ from gateway.api.middleware.decompression import Decompression
 from gateway.api.middleware.hosts import HostCheck
 from gateway.api.middleware.keys import KeyCheck
 from gateway.api.middleware.origins import OriginCheck
+from gateway.api.middleware.own_requests import OwnRequestCheck
 from gateway.api.middleware.request_id import RequestId
 from gateway.api.middleware.size_limit import SizeLimit
 from gateway.api.routes import (
@@ -36,6 +37,7 @@ from gateway.api.routes import (
     measurements,
     media,
     models,
+    ollama,
     providers,
     status,
     stored_responses,
@@ -43,6 +45,7 @@ from gateway.api.routes import (
     usage,
 )
 from gateway.api.routes.chat import ChatRoute
+from gateway.api.routes.ollama.chat import OllamaChatRoute
 from gateway.dialects import table
 from gateway.service import Service
 
@@ -54,6 +57,7 @@ _ROUTE_MODULES = (
     media,
     models,
     local_models,
+    ollama,
     providers,
     agent_runs,
     agent_tools,
@@ -82,23 +86,24 @@ def create_app(
     server_settings = service.settings.server
     chat_routes = {}
     for dialect in table.DIALECTS.rows:
+        route_class = OllamaChatRoute if dialect in (table.OLLAMA_CHAT, table.OLLAMA_GENERATE) else ChatRoute
         for path in dialect.paths:
-            chat_routes[path] = ChatRoute(dialect, service, open_requests)
+            chat_routes[path] = route_class(dialect, service, open_requests)
 
     fastapi_app = _create_fastapi_app(chat_routes)
     fastapi_app.state.service = service
     fastapi_app.state.open_requests = open_requests
     fastapi_app.state.watchers = watchers
 
-    # A request passes through RequestId, OriginCheck, KeyCheck, HostCheck (if there are no keys), SizeLimit and
-    # Decompression.
+    # A request passes through RequestId, OwnRequestCheck, OriginCheck, KeyCheck, HostCheck (if there are no keys),
+    # SizeLimit and Decompression.
     size_limit = SizeLimit(Decompression(_bypass_fastapi_for_chat(chat_routes, fastapi_app)))
     keyless_app = None
     if is_loopback(server_settings.host) or server_settings.no_auth:
         keyless_app = HostCheck(size_limit, server_settings.allowed_hosts)
     key_check = KeyCheck(size_limit, service.state.keyring, service.state.rate_limiter, api_key, keyless_app)
     fastapi_app.state.key_check = key_check
-    return RequestId(OriginCheck(key_check, server_settings.allowed_origins))
+    return RequestId(OwnRequestCheck(OriginCheck(key_check, server_settings.allowed_origins)))
 
 
 def _bypass_fastapi_for_chat(chat_routes: dict[str, ChatRoute], fastapi_app: FastAPI) -> ASGIApp:

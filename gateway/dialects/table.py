@@ -6,7 +6,7 @@ from dataclasses import replace
 from msgspec import Struct
 from starlette.routing import compile_path
 
-from gateway.dialects import anthropic, gemini, openai_chat, openai_responses
+from gateway.dialects import anthropic, gemini, ollama, openai_chat, openai_responses
 from gateway.dialects.base import Dialect
 from gateway.dialects.framing import SSE_CONTENT_TYPE
 
@@ -62,6 +62,16 @@ GEMINI_STREAMED = replace(
     other_paths=(),
     choose_content_type=gemini.choose_content_type,
 )
+OLLAMA_CHAT = Dialect(
+    paths=("/api/chat",),
+    scope="chat",
+    key_headers=_STANDARD_KEY_HEADERS,
+    content_type=ollama.NDJSON_CONTENT_TYPE,
+    read=ollama.read_chat,
+    error_body=ollama.error_body,
+    path_prefixes=("/api/",),
+)
+OLLAMA_GENERATE = replace(OLLAMA_CHAT, paths=("/api/generate",), read=ollama.read_generate, path_prefixes=())
 
 
 class PathMatch(Struct, frozen=True):
@@ -109,4 +119,4 @@ class DialectTable:
         return OPENAI_CHAT if path_match is None else path_match.dialect
 
 
-DIALECTS = DialectTable(OPENAI_CHAT, OPENAI_RESPONSES, ANTHROPIC, GEMINI, GEMINI_STREAMED)
+DIALECTS = DialectTable(OPENAI_CHAT, OPENAI_RESPONSES, ANTHROPIC, GEMINI, GEMINI_STREAMED, OLLAMA_CHAT, OLLAMA_GENERATE)

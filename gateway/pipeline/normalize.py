@@ -10,8 +10,9 @@ from msgspec.structs import replace
 
 from adapters.base import Backend, Events
 from adapters.events import Event, Extra, Finish, Start, TextDelta, ToolCallDelta, ToolCallStart
-from adapters.kinds import Request
+from adapters.kinds import EmbeddingRequest, Request
 from adapters.repair import Draft, repair_request, restore_reply
+from adapters.repair.foreign import list_foreign_fields
 from adapters.request import ChatRequest, Sealed
 from adapters.translate.calls import new_call_id
 from adapters.transport.failures import truncated_reply
@@ -44,6 +45,8 @@ class Normalize:
             draft = await self._repair(request)
             request = draft.request
             dropped_fields = list(draft.dropped)
+        elif isinstance(request, EmbeddingRequest):
+            dropped_fields = list(list_foreign_fields(request.native, self.provider.row.protocol))
         if self.provider.is_remote(request.model) and not self.provider.missing_setting():
             _note_remote_provider(request, self.provider.prefix)
         complete_start = partial(_complete_start, self.provider.prefix, request.model, dropped_fields)

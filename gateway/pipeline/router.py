@@ -65,6 +65,12 @@ class Router:
         available = await self.listing.list_all()
         return [name for name in available if self._allows_any_target(key, name)]
 
+    def usable_targets(self, name: str, caller: str) -> list[Target]:
+        """Return the name's targets that are set up, and that both the gate and the caller's key allow."""
+        key = self.keyring.key_for(caller)
+        available = [target for target in self.names.resolve(name) if self.listing.why_unavailable(target) is None]
+        return [target for target in available if refusal_for(key, name, target) is None]
+
     def _find_refusal(self, key: Key | None, name: str, target: Target) -> Refused | None:
         """Return the gate's refusal of the target, or else the key's, or None if both allow it."""
         error = self.listing.why_unavailable(target)

@@ -78,6 +78,8 @@ class Identification:
             return await self._identify_slow_server()
 
         tags = await self._probe("api/tags", OllamaReport)
+        if isinstance(tags, OllamaReport) and tags.hobgate:
+            return "hobgate"
         if await self._is_ollama(tags):
             return "ollama"
         if _is_timeout(tags):
@@ -95,10 +97,10 @@ class Identification:
         version, health = await asyncio.gather(
             self._probe("api/version", _OllamaVersion), self._probe("health", HobgateHealth)
         )
+        if isinstance(health, HobgateHealth):  # This comes first, since Hobgate answers both routes.
+            return "hobgate"
         if isinstance(version, _OllamaVersion):
             return "ollama"
-        if isinstance(health, HobgateHealth):
-            return "hobgate"
         return None
 
     async def _is_ollama(self, tags: object) -> bool:

@@ -9,7 +9,7 @@ from urllib.parse import urljoin
 from adapters import delivery
 from adapters.base import Backend, Events
 from adapters.kinds import METHODS, Request
-from adapters.request import ChatRequest
+from adapters.request import ChatRequest, Json
 from gateway.providers.backend import call_backend
 from gateway.providers.plugins import Plugins
 from gateway.providers.provider import Provider
@@ -68,6 +68,12 @@ class LazyBackend:
         backend = await self._load_backend(self._provider.row.protocol)
         context_sizes = getattr(backend, "context_sizes", None)
         return await context_sizes() if context_sizes else {}
+
+    async def describe_model(self, model: str) -> Json:
+        """Return the provider's own description of a model, or nothing if the protocol has none."""
+        backend = await self._load_backend(self._provider.row.protocol)
+        describe_model = getattr(backend, "describe_model", None)
+        return await describe_model(model) if describe_model else {}
 
     async def aclose(self) -> None:
         server = self._provider.servers.get(self._slot)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from adapters.base import Backend
 from adapters.errors import ErrorCode, GatewayError
+from adapters.request import Json
 from gateway.config.redaction import Redactor
 from gateway.config.suggest import did_you_mean
 from gateway.providers.backend import to_public_error
@@ -116,6 +117,13 @@ class ModelCatalog:
         backend: Any = next(iter(self._backends[provider.prefix].values()))
         with suppress(Exception):
             return dict(await asyncio.wait_for(backend.context_sizes(), MAX_CONTEXT_SIZES_SECONDS))
+        return {}
+
+    async def describe_model(self, target: Target) -> Json:
+        """Return the provider's own description of a usable model, or nothing if it gives none promptly."""
+        backend: Any = next(iter(self._backends[target.provider.prefix].values()))
+        with suppress(Exception):
+            return dict(await asyncio.wait_for(backend.describe_model(target.model), MAX_LOCAL_LISTING_SECONDS))
         return {}
 
     def cached_models(self) -> list[str]:

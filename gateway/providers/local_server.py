@@ -8,12 +8,14 @@ from collections.abc import Awaitable, Callable
 from contextlib import aclosing
 from contextvars import Context
 from dataclasses import replace
+from http import HTTPStatus
 from importlib import import_module
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from adapters.base import Endpoint
 from adapters.errors import ErrorCode, GatewayError
+from adapters.instance import OWN_ADDRESS_MESSAGE
 from adapters.ollama.address import DEFAULT_PORT as OLLAMA_PORT
 from adapters.ollama.names import has_cloud_tag
 from gateway.providers.identification import NO_SUCH_ROUTE, Identification, UnconfirmedOllama
@@ -129,11 +131,18 @@ class LocalServer:
             return None
         path, document_type = _REPORT_ROUTES[self.kind]
         answer = await client.get(path, document_type)
+        if isinstance(answer, OllamaReport) and answer.hobgate:
+            path, document_type = _REPORT_ROUTES["hobgate"]
+            answer = await client.get(path, document_type)
+            if isinstance(answer, GatewayError):
+                raise self._look_up_error(ErrorCode.NETWORK_ERROR, f"GET /{path} failed. {answer.message}")
         if isinstance(answer, HobgateReport):
             health = await client.get("health", HobgateHealth)
             answer.is_gate_shut = isinstance(health, HobgateHealth) and health.gate == "shut"
         if not isinstance(answer, GatewayError):
             return answer
+        if answer.provider_status == HTTPStatus.LOOP_DETECTED:
+            raise GatewayError(ErrorCode.UNAVAILABLE_MODEL, OWN_ADDRESS_MESSAGE)
         if self.report is None and answer.provider_status in NO_SUCH_ROUTE:
             self._warn_of_missing_route(path)
             return None

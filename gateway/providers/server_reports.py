@@ -29,6 +29,8 @@ class OllamaReport(Struct, dict=True):
     models: list[_OllamaModel] | None
     data: object = None
     """Only llama.cpp, which imitates this route, sends this field."""
+    hobgate: bool = False
+    """Only another Hobgate sends this field. It serves names that it does not list, so its own report is needed."""
 
     @cached_property
     def _remote_names(self) -> set[str]:
@@ -62,6 +64,10 @@ class HobgateReport(Struct):
         for entry in self.data:
             if entry.id in (model, f"{model}:latest"):
                 return entry.remote
+        # Hobgate's Ollama routes read a name that ends in `:latest` as one with no tag.
+        untagged = [entry for entry in self.data if f"{entry.id}:latest" == model]
+        if any(entry.remote for entry in untagged):
+            return True
         # Hobgate also serves names that it does not list.
         prefix, _, own_name = model.partition(":")
         if prefix == "local":
@@ -69,7 +75,7 @@ class HobgateReport(Struct):
         if self.is_gate_shut:
             return has_cloud_tag(own_name)  # The other Hobgate refuses whatever else is remote.
         # With an open gate, the name is judged by its provider's other models.
-        siblings = [entry for entry in self.data if entry.id.startswith(f"{prefix}:")]
+        siblings = [entry for entry in self.data if entry.id.startswith(f"{prefix}:")] + untagged
         if is_cloud_name(model) or not siblings:
             return True
         return any(sibling.remote for sibling in siblings)

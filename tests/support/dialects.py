@@ -1,9 +1,10 @@
-"""Clients and readers for the Responses and Messages dialects."""
+"""Clients and readers for the dialects other than Chat Completions."""
 
 import json
 import re
 
 import anthropic
+import ollama
 
 from tests.support.needs import ROOT, require_module
 
@@ -12,6 +13,11 @@ PIXEL = "iVBORw0KGgo="
 
 def claude_sdk(server, **options):
     return anthropic.Anthropic(**{"base_url": server.url, "api_key": "unused", "max_retries": 0} | options)
+
+
+def ollama_sdk(server, key=None):
+    headers = {"authorization": f"Bearer {key}"} if key else None
+    return ollama.Client(server.url, headers=headers, timeout=120, trust_env=False)
 
 
 def named_events(response):

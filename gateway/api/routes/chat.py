@@ -42,9 +42,8 @@ class ChatRoute:
             if request.options.stream:
                 stream = ReplyStream(writer, self._choose_stream_headers(scope), send, self._keep_alive_seconds)
                 request = with_progress(request, stream.progress)
-            router = self._service.models.router
             async with Interruptible(receive, self._open_requests):
-                events = router.send(request)
+                events = self._ask_model(request)
                 try:
                     if stream:
                         await stream.send_events(events)
@@ -59,6 +58,10 @@ class ChatRoute:
                 await send_body_chunk(writer.fail(log_and_convert(error, scope)), send, last=True)
             else:
                 await error_response(log_and_convert(error, scope), scope)(scope, receive, send)
+
+    def _ask_model(self, request: ChatRequest) -> Events:
+        """Return the events that answer the request. A dialect whose paths do more than chat overrides this."""
+        return self._service.models.router.send(request)
 
     def _choose_stream_headers(self, scope: Scope) -> list[tuple[bytes, bytes]]:
         choose_content_type = self._dialect.choose_content_type

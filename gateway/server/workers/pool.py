@@ -9,6 +9,7 @@ from typing import Any
 
 import msgspec
 
+from adapters.instance import INSTANCE_VARIABLE, get_instance_id
 from adapters.processes import child_environment, python_module
 
 log = logging.getLogger(__name__)
@@ -41,7 +42,7 @@ async def supervise_worker(config: WorkerConfig, stop: asyncio.Event) -> None:
         process = await asyncio.create_subprocess_exec(
             *python_module("gateway.server.worker_main"),
             stdin=subprocess.PIPE,
-            env=child_environment({}),
+            env=child_environment({}) | {INSTANCE_VARIABLE: get_instance_id()},
             pass_fds=[config.listener_descriptor],
             start_new_session=True,
         )

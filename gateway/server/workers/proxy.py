@@ -17,6 +17,7 @@ from gateway.api.middleware.keys import offered_keys
 from gateway.api.middleware.request_id import RequestId
 from gateway.api.middleware.size_limit import SizeLimit
 from gateway.api.replies import error_response, send_body_chunk
+from gateway.api.routes.ollama.names import DEFAULT_TAG
 from gateway.dialects import table
 from gateway.providers.row import DEFAULT_CONCURRENCY
 from gateway.service import Service
@@ -76,7 +77,10 @@ class WorkerProxy:
             return False
         try:
             model = path_match.path_params.get("model") or msgspec.json.decode(body, type=_ModelField).model
-            rows = [target.provider.row for target in service.models.names.resolve(model)]
+            targets = service.models.names.resolve(model)
+            if model.endswith(DEFAULT_TAG):  # Ollama's routes may read the name without its tag.
+                targets = targets + service.models.names.resolve(model.removesuffix(DEFAULT_TAG))
+            rows = [target.provider.row for target in targets]
         except (ValueError, RecursionError):
             return False
         return all(
