@@ -9,6 +9,7 @@ import msgspec
 
 CONTEXT_LENGTH_EXCEEDED = "context_length_exceeded"
 """An `invalid_input` error has this `type` when the prompt does not fit in the model's context."""
+MAX_ACCOUNT_MESSAGE_CHARACTERS = 300
 
 
 class ErrorCode(StrEnum):
@@ -162,6 +163,12 @@ def is_context_overflow(message: str) -> bool:
     return _CONTEXT_OVERFLOW.search(message) is not None
 
 
+def is_account_problem(message: str) -> bool:
+    """Return whether a provider's message says that the account is out of money, closed, or barred from the model."""
+    # A long message may go on to quote the prompt, which can be about accounts too.
+    return _ACCOUNT_PROBLEM.search(message[:MAX_ACCOUNT_MESSAGE_CHARACTERS]) is not None
+
+
 def _any_of(*patterns: str) -> re.Pattern[str]:
     """Return a regular expression that matches any of the patterns, in upper or lower case."""
     return re.compile("|".join(patterns), re.IGNORECASE)
@@ -189,7 +196,25 @@ _CONTEXT_OVERFLOW = _any_of(
     r"context[ _](length|window|size)[ _](has been |is )?exceeded",
     r"(exceeds?|longer than|larger than|greater than).{0,60}context[ _](length|window|size|limit)",
     r"maximum (context|prompt) length|(prompt|input) (is )?too long|context overflow",
-    r"input token count.{0,40}exceeds",
+    r"(input|prompt) token count.{0,40}exceeds",  # Gemini, GitHub Copilot
+    r"input tokens exceed the configured limit|reduce the length of the (messages|input|prompt)",  # OpenAI, Groq
+    r"exceeds? (the )?maximum (allowed )?input length|longer than the maximum model length",  # OpenRouter, vLLM
+    r"context window exceeds limit|exceeded model token limit|prompt exceeds max length",  # MiniMax, Moonshot, Z.ai
+    r"range of input length should be|too many input tokens|tokens_limit_reached",  # Alibaba, Bedrock, GitHub Models
+    r"`inputs` (tokens \+ `max_new_tokens` must be|must have less than)",  # Text Generation Inference
+    r"too many tokens: (total number|size limit)|when context (the )?overflows",  # Cohere, LM Studio
+    r"but the configured context size is|exceed_context_size_error|too large to process.{0,60}batch size",  # llama.cpp
+)
+# Ordinary rate limits mention quotas, plans and billing too, so none of those words is enough.
+_ACCOUNT_PROBLEM = _any_of(
+    r"insufficient[ _](quota|balance|credits?|funds)|balance is (too low|insufficient)|余额不足",
+    r"credits are depleted|out of credits|used all available credits|requires more credits",
+    r"billing[ _](error|hard[ _]limit|not[ _]active)|enable billing|payment[ _](required|instrument)|arrearage",
+    r"(reached|exceeded) (your|its) (specified|monthly) .{0,20}(usage|spend|spending) (limit|cap)",
+    r"budget (has been )?exceeded|budget_exceeded|blocked_api_access|exceeded_current_quota_error",
+    r"\b(account|organization)( \S{1,80})? (has been|is) (disabled|deactivated|suspended|restricted|not active)",
+    r"organization must be verified|model_terms_required|\boperation not allowed",
+    r"location is not supported|unsupported[ _]countr(y|ies)|not available in your country",
 )
 _STATUS_IN_TEXT = _any_of(r"(?:^|\b(?:http|status|code|error)\W{0,3})([45]\d\d)\b")
 # The first pattern that matches a message gives its code, so the more specific patterns come first.

@@ -14,6 +14,7 @@ from adapters.errors import (
     GatewayError,
     classify_error,
     code_of_status,
+    is_account_problem,
     is_context_overflow,
 )
 
@@ -72,7 +73,7 @@ def reported_failure(document: Any, status: int | None = None) -> GatewayError:
     return GatewayError(
         code,
         _shorten(f"{opening}: {provider_message}"),
-        status=_status_for_client(code, status),
+        status=_status_for_client(code, status, searchable_text),
         type=CONTEXT_LENGTH_EXCEEDED if is_overflow else None,
         param=param if isinstance(param, str) else None,
         retry_after=_retry_after_from_body(details),
@@ -137,6 +138,12 @@ def _error_details(document: Any) -> dict[str, Any]:
 
 def _error_message(details: dict[str, Any], document: Any) -> str:
     """Return the provider's own words for an error, or its whole document if no field holds them."""
+    match details:
+        case {"message": str(message), "metadata": {"raw": str(upstream_message)}}:
+            # OpenRouter's own message only says that the provider behind it has failed.
+            return f"{message}: {upstream_message}"
+        case _:
+            pass
     for name in ("message", "Message", "detail"):
         if details.get(name):
             return str(details[name])
@@ -152,10 +159,14 @@ def _shorten(message: str) -> str:
 
 def _error_code(status: int | None, text: str) -> ErrorCode:
     """Return our code for a provider's error, from its status if it has one and from the words of its document."""
-    if status != 429 and is_context_overflow(text):
-        return ErrorCode.INVALID_INPUT
-    if "insufficient_quota" in text:  # OpenAI sends this with 429 for an empty account, where waiting does not help.
+    # Vendors send these with 400, 412, 429 or 500, though neither another request nor a wait would help. A 422 comes
+    # from a validator that quotes the request.
+    if status != 422 and is_account_problem(text):
         return ErrorCode.PERMISSION_DENIED
+    if status == 413 and "rate_limit_exceeded" in text:  # Groq says so of a request over the plan's tokens a minute.
+        return ErrorCode.RATE_LIMITED
+    if status not in (402, 429) and is_context_overflow(text):
+        return ErrorCode.INVALID_INPUT
     if status:
         return code_of_status(status, text)
     code = classify_error(text).code
@@ -165,10 +176,10 @@ def _error_code(status: int | None, text: str) -> ErrorCode:
     return code
 
 
-def _status_for_client(code: ErrorCode, provider_status: int | None) -> int | None:
+def _status_for_client(code: ErrorCode, provider_status: int | None, text: str) -> int | None:
     """Return the status that the client should get, or None if the code's usual status will do."""
     if code is ErrorCode.PERMISSION_DENIED and provider_status in (400, 401):
-        return 401
+        return 403 if provider_status == 400 and is_account_problem(text) else 401
     if code is ErrorCode.INVALID_INPUT and provider_status in (409, 413):
         return provider_status
     return None

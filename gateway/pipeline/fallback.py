@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from adapters.base import Adapter, Events
-from adapters.errors import ErrorCode, GatewayError
+from adapters.errors import CONTEXT_LENGTH_EXCEEDED, ErrorCode, GatewayError
 from adapters.kinds import Request
 from adapters.request import ChatRequest
 from gateway.config.suggest import did_you_mean
@@ -62,6 +62,9 @@ class Fallback:
         """Return one error that names every failure, with the code of the last target that the gate let through."""
         attempted = [(target, error) for target, error in failures if not isinstance(error, Refused)]
         last_target, last_error = attempted[-1] if attempted else failures[-1]
+        if last_error.type == CONTEXT_LENGTH_EXCEEDED:
+            # Clients search this message for words, and another target's "rate limit" would keep them from compacting.
+            failures = [(last_target, last_error)]
         message = " ".join(f"{target}: {error.message.rstrip('.')}." for target, error in failures)
         if isinstance(last_error, GateClosed):
             message += self.names.advise_alias(name)

@@ -3,6 +3,7 @@
 from adapters.errors import GatewayError
 from adapters.request import Json
 from gateway.dialects.openai_chat.errors import error_body as openai_error_body
+from gateway.dialects.overflow import anthropic_wording, client_message
 
 _ERROR_TYPES_BY_STATUS = {
     401: "authentication_error",
@@ -19,4 +20,7 @@ def error_body(error: GatewayError) -> Json:
     default_type = "api_error" if error.status >= 500 else "invalid_request_error"
     error_type = _ERROR_TYPES_BY_STATUS.get(error.status, default_type)
     details = openai_error_body(error)["error"]
-    return {"type": "error", "error": details | {"type": error_type}}
+    return {
+        "type": "error",
+        "error": details | {"type": error_type, "message": client_message(error, anthropic_wording)},
+    }

@@ -2,8 +2,9 @@
 
 import math
 
-from adapters.errors import CONTEXT_LENGTH_EXCEEDED, GatewayError
+from adapters.errors import GatewayError
 from adapters.request import Json
+from gateway.dialects.overflow import client_message, gemini_wording
 
 _STATUS_NAMES = {
     401: "UNAUTHENTICATED",
@@ -15,15 +16,11 @@ _STATUS_NAMES = {
     500: "INTERNAL",
     504: "DEADLINE_EXCEEDED",
 }
-# Clients look for these words to learn that they must shorten the conversation.
-_OVERFLOW_WORDS = "exceeds the maximum number of tokens"
 
 
 def error_body(error: GatewayError) -> Json:
     """Return Google's error object. Hobgate's own code is the `reason` in its details."""
-    message = error.message
-    if error.type == CONTEXT_LENGTH_EXCEEDED and _OVERFLOW_WORDS not in message:
-        message = f"The input token count {_OVERFLOW_WORDS} allowed. {message}"
+    message = client_message(error, gemini_wording)
     default_name = "UNAVAILABLE" if error.status >= 500 else "INVALID_ARGUMENT"
     status_name = _STATUS_NAMES.get(error.status, default_name)
     return {"error": {"code": error.status, "message": message, "status": status_name, "details": _list_details(error)}}

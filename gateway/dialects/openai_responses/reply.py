@@ -4,7 +4,7 @@ from collections.abc import Callable
 from itertools import count
 from typing import NamedTuple
 
-from adapters.errors import ErrorCode, GatewayError
+from adapters.errors import CONTEXT_LENGTH_EXCEEDED, ErrorCode, GatewayError
 from adapters.events import Candidate, NativeBlock, TokenLogprob
 from adapters.request import Json
 from adapters.responses import PROTOCOL
@@ -66,10 +66,13 @@ class ResponseWriter(BlockWriter):
 
     def fail(self, error: GatewayError) -> bytes:
         """End the stream with an `error` event, which makes the SDK raise, and then with the failed response."""
-        self._emit("error", code=error.code.value, message=error.message, param=error.param, **error_body(error))
+        details = error_body(error)["error"]
+        self._emit("error", code=details["code"], message=details["message"], param=error.param, error=details)
         response = self._write_response("failed")
         code = "rate_limit_exceeded" if error.code is ErrorCode.RATE_LIMITED else "server_error"
-        response["error"] = {"code": code, "message": error.message}
+        if error.type == CONTEXT_LENGTH_EXCEEDED:
+            code = CONTEXT_LENGTH_EXCEEDED
+        response["error"] = {"code": code, "message": details["message"]}
         self._emit("response.failed", response=response)
         return self._drain_output()
 

@@ -5,8 +5,9 @@ from email.utils import formatdate
 
 import pytest
 
+from tests.contract.wires import messages
 from tests.support.gateway import NOWHERE
-from tests.support.openai_wire import chunk, error_of, events_of, message_of
+from tests.support.openai_wire import chunk, error_of, events_of, message_of, says
 from tests.support.provider import RESET, Reply, sse, whole
 
 KEY = "sk-test-openai-key"
@@ -36,9 +37,56 @@ def test_each_status_has_its_code(gateway, provider, theirs, ours):
     assert response.json()["error"]["retryable"] == (ours[0] in (429, 502, 504))
 
 
-def test_an_empty_account_is_not_worth_retrying(gateway, provider):
-    provider.answer(whole({"error": {"message": "You exceeded your quota", "code": "insufficient_quota"}}, 429))
+ACCOUNT_PROBLEMS = [
+    (429, "insufficient_quota", "You exceeded your quota"),
+    (400, "invalid_request_error", "Your credit balance is too low to access the Anthropic API."),
+    (400, "invalid_request_error", "You have reached your specified workspace API usage limits."),
+    (400, "invalid_request_error", "This organization has been disabled."),
+    (400, "billing_hard_limit_reached", "Billing hard limit has been reached"),
+    (429, "billing_not_active", "Your account is not active, please check your billing details."),
+    (400, "unsupported_value", "Your organization must be verified to stream this model."),
+    (400, 400, "User location is not supported for the API use."),
+    (400, 400, "Gemini API free tier is not available in your country. Please enable billing on your project."),
+    (429, 429, "Your prepayment credits are depleted."),
+    (429, 429, "Your project has exceeded its monthly spending cap."),
+    (400, None, "Operation not allowed"),
+    (400, None, "Access to Anthropic models is not allowed from unsupported countries, regions, or territories."),
+    (429, None, "Your team has either used all available credits or reached its monthly spending limit."),
+    (400, "organization_restricted", "Organization has been restricted."),
+    (400, "Arrearage", "Access denied, please make sure your account is in good standing."),
+    (429, "1113", "Insufficient balance or no resource package. Please recharge."),
+    (412, None, "Account acme is suspended, possibly due to reaching the monthly spending limit."),
+    (500, None, "insufficient balance (1008)"),
+    (400, "400", "Budget has been exceeded! Current cost: 10.2, Max budget: 10.0"),
+]
+
+
+@pytest.mark.parametrize(("status", "code", "said"), ACCOUNT_PROBLEMS, ids=lambda value: str(value)[:25])
+def test_an_accounts_problem_is_neither_the_callers_mistake_nor_worth_retrying(gateway, provider, status, code, said):
+    error = {"error": {"message": said, "code": code}}
+    provider.answer(whole(error, status), sse(error))
     assert error_of(gateway.chat("lab:m")) == (403, "permission_denied")
+    assert error_of(gateway.chat("lab:m", stream=True)) == (403, "permission_denied")
+
+
+def test_an_alias_goes_on_past_an_empty_account(start_every_row, provider):
+    server = start_every_row(config='[aliases]\npair = ["claude:claude-sonnet-4-5", "lab:m"]')
+    provider.answer(messages.WIRE.failure(400, "Your credit balance is too low."), says("Hi"))
+    assert server.chat("pair").headers["x-hobgate-model"] == "lab:m"
+
+
+@pytest.mark.parametrize(
+    ("status", "code", "said", "ours"),
+    [
+        (429, 429, "You exceeded your current quota, please check your plan and billing details.", "rate_limited"),
+        (429, None, "Rate limit reached. Add a payment method to your account to raise it.", "rate_limited"),
+        (413, "rate_limit_exceeded", "Request too large for model `m` on tokens per minute (TPM)", "rate_limited"),
+        (422, None, "Field required. Input: 'Why is my account disabled, for insufficient funds?'", "invalid_input"),
+    ],
+)
+def test_other_talk_of_accounts_keeps_its_meaning(gateway, provider, status, code, said, ours):
+    provider.answer(whole({"error": {"message": said, "code": code}}, status))
+    assert error_of(gateway.chat("lab:m"))[1] == ours
 
 
 @pytest.mark.parametrize("stream", [False, True])
