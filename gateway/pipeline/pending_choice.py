@@ -44,12 +44,17 @@ class PendingChoice:
         return None
 
     async def finish(self, finish: Finish) -> None:
-        """End the choice, and gather in `calls` both its native tool calls and those that were written as text."""
+        """End the choice, and gather in `calls` its native tool calls, or else those that were written as text.
+
+        A model that makes native calls knows how to, so any call in its text is only quoted.
+        """
         self.choice.finish_reason = finish.reason
         self.calls = self.choice.tool_calls()
         if self._scanner:
-            remaining_text, written_calls = await self._scanner.finish()
-            self.calls += [replace(call, id=new_call_id()) for call in written_calls]
+            remaining_text = self._scanner.held_text
+            if not self.calls:
+                remaining_text, written_calls = await self._scanner.finish()
+                self.calls = [replace(call, id=new_call_id()) for call in written_calls]
             if remaining_text:
                 self.text += remaining_text
                 self._held_events.append(TextDelta(remaining_text, self.choice.index))

@@ -46,6 +46,9 @@ _ANY_TAG = "|".join(map(re.escape, TAGS))
 _OPENING = re.compile(f"(?P<tag>{_ANY_TAG})|(?P<fence>{FENCE})?(?={JSON_START})")
 _CLOSING_TAG_OR_END = re.compile(r"\s*(?:</tool_calls?>|</function_call>|<\|/tool_call\|>|<\|eom_id\|>|$)")
 _CLOSING_FENCE = re.compile(r"\s*```")
+# A call is only quoted if it is inline code with more text after it, or if it has no tag and its sentence goes on.
+_CLOSING_BACKTICK = re.compile(r"`(?!`)\s*+\S")
+_REST_OF_SENTENCE = re.compile(_CLOSING_BACKTICK.pattern + r"|[,)]? [a-z][^\n{<]*+(?:\n|$)")
 _XML_CALL = re.compile(r"\s*<function=([^>\s]+)>(.*?)</function>", re.DOTALL)
 _XML_ARGUMENT = re.compile(r"<parameter=([^>\s]+)>\n?(.*?)\n?</parameter>", re.DOTALL)
 _NAME_BEFORE_JSON = re.compile(r"\s*([\w.-]+)\s*(?:\[ARGS\])?(?=\{)")
@@ -75,6 +78,9 @@ def split_calls(text: str, tools: list[Tool]) -> tuple[str, list[ToolCall]]:
             new_calls, end = _parse_after_tag(text, opening, tools)
         else:
             new_calls, end = _parse_untagged_json(text, opening, tools)
+        quotation_end = _CLOSING_BACKTICK if opening["tag"] else _REST_OF_SENTENCE
+        if quotation_end.match(text, end):
+            new_calls = []
         plain_end = opening.start() if new_calls else end
         plain_pieces.append(text[position:plain_end])
         calls += new_calls

@@ -34,6 +34,11 @@ class Scanner:
         self._has_opening = False
         self._has_released_text = False
 
+    @property
+    def held_text(self) -> str:
+        """Return the text that `feed` has held back, unchanged."""
+        return "".join(self._held_pieces)
+
     def feed(self, piece: str) -> str:
         """Take the next piece of the reply, and return the text that is now known not to be part of a call."""
         self._held_pieces.append(piece)
@@ -50,13 +55,13 @@ class Scanner:
         """Return the held text without its calls, and the calls. This has no time limit, so a server calls `finish`."""
         # Some forms count as calls only if they are the whole reply, so a full stop stands for the released text.
         placeholder = "." if self._has_released_text else ""
-        text, calls = split_calls(placeholder + "".join(self._held_pieces), self._tools)
+        text, calls = split_calls(placeholder + self.held_text, self._tools)
         return text[len(placeholder) :], calls
 
     async def finish(self) -> tuple[str, list[ToolCall]]:
         """Return what `end` returns. If there may be calls to parse, a worker with limits does the parsing."""
         if not self._has_opening:
-            return "".join(self._held_pieces), []
+            return self.held_text, []
         try:
             return await run_limited(self.end)
         except RecursionError:

@@ -35,6 +35,8 @@ WRITTEN = [
     ("<tool_call>\n<function=f>\n<parameter=n>\n1\n</parameter>\n</function>\n</tool_call>", "", ONE),
     ('<function=f>{"n": 1}</function>', "", ONE),
     ("[f(n=1), g()]", "", BOTH),
+    (f"`{F}`", "``", ONE),
+    (f'{F} and {{"name": "g"}}', "and", BOTH),
     ("<tool_call>[]</tool_call>", "", []),
 ]
 PROSE = [
@@ -42,6 +44,9 @@ PROSE = [
     'Here: {"name": "Ada", "born": 1815} ',
     "```python\nprint(f(1))\n```",
     "Models write <tool_call> before a call.",
+    f"A call looks like `{F}`. Shall I make one?",
+    f"Write `<tool_call>{F}</tool_call>` to call it.",
+    f"The object {F} would call it.\n",
     "f(x) is a function",
     "",
 ]
@@ -140,6 +145,16 @@ def test_native_calls_are_repaired_for_ollama_and_elsewhere_on_request(gateway, 
     provider.answer(whole(completion(None, tool_calls=[tool_call("a", "h")])))
     assert heard(gateway, stream, tools=TOOLS).calls == [("h", {})]
     assert error_of(gateway.chat("lab:m", tools=TOOLS, headers={"x-hobgate-repair": "1"})) == (502, "parse_error")
+
+
+@pytest.mark.parametrize(
+    "quoted", [F, f"<tool_call>{F}</tool_call>", f"```json\n{F}\n```", '{"name": "f", "arguments"']
+)
+def test_beside_native_calls_a_call_in_the_text_is_only_quoted(gateway, provider, stream, quoted):
+    text = f" For example:\n{quoted}\nNow for the real one. "
+    provider.answer(OLLAMA.reply(Said(text=text, calls=[("g", {})], usage=(1, 1)), stream))
+    said = heard(gateway, stream, OLLAMA.model, tools=TOOLS)
+    assert (said.text, said.calls, len(provider.requests)) == (text, [("g", {})], 1)
 
 
 def test_only_the_wrong_one_of_several_choices_is_asked_for_again(gateway, provider):
