@@ -12,10 +12,10 @@ from msgspec.structs import replace
 from adapters import jsontext
 from adapters.anthropic import PROTOCOL as ANTHROPIC_PROTOCOL
 from adapters.base import Adapter, Events
-from adapters.events import CacheStatus, Event, Start
+from adapters.events import CacheStatus, Event, Start, ToolCallStart
 from adapters.kinds import Request
 from adapters.progress import Progress
-from adapters.reply import compacted
+from adapters.reply import Reply, compacted
 from adapters.request import CallOptions, ChatRequest, Json
 from adapters.translate.fit import METADATA_FIELDS
 from gateway.accounts.keys.key import get_owner
@@ -135,7 +135,7 @@ class Cache:
         self._save(key, events)
 
     def _save(self, key: str, events: list[Event] | None) -> None:
-        if events:
+        if events and not _has_broken_call(events):
             self.cache.save(key, events)
 
     def _key_for(self, request: ChatRequest) -> str:
@@ -165,6 +165,14 @@ class Cache:
         destination = (provider.prefix, provider.row.protocol, addresses, profile)
         digest = hashlib.sha256(jsontext.encode((FORMAT, destination, normalized))).hexdigest()
         return get_owner(request.options.caller) + digest
+
+
+def _has_broken_call(events: list[Event]) -> bool:
+    """Return whether a call's arguments are not a JSON object. A client that tries again must not get the same."""
+    if not any(type(event) is ToolCallStart for event in events):
+        return False
+    calls = [call for choice in Reply.of(events).choices for call in choice.tool_calls()]
+    return any(call.kind == "function" and jsontext.decode_object(call.arguments) is None for call in calls)
 
 
 def _without_metadata(fields: Json) -> Json:

@@ -54,7 +54,7 @@ class Normalize:
             request.options.progress.complete_start = complete_start
         start = Start()
         events_before_output: list[Event] = []
-        tool_calls = _ToolCallNormalizer()
+        tool_calls = _ToolCallNormalizer(request)
         has_output = False
         has_finished = False
         try:
@@ -134,11 +134,12 @@ def _note_remote_provider(request: Request, prefix: str) -> None:
 class _ToolCallNormalizer:
     """This class gives each tool call of one reply a unique id and some arguments, and corrects the finish reason."""
 
-    def __init__(self) -> None:
+    def __init__(self, request: Request) -> None:
+        self._request = request
         self._used_ids: set[str] = set()
         self._choices_with_calls: set[int] = set()
-        self._calls_without_arguments: dict[tuple[int, int], None] = {}
-        """This dictionary is an ordered set of pairs: a choice, and the index of a call in that choice."""
+        self._calls_without_arguments: dict[tuple[int, int], str] = {}
+        """This dictionary gives a tool's name, by the choice and the index of the call in that choice."""
 
     def normalize(self, event: ToolCallStart | ToolCallDelta | Finish) -> Iterator[Event]:
         """Yield the events that take the place of `event`."""
@@ -149,10 +150,12 @@ class _ToolCallNormalizer:
                 self._used_ids.add(event.id)
                 self._choices_with_calls.add(event.choice)
                 if event.kind == "function":
-                    self._calls_without_arguments[event.choice, event.index] = None
+                    self._calls_without_arguments[event.choice, event.index] = event.name
             case ToolCallDelta():
                 if event.arguments.strip():
-                    self._calls_without_arguments.pop((event.choice, event.index), None)
+                    name = self._calls_without_arguments.pop((event.choice, event.index), None)
+                    if name and event.arguments == "null" and self._takes_no_arguments(name):
+                        event = replace(event, arguments="{}")  # Some servers write an empty map as null.
             case Finish(reason="stop" | "tool_calls"):
                 # Only a normal finish adds empty arguments, since a call that was cut off must never look complete.
                 for choice, index in self._calls_without_arguments:
@@ -163,3 +166,7 @@ class _ToolCallNormalizer:
             case Finish():
                 pass
         yield event
+
+    def _takes_no_arguments(self, name: str) -> bool:
+        tools = self._request.callable_tools if isinstance(self._request, ChatRequest) else []
+        return any(tool.name == name and not (tool.parameters or {}).get("properties") for tool in tools)

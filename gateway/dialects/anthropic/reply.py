@@ -3,7 +3,7 @@
 import secrets
 
 from adapters.anthropic import PROTOCOL
-from adapters.errors import GatewayError
+from adapters.errors import ErrorCode, GatewayError
 from adapters.events import NativeBlock, TokenLogprob
 from adapters.request import Json
 from gateway.dialects.anthropic.errors import error_body
@@ -63,6 +63,10 @@ class MessageWriter(BlockWriter):
         """Ignore the event, which no backend yields for this protocol."""
 
     def _on_block_close(self, block: Block) -> None:
+        # A client runs a call as soon as its block stops, and reads arguments that it cannot parse as `{}`.
+        if _is_broken_call(block) and block.text.strip() and not self._is_cut_off():
+            message = f"The model called '{block.tool_name}' with arguments that are not a JSON object. Try again."
+            raise GatewayError(ErrorCode.PARSE_ERROR, message)
         if block.kind == "reasoning" and block.signature:
             delta = {"type": "signature_delta", "signature": block.signature}
             self._emit("content_block_delta", index=block.index, delta=delta)
@@ -72,8 +76,14 @@ class MessageWriter(BlockWriter):
         stop_fields = self._write_stop_fields()
         self._emit("message_delta", delta=stop_fields, usage=self._write_usage())
         self._emit("message_stop")
-        content = [_write_block(block) for block in self._blocks]
+        blocks = self._blocks
+        if self._is_cut_off():
+            blocks = [block for block in blocks if not _is_broken_call(block)]
+        content = [_write_block(block) for block in blocks]
         return self._common_fields | {"content": content, **stop_fields, "usage": self._write_usage()}
+
+    def _is_cut_off(self) -> bool:
+        return self._finish_reason in ("length", "content_filter")
 
     def _write_stop_fields(self) -> Json:
         """Build the fields that say why the reply ended. If Anthropic's API answered, its own fields are used."""
@@ -95,6 +105,10 @@ class MessageWriter(BlockWriter):
             "cache_read_input_tokens": cache_read_tokens,
             "output_tokens": self._usage.completion_tokens,
         }
+
+
+def _is_broken_call(block: Block) -> bool:
+    return block.kind == "call" and block.parse_arguments() is None
 
 
 def _write_block(block: Block) -> Json:
