@@ -1,36 +1,17 @@
 """This module writes a `ChatRequest` as the body of a Responses request."""
 
-from collections.abc import Iterator
-
 from adapters.jsontext import without_nulls
 from adapters.profile import Profile
-from adapters.request import (
-    AssistantMessage,
-    ChatRequest,
-    DocumentPart,
-    ImagePart,
-    Json,
-    Message,
-    OpaquePart,
-    OpaqueTool,
-    Part,
-    ResponseFormat,
-    SystemMessage,
-    TextPart,
-    Tool,
-    ToolChoice,
-    ToolMessage,
-    UserMessage,
-)
+from adapters.request import ChatRequest, Json, ResponseFormat, SystemMessage
 from adapters.responses import PROTOCOL
-from adapters.translate.calls import fit_call_id
+from adapters.responses.items import ItemWriter
+from adapters.responses.layout import RequestLayout, get_fields, get_layout
+from adapters.responses.tools import ToolWriter
 from adapters.translate.fit import METADATA_FIELDS, dropped_fields, refuse_untranslatable, unsupported
-from adapters.translate.media import is_link
 
 _UNSUPPORTED_FIELDS = ("seed", "stop", "presence_penalty", "frequency_penalty")
 # These fields mean the same in Chat Completions and in Responses, so they are forwarded unchanged.
 _PASSTHROUGH_FIELDS = (*METADATA_FIELDS, "store", "service_tier", "prompt_cache_retention")
-_CALL_ID_PATTERN = "[A-Za-z0-9_-]{1,64}"
 
 
 def write_request(request: ChatRequest, profile: Profile) -> tuple[Json, list[str]]:
@@ -38,91 +19,98 @@ def write_request(request: ChatRequest, profile: Profile) -> tuple[Json, list[st
     refuse_untranslatable(request, protocol=PROTOCOL)
     if request.n > 1:
         raise unsupported(request, "`n` above 1", "n")
-    will_reason = profile.reasons(request.reasoning_effort)
-    text_options = {"format": _write_format(request.response_format), "verbosity": request.extra.get("verbosity")}
-    input_items: list[Json] = []
-    for message in request.messages:
-        input_items += _write_items(message, profile)
-    include = []
-    if will_reason:
-        include.append("reasoning.encrypted_content")
-    if request.logprobs:
-        include.append("message.output_text.logprobs")
+    dropped = dropped_fields(
+        request, lacks=_UNSUPPORTED_FIELDS, reads=("verbosity", "messages.detail", *_PASSTHROUGH_FIELDS)
+    )
+    layout = get_layout(request.native, RequestLayout)
+    own_fields = layout.fields if layout else {}
+    body = own_fields | get_fields(request.native)
+    if not request.options.stream:
+        body.pop("stream_options", None)
+    tools = ToolWriter(request, profile, dropped)
     fields: Json = {
         "model": request.model,
-        "input": input_items,
+        **_write_conversation(request, tools, ItemWriter(profile, dropped, keeps_forms=tools.keeps_forms)),
         "max_output_tokens": request.max_tokens,
         "temperature": request.temperature,
         "top_p": request.top_p,
         "top_logprobs": request.top_logprobs,
-        "reasoning": _write_reasoning(request.reasoning_effort, will_reason),
-        "text": without_nulls(text_options) or None,
-        "include": include,
+        "reasoning": _write_reasoning(request, profile, body.pop("reasoning", {})) or None,
+        "text": _write_text_options(request, body.pop("text", {}), own_fields.get("text", {})) or None,
+        "include": _write_include(request, profile, body.get("include", [])) or None,
         "store": False,
         "stream": request.options.stream or None,
     }
     for name in _PASSTHROUGH_FIELDS:
         if name in request.extra:
             fields[name] = request.extra[name]
-    nonempty_fields = {name: value for name, value in fields.items() if value not in (None, [])}
-    body = request.native.get(PROTOCOL, {}) | nonempty_fields | _write_tool_fields(request)
-    dropped = dropped_fields(
-        request, lacks=_UNSUPPORTED_FIELDS, reads=("verbosity", "messages.detail", *_PASSTHROUGH_FIELDS)
-    )
-    return body, dropped
+    return body | without_nulls(fields) | tools.write_fields(), dropped
 
 
-def _write_reasoning(effort: str | None, will_reason: bool) -> Json | str | None:
-    """Return the `reasoning` field. An effort that is None or empty is returned as it is."""
-    # Some accounts are refused summaries, so one is asked for only if the client asked for reasoning.
+def _write_conversation(request: ChatRequest, tools: ToolWriter, writer: ItemWriter) -> Json:
+    """Return the fields `instructions` and `input`."""
+    messages = request.messages
+    instructions = None
+    if _keeps_instructions(request):
+        instructions = messages[0].text
+        messages = messages[1:]
+    tool_items = tools.list_items()[::-1]
+    items: list[Json] = []
+    for message in messages:
+        for item in writer.write(message):
+            while tool_items and tool_items[-1][0] <= len(items):
+                items.append(tool_items.pop()[1])
+            items.append(item)
+    items += [item for _, item in reversed(tool_items)]
+    return {"instructions": instructions, "input": items}
+
+
+def _keeps_instructions(request: ChatRequest) -> bool:
+    """Return whether the first message goes as `instructions`, as it came.
+
+    OpenAI needs some input. For any JSON object it also needs the word "JSON" there, and not in the instructions.
+    """
+    layout = get_layout(request.native, RequestLayout)
+    if not layout or not layout.has_instructions or not isinstance(request.messages[0], SystemMessage):
+        return False
+    first, *others = request.messages
+    if not others or not isinstance(first.content, str):
+        return False
+    if request.response_format and request.response_format.schema is None:
+        return any("json" in message.text.lower() for message in others)
+    return True
+
+
+def _write_reasoning(request: ChatRequest, profile: Profile, native: Json) -> Json:
+    """Return the `reasoning` field, with the members that only a Responses client has."""
+    effort = request.reasoning_effort
     if not effort:
-        return effort
-    if will_reason:
+        return native
+    # Some accounts are refused summaries, so one is asked for only if another protocol's client asked for reasoning.
+    if profile.reasons(effort) and not get_layout(request.native, RequestLayout):
         return {"effort": effort, "summary": "auto"}
-    return {"effort": effort}
+    return native | {"effort": effort}
 
 
-def _write_items(message: Message, profile: Profile) -> Iterator[Json]:
-    """Yield the input items for a message. An assistant's reasoning, text and tool calls are separate items."""
-    match message:
-        case SystemMessage():
-            role = message.role if profile.developer_role else "system"
-            yield {"role": role, "content": _write_content(message)}
-        case UserMessage():
-            yield {"role": "user", "content": _write_content(message)}
-        case AssistantMessage():
-            for sealed in message.sealed:
-                if sealed.protocol == PROTOCOL:
-                    yield sealed.data
-            if message.text:
-                yield {"role": "assistant", "content": message.text}
-            for call in message.tool_calls:
-                call_id = fit_call_id(call.id, _CALL_ID_PATTERN)
-                yield {"type": "function_call", "call_id": call_id, "name": call.name, "arguments": call.arguments}
-        case ToolMessage():
-            call_id = fit_call_id(message.call_id or "", _CALL_ID_PATTERN)
-            yield {"type": "function_call_output", "call_id": call_id, "output": _write_content(message)}
+def _write_include(request: ChatRequest, profile: Profile, asked: list[str]) -> list[str]:
+    """Return the `include` field. Nothing is stored at the provider, so its reasoning must come with the reply."""
+    needed = []
+    if profile.reasons(request.reasoning_effort):
+        needed.append("reasoning.encrypted_content")
+    if request.logprobs:
+        needed.append("message.output_text.logprobs")
+    return asked + [name for name in needed if name not in asked]
 
 
-def _write_content(message: Message) -> str | list[Json]:
-    """Return a message's content as one string if it is all text, and otherwise as a list of parts."""
-    if all(isinstance(part, TextPart) for part in message.parts):
-        return message.text
-    return [_write_part(part) for part in message.parts]
-
-
-def _write_part(part: Part) -> Json:
-    match part:
-        case TextPart():
-            return {"type": "input_text", "text": part.text}
-        case ImagePart():
-            return {"type": "input_image", "image_url": part.url, "detail": part.detail or "auto"}
-        case DocumentPart():
-            if is_link(part.url):
-                return {"type": "input_file", "file_url": part.url}
-            return {"type": "input_file", "filename": part.name or "document.pdf", "file_data": part.url}
-        case OpaquePart():
-            return part.native[PROTOCOL]
+def _write_text_options(request: ChatRequest, native: Json, noted: Json) -> Json:
+    """Return the `text` field. `noted` holds the format that a Responses client gave, without its schema."""
+    own_format = noted.get("format", {})
+    text_format = _write_format(request.response_format)
+    if text_format and text_format["type"] == own_format.get("type"):
+        text_format = own_format | text_format
+    elif not text_format and own_format.get("type") == "text":
+        text_format = own_format
+    return without_nulls(native | {"format": text_format, "verbosity": request.extra.get("verbosity")})
 
 
 def _write_format(response_format: ResponseFormat | None) -> Json | None:
@@ -137,38 +125,5 @@ def _write_format(response_format: ResponseFormat | None) -> Json | None:
         "description": response_format.description,
         "schema": response_format.schema,
         "strict": bool(response_format.strict),
-    }
-    return without_nulls(fields)
-
-
-def _write_tool_fields(request: ChatRequest) -> Json:
-    """Return the fields that offer the tools and say which of them the model may call."""
-    if not request.tools:
-        return {}
-    choice = request.tool_choice or ToolChoice()
-    tool_choice: Json | str = choice.mode
-    tools = request.tools
-    if choice.mode == "required" and len(choice.names) == 1 and request.callable_tools:
-        tool_choice = {"type": "function", "name": choice.names[0]}
-    elif choice.mode != "none" and choice.names:
-        tools = [tool for tool in tools if tool.name in choice.names]
-    fields = {
-        "tools": [_write_tool(tool) for tool in tools],
-        "tool_choice": tool_choice,
-        "parallel_tool_calls": request.parallel_tool_calls,
-    }
-    return without_nulls(fields)
-
-
-def _write_tool(tool: Tool | OpaqueTool) -> Json:
-    if isinstance(tool, OpaqueTool):
-        return tool.native[PROTOCOL]
-    fields = {
-        "type": "function",
-        "name": tool.name,
-        "description": tool.description,
-        "parameters": tool.parameters or {"type": "object", "properties": {}},
-        # `strict` is always sent, because its default is true here and false in Chat Completions.
-        "strict": bool(tool.strict),
     }
     return without_nulls(fields)

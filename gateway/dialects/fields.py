@@ -37,6 +37,14 @@ class Fields:
         self._values: Json = values
         self._path = path
 
+    def copy(self) -> "Fields":
+        """Return a reader of the same fields that leaves this object as it is. The objects inside it are shared."""
+        return Fields(self.original(), self._path)
+
+    def original(self) -> Json:
+        """Return the fields that have not been taken yet, including those that are null."""
+        return dict(self._values)
+
     def peek(self, name: str) -> Any:
         """Return a field's value without checking or removing it."""
         return self._values.get(name)

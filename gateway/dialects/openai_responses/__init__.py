@@ -21,9 +21,9 @@ async def read(client_request: ClientRequest) -> tuple[ChatRequest, Writer]:
     new_items = await store.resolve_references(caller, take_input_items(fields))
     previous_id = fields.take("previous_response_id", str)
     earlier_items = await store.load_conversation(caller, previous_id) if previous_id else []
-    request = read_request(fields, earlier_items, new_items, client_request.options)
+    request, tools = read_request(fields, earlier_items, new_items, client_request.options)
 
     save: Callable[[Json], None] | None = None
     if echoed["store"]:
         save = partial(store.save, caller, earlier_items + new_items)
-    return request, ResponseWriter(echoed, save, streams=request.options.stream)
+    return request, ResponseWriter(echoed, tools, save, streams=request.options.stream)

@@ -2,149 +2,149 @@
 
 from typing import Any
 
-from msgspec.structs import replace
-
 from adapters import jsontext
-from adapters.request import (
-    AssistantMessage,
-    ImagePart,
-    Json,
-    Message,
-    OpaquePart,
-    Part,
-    SystemMessage,
-    TextPart,
-    ToolCall,
-    ToolMessage,
-    UserMessage,
-)
-from adapters.responses import PROTOCOL
+from adapters.request import Json, Message, SystemMessage, TextPart, ToolCall, ToolMessage, UserMessage
+from adapters.responses.layout import TOOL_SEARCH, MessageLayout, to_native
+from adapters.translate.custom_tools import to_arguments
 from gateway.dialects.fields import Fields
-
-CUSTOM_TOOL_ARGUMENT = "input"
-"""A custom tool takes free text. The model is given it as a function with this one argument."""
-MAX_QUOTED_TYPE_CHARS = 50
+from gateway.dialects.openai_responses.parts import read_content, read_part
+from gateway.dialects.openai_responses.store import is_own_item_id
+from gateway.dialects.openai_responses.summaries import read_summary
+from gateway.dialects.openai_responses.tools import ClientTool, ToolSet
+from gateway.dialects.openai_responses.turn import Turn
 
 
 def take_input_items(fields: Fields) -> list[Json]:
     """Take the request's `input` as a list of items. A plain string is one message from the user."""
     if isinstance(fields.peek("input"), list):
-        return [item.remaining() for item in fields.take_objects("input")]
+        return [item.original() for item in fields.take_objects("input")]
     text = fields.take_either("input", str | list)
     if text is None:
         return []
     return [{"role": "user", "content": text}]
 
 
-def read_items(earlier_items: list[Json], new_items: list[Json]) -> list[Message]:
-    """Translate the items of the stored conversation and of the request into messages, without changing the items.
+class Conversation:
+    """This class reads items into `messages`, without changing the items, which may be stored.
 
-    Reasoning, text and tool calls that follow each other become one assistant message.
+    Reasoning, text and tool calls that follow each other become one assistant message. The tools that items declare
+    are added to `tools`.
     """
-    messages: list[Message] = []
-    # The earlier items get negative indexes, so that an error names a new item by its place in `input`.
-    for index, item in enumerate(earlier_items + new_items, -len(earlier_items)):
-        item_copy = jsontext.decode(jsontext.encode(item))  # Reading empties an item, and the original will be stored.
-        message = _read_item(Fields(item_copy, f"input[{index}]"))
-        previous = messages[-1] if messages else None
-        if isinstance(message, AssistantMessage) and isinstance(previous, AssistantMessage):
-            messages[-1] = _merge_assistant_messages(previous, message)
+
+    def __init__(self, earlier_items: list[Json], new_items: list[Json], tools: ToolSet) -> None:
+        self.messages: list[Message] = []
+        self.tool_items: list[tuple[int, Json]] = []
+        self._tools = tools
+        self._turn = Turn()
+        for position, item in enumerate(earlier_items + new_items):
+            # The earlier items get negative indexes, so that an error names a new item by its place in `input`.
+            self._read_item(Fields(item, f"input[{position - len(earlier_items)}]").copy(), position)
+        self._end_turn()
+
+    def _read_item(self, item: Fields, position: int) -> None:
+        if is_own_item_id(item.peek("id")):
+            item.take("id", str)  # No provider knows an id that Hobgate made.
+        original = item.original()
+        item_type = item.copy().take("type", str) or "message"
+        is_run_by_client = item.peek("execution") != "server" and item.peek("call_id") is not None
+        match item_type:
+            case "message":
+                self._read_message(item)
+            case "reasoning":
+                self._turn.add_reasoning(item)
+            case "function_call":
+                arguments = item.take("arguments", str) or ""
+                self._read_call(item, item_type, arguments.strip() or "{}")
+            case "custom_tool_call":
+                self._read_call(item, item_type, to_arguments(item.require("input", str)))
+            case "tool_search_call" if is_run_by_client:
+                arguments = item.take_either("arguments", dict | str) or {}
+                item.take("execution", str)
+                self._read_call(item, item_type, arguments if isinstance(arguments, str) else jsontext.to_text(arguments))
+            case "function_call_output" if item.peek("call_id") is None and item.peek("name"):
+                self._read_stand_in(item, f"A message from the tool {item.take('name', str)}:", "output", original)
+            case "function_call_output" | "custom_tool_call_output":
+                call_id = item.require("call_id", str)
+                content, layout = read_content(item, "output")
+                item.take("type", str)  # The type of a result follows from its call.
+                self._add(ToolMessage(call_id=call_id, content=content, native=to_native(item.remaining(), layout)))
+            case "tool_search_output":
+                self._read_search_output(item, original, is_run_by_client=is_run_by_client)
+            case "additional_tools":
+                self._tools.add_from_item(item.take_objects("tools"))
+                self.tool_items.append((position, original))
+            case "agent_message":
+                self._read_stand_in(item, f"A message from the agent {item.take('author', str)}:", "content", original)
+            case _:
+                self._read_other(item, item_type, original)
+
+    def _read_message(self, item: Fields) -> None:
+        role: Any = item.require("role", str)
+        if item.peek("content") is None:
+            raise item.error("content", "is required")
+        if role == "assistant":
+            self._turn.add_message(item)
+            return
+        if role not in ("user", "system", "developer"):
+            raise item.error("role", "must be system, developer, user or assistant")
+        content, layout = read_content(item, "content")
+        native = to_native(item.remaining(), layout)
+        if role == "user":
+            self._add(UserMessage(content=content, native=native))
         else:
-            messages.append(message)
-    return [message for message in messages if not _is_empty_assistant_message(message)]
+            self._add(SystemMessage(role=role, content=content, native=native))
+
+    def _read_call(self, item: Fields, item_type: str, arguments: str) -> None:
+        call_id = item.require("call_id", str)
+        own_name = TOOL_SEARCH if item_type == "tool_search_call" else item.require("name", str)
+        namespace = item.copy().take("namespace", str)
+        name = self._tools.name_for(ClientTool(item_type, own_name, namespace))
+        fields = item.remaining()
+        if item_type == "custom_tool_call" or namespace or name != own_name:
+            fields["name"] = own_name
+        self._turn.add_call(ToolCall(call_id, name, arguments, native=to_native(fields)))
+
+    def _read_search_output(self, item: Fields, original: Json, *, is_run_by_client: bool) -> None:
+        """Offer the tools that a search found. The model is told only their names, since it now has them."""
+        names = self._tools.add_from_item(item.take_objects("tools"))
+        if not is_run_by_client:
+            self._turn.add_opaque("tool_search_output", original)
+            return
+        text = f"You can now call these tools: {', '.join(names)}" if names else "No tools were found."
+        native = to_native({}, MessageLayout(item=original))
+        self._add(ToolMessage(call_id=item.require("call_id", str), content=text, native=native))
+
+    def _read_stand_in(self, item: Fields, heading: str, field_name: str, original: Json) -> None:
+        """Read an item that speaks to the model in no role. A model of another protocol reads it as the user's."""
+        lines = [heading]
+        unread_kinds: Json = {}
+        if isinstance(item.peek(field_name), list):
+            for fields in item.take_objects(field_name):
+                part = read_part(fields.copy())
+                if isinstance(part, TextPart):
+                    lines.append(part.text)
+                else:
+                    unread_kinds[fields.peek("type")] = True
+        else:
+            lines.append(item.take_either(field_name, str | list) or "")
+        self._add(UserMessage(content="\n".join(lines), native=to_native(unread_kinds, MessageLayout(item=original))))
+
+    def _read_other(self, item: Fields, item_type: str, original: Json) -> None:
+        """Read a compaction that Hobgate made. Any other item is kept as it came, for a Responses API."""
+        summary = read_summary(item) if item_type == "compaction" else None
+        if summary is None:
+            self._turn.add_opaque(item_type, original)
+        else:
+            self._add(UserMessage(content=summary))
+
+    def _add(self, message: Message) -> None:
+        self._end_turn()
+        self.messages.append(message)
+
+    def _end_turn(self) -> None:
+        message = self._turn.to_message()
+        if message:
+            self.messages.append(message)
+        self._turn = Turn()
 
 
-def _merge_assistant_messages(first: AssistantMessage, second: AssistantMessage) -> AssistantMessage:
-    return replace(
-        first,
-        content=_join_paragraphs([first.text, second.text]),
-        reasoning=_join_paragraphs([first.reasoning, second.reasoning]),
-        tool_calls=first.tool_calls + second.tool_calls,
-    )
-
-
-def _join_paragraphs(texts: list[str | None]) -> str | None:
-    """Join the texts that are not empty with blank lines, or return None if there are none."""
-    return "\n\n".join(text for text in texts if text) or None
-
-
-def _is_empty_assistant_message(message: Message) -> bool:
-    """Tell whether this is an assistant's message with neither text nor calls, as reasoning on its own is."""
-    return isinstance(message, AssistantMessage) and not message.content and not message.tool_calls
-
-
-def _read_item(item: Fields) -> Message:
-    item_type = item.take("type", str) or "message"
-    match item_type:
-        case "message":
-            return _read_message(item)
-        case "function_call":
-            arguments = item.take("arguments", str) or ""
-            return _read_tool_call(item, arguments.strip() or "{}")
-        case "custom_tool_call":
-            return _read_tool_call(item, jsontext.to_text({CUSTOM_TOOL_ARGUMENT: item.require("input", str)}))
-        case "function_call_output" | "custom_tool_call_output":
-            return ToolMessage(call_id=item.require("call_id", str), content=_read_content(item, "output"))
-        case "reasoning":
-            return _read_reasoning(item)
-        case _:
-            quoted_type = item_type[:MAX_QUOTED_TYPE_CHARS]
-            problem = f"is '{quoted_type}', and Hobgate takes only messages, reasoning, calls and outputs"
-            raise item.error("type", problem)
-
-
-def _read_message(item: Fields) -> Message:
-    role: Any = item.require("role", str)
-    if item.peek("content") is None:
-        raise item.error("content", "is required")
-    if role == "user":
-        return UserMessage(content=_read_content(item, "content"))
-    if role == "assistant":
-        # Only the text of an assistant's parts is kept, joined into one string.
-        text = AssistantMessage(content=_read_content(item, "content")).text
-        return AssistantMessage(content=text)
-    if role not in ("system", "developer"):
-        raise item.error("role", "must be system, developer, user or assistant")
-    return SystemMessage(role=role, content=_read_content(item, "content"))
-
-
-def _read_tool_call(item: Fields, arguments: str) -> AssistantMessage:
-    call = ToolCall(item.require("call_id", str), item.require("name", str), arguments)
-    return AssistantMessage(tool_calls=[call])
-
-
-def _read_reasoning(item: Fields) -> AssistantMessage:
-    texts = []
-    for field_name in ("summary", "content"):
-        for part in item.take_objects(field_name):
-            texts.append(part.take("text", str))
-    return AssistantMessage(reasoning=_join_paragraphs(texts))
-
-
-def _read_content(item: Fields, name: str) -> str | list[Part]:
-    """Read a field that holds a string or a list of parts. A list with one text in it becomes a string."""
-    if not isinstance(item.peek(name), list):
-        return item.take_either(name, str | list) or ""
-    parts = [_read_part(part) for part in item.take_objects(name)]
-    if not parts:
-        return ""
-    if len(parts) == 1 and isinstance(parts[0], TextPart):
-        return parts[0].text
-    return parts
-
-
-def _read_part(part: Fields) -> Part:
-    """Read one part of an item. A part that has no counterpart in Hobgate is kept as it came, for a Responses API."""
-    original_part = {PROTOCOL: part.remaining()}
-    part_type = part.require("type", str)
-    match part_type:
-        case "input_text" | "output_text" | "text":
-            return TextPart(part.require("text", str))
-        case "refusal":
-            return TextPart(part.require("refusal", str))
-        case "input_image" if part.peek("image_url") is not None:
-            return ImagePart(part.require("image_url", str), part.take("detail", str))
-        case "input_file" if part.peek("file_url") is None:
-            return OpaquePart("file", {"file": part.remaining()}, original_part)
-        case _:
-            return OpaquePart(part_type, native=original_part)

@@ -8,10 +8,11 @@ from adapters.errors import CONTEXT_LENGTH_EXCEEDED, ErrorCode, GatewayError
 from adapters.events import Candidate, NativeBlock, TokenLogprob
 from adapters.request import Json
 from adapters.responses import PROTOCOL
+from adapters.translate.custom_tools import to_input
 from gateway.dialects.blocks import Block, BlockWriter
 from gateway.dialects.openai_chat.errors import error_body
-from gateway.dialects.openai_responses.items import CUSTOM_TOOL_ARGUMENT
 from gateway.dialects.openai_responses.store import make_item_id, new_response_id
+from gateway.dialects.openai_responses.tools import ToolSet
 
 
 class _PartNames(NamedTuple):
@@ -29,8 +30,7 @@ _PART_NAMES = {
     "refusal": _PartNames("content_part", "content_index", "refusal", "refusal"),
     "reasoning": _PartNames("reasoning_summary_part", "summary_index", "reasoning_summary_text", "text"),
 }
-_ITEM_ID_PREFIXES = {"text": "msg", "refusal": "msg", "reasoning": "rs", "call": "fc"}
-_CUSTOM_CALL_ID_PREFIX = "ctc"
+_ITEM_ID_PREFIXES = {"text": "msg", "refusal": "msg", "reasoning": "rs", "function_call": "fc", "custom_tool_call": "ctc", "tool_search_call": "tsc"}
 _INCOMPLETE_REASONS = {"length": "max_output_tokens", "content_filter": "content_filter"}
 
 
@@ -43,12 +43,12 @@ class ResponseWriter(BlockWriter):
 
     protocol = PROTOCOL
 
-    def __init__(self, echoed_fields: Json, save: Callable[[Json], None] | None, *, streams: bool) -> None:
+    def __init__(self, echoed_fields: Json, tools: ToolSet, save: Callable[[Json], None] | None, *, streams: bool) -> None:
         super().__init__(streams=streams)
         self._echoed_fields = echoed_fields
         self._save = save
         self._response_id = new_response_id()
-        self._custom_tool_names = {tool["name"] for tool in echoed_fields["tools"] if tool["type"] == "custom"}
+        self._tools = tools
         self._sequence_numbers = count()
         self._finished_items: list[Json] = []
 
@@ -102,7 +102,7 @@ class ResponseWriter(BlockWriter):
         if block.kind in _PART_NAMES:
             names = _PART_NAMES[block.kind]
             self._emit_item_event(f"{names.text_event}.delta", block, delta=text, **_logprobs_field(block, logprobs))
-        elif not self._is_custom_call(block):
+        elif self._call_type(block) == "function_call":
             self._emit_item_event("function_call_arguments.delta", block, delta=text)
 
     def _on_signature(self, data: Json) -> None:
@@ -119,11 +119,11 @@ class ResponseWriter(BlockWriter):
             text_fields = {names.text_field: block.text, **_logprobs_field(block, block.logprobs)}
             self._emit_item_event(f"{names.text_event}.done", block, **text_fields)
             self._emit_item_event(f"{names.part_event}.done", block, part=_write_part(block))
-        elif self._is_custom_call(block):
+        elif item["type"] == "custom_tool_call":
             self._emit_item_event("custom_tool_call_input.delta", block, delta=item["input"])
             self._emit_item_event("custom_tool_call_input.done", block, input=item["input"])
-        else:
-            self._emit_item_event("function_call_arguments.done", block, name=block.tool_name, arguments=block.text)
+        elif item["type"] == "function_call":
+            self._emit_item_event("function_call_arguments.done", block, name=item["name"], arguments=block.text)
         self._finished_items.append(item)
         self._emit("response.output_item.done", output_index=block.index, item=item)
 
@@ -173,24 +173,23 @@ class ResponseWriter(BlockWriter):
             return {"type": "reasoning", **common_fields, "summary": parts}
         if block.kind != "call":
             return {"type": "message", **common_fields, "role": "assistant", "content": parts}
-        common_fields |= {"call_id": block.call_id, "name": block.tool_name}
-        if self._is_custom_call(block):
-            return {"type": "custom_tool_call", **common_fields, "input": _extract_custom_tool_input(block)}
-        return {"type": "function_call", **common_fields, "arguments": block.text}
+        tool = self._tools.find(block.tool_name)
+        item: Json = {"type": tool.call_type, **common_fields, "call_id": block.call_id}
+        if tool.call_type == "tool_search_call":
+            return item | {"execution": "client", "arguments": block.parse_arguments() or {}}
+        item["name"] = tool.name
+        if tool.namespace:
+            item["namespace"] = tool.namespace
+        if tool.call_type == "custom_tool_call":
+            return item | {"input": to_input(block.text)}
+        return item | {"arguments": block.text}
 
     def _item_id(self, block: Block) -> str:
-        prefix = _CUSTOM_CALL_ID_PREFIX if self._is_custom_call(block) else _ITEM_ID_PREFIXES[block.kind]
+        prefix = _ITEM_ID_PREFIXES[self._call_type(block) if block.kind == "call" else block.kind]
         return make_item_id(prefix, self._response_id, block.index)
 
-    def _is_custom_call(self, block: Block) -> bool:
-        return block.tool_name in self._custom_tool_names
-
-
-def _extract_custom_tool_input(block: Block) -> str:
-    """Return the text in a custom tool's one argument, or all that the model wrote if it is not in that form."""
-    arguments = block.parse_arguments() or {}
-    text = arguments.get(CUSTOM_TOOL_ARGUMENT)
-    return text if isinstance(text, str) else block.text
+    def _call_type(self, block: Block) -> str:
+        return self._tools.find(block.tool_name).call_type
 
 
 def _write_part(block: Block) -> Json:

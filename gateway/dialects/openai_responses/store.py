@@ -1,7 +1,8 @@
 """This module stores responses, so that a client can fetch one or continue its conversation.
 
 An entry is `{"input": [...], "response": {...}}` in JSON. Its input is the whole conversation up to that response, so
-it stays usable after the responses before it have expired or been deleted.
+it stays usable after the responses before it have expired or been deleted. An output item that keeps its
+provider's id has a small entry too, which holds the id of its response.
 """
 
 import asyncio
@@ -22,7 +23,7 @@ MAX_CONVERSATION_MB = 32
 MAX_ID_CHARS = 100
 _SECONDS_PER_DAY = 86_400
 STORE_SPEC = StoreSpec("response store", "responses", MAX_STORE_BYTES, RETENTION_DAYS * _SECONDS_PER_DAY, durable=True)
-_ITEM_ID = re.compile(r"[a-z]+_(?P<response>[0-9a-f]{32})[0-9a-f]{4,}")
+_ITEM_ID = re.compile(r"[a-z]+_(?P<response>[0-9a-f]{32})[0-9a-f]{4,6}")
 
 
 def new_response_id() -> str:
@@ -32,6 +33,11 @@ def new_response_id() -> str:
 def make_item_id(prefix: str, response_id: str, index: int) -> str:
     """Build an output item's id. It holds its response's id, so an `item_reference` is found without an index."""
     return f"{prefix}_{response_id.removeprefix('resp_')}{index:04x}"
+
+
+def is_own_item_id(item_id: object) -> bool:
+    """Return whether `make_item_id` made this id. OpenAI's ids have the same form, but other lengths."""
+    return isinstance(item_id, str) and _ITEM_ID.fullmatch(item_id) is not None
 
 
 class ResponseStore:
@@ -44,6 +50,10 @@ class ResponseStore:
         """Queue a response to be written with the conversation that led to it. `store.flush` waits for the write."""
         entry = jsontext.encode({"input": input_items, "response": response})
         self.store.put(_make_key(caller, response["id"]), entry)
+        for item in response["output"]:
+            item_id = item.get("id")
+            if isinstance(item_id, str) and not is_own_item_id(item_id):
+                self.store.put(_make_item_key(caller, item_id), response["id"].encode())
 
     async def load(self, caller: str, response_id: str, param: str | None = None) -> Json:
         """Return a response's entry, or raise an error if the caller has no such response.
@@ -72,7 +82,7 @@ class ResponseStore:
         loaded_items: dict[str, Json] = {}
         resolved_items = []
         for item in items:
-            is_reference = item.get("type") == "item_reference" or item.keys() == {"id"}
+            is_reference = item.get("type") == "item_reference" or jsontext.without_nulls(item).keys() == {"id"}
             if not is_reference:
                 resolved_items.append(item)
                 continue
@@ -91,13 +101,23 @@ class ResponseStore:
         await self.store.delete(_make_key(caller, response_id))
 
     async def _load_sibling_items(self, caller: str, item_id: str) -> dict[str, Json]:
-        """Return, by id, all output items of the response that an item's id points to. A malformed id gives none."""
+        """Return, by id, all output items of the response that an item's id points to. An unknown id gives none."""
         id_match = _ITEM_ID.fullmatch(item_id)
-        if not id_match:
-            return {}
-        entry = await self.load(caller, f"resp_{id_match['response']}", "input")
-        return {item["id"]: item for item in entry["response"]["output"]}
+        if id_match:
+            response_id = f"resp_{id_match['response']}"
+        else:
+            stored_id = await self.store.get(_make_item_key(caller, item_id))
+            if stored_id is None:
+                return {}
+            response_id = stored_id.decode()
+        entry = await self.load(caller, response_id, "input")
+        return {str(item.get("id")): item for item in entry["response"]["output"]}
 
 
 def _make_key(caller: str, response_id: str) -> str:
     return f"{FORMAT} {get_owner(caller)} {response_id[:MAX_ID_CHARS]}"
+
+
+def _make_item_key(caller: str, item_id: str) -> str:
+    """Return the key of a provider's item. Its prefix differs, so that no response's id can lead to it."""
+    return f"item {_make_key(caller, item_id)}"
