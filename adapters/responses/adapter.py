@@ -30,7 +30,7 @@ class ResponsesAdapter:
         async with self._client.open(post("/responses", jsontext.encode(body))) as response:
             start = Start(dropped=dropped, limits=rate_limits(response.headers))
             response.report_to(request.options.progress, start)
-            reader = ResponseReader(start)
+            reader = ResponseReader(start, request)
             if not request.options.stream or response.content_type == "application/json":
                 for event in reader.read_whole(await response.read_json()):
                     yield event

@@ -107,5 +107,17 @@ class ToolWriter:
         elif tool_type == "function":
             typed["parameters"] = tool.parameters or _NO_PARAMETERS
             # The default of `strict` is true here and false in the other protocols, so their clients must state it.
-            typed["strict"] = tool.strict if self._layout else bool(tool.strict)
+            is_clients_own = self._layout is not None and "type" not in get_fields(tool.native)
+            typed["strict"] = tool.strict if is_clients_own else bool(tool.strict)
         return fields | without_nulls(typed)
+
+
+def map_function_names(request: ChatRequest) -> dict[tuple[str | None, str], str]:
+    """Return the names of the request's functions, by the namespace and the name that the client gave each."""
+    names = {}
+    for tool in request.tools:
+        layout = get_layout(tool.native, ToolLayout)
+        if isinstance(tool, Tool) and layout and layout.name:
+            namespace = layout.namespace["name"] if layout.namespace else None
+            names[namespace, layout.name] = tool.name
+    return names

@@ -17,6 +17,7 @@ from adapters.kinds import Request
 from adapters.progress import Progress
 from adapters.reply import Reply, compacted
 from adapters.request import CallOptions, ChatRequest, Json
+from adapters.responses.layout import LAYOUT
 from adapters.translate.fit import METADATA_FIELDS
 from gateway.accounts.keys.key import get_owner
 from gateway.config.settings import CacheSettings
@@ -148,6 +149,8 @@ class Cache:
         native = {}
         for protocol, fields in request.native.items():
             relevant_fields = _without_metadata(fields)
+            if LAYOUT in relevant_fields and provider.protocol_for(request) != protocol:
+                del relevant_fields[LAYOUT]  # Only a provider of the client's own protocol reads this note.
             if relevant_fields:
                 native[protocol] = relevant_fields
         # The name of the token limit's field counts, since a server may read one spelling and ignore the other.

@@ -58,9 +58,9 @@ class Conversation:
             case "custom_tool_call":
                 self._read_call(item, item_type, to_arguments(item.require("input", str)))
             case "tool_search_call" if is_run_by_client:
-                arguments = item.take_either("arguments", dict | str) or {}
+                query = item.take_either("arguments", dict | str) or {}
                 item.take("execution", str)
-                self._read_call(item, item_type, arguments if isinstance(arguments, str) else jsontext.to_text(arguments))
+                self._read_call(item, item_type, query if isinstance(query, str) else jsontext.to_text(query))
             case "function_call_output" if item.peek("call_id") is None and item.peek("name"):
                 self._read_stand_in(item, f"A message from the tool {item.take('name', str)}:", "output", original)
             case "function_call_output" | "custom_tool_call_output":
@@ -146,5 +146,3 @@ class Conversation:
         if message:
             self.messages.append(message)
         self._turn = Turn()
-
-

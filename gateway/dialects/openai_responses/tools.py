@@ -11,7 +11,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from adapters import jsontext
-from adapters.request import Json, OpaqueTool, Tool, ToolChoice
+from adapters.request import OpaqueTool, Tool, ToolChoice
 from adapters.responses.layout import TOOL_SEARCH, ToolLayout, to_native
 from adapters.translate.custom_tools import to_function
 from gateway.dialects.fields import Fields

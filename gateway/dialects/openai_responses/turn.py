@@ -22,7 +22,7 @@ class Turn:
         """The names in this mapping are reported as dropped, if the provider speaks another protocol."""
 
     def add_message(self, item: Fields) -> None:
-        """Add a `message` item. Its texts are joined by line breaks, and set apart from earlier ones by a blank line."""
+        """Add a `message` item. Its texts are joined by line breaks, and follow earlier ones after a blank line."""
         if not isinstance(item.peek("content"), list):
             span = self._add_text(item.take_either("content", str | list), "\n\n")
             self._add_text_slot(TextSlot(item.remaining(), None, [span]))

@@ -13,6 +13,8 @@ from adapters.errors import invalid_input
 from adapters.kinds import Request
 from adapters.limited import LimitExceeded, run_limited_blocking
 from adapters.request import CallOptions, Json
+from adapters.responses import PROTOCOL as RESPONSES_PROTOCOL
+from adapters.responses.layout import LAYOUT
 from adapters.translate.fit import METADATA_FIELDS
 from bridges.limited.patterns import replace_matches
 from gateway.config.settings import Settings
@@ -48,6 +50,7 @@ class RequestNormalizer:
         without_options = msgspec.structs.replace(request, options=CallOptions())
         document: Json = msgspec.to_builtins(without_options, builtin_types=[bytes], order="deterministic")
         document.pop("options", None)
+        _remove_responses_form(document)
         _remove_metadata(document)
         _number_tool_calls(document.get("messages", ()))
         document = {name: value for name, value in document.items() if value != {}}
@@ -120,6 +123,29 @@ def _hash_data_url(text: str) -> str:
         return text
     content = text[header.end() :]
     return f"{header[0]}sha256:{sha256_hex(content.encode())}"
+
+
+def _remove_responses_form(document: Json) -> None:
+    """Delete what only gives a Responses request its own form back, such as the ids of items, which vary by run."""
+    request_fields = document.get("native", {}).get(RESPONSES_PROTOCOL, {})
+    if request_fields.pop(LAYOUT, None) is None:
+        return
+    for name in ("include", "text"):  # Older recordings do not have these fields.
+        request_fields.pop(name, None)
+    nodes = list(document.get("tools", ()))
+    for message in document["messages"]:
+        message.pop("sealed", None)
+        nodes += [message, *message.get("tool_calls", ())]
+        if isinstance(message.get("content"), list):
+            nodes += message["content"]
+    for node in nodes:
+        if not node["type"].startswith("Opaque"):
+            node.pop("native", None)
+    document["messages"] = [message for message in document["messages"] if not _is_only_reasoning(message)]
+
+
+def _is_only_reasoning(message: Json) -> bool:
+    return message["type"] == "AssistantMessage" and "content" not in message and "tool_calls" not in message
 
 
 def _remove_metadata(document: Json) -> None:

@@ -115,10 +115,10 @@ def test_a_hosted_tool_goes_only_to_a_target_that_has_it(gateway, provider):
     ("fields", "param"),
     [
         ({"input": []}, "input"),
-        ({"input": [{"type": "computer_call"}]}, "input[0].type"),
+        ({"input": [{"type": 5}]}, "input[0].type"),
         ({"input": [{"role": "user"}]}, "input[0].content"),
         ({"input": [{"role": "user", "content": [{"type": "input_image", "file_id": "f"}]}]}, "messages"),
-        ({"tools": [{"type": "image_generation"}]}, "tools[0].type"),
+        ({"tools": [{"type": "namespace", "name": "n", "tools": [{"type": "custom"}]}]}, "tools[0].tools[0].name"),
         ({"tool_choice": "required"}, "tool_choice"),
         ({"background": True}, "background"),
         ({"text": {"format": {"type": "json_schema"}}}, "text.format.schema"),
