@@ -51,8 +51,8 @@ class Profile(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """False moves the images and documents of tool results to a user message. None goes by the protocol."""
     error_results: bool = True
     """False tells the model in words that a tool failed, even if the protocol has a flag for it."""
-    system_messages: Literal["anywhere", "first"] = "anywhere"
-    """`first` joins the leading system messages into one, and sends any later one as the user's."""
+    system_messages: Literal["anywhere", "first", "never"] = "anywhere"
+    """`first` joins the leading system messages, and sends any later one as the user's. `never` sends them all so."""
     alternating_roles: bool = False
     """True makes the user and the assistant speak in turn, with the user first, as many chat templates demand."""
     content_lists: bool = True
@@ -67,6 +67,12 @@ class Profile(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """False rewrites a tool's schema that has `anyOf`, `oneOf`, `allOf` or `$ref` at its root as one object."""
     strict_schemas: Literal["any", "closed"] = "any"
     """With `closed`, a schema is strict only if each object in it requires all its properties and allows no others."""
+    odd_property_names: bool = True
+    """False moves a tool's parameter with a name such as `$filter` to `patternProperties`, which means the same."""
+    json_mode: Literal["always", "without_forced_call", "without_tools", "never"] = "always"
+    """This says when the model takes a `response_format`. At other times it is asked for that format in words."""
+    shared_window_tokens: int | None = None
+    """The prompt and the limit on the output together may not pass this, so `max_output_tokens` is lowered to fit."""
     min_output_tokens: int = 1
     """A lower limit on the output is raised to this."""
     output_token_limit: int | None = None
@@ -121,8 +127,16 @@ class Profile(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """True marks breakpoints for the provider's prompt cache."""
     strict_tools: bool = False
     """True passes a tool's `strict` on to the provider."""
+    raised_strict_limits: bool = False
+    """True allows 256 strict tools, and not 20, with any number of parameters that are optional or unions."""
+    binds_thinking: bool = False
+    """True means that signed thinking is valid only after the very messages that led to it."""
 
-    # The `bedrock` protocol reads this field.
+    # The `bedrock` protocol reads these fields.
+    betas: tuple[str, ...] = ()
+    """These flags of a Messages client's `anthropic-beta` are passed on. Bedrock refuses a flag that it lacks."""
+    hour_cache: bool = False
+    """True means that a cache point can last for an hour."""
     effort_field: str | None = None
     """A model other than Claude reads its effort at this dotted path in `additionalModelRequestFields`."""
 

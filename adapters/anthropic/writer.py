@@ -2,7 +2,7 @@
 
 from base64 import b64decode
 
-from adapters.anthropic import PROTOCOL
+from adapters.anthropic import BETA_HEADER, PROTOCOL
 from adapters.errors import invalid_input
 from adapters.jsontext import without_nulls
 from adapters.profile import Profile
@@ -19,16 +19,11 @@ from adapters.request import (
     ToolChoice,
 )
 from adapters.translate.claude import blocks
-from adapters.translate.claude.schemas import (
-    JSON_INSTRUCTION,
-    answer_schema,
-    refuse_oversized_schemas,
-    tool_schema,
-    unenforced_fields,
-)
-from adapters.translate.claude.thinking import thinking_fields
+from adapters.translate.claude.schemas import answer_schema, fit_constraints, tool_schema
+from adapters.translate.claude.thinking import BINDING_BETA, allow_stale_thinking, thinking_fields
 from adapters.translate.fit import dropped_fields, refuse_alternatives, refuse_untranslatable, unsupported
 from adapters.translate.media import inline_file, is_link
+from adapters.translate.schemas import JSON_INSTRUCTION
 from adapters.translate.turns import Call, Conversation, Item, Result
 
 # The version of the API that the SDK speaks rejects every sampling parameter.
@@ -45,12 +40,12 @@ def write_request(request: ChatRequest, profile: Profile) -> tuple[Json, list[st
     """Return the request's body, and the names of the parameters that were left out of it."""
     refuse_untranslatable(request, protocol=PROTOCOL)
     refuse_alternatives(request)
-    refuse_oversized_schemas(request, profile)
+    request, unenforced_fields = fit_constraints(request, profile)
     conversation = Conversation(request, _CALL_ID_PATTERN, blocks.PROTOCOL)
     native = request.native.get(PROTOCOL, {})
     max_tokens = request.max_tokens or profile.max_output_tokens or DEFAULT_MAX_TOKENS
     dropped = dropped_fields(request, lacks=_UNSUPPORTED_FIELDS, reads=["thinking"])
-    dropped += unenforced_fields(request, profile)
+    dropped += unenforced_fields
 
     system = list(conversation.system)
     if "response_format" in dropped:
@@ -86,6 +81,8 @@ def write_request(request: ChatRequest, profile: Profile) -> tuple[Json, list[st
     if schema:
         output_format = {"type": "json_schema", "schema": schema}
         body["output_config"] = body.get("output_config", {}) | {"format": output_format}
+    if request.options.anthropic_version is None and allow_stale_thinking(body, profile, conversation):
+        body[BETA_HEADER] = BINDING_BETA
     # Our breakpoints beside the client's could be too many, or shorter-lived than one that follows them.
     if profile.prompt_cache and not _has_cache_breakpoints(body):
         _add_cache_breakpoints(body)

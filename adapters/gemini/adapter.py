@@ -25,6 +25,7 @@ from adapters.transport.sdk import SdkClient
 # One call of `batchEmbedContents` takes at most this many texts.
 MAX_BATCH_TEXTS = 100
 MAX_PAGE_MODELS = 1000
+MAX_CONTINUATIONS = 8
 
 
 class GeminiAdapter:
@@ -42,20 +43,30 @@ class GeminiAdapter:
         body, dropped = write_request(request, self._profile_for(request.model))
         action = "streamGenerateContent?alt=sse" if request.options.stream else "generateContent"
         path = f"{_resource_path(request.model)}:{action}"
-        async with self._client.open(_make_sender("post", path, body)) as response:
-            start = Start(dropped=dropped, limits=rate_limits(response.headers))
-            response.report_to(request.options.progress, start)
-            reader = CandidateReader(start, keeps_native_fields=PROTOCOL in request.native)
-            if not request.options.stream or response.content_type == "application/json":
-                for event in reader.read_whole(await response.read_json()):
-                    yield event
-            else:
-                async with aclosing(response.read_frames(ServerSentEvents())) as frames:
-                    async for frame in frames:
-                        for event in reader.read_chunk(jsontext.decode(frame)):
-                            yield event
-            for event in reader.end():
-                yield event
+        reader: CandidateReader | None = None
+        used_tokens: list[str] = []
+        while True:
+            async with self._client.open(_make_sender("post", path, body)) as response:
+                start = Start(dropped=dropped, limits=rate_limits(response.headers))
+                response.report_to(request.options.progress, start)
+                reader = reader or CandidateReader(start, keeps_native_fields=PROTOCOL in request.native)
+                if not request.options.stream or response.content_type == "application/json":
+                    for event in reader.read_whole(await response.read_json()):
+                        yield event
+                else:
+                    async with aclosing(response.read_frames(ServerSentEvents())) as frames:
+                        async for frame in frames:
+                            for event in reader.read_chunk(jsontext.decode(frame)):
+                                yield event
+                # Gemini pauses a very long reply, and goes on when it gets the same request with a token.
+                token = reader.continuation_token
+                if not token or token in used_tokens or len(used_tokens) == MAX_CONTINUATIONS:
+                    for event in reader.end():
+                        yield event
+                    return
+            reader.resume()
+            used_tokens.append(token)
+            body = body | {"continuationToken": token}
 
     async def embed(self, request: EmbeddingRequest) -> Events:
         """Ask for a vector for each input, in batches, and yield the vectors in the order of the inputs."""

@@ -50,6 +50,9 @@ class CandidateReader:
         self._finish_reasons: dict[int, FinishReason | None] = {}
         self._call_counts: Counter[int] = Counter()
         self._usage: Json = {}
+        self._earlier_usage: Json = {}
+        self._continuation_token: str | None = None
+        self._is_paused = False
 
     def read_whole(self, reply: Json | list[Json]) -> Iterator[Event]:
         """Yield the events of a reply that came in one piece.
@@ -80,10 +83,29 @@ class CandidateReader:
         for candidate in chunk.get("candidates") or ():
             yield from self._read_candidate(candidate)
 
+    @property
+    def continuation_token(self) -> str | None:
+        """Return the token that asks for more of the reply, if Gemini has paused it and it has only one candidate.
+
+        A client of Gemini's own dialect is given the token, and asks for more itself.
+        """
+        if self._is_paused and len(self._finish_reasons) == 1 and not self._keeps_native_fields:
+            return self._continuation_token
+        return None
+
+    def resume(self) -> None:
+        """Get ready to read the next piece of a paused reply. One that is not resumed finishes as `length`."""
+        self._earlier_usage = _add_usage(self._earlier_usage, self._usage)
+        self._usage = {}
+        self._continuation_token = None
+        self._is_paused = False
+        self._finish_reasons = dict.fromkeys(self._finish_reasons)
+
     def end(self) -> Iterator[Event]:
         """Yield each choice's `Finish`, and then `Usage`. Raise `GatewayError` if the reply was cut off."""
         if not self._finish_reasons or not all(self._finish_reasons.values()):
             raise truncated_reply()
+        self._usage = _add_usage(self._earlier_usage, self._usage)
         if self._keeps_native_fields:
             usage_metadata = {"usageMetadata": self._usage} if self._usage else {}
             yield Extra(PROTOCOL, "reply", self._native_fields | usage_metadata)
@@ -104,6 +126,9 @@ class CandidateReader:
         tokens = _read_logprobs_result(candidate.get("logprobsResult") or {})
         if tokens:
             yield TextDelta("", choice, tokens)
+        self._continuation_token = candidate.get("continuationToken") or self._continuation_token
+        if candidate.get("finishReason") == "CONTINUATION":
+            self._is_paused = True
         self._finish_reasons[choice] = _read_finish_reason(candidate) or self._finish_reasons.get(choice)
 
     def _read_part(self, part: Json, choice: int) -> Iterator[Event]:
@@ -151,7 +176,16 @@ def _read_finish_reason(candidate: Json) -> FinishReason | None:
         raise aborted_reply(reason)
     if any(word in reason for word in _FILTER_WORDS):
         return "content_filter"
-    return "length" if reason == "MAX_TOKENS" else "stop"
+    return "length" if reason in ("MAX_TOKENS", "CONTINUATION") else "stop"
+
+
+def _add_usage(earlier: Json, later: Json) -> Json:
+    """Return the usage of two requests together. Gemini bills each piece of a paused reply as a request."""
+    total = earlier | later
+    for name in earlier.keys() & later.keys():
+        if name.endswith("TokenCount"):
+            total[name] = token_count(earlier[name]) + token_count(later[name])
+    return total
 
 
 def _read_usage(usage: Json) -> Usage:

@@ -18,6 +18,8 @@ NO_SIGNATURE = "skip_thought_signature_validator"
 _PASSTHROUGH_FIELDS = {"safety_settings": "safetySettings", "cached_content": "cachedContent"}
 _THINKING_TOKENS_BY_EFFORT = {"none": 0, "minimal": 512, "low": 1024, "medium": 8192, "high": 24576}
 _TOOL_MODES = {"auto": "AUTO", "none": "NONE", "required": "ANY"}
+# https://ai.google.dev/gemini-api/docs/function-calling#multimodal
+_RESULT_MEDIA_TYPES = ("image/png", "image/jpeg", "image/webp", "application/pdf", "text/plain")
 _CALL_ID_PATTERN = "[A-Za-z0-9_-]{1,64}"
 
 
@@ -59,7 +61,7 @@ def _write_generation_config(request: ChatRequest, profile: Profile) -> Json:
         "presencePenalty": request.presence_penalty,
         "frequencyPenalty": request.frequency_penalty,
         "candidateCount": request.n if request.n > 1 else None,
-        "responseLogprobs": request.logprobs or None,
+        "responseLogprobs": request.logprobs or bool(request.top_logprobs) or None,
         "logprobs": request.top_logprobs or None,
     }
     if request.response_format:
@@ -119,28 +121,47 @@ def _attach_signatures(turn: Turn, parts: list[Json]) -> None:
 
 
 def _write_parts(turn: Turn, request: ChatRequest) -> Iterator[Json]:
-    """Yield the parts of a turn. A tool's result is written as text, so its files follow at the end of the turn."""
-    result_files: list[ImagePart | DocumentPart] = []
+    """Yield the parts of a turn. A file that a tool's result cannot hold follows at the end of the turn."""
+    later_parts: list[Json] = []
+    document_count = len([item for item in turn.items if isinstance(item, DocumentPart)])
     for item in turn.items:
         match item:
             case TextPart():
                 yield with_native_fields({"text": item.text}, item.native)
             case ImagePart() | DocumentPart():
+                # Gemini has no field for a file's name, which the user's words need to tell several files apart.
+                if isinstance(item, DocumentPart) and item.name and document_count > 1:
+                    yield {"text": f"The document '{item.name}':"}
                 yield with_native_fields(_write_file(item, request), item.native)
             case Call():
                 call = {"id": item.id, "name": item.name, "args": item.arguments}
                 yield with_native_fields({"functionCall": call}, item.native)
             case Result():
-                result = {"id": item.call.id, "name": item.call.name, "response": _write_response(item)}
+                result, other_files = _write_result(item, request)
                 yield with_native_fields({"functionResponse": result}, item.native)
-                result_files += [part for part in item.parts if isinstance(part, ImagePart | DocumentPart)]
+                if other_files:
+                    later_parts += [{"text": f"These files belong to the result of {item.call.name}:"}, *other_files]
             case OpaquePart():
                 yield dict(item.native[PROTOCOL])
             case Sealed():
                 if "thought" in item.data:
                     yield {"text": item.data["thought"], "thought": True}
-    for file in result_files:
-        yield _write_file(file, request)
+    yield from later_parts
+
+
+def _write_result(result: Result, request: ChatRequest) -> tuple[Json, list[Json]]:
+    """Return a `functionResponse`, and the parts for those of the result's files that it cannot hold."""
+    fields: Json = {"id": result.call.id, "name": result.call.name, "response": _write_response(result)}
+    other_files = []
+    for part in result.parts:
+        if not isinstance(part, ImagePart | DocumentPart):
+            continue
+        file = _write_file(part, request)
+        if file.get("inlineData", {}).get("mimeType") in _RESULT_MEDIA_TYPES:
+            fields.setdefault("parts", []).append(file)
+        else:
+            other_files.append(file)
+    return fields, other_files
 
 
 def _write_response(result: Result) -> Json:
@@ -181,5 +202,7 @@ def _write_tool_fields(request: ChatRequest) -> Json:
 
 
 def _write_tool(tool: Tool) -> Json:
-    fields = {"name": tool.name, "description": tool.description or "", "parametersJsonSchema": tool.parameters or None}
+    # Gemini demands the schema of an object, and a schema made of `anyOf` or `$ref` often does not say that it is one.
+    schema = {"type": "object"} | tool.parameters if tool.parameters else None
+    fields = {"name": tool.name, "description": tool.description or "", "parametersJsonSchema": schema}
     return with_native_fields(without_nulls(fields), tool.native)

@@ -10,6 +10,7 @@ call it in `repair_request`.
 
 from adapters.profile import Profile
 from adapters.repair import (
+    answers,
     arguments,
     custom_tools,
     documents,
@@ -20,6 +21,7 @@ from adapters.repair import (
     parameters,
     roles,
     schemas,
+    signatures,
 )
 from adapters.repair.draft import Draft
 from adapters.repair.protocols import find_traits
@@ -42,17 +44,21 @@ async def repair_request(request: ChatRequest, profile: Profile, protocol: str) 
         names.drop_repeated_tools(draft)
     parameters.fit_parameters(draft)
     if request.tools or request.response_format:
+        answers.ask_for_json_in_words(draft)
         schemas.fit_schemas(draft)
     if not _is_plain_text(request):
         await _repair_messages(draft)
     elif request.tools or request.response_format:
         names.fit_names(draft)
     roles.fit_roles(draft)
+    if profile.shared_window_tokens:
+        parameters.fit_default_limit(draft, profile.shared_window_tokens)
     return draft
 
 
 async def _repair_messages(draft: Draft) -> None:
     """Make the repairs that only a conversation with more than plain text can need."""
+    signatures.drop_refused_thinking(draft)
     foreign.name_message_fields(draft)
     foreign.replace_opaque_parts(draft)
     await documents.fit_documents(draft)

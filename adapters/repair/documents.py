@@ -26,14 +26,14 @@ class _Unreadable(NamedTuple):
 
 async def fit_documents(draft: Draft) -> None:
     """Replace each document that the model cannot read by its text."""
-    documents: dict[str, DocumentPart] = {}
+    documents: list[DocumentPart] = []
     for message in draft.request.messages:
         if isinstance(message.content, list):
-            documents |= {part.url: part for part in message.content if isinstance(part, DocumentPart)}
+            documents += [part for part in message.content if isinstance(part, DocumentPart)]
     if not documents:
         return
 
-    to_convert = [document for document in documents.values() if not _is_taken(draft, document)]
+    to_convert = _choose_for_conversion(draft, documents)
     if len(to_convert) > MAX_CONVERTED_DOCUMENTS:
         raise untranslatable(draft.request, f"over {MAX_CONVERTED_DOCUMENTS} documents", "messages")
     texts_by_url = {document.url: await _read_text(draft, document) for document in to_convert}
@@ -44,6 +44,18 @@ async def fit_documents(draft: Draft) -> None:
         return _to_file_part(document) if draft.traits.is_plugin else document
 
     draft.map_parts(DocumentPart, fit_document)
+
+
+def _choose_for_conversion(draft: Draft, documents: list[DocumentPart]) -> list[DocumentPart]:
+    """Return once each document that the model cannot read, or that is past the number that the protocol takes."""
+    chosen: dict[str, DocumentPart] = {}
+    sent_count = 0
+    for document in documents:
+        if sent_count == draft.traits.max_documents or not _is_taken(draft, document):
+            chosen[document.url] = document
+        else:
+            sent_count += 1
+    return list(chosen.values())
 
 
 def _is_taken(draft: Draft, document: DocumentPart) -> bool:
@@ -96,7 +108,8 @@ def _to_text_part(draft: Draft, document: DocumentPart, text: str | _Unreadable,
         draft.report(PDF_AS_TEXT)
     for name in document.native.get(draft.protocol, {}):
         draft.report(f"messages.{name}")
-    return TextPart(f"Start of the {subject}:\n{text}\nEnd of the {subject}.")
+    framed_text = f"Start of the {subject}:\n{text}\nEnd of the {subject}."
+    return TextPart(framed_text, native=draft.keep_carried(document.native))
 
 
 def _to_file_part(document: DocumentPart) -> OpaquePart:

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from adapters.profile import Profile
 from adapters.repair.protocols import Traits
-from adapters.request import AssistantMessage, ChatRequest, Message, Part, TextPart, ToolCall
+from adapters.request import AssistantMessage, ChatRequest, Message, Native, Part, TextPart, ToolCall
 
 MAX_DROPPED_NAME_CHARACTERS = 100
 
@@ -34,6 +34,21 @@ class Draft(Struct):
     def report(self, name: str) -> None:
         """Name something that does not reach the model as the client sent it."""
         self.dropped[name[:MAX_DROPPED_NAME_CHARACTERS]] = None
+
+    def carries(self, name: str) -> bool:
+        """Return whether the writer translates another protocol's native field of this name."""
+        for setting, field in self.traits.foreign_fields_by_setting.items():
+            if field == name and getattr(self.profile, setting):
+                return True
+        return name in self.traits.foreign_fields
+
+    def keep_carried(self, native: Native) -> Native:
+        """Return those of a part's native fields that the writer translates, for the text that replaces the part."""
+        kept: Native = {}
+        for protocol, fields in native.items():
+            for name in filter(self.carries, fields):
+                kept.setdefault(protocol, {})[name] = fields[name]
+        return kept
 
     def map_parts(self, kind: type[Part], change: Callable[[Any, Message], Part | None]) -> None:
         """Replace each part of one class by what `change(part, its message)` returns. None removes the part."""

@@ -41,7 +41,8 @@ def name_request_fields(draft: Draft) -> None:
     for name in list_foreign_fields(draft.request.native, draft.protocol):
         if name in _ESSENTIAL_FIELDS:
             raise untranslatable(draft.request, f"this `{name}`", name)
-        draft.report(name)
+        if not draft.carries(name):
+            draft.report(name)
 
 
 def list_foreign_fields(native: Native, own_protocol: str) -> Iterator[str]:
@@ -115,7 +116,7 @@ def _replace_part(draft: Draft, part: OpaquePart, message: Message) -> Part | No
     if _can_carry(draft, part):
         return part
     if part.as_text:
-        return TextPart(part.as_text)
+        return TextPart(part.as_text, native=draft.keep_carried(part.native))
     draft.report(f"messages.{part.kind}")
     if part.as_text is not None or isinstance(message, AssistantMessage):
         return None
@@ -137,8 +138,13 @@ def _name_inner_fields(draft: Draft, prefix: str, native: Native) -> None:
         if protocol == draft.protocol:
             continue
         for name, value in fields.items():
-            if value and name not in _UNREPORTED_INNER_FIELDS and not name.startswith(_NOTE_PREFIX):
+            if value and name not in _UNREPORTED_INNER_FIELDS and _is_lost(draft, name):
                 draft.report(f"{prefix}.{name}")
+
+
+def _is_lost(draft: Draft, name: str) -> bool:
+    """Return whether another protocol's native field is the client's own, and one that the writer does not carry."""
+    return not name.startswith(_NOTE_PREFIX) and not draft.carries(name)
 
 
 def _loses_reasoning(draft: Draft, message: AssistantMessage) -> bool:

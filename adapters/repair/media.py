@@ -15,6 +15,7 @@ from adapters.request import (
     UserMessage,
 )
 from adapters.translate.fit import unsupported
+from adapters.translate.media import FROM_TOOL_NOTE
 
 _MOVED_NOTE = TextPart("(The files follow in the user's next message.)")
 
@@ -50,7 +51,8 @@ def move_to_user_messages(draft: Draft) -> None:
 
 
 def _replace_image(draft: Draft, image: ImagePart, message: Message) -> Part:
-    if not isinstance(message, ToolMessage | AssistantMessage):
+    is_from_tool = isinstance(message, ToolMessage) or FROM_TOOL_NOTE.keys() <= image.native.keys()
+    if not is_from_tool and not isinstance(message, AssistantMessage):
         raise unsupported(draft.request, "an image", "messages")
     draft.report("messages.image")
     return TextPart("(An image was here. It is left out, because you cannot see images.)")

@@ -4,9 +4,13 @@ A parameter that only tunes the answer is dropped, and reported to the client. A
 answered as asked without something that the model lacks.
 """
 
+from adapters import tokens
 from adapters.repair.draft import Draft
 from adapters.request import ChatRequest, Json
 from adapters.translate.fit import METADATA_FIELDS, unsupported
+
+MIN_DEFAULT_OUTPUT_TOKENS = 4096
+_CAUTIOUS_BYTES_PER_TOKEN = 2
 
 # A profile can drop these fields of `ChatRequest`. Any other name in a profile refers to a field of `extra`.
 _DROPPABLE_FIELDS = (
@@ -35,6 +39,16 @@ def fit_parameters(draft: Draft) -> None:
         _fit_stop_sequences(draft, draft.request.stop)
     if draft.request.max_tokens:
         _fit_output_limit(draft, draft.request.max_tokens)
+
+
+def fit_default_limit(draft: Draft, window_tokens: int) -> None:
+    """Give a request with no limit on its output one that fits beside its prompt, if the profile's own might not."""
+    if draft.request.max_tokens or not draft.profile.max_output_tokens:
+        return
+    prompt_tokens = tokens.likely(tokens.measure_chat(draft.request), _CAUTIOUS_BYTES_PER_TOKEN)
+    limit = max(window_tokens - prompt_tokens, MIN_DEFAULT_OUTPUT_TOKENS)
+    if limit < draft.profile.max_output_tokens:
+        draft.update(max_tokens=limit)
 
 
 def _fit_forced_call(draft: Draft) -> None:

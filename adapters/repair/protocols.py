@@ -19,6 +19,8 @@ class Traits(Struct, frozen=True, kw_only=True):
     """Messages of these classes may hold images and documents."""
     takes_documents: bool = True
     takes_document_links: bool = False
+    max_documents: int | None = None
+    """The documents of a request past this number are sent as their text."""
     has_error_flag: bool = False
     """True means that a tool's result can be marked as a failure."""
     takes_broken_arguments: bool = False
@@ -35,7 +37,9 @@ class Traits(Struct, frozen=True, kw_only=True):
     """True means that a final assistant message may not end in white space."""
     min_output_tokens: int = 1
     foreign_fields: tuple[str, ...] = ()
-    """The backend obeys these fields of a request, although they are native to another protocol."""
+    """The backend obeys these fields, although they are native to another protocol."""
+    foreign_fields_by_setting: dict[str, str] = {}
+    """The backend obeys each of these too, for a model whose `Profile` sets the field of the key's name."""
 
 
 # A server such as vLLM parses earlier arguments for its chat template, so Chat Completions gets no broken ones.
@@ -71,7 +75,12 @@ _TRAITS_BY_PROTOCOL = {
         trims_prefill=True,
     ),
     "bedrock": Traits(
-        media_roles=(UserMessage, ToolMessage), has_error_flag=True, sealed_protocol="claude", trims_prefill=True
+        media_roles=(UserMessage, ToolMessage),
+        max_documents=5,
+        has_error_flag=True,
+        sealed_protocol="claude",
+        trims_prefill=True,
+        foreign_fields_by_setting={"prompt_cache": "cache_control", "betas": "anthropic-beta"},
     ),
     "gemini": Traits(
         media_roles=(UserMessage, AssistantMessage, ToolMessage),

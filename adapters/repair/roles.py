@@ -15,9 +15,9 @@ from adapters.request import (
     ToolMessage,
     UserMessage,
 )
+from adapters.translate.turns import ACKNOWLEDGEMENT
 
 OPENING = "(The conversation begins.)"
-_ACKNOWLEDGEMENT = "(I have the results.)"
 _CONTINUATION = "Continue your last message from exactly where it stopped. Do not repeat any of it."
 
 
@@ -25,6 +25,8 @@ def fit_roles(draft: Draft) -> None:
     """Repair the places of system messages, the end of the conversation, and the turns of user and assistant."""
     if draft.profile.system_messages == "first":
         draft.update(messages=_with_one_system_message(draft.request.messages))
+    elif draft.profile.system_messages == "never":
+        draft.update(messages=[_system_as_user(message) for message in draft.request.messages])
     if isinstance(draft.request.messages[-1], AssistantMessage):
         _fit_prefill(draft)
     if draft.profile.alternating_roles:
@@ -69,11 +71,13 @@ def _with_one_system_message(messages: list[Message]) -> list[Message]:
     while leading_count < len(messages) and isinstance(messages[leading_count], SystemMessage):
         leading_count += 1
     result = [_merge(messages[:leading_count])] if leading_count else []
-    for message in messages[leading_count:]:
-        if isinstance(message, SystemMessage):
-            message = UserMessage(content=message.content, name=message.name, extra=message.extra)
-        result.append(message)
-    return result
+    return result + [_system_as_user(message) for message in messages[leading_count:]]
+
+
+def _system_as_user(message: Message) -> Message:
+    if isinstance(message, SystemMessage):
+        return UserMessage(content=message.content, name=message.name, extra=message.extra)
+    return message
 
 
 def _fit_prefill(draft: Draft) -> None:
@@ -86,7 +90,11 @@ def _fit_prefill(draft: Draft) -> None:
         draft.report("messages.prefill")
         draft.update(messages=[*earlier, last, UserMessage(content=_CONTINUATION)])
     elif draft.traits.trims_prefill:
-        draft.update(messages=[*earlier, _without_trailing_space(last)])
+        last = _without_trailing_space(last)
+        # A blank message is left out, so the one before it may become the prefill.
+        while not last.parts and earlier and isinstance(earlier[-1], AssistantMessage):
+            last = _without_trailing_space(earlier.pop())
+        draft.update(messages=[*earlier, last])
 
 
 def _without_trailing_space(message: Message) -> Message:
@@ -111,7 +119,7 @@ def _with_alternating_roles(messages: list[Message]) -> list[Message]:
             result.append(UserMessage(content=OPENING))
             has_user_spoken = True
         if message_class in (UserMessage, SystemMessage) and result and isinstance(result[-1], ToolMessage):
-            result.append(AssistantMessage(content=_ACKNOWLEDGEMENT))
+            result.append(AssistantMessage(content=ACKNOWLEDGEMENT))
         if message_class is UserMessage:
             has_user_spoken = True
         if message_class is ToolMessage:

@@ -1,12 +1,13 @@
 """This module rewrites the schemas that a provider would refuse, and withdraws `strict` where it cannot be kept."""
 
+import re
 from typing import Any
 
 from msgspec.structs import replace
 
 from adapters.repair.draft import Draft
 from adapters.request import Json, Tool
-from adapters.translate.schemas import SchemaBudget, inline_references
+from adapters.translate.schemas import SchemaBudget, inline_references, list_required
 
 _COMBINATORS = ("allOf", "anyOf", "oneOf")
 _REFUSED_AT_ROOT = (*_COMBINATORS, "$ref", "enum", "const", "not")
@@ -19,12 +20,13 @@ _NEVER_STRICT = frozenset(
     }
 )
 _STRICT_FORMATS = ("date-time", "time", "date", "duration", "email", "hostname", "ipv4", "ipv6", "uuid")
+_PLAIN_PROPERTY_NAME = re.compile("[A-Za-z0-9_.-]{1,64}")
 
 
 def fit_schemas(draft: Draft) -> None:
     """Fit the schemas of the tools and of the answer to the profile."""
     profile = draft.profile
-    if profile.root_combinators and profile.strict_schemas == "any":
+    if profile.root_combinators and profile.odd_property_names and profile.strict_schemas == "any":
         return
     budget = SchemaBudget()
     tools = [_fit_tool(draft, tool, budget) if isinstance(tool, Tool) else tool for tool in draft.request.tools]
@@ -49,7 +51,23 @@ def _fit_tool(draft: Draft, tool: Tool, budget: SchemaBudget) -> Tool:
     if tool.strict and not _can_be_strict(draft, schema or {}):
         draft.report("tools.strict")
         tool = replace(tool, strict=False)
+    if schema and not draft.profile.odd_property_names:
+        tool = _move_odd_properties(draft, tool, schema)
     return tool
+
+
+def _move_odd_properties(draft: Draft, tool: Tool, schema: Json) -> Tool:
+    """Describe each parameter whose name the provider refuses by a pattern that matches only that name."""
+    properties = _get_properties(schema)
+    plain = {name: value for name, value in properties.items() if _PLAIN_PROPERTY_NAME.fullmatch(name)}
+    if len(plain) == len(properties):
+        return tool
+    patterns = {f"^{re.escape(name)}$": value for name, value in properties.items() if name not in plain}
+    if isinstance(schema.get("patternProperties"), dict):
+        patterns = schema["patternProperties"] | patterns
+    if tool.strict:
+        draft.report("tools.strict")
+    return replace(tool, parameters=schema | {"properties": plain, "patternProperties": patterns}, strict=None)
 
 
 def _to_one_object(schema: Json) -> Json:
@@ -58,7 +76,7 @@ def _to_one_object(schema: Json) -> Json:
     The schema must have no references. The result accepts all that the schema does, and may accept more.
     """
     variants_by_name: dict[str, list[Any]] = {}
-    required = _list_required(schema)
+    required = list_required(schema)
     for name, variant in _get_properties(schema).items():
         variants_by_name[name] = [variant]
     for keyword in _COMBINATORS:
@@ -92,13 +110,6 @@ def _join_variants(variants: list[Any]) -> Any:
 def _get_properties(schema: Json) -> Json:
     properties = schema.get("properties")
     return properties if isinstance(properties, dict) else {}
-
-
-def _list_required(schema: Json) -> list[str]:
-    required = schema.get("required")
-    if not isinstance(required, list):
-        return []
-    return [name for name in required if isinstance(name, str)]
 
 
 def _can_be_strict(draft: Draft, root: Json) -> bool:
@@ -135,5 +146,5 @@ def _is_strict_node(schema: Json) -> bool:
         return False
     if "object" in types:
         is_closed = schema.get("additionalProperties") is False
-        return is_closed and set(_list_required(schema)) == set(_get_properties(schema))
+        return is_closed and set(list_required(schema)) == set(_get_properties(schema))
     return True

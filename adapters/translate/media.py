@@ -4,12 +4,16 @@ import mimetypes
 import re
 from typing import NamedTuple
 
-from adapters.request import ChatRequest, DocumentPart, ImagePart
+from adapters.request import ChatRequest, DocumentPart, ImagePart, Native
 from adapters.translate.fit import untranslatable
 
 PDF = "application/pdf"
+FROM_TOOL_NOTE: Native = {"prompted_tools": {"_from_tool": True}}
+"""An image has these native fields if a tool returned it, and the result has become a user's message."""
 _DATA_URL_PREFIX = re.compile(r"data:([^;,]*+)[^,]*;base64,", re.IGNORECASE)
 _PDF_IN_BASE64 = "JVBERi"
+_IMAGE_TYPES_BY_OPENING = {"iVBO": "image/png", "/9j/": "image/jpeg", "R0lG": "image/gif", "UklG": "image/webp"}
+"""Clients often label every image as one type, and Claude refuses a label that the first bytes contradict."""
 _MEDIA_TYPES = mimetypes.MimeTypes()
 """This table holds only Python's own types, so that it is the same on every machine."""
 
@@ -56,7 +60,10 @@ def inline_file(part: ImagePart | DocumentPart, request: ChatRequest) -> InlineF
         subject = "an image" if isinstance(part, ImagePart) else "a document"
         raise untranslatable(request, f"{subject} by address, only as a base64 `data:` URL,", "messages")
     _, _, base64 = part.url.partition(",")
-    return InlineFile(media_type, to_standard_base64(base64))
+    base64 = to_standard_base64(base64)
+    if isinstance(part, ImagePart):
+        media_type = _IMAGE_TYPES_BY_OPENING.get(base64[:4], media_type)
+    return InlineFile(media_type, base64)
 
 
 def to_standard_base64(text: str) -> str:

@@ -17,6 +17,9 @@ MAX_DEPTH = 100
 MAX_REQUEST_NODES = 100_000
 MAX_REQUEST_BYTES = 32_000_000
 
+JSON_INSTRUCTION = "Answer with one JSON object and nothing else: no code fence, and no words around it."
+"""This is added to the system text of a model that cannot be held to JSON."""
+
 _MAX_QUOTED_REFERENCE_CHARACTERS = 400
 _ROOT_REFERENCE = "#"
 _DEFINITION_KEYWORDS = ("$defs", "definitions")
@@ -53,6 +56,13 @@ class SchemaBudget:
             if isinstance(node, dict | list):
                 self.spend(nodes=len(node))
                 pending.extend(node.values() if isinstance(node, dict) else node)
+
+
+def list_required(schema: Json) -> list[str]:
+    required = schema.get("required")
+    if not isinstance(required, list):
+        return []
+    return [name for name in required if isinstance(name, str)]
 
 
 def inline_all(schemas: Iterable[Json]) -> list[Json]:

@@ -24,7 +24,10 @@ from adapters.request import (
 )
 from adapters.translate.calls import arguments_object, fit_call_id
 
+ACKNOWLEDGEMENT = "(I have the results.)"
+"""The assistant says this between tool results and a user's message, where a model refuses one next to the other."""
 _PLACEHOLDER_OPENING = TextPart("(The conversation begins.)")
+_PLACEHOLDER_ENDING = TextPart("(Go on.)")
 
 
 class Call(NamedTuple):
@@ -99,6 +102,9 @@ class Conversation:
         for message in request.messages:
             self._add_message(message)
         self._ensure_user_begins()
+        # A last message that was blank, or that joined the system text, must not turn an earlier reply into a prefill.
+        if self.turns[-1].role == "assistant" and not isinstance(request.messages[-1], AssistantMessage):
+            self._add_items("user", _PLACEHOLDER_ENDING)
         for turn in self.turns:
             turn.items.sort(key=self._position_in_turn)
 
@@ -139,6 +145,8 @@ class Conversation:
         for call in calls:
             self._unanswered_calls.setdefault(call.original_id, []).append(call)
         signatures = [sealed for sealed in message.sealed if sealed.protocol == self._signature_protocol]
+        if not parts and not calls:  # Providers refuse a turn that is only thinking.
+            signatures = []
         if signatures:
             self._has_signature = True
         self._add_items("assistant", *_in_written_order(message, parts, calls, signatures), native=message.native)
@@ -158,7 +166,8 @@ class Conversation:
         if calls:
             self._add_items("user", Result(calls.pop(0), parts, message.native, message.is_error))
         else:
-            self._add_items("user", TextPart(f"The result of the tool call {message.call_id}:"), *parts)
+            outcome = "error" if message.is_error else "result"
+            self._add_items("user", TextPart(f"The {outcome} of the tool call {message.call_id}:"), *parts)
 
     def _add_items(self, role: Role, *items: Item, native: Native | None = None) -> None:
         """Add the items to the last turn if it has this role, and otherwise to a new turn."""

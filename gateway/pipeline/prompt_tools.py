@@ -38,7 +38,8 @@ class PromptTools:
 
         Nothing tells us beforehand whether a user's own server accepts a schema.
         """
-        constrained = without_tools(request, constrain=self.provider.profile(request.model).schemas)
+        profile = self.provider.profile(request.model)
+        constrained = without_tools(request, constrain=profile.schemas and profile.json_mode != "never")
         try:
             return await start_reply(self.inner, constrained)
         except GatewayError as error:

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from adapters.request import (
     AssistantMessage,
     ChatRequest,
+    ImagePart,
     Json,
     Message,
     OpaqueTool,
@@ -23,6 +24,7 @@ from adapters.request import (
     UserMessage,
 )
 from adapters.translate.fit import untranslatable
+from adapters.translate.media import FROM_TOOL_NOTE
 from adapters.translate.schemas import inline_all
 
 _TAGGED_CALL_RULE = """To call a tool, write this and then stop. You will be given the result.
@@ -124,11 +126,18 @@ def _result_as_text(result: ToolMessage, tool_name: str, earlier_results: list[P
     """Return a user message with the earlier results and then this one. Its content is a string if it is all text."""
     outcome = "Error from" if result.is_error else "Result of"
     parts = [*earlier_results, TextPart(f"{outcome} {tool_name}:\n{result.text}")]
-    parts += [part for part in result.parts if not isinstance(part, TextPart)]
+    parts += [_mark_as_result(part) for part in result.parts if not isinstance(part, TextPart)]
     message = UserMessage(content=parts)
     if all(isinstance(part, TextPart) for part in parts):
         return UserMessage(content=message.text)
     return message
+
+
+def _mark_as_result(part: Part) -> Part:
+    """Note on an image that a tool returned it, so that it is left out for a model that cannot see, and not refused."""
+    if isinstance(part, ImagePart):
+        return replace(part, native=part.native | FROM_TOOL_NOTE)
+    return part
 
 
 def _calls_schema(tools: list[Tool], is_single: bool) -> Json:

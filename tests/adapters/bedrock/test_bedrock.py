@@ -108,13 +108,13 @@ def test_with_no_tool_to_offer_earlier_calls_become_text(gateway, provider, fiel
     [
         ("amazon.nova-lite-v1:0", 0, {"temperature": 0, "topP": 0.9}, None, "reasoning_effort"),
         ("openai.gpt-oss-120b-1:0", 1.5, {"topP": 0.9}, {"reasoning_effort": "high"}, "temperature"),
-        ("us.xai.grok-4.5", 1, {"temperature": 1, "topP": 0.9}, {"reasoning": {"effort": "high"}}, None),
+        ("us.xai.grok-4.6", 1, None, {"reasoning": {"effort": "high"}}, "temperature, top_p"),
     ],
 )
 def test_other_models_get_only_what_they_take(gateway, provider, model, temperature, sampling, reasoning, dropped):
     provider.answer(converse(HI, False))
     response = gateway.chat(f"bedrock:{model}", temperature=temperature, top_p=0.9, reasoning_effort="high")
-    assert (provider.sent["inferenceConfig"], provider.sent.get("additionalModelRequestFields")) == (
+    assert (provider.sent.get("inferenceConfig"), provider.sent.get("additionalModelRequestFields")) == (
         sampling,
         reasoning,
     )
