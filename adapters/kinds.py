@@ -24,6 +24,8 @@ class EmbeddingRequest(Node, frozen=True, kw_only=True):
     """Each input is a text, or a list of token ids from the provider's own tokenizer."""
     dimensions: int | None = None
     """Each vector must have this length. None leaves the length to the model."""
+    truncate: bool = False
+    """True lets a backend cut an input that is too long for the model, which it would otherwise refuse."""
     extra: Json = {}
     """This mapping holds the fields of the client's request that Hobgate does not know."""
     native: Native = {}

@@ -68,6 +68,8 @@ class Embed(Line, frozen=True):
 
     id: int
     texts: list[str]
+    truncate: bool = False
+    """True cuts a text that is too long for the model, and False refuses it."""
 
 
 class Transcribe(Line, frozen=True):

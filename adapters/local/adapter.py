@@ -77,7 +77,7 @@ class LocalAdapter:
         model = await self._find(request.model, "embedding")
         model.set_idle_limit(read_keep_alive(request.native))
         yield Start(model=model.name)
-        async with aclosing(model.ask(Embed(id=0, texts=request.texts))) as events:
+        async with aclosing(model.ask(Embed(id=0, texts=request.texts, truncate=request.truncate))) as events:
             async for event in events:
                 if isinstance(event, Vectors):
                     size = len(event.rows[0])

@@ -63,8 +63,9 @@ class OllamaAdapter:
         raise truncated_reply()
 
     async def embed(self, request: EmbeddingRequest) -> Events:
-        """Ask for a vector for each input. One that is too long is refused, unless an Ollama client lets it be cut."""
-        fields = {"model": request.model, "input": request.texts, "dimensions": request.dimensions, "truncate": False}
+        """Ask for a vector for each input. One that is too long is refused, unless the request lets it be cut."""
+        fields: Json = {"model": request.model, "input": request.texts, "dimensions": request.dimensions}
+        fields["truncate"] = request.truncate
         restore_native_fields(fields, request.native)
         body = jsontext.encode(jsontext.without_nulls(fields))
         async with self.http.open("POST", self.http.url("api/embed"), body) as response:

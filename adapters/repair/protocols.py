@@ -89,7 +89,7 @@ _TRAITS_BY_PROTOCOL = {
         call_id_pattern=_PORTABLE_ID,
     ),
     "ollama": Traits(takes_documents=False, takes_reasoning_text=True, call_id_pattern="(?s).*", unique_call_ids=False),
-    "local": replace(_BRIDGE, foreign_fields=("keep_alive",)),
+    "local": replace(_BRIDGE, foreign_fields=("keep_alive", "truncate")),
     "windows-ai": _BRIDGE,
 }
 

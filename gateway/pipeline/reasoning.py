@@ -9,10 +9,11 @@ from msgspec.structs import replace
 
 from adapters import jsontext
 from adapters.base import Adapter, Events
-from adapters.events import Finish, ReasoningDelta, ToolCallStart
+from adapters.events import Finish, ReasoningDelta, ToolCallDelta, ToolCallStart
 from adapters.gemini import PROTOCOL as GEMINI_PROTOCOL
 from adapters.kinds import Request
-from adapters.request import AssistantMessage, ChatRequest, Json, Message, Sealed, ToolMessage
+from adapters.reply import Choice
+from adapters.request import AssistantMessage, ChatRequest, Json, Message, Sealed, ToolCall, ToolMessage, UserMessage
 from adapters.translate.calls import looks_generated, new_call_id
 from adapters.translate.claude.blocks import PROTOCOL as CLAUDE_PROTOCOL
 from gateway.providers.provider import Provider
@@ -39,6 +40,7 @@ class RestoreReasoning:
     """This layer stores the reasoning behind each tool call, and puts it back when a later request names that call.
 
     A call that has reasoning behind it gets a random id, since some providers number theirs from 0 in every reply.
+    For a client that may lose that id, the reasoning is also stored under a description of the reply.
     """
 
     inner: Adapter
@@ -60,8 +62,11 @@ class RestoreReasoning:
         if GEMINI_PROTOCOL in request.native:  # A Gemini client does the same with Gemini's signatures.
             client_protocol = GEMINI_PROTOCOL
         turn_by_choice: dict[int, Turn] = {}
+        call_events = Choice(0)
         async with aclosing(self.inner.send(request)) as events:
             async for event in events:
+                if request.options.may_lose_call_ids and isinstance(event, ToolCallStart | ToolCallDelta):
+                    call_events.events.append(event)
                 match event:
                     case Sealed() if event.protocol != client_protocol:
                         turn_by_choice.setdefault(event.choice, Turn()).sealed.append(event)
@@ -72,25 +77,33 @@ class RestoreReasoning:
                         turn_by_choice[event.choice].calls[client_id] = (event.id, event.extra)
                         event = replace(event, id=client_id)
                     case Finish() if event.choice in turn_by_choice:
-                        await self._save_turn(turn_by_choice[event.choice], request)
+                        await self._save_turn(turn_by_choice[event.choice], request, call_events.tool_calls())
                     case _:
                         pass
                 yield event
 
-    async def _save_turn(self, turn: Turn, request: ChatRequest) -> None:
+    async def _save_turn(self, turn: Turn, request: ChatRequest, calls_without_ids: list[ToolCall]) -> None:
         turn.reasoning = ["".join(turn.reasoning)]
         entry = jsontext.encode(turn)
         for call_id in turn.calls:
             self.store.put(self._key_for(call_id, request), entry)
+        if calls_without_ids:
+            inputs = [message for message in request.messages if isinstance(message, UserMessage | ToolMessage)]
+            self.store.put(self._key_for(_describe_reply(inputs, calls_without_ids), request), entry)
         await self.store.flush()  # The client's next turn may go to another process, which reads the same store.
 
     async def _restore_messages(self, request: ChatRequest) -> list[Message]:
         """Return the request's messages with their stored reasoning, and with the provider's own ids for the calls."""
         messages: list[Message] = []
         provider_ids: dict[str | None, str] = {}
+        inputs: list[UserMessage | ToolMessage] = []
         for message in request.messages:
+            if isinstance(message, UserMessage | ToolMessage):
+                inputs.append(message)
             if isinstance(message, AssistantMessage):
                 turn = await self._load_turn(message, request)
+                if turn is None and message.tool_calls and request.options.may_lose_call_ids:
+                    turn = await self._load_turn_without_ids(inputs, message.tool_calls, request)
                 if turn:
                     message = _restore_message(message, turn)
                     for client_id, (provider_id, _) in turn.calls.items():
@@ -105,15 +118,31 @@ class RestoreReasoning:
         for call in message.tool_calls:
             if not looks_generated(call.id):
                 continue
-            entry = await self.store.get(self._key_for(call.id, request))
-            if not entry:
-                continue
-            try:
-                return msgspec.json.decode(entry, type=Turn)
-            except ValueError:
-                self.store.report("An entry was damaged, and its turn was sent without its reasoning.")
-                return None
+            turn = await self._read_turn(call.id, request)
+            if turn:
+                return turn
         return None
+
+    async def _load_turn_without_ids(
+        self, inputs: list[UserMessage | ToolMessage], calls: list[ToolCall], request: ChatRequest
+    ) -> Turn | None:
+        """Return the turn that made these calls after these inputs, with the ids that the calls have now."""
+        turn = await self._read_turn(_describe_reply(inputs, calls), request)
+        if turn:
+            # A turn lacks any calls that came before its reasoning, so the two are matched from the end.
+            pairs = zip(reversed(calls), reversed(turn.calls.values()), strict=False)
+            turn.calls = {call.id: original for call, original in pairs}
+        return turn
+
+    async def _read_turn(self, call_id: str, request: ChatRequest) -> Turn | None:
+        entry = await self.store.get(self._key_for(call_id, request))
+        if not entry:
+            return None
+        try:
+            return msgspec.json.decode(entry, type=Turn)
+        except ValueError:
+            self.store.report("An entry was damaged, and its turn was sent without its reasoning.")
+            return None
 
     def _key_for(self, call_id: str, request: ChatRequest) -> str:
         """Return the store's key for a call.
@@ -123,6 +152,17 @@ class RestoreReasoning:
         """
         parts = (FORMAT, request.options.caller, self.provider.prefix, request.model, call_id)
         return hashlib.sha256(jsontext.encode(parts)).hexdigest()
+
+
+def _describe_reply(inputs: list[UserMessage | ToolMessage], calls: list[ToolCall]) -> str:
+    """Return a text that stands in for the id of a reply's calls: their place, what they answer, and what they say.
+
+    `inputs` holds the messages of users and tools that came before the reply. Clients rewrite the arguments' JSON,
+    so only their values count.
+    """
+    last_text = inputs[-1].text if inputs else ""
+    parsed_calls = [(call.name, jsontext.decode_object(call.arguments)) for call in calls]
+    return msgspec.json.encode((len(inputs), last_text, parsed_calls), order="sorted").decode()
 
 
 def _restore_message(message: AssistantMessage, turn: Turn) -> AssistantMessage:

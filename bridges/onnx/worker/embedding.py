@@ -31,17 +31,19 @@ class Embedder:
         """Check every text first, and then send the vectors a batch at a time."""
         rows = []
         for index, text in enumerate(request.texts):
-            rows.append(self._tokenize(text, index))
+            rows.append(self._tokenize(text, index, request.truncate))
             yield
         for batch in _make_batches(rows):
             send(Vectors(request.id, self._embed_batch(batch)))
             yield
         send(Done(request.id, sum(map(len, rows)), 0))
 
-    def _tokenize(self, text: str, index: int) -> list[int]:
+    def _tokenize(self, text: str, index: int, truncate: bool) -> list[int]:
         # The tokenizer's file would cut every text at 128 tokens.
         ids: list[int] = self._tokenizer.encode(text[:MAX_TEXT_CHARACTERS], padding=None, truncation=None).ids
-        if len(ids) > self._max_tokens or len(text) > MAX_TEXT_CHARACTERS:
+        if truncate and len(ids) > self._max_tokens:
+            return [*ids[: self._max_tokens - 1], ids[-1]]  # The last token marks the end of any text.
+        if not truncate and (len(ids) > self._max_tokens or len(text) > MAX_TEXT_CHARACTERS):
             size = f"{len(ids)} tokens" if len(text) <= MAX_TEXT_CHARACTERS else f"{len(text)} characters"
             message = (
                 f"input[{index}] is too long: it has {size}, and the model takes {self._max_tokens} tokens. Split it."

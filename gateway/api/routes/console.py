@@ -5,9 +5,10 @@ from importlib.resources import files
 from importlib.resources.abc import Traversable
 from pathlib import PurePosixPath
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Request, Response
 
 from adapters.errors import ErrorCode, GatewayError
+from gateway.api.routes.ollama.greeting import GREETING, expects_greeting
 
 router = APIRouter(include_in_schema=False)
 MAX_QUOTED_NAME_CHARS = 100
@@ -29,9 +30,11 @@ _MEDIA_TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/cs
 
 @router.get("/")
 @router.head("/")
-def read_console() -> Response:
-    """Return the console's one page."""
-    return read_file("index.html")
+def read_console(request: Request) -> Response:
+    """Return the console's one page, or Ollama's greeting to a client that is looking for Ollama."""
+    response = Response(GREETING, media_type="text/plain") if expects_greeting(request) else read_file("index.html")
+    response.headers["vary"] = "accept, user-agent"
+    return response
 
 
 @router.get("/console/{name:path}")

@@ -48,9 +48,10 @@ def _build_request(fields: Fields, inputs: list[Any]) -> EmbeddingRequest:
     model = read_model_name(fields)
     dimensions = fields.take_integer("dimensions", 0) or None
     # Ollama cuts an input that is too long unless it is told not to, and its clients count on that.
-    originals = {} if fields.peek("truncate") is not None else {"truncate": True}
-    native = collect_native_fields(fields, fields.take_object("options"), originals)
-    return EmbeddingRequest(model=model, inputs=inputs, dimensions=dimensions, native=native)
+    # The field stays among the native ones, so that it is named as dropped for a provider that decides for itself.
+    truncate = fields.peek("truncate") is not False
+    native = collect_native_fields(fields, fields.take_object("options"), {})
+    return EmbeddingRequest(model=model, inputs=inputs, dimensions=dimensions, truncate=truncate, native=native)
 
 
 def _collect_vectors(events: list[Event]) -> list[list[float]]:

@@ -34,7 +34,9 @@ def read_messages(fields: Fields) -> list[Message]:
                 paired |= _pair_results(results, calls)
             # Some clients store each call of one reply in a message of its own.
             follows_calls = index > 0 and isinstance(messages[index - 1], AssistantMessage)
-            calls = calls + message.tool_calls if follows_calls and not results else message.tool_calls
+            if results or not follows_calls:
+                calls = []
+            calls += message.tool_calls
             results = {}
     paired |= _pair_results(results, calls)
     return [paired.get(index, message) for index, message in enumerate(messages)]

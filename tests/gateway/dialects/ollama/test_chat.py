@@ -200,7 +200,7 @@ def test_a_bad_field_is_named(gateway, fields, name):
 
 
 def test_an_empty_request_loads_or_unloads(client, provider):
-    provider.listing = lambda asked: whole({"data": [{"id": "m"}], "models": []})
+    provider.listing = lambda asked: whole({"data": [{"id": "m"}]} if asked.path == "/v1/models" else {"models": []})
     assert client.generate("lab:m").done_reason == "load"
     assert client.chat("lab:m", keep_alive=0).done_reason == "unload"
     assert not provider.requests
@@ -212,3 +212,21 @@ def test_an_empty_request_loads_or_unloads(client, provider):
 def test_a_stream_from_ollama_keeps_its_durations(client, provider):
     provider.answer(ndjson(line(content="Hi"), line() | DONE | {"eval_duration": 12345}))
     assert chat(client, model="ollama:m", messages=HELLO, stream=True).eval_duration == 12345
+
+
+def test_a_model_gets_its_reasoning_back_although_the_sdk_drops_the_ids_of_calls(client, provider):
+    def ask(question, *history):
+        messages = [{"role": "user", "content": question}, *history]
+        return client.chat("deepseek:deepseek-v4-pro", messages, tools=[WEATHER]).message
+
+    for question in ("First", "Second"):
+        made_calls = [tool_call("own_id", "weather", '{"days": 1, "city": "Oslo"}')]
+        provider.answer(whole(completion(None, reasoning_content=f"About {question}", tool_calls=made_calls)))
+        ask(question)
+    provider.answer(says("Cold."))
+    call = {"function": {"name": "weather", "arguments": {"city": "Oslo", "days": 1}}}
+    for question, reasoning in (("First", "About First"), ("Second", "About Second"), ("Third", "")):
+        ask(question, {"role": "assistant", "tool_calls": [call]}, {"role": "tool", "content": "-5"})
+        _, assistant, result = provider.sent["messages"]
+        assert assistant["reasoning_content"] == reasoning
+        assert (result["tool_call_id"] == "own_id") == bool(reasoning)
