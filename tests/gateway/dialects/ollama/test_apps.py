@@ -9,7 +9,7 @@ import pytest
 
 from tests.support.dialects import ollama_sdk
 from tests.support.gateway import environment
-from tests.support.needs import require
+from tests.support.needs import ROOT, require
 from tests.support.openai_wire import call_chunk, chunk, says, stream, tool
 from tests.support.provider import whole
 from tests.support.sdk import HELLO
@@ -124,3 +124,10 @@ def test_the_sdk_reads_keep_alives_as_lines_with_no_text(server, provider, route
         assert [next(texts), next(texts)] == ["", ""]
         was_heard.set()
         assert "".join(texts) == "Hi"
+
+
+def test_the_example_in_the_docs_runs(server, provider, capsys):
+    provider.answer(says("Paris"))
+    code = re.search(r"```python\n(.*?)```", (ROOT / "docs" / "ollama.md").read_text("utf-8"), re.DOTALL)[1]
+    exec(code.replace("http://127.0.0.1:8484", server.url), {})
+    assert capsys.readouterr().out == "Paris"

@@ -5,6 +5,8 @@ import sys
 
 import pytest
 
+from adapters.local.catalog import DEFAULT_MODEL
+from tests.bridges.tiny import write_model
 from tests.gateway.server.test_workers import on_the_second
 from tests.support.openai_wire import error_of, message_of, says
 from tests.support.provider import whole
@@ -29,18 +31,21 @@ def test_it_finds_no_ollama_at_its_own_address(start_at_ollamas_address, config)
     server.http.headers["authorization"] = "Bearer secret"
     assert [model["name"] for model in server.http.get("/api/tags").json()["models"]] == ["default", "local:default"]
     assert "Hobgate's own" in message_of(server.chat("default"))
-    assert "Hobgate's own" in server.http.get("/providers").text
+    assert "Hobgate's own" in server.http.get("/inventory").text
     assert "Hobgate's own" in server.http.post("/api/embed", json={"model": "ollama:e", "input": "A"}).json()["error"]
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has one worker")
-def test_a_worker_knows_the_address_too_and_leaves_local_models_to_the_first_process(start_at_ollamas_address):
+def test_a_worker_knows_the_address_too_and_leaves_local_models_to_the_first_process(
+    start_at_ollamas_address, tmp_path
+):
+    write_model(tmp_path / "models" / DEFAULT_MODEL)
     server = start_at_ollamas_address("--workers", 2)
     with on_the_second(server) as http:
         reply = http.post("/api/chat", json={"model": "ollama:local:default", "messages": HELLO})
         assert "Hobgate's own" in reply.json()["error"]
-        reply = http.post("/api/chat", json={"model": "default:latest", "messages": HELLO})
-        assert "is not installed" in reply.json()["error"]
+        assert http.post("/api/chat", json={"model": "default:latest"}).json()["done_reason"] == "load"
+    assert len(server.http.get("/api/ps").json()["models"]) == 1  # Only the first process serves this route.
 
 
 def test_the_gate_knows_what_another_hobgate_behind_an_ollama_row_forwards(server, start_gateway, provider):

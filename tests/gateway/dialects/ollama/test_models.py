@@ -94,7 +94,7 @@ def test_both_routes_embed(gateway, client, provider):
 
 
 def test_the_local_embedding_model_cuts_a_long_text_and_obeys_keep_alive(start_gateway, models_dir):
-    server = start_gateway(env={"HOBGATE_MODELS_DIR": models_dir, "HOBGATE_LOCAL_IDLE_SECONDS": "1"})
+    server = start_gateway(env={"HOBGATE_MODELS_DIR": models_dir, "HOBGATE_IDLE_SECONDS": "2"})
     with ollama_sdk(server) as client:
         reply = client.embed("local:minilm:latest", "word " * 30_000, keep_alive=-1)
         assert (len(reply.embeddings[0]), reply.prompt_eval_count) == (384, 512)
