@@ -18,7 +18,7 @@ class Profile(Struct, frozen=True, kw_only=True, omit_defaults=True):
     protocol: str | None = None
     """This protocol is used in place of the provider's own."""
     reasoning_tools_protocol: str | None = None
-    """This protocol is used when the model is given tools while it reasons."""
+    """This protocol is used when the model is given tools while it reasons, and for the effort `max`."""
     slot: int | None = None
     """The model is served only by the provider's endpoint with this number."""
 
@@ -27,10 +27,16 @@ class Profile(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """The model rejects these parameters. They are left out, and named in `x-hobgate-dropped`."""
     drop_while_reasoning: tuple[str, ...] = ()
     """The model rejects these parameters only while it reasons."""
+    refused_fields: tuple[str, ...] = ()
+    """The provider refuses these fields of Chat Completions, whichever the model. They are dropped too."""
+    accepted_fields: tuple[str, ...] | None = None
+    """Of the fields that Hobgate does not know, the provider takes only these. None passes them all on."""
     temperature_with_top_p: bool = True
     """False drops `top_p` from a request that also has `temperature`."""
     images: bool = True
     """False refuses a request that has an image."""
+    image_types: tuple[str, ...] | None = None
+    """A note replaces a tool's image of any other media type. The provider judges the user's own images."""
     schemas: bool = True
     """False refuses a `response_format` that has a schema."""
     forced_tools: Literal["always", "without_reasoning", "never"] = "always"
@@ -55,6 +61,12 @@ class Profile(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """`first` joins the leading system messages, and sends any later one as the user's. `never` sends them all so."""
     alternating_roles: bool = False
     """True makes the user and the assistant speak in turn, with the user first, as many chat templates demand."""
+    chat_template: bool = False
+    """True means that the server needs a message from the user, and takes only one of the assistant's at the end."""
+    calls_per_message: Literal["many", "one"] = "many"
+    """`one` gives each call of the history a message of its own, followed by its result."""
+    broken_arguments: bool = True
+    """False wraps an earlier call's arguments that are not a JSON object, even if the protocol could carry them."""
     content_lists: bool = True
     """False sends content that is all text as one string, for a server that takes no list of parts."""
     prefill: bool = True
@@ -73,6 +85,12 @@ class Profile(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """This says when the model takes a `response_format`. At other times it is asked for that format in words."""
     shared_window_tokens: int | None = None
     """The prompt and the limit on the output together may not pass this, so `max_output_tokens` is lowered to fit."""
+    untyped_arrays: bool = True
+    """False adds `items` to each array in a tool's schema that has none."""
+    schema_in_prompt: bool = False
+    """True asks for any JSON object in place of a `response_format` with a schema, and puts that in the prompt."""
+    json_needs_word: bool = False
+    """True means that a request for any JSON object must have the word "JSON" in a message, so it is added."""
     min_output_tokens: int = 1
     """A lower limit on the output is raised to this."""
     output_token_limit: int | None = None
@@ -121,6 +139,12 @@ class Profile(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """False means that the server does not accept `stream_options`."""
     unknown_message_fields: bool = True
     """False leaves out the fields that other vendors added to earlier messages, for a server that refuses them."""
+    speaker_names: bool = True
+    """False leaves out the `name` of every message but a tool's result."""
+    optional_parameters: bool = True
+    """False gives a function that has no `parameters` the schema of an empty object."""
+    document_part: Literal["file", "document_url"] = "file"
+    """The server reads a document in a part of this type."""
 
     # These fields are for Claude, at Anthropic and on Bedrock.
     prompt_cache: bool = False

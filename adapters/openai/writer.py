@@ -1,7 +1,5 @@
 """This module writes a `ChatRequest` as the body of a Chat Completions request."""
 
-from msgspec.structs import replace
-
 from adapters.jsontext import without_nulls
 from adapters.openai.sealed import restore_sealed_fields
 from adapters.profile import Profile
@@ -87,7 +85,7 @@ def write_message(message: Message, profile: Profile) -> Json:
     """Return a message as an item of `messages`."""
     fields: Json
     if isinstance(message.content, list):
-        fields = {"content": [_write_part(part) for part in message.content]}
+        fields = {"content": [_write_part(part, profile) for part in message.content]}
     else:
         fields = {"content": message.content}
     if message.name is not None:
@@ -106,29 +104,20 @@ def write_message(message: Message, profile: Profile) -> Json:
             else:
                 role = "tool"
                 fields["tool_call_id"] = message.call_id
-    if profile.unknown_message_fields:
-        return {"role": role, **fields, **message.extra}
-    return {"role": role, **fields}
+    return {"role": role, **fields, **message.extra}
 
 
 def _write_assistant_fields(message: AssistantMessage, profile: Profile) -> Json:
     """Return the fields that only an assistant message has: its tool calls, and its plain and signed reasoning."""
     fields: Json = {}
     if message.tool_calls:
-        fields["tool_calls"] = [_write_earlier_call(call, profile) for call in message.tool_calls]
+        fields["tool_calls"] = [write_tool_call(call) for call in message.tool_calls]
     if message.reasoning is not None and profile.reasoning_history != "drop":
         fields["reasoning_content"] = message.reasoning
     return fields | restore_sealed_fields(message.sealed)
 
 
-def _write_earlier_call(call: ToolCall, profile: Profile) -> Json:
-    """Return a tool call of the history, with only the fields that the server accepts."""
-    if not profile.unknown_message_fields:
-        call = replace(call, extra={})
-    return write_tool_call(call)
-
-
-def _write_part(part: Part) -> Json:
+def _write_part(part: Part, profile: Profile) -> Json:
     match part:
         case TextPart():
             return {"type": "text", "text": part.text, **part.extra}
@@ -136,6 +125,8 @@ def _write_part(part: Part) -> Json:
             image = without_nulls({"url": part.url, "detail": part.detail})
             image |= part.extra.get("image_url", {})
             return {"type": "image_url", **part.extra, "image_url": image}
+        case DocumentPart() if profile.document_part == "document_url":
+            return without_nulls({"type": "document_url", "document_url": part.url, "document_name": part.name})
         case DocumentPart():
             file = {"filename": part.name or "document.pdf", "file_data": part.url} | part.extra.get("file", {})
             return {"type": "file", **part.extra, "file": file}
@@ -157,7 +148,7 @@ def _write_tool_fields(request: ChatRequest, profile: Profile) -> Json:
         else:
             tool_choice = named_choice
     fields = {
-        "tools": [_write_tool(tool) for tool in tools],
+        "tools": [_write_tool(tool, profile) for tool in tools],
         "tool_choice": tool_choice,
         "parallel_tool_calls": request.parallel_tool_calls,
     }
@@ -177,10 +168,13 @@ def _write_named_choice(choice: ToolChoice, chosen_tools: list[Tool | OpaqueTool
     return None
 
 
-def _write_tool(tool: Tool | OpaqueTool) -> Json:
+def _write_tool(tool: Tool | OpaqueTool, profile: Profile) -> Json:
     if isinstance(tool, OpaqueTool):
         return {"type": tool.kind, **tool.extra}
-    optional_fields = {"description": tool.description, "parameters": tool.parameters, "strict": tool.strict}
+    parameters = tool.parameters
+    if parameters is None and not profile.optional_parameters:
+        parameters = {"type": "object", "properties": {}}
+    optional_fields = {"description": tool.description, "parameters": parameters, "strict": tool.strict}
     function = {"name": tool.name, **without_nulls(optional_fields), **tool.extra.get("function", {})}
     return {"type": "function", **tool.extra, "function": function}
 

@@ -12,16 +12,19 @@ from adapters.profile import Profile
 from adapters.repair import (
     answers,
     arguments,
+    arrays,
     custom_tools,
     documents,
     foreign,
     media,
     names,
     pairing,
+    parallel_calls,
     parameters,
     roles,
     schemas,
     signatures,
+    unknown_fields,
 )
 from adapters.repair.draft import Draft
 from adapters.repair.protocols import find_traits
@@ -45,7 +48,13 @@ async def repair_request(request: ChatRequest, profile: Profile, protocol: str) 
     parameters.fit_parameters(draft)
     if request.tools or request.response_format:
         answers.ask_for_json_in_words(draft)
+        answers.fit_to_json_object(draft)
         schemas.fit_schemas(draft)
+        arrays.add_missing_items(draft)
+    if request.extra:
+        unknown_fields.drop_request_fields(draft)
+    if not profile.unknown_message_fields:
+        unknown_fields.drop_inner_fields(draft)
     if not _is_plain_text(request):
         await _repair_messages(draft)
     elif request.tools or request.response_format:
@@ -67,6 +76,7 @@ async def _repair_messages(draft: Draft) -> None:
     arguments.wrap_broken_arguments(draft)
     pairing.pair_calls_with_results(draft)
     pairing.describe_failures(draft)
+    parallel_calls.separate_calls(draft)
     names.fit_names(draft)
     media.move_to_user_messages(draft)
     roles.drop_empty_replies(draft)

@@ -11,7 +11,7 @@ BROKEN_ARGUMENTS_FIELD = "invalid_json"
 
 def wrap_broken_arguments(draft: Draft) -> None:
     """Put such arguments into an object as text, so that the model can still see its mistake."""
-    if not draft.traits.takes_broken_arguments:
+    if not draft.traits.takes_broken_arguments or not draft.profile.broken_arguments:
         draft.map_calls(_wrap_if_broken)
 
 

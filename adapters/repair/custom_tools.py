@@ -1,5 +1,8 @@
 """This module gives a model the custom tools of Chat Completions as functions. `restore_reply` turns its calls back."""
 
+import re
+from functools import partial
+
 from msgspec.structs import replace
 
 from adapters.repair.draft import Draft
@@ -9,13 +12,12 @@ from adapters.translate.custom_tools import to_arguments, to_function
 
 def offer_as_functions(draft: Draft) -> None:
     """Replace each custom tool by a function with one argument, unless the model takes custom tools."""
-    if _takes_custom_tools(draft):
-        return
     tools: list[Tool | OpaqueTool] = []
     for tool in draft.request.tools:
-        if isinstance(tool, OpaqueTool) and tool.kind == "custom" and tool.name and not tool.native:
-            draft.custom_tools.add(tool.name)
-            tool = _to_function(draft, tool.name, tool)
+        match tool:
+            case OpaqueTool(kind="custom", name=str(name)) if not tool.native and not _stays_custom(draft, name):
+                draft.custom_tools.add(name)
+                tool = _to_function(draft, name, tool)
         tools.append(tool)
     if draft.custom_tools:
         draft.update(tools=tools)
@@ -23,12 +25,14 @@ def offer_as_functions(draft: Draft) -> None:
 
 def rewrite_earlier_calls(draft: Draft) -> None:
     """Rewrite the history's calls to custom tools as calls to functions, unless the model takes custom tools."""
-    if not _takes_custom_tools(draft):
-        draft.map_calls(_to_function_call)
+    draft.map_calls(partial(_to_function_call, draft))
 
 
-def _takes_custom_tools(draft: Draft) -> bool:
-    return draft.traits.takes_extra and draft.profile.custom_tools is not False
+def _stays_custom(draft: Draft, name: str) -> bool:
+    """Return whether the model takes this custom tool. Only a function can be given another name."""
+    if not draft.traits.takes_extra or draft.profile.custom_tools is False:
+        return False
+    return re.fullmatch(draft.profile.tool_name_pattern, name) is not None
 
 
 def _to_function(draft: Draft, name: str, tool: OpaqueTool) -> Tool:
@@ -42,7 +46,7 @@ def _to_function(draft: Draft, name: str, tool: OpaqueTool) -> Tool:
     return to_function(name, description if isinstance(description, str) else None, grammar)
 
 
-def _to_function_call(call: ToolCall) -> ToolCall:
-    if call.kind != "custom" or call.native:
+def _to_function_call(draft: Draft, call: ToolCall) -> ToolCall:
+    if call.kind != "custom" or call.native or _stays_custom(draft, call.name):
         return call
     return replace(call, kind="function", arguments=to_arguments(call.arguments))

@@ -15,6 +15,8 @@ from bridges.text.decoding import decode_text
 PDF_AS_TEXT = "messages.document:pdf-sent-as-text"
 """`x-hobgate-dropped` has this name when a model gets only the text of a PDF, with no layout and no pictures."""
 MAX_CONVERTED_DOCUMENTS = 100
+# A profile lists this type for a server of Chat Completions that fetches a document's address. OpenAI does not.
+_ADDRESS_TYPE = "text/uri-list"
 _TEXT_TYPES = ("text/*", "*/json", "*+json", "*/xml", "*+xml", "*yaml", "*/toml", "*/javascript", "*/sql", "*/x-sh")
 
 
@@ -64,7 +66,7 @@ def _is_taken(draft: Draft, document: DocumentPart) -> bool:
         return False
     media_type = find_media_type(document.url)
     if media_type is None and draft.traits.takes_extra:
-        return "*" in draft.profile.document_types  # OpenAI takes no address, but servers such as OpenRouter do.
+        return _matches_any(_ADDRESS_TYPE, draft.profile.document_types)
     if media_type is None:
         return draft.traits.takes_document_links and bool(draft.profile.document_types)
     return _matches_any(media_type, draft.profile.document_types)

@@ -14,8 +14,8 @@ from adapters.request import (
     ToolMessage,
     UserMessage,
 )
-from adapters.translate.fit import unsupported
-from adapters.translate.media import FROM_TOOL_NOTE
+from adapters.translate.fit import quote, unsupported
+from adapters.translate.media import FROM_TOOL_NOTE, find_media_type
 
 _MOVED_NOTE = TextPart("(The files follow in the user's next message.)")
 
@@ -24,6 +24,8 @@ def drop_unreadable_images(draft: Draft) -> None:
     """For a model that cannot see, put a note in the place of a tool's image. Refuse an image from the user."""
     if not draft.profile.images:
         draft.map_parts(ImagePart, partial(_replace_image, draft))
+    elif draft.profile.image_types is not None:
+        draft.map_parts(ImagePart, partial(_replace_if_other_type, draft))
 
 
 def move_to_user_messages(draft: Draft) -> None:
@@ -56,6 +58,15 @@ def _replace_image(draft: Draft, image: ImagePart, message: Message) -> Part:
         raise unsupported(draft.request, "an image", "messages")
     draft.report("messages.image")
     return TextPart("(An image was here. It is left out, because you cannot see images.)")
+
+
+def _replace_if_other_type(draft: Draft, image: ImagePart, message: Message) -> Part:
+    """Return a note for a tool's image that the provider would refuse, since the client could never take it back."""
+    media_type = find_media_type(image.url)
+    if not isinstance(message, ToolMessage) or media_type is None or media_type in (draft.profile.image_types or ()):
+        return image
+    draft.report("messages.image")
+    return TextPart(f"(An image was here. It is left out, because you cannot see the type '{quote(media_type)}'.)")
 
 
 def _may_hold_files(draft: Draft, message: Message) -> bool:

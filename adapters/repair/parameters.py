@@ -12,7 +12,7 @@ from adapters.translate.fit import METADATA_FIELDS, unsupported
 MIN_DEFAULT_OUTPUT_TOKENS = 4096
 _CAUTIOUS_BYTES_PER_TOKEN = 2
 
-# A profile can drop these fields of `ChatRequest`. Any other name in a profile refers to a field of `extra`.
+# A profile can drop these fields of `ChatRequest`, and `logprobs`. Any other name refers to a field of `extra`.
 _DROPPABLE_FIELDS = (
     "temperature",
     "top_p",
@@ -84,11 +84,15 @@ def _drop_rejected(draft: Draft) -> None:
         "extra": {name: value for name, value in request.extra.items() if name not in to_drop},
     }
     changes |= {name: None for name in to_drop if name in _DROPPABLE_FIELDS}
+    if "logprobs" in to_drop:
+        changes |= {"logprobs": False, "top_logprobs": None}
     draft.update(**changes)
 
 
 def _is_set(request: ChatRequest, name: str) -> bool:
     """Return whether the client sent the parameter of this name."""
+    if name == "logprobs":
+        return request.logprobs or request.top_logprobs is not None
     if name in _DROPPABLE_FIELDS:
         return getattr(request, name) is not None
     return name in request.extra

@@ -1,6 +1,6 @@
 """This module puts a conversation's messages in an order of roles that the model takes."""
 
-from itertools import groupby
+from itertools import groupby, takewhile
 
 from msgspec.structs import replace
 
@@ -27,6 +27,8 @@ def fit_roles(draft: Draft) -> None:
         draft.update(messages=_with_one_system_message(draft.request.messages))
     elif draft.profile.system_messages == "never":
         draft.update(messages=[_system_as_user(message) for message in draft.request.messages])
+    if draft.profile.chat_template:
+        draft.update(messages=_fit_for_template(draft.request.messages))
     if isinstance(draft.request.messages[-1], AssistantMessage):
         _fit_prefill(draft)
     if draft.profile.alternating_roles:
@@ -78,6 +80,19 @@ def _system_as_user(message: Message) -> Message:
     if isinstance(message, SystemMessage):
         return UserMessage(content=message.content, name=message.name, extra=message.extra)
     return message
+
+
+def _fit_for_template(messages: list[Message]) -> list[Message]:
+    """Return the messages with at least one of the user's, and with at most one of the assistant's at the end."""
+    if UserMessage not in map(type, messages):
+        leading = list(takewhile(lambda message: isinstance(message, SystemMessage), messages))
+        messages = [*leading, UserMessage(content=OPENING), *messages[len(leading) :]]
+    ending_start = len(messages)
+    while isinstance(messages[ending_start - 1], AssistantMessage):
+        ending_start -= 1
+    if ending_start == len(messages):
+        return messages
+    return [*messages[:ending_start], _merge(messages[ending_start:])]
 
 
 def _fit_prefill(draft: Draft) -> None:

@@ -21,6 +21,10 @@ _NEVER_STRICT = frozenset(
 )
 _STRICT_FORMATS = ("date-time", "time", "date", "duration", "email", "hostname", "ipv4", "ipv6", "uuid")
 _PLAIN_PROPERTY_NAME = re.compile("[A-Za-z0-9_.-]{1,64}")
+_STRICT_REFERENCE = re.compile(r"#|#/(\$defs|definitions)/[^/]+")
+_LOOKAROUND = re.compile(r"(?<!\\)\(\?<?[=!]")
+MAX_STRICT_LEVELS = 10
+MAX_STRICT_PROPERTIES = 5000
 
 
 def fit_schemas(draft: Draft) -> None:
@@ -118,25 +122,32 @@ def _can_be_strict(draft: Draft, root: Json) -> bool:
         return True
     if root.get("type") != "object" or "anyOf" in root:
         return False
-    pending: list[Any] = [root]
+    property_count = 0
+    pending: list[tuple[Any, int]] = [(root, 1)]
     while pending:
-        schema = pending.pop()
+        schema, level = pending.pop()
         if not isinstance(schema, dict) or not _is_strict_node(schema):
             return False
-        for keyword in ("properties", "$defs", "definitions"):
+        if "additionalProperties" in schema and level > MAX_STRICT_LEVELS:
+            return False
+        property_count += len(_get_properties(schema))
+        pending += [(child, level + 1) for child in _get_properties(schema).values()]
+        for keyword in ("$defs", "definitions"):
             if isinstance(schema.get(keyword), dict):
-                pending += schema[keyword].values()
+                pending += [(child, 1) for child in schema[keyword].values()]
         if isinstance(schema.get("anyOf"), list):
-            pending += schema["anyOf"]
+            pending += [(child, level) for child in schema["anyOf"]]
         if "items" in schema:
-            pending.append(schema["items"])
-    return True
+            pending.append((schema["items"], level))
+    return property_count <= MAX_STRICT_PROPERTIES
 
 
 def _is_strict_node(schema: Json) -> bool:
     """Return whether a schema's own keywords are within OpenAI's strict subset, whatever the schemas inside it are."""
     if "$ref" in schema:
-        return len(schema) == 1
+        return len(schema) == 1 and bool(_STRICT_REFERENCE.fullmatch(str(schema["$ref"])))
+    if _LOOKAROUND.search(str(schema.get("pattern", ""))):
+        return False
     if not _NEVER_STRICT.isdisjoint(schema) or schema.get("format", "date") not in _STRICT_FORMATS:
         return False
     if "type" not in schema:

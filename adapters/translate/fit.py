@@ -12,8 +12,8 @@ METADATA_FIELDS = ("user", "metadata", "safety_identifier", "prompt_cache_key")
 """A provider only files a request under these fields. They never change the answer, so dropping one is not reported."""
 MAX_QUOTED_CHARACTERS = 50
 
-# Other unknown fields can be dropped, but without these the reply is not what the client asked for.
-_ESSENTIAL_FIELDS = ("functions", "function_call", "response_format", "audio", "web_search_options")
+ESSENTIAL_FIELDS = ("functions", "function_call", "response_format", "audio", "web_search_options")
+"""Other unknown fields can be dropped, but without these the reply is not what the client asked for."""
 
 
 def quote(text: str) -> str:
@@ -37,7 +37,7 @@ def refuse_untranslatable(request: ChatRequest, *, images: bool = True, protocol
 
     With `images=False`, an image is refused too.
     """
-    for name in _ESSENTIAL_FIELDS:
+    for name in ESSENTIAL_FIELDS:
         if name in request.extra:
             raise untranslatable(request, f"`{name}`", name)
     for tool in request.tools:

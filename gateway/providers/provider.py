@@ -98,7 +98,8 @@ class Provider:
     def protocol_for(self, request: ChatRequest) -> str:
         """Return the protocol to send a chat by. A model's profile may name another than the row does."""
         profile = self.profile(request.model)
-        if request.tools and profile.reasoning_tools_protocol and profile.reasons(request.reasoning_effort):
+        effort = request.reasoning_effort
+        if profile.reasoning_tools_protocol and (request.tools or effort == "max") and profile.reasons(effort):
             return profile.reasoning_tools_protocol
         return profile.protocol or self.row.protocol
 

@@ -118,6 +118,7 @@ CHAT_RULES = {
     "openai:gpt-4.1": [
         ({"top_k": 5}, "Unrecognized request argument"),
         ({"stop": list("abcde")}, "Invalid 'stop'"),
+        ({"max_tokens": 32_769}, "max_tokens is too large"),
         ({"reasoning_effort": "low"}, "the effort 'low'"),
         ({"response_format": JSON_MODE}, "the word 'json'"),
         (turns(USER, *calls("a" * 41)), "Invalid id"),
@@ -163,6 +164,7 @@ CHAT_RULES = {
         (turns(DEVELOPER, USER), "unknown variant `developer`"),
         ({"tools": [CUSTOM]}, "Unknown type of tool"),
         (offers(name="files.read"), "Invalid name"),
+        ({"max_tokens": 400_000}, "valid range of max_tokens"),
         (offers({"anyOf": []}), "must be a JSON Schema of"),
         (says(IMAGE), "Unknown type of content"),
         (answers(closed()), "response_format type is unavailable"),

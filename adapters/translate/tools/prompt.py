@@ -119,7 +119,7 @@ def _tool_history_as_text(messages: list[Message]) -> list[Message]:
 def _calls_as_text(message: AssistantMessage) -> AssistantMessage:
     lines = [message.text] if message.text else []
     lines += map(format_call, message.tool_calls)
-    return AssistantMessage(content="\n".join(lines))
+    return AssistantMessage(content="\n".join(lines), reasoning=message.reasoning)
 
 
 def _result_as_text(result: ToolMessage, tool_name: str, earlier_results: list[Part]) -> UserMessage:

@@ -25,7 +25,7 @@ def test_a_context_length_is_given_only_where_it_is_known(start_every_row, provi
     folder.mkdir(parents=True)
     (folder / "genai_config.json").write_text(json.dumps({"model": {"context_length": 2048}}))
     provider.listing = whole(LISTING)
-    provider.answer(whole({"model_info": {"general.architecture": "qwen3", "qwen3.context_length": 262_144}}))
+    provider.description = whole({"model_info": {"general.architecture": "qwen3", "qwen3.context_length": 262_144}})
     gateway = start_every_row(only="openai,claude,gemini", config=CONFIG)
     expected = {
         "local:tiny": 2048,

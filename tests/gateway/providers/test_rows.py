@@ -52,7 +52,7 @@ def test_mistral_gets_only_what_it_takes(gateway, provider):
     assert set(provider.sent) == {"model", "messages", "random_seed", "stream"}
     assert set(assistant) == {"role", "content", "tool_calls"}
     assert re.fullmatch("[a-z0-9]{9}", result["tool_call_id"])
-    assert response.headers["x-hobgate-dropped"] == "logit_bias"
+    assert response.headers["x-hobgate-dropped"] == "logit_bias, messages.reasoning"
 
 
 def test_deepseek_stops_thinking_when_a_call_is_forced(gateway, provider):

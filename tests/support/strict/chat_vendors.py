@@ -91,6 +91,7 @@ def _check_openai_model(body):
     demand(not re.match(r"(o[13]|gpt-[56][\d.]*)-(pro|codex)\b", model), "This model is only in v1/responses.")
     demand(effort != "max", "Unsupported value: the effort 'max' in Chat Completions.")
     openai_models.check_reasoning(body, effort, wants_logprobs=body.get("logprobs"))
+    openai_models.check_output_limit(model, body.get("max_completion_tokens") or body.get("max_tokens"))
     if openai_models.is_reasoning_model(model):
         demand("max_tokens" not in body, "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead.")
         demand(not body.get("stop"), "Unsupported parameter: 'stop' is not supported with this model.")
@@ -110,7 +111,6 @@ def _check_azure(body):
     elif model.startswith(("mistral", "ministral", "magistral")):
         demand("max_completion_tokens" not in body, "Extra inputs are not permitted: max_completion_tokens")
         _check_mistral_order(body)
-        chat.demand_never_after(body, "user", ("tool",))
 
 
 def _check_deepseek(body):
@@ -124,6 +124,7 @@ def _check_deepseek(body):
     for function in chat.functions_of(body):
         if function.get("parameters"):
             openai_schemas.check_object_root("Invalid schema for function", function["parameters"])
+    demand((body.get("max_tokens") or 0) <= 393_216, "The valid range of max_tokens is [1, 393216]")
     # The rest is from pydantic-ai, providers/deepseek.py.
     demand(chat.format_of(body) != "json_schema", "This response_format type is unavailable now")
     default_thinking = "disabled" if model == "deepseek-chat" else "enabled"
@@ -158,6 +159,7 @@ def _check_mistral_order(body):
     chat.demand_call_ids(body, "[A-Za-z0-9]{9}")  # pydantic-ai, profiles/mistral.py
     # https://github.com/swarmauri/swarmauri-sdk/issues/276
     chat.demand_never_after(body, "system", ("assistant", "tool"))
+    chat.demand_never_after(body, "user", ("tool",))  # pydantic-ai, models/mistral.py
     # https://github.com/NEKOparapa/AiNiee/issues/641
     last = body["messages"][-1]
     is_ready = last["role"] in ("user", "tool") or last.get("prefix")

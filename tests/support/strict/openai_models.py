@@ -37,6 +37,14 @@ _REASONING_BY_PREFIXES = {
     ("gpt-5",): Reasoning(True, "minimal low medium high"),
     ("o1", "o3", "o4"): Reasoning(True, "low medium high"),
 }
+# LiteLLM's model_prices_and_context_window.json. The first prefix that matches decides.
+_OUTPUT_LIMITS_BY_PREFIXES = {
+    ("gpt-3.5", "gpt-4-turbo", "gpt-4o-2024-05-13"): 4096,
+    ("gpt-4o", "gpt-5-chat"): 16_384,
+    ("gpt-4.1",): 32_768,
+    ("o1", "o3", "o4"): 100_000,
+    ("gpt-5-mini", "gpt-5-nano", "gpt-5.1", "gpt-5.2"): 128_000,
+}
 _GROK_43_NAMES = ("grok-4.3", "grok-latest", "grok-4-0709", "grok-4-1-fast-", "grok-4-fast-")
 
 
@@ -71,6 +79,13 @@ def check_reasoning(body, effort, *, wants_logprobs):
         demand(not wants_logprobs, "Unsupported parameter: logprobs are not supported with reasoning models.")
         for name in SAMPLING_PARAMETERS:
             demand(body.get(name) is None, f"Unsupported parameter: '{name}' is not supported with this model.")
+
+
+def check_output_limit(model, max_tokens):
+    # https://github.com/opencode-ai/opencode/issues/140
+    limit = next((limit for prefixes, limit in _OUTPUT_LIMITS_BY_PREFIXES.items() if model.startswith(prefixes)), None)
+    if limit and max_tokens:
+        demand(max_tokens <= limit, f"max_tokens is too large. This model supports at most {limit} completion tokens.")
 
 
 def check_grok_effort(model, effort):
