@@ -41,3 +41,14 @@ def not_yet_sent() -> Iterator[None]:
     mark_unsent()
     yield
     mark_sent()
+
+
+@contextmanager
+def asking_beforehand() -> Iterator[None]:
+    """Count the request as unsent during the block, even though the block sends the provider another one."""
+    with not_yet_sent():
+        token = current.set(None)
+        try:
+            yield
+        finally:
+            current.reset(token)

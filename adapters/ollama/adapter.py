@@ -20,6 +20,7 @@ from adapters.events import (
 )
 from adapters.instance import INSTANCE_HEADER, get_instance_id
 from adapters.kinds import EmbeddingRequest, embedding_events
+from adapters.ollama.capabilities import Capabilities
 from adapters.ollama.names import is_cloud_name
 from adapters.ollama.native import PROTOCOL, restore_native_fields
 from adapters.ollama.writer import write_request
@@ -41,10 +42,14 @@ class OllamaAdapter:
         self._profile_for = endpoint.profile
         self.http = HttpClient(endpoint, endpoint.key_headers() | {INSTANCE_HEADER: get_instance_id()})
         self._chat_url = self.http.url("api/chat")
+        self._capabilities = Capabilities(self.describe_model)
 
     async def chat(self, request: ChatRequest) -> Events:
         """Send a chat request, and yield the events of its reply."""
         body, dropped = write_request(request, self._profile_for(request.model))
+        if body.get("think") and not await self._capabilities.can_think(request.model):
+            del body["think"]
+            dropped.append("think" if "think" in request.extra or PROTOCOL in request.native else "reasoning_effort")
         call_indexes = count()
         async with self.http.open("POST", self._chat_url, jsontext.encode(body)) as response:
             start = Start(model=request.model, dropped=dropped, limits=rate_limits(response.headers))

@@ -153,5 +153,29 @@ def _write_tools(tools: list[Tool]) -> list[Json]:
 def _write_tool(tool: Tool, budget: SchemaBudget) -> Json:
     # Ollama drops `$ref` from a tool's parameters, so each reference is replaced with its target.
     parameters = inline_references(tool.parameters or {"type": "object", "properties": {}}, budget)
+    _fit_to_go_types(parameters)
     function = {"name": tool.name, "description": tool.description or "", "parameters": parameters}
     return with_native_fields({"type": "function", "function": function}, tool.native)
+
+
+def _fit_to_go_types(root: Json) -> None:
+    """Change, in place, the forms of JSON Schema that Ollama's structs cannot hold. One of them fails the request."""
+    pending = [root]
+    while pending:
+        schema = pending.pop()
+        # Draft 3 marks a property with `required: true`.
+        if not isinstance(schema.get("required", []), list):
+            del schema["required"]
+        properties = schema.get("properties")
+        if isinstance(properties, dict):
+            schema["properties"] = {name: _to_object(one) for name, one in properties.items() if one is not False}
+            pending += schema["properties"].values()
+        branches = schema.get("anyOf")
+        if isinstance(branches, list):
+            schema["anyOf"] = [_to_object(branch) for branch in branches if branch is not False]
+            pending += schema["anyOf"]
+
+
+def _to_object(schema: object) -> Json:
+    """Return a schema as an object. The schema `true` accepts anything, as `{}` does."""
+    return schema if isinstance(schema, dict) else {}

@@ -58,6 +58,39 @@ def test_a_request_is_translated(gateway, provider):
     assert response.headers["x-hobgate-dropped"] == "logit_bias"
 
 
+def test_think_goes_only_to_a_model_that_can_think(gateway, provider):
+    body = {"max_tokens": 2000, "thinking": {"type": "adaptive"}, "messages": [{"role": "user", "content": "Hi"}]}
+    for _ in range(2):
+        response = gateway.http.post("/v1/messages", json=body | {"model": "ollama:llama3.2:unthinking"})
+        assert (response.status_code, response.headers["x-hobgate-dropped"]) == (200, "reasoning_effort")
+    assert len(provider.shows) == 1
+    assert gateway.chat("ollama:gemma3", think=True).headers["x-hobgate-dropped"] == "think"
+    assert "x-hobgate-dropped" not in gateway.chat("ollama:qwen3:8b", reasoning_effort="low").headers
+    assert [asked.json.get("think") for asked in provider.requests] == [None, None, None, True]
+
+
+@pytest.mark.parametrize("description", [whole({"error": "no such route"}, 404), whole({}), whole([1])])
+def test_think_is_sent_if_the_server_does_not_say(gateway, provider, description):
+    provider.description = description
+    assert gateway.chat(f"ollama:unknown-{len(description.pieces[0])}", reasoning_effort="low").status_code == 200
+    assert provider.sent["think"] is True
+
+
+def test_a_schema_is_put_in_forms_that_ollama_reads(gateway, provider):
+    properties = {"any": True, "never": False, "port": {"anyOf": [True], "required": True}}
+    parameters = {"anyOf": [{"type": "object", "properties": properties}]}
+    gateway.chat("ollama:m", tools=[{"type": "function", "function": {"name": "f", "parameters": parameters}}])
+    assert provider.sent["tools"][0]["function"]["parameters"]["properties"] == {"any": {}, "port": {"anyOf": [{}]}}
+    assert not provider.refusals
+
+
+def test_a_model_that_cannot_see_goes_on_after_a_tools_image(gateway, provider):
+    result = {"role": "tool", "tool_call_id": "a", "content": image("data:image/png;base64,AAAA")}
+    messages = [{"role": "assistant", "tool_calls": [tool_call("a", "f")]}, result]
+    response = gateway.chat("ollama:qwen3:8b", messages=messages)
+    assert (response.status_code, response.headers["x-hobgate-dropped"]) == (200, "messages.image")
+
+
 def test_references_in_tools_are_filled_in(gateway, provider):
     node = {"type": "object", "properties": {"next": {"$ref": "#/$defs/Node"}, "$defs": {"type": "string"}}}
     parameters = {"type": "object", "properties": {"head": {"$ref": "#/$defs/Node"}}, "$defs": {"Node": node}}
