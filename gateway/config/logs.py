@@ -3,10 +3,15 @@
 import datetime
 import json
 import logging
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import NamedTuple
 
 from gateway.config.redaction import Redactor
+
+MAX_HELD_RECORDS = 20
 
 
 class LogContext(NamedTuple):
@@ -14,6 +19,8 @@ class LogContext(NamedTuple):
 
     id: str = ""
     traceparent: str | None = None
+    tag: str | None = None
+    """This is the header `x-hobgate-tag`, unchecked. Usage is also summed under it."""
 
 
 NO_LOG_CONTEXT = LogContext()
@@ -52,3 +59,27 @@ def configure_logging(redact: Redactor, level: int = logging.INFO, *, as_json: b
     logging.basicConfig(handlers=[handler], level=max(level, logging.WARNING), force=True)
     for package in ("gateway", "agent", "adapters"):
         logging.getLogger(package).setLevel(level)
+
+
+class _HoldingHandler(logging.Handler):
+    def __init__(self) -> None:
+        super().__init__()
+        self.records = deque[logging.LogRecord](maxlen=MAX_HELD_RECORDS)
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.records.append(record)
+
+
+@contextmanager
+def holding_log() -> Iterator[None]:
+    """Write no log during the block, and write its last records afterwards."""
+    root = logging.getLogger()
+    handlers = root.handlers
+    holder = _HoldingHandler()
+    root.handlers = [holder]
+    try:
+        yield
+    finally:
+        root.handlers = handlers
+        for record in holder.records:
+            root.handle(record)

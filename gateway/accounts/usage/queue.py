@@ -12,7 +12,7 @@ from gateway.accounts.usage.writer import UsageWriter
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
-_FLUSH_INTERVAL_SECONDS = 1
+FLUSH_INTERVAL_SECONDS = 1
 _MAX_PENDING_ENTRIES = 100_000
 _MAX_WAIT_SECONDS = 60
 
@@ -56,7 +56,7 @@ class UsageQueue:
         """Flush at intervals, until nothing is queued and the writer has saved all that it was given."""
         try:
             while self._pending or self.writer.is_behind:
-                await asyncio.sleep(_FLUSH_INTERVAL_SECONDS)
+                await asyncio.sleep(FLUSH_INTERVAL_SECONDS)
                 with suppress(TimeoutError):
                     await self.run_after_flush(lambda: None)
         finally:

@@ -4,6 +4,14 @@ from typing import NamedTuple
 
 from adapters.request import Json
 
+TAG_PATTERN = r"^[A-Za-z0-9_.-]{1,64}$"
+TAG_MARK = "#"
+
+
+def tag_prefix(tag: str) -> str:
+    """Return what comes before a figure's name, in the sums of the requests that carried a tag."""
+    return f"{TAG_MARK}{tag}/"
+
 
 class Group(NamedTuple):
     """Usage is summed by these fields. `key` is the key's name, and it and `key_id` are empty if there was no key."""

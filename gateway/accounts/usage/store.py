@@ -51,19 +51,24 @@ class UsageStore:
             tables.add_requests(list(requests))
             tables.keep_newest_requests(self._max_requests)
 
-    def report(self, by: Sequence[str], since: str, until: str, model: str | None, key: str | None) -> Json:
+    def report(
+        self, by: Sequence[str], since: str, until: str, model: str | None, key: str | None, tag: str | None = None
+    ) -> Json:
         """Return the totals, and a row for each distinct value of the `by` fields. `key` is a key's name or id."""
         totals = defaultdict[str, float](float)
         figures_by_labels: dict[tuple[str | None, ...], dict[str, float]] = defaultdict(lambda: defaultdict(float))
         with self._transaction(read_only=True) as tables:
-            for group, figure, amount in tables.read_sums(since, until, model, key):
+            for group, figure, amount in tables.read_sums(since, until, model, key, tag):
                 labels = tuple(getattr(group, field) or None for field in by)
                 figures_by_labels[labels][figure] += amount
                 totals[figure] += amount
         rows = []
         for labels, figures in figures_by_labels.items():
             rows.append(dict(zip(by, labels, strict=True)) | _figures_to_json(figures))
-        return {"totals": _figures_to_json(totals), "data": rows}
+        report: Json = {"totals": _figures_to_json(totals), "data": rows}
+        if tag:
+            report["tag"] = tag
+        return report
 
     def requests(self, limit: int, request_id: str | None, key: str | None) -> list[Json]:
         """Return the logged requests, the newest first. `key` is a key's name or id."""

@@ -25,7 +25,7 @@ from sqlalchemy import (
     text,
 )
 
-from gateway.accounts.usage.rows import Group, RequestRow
+from gateway.accounts.usage.rows import TAG_MARK, Group, RequestRow, tag_prefix
 from gateway.storage.sql.blocking import insert_rows
 
 metadata = MetaData()
@@ -96,7 +96,7 @@ class UsageTables:
         self._connection.execute(_DELETE_OLD_SUMS, {"oldest_day": day})
 
     def read_sums(
-        self, since: str, until: str, model: str | None, key: str | None
+        self, since: str, until: str, model: str | None, key: str | None, tag: str | None
     ) -> Iterable[tuple[Group, str, float]]:
         """Yield each sum that passes the filters, as its group, the figure's name and the amount."""
         query = select(sums).where(sums.c.day.between(since, until)).order_by(sums.c.day, sums.c.model, sums.c["key"])
@@ -104,8 +104,14 @@ class UsageTables:
             query = query.where(sums.c.model == model)
         if key is not None:
             query = query.where(_belongs_to_key(sums, key))
+        prefix = tag_prefix(tag) if tag else ""
+        if prefix:
+            # LIKE is not used, since SQLite's ignores case.
+            query = query.where(func.substr(sums.c.figure, 1, len(prefix)) == prefix)
+        else:
+            query = query.where(~sums.c.figure.startswith(TAG_MARK))
         for row in self._connection.execute(query):
-            yield Group(row.day, row.model, row.key_id, row.key), row.figure, row.amount
+            yield Group(row.day, row.model, row.key_id, row.key), row.figure.removeprefix(prefix), row.amount
 
     def add_requests(self, rows: Sequence[RequestRow]) -> None:
         insert_rows(self._connection, requests, RequestRow._fields, rows)

@@ -1,6 +1,7 @@
 """This module turns finished requests and their charges into daily sums, a request log, metrics and traces."""
 
 import logging
+import re
 import time
 from collections import defaultdict, deque
 from collections.abc import Callable, Collection
@@ -14,7 +15,7 @@ from gateway.accounts.keys.key import Key
 from gateway.accounts.keys.store import KeyStore
 from gateway.accounts.usage.metrics import Metrics
 from gateway.accounts.usage.record import Charge, RequestRecord
-from gateway.accounts.usage.rows import RequestRow
+from gateway.accounts.usage.rows import TAG_PATTERN, RequestRow, tag_prefix
 from gateway.accounts.usage.store import SENT_TO_PREFIX, UsageStore
 from gateway.config.settings import Settings
 from gateway.providers.prices import calculate_cost, total_cost
@@ -26,6 +27,7 @@ log = logging.getLogger(__name__)
 _MAX_MODEL_NAME_CHARACTERS = 200
 _MAX_LOGGED_TEXT_CHARACTERS = 20_000
 _MAX_MODELS_PER_DAY = 1000
+_MAX_TAGS_PER_DAY = 1000
 _MAX_CACHED_MODEL_NAMES = 256
 
 
@@ -53,6 +55,7 @@ class UsageWriter:
             self._traces = traces.Traces(settings.log.otel_endpoint, settings.variables)
         self._day = ""
         self._labels_today: dict[str, str] = {}
+        self._tags_today: set[str] = set()
         self._unsaved_sums: dict[tuple[str, ...], dict[str, float]] = defaultdict(lambda: defaultdict(float))
         self._unsaved_rows = deque[RequestRow](maxlen=settings.log.max_requests)
         self._unsaved_spending = defaultdict[str, float](float)
@@ -64,6 +67,7 @@ class UsageWriter:
         if today != self._day:
             self._day = today
             self._labels_today = {}
+            self._tags_today = set()
         rows = []
         for entry in batch:
             try:
@@ -117,10 +121,29 @@ class UsageWriter:
             model = self._get_label_for_failure(record)
             is_cache_hit = False
         _add_to_sums(self._get_sums(model, record.key), record, is_cache_hit=is_cache_hit)
+        if record.origin.tag:
+            self._count_under_tag(record.origin.tag, model, record, is_cache_hit=is_cache_hit)
         self.metrics.count_request(model, record, is_cache_hit=is_cache_hit)
         if self._traces:
             self._traces.add_span(record, self._get_label(record.model))
         return self._build_row(record, model)
+
+    def _count_under_tag(self, tag: str, model: str, record: RequestRecord, *, is_cache_hit: bool) -> None:
+        """Add a request and its charges to its tag's sums, unless the tag is malformed or one too many for today."""
+        if tag not in self._tags_today:
+            if len(self._tags_today) >= _MAX_TAGS_PER_DAY or not re.fullmatch(TAG_PATTERN, tag):
+                return
+            self._tags_today.add(tag)
+        figures = defaultdict[str, float](float)
+        _add_to_sums(figures, record, is_cache_hit=is_cache_hit)
+        for charge in record.charges:
+            if charge.cost is None:
+                figures["unpriced"] += 1
+            else:
+                figures["cost"] += charge.cost
+        sums = self._get_sums(model, record.key)
+        for figure, amount in figures.items():
+            sums[tag_prefix(tag) + figure] += amount
 
     def _count_charge(self, charge: Charge) -> None:
         """Add a call's cost to the sums, the metrics and its key's spending, and release its hold."""

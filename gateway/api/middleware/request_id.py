@@ -25,7 +25,7 @@ class RequestId:
         if not request_id or not _LOG_SAFE_ID.fullmatch(request_id):
             request_id = f"req_{random.getrandbits(96):024x}"
         scope["request_id"] = request_id
-        log_context.set(LogContext(request_id, get_header(scope, b"traceparent")))
+        log_context.set(LogContext(request_id, get_header(scope, b"traceparent"), get_header(scope, b"x-hobgate-tag")))
 
         headers = [(b"x-request-id", request_id.encode())]
         for name in table.DIALECTS.dialect_for(scope["path"]).request_id_headers:

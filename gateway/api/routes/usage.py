@@ -7,6 +7,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 
 from gateway.accounts.keys.key import get_owner
+from gateway.accounts.usage.rows import TAG_PATTERN
 from gateway.api.dependencies import CallerDep, ServiceDep
 from gateway.api.replies import JsonResponse
 from gateway.service import Service
@@ -25,12 +26,13 @@ async def read_usage(
     until: date = date.max,
     model: str | None = None,
     key: str | None = None,
+    tag: Annotated[str | None, Query(pattern=TAG_PATTERN)] = None,
 ) -> Response:
     """Report requests, tokens, cost, savings, and what left the machine. A key without `admin` sees only its own."""
     queue = service.state.usage_queue
     group_by = by.split(",")
     key_filter = _restrict_key_filter(service, caller, key)
-    query = partial(queue.writer.store.report, group_by, since.isoformat(), until.isoformat(), model, key_filter)
+    query = partial(queue.writer.store.report, group_by, since.isoformat(), until.isoformat(), model, key_filter, tag)
     return JsonResponse(await queue.run_after_flush(query))
 
 

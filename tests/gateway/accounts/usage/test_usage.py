@@ -146,3 +146,14 @@ def test_traces_go_only_where_hobgate_is_told(start, second_provider):
     assert (export.path, span.name, span.trace_id.hex()) == ("/v1/traces", "chat openai:own", "ab" * 16)
     assert (attributes["gen_ai.provider.name"], attributes["gen_ai.usage.output_tokens"]) == ("openai", 3)
     assert b"Secret plans" not in export.body
+
+
+def test_tagged_requests_are_also_counted_apart(gateway, provider):
+    provider.answer(says("Hi"))
+    before = gateway.http.get("/usage").json()["totals"]["requests"]
+    for tag in ("run_1", "run_1", "RUN_1", "run-1", "run_1/x", "x" * 65):
+        assert gateway.chat("lab:m", headers={"x-hobgate-tag": tag}).is_success
+    assert gateway.http.get("/usage?tag=run_1").json()["totals"]["requests"] == 2
+    assert gateway.http.get("/usage?tag=unused").json()["data"] == []
+    assert gateway.http.get("/usage").json()["totals"]["requests"] == before + 6
+    assert gateway.http.get("/usage?tag=run_1/x").status_code == 400
