@@ -68,9 +68,12 @@ async def connect(settings: Settings, model: str = "", *, same_workspace: bool =
             raise GatewayError(ErrorCode.NETWORK_ERROR, message) from error
 
 
-async def call(client: Client, method: str, path: str, body: Json | None = None) -> Json:
+async def call(
+    client: Client, method: str, path: str, body: Json | None = None, headers: Mapping[str, str] | None = None
+) -> Json:
     """Send one request and return its JSON reply, or raise the error that the reply holds."""
-    response = await client.request(method, path, content=None if body is None else jsontext.encode(body))
+    content = None if body is None else jsontext.encode(body)
+    response = await client.request(method, path, content=content, headers=headers)
     document: Json = response.json()
     if response.is_error:
         raise_if_error(document)

@@ -19,11 +19,12 @@ def guess_model_kind(target: Target, catalog: ModelCatalog) -> str:
 
     Providers' listings do not give a model's kind, so it is guessed from the name unless the backend knows it.
     """
-    known_kind = catalog.model_kind(target)
-    if known_kind:
-        return known_kind
+    return catalog.model_kind(target) or guess_kind_from_name(target.model)
+
+
+def guess_kind_from_name(model: str) -> str:
     for kind, pattern in _NAME_PATTERNS_BY_KIND.items():
-        if re.search(pattern, target.model.lower()):
+        if re.search(pattern, model.lower()):
             return kind
     return "chat"
 

@@ -37,18 +37,21 @@ async def list_models(models: ModelsDep, caller: CallerDep) -> ModelList:
 
 
 @router.get("/v1/models/{id:path}")
-async def retrieve_model(id: str, models: ModelsDep, caller: CallerDep) -> Model:
-    """Return one model, or the reason why it cannot be used. Its id may hold `:` and `/`."""
+async def retrieve_model(id: str, models: ModelsDep, caller: CallerDep, unlisted: bool = False) -> Model:
+    """Return one model, or the reason why it cannot be used. Its id may hold `:` and `/`.
+
+    With `unlisted`, the model need not be in its provider's list, since many providers serve more than they list.
+    """
     is_recorded = models.router.replay and id in await models.router.usable_models(caller)
     if not is_recorded:
         await models.router.look_up(id)
         models.router.check_usable(id, caller)
-        await _check_model_exists(id, models)
+        await _check_model_exists(id, models, unlisted=unlisted)
     context_lengths = await models.context_lengths.look_up([id])
     return _describe_model(id, models, context_lengths.get(id))
 
 
-async def _check_model_exists(name: str, models: Models) -> None:
+async def _check_model_exists(name: str, models: Models, *, unlisted: bool) -> None:
     """Raise an error unless the name is an alias with an available target, or a model that its provider lists."""
     targets = models.names.resolve(name)
     obstacles = []
@@ -58,7 +61,7 @@ async def _check_model_exists(name: str, models: Models) -> None:
             obstacles.append(obstacle)
     if targets and len(obstacles) == len(targets):
         raise obstacles[0]
-    if models.names.is_alias(name):
+    if unlisted or models.names.is_alias(name):
         return
     for target in targets:
         listing = await models.listing.list_models(target.provider)
