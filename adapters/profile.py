@@ -156,6 +156,12 @@ class Profile(Struct, frozen=True, kw_only=True, omit_defaults=True):
     binds_thinking: bool = False
     """True means that signed thinking is valid only after the very messages that led to it."""
 
+    # The `anthropic` protocol reads these fields, for what a Messages client sends.
+    system_turns: bool = True
+    """False means that the model takes no system message among the turns, so its text joins the system text."""
+    refused_thinking: tuple[str, ...] = ()
+    """The model refuses these values of `thinking.type`. `effort` among them stands for `output_config.effort`."""
+
     # The `bedrock` protocol reads these fields.
     betas: tuple[str, ...] = ()
     """These flags of a Messages client's `anthropic-beta` are passed on. Bedrock refuses a flag that it lacks."""

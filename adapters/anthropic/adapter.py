@@ -10,7 +10,7 @@ import httpx2
 from adapters import jsontext
 from adapters.anthropic import BETA_HEADER
 from adapters.anthropic.reader import MessageReader
-from adapters.anthropic.writer import write_request
+from adapters.anthropic.writer import find_version, write_request
 from adapters.base import Endpoint, Events
 from adapters.events import Start
 from adapters.request import ChatRequest
@@ -37,13 +37,13 @@ class AnthropicAdapter:
     async def chat(self, request: ChatRequest) -> Events:
         """Send a chat request, and yield the events of its reply."""
         body, dropped = write_request(request, self._profile_for(request.model))
-        headers = None
-        if BETA_HEADER in body:
-            headers = {BETA_HEADER: body.pop(BETA_HEADER)}
+        headers = jsontext.without_nulls(
+            {BETA_HEADER: body.pop(BETA_HEADER, None), "anthropic-version": find_version(request)}
+        )
         async with self._client.open(post("/v1/messages", jsontext.encode(body), headers)) as response:
             start = Start(dropped=dropped, limits=rate_limits(response.headers))
             response.report_to(request.options.progress, start)
-            reader = MessageReader(start)
+            reader = MessageReader(start, is_native=request.options.anthropic_version is not None)
             if not request.options.stream or response.content_type == "application/json":
                 for event in reader.read_whole(await response.read_json()):
                     yield event
@@ -51,6 +51,9 @@ class AnthropicAdapter:
                 async with aclosing(response.read_frames(ServerSentEvents())) as frames:
                     async for frame in frames:
                         for event in reader.read_event(jsontext.decode(frame)):
+                            if type(event) is Start:
+                                # The first token may be so late that the reply begins without it, from this event.
+                                response.report_to(request.options.progress, event)
                             yield event
                         if reader.is_finished:
                             await response.drain()

@@ -1,168 +1,109 @@
 """This module writes a `ChatRequest` as the body of a Messages request."""
 
-from base64 import b64decode
-
-from adapters.anthropic import BETA_HEADER, PROTOCOL
-from adapters.errors import invalid_input
+from adapters.anthropic import BETA_HEADER, BLOCKS_NOTE, FIRST_VERSION, PROTOCOL
+from adapters.anthropic.content import write_content, write_messages
+from adapters.anthropic.thinking import set_thinking
 from adapters.jsontext import without_nulls
 from adapters.profile import Profile
-from adapters.request import (
-    ChatRequest,
-    DocumentPart,
-    ImagePart,
-    Json,
-    OpaquePart,
-    OpaqueTool,
-    Sealed,
-    TextPart,
-    Tool,
-    ToolChoice,
-)
+from adapters.request import ChatRequest, Json, OpaqueTool, SystemMessage, TextPart, Tool, ToolChoice
 from adapters.translate.claude import blocks
 from adapters.translate.claude.schemas import answer_schema, fit_constraints, tool_schema
-from adapters.translate.claude.thinking import BINDING_BETA, allow_stale_thinking, thinking_fields
-from adapters.translate.fit import dropped_fields, refuse_alternatives, refuse_untranslatable, unsupported
-from adapters.translate.media import inline_file, is_link
+from adapters.translate.claude.thinking import BINDING_BETA, allow_stale_thinking
+from adapters.translate.fit import dropped_fields, refuse_alternatives, refuse_untranslatable
 from adapters.translate.schemas import JSON_INSTRUCTION
-from adapters.translate.turns import Call, Conversation, Item, Result
+from adapters.translate.turns import Conversation, Item
 
-# The version of the API that the SDK speaks rejects every sampling parameter.
-_UNSUPPORTED_FIELDS = ("temperature", "top_p", "seed", "presence_penalty", "frequency_penalty")
-_IMAGE_TYPES = ("image/jpeg", "image/png", "image/gif", "image/webp")
+_UNSUPPORTED_FIELDS = ("seed", "presence_penalty", "frequency_penalty")
+# The SDK speaks this version or a later one. https://platform.claude.com/docs/en/api/migration-2026-10-21
+_FIRST_VERSION_WITHOUT_SAMPLING = "2026-10-21"
 _CALL_ID_PATTERN = "[A-Za-z0-9_-]{1,64}"
 # The protocol requires a limit on the output. This one is sent if neither the client nor the profile gives one.
 DEFAULT_MAX_TOKENS = 8192
-# An error message quotes at most this much of a media type that the client sent.
-MAX_QUOTED_CHARACTERS = 50
+
+
+def find_version(request: ChatRequest) -> str | None:
+    """Return the version of the API that a Messages client speaks. Any other client gets None, for the SDK's own."""
+    if request.options.anthropic_version == "":
+        return FIRST_VERSION
+    return request.options.anthropic_version
 
 
 def write_request(request: ChatRequest, profile: Profile) -> tuple[Json, list[str]]:
-    """Return the request's body, and the names of the parameters that were left out of it."""
+    """Return the request's body, and the names of the parameters that were left out of it.
+
+    A Messages client's request keeps its own form. It gets no cache breakpoints, and its schemas are not rewritten.
+    """
     refuse_untranslatable(request, protocol=PROTOCOL)
     refuse_alternatives(request)
-    request, unenforced_fields = fit_constraints(request, profile)
-    conversation = Conversation(request, _CALL_ID_PATTERN, blocks.PROTOCOL)
-    native = request.native.get(PROTOCOL, {})
-    max_tokens = request.max_tokens or profile.max_output_tokens or DEFAULT_MAX_TOKENS
+    is_native = request.options.anthropic_version is not None
+    has_system_turns = is_native and profile.system_turns
+    conversation = Conversation(request, _CALL_ID_PATTERN, blocks.PROTOCOL, system_turns=has_system_turns)
     dropped = dropped_fields(request, lacks=_UNSUPPORTED_FIELDS, reads=["thinking"])
-    dropped += unenforced_fields
+    if not has_system_turns:
+        dropped += _name_system_fields(request)
+    if not is_native:
+        request, unenforced_fields = fit_constraints(request, profile)
+        dropped += unenforced_fields
+    elif not profile.strict_tools and any(tool.strict for tool in request.callable_tools):
+        dropped.append("tools.strict")
 
-    system = list(conversation.system)
+    system: list[Item] = list(conversation.system)
     if "response_format" in dropped:
         system.append(TextPart(JSON_INSTRUCTION))
-
-    # Anthropic refuses a stop sequence that is only white space.
-    requested_stops = request.stop or []
-    stops = [stop for stop in requested_stops if stop.strip()]
-    if len(stops) < len(requested_stops):
-        dropped.append("stop")
-
-    # A client of this protocol may set the thinking itself, and then its fields stand.
-    thinking: Json | None = {}
-    if "thinking" not in native and "output_config" not in native:
-        thinking = thinking_fields(request, profile, conversation, max_tokens)
-    if thinking is None:
-        dropped.append("reasoning_effort")
-
+    body = dict(request.native.get(PROTOCOL, {}))
     fields = {
         "model": request.model,
-        "max_tokens": max_tokens,
-        "system": [_write_block(part, request) for part in system] or None,
-        "messages": _write_messages(conversation, request),
-        "stop_sequences": stops or None,
+        "max_tokens": request.max_tokens or profile.max_output_tokens or DEFAULT_MAX_TOKENS,
+        "system": write_content(system, body, request),
+        "messages": write_messages(conversation, request),
+        "stop_sequences": request.stop or None,
         "stream": request.options.stream or None,
     }
-    body = native | without_nulls(fields) | _write_tool_fields(request, profile)
-    if thinking:
-        body |= thinking
-    if "thinking" in request.extra:
-        body["thinking"] = request.extra["thinking"]
-    schema = answer_schema(request)
-    if schema:
-        output_format = {"type": "json_schema", "schema": schema}
-        body["output_config"] = body.get("output_config", {}) | {"format": output_format}
-    if request.options.anthropic_version is None and allow_stale_thinking(body, profile, conversation):
+    native_choice = body.pop("tool_choice", {})
+    body |= without_nulls(fields) | _write_tool_fields(request, profile, native_choice)
+    dropped += _set_sampling(body, request, profile)
+    dropped += set_thinking(body, request, profile, conversation)
+    _set_answer_format(body, request)
+    if not is_native and allow_stale_thinking(body, profile, conversation):
         body[BETA_HEADER] = BINDING_BETA
     # Our breakpoints beside the client's could be too many, or shorter-lived than one that follows them.
-    if profile.prompt_cache and not _has_cache_breakpoints(body):
+    if profile.prompt_cache and not is_native and not _has_cache_breakpoints(body):
         _add_cache_breakpoints(body)
     return body, dropped
 
 
-def _write_messages(conversation: Conversation, request: ChatRequest) -> list[Json]:
-    messages: list[Json] = []
-    for turn in conversation.turns:
-        content = [_write_block(item, request) for item in turn.items]
-        messages.append({"role": turn.role, "content": content})
-    last_message = messages[-1]
-    last_block = last_message["content"][-1]
-    # A final assistant message is a prefill for the model to continue, and may not end in white space.
-    if last_message["role"] == "assistant" and "text" in last_block:
-        last_block["text"] = last_block["text"].rstrip()
-    return messages
+def _name_system_fields(request: ChatRequest) -> list[str]:
+    """Return the names of the settings of system messages, which are lost when those messages are sent as text."""
+    messages = [message for message in request.messages if isinstance(message, SystemMessage)]
+    names = [name for message in messages for name in message.native.get(PROTOCOL, {})]
+    return [f"messages.{name}" for name in names if name != BLOCKS_NOTE]
 
 
-def _write_block(item: Item, request: ChatRequest) -> Json:
-    """Return an item as a content block, with any native fields that a client of this protocol gave it."""
-    block = _write_known_fields(item, request)
-    if isinstance(item, Sealed):
-        return block
-    native = item.native.get(PROTOCOL, {})
-    if "source" in block and "source" in native:
-        return block | native | {"source": native["source"] | block["source"]}
-    return block | native
+def _set_sampling(body: Json, request: ChatRequest, profile: Profile) -> list[str]:
+    """Put the sampling parameters in the body if the API's version has them, and return the names of those left out."""
+    sampling = without_nulls({"temperature": request.temperature, "top_p": request.top_p})
+    if "top_k" in body:
+        sampling["top_k"] = body.pop("top_k")
+    version = find_version(request)
+    # A model that rejects `temperature` rejects `top_k` too, which no repair knows of.
+    if version is None or version >= _FIRST_VERSION_WITHOUT_SAMPLING or "temperature" in profile.drop:
+        return list(sampling)
+    body |= sampling
+    return []
 
 
-def _write_known_fields(item: Item, request: ChatRequest) -> Json:
-    """Return the fields of a content block that Hobgate understands. An opaque part has only native fields."""
-    match item:
-        case OpaquePart():
-            return {}
-        case TextPart():
-            return {"type": "text", "text": item.text}
-        case ImagePart():
-            return {"type": "image", "source": _write_image_source(item, request)}
-        case DocumentPart():
-            return without_nulls(
-                {"type": "document", "source": _write_document_source(item, request), "title": item.name}
-            )
-        case Call():
-            return {"type": "tool_use", "id": item.id, "name": item.name, "input": item.arguments}
-        case Result():
-            content = [_write_block(part, request) for part in item.parts]
-            fields = {"tool_use_id": item.call.id, "content": content or None, "is_error": item.is_error or None}
-            return {"type": "tool_result"} | without_nulls(fields)
-        case Sealed():
-            if item.data["redacted"]:
-                return {"type": "redacted_thinking", "data": item.data["redacted"]}
-            return {"type": "thinking", "thinking": item.data["text"], "signature": item.data["signature"]}
+def _set_answer_format(body: Json, request: ChatRequest) -> None:
+    if request.response_format is None:
+        return
+    is_native = request.options.anthropic_version is not None
+    schema = request.response_format.schema if is_native else answer_schema(request)
+    if schema is not None:
+        output_config = body.get("output_config", {})
+        answer_format = output_config.get("format", {}) | {"type": "json_schema", "schema": schema}
+        body["output_config"] = output_config | {"format": answer_format}
 
 
-def _write_image_source(part: ImagePart, request: ChatRequest) -> Json:
-    """Return an image's `source`, as a link or as data. Refuse data of a type that Anthropic does not read."""
-    if is_link(part.url):
-        return {"type": "url", "url": part.url}
-    image = inline_file(part, request)
-    if image.media_type not in _IMAGE_TYPES:
-        media_type = image.media_type[:MAX_QUOTED_CHARACTERS]
-        raise unsupported(request, f"an image of type '{media_type}', only JPEG, PNG, GIF or WebP", "messages")
-    return {"type": "base64", "media_type": image.media_type, "data": image.base64}
-
-
-def _write_document_source(part: DocumentPart, request: ChatRequest) -> Json:
-    if is_link(part.url):
-        return {"type": "url", "url": part.url}
-    document = inline_file(part, request)
-    if not document.media_type.startswith("text/"):
-        return {"type": "base64", "media_type": document.media_type, "data": document.base64}
-    try:
-        text = b64decode(document.base64, validate=True).decode(errors="replace")
-    except ValueError:
-        raise invalid_input("A document's data is not valid base64.", "messages") from None
-    return {"type": "text", "media_type": "text/plain", "data": text}
-
-
-def _write_tool_fields(request: ChatRequest, profile: Profile) -> Json:
+def _write_tool_fields(request: ChatRequest, profile: Profile, native_choice: Json) -> Json:
     """Return the fields that offer the tools and say which of them the model may call."""
     if not request.tools:
         return {}
@@ -176,14 +117,21 @@ def _write_tool_fields(request: ChatRequest, profile: Profile) -> Json:
         tools = [tool for tool in tools if tool.name in choice.names]
     if request.parallel_tool_calls is False and choice.mode != "none":
         tool_choice["disable_parallel_tool_use"] = True
-    return {"tools": [_write_tool(tool, profile) for tool in tools], "tool_choice": tool_choice}
+    fields: Json = {"tools": [_write_tool(tool, request, profile) for tool in tools]}
+    if request.tool_choice or request.parallel_tool_calls is False:
+        fields["tool_choice"] = native_choice | tool_choice
+    return fields
 
 
-def _write_tool(tool: Tool | OpaqueTool, profile: Profile) -> Json:
+def _write_tool(tool: Tool | OpaqueTool, request: ChatRequest, profile: Profile) -> Json:
     if isinstance(tool, OpaqueTool):
         # The fields are copied because a cache breakpoint may be added to them.
         return dict(tool.native[PROTOCOL])
-    schema, strict = tool_schema(tool, profile)
+    if request.options.anthropic_version is None:
+        schema, strict = tool_schema(tool, profile)
+    else:
+        schema = {"type": "object"} | (tool.parameters or {})
+        strict = bool(tool.strict) and profile.strict_tools
     fields = {"name": tool.name, "description": tool.description, "input_schema": schema, "strict": strict or None}
     return without_nulls(fields) | tool.native.get(PROTOCOL, {})
 

@@ -124,7 +124,7 @@ class Conversation:
     def _add_message(self, message: Message) -> None:
         parts = [part for part in message.parts if not _is_blank_text(part)]
         match message:
-            case SystemMessage() if self._system_turns and (self.turns or message.native):
+            case SystemMessage() if self._system_turns and (self.turns or _has_settings(message)):
                 self.turns.append(Turn("system", list(parts), message.native))
             # Adding to the system text would void the signatures before it, so a later system message is the user's.
             case SystemMessage() if not self._has_signature:
@@ -195,6 +195,13 @@ class Conversation:
         if isinstance(item, Result):
             return self._call_positions[item.call.id]
         return len(self._call_positions)
+
+
+def _has_settings(message: SystemMessage) -> bool:
+    """Return whether a system message holds more than text. A name that begins with `_` is only a dialect's note."""
+    if any(isinstance(part, OpaquePart) for part in message.parts):
+        return True
+    return any(not name.startswith("_") for fields in message.native.values() for name in fields)
 
 
 def _is_blank_text(part: Part) -> bool:

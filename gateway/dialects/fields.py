@@ -120,6 +120,10 @@ class Fields:
                 remaining[name] = nested_remaining
         return remaining
 
+    def remaining_with_nulls(self) -> Json:
+        """Return the fields that have not been taken, for an object that is passed on just as it came."""
+        return dict(self._values)
+
     def error(self, name: str, problem: str) -> GatewayError:
         """Build the error for a bad field. `problem` continues a sentence that begins with the field's path."""
         path = self._path_to(name)

@@ -21,6 +21,7 @@ from gateway.pipeline.concurrency import ConcurrencyQueues, LimitConcurrency
 from gateway.pipeline.failover import Failover
 from gateway.pipeline.fallback import Fallback
 from gateway.pipeline.gate import Gate, RecheckGate
+from gateway.pipeline.load_tools import LoadTools
 from gateway.pipeline.meter import Meter
 from gateway.pipeline.normalize import Normalize
 from gateway.pipeline.prompt_tools import PromptTools
@@ -106,6 +107,7 @@ def _build_provider(provider: Provider, parts: PipelineParts) -> Adapter:
             partial(Gate, provider=provider, gate=parts.gate),
             partial(RestoreReasoning, provider=provider, store=parts.reasoning_store),
             partial(Cache, provider=provider, cache=parts.cache, identify=identify),
+            partial(LoadTools, provider=provider),
             partial(RepairTools, provider=provider),
             partial(PromptTools, provider=provider),
             partial(Meter, budgets=parts.budgets, usage_queue=parts.usage_queue),

@@ -9,7 +9,7 @@ from functools import partial
 from msgspec.structs import replace
 
 from adapters.base import Backend, Events
-from adapters.events import Event, Extra, Finish, Start, TextDelta, ToolCallDelta, ToolCallStart
+from adapters.events import Event, Extra, Finish, NativeBlock, Start, TextDelta, ToolCallDelta, ToolCallStart
 from adapters.kinds import EmbeddingRequest, Request
 from adapters.repair import Draft, repair_request, restore_reply
 from adapters.repair.foreign import list_foreign_fields
@@ -121,6 +121,8 @@ def _is_output(event: Event) -> bool:
     """Return whether the event is part of the model's answer, and not only data that accompanies the answer."""
     if isinstance(event, Extra):
         return event.level == "message"
+    if isinstance(event, NativeBlock):
+        return event.stage != "start"
     return not isinstance(event, Sealed)
 
 

@@ -5,7 +5,8 @@ import asyncio
 from fastapi import APIRouter, Request, Response
 
 from adapters import tokens
-from adapters.request import CallOptions
+from adapters.anthropic.deferred_tools import with_loaded_tools
+from adapters.request import CallOptions, ChatRequest
 from gateway.api.body import openapi_body_from_fields, read_json_body
 from gateway.api.dependencies import CallerDep, ModelsDep
 from gateway.api.replies import JsonResponse
@@ -27,5 +28,10 @@ async def count_tokens(request: Request, models: ModelsDep, caller: CallerDep) -
     chat_request = read_request(await read_json_body(request.receive), CallOptions())
     await models.router.look_up(chat_request.model)
     models.router.check_usable(chat_request.model, caller)
-    size = await asyncio.to_thread(tokens.measure_chat, chat_request)
+    size = await asyncio.to_thread(_measure, chat_request)
     return JsonResponse({"input_tokens": tokens.likely(size)})
+
+
+def _measure(request: ChatRequest) -> tokens.Size:
+    """Return the size of what the model would read, which leaves out the deferred tools that are not loaded."""
+    return tokens.measure_chat(with_loaded_tools(request))

@@ -12,5 +12,6 @@ __all__ = ["error_body", "read"]
 async def read(client_request: ClientRequest) -> tuple[ChatRequest, Writer]:
     """Translate a Messages request, and return it with the writer of its reply."""
     beta_header = client_request.get_header(b"anthropic-beta")
-    request = read_request(client_request.body, client_request.options, beta_header)
+    version = client_request.get_header(b"anthropic-version")
+    request = read_request(client_request.body, client_request.options, beta_header, version)
     return request, MessageWriter(streams=request.options.stream)

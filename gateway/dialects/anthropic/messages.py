@@ -2,9 +2,12 @@
 
 from base64 import b64encode
 from collections.abc import Iterator
+from typing import Any
+
+from msgspec.structs import replace
 
 from adapters import jsontext
-from adapters.anthropic import PROTOCOL
+from adapters.anthropic import BLOCKS_NOTE, ENCLOSING_MESSAGE_FIELD, POSITION_NOTE, PROTOCOL
 from adapters.request import (
     AssistantMessage,
     DocumentPart,
@@ -26,6 +29,8 @@ from adapters.translate.media import to_data_url
 from gateway.dialects.anthropic.stand_ins import write_stand_in
 from gateway.dialects.fields import Fields
 
+_NOTE_NAMES = (BLOCKS_NOTE, POSITION_NOTE, ENCLOSING_MESSAGE_FIELD)
+
 
 def read_messages(fields: Fields) -> Iterator[Message]:
     """Read the request's `system` prompt and its `messages`."""
@@ -34,16 +39,19 @@ def read_messages(fields: Fields) -> Iterator[Message]:
         yield SystemMessage(content=_simplify_content(system_parts))
     for message in fields.take_objects("messages"):
         role = message.require("role", str)
-        if message.peek("content") is None:
+        # A system message may hold only settings, such as the effort of the turns that follow it.
+        if message.peek("content") is None and not (role == "system" and message.remaining()):
             raise message.error("content", "is required")
         if role == "assistant":
             yield _read_assistant_message(message)
         elif role == "user":
             yield from _read_user_message(message)
         elif role == "system":
-            yield SystemMessage(content=_simplify_content(_read_parts(message, "content")))
+            notes = _note_form(message)
+            content = _simplify_content(_read_parts(message, "content"))
+            yield SystemMessage(content=content, native=_with_notes(message, notes))
         else:
-            raise message.error("role", "must be user or assistant")
+            raise message.error("role", "must be user, assistant or system")
 
 
 def native_fields(fields: Fields, **nested: Fields) -> Native:
@@ -52,53 +60,92 @@ def native_fields(fields: Fields, **nested: Fields) -> Native:
     return {PROTOCOL: remaining} if remaining else {}
 
 
+def is_one_text_block(content: Any) -> bool:
+    """Return whether content that has not been read yet is a list of one block of text."""
+    match content:
+        case [{"type": "text"}]:
+            return True
+        case _:
+            return False
+
+
+def _note_form(holder: Fields) -> Json:
+    """Return a note on the form of the `content` that is about to be read, if reading it would lose that form."""
+    return {BLOCKS_NOTE: True} if is_one_text_block(holder.peek("content")) else {}
+
+
+def _with_notes(fields: Fields, notes: Json) -> Native:
+    """Return the fields that have not been read, together with the notes. A client cannot set the notes itself."""
+    remaining = {name: value for name, value in fields.remaining().items() if name not in _NOTE_NAMES} | notes
+    return {PROTOCOL: remaining} if remaining else {}
+
+
 def _read_user_message(message: Fields) -> Iterator[Message]:
     """Yield a tool message for each `tool_result` block, and then one user message with all the other blocks."""
+    notes = _note_form(message)
     parts: list[Part] = []
-    has_tool_results = False
+    result_blocks: list[Fields] = []
     for block in _take_blocks(message, "content"):
         if block.peek("type") == "tool_result":
-            yield _read_tool_result(block)
-            has_tool_results = True
+            result_blocks.append(block)
         else:
             parts.append(_read_part(block))
-    if parts or not has_tool_results:
-        yield UserMessage(content=_simplify_content(parts))
+    enclosing_fields = {} if parts else message.remaining()
+    for position, block in enumerate(result_blocks):
+        yield _read_tool_result(block, position, enclosing_fields if position == 0 else {})
+    if parts or not result_blocks:
+        yield UserMessage(content=_simplify_content(parts), native=_with_notes(message, notes))
 
 
 def _read_assistant_message(message: Fields) -> AssistantMessage:
-    """Sort an assistant's blocks into content, tool calls and reasoning."""
+    """Sort an assistant's blocks into content, tool calls and reasoning, each of which remembers its place."""
+    notes = _note_form(message)
     parts: list[Part] = []
-    tool_calls: list[ToolCall] = []
+    calls_with_places: list[tuple[ToolCall, int]] = []
     reasoning_texts: list[str] = []
     signed_reasoning: list[Sealed] = []
     non_blank_parts = 0
     for block in _take_blocks(message, "content"):
         block_type = block.peek("type")
         if block_type == "tool_use":
-            tool_calls.append(_read_tool_use(block))
+            calls_with_places.append((_read_tool_use(block), non_blank_parts))
         elif block_type in ("thinking", "redacted_thinking"):
-            text = block.take("thinking", str) or ""
-            signature = block.take("signature", str) or ""
-            redacted_data = block.take("data", str) or ""
-            reasoning_texts.append(text)
+            thinking = _read_thinking(block)
+            reasoning_texts.append(thinking["text"])
             # Another vendor's reasoning has neither a signature nor redacted data, and Claude would refuse it.
-            if signature or redacted_data:
-                thinking = {"text": text, "signature": signature, "redacted": redacted_data}
-                # Claude must get the block back in its place among the others.
-                position = {"calls_before": len(tool_calls), "parts_before": non_blank_parts}
-                signed_reasoning.append(Sealed(CLAUDE_PROTOCOL, {**thinking, **position}))
+            if thinking["signature"] or thinking["redacted"]:
+                position = {"calls_before": len(calls_with_places), "parts_before": non_blank_parts}
+                signed_reasoning.append(Sealed(CLAUDE_PROTOCOL, thinking | position))
         else:
             part = _read_part(block)
             parts.append(part)
             if not isinstance(part, TextPart) or part.text.strip():
                 non_blank_parts += 1
 
+    tool_calls = [replace(call, parts_after=non_blank_parts - parts_before) for call, parts_before in calls_with_places]
     content: str | list[Part] | None = _simplify_content(parts)
     if tool_calls and not content:
         content = None
-    reasoning = "".join(reasoning_texts) or None
-    return AssistantMessage(content=content, tool_calls=tool_calls, reasoning=reasoning, sealed=signed_reasoning)
+    return AssistantMessage(
+        content=content,
+        tool_calls=tool_calls,
+        reasoning="".join(reasoning_texts) or None,
+        sealed=signed_reasoning,
+        native=_with_notes(message, notes if content else {}),
+    )
+
+
+def _read_thinking(block: Fields) -> Json:
+    """Read a `thinking` or `redacted_thinking` block as the data of a `Sealed`."""
+    block.take("type", str)  # The type is taken so that it is not among the native fields.
+    thinking: Json = {
+        "text": block.take("thinking", str) or "",
+        "signature": block.take("signature", str) or "",
+        "redacted": block.take("data", str) or "",
+    }
+    if block.remaining():
+        thinking["native"] = native_fields(block)
+    return thinking
 
 
 def _read_tool_use(block: Fields) -> ToolCall:
@@ -109,11 +156,16 @@ def _read_tool_use(block: Fields) -> ToolCall:
     return ToolCall(call_id, name, arguments, native=native_fields(block))
 
 
-def _read_tool_result(block: Fields) -> ToolMessage:
+def _read_tool_result(block: Fields, position: int, enclosing_fields: Json) -> ToolMessage:
     block.take("type", str)  # The type is taken so that it is not among the native fields.
     call_id = block.require("tool_use_id", str)
+    notes = _note_form(block)
+    if position:
+        notes[POSITION_NOTE] = position
+    if enclosing_fields:
+        notes[ENCLOSING_MESSAGE_FIELD] = enclosing_fields
     content = _simplify_content(_read_parts(block, "content"))
-    native = native_fields(block)  # `is_error` stays among these fields too, as stored requests have it there.
+    native = _with_notes(block, notes)  # `is_error` stays among these fields too, as stored requests have it there.
     is_error = bool(block.take("is_error", bool))
     return ToolMessage(call_id=call_id, content=content, is_error=is_error, native=native)
 
@@ -146,7 +198,7 @@ def _read_part(block: Fields) -> Part:
     if block_type == "text":
         return TextPart(block.require("text", str), native=native_fields(block))
     if block_type not in ("image", "document"):
-        return _keep_block({"type": block_type} | block.remaining())
+        return _keep_block({"type": block_type} | block.remaining_with_nulls())
 
     source = block.require_object("source")
     source_type = source.require("type", str)

@@ -1,13 +1,18 @@
-"""This module writes a reply as one of Anthropic's messages, streamed or not."""
+"""This module writes a reply as one of Anthropic's messages, streamed or not.
 
+A reply from Anthropic's own API keeps all its fields, blocks and events. The others are built from the common events.
+"""
+
+import re
 import secrets
 
-from adapters.anthropic import PROTOCOL
+from adapters.anthropic import EVENT_NOTE, PROTOCOL
 from adapters.errors import ErrorCode, GatewayError
 from adapters.events import NativeBlock, TokenLogprob
+from adapters.jsontext import without_nulls
 from adapters.request import Json
 from gateway.dialects.anthropic.errors import error_body
-from gateway.dialects.blocks import Block, BlockWriter
+from gateway.dialects.blocks import Block, BlockKind, BlockWriter
 
 _STOP_REASONS = {"length": "max_tokens", "tool_calls": "tool_use", "content_filter": "refusal"}
 _DELTA_NAMES = {
@@ -17,12 +22,19 @@ _DELTA_NAMES = {
     "call": ("input_json_delta", "partial_json"),
 }
 """This table gives, for each kind of block, the type of its deltas and the field that holds their text."""
+_KINDS_BY_BLOCK_TYPE: dict[str, BlockKind] = {"text": "text", "thinking": "reasoning"}
+_EVENT_NAME_PATTERN = re.compile(r"[\w.-]+")
 
 
 class MessageWriter(BlockWriter):
     """This class is the `Writer` for Anthropic's Messages."""
 
     protocol = PROTOCOL
+
+    def __init__(self, *, streams: bool) -> None:
+        super().__init__(streams=streams)
+        self._opening: Json = {}
+        self._stopped_index = -1
 
     def keep_alive(self) -> bytes:
         self._emit("ping")
@@ -33,21 +45,34 @@ class MessageWriter(BlockWriter):
         return self._drain_output()
 
     def _on_start(self) -> None:
+        native_event = self._start.native.get(PROTOCOL, {})
         message_id = self._start.id
         if not message_id.startswith("msg_"):
             message_id = f"msg_{secrets.token_hex(12)}"
-        self._common_fields = {"id": message_id, "type": "message", "role": "assistant", "model": self._start.model}
-        empty_fields: Json = {"content": [], "stop_reason": None, "stop_sequence": None, "usage": self._write_usage()}
-        self._emit("message_start", message=self._common_fields | empty_fields)
+        self._opening = {
+            "id": message_id,
+            "type": "message",
+            "role": "assistant",
+            "model": self._start.model,
+            "content": [],
+            "stop_reason": None,
+            "stop_sequence": None,
+            "usage": self._count_tokens(),
+        }
+        self._opening |= native_event.get("message", {})
+        self._emit("message_start", **native_event | {"message": self._opening})
 
     def _on_block_open(self, block: Block) -> None:
+        event_fields = block.native.pop(EVENT_NOTE, {})
         # A redacted block has no deltas, so its first event carries all of it.
         initial_block = block if block.kind == "redacted" else block.without_content()
-        self._emit("content_block_start", index=block.index, content_block=_write_block(initial_block))
+        content_block = _write_block(initial_block)
+        self._emit("content_block_start", **event_fields | {"index": block.index, "content_block": content_block})
 
     def _on_block_delta(self, block: Block, text: str, logprobs: list[TokenLogprob]) -> None:
-        delta_type, text_field = _DELTA_NAMES[block.kind]
-        self._emit("content_block_delta", index=block.index, delta={"type": delta_type, text_field: text})
+        if block.index > self._stopped_index:
+            delta_type, text_field = _DELTA_NAMES.get(block.kind, _DELTA_NAMES["call"])
+            self._emit("content_block_delta", index=block.index, delta={"type": delta_type, text_field: text})
 
     def _on_signature(self, data: Json) -> None:
         """Sign the current reasoning block, after adding any of the signed text that has not been sent yet."""
@@ -60,9 +85,36 @@ class MessageWriter(BlockWriter):
         block.signature = data["signature"]
 
     def _on_native_block(self, event: NativeBlock) -> None:
-        """Ignore the event, which no backend yields for this protocol."""
+        fields = dict(event.data)
+        event_type = str(fields.pop("type", None))
+        if event.stage == "start":
+            content_block = fields.pop("content_block")
+            kind = _KINDS_BY_BLOCK_TYPE.get(content_block["type"], "opaque")
+            self._add_block(kind, native=content_block | {EVENT_NOTE: fields})
+        elif event.stage == "delta" and event_type != "content_block_delta":
+            if _EVENT_NAME_PATTERN.fullmatch(event_type):
+                self._emit(event_type, **fields)
+        # The block may be a call that a layer holds back to check it, and then the last block is an earlier one.
+        elif self._blocks and not self._blocks[-1].is_complete:
+            self._continue_native_block(self._blocks[-1], event_type, fields)
+
+    def _continue_native_block(self, block: Block, event_type: str, fields: Json) -> None:
+        """Pass on a delta of the block, or its end. The end is not put off, since a client may then run a call."""
+        is_open = block.index == self._open_index
+        if event_type == "content_block_stop":
+            block.is_complete = True
+            if _is_broken_call(block) and not fields.get("incomplete"):
+                return  # Only the reply's end tells whether the call was cut off, or is a failure.
+            if is_open:
+                self._stopped_index = block.index
+        elif not self._streams or not is_open:
+            _apply_delta(block, fields["delta"])
+        if is_open:
+            self._emit(event_type, **fields | {"index": block.index})
 
     def _on_block_close(self, block: Block) -> None:
+        if block.index == self._stopped_index:
+            return
         # A client runs a call as soon as its block stops, and reads arguments that it cannot parse as `{}`.
         if _is_broken_call(block) and block.text.strip() and not self._is_cut_off():
             message = f"The model called '{block.tool_name}' with arguments that are not a JSON object. Try again."
@@ -73,30 +125,45 @@ class MessageWriter(BlockWriter):
         self._emit("content_block_stop", index=block.index)
 
     def _on_finish(self) -> Json:
-        stop_fields = self._write_stop_fields()
-        self._emit("message_delta", delta=stop_fields, usage=self._write_usage())
-        self._emit("message_stop")
+        delta = self._write_stop_fields()
+        # These are the fields of Anthropic's own `message_delta` event that stand beside its `delta`.
+        outer_fields = dict(delta.pop("message_delta", {}))
+        stop_event_fields = delta.pop("message_stop", {})
+        usage = self._write_usage(outer_fields.pop("usage", None))
+        self._emit("message_delta", **outer_fields | {"delta": delta, "usage": usage})
+        self._emit("message_stop", **stop_event_fields)
+        if self._streams:
+            return {}
         blocks = self._blocks
         if self._is_cut_off():
             blocks = [block for block in blocks if not _is_broken_call(block)]
         content = [_write_block(block) for block in blocks]
-        return self._common_fields | {"content": content, **stop_fields, "usage": self._write_usage()}
+        whole_usage = usage | self._opening["usage"] | without_nulls(usage)
+        return self._opening | without_nulls(outer_fields) | delta | {"content": content, "usage": whole_usage}
 
     def _is_cut_off(self) -> bool:
         return self._finish_reason in ("length", "content_filter")
 
     def _write_stop_fields(self) -> Json:
         """Build the fields that say why the reply ended. If Anthropic's API answered, its own fields are used."""
-        native_fields = self._native_fields
-        if native_fields:
-            return native_fields
         stop_reason = _STOP_REASONS.get(self._finish_reason, "end_turn")
         if any(block.kind == "refusal" for block in self._blocks):
             stop_reason = "refusal"
-        return {"stop_reason": stop_reason, "stop_sequence": None}
+        fields = {"stop_reason": stop_reason, "stop_sequence": None} | self._native_fields
+        if stop_reason == "tool_use" and fields["stop_reason"] == "end_turn":
+            fields["stop_reason"] = stop_reason  # A layer has found calls in the model's text.
+        return fields
 
-    def _write_usage(self) -> Json:
-        """Build the `usage` object, whose `input_tokens` leaves out the tokens read from or written to the cache."""
+    def _write_usage(self, native_usage: Json | None) -> Json:
+        """Build the last `usage` object. Anthropic's own stands, but for any count that a second attempt has raised."""
+        counts = self._count_tokens()
+        if native_usage is None:
+            return counts
+        stated = self._opening["usage"] | without_nulls(native_usage)
+        return native_usage | {name: count for name, count in counts.items() if count != (stated.get(name) or 0)}
+
+    def _count_tokens(self) -> Json:
+        """Return the counts so far. `input_tokens` leaves out the tokens read from or written to the cache."""
         cache_read_tokens = self._usage.cached_tokens or 0
         cache_write_tokens = self._usage.cache_write_tokens or 0
         return {
@@ -108,20 +175,42 @@ class MessageWriter(BlockWriter):
 
 
 def _is_broken_call(block: Block) -> bool:
-    return block.kind == "call" and block.parse_arguments() is None
+    """Return whether a call's arguments are not an object. Anthropic ends a call that has none with no text at all."""
+    if block.kind != "call" or (block.is_complete and not block.text):
+        return False
+    return block.parse_arguments() is None
 
 
 def _write_block(block: Block) -> Json:
     """Build Anthropic's content block for a block of any kind."""
     match block.kind:
         case "text" | "refusal":
-            return {"type": "text", "text": block.text}
+            return block.native | {"type": "text", "text": block.text}
         case "reasoning":
-            return {"type": "thinking", "thinking": block.text, "signature": block.signature}
+            return {"type": "thinking", "signature": block.signature} | block.native | {"thinking": block.text}
         case "redacted":
             return {"type": "redacted_thinking", "data": block.signature}
         case "opaque":
-            return block.native
+            arguments = block.parse_arguments() if block.deltas else None
+            return block.native if arguments is None else block.native | {"input": arguments}
         case "call":
             arguments = block.parse_arguments() or {}
-            return {"type": "tool_use", "id": block.call_id, "name": block.tool_name, "input": arguments}
+            return {"type": "tool_use", "id": block.call_id, "name": block.tool_name, "input": arguments} | block.native
+
+
+def _apply_delta(block: Block, delta: Json) -> None:
+    """Put into a block what one of Anthropic's deltas adds to it, for a client that is sent the block whole."""
+    match delta.get("type"):
+        case "citations_delta":
+            block.native["citations"] = [*(block.native.get("citations") or ()), delta.get("citation")]
+        case "input_json_delta":
+            block.deltas.append(str(delta.get("partial_json") or ""))
+        case "text_delta" | "thinking_delta":
+            pass  # The text comes in the common events, and the delta's other fields describe only the stream.
+        case _:
+            for name, value in delta.items():
+                earlier = block.native.get(name)
+                if name == "type":
+                    continue
+                is_continued = isinstance(earlier, str) and isinstance(value, str)
+                block.native[name] = earlier + value if is_continued else value

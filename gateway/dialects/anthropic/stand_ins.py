@@ -9,7 +9,7 @@ from adapters.request import Json
 MAX_NESTING_LEVELS = 8
 
 # These blocks only direct Anthropic's servers, and say nothing that another model could use.
-_SILENT_TYPES = ("fallback", "mcp_tool_listing", "tool_addition", "tool_removal")
+_SILENT_TYPES = ("fallback", "mcp_tool_listing")
 # The results of all server tools keep what a reader can use under these names. Encrypted data has other names.
 _READABLE_FIELDS = (
     "title",
@@ -35,6 +35,8 @@ def write_stand_in(block: Json) -> str | None:
         return ""
     if block_type in ("server_tool_use", "mcp_tool_use"):
         return f"(The tool {block.get('name')} was called with {jsontext.to_text(block.get('input'))}.)"
+    if block_type in ("tool_addition", "tool_removal"):
+        return _describe_tool_change(block)
     if block_type == "compaction":
         return _with_heading("This is a summary of the conversation so far:", block)
     if block_type.endswith("_tool_result"):
@@ -42,6 +44,16 @@ def write_stand_in(block: Json) -> str | None:
     if block_type in ("search_result", "tool_reference", "browser_state") or _is_document_of_text_blocks(block):
         return "\n".join(_find_texts(block))
     return None
+
+
+def _describe_tool_change(block: Json) -> str:
+    """Return a sentence about a tool that is added or withdrawn. A tool that only Anthropic can reach gets none."""
+    match block.get("tool"):
+        case {"type": "tool_reference", "name": name} | {"definition": {"name": name}}:
+            verdict = "can now be called" if block["type"] == "tool_addition" else "can no longer be called"
+            return f"The tool {name} {verdict}."
+        case _:
+            return ""
 
 
 def _is_document_of_text_blocks(block: Json) -> bool:

@@ -18,6 +18,7 @@ from adapters.responses.layout import LAYOUT
 from adapters.translate.fit import METADATA_FIELDS
 from bridges.limited.patterns import replace_matches
 from gateway.config.settings import Settings
+from gateway.pipeline.recording.messages_form import remove_messages_form
 
 MASKED = "<masked>"
 REDACTED = "[redacted]"
@@ -51,6 +52,8 @@ class RequestNormalizer:
         document: Json = msgspec.to_builtins(without_options, builtin_types=[bytes], order="deterministic")
         document.pop("options", None)
         _remove_responses_form(document)
+        if request.options.anthropic_version is not None:
+            remove_messages_form(document)
         _remove_metadata(document)
         _number_tool_calls(document.get("messages", ()))
         document = {name: value for name, value in document.items() if value != {}}

@@ -42,7 +42,8 @@ def check(asked):
     model = claude.identify(body["model"])
     _check_messages(body, model)
     _check_tools(body, model)
-    blocks = [*_blocks(body.get("system")), *(block for item in body["messages"] for block in _blocks(item["content"]))]
+    contents = [body.get("system"), *(message.get("content") for message in body["messages"])]
+    blocks = [block for content in contents for block in _blocks(content)]
     blocks = list(_with_inner_blocks(blocks))
     for block in blocks:
         _check_block(block)
@@ -175,7 +176,7 @@ def _check_tools(body, model):
 
 def _check_bindings(body, model):
     for index, message in enumerate(body["messages"]):
-        for block in _blocks(message["content"]):
+        for block in _blocks(message.get("content")):
             if block["type"] == "thinking":
                 prefix = (body.get("system"), body.get("tools"), body["messages"][:index])
                 claude.check_binding(model, body.get("thinking", {}), block["signature"], prefix)

@@ -59,7 +59,7 @@ def test_a_request_reaches_claude_unchanged(gateway, provider):
         "tool_choice": {"type": "auto"},
         "thinking": {"type": "enabled", "budget_tokens": 1234},
         "metadata": {"user_id": "u"},
-        "top_k": 3,
+        "service_tier": "auto",
     }
     response = gateway.http.post(
         "/v1/messages", json={"model": CLAUDE, **fields}, headers={"anthropic-beta": "a-1, b-2"}
