@@ -74,3 +74,9 @@ def gemini_wording(tokens: int | None, limit: int | None) -> str:
     if tokens is None:
         return "The input token count exceeds the maximum number of tokens allowed."
     return f"The input token count ({tokens}) exceeds the maximum number of tokens allowed ({limit})."
+
+
+def ollama_wording(tokens: int | None, limit: int | None) -> str:
+    """Return Ollama's words, which have no figures of their own."""
+    figures = "" if tokens is None else f" ({tokens} tokens > {limit} maximum)"
+    return f"the input length exceeds the context length{figures}."

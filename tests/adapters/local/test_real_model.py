@@ -48,6 +48,14 @@ def test_a_cut_answer_fits_the_specification_and_keeps_its_characters_whole(serv
     assert choice.message.content == spelled.decode(errors="ignore")
 
 
+def test_a_client_hears_keep_alives_while_the_prompt_is_read(start_gateway, models_dir):
+    server = start_gateway(env={"HOBGATE_MODELS_DIR": models_dir, "HOBGATE_KEEP_ALIVE_SECONDS": "0.05"})
+    body = {"model": "default", "messages": [{"role": "user", "content": "word " * 4000}], "stream": True}
+    with server.http.stream("POST", "/v1/chat/completions", json=body) as response:
+        assert next(response.iter_lines()) == ": keep-alive"
+    assert response.headers["x-hobgate-model"].startswith("local:")
+
+
 def test_refusals_are_clear_400s(server):
     with pytest.raises(openai.BadRequestError, match=r"9030 tokens.*8192 tokens") as caught:
         ask(server, " ".join(["word"] * 9000), stream=True)

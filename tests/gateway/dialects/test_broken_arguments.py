@@ -72,6 +72,15 @@ def test_gemini_reports_a_malformed_call(gateway, provider, arguments, action):
 
 
 @each_broken
+@pytest.mark.parametrize("is_streamed", [False, True])
+def test_ollama_reports_an_error(gateway, provider, arguments, is_streamed):
+    provider.answer(calls(arguments))
+    body = {"model": "lab:m", "messages": HELLO, "tools": [tool("f", port="string")], "stream": is_streamed}
+    text = gateway.http.post("/api/chat", json=body).text
+    assert ("not a JSON object" in text, "tool_calls" in text) == (True, False)
+
+
+@each_broken
 def test_a_chat_client_gets_the_text(gateway, provider, arguments):
     provider.answer(calls(arguments))
     message = gateway.chat("lab:m", tools=[tool("f", port="string")]).json()["choices"][0]["message"]

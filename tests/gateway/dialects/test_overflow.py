@@ -109,6 +109,8 @@ def test_each_client_gets_its_vendors_words(gateway, provider, wire, stream):
     path = f"/v1beta/models/{wire.model}:{'streamGenerateContent' if stream else 'generateContent'}"
     response = gateway.http.post(path, json={"contents": [{"parts": [{"text": "Hello"}]}]})
     assert message_of(response).startswith(GEMINI_SAYS)
+    response = gateway.http.post("/api/chat", json={"model": wire.model, "messages": HELLO, "stream": stream})
+    assert response.json()["error"].startswith("the input length exceeds the context length (9000 tokens > 8192")
 
 
 def test_an_overflow_inside_a_stream_has_the_same_words(gateway, provider):

@@ -3,6 +3,7 @@
 import threading
 from contextlib import contextmanager
 
+import ollama
 import pytest
 
 from tests.contract.wires import chat_completions, converse, generate_content, messages, ollama_native, responses
@@ -106,6 +107,14 @@ class TestBeforeTheFirstToken:
         assert opening == ["response.created", "response.in_progress", "response.in_progress"]
 
 
+def test_the_ollama_sdk_reads_the_reply(eager, provider):
+    go_on = answer_after_silence(provider, chat_completions.WIRE)
+    lines = ollama.Client(eager.url, headers=NO_CACHE).chat("lab:m", HELLO, stream=True)
+    assert next(lines).message.content == ""
+    go_on.set()
+    assert "".join(line.message.content for line in lines) == SAID.text
+
+
 def pausing_reply():
     return stream(chunk(content="Hi"), SEVERAL_INTERVALS, chunk(content=" there"))
 
@@ -155,6 +164,21 @@ def test_each_reader_of_a_shared_call_gets_keep_alives_and_the_cache_gets_none(e
     stored = eager.chat("lab:shared")
     assert [reply.headers["x-hobgate-cache"] for reply in (first, second, stored)] == ["miss", "hit", "hit"]
     assert stored.json()["choices"][0]["message"]["content"] == SAID.text
+    assert len(provider.requests) == 1
+
+
+def test_a_recording_holds_no_keep_alives(tmp_path, provider):
+    recordings = tmp_path / "recordings"
+    for flag in ("--record", "--replay"):
+        go_on = answer_after_silence(provider, chat_completions.WIRE)
+        server = start_eager_gateway(tmp_path, provider.url, flag, recordings)
+        try:
+            with open_chat(server, "lab:m") as response:
+                go_on.set()
+                response.read()
+        finally:
+            server.stop()
+        assert (KEEP_ALIVE in response.text, "[DONE]" in response.text) == (flag == "--record", True)
     assert len(provider.requests) == 1
 
 
