@@ -12,6 +12,7 @@ from adapters.translate.fit import METADATA_FIELDS, dropped_fields, refuse_untra
 _UNSUPPORTED_FIELDS = ("seed", "stop", "presence_penalty", "frequency_penalty")
 # These fields mean the same in Chat Completions and in Responses, so they are forwarded unchanged.
 _PASSTHROUGH_FIELDS = (*METADATA_FIELDS, "store", "service_tier", "prompt_cache_retention")
+_LOGPROBS = "message.output_text.logprobs"
 
 
 def write_request(request: ChatRequest, profile: Profile) -> tuple[Json, list[str]]:
@@ -27,6 +28,9 @@ def write_request(request: ChatRequest, profile: Profile) -> tuple[Json, list[st
     body = own_fields | get_fields(request.native)
     if not request.options.stream:
         body.pop("stream_options", None)
+    refuses_logprobs = "logprobs" in profile.drop_while_reasoning and profile.reasons(request.reasoning_effort)
+    if refuses_logprobs and body.pop("top_logprobs", None):
+        dropped.append("logprobs")
     tools = ToolWriter(request, profile, dropped)
     fields: Json = {
         "model": request.model,
@@ -37,7 +41,7 @@ def write_request(request: ChatRequest, profile: Profile) -> tuple[Json, list[st
         "top_logprobs": request.top_logprobs,
         "reasoning": _write_reasoning(request, profile, body.pop("reasoning", {})) or None,
         "text": _write_text_options(request, body.pop("text", {}), own_fields.get("text", {})) or None,
-        "include": _write_include(request, profile, body.get("include", [])) or None,
+        "include": _write_include(request, profile, body.pop("include", [])) or None,
         "store": False,
         "stream": request.options.stream or None,
     }
@@ -98,7 +102,9 @@ def _write_include(request: ChatRequest, profile: Profile, asked: list[str]) -> 
     if profile.reasons(request.reasoning_effort):
         needed.append("reasoning.encrypted_content")
     if request.logprobs:
-        needed.append("message.output_text.logprobs")
+        needed.append(_LOGPROBS)
+    else:
+        asked = [name for name in asked if name != _LOGPROBS]  # A repair has dropped them, if they were asked for.
     return asked + [name for name in needed if name not in asked]
 
 

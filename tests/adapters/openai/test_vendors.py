@@ -201,8 +201,9 @@ def test_logprobs_are_named_where_the_model_has_none(gateway, provider, model):
     assert b"logprobs" not in provider.requests[0].body
 
 
-def test_a_responses_client_gets_no_logprobs_from_a_model_that_reasons(gateway, provider):
-    body = {"model": "openai:gpt-5-pro", "input": "Hi", "include": ["message.output_text.logprobs"]}
+@pytest.mark.parametrize("include", [["message.output_text.logprobs"], []])
+def test_a_responses_client_gets_no_logprobs_from_a_model_that_reasons(gateway, provider, include):
+    body = {"model": "openai:gpt-5-pro", "input": "Hi", "include": include, "top_logprobs": 2}
     assert dropped_by(gateway.http.post("/v1/responses", json=body)) == "logprobs"
     assert provider.sent["include"] == ["reasoning.encrypted_content"]
 
