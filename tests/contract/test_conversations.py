@@ -49,15 +49,15 @@ TARGETS = {
     "bedrock:openai.gpt-oss-120b-1:0": "sight",
     "gemini:gemini-3-flash-preview": "",
     "gemini:gemini-2.5-flash": "",
-    "ollama:qwen3:8b": "",
-    "ollama:llama3.2": "",
+    "ollama:qwen3:8b": "sight",
+    "ollama:llama3.2": "sight",
     "deepseek:deepseek-reasoner": "sight schemas",
     "mistral:mistral-medium-latest": "",
     "groq:openai/gpt-oss-120b": "",
     "grok:grok-4": "",
     "openrouter:anthropic/claude-sonnet-4.6": "",
     "vllm:Qwen/Qwen3.5-9B": "",
-    "llamacpp:gemma-3-12b-it": "",
+    "llamacpp:gemma-3-12b-it": "custom_tools forcing strict",
     "lmstudio:devstral-small": "",
 }
 """Each target, with what it truly cannot serve. Other tests show the 400 that such a request gets."""
