@@ -42,6 +42,42 @@ class EmbeddingRequest(Node, frozen=True, kw_only=True):
         return texts
 
 
+class CompletionRequest(Node, frozen=True, kw_only=True):
+    """This request asks a model to continue a text, with no chat template. A backend's `complete` answers as to a chat.
+
+    A field with no description here means what it does in OpenAI's Completions.
+    """
+
+    model: str
+    """A backend gets the provider's own name for the model, with no prefix."""
+    prompts: list[str | list[int]]
+    """Each prompt is a text or a list of token ids. The `n` choices of one prompt come before those of the next."""
+    suffix: str | None = None
+    """The model writes what belongs between the prompt and this text. It is never empty."""
+    max_tokens: int | None = None
+    temperature: float | None = None
+    top_p: float | None = None
+    seed: int | None = None
+    stop: list[str] | None = None
+    presence_penalty: float | None = None
+    frequency_penalty: float | None = None
+    n: int = 1
+    best_of: int | None = None
+    echo: bool = False
+    logprobs: int | None = None
+    """This asks for each token's log probability, with this many alternatives."""
+    extra: Json = {}
+    """This mapping holds the fields of the client's request that Hobgate does not know."""
+    native: Native = {}
+    """This mapping does the same for a client of another protocol than OpenAI's."""
+    options: CallOptions = CallOptions()
+
+    @property
+    def choice_count(self) -> int:
+        """Return the number of texts in the reply."""
+        return len(self.prompts) * self.n
+
+
 class Upload(Node, frozen=True):
     """This class holds a file that the client uploaded."""
 
@@ -84,7 +120,9 @@ class ImageRequest(Node, frozen=True, kw_only=True):
     options: CallOptions = CallOptions()
 
 
-Request: TypeAlias = ChatRequest | EmbeddingRequest | TranscriptionRequest | ImageRequest
+TextRequest: TypeAlias = ChatRequest | CompletionRequest
+"""A model answers these requests by writing text, so their replies can be streamed and cached."""
+Request: TypeAlias = TextRequest | EmbeddingRequest | TranscriptionRequest | ImageRequest
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,6 +146,12 @@ def _count_chat_tokens(request: ChatRequest, estimate: Callable[[Size], int]) ->
     return estimate(measure_chat(request))
 
 
+def _count_completion_tokens(request: CompletionRequest, estimate: Callable[[Size], int]) -> int:
+    """Count each prompt once for each of its choices, since some providers must be called for each."""
+    text_bytes = sum(len(jsontext.encode([prompt, request.suffix])) for prompt in request.prompts)
+    return estimate(Size(text_bytes)) * request.n
+
+
 def _count_embedding_tokens(request: EmbeddingRequest, estimate: Callable[[Size], int]) -> int:
     text_bytes = sum(len(jsontext.encode(text)) for text in request.inputs)
     return estimate(Size(text_bytes))
@@ -119,6 +163,12 @@ KINDS: dict[type, Kind] = {
         method="chat",
         advice="Hobgate has no chat for this provider. Use another.",
         count_tokens=_count_chat_tokens,
+    ),
+    CompletionRequest: Kind(
+        name="completion",
+        method="complete",
+        advice="This provider has no route for text completions. Use chat, or another.",
+        count_tokens=_count_completion_tokens,
     ),
     EmbeddingRequest: Kind(
         name="embeddings",
@@ -147,8 +197,8 @@ def _optional_methods() -> dict[type, str]:
 METHODS: dict[type, str] = _optional_methods()
 """This table names the optional methods of a backend, by the type of request that each takes.
 
-Each method yields `Start`, then its `Vectors`, `Transcript` or `Picture` events, then `Finish`, and last `Usage` if
-that is known.
+Each method yields `Start`, then its `TextDelta`, `Vectors`, `Transcript` or `Picture` events, then `Finish`, and last
+`Usage` if that is known.
 """
 
 

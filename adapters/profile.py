@@ -146,6 +146,19 @@ class Profile(Struct, frozen=True, kw_only=True, omit_defaults=True):
     document_part: Literal["file", "document_url"] = "file"
     """The server reads a document in a part of this type."""
 
+    # These fields are for text completions.
+    completions_path: str = "completions"
+    """The route has this path under the base URL, or is missing if this is empty. A leading `/` leaves out `/v1`."""
+    infill_path: str | None = None
+    """A request with a `suffix` goes to this path instead, in the form of llama.cpp's `/infill`."""
+    suffix_template: str | None = None
+    """A request with a `suffix` is sent as one prompt, which is this text with `{prompt}` and `{suffix}` filled in."""
+    completions_lack: tuple[str, ...] = ()
+    """The route lacks these features. Any name but the following is a parameter, which is dropped and named.
+
+    Without `batches`, each text is a call of its own. `suffix`, `logprobs`, `echo` and `token_ids` are refused.
+    """
+
     # These fields are for Claude, at Anthropic and on Bedrock.
     prompt_cache: bool = False
     """True marks breakpoints for the provider's prompt cache."""

@@ -40,11 +40,10 @@ class Setup(Line, frozen=True):
     settings: dict[str, str]
 
 
-class Chat(Line, frozen=True, kw_only=True):
-    """This line asks for the next turn of a conversation."""
+class Generate(Line, frozen=True, kw_only=True):
+    """This base class holds what the lines that ask for text have in common."""
 
     id: int
-    messages: list[Turn]
     max_tokens: int | None = None
     temperature: float | None = None
     top_p: float | None = None
@@ -52,15 +51,29 @@ class Chat(Line, frozen=True, kw_only=True):
     stop: list[str] = []
     presence_penalty: float = 0
     frequency_penalty: float = 0
-    n: int = 1
     logprobs: int | None = None
     """This asks for each token's log probability, with this many alternatives."""
+
+
+class Chat(Generate, frozen=True, kw_only=True):
+    """This line asks for the next turn of a conversation."""
+
+    messages: list[Turn]
+    n: int = 1
     tools: list[Function] = []
     must_call: bool = False
     single_call: bool = False
     tool_format: str | None = None
     schema: dict[str, Any] | None = None
     """An answer in text must fit this JSON Schema."""
+
+
+class Complete(Generate, frozen=True, kw_only=True):
+    """This line asks for one continuation of a text or of token ids, with no chat template."""
+
+    prompt: str | list[int]
+    suffix: str | None = None
+    """The answer is to fill the gap between the prompt and this text."""
 
 
 class Embed(Line, frozen=True):
@@ -184,7 +197,7 @@ class Error(Line, frozen=True):
     id: int | None = None
 
 
-Question: TypeAlias = Chat | Embed | Transcribe
+Question: TypeAlias = Chat | Complete | Embed | Transcribe
 Answer: TypeAlias = Text | Call | Vectors | Heard | Finish | Done
 Command: TypeAlias = Setup | Question | Cancel
 Reply: TypeAlias = Ready | Progress | Answer | Error

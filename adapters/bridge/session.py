@@ -17,6 +17,7 @@ from bridges.protocol import (
     Call,
     Cancel,
     Chat,
+    Complete,
     Done,
     Error,
     Finish,
@@ -66,7 +67,7 @@ class Session:
         """
         await self.wait_until_ready()
         assert self.ready and self._link
-        if isinstance(command, Chat):
+        if isinstance(command, Chat | Complete):
             _reject_oversized(command, self.ready)
         request_id = next(self._ids)
         try:
@@ -178,15 +179,19 @@ def _copy_error(error: GatewayError) -> GatewayError:
     return GatewayError(error.code, error.message)
 
 
-def _reject_oversized(chat: Chat, ready: Ready) -> None:
+def _reject_oversized(command: Chat | Complete, ready: Ready) -> None:
     """Raise `GatewayError` for a prompt that cannot fit in the context, however it is split into tokens.
 
     Sending megabytes of prompt would hold up the bridge's other requests.
     """
     if not (ready.context_tokens and ready.longest_token):
         return
-    characters = sum(len(turn.content) for turn in chat.messages)
-    min_tokens = len(chat.messages) + characters // ready.longest_token
+    if isinstance(command, Chat):
+        characters = sum(len(turn.content) for turn in command.messages)
+        min_tokens = len(command.messages) + characters // ready.longest_token
+    else:
+        characters = len(command.prompt) + len(command.suffix or "")
+        min_tokens = characters // ready.longest_token
     if min_tokens > ready.context_tokens:
         size = f"at least {min_tokens} tokens ({characters} characters)"
         raise to_error(prompt_too_long(size, ready.context_tokens).line())

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from adapters import events
 from adapters.errors import CONTEXT_LENGTH_EXCEEDED, ErrorCode, GatewayError, invalid_input
-from adapters.request import AssistantMessage, ChatRequest, Message, SystemMessage, ToolMessage, UserMessage
+from adapters.kinds import CompletionRequest, TextRequest
+from adapters.request import AssistantMessage, ChatRequest, Json, Message, SystemMessage, ToolMessage, UserMessage
 from adapters.translate.calls import arguments_object
 from adapters.translate.fit import refuse_untranslatable
 from bridges import protocol
@@ -17,10 +18,6 @@ def to_chat(request: ChatRequest, tool_format: str | None = None) -> protocol.Ch
     """Return the request as a `chat` line, whose `id` the session sets. Raise for what the line cannot carry."""
     refuse_untranslatable(request, images=False)
     response_format = request.response_format
-    stops = request.stop or []
-    if len(stops) > MAX_STOP_STRINGS or any(len(stop) > MAX_STOP_CHARACTERS for stop in stops):
-        limit = f"{MAX_STOP_STRINGS} strings of up to {MAX_STOP_CHARACTERS} characters"
-        raise invalid_input(f"`stop` is too large: this model takes {limit}.", "stop")
     alternative_count = None
     if request.logprobs:
         alternative_count = request.top_logprobs or 0
@@ -33,13 +30,6 @@ def to_chat(request: ChatRequest, tool_format: str | None = None) -> protocol.Ch
     return protocol.Chat(
         id=0,
         messages=list(_to_turns(request.messages)),
-        max_tokens=request.max_tokens,
-        temperature=request.temperature,
-        top_p=request.top_p,
-        seed=request.seed,
-        stop=stops,
-        presence_penalty=request.presence_penalty or 0,
-        frequency_penalty=request.frequency_penalty or 0,
         n=request.n,
         logprobs=alternative_count,
         tools=tools,
@@ -47,7 +37,32 @@ def to_chat(request: ChatRequest, tool_format: str | None = None) -> protocol.Ch
         single_call=request.parallel_tool_calls is False,
         tool_format=tool_format,
         schema=schema,
+        **_to_sampling_fields(request),
     )
+
+
+def to_complete(request: CompletionRequest) -> protocol.Complete:
+    """Return a request with one prompt as a `complete` line, whose `id` the session sets."""
+    sampling_fields = _to_sampling_fields(request)
+    return protocol.Complete(
+        id=0, prompt=request.prompts[0], suffix=request.suffix, logprobs=request.logprobs, **sampling_fields
+    )
+
+
+def _to_sampling_fields(request: TextRequest) -> Json:
+    stops = request.stop or []
+    if len(stops) > MAX_STOP_STRINGS or any(len(stop) > MAX_STOP_CHARACTERS for stop in stops):
+        limit = f"{MAX_STOP_STRINGS} strings of up to {MAX_STOP_CHARACTERS} characters"
+        raise invalid_input(f"`stop` is too large: this model takes {limit}.", "stop")
+    return {
+        "max_tokens": request.max_tokens,
+        "temperature": request.temperature,
+        "top_p": request.top_p,
+        "seed": request.seed,
+        "stop": stops,
+        "presence_penalty": request.presence_penalty or 0,
+        "frequency_penalty": request.frequency_penalty or 0,
+    }
 
 
 def _to_turns(messages: list[Message]) -> Iterator[protocol.Turn]:

@@ -7,16 +7,16 @@ from importlib.util import find_spec
 
 from adapters import jsontext
 from adapters.base import Endpoint, Events
-from adapters.bridge.translate import to_chat
+from adapters.bridge.translate import to_chat, to_complete
 from adapters.errors import invalid_input, missing_extra
 from adapters.events import Finish, Start, Vectors
-from adapters.kinds import EmbeddingRequest, TranscriptionRequest
+from adapters.kinds import CompletionRequest, EmbeddingRequest, TranscriptionRequest
 from adapters.local.catalog import DEFAULT_MODEL
 from adapters.local.grammars import refuse_costly_grammars
 from adapters.local.library import LocalModels, require_runtime
 from adapters.local.model import LocalModel, ModelStatus
 from adapters.request import ChatRequest
-from adapters.translate.fit import dropped_fields
+from adapters.translate.fit import METADATA_FIELDS, dropped_fields
 from adapters.translate.keep_alive import read_keep_alive
 from bridges.protocol import Embed, Transcribe
 
@@ -70,6 +70,16 @@ class LocalAdapter:
         progress = request.options.progress
         on_sent = partial(progress.accept, start) if progress else None
         async with aclosing(model.ask(chat, on_sent)) as events:
+            async for event in events:
+                yield event
+
+    async def complete(self, request: CompletionRequest) -> Events:
+        model = await self._find(request.model, "chat")
+        line = to_complete(request)
+        start = Start(model=model.name, dropped=[name for name in request.extra if name not in METADATA_FIELDS])
+        yield start
+        progress = request.options.progress
+        async with aclosing(model.ask(line, partial(progress.accept, start) if progress else None)) as events:
             async for event in events:
                 yield event
 

@@ -4,6 +4,8 @@ from collections.abc import AsyncGenerator, Iterator
 from contextlib import aclosing
 from itertools import count
 
+from yarl import URL
+
 from adapters import jsontext
 from adapters.base import Endpoint, Events
 from adapters.counts import token_count
@@ -19,11 +21,11 @@ from adapters.events import (
     Usage,
 )
 from adapters.instance import INSTANCE_HEADER, get_instance_id
-from adapters.kinds import EmbeddingRequest, embedding_events
+from adapters.kinds import CompletionRequest, EmbeddingRequest, TextRequest, embedding_events
 from adapters.ollama.capabilities import Capabilities
 from adapters.ollama.names import is_cloud_name
 from adapters.ollama.native import PROTOCOL, restore_native_fields
-from adapters.ollama.writer import write_request
+from adapters.ollama.writer import write_completion_request, write_request
 from adapters.request import ChatRequest, Json
 from adapters.translate.logprobs import read_logprobs
 from adapters.transport.failures import rate_limits, reported_failure, truncated_reply
@@ -36,7 +38,7 @@ _CHUNK_FIELDS = ("model", "created_at", "message", "logprobs", "done", "prompt_e
 
 
 class OllamaAdapter:
-    """This backend serves chat and embeddings through Ollama's native API."""
+    """This backend serves chat, completions and embeddings through Ollama's native API."""
 
     def __init__(self, endpoint: Endpoint) -> None:
         self._profile_for = endpoint.profile
@@ -44,19 +46,32 @@ class OllamaAdapter:
         self._chat_url = self.http.url("api/chat")
         self._capabilities = Capabilities(self.describe_model)
 
-    async def chat(self, request: ChatRequest) -> Events:
+    def chat(self, request: ChatRequest) -> Events:
         """Send a chat request, and yield the events of its reply."""
-        body, dropped = write_request(request, self._profile_for(request.model))
+        return self._generate(self._chat_url, request)
+
+    def complete(self, request: CompletionRequest) -> Events:
+        """Send one prompt to `/api/generate`, and yield the events of its reply."""
+        return self._generate(self.http.url("api/generate"), request)
+
+    async def _generate(self, url: URL, request: TextRequest) -> Events:
+        profile = self._profile_for(request.model)
+        if isinstance(request, ChatRequest):
+            body, dropped = write_request(request, profile)
+        else:
+            body, dropped = write_completion_request(request, profile)
         if body.get("think") and not await self._capabilities.can_think(request.model):
             del body["think"]
             dropped.append("think" if "think" in request.extra or PROTOCOL in request.native else "reasoning_effort")
         call_indexes = count()
-        async with self.http.open("POST", self._chat_url, jsontext.encode(body)) as response:
+        async with self.http.open("POST", url, jsontext.encode(body)) as response:
             start = Start(model=request.model, dropped=dropped, limits=rate_limits(response.headers))
             response.report_to(request.options.progress, start)
             yield start
             async with aclosing(_iter_chunks(response, request.options.stream)) as chunks:
                 async for chunk in chunks:
+                    if "response" in chunk:  # A completion has its text here, and no message.
+                        chunk["message"] = {"content": chunk.pop("response"), "thinking": chunk.pop("thinking", None)}
                     if PROTOCOL in request.native:
                         for event in _read_unknown_fields(chunk):
                             yield event

@@ -1,8 +1,9 @@
-"""This module writes a `ChatRequest` as the body of a request to Ollama's `/api/chat`."""
+"""This module writes the bodies of requests to Ollama's `/api/chat` and `/api/generate`."""
 
 from adapters import tokens
 from adapters.errors import invalid_input
 from adapters.jsontext import without_nulls
+from adapters.kinds import CompletionRequest, TextRequest
 from adapters.ollama.native import PROTOCOL, restore_native_fields, with_native_fields
 from adapters.profile import Profile
 from adapters.request import (
@@ -19,7 +20,7 @@ from adapters.request import (
     UserMessage,
 )
 from adapters.translate.calls import arguments_object
-from adapters.translate.fit import dropped_fields, refuse_untranslatable, unsupported
+from adapters.translate.fit import METADATA_FIELDS, dropped_fields, refuse_untranslatable, unsupported
 from adapters.translate.media import inline_file
 from adapters.translate.schemas import SchemaBudget, inline_references
 
@@ -59,7 +60,7 @@ def write_request(request: ChatRequest, profile: Profile) -> tuple[Json, list[st
     for name in _PASSTHROUGH_FIELDS:
         if name in request.extra:
             body[name] = request.extra[name]
-    body["options"] = {"num_ctx": _choose_context_size(body, request, profile)} | _write_options(request)
+    body["options"] = {"num_ctx": _choose_context_size(_measure_prompt(body), request, profile)} | _write_options(request)
     restore_native_fields(body, request.native)
 
     dropped = []
@@ -71,7 +72,30 @@ def write_request(request: ChatRequest, profile: Profile) -> tuple[Json, list[st
     return body, dropped
 
 
-def _write_options(request: ChatRequest) -> Json:
+def write_completion_request(request: CompletionRequest, profile: Profile) -> tuple[Json, list[str]]:
+    """Return the body of a request with one prompt, and the names of the parameters that were left out of it."""
+    prompt_size = tokens.measure_json([request.prompts, request.suffix])
+    fields = {
+        "model": request.model,
+        "prompt": request.prompts[0],
+        "suffix": request.suffix,
+        # Only the model's template can place a suffix. Without one, the template would make a chat of the prompt.
+        "raw": not request.suffix,
+        "logprobs": None if request.logprobs is None else True,
+        "top_logprobs": request.logprobs or None,
+        "keep_alive": request.extra.get("keep_alive"),
+        "options": {"num_ctx": _choose_context_size(prompt_size, request, profile)} | _write_options(request),
+        "stream": request.options.stream,
+        "truncate": False,
+        "shift": False,
+    }
+    body = without_nulls(fields)
+    restore_native_fields(body, request.native)
+    unreported_names = ("keep_alive", "options", *_PASSTHROUGH_OPTIONS, *METADATA_FIELDS)
+    return body, [name for name in request.extra if name not in unreported_names]
+
+
+def _write_options(request: TextRequest) -> Json:
     """Return Ollama's `options`. If the client sent an `options` object, its values override the others."""
     client_options = request.extra.get("options", {})
     if not isinstance(client_options, dict):
@@ -83,14 +107,17 @@ def _write_options(request: ChatRequest) -> Json:
     return without_nulls(options | client_options)
 
 
-def _choose_context_size(body: Json, request: ChatRequest, profile: Profile) -> int:
+def _measure_prompt(body: Json) -> tokens.Size:
+    messages_without_images = [message | {"images": None} for message in body["messages"]]
+    image_count = sum(len(message.get("images", ())) for message in body["messages"])
+    return tokens.measure_json([messages_without_images, body.get("tools")], image_count)
+
+
+def _choose_context_size(prompt_size: tokens.Size, request: TextRequest, profile: Profile) -> int:
     """Return a context size, in tokens, with room for the prompt and the answer, within the profile's bounds.
 
     The size grows in powers of two, because Ollama reloads the model for each new size.
     """
-    messages_without_images = [message | {"images": None} for message in body["messages"]]
-    image_count = sum(len(message.get("images", ())) for message in body["messages"])
-    prompt_size = tokens.measure_json([messages_without_images, body.get("tools")], image_count)
     answer_tokens = request.max_tokens or DEFAULT_ANSWER_TOKENS
     needed_tokens = tokens.likely(prompt_size, _BYTES_PER_TOKEN) + answer_tokens
     if needed_tokens <= profile.min_context:

@@ -11,8 +11,8 @@ from adapters import jsontext
 from adapters.base import Endpoint, Events
 from adapters.counts import usage_fields
 from adapters.events import Start
-from adapters.kinds import EmbeddingRequest, ImageRequest, TranscriptionRequest, embedding_events
-from adapters.openai import media
+from adapters.kinds import CompletionRequest, EmbeddingRequest, ImageRequest, TranscriptionRequest, embedding_events
+from adapters.openai import completions, media
 from adapters.openai.reader import ReplyReader
 from adapters.openai.writer import write_request
 from adapters.request import ChatRequest, Json
@@ -28,7 +28,7 @@ _CONTEXT_SIZE_FIELDS = ("max_model_len", "max_context_length", "context_length",
 
 
 class OpenAIAdapter:
-    """This backend serves chat, embeddings, transcriptions and images through OpenAI's HTTP API."""
+    """This backend serves chat, completions, embeddings, transcriptions and images through OpenAI's HTTP API."""
 
     def __init__(self, endpoint: Endpoint, headers: Mapping[str, str] | None = None) -> None:
         """Set up the HTTP client. If there are `headers`, they replace the endpoint's own header for the key."""
@@ -38,7 +38,13 @@ class OpenAIAdapter:
 
     def url(self, model: str, path: str) -> URL:
         """Return the URL of an API path. A subclass overrides this if its URLs depend on the model."""
-        return self._urls[path]
+        if path in self._urls:
+            return self._urls[path]
+        if not path.startswith("/"):
+            return self.http.url(path)
+        base_url = self.http.url("")
+        root = base_url.path.rstrip("/").removesuffix("/v1")
+        return base_url.with_path(root + path, keep_query=True)
 
     async def chat(self, request: ChatRequest) -> Events:
         """Send a chat request, and yield the events of its reply."""
@@ -64,6 +70,24 @@ class OpenAIAdapter:
                     raise truncated_reply()
         for event in reader.end():
             yield event
+
+    async def complete(self, request: CompletionRequest) -> Events:
+        """Ask for the continuation of a text, or for what fills a gap in it, and yield the events of the reply."""
+        profile = self._profile_for(request.model)
+        if request.suffix and profile.infill_path:
+            path = profile.infill_path
+            body = completions.write_infill_request(request)
+            to_chat_form = completions.infill_to_chat_form
+        else:
+            path = profile.completions_path
+            body = completions.write_request(request, profile)
+            to_chat_form = completions.completion_to_chat_form
+        async with self.http.open("POST", self.url(request.model, path), jsontext.encode(body)) as response:
+            limits = rate_limits(response.headers)
+            response.report_to(request.options.progress, Start(limits=limits))
+            async with aclosing(completions.read_reply(response, ReplyReader(limits), to_chat_form)) as events:
+                async for event in events:
+                    yield event
 
     async def embed(self, request: EmbeddingRequest) -> Events:
         """Ask for a vector for each input, and yield the vectors in the order of the inputs."""

@@ -6,6 +6,7 @@
 from collections.abc import Collection, Iterator
 
 from adapters.errors import GatewayError, invalid_input
+from adapters.kinds import TextRequest
 from adapters.request import AssistantMessage, ChatRequest, ImagePart, Json, OpaquePart, OpaqueTool, ToolMessage
 
 METADATA_FIELDS = ("user", "metadata", "safety_identifier", "prompt_cache_key")
@@ -26,7 +27,7 @@ def unsupported(request: ChatRequest, what: str, param: str) -> GatewayError:
     return invalid_input(f"The model '{request.model}' cannot take {what}. Remove it, or use another model.", param)
 
 
-def untranslatable(request: ChatRequest, what: str, param: str) -> GatewayError:
+def untranslatable(request: TextRequest, what: str, param: str) -> GatewayError:
     """Return the error for something that the model might take, but that Hobgate has no way to send to it."""
     message = f"Hobgate cannot send {what} to '{request.model}' at this provider. Remove it, or use another model."
     return invalid_input(message, param)

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from adapters.errors import ErrorCode, GatewayError
 from adapters.events import Usage
-from adapters.kinds import KINDS, Request
+from adapters.kinds import KINDS, CompletionRequest, Request, TextRequest
 from adapters.request import ChatRequest
 from adapters.tokens import at_most
 from gateway.accounts.keys.key import Key
@@ -21,6 +21,8 @@ from gateway.providers.names import Target
 from gateway.providers.prices import calculate_cost
 
 _DEFAULT_MAX_OUTPUT_TOKENS = 8192
+_DEFAULT_COMPLETION_TOKENS = 1024
+"""Models for text completion often have small contexts, and refuse a limit that does not fit."""
 _MIN_OUTPUT_TOKENS = 16
 """A request is refused if the key cannot pay for a reply of this length."""
 _PRICE_SAMPLE_TOKENS = 1000
@@ -60,7 +62,7 @@ class Budgets:
                 f"The key '{key.name}' has ${max(available, 0):.4f} of its budget of ${key.budget:g} left, "
                 "which may not pay for this request. Nothing was sent."
             )
-        if not isinstance(request, ChatRequest):
+        if not isinstance(request, TextRequest):
             return request
         if available < maximum:
             token_limit = int((available - prompt_cost) / cost_per_token)
@@ -92,11 +94,13 @@ class Budgets:
 
 
 def _get_output_token_limit(target: Target, request: Request) -> int:
-    """Return the most tokens that the reply could have. Only a chat request has output tokens."""
-    if not isinstance(request, ChatRequest):
+    """Return the most tokens that the reply could have. Only a request for text has output tokens."""
+    if not isinstance(request, TextRequest):
         return 0
-    if request.max_tokens:
+    if request.max_tokens is not None:
         return request.max_tokens
+    if isinstance(request, CompletionRequest):
+        return _DEFAULT_COMPLETION_TOKENS
     return target.provider.profile(target.model).max_output_tokens or _DEFAULT_MAX_OUTPUT_TOKENS
 
 
@@ -116,9 +120,11 @@ def _estimate_prices(target: Target, request: Request) -> tuple[float, float]:
             "The price of this model is not known, so the key's budget cannot hold. "
             "Give its input_price and output_price under [profiles]."
         )
-    if not isinstance(request, ChatRequest):
+    if not isinstance(request, TextRequest):
         return prompt_cost, 0
     cost_per_token = (cost_with_reply - prompt_cost) / _PRICE_SAMPLE_TOKENS
+    if isinstance(request, CompletionRequest):
+        return prompt_cost, cost_per_token * len(request.prompts) * max(request.n, request.best_of or 1)
     return prompt_cost, cost_per_token * request.n
 
 

@@ -8,7 +8,8 @@ from msgspec import Struct
 
 from adapters.errors import GatewayError
 from adapters.events import Event
-from adapters.request import CallOptions, ChatRequest, Json
+from adapters.kinds import TextRequest
+from adapters.request import CallOptions, Json
 from gateway.accounts.keys.key import KeyScope
 from gateway.storage.kv.expiring import ExpiringStore
 
@@ -51,7 +52,7 @@ class Writer(Protocol):
         """Return the bytes that end a failed stream, in a form that makes the dialect's SDKs raise an error."""
 
 
-Reader: TypeAlias = Callable[[ClientRequest], Awaitable[tuple[ChatRequest, Writer]]]
+Reader: TypeAlias = Callable[[ClientRequest], Awaitable[tuple[TextRequest, Writer]]]
 """A reader translates a client's request, and returns it with the writer of its reply."""
 
 

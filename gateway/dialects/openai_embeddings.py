@@ -47,15 +47,15 @@ def write_reply(start: Start, events: list[Event], *, as_base64: bool) -> Json:
 def _read_inputs(fields: Fields) -> list[Any]:
     """Read `input`, which is a text, a list of token ids, or a list of either, and return it as a list of inputs."""
     value = fields.take_either("input", str | list)
-    inputs = [value] if _is_one_input(value) else value or []
+    inputs = [value] if is_one_input(value) else value or []
     if not 0 < len(inputs) <= MAX_INPUTS:
         raise fields.error("input", f"must hold from 1 to {MAX_INPUTS} texts")
-    if not all(item and _is_one_input(item) for item in inputs):
+    if not all(item and is_one_input(item) for item in inputs):
         raise fields.error("input", "must be a string or an array of strings, none of them empty")
     return inputs
 
 
-def _is_one_input(value: Any) -> bool:
+def is_one_input(value: Any) -> bool:
     """Tell whether a value is a text, or a list of one or more token ids."""
     if isinstance(value, list):
         return set(map(type, value)) == {int}

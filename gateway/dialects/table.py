@@ -6,7 +6,7 @@ from dataclasses import replace
 from msgspec import Struct
 from starlette.routing import compile_path
 
-from gateway.dialects import anthropic, gemini, ollama, openai_chat, openai_responses
+from gateway.dialects import anthropic, gemini, ollama, openai_chat, openai_completions, openai_responses
 from gateway.dialects.base import Dialect
 from gateway.dialects.framing import SSE_CONTENT_TYPE
 
@@ -20,6 +20,7 @@ OPENAI_CHAT = Dialect(
     read=openai_chat.read,
     error_body=openai_chat.error_body,
 )
+OPENAI_COMPLETIONS = replace(OPENAI_CHAT, paths=("/v1/completions",), read=openai_completions.read)
 OPENAI_RESPONSES = Dialect(
     paths=("/v1/responses",),
     scope="chat",
@@ -119,4 +120,4 @@ class DialectTable:
         return OPENAI_CHAT if path_match is None else path_match.dialect
 
 
-DIALECTS = DialectTable(OPENAI_CHAT, OPENAI_RESPONSES, ANTHROPIC, GEMINI, GEMINI_STREAMED, OLLAMA_CHAT, OLLAMA_GENERATE)
+DIALECTS = DialectTable(OPENAI_CHAT, OPENAI_COMPLETIONS, OPENAI_RESPONSES, ANTHROPIC, GEMINI, GEMINI_STREAMED, OLLAMA_CHAT, OLLAMA_GENERATE)

@@ -1,4 +1,4 @@
-"""This layer answers a chat request from an earlier reply, or from an identical call that is still in flight."""
+"""This layer answers a chat or a completion from an earlier reply, or from an identical call in flight."""
 
 import hashlib
 from collections.abc import Callable
@@ -13,7 +13,7 @@ from adapters import jsontext
 from adapters.anthropic import PROTOCOL as ANTHROPIC_PROTOCOL
 from adapters.base import Adapter, Events
 from adapters.events import CacheStatus, Event, Start, ToolCallStart
-from adapters.kinds import Request
+from adapters.kinds import Request, TextRequest
 from adapters.progress import Progress
 from adapters.reply import Reply, compacted
 from adapters.request import CallOptions, ChatRequest, Json
@@ -47,7 +47,7 @@ class ResponseCache:
         self.hits = 0
         self.misses = 0
 
-    def is_cacheable(self, request: ChatRequest) -> bool:
+    def is_cacheable(self, request: TextRequest) -> bool:
         """Return whether both the settings and the client allow the reply to this request to be cached."""
         if not self.settings.enabled or not request.options.write_cache:
             return False
@@ -87,11 +87,11 @@ class Cache:
     """This function returns what a model's name stands for now, such as the installed revision of a local model."""
 
     def send(self, request: Request) -> Events:
-        if isinstance(request, ChatRequest) and self.cache.is_cacheable(request):
+        if isinstance(request, TextRequest) and self.cache.is_cacheable(request):
             return self._send_through_cache(request)
         return self.inner.send(request)
 
-    async def _send_through_cache(self, request: ChatRequest) -> Events:
+    async def _send_through_cache(self, request: TextRequest) -> Events:
         key = self._key_for(request)
         target = f"{self.provider.prefix}:{request.model}"
         stored = await self.cache.load(key) if request.options.read_cache else None
@@ -111,7 +111,7 @@ class Cache:
                 else:
                     yield event
 
-    def _join_or_start_call(self, key: str, request: ChatRequest) -> tuple[SharedCall, CacheStatus]:
+    def _join_or_start_call(self, key: str, request: TextRequest) -> tuple[SharedCall, CacheStatus]:
         """Return the identical call that is in flight, or else start a call whose reply will be stored."""
         cache = self.cache
         if not request.options.read_cache:
@@ -125,7 +125,7 @@ class Cache:
         cache.misses += 1
         return call, "miss"
 
-    def _start_call(self, request: ChatRequest, on_end: Callable[[list[Event] | None], None]) -> SharedCall:
+    def _start_call(self, request: TextRequest, on_end: Callable[[list[Event] | None], None]) -> SharedCall:
         """Start a call with a `Progress` of its own, since it may outlive the request that began it."""
         progress = Progress()
         return SharedCall(self.inner.send(with_progress(request, progress)), self.cache.buffer_budget, on_end, progress)
@@ -139,7 +139,7 @@ class Cache:
         if events and not _has_broken_call(events):
             self.cache.save(key, events)
 
-    def _key_for(self, request: ChatRequest) -> str:
+    def _key_for(self, request: TextRequest) -> str:
         """Return the cache key: the request's owner, and a hash of everything that can change the reply.
 
         The hash leaves out how the reply is delivered, and the metadata that providers only file a request under.

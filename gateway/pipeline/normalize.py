@@ -10,9 +10,10 @@ from msgspec.structs import replace
 
 from adapters.base import Backend, Events
 from adapters.events import Event, Extra, Finish, NativeBlock, Start, TextDelta, ToolCallDelta, ToolCallStart
-from adapters.kinds import EmbeddingRequest, Request
+from adapters.kinds import CompletionRequest, EmbeddingRequest, Request
 from adapters.repair import Draft, repair_request, restore_reply
 from adapters.repair.foreign import list_foreign_fields
+from adapters.repair.completions import FittedCompletion
 from adapters.request import ChatRequest, Sealed
 from adapters.translate.calls import new_call_id
 from adapters.transport.failures import truncated_reply
@@ -41,10 +42,14 @@ class Normalize:
     async def send(self, request: Request) -> Events:
         dropped_fields: list[str] = []
         draft = None
+        completion = None
         if isinstance(request, ChatRequest):
             draft = await self._repair(request)
             request = draft.request
             dropped_fields = list(draft.dropped)
+        elif isinstance(request, CompletionRequest):
+            completion = FittedCompletion(request, self.provider.profile(request.model), self.provider.row.protocol)
+            dropped_fields = completion.dropped
         elif isinstance(request, EmbeddingRequest):
             dropped_fields = list(list_foreign_fields(request.native, self.provider.row.protocol))
         if self.provider.is_remote(request.model) and not self.provider.missing_setting():
@@ -58,7 +63,10 @@ class Normalize:
         has_output = False
         has_finished = False
         try:
-            events = call_backend(self.backend, request)
+            if completion:
+                events = completion.send(partial(call_backend, self.backend))
+            else:
+                events = call_backend(self.backend, request)
             if draft:
                 events = restore_reply(events, draft)
             try:

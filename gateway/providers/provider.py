@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 
 from adapters.base import Endpoint
 from adapters.errors import ErrorCode, GatewayError
+from adapters.kinds import TextRequest
 from adapters.ollama.address import DEFAULT_PORT as OLLAMA_PORT
 from adapters.ollama.names import is_cloud_name
 from adapters.profile import Profile
@@ -95,8 +96,10 @@ class Provider:
         """Return whether Hobgate runs this provider's models itself, in its own workers."""
         return self.row.protocol == "local"
 
-    def protocol_for(self, request: ChatRequest) -> str:
-        """Return the protocol to send a chat by. A model's profile may name another than the row does."""
+    def protocol_for(self, request: TextRequest) -> str:
+        """Return the protocol to send a request by. For a chat, a model's profile may name another than the row."""
+        if not isinstance(request, ChatRequest):
+            return self.row.protocol
         profile = self.profile(request.model)
         effort = request.reasoning_effort
         if profile.reasoning_tools_protocol and (request.tools or effort == "max") and profile.reasons(effort):

@@ -9,14 +9,14 @@ from bridges.onnx.llm.model import Model
 from bridges.onnx.llm.sampling import Sampler, log_probabilities, most_likely
 from bridges.onnx.llm.text_stream import TextStream
 from bridges.onnx.scheduler import Send
-from bridges.protocol import Chat, Logprob, Text, prompt_too_long
+from bridges.protocol import Generate, Logprob, Text, prompt_too_long
 
 
 class Decoder:
     """A decoder holds the tokens of one choice, from the prompt on, and adds to them."""
 
     def __init__(
-        self, model: Model, chat: Chat, choice: int, sequence: Sequence, prompt: list[int], send: Send
+        self, model: Model, chat: Generate, choice: int, sequence: Sequence, prompt: list[int], send: Send
     ) -> None:
         if len(prompt) >= model.context_tokens:
             raise prompt_too_long(f"{len(prompt)} tokens", model.context_tokens)
@@ -62,8 +62,11 @@ class Decoder:
         self.tokens.append(token)
         return token
 
-    def write_text(self, constraint: Constraint | None, until: int | None = None) -> Work[bool]:
-        """Generate and send the answer's text. Return whether it ended at the token `until`, which is taken back."""
+    def write_text(self, constraint: Constraint | None, until: int | None = None, *, continues_prompt: bool = False) -> Work[bool]:
+        """Generate and send the answer's text. Return whether it ended at the token `until`, which is taken back.
+
+        With `continues_prompt`, a space before the first word belongs to the text.
+        """
         # A stop string inside JSON would leave it broken.
         stream = TextStream([] if constraint else self.chat.stop)
         token = None
@@ -78,7 +81,8 @@ class Decoder:
             if self.chat.logprobs is not None:
                 logits = yield from self.sequence.logits_after(self.tokens[:-1])
                 logprob = self._describe_logprob(logits, token)
-            stream.add(self.model.vocabulary.bytes_of(token, opens_text=self.completion_tokens == 1), logprob)
+            opens_text = self.completion_tokens == 1 and not continues_prompt
+            stream.add(self.model.vocabulary.bytes_of(token, opens_text=opens_text), logprob)
             self._send_settled(stream)
         stream.close()
         self._send_settled(stream)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bridges.onnx.engine.engine import Sequence, Work
-from bridges.protocol import Chat
+from bridges.protocol import Generate
 
 MIN_SAMPLING_TEMPERATURE = 1e-5
 
@@ -14,7 +14,7 @@ MIN_SAMPLING_TEMPERATURE = 1e-5
 class Sampler:
     """A sampler picks the tokens of one choice."""
 
-    def __init__(self, chat: Chat, choice: int) -> None:
+    def __init__(self, chat: Generate, choice: int) -> None:
         self._chat = chat
         self._random = np.random.default_rng(None if chat.seed is None else [choice, chat.seed % 2**64])
         self._counts: Counter[int] = Counter()

@@ -1,6 +1,7 @@
 """This module wraps a model's tokenizer: it turns text into token ids, and an id into its bytes."""
 
 import re
+from itertools import takewhile
 from pathlib import Path
 
 from tokenizers import Tokenizer, decoders
@@ -27,6 +28,7 @@ class Vocabulary:
         self._added = self._tokenizer.added_tokens
         self._starts: dict[bytes, list[int]] = {}
         self.special = {added.content: token for token, added in self._added.items() if added.special}
+        self.added_tokens = {added.content: token for token, added in self._added.items()}
         self.longest_token = max(map(len, self._tokenizer.get_vocab()))
 
     def encode(self, text: str) -> list[int]:
@@ -34,6 +36,17 @@ class Vocabulary:
         return self._tokenizer.encode(
             text, add_special_tokens=False, encode_special_tokens=True, padding=None, truncation=None
         ).ids
+
+    def encode_raw(self, text: str) -> list[int]:
+        """Encode a prompt that its author has formatted, in which the spelling of a special token is that token."""
+        return self._tokenizer.encode(
+            text, add_special_tokens=False, encode_special_tokens=False, padding=None, truncation=None
+        ).ids
+
+    def start_tokens(self) -> list[int]:
+        """Return the special tokens that the tokenizer puts before a document, such as Llama's `<s>`."""
+        tokens = self._tokenizer.encode("a", add_special_tokens=True, padding=None, truncation=None).ids
+        return list(takewhile(self.is_added, tokens))
 
     def encode_continuation(self, text: str) -> list[int]:
         """Encode text that follows other text. SentencePiece would put a space before it."""

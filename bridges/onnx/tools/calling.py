@@ -10,7 +10,7 @@ from bridges.onnx.llm.formats import ToolFormat
 from bridges.onnx.llm.sampling import log_likelihoods, log_odds
 from bridges.onnx.tools.grounding import is_grounded
 from bridges.onnx.tools.offer import Offer, calls_in, current_round
-from bridges.protocol import Call, Invocation
+from bridges.protocol import Chat, Call, Invocation
 
 MAX_CALLS = 32
 _CALL_START = '{"'
@@ -20,8 +20,9 @@ _json_decoder = json.JSONDecoder()
 class CallDecoder:
     """This class writes the text around calls for the model, which only decides whether to call, and whether again."""
 
-    def __init__(self, decoder: Decoder, tool_format: ToolFormat, offer: Offer) -> None:
+    def __init__(self, decoder: Decoder, chat: Chat, tool_format: ToolFormat, offer: Offer) -> None:
         self._decoder = decoder
+        self._chat = chat
         self._format = tool_format
         self._offer = offer
         self._encode = decoder.model.template.encode_markup
@@ -48,7 +49,7 @@ class CallDecoder:
     def write_calls(self) -> Work[bool]:
         """Decode and send the calls. Return False if the only one repeats a call that has its result already."""
         decoder = self._decoder
-        chat = decoder.chat
+        chat = self._chat
         prefix = list(decoder.tokens)
         text = self._format.opening
         # A small model tends to repeat itself, where a larger one may have a reason.
@@ -85,7 +86,7 @@ class CallDecoder:
             return True
         if not self._format.grounded:
             return False
-        request = current_round(self._decoder.chat.messages)[0].content
+        request = current_round(self._chat.messages)[0].content
         return not is_grounded(call, earlier, request)
 
     def _decode_call(self, prefix: list[int], text: str) -> Work[tuple[str, Invocation] | None]:

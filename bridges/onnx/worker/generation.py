@@ -11,10 +11,18 @@ from bridges.onnx.llm.model import Model
 from bridges.onnx.scheduler import Job, Send
 from bridges.onnx.tools.calling import CallDecoder
 from bridges.onnx.tools.offer import Offer, choose_tools
-from bridges.protocol import Chat, Done, Finish
+from bridges.onnx.worker.completion import complete
+from bridges.protocol import Chat, Complete, Done, Finish
 
 
-def answer(model: Model, chat: Chat, send: Send) -> Job:
+def answer(model: Model, request: Chat | Complete, send: Send) -> Job:
+    """Return the job that answers a request to a language model."""
+    if isinstance(request, Complete):
+        return complete(model, request, send)
+    return _answer_chat(model, request, send)
+
+
+def _answer_chat(model: Model, chat: Chat, send: Send) -> Job:
     """Generate each of a request's choices in turn, and then send the token counts."""
     tool_format = FORMATS[chat.tool_format] if chat.tool_format else model.tool_format
     offer = yield from choose_tools(model, chat, tool_format)
@@ -55,7 +63,7 @@ class _Choice:
         is_native = bool(tool_format.signs)
         messages, tools = tool_format.write_conversation(self.chat.messages, offer.tools)
         with self._open_decoder(messages, tools, shows_schema=is_native) as decoder:
-            call_decoder = CallDecoder(decoder, tool_format, offer)
+            call_decoder = CallDecoder(decoder, self.chat, tool_format, offer)
             min_odds = tool_format.needed_call_odds if offer.is_needed else 0
             if self.chat.must_call or (yield from call_decoder.wants_call(min_odds)):
                 has_called = yield from call_decoder.write_calls()

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from adapters import jsontext
 from adapters.errors import ErrorCode, GatewayError
+from adapters.kinds import CompletionRequest
 from adapters.request import ChatRequest
 from gateway.accounts.keys.key import Key
 from gateway.accounts.keys.store import KeyStore
@@ -217,12 +218,15 @@ class UsageWriter:
         if not record.texts:
             return None, None
         request, reply_pieces = record.texts
-        if not isinstance(request, ChatRequest):
+        paragraphs: list[str] = []
+        if isinstance(request, CompletionRequest):
+            paragraphs += map(str, request.prompts)
+        elif isinstance(request, ChatRequest):
+            for message in request.messages:
+                role = type(message).__name__.removesuffix("Message")
+                paragraphs.append(f"{role}: {message.text}")
+        else:
             return None, None
-        paragraphs = []
-        for message in request.messages:
-            role = type(message).__name__.removesuffix("Message")
-            paragraphs.append(f"{role}: {message.text}")
         prompt = self._sanitize("\n\n".join(paragraphs))
         reply = self._sanitize("".join(reply_pieces))
         return prompt[-_MAX_LOGGED_TEXT_CHARACTERS:], reply[:_MAX_LOGGED_TEXT_CHARACTERS]

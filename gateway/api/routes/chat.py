@@ -9,6 +9,7 @@ from adapters import jsontext
 from adapters.base import Events
 from adapters.errors import invalid_input
 from adapters.events import Event, Start
+from adapters.kinds import TextRequest
 from adapters.request import CallOptions, ChatRequest
 from adapters.variables import BOOLEAN_WORDS
 from gateway.api.body import read_json_body
@@ -59,7 +60,7 @@ class ChatRoute:
             else:
                 await error_response(log_and_convert(error, scope), scope)(scope, receive, send)
 
-    def _ask_model(self, request: ChatRequest) -> Events:
+    def _ask_model(self, request: TextRequest) -> Events:
         """Return the events that answer the request. A dialect whose paths do more than chat overrides this."""
         return self._service.models.router.send(request)
 
@@ -107,11 +108,11 @@ class ChatRoute:
         await send_body_chunk(chunk, send, last=True)
 
 
-def _apply_tool_headers(request: ChatRequest, scope: Scope) -> ChatRequest:
+def _apply_tool_headers(request: TextRequest, scope: Scope) -> TextRequest:
     """Return the request with the choices of the headers `x-hobgate-tools` and `x-hobgate-repair` in it."""
     tool_mode = get_header(scope, b"x-hobgate-tools")
     repair = get_header(scope, b"x-hobgate-repair")
-    if tool_mode is None and repair is None:
+    if (tool_mode is None and repair is None) or not isinstance(request, ChatRequest):
         return request
     is_mode_valid = tool_mode in (None, "native", "prompted")
     is_repair_valid = repair is None or repair in BOOLEAN_WORDS

@@ -80,12 +80,12 @@ class ChatWriter:
     def end(self) -> bytes:
         usage_chunk = b""
         if self._include_usage and self._usage:
-            usage_chunk = _encode_event(self._common_fields | {"choices": [], "usage": write_usage(self._usage)})
+            usage_chunk = encode_event(self._common_fields | {"choices": [], "usage": write_usage(self._usage)})
         return usage_chunk + b"data: [DONE]\n\n"
 
     def fail(self, error: GatewayError) -> bytes:
         """End the stream with an error object, and without the `[DONE]` that would mark it as complete."""
-        return _encode_event(error_body(error))
+        return encode_event(error_body(error))
 
     def _set_common_fields(self, start: Start) -> None:
         self._common_fields = {
@@ -134,9 +134,9 @@ class ChatWriter:
             self._started_choices.add(choice_index)
             delta = {"role": "assistant", **delta}
         choice = {"index": choice_index, "delta": delta, "logprobs": None, "finish_reason": None, **choice_fields}
-        return _encode_event({**self._common_fields, "choices": [choice]})
+        return encode_event({**self._common_fields, "choices": [choice]})
 
 
-def _encode_event(document: Json) -> bytes:
+def encode_event(document: Json) -> bytes:
     """Encode a JSON document as one server-sent event."""
     return b"data: %b\n\n" % escape_line_separators(jsontext.encode(document))

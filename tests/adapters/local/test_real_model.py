@@ -128,3 +128,15 @@ def test_embeddings(server):
     assert np.allclose(alone.data[0].embedding, dog, atol=1e-5)
     with pytest.raises(openai.BadRequestError, match=r"input\[1\] is too long"):
         server.sdk.embeddings.create(model="local:minilm", input=["Short", "word " * 600])
+
+
+def test_a_text_is_continued_without_the_chat_template(server):
+    fields = {"model": "default", "prompt": "The capital of France is", "max_tokens": 4, "temperature": 0}
+    reply = server.sdk.completions.create(**fields, stop=".", logprobs=2)
+    (choice,) = reply.choices
+    assert (choice.text, choice.finish_reason, reply.usage.prompt_tokens) == (" Paris", "stop", 5)
+    assert (choice.logprobs.tokens, choice.logprobs.text_offset) == ([" Paris"], [24])
+
+    refusal = server.http.post("/v1/completions", json=fields | {"suffix": "."})
+    assert error_of(refusal) == (400, "invalid_input")
+    assert "no markers for a `suffix`" in message_of(refusal)

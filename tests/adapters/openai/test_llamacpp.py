@@ -157,3 +157,13 @@ def test_a_prompt_that_is_too_long_is_a_400(server, stream):
         ask(server, stream, messages=[{"role": "user", "content": "word " * 2 * CONTEXT}])
     assert (refusal.value.code, refusal.value.type) == ("invalid_input", "context_length_exceeded")
     assert str(CONTEXT) in refusal.value.body["message"]
+
+
+@both_ways
+def test_a_text_is_continued(server, stream):
+    fields = {"model": MODEL, "prompt": "1, 2, 3, 4,", "max_tokens": 2, "temperature": 0, "logprobs": 1}
+    reply = server.sdk.completions.create(**fields, stream=stream)
+    choices = [part.choices[0] for part in (reply if stream else [reply])]
+    assert "".join(choice.text for choice in choices) == " 5"
+    assert "".join(token for choice in choices if choice.logprobs for token in choice.logprobs.tokens) == " 5"
+    assert choices[-1].finish_reason == "length"

@@ -1,4 +1,4 @@
-"""What Ollama demands of a request to `/api/chat`, and what its `/api/show` says that a model can do.
+"""What Ollama demands of a request to `/api/chat` or `/api/generate`, and what it says that a model can do.
 
 The sources are api/types.go and `ChatHandler` in server/routes.go, at https://github.com/ollama/ollama. Go ignores
 unknown fields, and refuses a value of the wrong type.
@@ -15,6 +15,7 @@ from tests.support.strict.typed import TypeCheck
 # The first prefix that matches decides. Any other model can do everything.
 _CAPABILITIES_BY_PREFIXES = {
     ("llama3.2-vision", "gemma3", "llava"): ["completion", "vision"],
+    ("qwen2.5-coder",): ["completion", "tools", "insert"],
     ("llama3", "qwen2.5", "mistral"): ["completion", "tools"],
     ("qwen3:", "gpt-oss"): ["completion", "tools", "thinking"],
     ("",): ["completion", "tools", "thinking", "vision"],
@@ -85,6 +86,9 @@ class _Options(TypedDict, total=False):
 class _Request(TypedDict, total=False):
     model: Required[str]
     messages: list[_Message]
+    prompt: str
+    suffix: str
+    raw: bool
     stream: bool
     format: str | dict[str, Any]
     keep_alive: str | float
@@ -101,7 +105,7 @@ _check_type = TypeCheck(is_open=True)
 
 
 def serves(asked):
-    return asked.path.endswith("/api/chat")
+    return asked.path.endswith(("/api/chat", "/api/generate"))
 
 
 def check(asked):
@@ -114,6 +118,11 @@ def check(asked):
     demand(think in (None, True, False, "low", "medium", "high", "max"), f"invalid think value: {think!r}")
     demand(not think or "thinking" in capabilities, f'"{model}" does not support thinking')
     demand(not body.get("tools") or "tools" in capabilities, f"{model} does not support tools")
+    demand(not body.get("suffix") or "insert" in capabilities, f"{model} does not support insert")
+    if body.get("raw"):
+        # Ollama would ignore the suffix, since only the model's template can place it.
+        has_template_fields = any(body.get(name) for name in ("template", "system", "context", "suffix"))
+        demand(not has_template_fields, "raw mode does not support template, system, or context")
     for message in body.get("messages", ()):
         # No template renders any other role, so its text would be lost.
         demand(message["role"] in ("system", "user", "assistant", "tool"), f"unknown role {message['role']!r}")
