@@ -21,6 +21,7 @@ from adapters.events import (
     ToolCallDelta,
     ToolCallStart,
     Usage,
+    Vectors,
 )
 from adapters.request import Json, ToolCall
 
@@ -124,6 +125,11 @@ async def collect(events: Events) -> Reply:
     """Read the events to their end, close their generator, and return the whole reply."""
     async with aclosing(events):
         return Reply.of([event async for event in events])
+
+
+def collect_vectors(events: Iterable[Event]) -> list[list[float]]:
+    """Return the embeddings in a reply's events, in the order of the inputs."""
+    return [row for event in events if isinstance(event, Vectors) for row in event.rows]
 
 
 def compacted(events: Iterable[Event]) -> Iterator[Event]:

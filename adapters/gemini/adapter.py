@@ -73,11 +73,16 @@ class GeminiAdapter:
         model = _resource_path(request.model)
         texts = request.texts
         shared_fields = jsontext.without_nulls({"model": model, "outputDimensionality": request.dimensions})
+        requests = [shared_fields | {"content": {"parts": [{"text": text}]}} for text in texts]
+        # A client of Gemini's own dialect can give each text its own `taskType` or `title`.
+        for name, values in request.native.get(PROTOCOL, {}).items():
+            for fields, value in zip(requests, values, strict=True):
+                if value is not None:
+                    fields[name] = value
         vectors = []
         for offset in range(0, len(texts), MAX_BATCH_TEXTS):
-            batch = texts[offset : offset + MAX_BATCH_TEXTS]
-            requests = [shared_fields | {"content": {"parts": [{"text": text}]}} for text in batch]
-            send = _make_sender("post", f"{model}:batchEmbedContents", {"requests": requests})
+            batch = requests[offset : offset + MAX_BATCH_TEXTS]
+            send = _make_sender("post", f"{model}:batchEmbedContents", {"requests": batch})
             async with self._client.open(send) as response:
                 reply = await response.read_json()
                 vectors += [embedding["values"] for embedding in reply["embeddings"]]

@@ -60,7 +60,9 @@ def write_request(request: ChatRequest, profile: Profile) -> tuple[Json, list[st
     for name in _PASSTHROUGH_FIELDS:
         if name in request.extra:
             body[name] = request.extra[name]
-    body["options"] = {"num_ctx": _choose_context_size(_measure_prompt(body), request, profile)} | _write_options(request)
+    body["options"] = {"num_ctx": _choose_context_size(_measure_prompt(body), request, profile)} | _write_options(
+        request
+    )
     restore_native_fields(body, request.native)
 
     dropped = []

@@ -12,7 +12,6 @@ from msgspec.structs import replace
 from adapters.errors import ErrorCode, GatewayError
 from adapters.events import Usage
 from adapters.kinds import KINDS, CompletionRequest, Request, TextRequest
-from adapters.request import ChatRequest
 from adapters.tokens import at_most
 from gateway.accounts.keys.key import Key
 from gateway.accounts.keys.store import KeyStore

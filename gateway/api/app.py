@@ -15,6 +15,7 @@ from bridges.network.locality import is_loopback
 from gateway.api.failures import HANDLED_EXCEPTIONS, Failure, handle_failure
 from gateway.api.interruption import Interruptible
 from gateway.api.middleware.decompression import Decompression
+from gateway.api.middleware.gemini_models import GeminiModelsPath
 from gateway.api.middleware.hosts import HostCheck
 from gateway.api.middleware.keys import KeyCheck
 from gateway.api.middleware.origins import OriginCheck
@@ -32,6 +33,7 @@ from gateway.api.routes import (
     embeddings,
     eval_documents,
     evaluations,
+    gemini,
     inventory,
     local_models,
     measurements,
@@ -58,6 +60,7 @@ _ROUTE_MODULES = (
     models,
     local_models,
     ollama,
+    gemini,
     providers,
     agent_runs,
     agent_tools,
@@ -95,15 +98,15 @@ def create_app(
     fastapi_app.state.open_requests = open_requests
     fastapi_app.state.watchers = watchers
 
-    # A request passes through RequestId, OwnRequestCheck, OriginCheck, KeyCheck, HostCheck (if there are no keys),
-    # SizeLimit and Decompression.
+    # A request passes through RequestId, OwnRequestCheck, OriginCheck, GeminiModelsPath, KeyCheck, HostCheck (if there
+    # are no keys), SizeLimit and Decompression.
     size_limit = SizeLimit(Decompression(_bypass_fastapi_for_chat(chat_routes, fastapi_app)))
     keyless_app = None
     if is_loopback(server_settings.host) or server_settings.no_auth:
         keyless_app = HostCheck(size_limit, server_settings.allowed_hosts)
     key_check = KeyCheck(size_limit, service.state.keyring, service.state.rate_limiter, api_key, keyless_app)
     fastapi_app.state.key_check = key_check
-    return RequestId(OwnRequestCheck(OriginCheck(key_check, server_settings.allowed_origins)))
+    return RequestId(OwnRequestCheck(OriginCheck(GeminiModelsPath(key_check), server_settings.allowed_origins)))
 
 
 def _bypass_fastapi_for_chat(chat_routes: dict[str, ChatRoute], fastapi_app: FastAPI) -> ASGIApp:

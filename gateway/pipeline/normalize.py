@@ -12,8 +12,8 @@ from adapters.base import Backend, Events
 from adapters.events import Event, Extra, Finish, NativeBlock, Start, TextDelta, ToolCallDelta, ToolCallStart
 from adapters.kinds import CompletionRequest, EmbeddingRequest, Request
 from adapters.repair import Draft, repair_request, restore_reply
-from adapters.repair.foreign import list_foreign_fields
 from adapters.repair.completions import FittedCompletion
+from adapters.repair.foreign import list_foreign_fields
 from adapters.request import ChatRequest, Sealed
 from adapters.translate.calls import new_call_id
 from adapters.transport.failures import truncated_reply

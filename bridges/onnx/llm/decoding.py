@@ -62,7 +62,9 @@ class Decoder:
         self.tokens.append(token)
         return token
 
-    def write_text(self, constraint: Constraint | None, until: int | None = None, *, continues_prompt: bool = False) -> Work[bool]:
+    def write_text(
+        self, constraint: Constraint | None, until: int | None = None, *, continues_prompt: bool = False
+    ) -> Work[bool]:
         """Generate and send the answer's text. Return whether it ended at the token `until`, which is taken back.
 
         With `continues_prompt`, a space before the first word belongs to the text.

@@ -10,7 +10,7 @@ from bridges.onnx.llm.formats import ToolFormat
 from bridges.onnx.llm.sampling import log_likelihoods, log_odds
 from bridges.onnx.tools.grounding import is_grounded
 from bridges.onnx.tools.offer import Offer, calls_in, current_round
-from bridges.protocol import Chat, Call, Invocation
+from bridges.protocol import Call, Chat, Invocation
 
 MAX_CALLS = 32
 _CALL_START = '{"'

@@ -11,6 +11,7 @@ from gateway.api.body import openapi_body_from_fields, read_json_body
 from gateway.api.dependencies import CallerDep, ModelsDep
 from gateway.api.replies import JsonResponse
 from gateway.dialects.anthropic.request import read_request
+from gateway.service.models import Models
 
 router = APIRouter(tags=["Chat"])
 _OPENAPI_BODY = openapi_body_from_fields(
@@ -26,10 +27,15 @@ _OPENAPI_BODY = openapi_body_from_fields(
 async def count_tokens(request: Request, models: ModelsDep, caller: CallerDep) -> Response:
     """Estimate the tokens in a prompt. Hobgate makes the estimate itself, so the prompt goes to no provider."""
     chat_request = read_request(await read_json_body(request.receive), CallOptions())
+    return JsonResponse({"input_tokens": await estimate_tokens(chat_request, models, caller)})
+
+
+async def estimate_tokens(chat_request: ChatRequest, models: Models, caller: str) -> int:
+    """Return the likely size of a prompt. Raise `GatewayError` if the caller could not use its model."""
     await models.router.look_up(chat_request.model)
     models.router.check_usable(chat_request.model, caller)
     size = await asyncio.to_thread(_measure, chat_request)
-    return JsonResponse({"input_tokens": tokens.likely(size)})
+    return tokens.likely(size)
 
 
 def _measure(request: ChatRequest) -> tokens.Size:

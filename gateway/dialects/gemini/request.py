@@ -20,7 +20,18 @@ _CALLING_MODES = ("MODE_UNSPECIFIED", "AUTO", "VALIDATED", "ANY", "NONE")
 
 def read_request(model: str, body: Any, options: CallOptions) -> ChatRequest:
     """Translate a request. `model` is the name in its path."""
+    return _read_fields(model, read_body(body), options)
+
+
+def read_counted_request(model: str, body: Any) -> ChatRequest:
+    """Translate a `countTokens` request, which holds either `contents` or a whole `generateContentRequest`."""
     fields = read_body(body)
+    if fields.peek("generateContentRequest") is not None:
+        fields = fields.require_object("generateContentRequest")
+    return _read_fields(model, fields, CallOptions())
+
+
+def _read_fields(model: str, fields: Fields, options: CallOptions) -> ChatRequest:
     fields.take("model", str)  # The path names the model.
     if not fields.peek("contents"):
         raise fields.error("contents", "must hold at least one content")

@@ -3,8 +3,9 @@
 import time
 from typing import Any
 
-from adapters.events import Event, Usage, Vectors
+from adapters.events import Event, Usage
 from adapters.kinds import EmbeddingRequest
+from adapters.reply import collect_vectors
 from adapters.request import Json
 from gateway.dialects.fields import Fields
 from gateway.dialects.ollama.request import collect_native_fields
@@ -32,7 +33,7 @@ def read_older_request(body: Any) -> EmbeddingRequest:
 def write_embed_reply(model: str, began_ns: int, events: list[Event]) -> Json:
     return {
         "model": model,
-        "embeddings": _collect_vectors(events),
+        "embeddings": collect_vectors(events),
         "total_duration": time.perf_counter_ns() - began_ns,
         "load_duration": 0,
         "prompt_eval_count": sum(event.prompt_tokens for event in events if isinstance(event, Usage)),
@@ -40,7 +41,7 @@ def write_embed_reply(model: str, began_ns: int, events: list[Event]) -> Json:
 
 
 def write_older_reply(events: list[Event]) -> Json:
-    vectors = _collect_vectors(events)
+    vectors = collect_vectors(events)
     return {"embedding": vectors[0] if vectors else []}
 
 
@@ -52,11 +53,3 @@ def _build_request(fields: Fields, inputs: list[Any]) -> EmbeddingRequest:
     truncate = fields.peek("truncate") is not False
     native = collect_native_fields(fields, fields.take_object("options"), {})
     return EmbeddingRequest(model=model, inputs=inputs, dimensions=dimensions, truncate=truncate, native=native)
-
-
-def _collect_vectors(events: list[Event]) -> list[list[float]]:
-    vectors: list[list[float]] = []
-    for event in events:
-        if isinstance(event, Vectors):
-            vectors += event.rows
-    return vectors

@@ -4,7 +4,7 @@ import openai
 import pytest
 
 from tests.support.gateway import run_command
-from tests.support.openai_wire import HEAD, USAGE, chunk, error_of, events_of, message_of, says
+from tests.support.openai_wire import HEAD, USAGE, error_of, events_of, message_of, says
 from tests.support.provider import ndjson, sse, whole
 from tests.support.spec import assert_fits_spec
 
@@ -62,7 +62,11 @@ def post(server, model, headers=None, **fields):
         ("mistral:codestral-latest", "/v1/fim/completions", {"prompt": "a{suffix}", "suffix": "z", "random_seed": 1}),
         ("deepseek:deepseek-flash", "/beta/completions", {"prompt": "a{suffix}", "suffix": "z", "stop": ["\n"]}),
         ("llamacpp:m", "/infill", {"input_prefix": "a{suffix}", "input_suffix": "z", "n_predict": 9}),
-        ("vllm:Qwen/Qwen2.5-Coder-7B", "/v1/completions", {"prompt": "<|fim_prefix|>a{suffix}<|fim_suffix|>z<|fim_middle|>"}),
+        (
+            "vllm:Qwen/Qwen2.5-Coder-7B",
+            "/v1/completions",
+            {"prompt": "<|fim_prefix|>a{suffix}<|fim_suffix|>z<|fim_middle|>"},
+        ),
         ("ollama:qwen2.5-coder", "/api/generate", {"prompt": "a{suffix}", "suffix": "z", "raw": False}),
     ],
 )
@@ -102,7 +106,12 @@ def test_a_provider_without_batches_is_asked_for_each_text(gateway, provider, st
     texts, _, usage = complete_text(gateway, "llamacpp:m", stream, prompt=["a", "b"], n=2, seed=4, echo=True)
     assert texts == {0: "aw", 1: "ax", 2: "by", 3: "bz"}
     assert usage.total_tokens == 40
-    assert [(asked.json["prompt"], asked.json["seed"]) for asked in provider.requests] == [("a", 4), ("a", 5), ("b", 4), ("b", 5)]
+    assert [(asked.json["prompt"], asked.json["seed"]) for asked in provider.requests] == [
+        ("a", 4),
+        ("a", 5),
+        ("b", 4),
+        ("b", 5),
+    ]
 
 
 def test_a_batch_and_unknown_fields_pass_through(gateway, provider):
