@@ -16,7 +16,7 @@ from adapters.events import CacheStatus, Event, Start, ToolCallStart
 from adapters.kinds import Request, TextRequest
 from adapters.progress import Progress
 from adapters.reply import Reply, compacted
-from adapters.request import CallOptions, ChatRequest, Json
+from adapters.request import CallOptions, Json
 from adapters.responses.layout import LAYOUT
 from adapters.translate.fit import METADATA_FIELDS
 from gateway.accounts.keys.key import get_owner

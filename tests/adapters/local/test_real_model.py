@@ -130,6 +130,7 @@ def test_embeddings(server):
         server.sdk.embeddings.create(model="local:minilm", input=["Short", "word " * 600])
 
 
+@pytest.mark.filterwarnings("ignore:deprecated")
 def test_a_text_is_continued_without_the_chat_template(server):
     fields = {"model": "default", "prompt": "The capital of France is", "max_tokens": 4, "temperature": 0}
     reply = server.sdk.completions.create(**fields, stop=".", logprobs=2)

@@ -160,6 +160,7 @@ def test_a_prompt_that_is_too_long_is_a_400(server, stream):
 
 
 @both_ways
+@pytest.mark.filterwarnings("ignore:deprecated")
 def test_a_text_is_continued(server, stream):
     fields = {"model": MODEL, "prompt": "1, 2, 3, 4,", "max_tokens": 2, "temperature": 0, "logprobs": 1}
     reply = server.sdk.completions.create(**fields, stream=stream)

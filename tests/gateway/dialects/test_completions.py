@@ -8,6 +8,7 @@ from tests.support.openai_wire import HEAD, USAGE, error_of, events_of, message_
 from tests.support.provider import ndjson, sse, whole
 from tests.support.spec import assert_fits_spec
 
+pytestmark = pytest.mark.filterwarnings("ignore:deprecated")  # The SDK calls the whole route deprecated.
 both_ways = pytest.mark.parametrize("stream", [False, True], ids=["whole", "streamed"])
 
 
@@ -162,7 +163,7 @@ def test_a_stream_that_is_cut_off_is_an_error(gateway, provider):
         complete_text(gateway, "lab:m", True, prompt="a")
 
 
-def test_the_gate_fallback_cache_budget_and_recording_apply(start_gateway, lab, provider, tmp_path):
+def test_the_gate_fallback_cache_and_budget_apply(start_gateway, lab, provider, tmp_path):
     config = f"""{lab}
 [providers.far]
 base_url = "{provider.url}/v1"
@@ -175,15 +176,21 @@ output_price = 1000.0
 """
     key = run_command(tmp_path, "keys", "create", "--budget", "0.1").stdout.strip()
     headers = {"authorization": f"Bearer {key}"}
-    server = start_gateway("--record", tmp_path / "tapes", config=config)
+    server = start_gateway(config=config)
     provider.answer(continues("x"))
     assert error_of(post(server, "far:m", headers)) == (403, "permission_denied")
     replies = [post(server, "code", headers, n=2, max_tokens=500, temperature=0) for _ in range(2)]
     assert [reply.headers["x-hobgate-cache"] for reply in replies] == ["miss", "hit"]
     assert replies[0].headers["x-hobgate-model"] == "lab:m"
     assert provider.sent["max_tokens"] in (49, 50)  # The key can pay for 100 tokens, in two texts.
-    server.stop()
-
-    replayed = post(start_gateway("--replay", tmp_path / "tapes"), "code", headers, n=2, max_tokens=500, temperature=0)
-    assert replayed.json() == replies[0].json()
     assert len(provider.requests) == 1
+
+
+def test_a_completion_is_recorded_and_replayed(start_gateway, lab, provider, tmp_path):
+    provider.answer(continues("x"))
+    recorder = start_gateway("--record", tmp_path / "tapes", config=lab)
+    recorded = post(recorder, "lab:m", suffix="z")
+    recorder.stop()
+    replayer = start_gateway("--replay", tmp_path / "tapes")
+    assert post(replayer, "lab:m", suffix="z").json() == recorded.json()
+    assert error_of(post(replayer, "lab:m", suffix="y")) == (404, "file_not_found")
