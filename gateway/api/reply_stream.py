@@ -1,7 +1,7 @@
 """This module sends a streamed reply to its client, with a keep-alive whenever the stream has been silent for long."""
 
 import asyncio
-from time import monotonic
+from time import monotonic, time
 from types import TracebackType
 
 from starlette.types import Send
@@ -55,6 +55,10 @@ class ReplyStream(Deadline):
                     # This line runs for every token, so it saves the call to `send_body_chunk`.
                     await send({"type": "http.response.body", "body": chunk, "more_body": True})
 
+    async def begin_without_reply(self) -> None:
+        """Begin a stream that will hold only an error. No model has answered, so its headers name none."""
+        await self._begin(Start(created=int(time())), has_target=False)
+
     def on_due(self) -> None:
         """Start to send a keep-alive, where a plain `Deadline` would end the block."""
         if not self.has_begun and not self.progress.is_accepted:
@@ -71,10 +75,10 @@ class ReplyStream(Deadline):
             self._keep_alive_task = None
         super().__exit__(kind, error, traceback)
 
-    async def _begin(self, start: Start) -> None:
+    async def _begin(self, start: Start, *, has_target: bool = True) -> None:
         """Send the status, the headers, and whatever opens a stream in the dialect."""
         self.has_begun = True
-        headers = self._headers + reply_headers(start)
+        headers = self._headers + reply_headers(start) if has_target else self._headers
         await self._send({"type": "http.response.start", "status": 200, "headers": headers})
         chunk = self._writer.write(start)
         if chunk:

@@ -78,6 +78,8 @@ class Dialect:
     """A client may also send its key in this parameter of the query. No log holds a request's query."""
     choose_content_type: Callable[[bytes], bytes] | None = None
     """This function takes a request's query, and returns a stream's content type in place of `content_type`."""
+    wants_error_in_stream: Callable[[GatewayError, Callable[[bytes], str | None]], bool] | None = None
+    """This function takes an early error and the request's headers. If it returns True, a stream begins and fails."""
     request_id_headers: tuple[bytes, ...] = ()
     """Replies carry the request's id in these headers, as well as in `x-request-id`."""
     stores_responses: bool = False

@@ -52,6 +52,11 @@ def _find_figures(patterns: list[re.Pattern[str]], message: str) -> Iterator[int
             yield int(figure.replace(",", ""))
 
 
+def is_overflow_for_codex(error: GatewayError, get_header: Callable[[bytes], str | None]) -> bool:
+    """Return whether the error is an overflow and the client is Codex, which knows one only as `response.failed`."""
+    return error.type == CONTEXT_LENGTH_EXCEEDED and (get_header(b"originator") or "").lower().startswith("codex")
+
+
 def anthropic_wording(tokens: int | None, limit: int | None) -> str:
     """Return Anthropic's words. Claude Code reads the figures, to learn how much it must leave out."""
     if tokens is None:

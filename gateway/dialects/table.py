@@ -9,6 +9,7 @@ from starlette.routing import compile_path
 from gateway.dialects import anthropic, gemini, ollama, openai_chat, openai_completions, openai_responses
 from gateway.dialects.base import Dialect
 from gateway.dialects.framing import SSE_CONTENT_TYPE
+from gateway.dialects.overflow import is_overflow_for_codex
 
 _STANDARD_KEY_HEADERS = (b"authorization", b"x-api-key")
 
@@ -28,6 +29,7 @@ OPENAI_RESPONSES = Dialect(
     content_type=SSE_CONTENT_TYPE,
     read=openai_responses.read,
     error_body=openai_chat.error_body,
+    wants_error_in_stream=is_overflow_for_codex,
     stores_responses=True,
 )
 ANTHROPIC = Dialect(

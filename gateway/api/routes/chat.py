@@ -7,7 +7,7 @@ from starlette.types import Receive, Scope, Send
 
 from adapters import jsontext
 from adapters.base import Events
-from adapters.errors import invalid_input
+from adapters.errors import GatewayError, invalid_input
 from adapters.events import Event, Start
 from adapters.kinds import TextRequest
 from adapters.request import CallOptions, ChatRequest
@@ -54,6 +54,8 @@ class ChatRoute:
                 finally:
                     await events.aclose()
         except Exception as error:
+            if stream and not stream.has_begun and self._wants_error_in_stream(error, scope):
+                await stream.begin_without_reply()
             # The converted error gets no local name: this frame is in its traceback, so that would make a cycle.
             if stream and stream.has_begun:
                 await send_body_chunk(writer.fail(log_and_convert(error, scope)), send, last=True)
@@ -63,6 +65,12 @@ class ChatRoute:
     def _ask_model(self, request: TextRequest) -> Events:
         """Return the events that answer the request. A dialect whose paths do more than chat overrides this."""
         return self._service.models.router.send(request)
+
+    def _wants_error_in_stream(self, error: Exception, scope: Scope) -> bool:
+        wants_error_in_stream = self._dialect.wants_error_in_stream
+        if wants_error_in_stream is None or not isinstance(error, GatewayError):
+            return False
+        return wants_error_in_stream(error, partial(get_header, scope))
 
     def _choose_stream_headers(self, scope: Scope) -> list[tuple[bytes, bytes]]:
         choose_content_type = self._dialect.choose_content_type

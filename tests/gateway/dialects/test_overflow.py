@@ -121,6 +121,18 @@ def test_an_overflow_inside_a_stream_has_the_same_words(gateway, provider):
     assert (failed["type"], failed["response"]["error"]["code"]) == ("response.failed", "context_length_exceeded")
 
 
+def test_codex_gets_an_early_overflow_and_no_other_error_inside_a_stream(gateway, provider):
+    codex = {"originator": "codex_exec"}
+    provider.answer(whole({"error": LLAMA_SAYS}, 400))
+    response = ask_responses(gateway, "lab:m", codex, stream=True)
+    created, *_, failed = named_events(response)
+    assert (created["type"], failed["response"]["error"]["code"]) == ("response.created", "context_length_exceeded")
+    assert "x-hobgate-model" not in response.headers
+    assert ask_responses(gateway, "lab:m", codex).status_code == 400
+    provider.answer(whole({"error": "No."}, 400))
+    assert ask_responses(gateway, "lab:m", codex, stream=True).status_code == 400
+
+
 def test_an_earlier_members_rate_limit_does_not_hide_an_overflow(start_gateway, provider, lab):
     server = start_gateway(config=lab + '[aliases]\npair = ["lab:a", "lab:b"]')
     provider.answer(whole({"error": "Rate limit reached"}, 429), whole({"error": LLAMA_SAYS}, 400))
