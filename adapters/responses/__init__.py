@@ -4,3 +4,7 @@ By default nothing is stored at the provider, and each request holds the whole c
 """
 
 PROTOCOL = "responses"
+ENCRYPTED_REASONING = "reasoning.encrypted_content"
+"""A request with this in its `include` gets reasoning items that it can send back."""
+LOGPROBS = "message.output_text.logprobs"
+"""A request with this in its `include` gets the log probabilities of the answer's tokens."""

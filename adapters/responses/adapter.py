@@ -1,6 +1,7 @@
 """This module defines the backend for servers that speak the Responses protocol."""
 
-from contextlib import aclosing
+import re
+from contextlib import AsyncExitStack, aclosing
 from functools import partial
 
 import httpx2
@@ -8,13 +9,19 @@ import openai
 
 from adapters import jsontext
 from adapters.base import Endpoint, Events
+from adapters.errors import GatewayError
 from adapters.events import Start
 from adapters.request import ChatRequest
+from adapters.responses.items import without_reasoning
 from adapters.responses.reader import ResponseReader
 from adapters.responses.writer import write_request
 from adapters.transport.failures import rate_limits, truncated_reply
 from adapters.transport.framing import ServerSentEvents
 from adapters.transport.sdk import SdkClient, get, post
+
+_UNREADABLE_REASONING = re.compile(
+    r"encrypted.content|decrypt|Items are not persisted|Invalid 'input\[\d+\]\.content'", re.I
+)
 
 
 class ResponsesAdapter:
@@ -27,7 +34,16 @@ class ResponsesAdapter:
     async def chat(self, request: ChatRequest) -> Events:
         """Send a chat request, and yield the events of its reply."""
         body, dropped = write_request(request, self._profile_for(request.model))
-        async with self._client.open(post("/responses", jsontext.encode(body))) as response:
+        async with AsyncExitStack() as stack:
+            try:
+                response = await stack.enter_async_context(self._client.open(post("/responses", jsontext.encode(body))))
+            except GatewayError as error:
+                items = without_reasoning(body["input"])
+                if not _refuses_reasoning(error) or len(items) == len(body["input"]):
+                    raise
+                dropped.append("messages.reasoning")
+                second_body = jsontext.encode(body | {"input": items})
+                response = await stack.enter_async_context(self._client.open(post("/responses", second_body)))
             start = Start(dropped=dropped, limits=rate_limits(response.headers))
             response.report_to(request.options.progress, start)
             reader = ResponseReader(start, request)
@@ -54,6 +70,11 @@ class ResponsesAdapter:
 
     async def aclose(self) -> None:
         await self._client.aclose()
+
+
+def _refuses_reasoning(error: GatewayError) -> bool:
+    """Return whether the provider cannot read a reasoning item, which another vendor or account must have made."""
+    return error.provider_status in (400, 404) and _UNREADABLE_REASONING.search(error.message) is not None
 
 
 def _make_sdk(endpoint: Endpoint, http: httpx2.AsyncClient) -> openai.AsyncOpenAI:

@@ -95,7 +95,7 @@ class ItemWriter:
             items.pop()
             self._dropped.append("messages.reasoning")
         if "summary" in layout.slots and "reasoning" not in layout.slots:
-            return [without_id(item) for item in items]
+            return [_without_id(item) for item in items]
         return items
 
     def _write_call(self, call: ToolCall) -> Json:
@@ -115,7 +115,12 @@ class ItemWriter:
         return item | {"arguments": call.arguments}
 
 
-def without_id(item: Json) -> Json:
+def without_reasoning(items: list[Json]) -> list[Json]:
+    """Return a request's items without the reasoning, and without the ids that would make the provider look for it."""
+    return [_without_id(item) for item in items if item.get("type") != "reasoning"]
+
+
+def _without_id(item: Json) -> Json:
     """Return a message or a call without the id that ties it to its reasoning. Other items need theirs."""
     if item.get("role") != "assistant" and item.get("type") not in OUTPUT_TYPES:
         return item
@@ -130,7 +135,7 @@ def _write_texts(text: str, layout: TurnLayout) -> Iterator[Json]:
             yield _fill_slot(slot, [text[start:end] for start, end in slot.spans])
     elif text:
         fields = slots[-1].fields if slots else {}
-        yield without_id(fields | {"role": "assistant", "content": text})
+        yield _without_id(fields | {"role": "assistant", "content": text})
 
 
 def _fill_slot(slot: TextSlot, texts: list[str]) -> Json:

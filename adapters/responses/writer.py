@@ -3,7 +3,7 @@
 from adapters.jsontext import without_nulls
 from adapters.profile import Profile
 from adapters.request import ChatRequest, Json, ResponseFormat, SystemMessage
-from adapters.responses import PROTOCOL
+from adapters.responses import ENCRYPTED_REASONING, LOGPROBS, PROTOCOL
 from adapters.responses.items import ItemWriter
 from adapters.responses.layout import RequestLayout, get_fields, get_layout
 from adapters.responses.tools import ToolWriter
@@ -12,7 +12,6 @@ from adapters.translate.fit import METADATA_FIELDS, dropped_fields, refuse_untra
 _UNSUPPORTED_FIELDS = ("seed", "stop", "presence_penalty", "frequency_penalty")
 # These fields mean the same in Chat Completions and in Responses, so they are forwarded unchanged.
 _PASSTHROUGH_FIELDS = (*METADATA_FIELDS, "store", "service_tier", "prompt_cache_retention")
-_LOGPROBS = "message.output_text.logprobs"
 
 
 def write_request(request: ChatRequest, profile: Profile) -> tuple[Json, list[str]]:
@@ -100,11 +99,11 @@ def _write_include(request: ChatRequest, profile: Profile, asked: list[str]) -> 
     """Return the `include` field. Nothing is stored at the provider, so its reasoning must come with the reply."""
     needed = []
     if profile.reasons(request.reasoning_effort):
-        needed.append("reasoning.encrypted_content")
+        needed.append(ENCRYPTED_REASONING)
     if request.logprobs:
-        needed.append(_LOGPROBS)
+        needed.append(LOGPROBS)
     else:
-        asked = [name for name in asked if name != _LOGPROBS]  # A repair has dropped them, if they were asked for.
+        asked = [name for name in asked if name != LOGPROBS]  # A repair has dropped them, if they were asked for.
     return asked + [name for name in needed if name not in asked]
 
 

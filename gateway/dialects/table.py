@@ -32,6 +32,7 @@ OPENAI_RESPONSES = Dialect(
     wants_error_in_stream=is_overflow_for_codex,
     stores_responses=True,
 )
+OPENAI_COMPACTION = replace(OPENAI_RESPONSES, paths=("/v1/responses/compact",), read=openai_responses.read_compaction)
 ANTHROPIC = Dialect(
     paths=("/v1/messages",),
     scope="chat",
@@ -123,5 +124,13 @@ class DialectTable:
 
 
 DIALECTS = DialectTable(
-    OPENAI_CHAT, OPENAI_COMPLETIONS, OPENAI_RESPONSES, ANTHROPIC, GEMINI, GEMINI_STREAMED, OLLAMA_CHAT, OLLAMA_GENERATE
+    OPENAI_CHAT,
+    OPENAI_COMPLETIONS,
+    OPENAI_RESPONSES,
+    OPENAI_COMPACTION,
+    ANTHROPIC,
+    GEMINI,
+    GEMINI_STREAMED,
+    OLLAMA_CHAT,
+    OLLAMA_GENERATE,
 )

@@ -14,6 +14,9 @@ from adapters.gemini import PROTOCOL as GEMINI_PROTOCOL
 from adapters.kinds import Request
 from adapters.reply import Choice
 from adapters.request import AssistantMessage, ChatRequest, Json, Message, Sealed, ToolCall, ToolMessage, UserMessage
+from adapters.responses import ENCRYPTED_REASONING
+from adapters.responses import PROTOCOL as RESPONSES_PROTOCOL
+from adapters.responses.layout import RequestLayout, get_layout
 from adapters.translate.calls import looks_generated, new_call_id
 from adapters.translate.claude.blocks import PROTOCOL as CLAUDE_PROTOCOL
 from gateway.providers.provider import Provider
@@ -61,6 +64,9 @@ class RestoreReasoning:
         client_protocol = None if request.options.anthropic_version is None else CLAUDE_PROTOCOL
         if GEMINI_PROTOCOL in request.native:  # A Gemini client does the same with Gemini's signatures.
             client_protocol = GEMINI_PROTOCOL
+        if _asks_for_encrypted_reasoning(request):  # So does a Responses client that asks for OpenAI's.
+            client_protocol = RESPONSES_PROTOCOL
+        keeps_ids = self._is_responses_at_both_ends(request)
         turn_by_choice: dict[int, Turn] = {}
         call_events = Choice(0)
         async with aclosing(self.inner.send(request)) as events:
@@ -73,7 +79,7 @@ class RestoreReasoning:
                     case ReasoningDelta() if needs_reasoning_text:
                         turn_by_choice.setdefault(event.choice, Turn()).reasoning.append(event.text)
                     case ToolCallStart() if event.choice in turn_by_choice:
-                        client_id = new_call_id()
+                        client_id = event.id if keeps_ids else new_call_id()
                         turn_by_choice[event.choice].calls[client_id] = (event.id, event.extra)
                         event = replace(event, id=client_id)
                     case Finish() if event.choice in turn_by_choice:
@@ -81,6 +87,11 @@ class RestoreReasoning:
                     case _:
                         pass
                 yield event
+
+    def _is_responses_at_both_ends(self, request: ChatRequest) -> bool:
+        """Return whether the client gets the provider's own items, whose ids must stay. It may still drop reasoning."""
+        is_responses_client = get_layout(request.native, RequestLayout) is not None
+        return is_responses_client and self.provider.protocol_for(request) == RESPONSES_PROTOCOL
 
     async def _save_turn(self, turn: Turn, request: ChatRequest, calls_without_ids: list[ToolCall]) -> None:
         turn.reasoning = ["".join(turn.reasoning)]
@@ -115,8 +126,10 @@ class RestoreReasoning:
 
     async def _load_turn(self, message: AssistantMessage, request: ChatRequest) -> Turn | None:
         """Return the turn that is stored under any of the message's calls, or None if it is missing or damaged."""
+        sends_its_own = bool(message.sealed) or _asks_for_encrypted_reasoning(request)
+        may_have_kept_ids = not sends_its_own and self._is_responses_at_both_ends(request)
         for call in message.tool_calls:
-            if not looks_generated(call.id):
+            if not may_have_kept_ids and not looks_generated(call.id):
                 continue
             turn = await self._read_turn(call.id, request)
             if turn:
@@ -177,6 +190,11 @@ def _restore_message(message: AssistantMessage, turn: Turn) -> AssistantMessage:
     returned_protocols = {sealed.protocol for sealed in message.sealed}
     missing_state = [sealed for sealed in turn.sealed if sealed.protocol not in returned_protocols]
     return replace(message, tool_calls=calls, reasoning=reasoning, sealed=message.sealed + missing_state)
+
+
+def _asks_for_encrypted_reasoning(request: ChatRequest) -> bool:
+    layout = get_layout(request.native, RequestLayout)
+    return layout is not None and ENCRYPTED_REASONING in layout.fields.get("include", ())
 
 
 def _has_tool_results(request: ChatRequest) -> bool:

@@ -1,4 +1,4 @@
-"""This module serves Anthropic's `POST /v1/messages/count_tokens`."""
+"""This module serves Anthropic's `POST /v1/messages/count_tokens` and OpenAI's `POST /v1/responses/input_tokens`."""
 
 import asyncio
 
@@ -8,9 +8,10 @@ from adapters import tokens
 from adapters.anthropic.deferred_tools import with_loaded_tools
 from adapters.request import CallOptions, ChatRequest
 from gateway.api.body import openapi_body_from_fields, read_json_body
-from gateway.api.dependencies import CallerDep, ModelsDep
+from gateway.api.dependencies import CallerDep, ModelsDep, ServiceDep
 from gateway.api.replies import JsonResponse
 from gateway.dialects.anthropic.request import read_request
+from gateway.dialects.openai_responses import read_prompt
 from gateway.service.models import Models
 
 router = APIRouter(tags=["Chat"])
@@ -21,6 +22,14 @@ _OPENAPI_BODY = openapi_body_from_fields(
     messages={"type": "array", "items": {"type": "object"}},
     tools={"type": "array", "items": {"type": "object"}},
 )
+_RESPONSES_OPENAPI_BODY = openapi_body_from_fields(
+    {"model": "default", "input": "Hello"},
+    model={"type": "string"},
+    instructions={"type": "string"},
+    input={"type": ["string", "array"], "items": {"type": "object"}},
+    previous_response_id={"type": "string"},
+    tools={"type": "array", "items": {"type": "object"}},
+)
 
 
 @router.post("/v1/messages/count_tokens", openapi_extra=_OPENAPI_BODY)
@@ -28,6 +37,14 @@ async def count_tokens(request: Request, models: ModelsDep, caller: CallerDep) -
     """Estimate the tokens in a prompt. Hobgate makes the estimate itself, so the prompt goes to no provider."""
     chat_request = read_request(await read_json_body(request.receive), CallOptions())
     return JsonResponse({"input_tokens": await estimate_tokens(chat_request, models, caller)})
+
+
+@router.post("/v1/responses/input_tokens", openapi_extra=_RESPONSES_OPENAPI_BODY)
+async def count_input_tokens(request: Request, service: ServiceDep, models: ModelsDep, caller: CallerDep) -> Response:
+    """Estimate the tokens in a response's input, with any stored conversation. The prompt goes to no provider."""
+    chat_request = await read_prompt(await read_json_body(request.receive), service.state.responses, caller)
+    input_tokens = await estimate_tokens(chat_request, models, caller)
+    return JsonResponse({"object": "response.input_tokens", "input_tokens": input_tokens})
 
 
 async def estimate_tokens(chat_request: ChatRequest, models: Models, caller: str) -> int:

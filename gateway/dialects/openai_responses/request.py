@@ -4,6 +4,7 @@ from msgspec.structs import replace
 
 from adapters import jsontext
 from adapters.request import CallOptions, ChatRequest, Json, ResponseFormat, SystemMessage
+from adapters.responses import ENCRYPTED_REASONING, LOGPROBS
 from adapters.responses.layout import RequestLayout, to_native
 from gateway.dialects.fields import Fields
 from gateway.dialects.openai_chat.request import MAX_TOP_LOGPROBS, read_model_name
@@ -32,8 +33,7 @@ _ADVICE_FOR_UNSUPPORTED_FIELDS = {
 }
 _FIELDS_SHARED_WITH_CHAT = ("user", "safety_identifier", "prompt_cache_key", "service_tier")
 """Chat Completions has these fields under the same names, so they are passed on to providers of either protocol."""
-_LOGPROBS = "message.output_text.logprobs"
-_INCLUDED_BY_HOBGATE = (_LOGPROBS, "reasoning.encrypted_content")
+_INCLUDED_BY_HOBGATE = (LOGPROBS, ENCRYPTED_REASONING)
 """Any protocol gives log probabilities that are asked for, and the pipeline keeps other protocols' signed reasoning."""
 _TOOL_CREDENTIALS = ("authorization", "headers")
 """A hosted MCP tool has these fields. A response is stored, so it does not repeat them."""
@@ -85,7 +85,7 @@ def read_request(
     text = fields.take_object("text")
     reasoning = fields.take_object("reasoning")
     shared_fields = {name: fields.take(name, str) for name in _FIELDS_SHARED_WITH_CHAT}
-    wants_logprobs = _LOGPROBS in layout.fields.get("include", ())
+    wants_logprobs = LOGPROBS in layout.fields.get("include", ())
     request = ChatRequest(
         model=model,
         messages=messages,
