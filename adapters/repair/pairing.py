@@ -22,6 +22,8 @@ def pair_calls_with_results(draft: Draft) -> None:
     Clients make both when a user interrupts a tool, and when they trim a long history.
     """
     results, matched_indexes = _match_results(draft.request.messages)
+    if _can_stay_in_order(draft, results, matched_indexes):
+        return
     ids = _IdChooser(draft)
     messages: list[Message] = []
     for index, message in enumerate(draft.request.messages):
@@ -70,6 +72,24 @@ def _match_results(messages: list[Message]) -> tuple[dict[_CallPosition, ToolMes
             results[unanswered[message.call_id].popleft()] = message
             matched_indexes.add(index)
     return results, matched_indexes
+
+
+def _can_stay_in_order(draft: Draft, results: dict[_CallPosition, ToolMessage], matched_indexes: set[int]) -> bool:
+    """Return whether the client speaks the provider's protocol, which takes results in any place, and all is paired."""
+    if not draft.traits.takes_results_anywhere or draft.protocol not in draft.request.native:
+        return False
+    ids = _IdChooser(draft)
+    for index, message in enumerate(draft.request.messages):
+        if isinstance(message, ToolMessage) and index not in matched_indexes:
+            return False
+        if isinstance(message, AssistantMessage):
+            if ids.fit(message) is not message:
+                return False
+            for call_index, call in enumerate(message.tool_calls):
+                may_be_running = call.native.get(draft.protocol, {}).get("async")
+                if (index, call_index) not in results and not may_be_running:
+                    return False
+    return True
 
 
 def _to_user_message(result: ToolMessage) -> Message:

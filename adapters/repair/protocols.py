@@ -33,6 +33,8 @@ class Traits(Struct, frozen=True, kw_only=True):
     """A call's id must match this regular expression. None leaves that to `Profile.tool_id_pattern`."""
     unique_call_ids: bool = True
     """True means that no two calls of a conversation may share an id. Those of one message never may."""
+    takes_results_anywhere: bool = False
+    """True means that a tool's result may stand anywhere after its call."""
     trims_prefill: bool = False
     """True means that a final assistant message may not end in white space."""
     min_output_tokens: int = 1
@@ -63,6 +65,7 @@ _TRAITS_BY_PROTOCOL = {
         takes_document_links=True,
         takes_broken_arguments=True,
         sealed_protocol="responses",
+        takes_results_anywhere=True,
         call_id_pattern=_PORTABLE_ID,
         min_output_tokens=16,
     ),

@@ -96,6 +96,7 @@ class NativeReader:
             key = (position, kind.list_field, event.get(kind.index_field) or 0)
             if stage != "added" and key not in self._sent_parts:
                 return  # The text has not come yet. It will be read from the finished item.
+            self._current_part = None  # The dialect turns to the part that this event is about.
             if part:
                 event["part"] = _without(part, kind.text_field)
             event = _without(event, kind.text_field, "name") | {"output_index": position}

@@ -126,7 +126,7 @@ class RestoreReasoning:
 
     async def _load_turn(self, message: AssistantMessage, request: ChatRequest) -> Turn | None:
         """Return the turn that is stored under any of the message's calls, or None if it is missing or damaged."""
-        sends_its_own = bool(message.sealed) or _asks_for_encrypted_reasoning(request)
+        sends_its_own = any(map(_is_signed, message.sealed)) or _asks_for_encrypted_reasoning(request)
         may_have_kept_ids = not sends_its_own and self._is_responses_at_both_ends(request)
         for call in message.tool_calls:
             if not may_have_kept_ids and not looks_generated(call.id):
@@ -187,9 +187,15 @@ def _restore_message(message: AssistantMessage, turn: Turn) -> AssistantMessage:
             call = replace(call, id=provider_id, extra=extra | call.extra)
         calls.append(call)
     reasoning = "".join(turn.reasoning) or message.reasoning
-    returned_protocols = {sealed.protocol for sealed in message.sealed}
+    returned_state = list(filter(_is_signed, message.sealed))
+    returned_protocols = {sealed.protocol for sealed in returned_state}
     missing_state = [sealed for sealed in turn.sealed if sealed.protocol not in returned_protocols]
-    return replace(message, tool_calls=calls, reasoning=reasoning, sealed=message.sealed + missing_state)
+    return replace(message, tool_calls=calls, reasoning=reasoning, sealed=returned_state + missing_state)
+
+
+def _is_signed(sealed: Sealed) -> bool:
+    """Return False for a Responses item that has nothing encrypted in it, and so cannot stand for stored reasoning."""
+    return sealed.protocol != RESPONSES_PROTOCOL or bool(sealed.data.get("encrypted_content"))
 
 
 def _asks_for_encrypted_reasoning(request: ChatRequest) -> bool:

@@ -44,14 +44,14 @@ class Turn:
         self._add_text_slot(TextSlot(item.remaining(), parts, spans))
 
     def add_reasoning(self, item: Fields) -> None:
-        """Add a `reasoning` item. It is kept whole if it has more than a summary, which is all that Hobgate writes."""
+        """Add a `reasoning` item. A provider's is kept whole. One that Hobgate wrote has only a summary by now."""
         original = item.remaining()
         for field_name in ("summary", "content"):
             for part in item.take_objects(field_name):
                 text = part.copy().take("text", str)
                 if text:
                     self._thoughts.append(text)
-        if original.get("encrypted_content") or original.get("content"):
+        if original.get("id") or original.get("encrypted_content") or original.get("content"):
             self._sealed.append(Sealed(PROTOCOL, original))
             self._slots.append("reasoning")
         else:

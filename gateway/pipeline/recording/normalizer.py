@@ -10,12 +10,14 @@ from typing import Any
 import msgspec
 
 from adapters.errors import invalid_input
+from adapters.jsontext import without_nulls
 from adapters.kinds import Request
 from adapters.limited import LimitExceeded, run_limited_blocking
 from adapters.request import CallOptions, Json
 from adapters.responses import PROTOCOL as RESPONSES_PROTOCOL
 from adapters.responses.layout import LAYOUT
 from adapters.translate.fit import METADATA_FIELDS
+from adapters.translate.media import is_link
 from bridges.limited.patterns import replace_matches
 from gateway.config.settings import Settings
 from gateway.pipeline.recording.messages_form import remove_messages_form
@@ -140,11 +142,25 @@ def _remove_responses_form(document: Json) -> None:
         message.pop("sealed", None)
         nodes += [message, *message.get("tool_calls", ())]
         if isinstance(message.get("content"), list):
+            message["content"] = [_to_recorded_part(part) for part in message["content"]]
             nodes += message["content"]
     for node in nodes:
         if not node["type"].startswith("Opaque"):
             node.pop("native", None)
     document["messages"] = [message for message in document["messages"] if not _is_only_reasoning(message)]
+
+
+def _to_recorded_part(part: Json) -> Json:
+    """Return a part of a Responses message. A document takes the opaque form that it has in older recordings."""
+    if part["type"] != "DocumentPart":
+        return part
+    fields = part.get("native", {}).get(RESPONSES_PROTOCOL, {})
+    if is_link(part["url"]):
+        original = fields | {"type": "input_file", "file_url": part["url"]}
+        return {"type": "OpaquePart", "kind": "input_file", "native": {RESPONSES_PROTOCOL: original}}
+    file = fields | without_nulls({"filename": part.get("name"), "file_data": part["url"]})
+    original = file | {"type": "input_file"}
+    return {"type": "OpaquePart", "kind": "file", "extra": {"file": file}, "native": {RESPONSES_PROTOCOL: original}}
 
 
 def _is_only_reasoning(message: Json) -> bool:

@@ -33,7 +33,8 @@ def test_one_model_compacts_and_another_goes_on(gateway, provider, index):
     assert "A long table" in json.dumps(provider.sent)
     assert [item.type for item in compacted.output] == ["message", "message", "compaction"]
     assert (compacted.object, compacted.usage.input_tokens) == ("response.compaction", 70)
-    assert gateway.sdk.responses.create(model=next_wire.model, input=compacted.output).output_text == "Six"
+    output = compacted.to_dict(warnings=False)["output"]  # The SDK's type for a message here has only the assistant's.
+    assert gateway.sdk.responses.create(model=next_wire.model, input=output).output_text == "Six"
     sent = json.dumps(provider.sent)
     assert all(text in sent for text in ("Be brief", "When is high tide?", "High tide is at 6."))
     assert "A long table" not in sent
