@@ -10,17 +10,14 @@ from typing import Any
 import msgspec
 
 from adapters.errors import invalid_input
-from adapters.jsontext import without_nulls
 from adapters.kinds import Request
 from adapters.limited import LimitExceeded, run_limited_blocking
 from adapters.request import CallOptions, Json
-from adapters.responses import PROTOCOL as RESPONSES_PROTOCOL
-from adapters.responses.layout import LAYOUT
 from adapters.translate.fit import METADATA_FIELDS
-from adapters.translate.media import is_link
 from bridges.limited.patterns import replace_matches
 from gateway.config.settings import Settings
 from gateway.pipeline.recording.messages_form import remove_messages_form
+from gateway.pipeline.recording.responses_form import remove_responses_form
 
 MASKED = "<masked>"
 REDACTED = "[redacted]"
@@ -53,7 +50,7 @@ class RequestNormalizer:
         without_options = msgspec.structs.replace(request, options=CallOptions())
         document: Json = msgspec.to_builtins(without_options, builtin_types=[bytes], order="deterministic")
         document.pop("options", None)
-        _remove_responses_form(document)
+        remove_responses_form(document)
         if request.options.anthropic_version is not None:
             remove_messages_form(document)
         _remove_metadata(document)
@@ -128,43 +125,6 @@ def _hash_data_url(text: str) -> str:
         return text
     content = text[header.end() :]
     return f"{header[0]}sha256:{sha256_hex(content.encode())}"
-
-
-def _remove_responses_form(document: Json) -> None:
-    """Delete what only gives a Responses request its own form back, such as the ids of items, which vary by run."""
-    request_fields = document.get("native", {}).get(RESPONSES_PROTOCOL, {})
-    if request_fields.pop(LAYOUT, None) is None:
-        return
-    for name in ("include", "text"):  # Older recordings do not have these fields.
-        request_fields.pop(name, None)
-    nodes = list(document.get("tools", ()))
-    for message in document["messages"]:
-        message.pop("sealed", None)
-        nodes += [message, *message.get("tool_calls", ())]
-        if isinstance(message.get("content"), list):
-            message["content"] = [_to_recorded_part(part) for part in message["content"]]
-            nodes += message["content"]
-    for node in nodes:
-        if not node["type"].startswith("Opaque"):
-            node.pop("native", None)
-    document["messages"] = [message for message in document["messages"] if not _is_only_reasoning(message)]
-
-
-def _to_recorded_part(part: Json) -> Json:
-    """Return a part of a Responses message. A document takes the opaque form that it has in older recordings."""
-    if part["type"] != "DocumentPart":
-        return part
-    fields = part.get("native", {}).get(RESPONSES_PROTOCOL, {})
-    if is_link(part["url"]):
-        original = fields | {"type": "input_file", "file_url": part["url"]}
-        return {"type": "OpaquePart", "kind": "input_file", "native": {RESPONSES_PROTOCOL: original}}
-    file = fields | without_nulls({"filename": part.get("name"), "file_data": part["url"]})
-    original = file | {"type": "input_file"}
-    return {"type": "OpaquePart", "kind": "file", "extra": {"file": file}, "native": {RESPONSES_PROTOCOL: original}}
-
-
-def _is_only_reasoning(message: Json) -> bool:
-    return message["type"] == "AssistantMessage" and "content" not in message and "tool_calls" not in message
 
 
 def _remove_metadata(document: Json) -> None:
