@@ -54,6 +54,9 @@ class _Writer(ABC):
         return line | self._write_ending()
 
     def write(self, event: Event) -> bytes:
+        # A `Start` may come long before the first token, along with a keep-alive.
+        if self._first_token_ns is None and not isinstance(event, Start):
+            self._first_token_ns = time.perf_counter_ns()
         match event:
             case TextDelta() | RefusalDelta():
                 return encode_line(self._build_line(event.text, {}, event.logprobs))
@@ -61,8 +64,6 @@ class _Writer(ABC):
                 return encode_line(self._build_line("", {"thinking": event.text}))
             case Extra(level="message") if event.protocol == PROTOCOL:
                 return encode_line(self._build_line("", event.fields))
-            case Start():
-                self._first_token_ns = time.perf_counter_ns()
             case _:
                 self._note(event)
         return b""

@@ -230,3 +230,11 @@ def test_a_model_gets_its_reasoning_back_although_the_sdk_drops_the_ids_of_calls
         _, assistant, result = provider.sent["messages"]
         assert assistant["reasoning_content"] == reasoning
         assert (result["tool_call_id"] == "own_id") == bool(reasoning)
+
+
+@pytest.mark.parametrize("think", [False, True])
+@pytest.mark.parametrize("model", ["openai:gpt-4.1", "openai:gpt-5", "mistral:mistral-large-latest", "groq:llama-3.3-70b"])
+def test_think_is_fitted_to_a_model_that_cannot_switch_its_reasoning(client, provider, model, think):
+    """Home Assistant and other apps send `think` to every model, and the fake refuses what these vendors refuse."""
+    provider.answer(says("Hi"))
+    assert client.chat(model, HELLO, think=think).message.content == "Hi"
