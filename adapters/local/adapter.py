@@ -75,6 +75,7 @@ class LocalAdapter:
 
     async def complete(self, request: CompletionRequest) -> Events:
         model = await self._find(request.model, "chat")
+        model.set_idle_limit(read_keep_alive(request.native))
         line = to_complete(request)
         start = Start(model=model.name, dropped=[name for name in request.extra if name not in METADATA_FIELDS])
         yield start

@@ -20,6 +20,8 @@ _LACKS_BY_PROTOCOL = {
     "local": ("batches", "echo", "best_of"),
 }
 _DROPPABLE_FIELDS = ("temperature", "top_p", "seed", "stop", "presence_penalty", "frequency_penalty", "best_of")
+# Without these fields of Ollama's, the answer would not be the one that the client asked for.
+_ESSENTIAL_NATIVE_FIELDS = ("format", "images")
 _TEMPLATE_PLACEHOLDER = re.compile(r"\{(prompt|suffix)\}")
 
 
@@ -39,7 +41,10 @@ class FittedCompletion:
         if profile.accepted_fields is not None:
             rejected += [name for name in request.extra if name not in profile.accepted_fields]
         self.request = self._drop_parameters(request, rejected)
-        self.dropped += list_foreign_fields(request.native, protocol)
+        for name in list_foreign_fields(request.native, protocol):
+            if name in _ESSENTIAL_NATIVE_FIELDS:
+                raise untranslatable(request, f"`{name}` in a text completion", name)
+            self.dropped.append(name)
 
     def send(self, call: Callable[[CompletionRequest], Events]) -> Events:
         """Return the reply's events. A provider that writes only one text at a time is called once for each."""

@@ -7,6 +7,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from adapters.kinds import CompletionRequest, TextRequest
 from adapters.ollama.native import OPTION_PREFIX, ORIGINALS, to_native
 from adapters.request import (
     CallOptions,
@@ -28,7 +29,7 @@ from gateway.dialects.openai_chat.request import MAX_TOP_LOGPROBS, read_model_na
 _THINK_LEVELS = ("low", "medium", "high", "max")
 # Ollama takes any number for these options. One that is outside its range here is left to an Ollama provider.
 _RANGES_BY_OPTION = {"temperature": (0, 2), "top_p": (0, 1), "presence_penalty": (-2, 2), "frequency_penalty": (-2, 2)}
-_TYPES_BY_GENERATE_FIELD = {"template": str, "context": list, "suffix": str, "raw": bool}
+_TYPES_BY_GENERATE_FIELD = {"template": str, "context": list}
 _GENERATE_PROTOCOL = "ollama-generate"
 """No chat has the fields that are native to this protocol, not even Ollama's, so they are always named as dropped."""
 
@@ -43,10 +44,14 @@ def read_chat_request(body: Any, options: CallOptions) -> ChatRequest:
     return _read_parameters(fields, ChatRequest(model=model, messages=messages, tools=tools, options=options))
 
 
-def read_generate_request(body: Any, options: CallOptions) -> ChatRequest:
-    """Translate a request to `/api/generate`, which takes `body` apart."""
+def read_generate_request(body: Any, options: CallOptions) -> TextRequest:
+    """Translate a request to `/api/generate`, which takes `body` apart. With `raw` or `suffix` it is a completion."""
     fields = Fields(body)
     model = read_model_name(fields)
+    suffix = fields.take("suffix", str)
+    is_raw = fields.take("raw", bool)
+    if suffix or (is_raw and fields.peek("prompt")):
+        return _read_completion(fields, model, suffix or None, options)
     system = fields.take("system", str)
     content = read_content(fields, "prompt")
     messages: list[Message] = []
@@ -74,6 +79,27 @@ def collect_native_fields(fields: Fields, options: Fields, originals: Json) -> N
     native = to_native(remaining)
     read_keep_alive(native)  # This call raises an error if the field is malformed.
     return native
+
+
+def _read_completion(fields: Fields, model: str, suffix: str | None, call_options: CallOptions) -> CompletionRequest:
+    """Read the rest of a completion. Only an Ollama provider can use its `system`, `format` and the like."""
+    for name in fields.names():
+        if fields.peek(name) in ("", [], {}):
+            fields.take_either(name, str | list | dict)
+    originals: Json = {}
+    options = fields.take_object("options")
+    logprobs = fields.take("logprobs", bool)
+    top_logprobs = fields.take_integer("top_logprobs", 0, MAX_TOP_LOGPROBS) or 0
+    return CompletionRequest(
+        model=model,
+        prompts=[fields.take("prompt", str) or ""],
+        suffix=suffix,
+        logprobs=top_logprobs if logprobs else None,
+        options=replace(call_options, stream=fields.take("stream", bool) is not False),
+        **_read_sampling_options(options, originals),
+        # This argument must come last, since it holds whatever the others have not taken.
+        native=collect_native_fields(fields, options, originals),
+    )
 
 
 def _read_parameters(fields: Fields, request: ChatRequest) -> ChatRequest:

@@ -19,6 +19,7 @@ _NO_TIME = "0001-01-01T00:00:00Z"
 _ARCHITECTURE = "hobgate"
 """Clients read the context's length under the name of the architecture, so every model needs one."""
 _PROTOCOLS_WITHOUT_IMAGES = ("local", "windows-ai")
+_PROTOCOLS_WITH_COMPLETIONS = ("openai", "azure", "ollama", "local")
 _PROVIDER_FIELDS = ("details", "model_info", "projector_info", "template", "parameters", "system", "license")
 
 
@@ -63,6 +64,8 @@ async def describe(name: str, targets: list[Target], models: Models, library: Lo
             return description | _adopt_description(provider_description, targets[0], models)
 
     description["capabilities"] = _list_capabilities(targets[0], models) if targets else ["completion", "tools"]
+    if targets and _takes_suffix(targets[0]):
+        description["template"] = "{{ .Prompt }}{{ .Suffix }}"  # Continue looks here before it sends a suffix.
     description["model_info"]["general.architecture"] = _ARCHITECTURE
     context_length = (await models.context_lengths.look_up([name])).get(name)
     if context_length:
@@ -103,6 +106,14 @@ def _list_capabilities(target: Target, models: Models) -> list[str]:
     if profile.efforts or profile.thinking != "none" or profile.reasons_by_default:
         capabilities.append("thinking")
     return capabilities
+
+
+def _takes_suffix(target: Target) -> bool:
+    """Return whether the provider has a route that fills the gap before a suffix, for a model that can."""
+    profile = target.provider.profile(target.model)
+    if target.provider.row.protocol not in _PROTOCOLS_WITH_COMPLETIONS or not profile.completions_path:
+        return False
+    return bool(profile.suffix_template) or "suffix" not in profile.completions_lack
 
 
 def _describe_files(model: LocalModel) -> Json:

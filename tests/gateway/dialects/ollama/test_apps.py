@@ -1,5 +1,6 @@
 """What each app that speaks Ollama's API sends and reads, as its source shows. Only the command line is really run."""
 
+import json
 import re
 import shutil
 import subprocess
@@ -7,6 +8,7 @@ import threading
 
 import pytest
 
+from tests.gateway.dialects.test_completions import continues
 from tests.support.dialects import ollama_sdk
 from tests.support.gateway import environment
 from tests.support.needs import ROOT, require
@@ -43,6 +45,9 @@ def test_the_command_line_runs_and_stops_the_real_local_model(start_gateway, mod
     server = start_gateway(env={"HOBGATE_MODELS_DIR": models_dir})
     assert "Paris" in run_ollama(server, "run", "--keepalive", "2h", "default", "What is the capital of France?")
     assert re.search(r"^local:\S+ .* MB +100% CPU +\d+ +2 hours from now", run_ollama(server, "ps"), re.MULTILINE)
+    with ollama_sdk(server) as client:
+        options = {"num_predict": 4, "temperature": 0}
+        assert "Paris" in client.generate("default", "The capital of France is", raw=True, options=options).response
     run_ollama(server, "stop", "default")
     assert "local:" not in run_ollama(server, "ps")
 
@@ -86,9 +91,15 @@ def test_home_assistant_streams_a_tool_loop_whose_results_have_no_id_and_no_name
     assert [result["content"] for result in results] == ["on", "off"]
 
 
-def test_continue_sends_name_and_reads_the_context_from_the_parameters(server):
+def test_continue_reads_the_context_and_the_template_and_fills_in_the_middle(server, provider):
     shown = server.http.post("/api/show", json={"name": "lab:m"}).json()
     assert re.fullmatch(r"num_ctx\s+32000", shown["parameters"])
+    assert ".Suffix" in shown["template"]
+    provider.answer(continues("a + b"))
+    body = {"model": "lab:m", "prompt": "return ", "suffix": "\n", "raw": False, "options": {"num_predict": 9}}
+    lines = server.http.post("/api/generate", json=body).text.splitlines()
+    assert "".join(json.loads(line)["response"] for line in lines) == "a + b"
+    assert [provider.sent[name] for name in ("prompt", "suffix", "max_tokens")] == ["return ", "\n", 9]
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ import pytest
 
 from tests.contract.conftest import stream, wire  # noqa: F401
 from tests.contract.wires.ollama_native import line
+from tests.gateway.dialects.test_completions import continues
 from tests.support.dialects import PIXEL
 from tests.support.openai_wire import call_chunk, chunk, completion, says, tool, tool_call
 from tests.support.openai_wire import stream as openai_stream
@@ -233,8 +234,23 @@ def test_a_model_gets_its_reasoning_back_although_the_sdk_drops_the_ids_of_calls
 
 
 @pytest.mark.parametrize("think", [False, True])
-@pytest.mark.parametrize("model", ["openai:gpt-4.1", "openai:gpt-5", "mistral:mistral-large-latest", "groq:llama-3.3-70b"])
+@pytest.mark.parametrize(
+    "model", ["openai:gpt-4.1", "openai:gpt-5", "mistral:mistral-large-latest", "groq:llama-3.3-70b"]
+)
 def test_think_is_fitted_to_a_model_that_cannot_switch_its_reasoning(client, provider, model, think):
     """Home Assistant and other apps send `think` to every model, and the fake refuses what these vendors refuse."""
     provider.answer(says("Hi"))
     assert client.chat(model, HELLO, think=think).message.content == "Hi"
+
+
+def test_a_raw_prompt_is_a_completion(gateway, client, provider):
+    provider.answer(continues("Paris"))
+    reply = client.generate("lab:m", "The capital is", raw=True, system="", options={"stop": ["."]})
+    assert (reply.response, reply.eval_count, provider.requests[-1].path) == ("Paris", 3, "/v1/completions")
+    assert provider.sent == {"model": "m", "prompt": "The capital is", "stop": ["."]}
+    fields = {"prompt": "The capital is", "raw": True, "format": "json", "images": [PIXEL], "keep_alive": "1m"}
+    assert post(gateway, "/api/generate", messages=None, model="ollama:m", **fields).json()["response"] == "Paris"
+    assert {name: provider.sent[name] for name in fields} == fields
+    assert "`format`" in post(gateway, "/api/generate", messages=None, **fields).json()["error"]
+    with pytest.raises(ollama.ResponseError, match="claude:m"):
+        client.generate("claude:m", "The capital is", raw=True)
