@@ -132,6 +132,41 @@ class NativeBlock(Node, frozen=True):
     choice: int = 0
 
 
+class WebPage(Struct, frozen=True):
+    """This class holds a page that a web search found. A page with no title has its address for one."""
+
+    url: str
+    title: str
+
+    @classmethod
+    def of(cls, url: object, title: object) -> "WebPage | None":
+        """Return the page that a provider's unchecked values describe, or None if they give no address."""
+        return cls(str(url), str(title or url)) if url else None
+
+
+class WebSearch(Node, frozen=True):
+    """This event reports a search that the provider has made. A client of its own protocol gets native events instead."""
+
+    queries: list[str]
+    pages: list[WebPage]
+    choice: int = 0
+
+
+class Citation(Struct, frozen=True):
+    """This class says that a page backs a passage. The offsets count characters from the start of the whole answer."""
+
+    page: WebPage
+    start: int
+    end: int
+
+
+class Citations(Node, frozen=True):
+    """This event follows a run of text with its citations. Like `WebSearch`, it is for clients of other protocols."""
+
+    citations: list[Citation]
+    choice: int = 0
+
+
 class Finish(Node, frozen=True):
     """This event ends a choice. The gateway treats a reply with no `Finish` as one that was cut off."""
 
@@ -234,4 +269,4 @@ Product: TypeAlias = Vectors | Transcript | Picture
 """A product is an event that answers a request other than chat."""
 Delta: TypeAlias = TextDelta | RefusalDelta | ReasoningDelta | ToolCallStart | ToolCallDelta
 """A delta is an event that carries part of a chat model's output."""
-Event: TypeAlias = Start | Delta | Sealed | Extra | NativeBlock | Product | Finish | Usage
+Event: TypeAlias = Start | Delta | Sealed | Extra | NativeBlock | WebSearch | Citations | Product | Finish | Usage

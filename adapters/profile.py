@@ -19,6 +19,8 @@ class Profile(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """This protocol is used in place of the provider's own."""
     reasoning_tools_protocol: str | None = None
     """This protocol is used when the model is given tools while it reasons, and for the effort `max`."""
+    web_search_protocol: str | None = None
+    """The provider can search the web for the model by this protocol. A request that forces a search is sent by it."""
     slot: int | None = None
     """The model is served only by the provider's endpoint with this number."""
 

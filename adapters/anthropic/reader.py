@@ -15,6 +15,7 @@ from adapters.transport.failures import aborted_reply, reported_failure
 _FINISH_REASONS: dict[str, FinishReason] = {
     "max_tokens": "length",
     "model_context_window_exceeded": "length",
+    "pause_turn": "length",
     "refusal": "content_filter",
     "schema_enforcement_failed": "content_filter",
 }

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from adapters import jsontext
+from adapters.anthropic.web_search import SearchReader
 from adapters.events import Event
 from adapters.request import Json
 from adapters.translate.claude.blocks import BlockReader
@@ -13,11 +14,13 @@ class TranslatedContentReader:
 
     def __init__(self) -> None:
         self._blocks = BlockReader()
+        self._searches = SearchReader()
 
     def read_start(self, event: Json) -> Iterator[Event]:
         """Yield the events of a whole content block, or of the opening of a streamed one."""
         index = event["index"]
         block = event["content_block"]
+        yield from self._searches.read_start(block)
         match block["type"]:
             case "text" if block.get("text"):
                 yield from self._blocks.read_text(block["text"])
@@ -35,6 +38,7 @@ class TranslatedContentReader:
     def read_delta(self, event: Json) -> Iterator[Event]:
         index = event["index"]
         delta = event["delta"]
+        self._searches.read_delta(delta)
         match delta.get("type"):
             case "text_delta" if delta["text"]:
                 yield from self._blocks.read_text(delta["text"])
@@ -49,4 +53,5 @@ class TranslatedContentReader:
         yield from ()
 
     def end(self) -> Iterator[Event]:
+        yield from self._searches.flush()
         yield from self._blocks.flush_thinking()

@@ -3,7 +3,7 @@
 A whole reply is one `GenerateContentResponse`, and a stream is a series of them.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import zip_longest
 
@@ -26,6 +26,7 @@ from adapters.events import (
     Usage,
 )
 from adapters.gemini import PROTOCOL
+from adapters.gemini.grounding import read_citations, read_search
 from adapters.request import Json, Native, Sealed
 from adapters.translate.calls import new_call_id
 from adapters.translate.logprobs import read_logprobs
@@ -48,6 +49,9 @@ class CandidateReader:
         self._native_fields: Json = {}
         self._pending_start: Start | None = start
         self._finish_reasons: dict[int, FinishReason | None] = {}
+        self._grounding: dict[int, Json] = {}
+        self._answer_pieces: defaultdict[int, list[str]] = defaultdict(list)
+        self._choices_with_search: set[int] = set()
         self._call_counts: Counter[int] = Counter()
         self._usage: Json = {}
         self._earlier_usage: Json = {}
@@ -109,6 +113,11 @@ class CandidateReader:
         if self._keeps_native_fields:
             usage_metadata = {"usageMetadata": self._usage} if self._usage else {}
             yield Extra(PROTOCOL, "reply", self._native_fields | usage_metadata)
+        for choice, metadata in self._grounding.items():
+            citations = read_citations(metadata, "".join(self._answer_pieces[choice]), choice)
+            if citations:
+                yield citations
+            yield from self._report_search(choice)
         for choice, reason in self._finish_reasons.items():
             yield Finish(reason or "stop", choice)
         if self._usage:
@@ -120,6 +129,11 @@ class CandidateReader:
         native_fields = _without(candidate, "content", "index") if self._keeps_native_fields else {}
         if native_fields:
             yield Extra(PROTOCOL, "choice", native_fields, choice)
+        if candidate.get("groundingMetadata") and not self._keeps_native_fields:
+            self._grounding[choice] = self._grounding.get(choice, {}) | candidate["groundingMetadata"]
+        # A search is reported before the text if it can be. A stream tells of it only with its last piece of text.
+        if candidate.get("finishReason") and not self._answer_pieces[choice]:
+            yield from self._report_search(choice)
         content = candidate.get("content") or {}
         for part in content.get("parts") or ():
             yield from self._read_part(part, choice)
@@ -130,6 +144,13 @@ class CandidateReader:
         if candidate.get("finishReason") == "CONTINUATION":
             self._is_paused = True
         self._finish_reasons[choice] = _read_finish_reason(candidate) or self._finish_reasons.get(choice)
+
+    def _report_search(self, choice: int) -> Iterator[Event]:
+        """Yield the choice's web search, if it has made one that has not been reported."""
+        search = read_search(self._grounding[choice], choice) if choice in self._grounding else None
+        if search and choice not in self._choices_with_search:
+            self._choices_with_search.add(choice)
+            yield search
 
     def _read_part(self, part: Json, choice: int) -> Iterator[Event]:
         """Yield the events of a part, which holds a whole tool call, some text or a thought, and may be signed."""
@@ -151,6 +172,7 @@ class CandidateReader:
         if text and part.get("thought"):
             yield ReasoningDelta(str(text), choice)
         elif text:
+            self._answer_pieces[choice].append(str(text))
             yield TextDelta(str(text), choice)
         if signature:
             yield Sealed(PROTOCOL, {"signature": signature}, choice)

@@ -25,6 +25,7 @@ from adapters.repair import (
     schemas,
     signatures,
     unknown_fields,
+    web_search,
 )
 from adapters.repair.draft import Draft
 from adapters.repair.protocols import find_traits
@@ -41,7 +42,10 @@ async def repair_request(request: ChatRequest, profile: Profile, protocol: str) 
         return draft  # Such a request only asks Ollama to load its model.
     if request.native:
         foreign.name_request_fields(draft)
+    if request.extra:
+        web_search.translate_options(draft)
     if request.tools:
+        web_search.translate_tool(draft)
         foreign.drop_hosted_tools(draft)
         custom_tools.offer_as_functions(draft)
         names.drop_repeated_tools(draft)

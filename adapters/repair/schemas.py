@@ -48,7 +48,7 @@ def _fit_tool(draft: Draft, tool: Tool, budget: SchemaBudget) -> Tool:
             if any(keyword in schema for keyword in _REFUSED_AT_ROOT if keyword != "$ref"):
                 draft.report("tools.parameters")
             schema = _to_one_object(inline_references(schema, budget))
-        elif schema.get("type") != "object" or "properties" not in schema:
+        elif schema.get("type") != "object" or ("properties" not in schema and draft.protocol != "anthropic"):
             schema = {"properties": {}} | schema | {"type": "object"}
         if schema is not tool.parameters:
             tool = replace(tool, parameters=schema)

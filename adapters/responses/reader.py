@@ -24,6 +24,7 @@ from adapters.responses.layout import OUTPUT_TYPES, TOOL_SEARCH, RequestLayout, 
 from adapters.responses.native import NativeReader
 from adapters.responses.texts import KINDS_BY_EVENT, OUTPUT_TEXT, REASONING, REFUSAL, SUMMARY, TEXT_ITEM_TYPES, TextKind
 from adapters.responses.tools import map_function_names
+from adapters.responses.web_search import SearchReader
 from adapters.translate.logprobs import read_logprobs
 from adapters.transport.failures import aborted_reply, reported_failure
 
@@ -39,6 +40,7 @@ class ResponseReader:
         self.is_finished = False
         self._pending_start: Start | None = start
         self._native = NativeReader() if get_layout(request.native, RequestLayout) else None
+        self._searches = SearchReader()
         self._function_names = map_function_names(request)
         # An item is known by its position in the output, which the protocol calls `output_index`.
         self._call_indexes: dict[int, int] = {}
@@ -158,6 +160,8 @@ class ResponseReader:
             yield Sealed(PROTOCOL, sealed)
         if self._native:
             yield from self._native.close_item(position, item, is_call=is_call)
+        else:
+            yield from self._searches.read_item(item)
 
     def _read_parts(self, position: int, item: Json) -> Iterator[Event]:
         """Yield the whole text of a message or of reasoning. Only a Responses client gets both forms of reasoning."""

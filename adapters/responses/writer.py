@@ -2,7 +2,7 @@
 
 from adapters.jsontext import without_nulls
 from adapters.profile import Profile
-from adapters.request import ChatRequest, Json, ResponseFormat, SystemMessage
+from adapters.request import ChatRequest, Json, OpaqueTool, ResponseFormat, SystemMessage
 from adapters.responses import ENCRYPTED_REASONING, LOGPROBS, PROTOCOL
 from adapters.responses.items import ItemWriter
 from adapters.responses.layout import RequestLayout, get_fields, get_layout
@@ -104,6 +104,8 @@ def _write_include(request: ChatRequest, profile: Profile, asked: list[str]) -> 
         needed.append(LOGPROBS)
     else:
         asked = [name for name in asked if name != LOGPROBS]  # A repair has dropped them, if they were asked for.
+    if not get_layout(request.native, RequestLayout) and any(isinstance(tool, OpaqueTool) for tool in request.tools):
+        needed.append("web_search_call.action.sources")  # A web search is the one hosted tool that is translated.
     return asked + [name for name in needed if name not in asked]
 
 

@@ -9,6 +9,8 @@ from typing import ClassVar, Literal, TypeAlias
 
 from adapters import jsontext
 from adapters.events import (
+    Citation,
+    Citations,
     Event,
     Extra,
     Finish,
@@ -22,6 +24,7 @@ from adapters.events import (
     ToolCallDelta,
     ToolCallStart,
     Usage,
+    WebSearch,
 )
 from adapters.request import Json, Sealed
 from adapters.translate.claude.blocks import PROTOCOL as CLAUDE_PROTOCOL
@@ -112,6 +115,10 @@ class BlockWriter(ABC):
                 self._on_native_block(event)
             case Extra(level="reply") if event.protocol == self.protocol:
                 self._native_fields |= event.fields
+            case WebSearch():
+                self._on_web_search(event)
+            case Citations() if self._is_text_open():
+                self._on_citations(self._blocks[-1], event.citations)
             case Start():
                 self._start = event
                 self._on_start()
@@ -151,6 +158,14 @@ class BlockWriter(ABC):
     @abstractmethod
     def _on_native_block(self, event: NativeBlock) -> None:
         """Handle what a provider of the client's own protocol says about a block."""
+
+    @abstractmethod
+    def _on_web_search(self, search: WebSearch) -> None:
+        """Add the blocks that tell of a search that another protocol's provider has made."""
+
+    @abstractmethod
+    def _on_citations(self, block: Block, citations: list[Citation]) -> None:
+        """Add citations to the open block of text."""
 
     @abstractmethod
     def _on_finish(self) -> Json:
@@ -206,6 +221,9 @@ class BlockWriter(ABC):
             block.logprobs += logprobs
         if block.index == self._open_index and text:
             self._on_block_delta(block, text, logprobs)
+
+    def _is_text_open(self) -> bool:
+        return bool(self._blocks) and self._blocks[-1].kind == "text" and self._blocks[-1].index == self._open_index
 
     def _is_unfinished_call_open(self) -> bool:
         if self._open_index < 0:

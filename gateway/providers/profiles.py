@@ -80,7 +80,7 @@ def read_profile_fields(table: Table, protocols: Collection[str]) -> dict[str, A
             re.compile(fields.get(key, ""))
         except re.error as error:
             raise table.error(key, f"Not a regular expression: {error}.") from error
-    for key in ("protocol", "reasoning_tools_protocol"):
+    for key in ("protocol", "reasoning_tools_protocol", "web_search_protocol"):
         if fields.get(key) and fields[key] not in protocols:
             raise table.error(key, f"Unknown protocol. Known: {', '.join(sorted(protocols))}.")
     return fields

@@ -13,6 +13,7 @@ from adapters.kinds import TextRequest
 from adapters.ollama.address import DEFAULT_PORT as OLLAMA_PORT
 from adapters.ollama.names import is_cloud_name
 from adapters.profile import Profile
+from adapters.repair.web_search import forces_web_search
 from adapters.request import ChatRequest
 from gateway.providers.local_server import LocalServer
 from gateway.providers.row import ProviderRow
@@ -104,6 +105,8 @@ class Provider:
         effort = request.reasoning_effort
         if profile.reasoning_tools_protocol and (request.tools or effort == "max") and profile.reasons(effort):
             return profile.reasoning_tools_protocol
+        if request.tool_choice and profile.web_search_protocol and forces_web_search(request):
+            return profile.web_search_protocol
         return profile.protocol or self.row.protocol
 
     def slots_for(self, model: str) -> list[int]:

@@ -27,6 +27,7 @@ from adapters.request import (
 from adapters.translate.claude.blocks import PROTOCOL as CLAUDE_PROTOCOL
 from adapters.translate.media import to_data_url
 from gateway.dialects.anthropic.stand_ins import write_stand_in
+from gateway.dialects.anthropic.web_search import has_own_citations, is_own_block
 from gateway.dialects.fields import Fields
 
 _NOTE_NAMES = (BLOCKS_NOTE, POSITION_NOTE, ENCLOSING_MESSAGE_FIELD)
@@ -196,6 +197,8 @@ def _read_part(block: Fields) -> Part:
     """Read one content block. A block that has no counterpart in Hobgate is kept as it came, for Anthropic's API."""
     block_type = block.require("type", str)
     if block_type == "text":
+        if has_own_citations(block.peek("citations")):
+            block.take("citations", list)
         return TextPart(block.require("text", str), native=native_fields(block))
     if block_type not in ("image", "document"):
         return _keep_block({"type": block_type} | block.remaining_with_nulls())
@@ -219,5 +222,7 @@ def _read_part(block: Fields) -> Part:
     return DocumentPart(url, title, native=native_fields(block, source=source))
 
 
-def _keep_block(block: Json) -> OpaquePart:
+def _keep_block(block: Json) -> Part:
+    if is_own_block(block):
+        return TextPart(write_stand_in(block) or "")
     return OpaquePart(block["type"], native={PROTOCOL: block}, as_text=write_stand_in(block))

@@ -8,10 +8,11 @@ import secrets
 
 from adapters.anthropic import EVENT_NOTE, PROTOCOL
 from adapters.errors import ErrorCode, GatewayError
-from adapters.events import NativeBlock, TokenLogprob
-from adapters.jsontext import without_nulls
+from adapters.events import Citation, NativeBlock, TokenLogprob, WebSearch
+from adapters.jsontext import to_text, without_nulls
 from adapters.request import Json
 from gateway.dialects.anthropic.errors import error_body
+from gateway.dialects.anthropic.web_search import write_citation, write_search
 from gateway.dialects.blocks import Block, BlockKind, BlockWriter
 
 _STOP_REASONS = {"length": "max_tokens", "tool_calls": "tool_use", "content_filter": "refusal"}
@@ -35,6 +36,7 @@ class MessageWriter(BlockWriter):
         super().__init__(streams=streams)
         self._opening: Json = {}
         self._stopped_index = -1
+        self._search_count = 0
 
     def keep_alive(self) -> bytes:
         self._emit("ping")
@@ -112,6 +114,19 @@ class MessageWriter(BlockWriter):
         if is_open:
             self._emit(event_type, **fields | {"index": block.index})
 
+    def _on_web_search(self, search: WebSearch) -> None:
+        self._search_count += 1
+        call, results = write_search(search)
+        call_block = self._add_block("opaque", native=call | {"input": {}})
+        self._append(call_block, to_text(call["input"]), [])
+        self._add_block("opaque", native=results)
+
+    def _on_citations(self, block: Block, citations: list[Citation]) -> None:
+        """Cite each page once. Anthropic's citations are about a whole block, so the passages are not kept."""
+        for citation in {citation.page.url: citation for citation in citations}.values():
+            delta = {"type": "citations_delta", "citation": write_citation(citation)}
+            self._continue_native_block(block, "content_block_delta", {"delta": delta})
+
     def _on_block_close(self, block: Block) -> None:
         if block.index == self._stopped_index:
             return
@@ -157,6 +172,8 @@ class MessageWriter(BlockWriter):
     def _write_usage(self, native_usage: Json | None) -> Json:
         """Build the last `usage` object. Anthropic's own stands, but for any count that a second attempt has raised."""
         counts = self._count_tokens()
+        if self._search_count:
+            counts["server_tool_use"] = {"web_search_requests": self._search_count, "web_fetch_requests": 0}
         if native_usage is None:
             return counts
         stated = self._opening["usage"] | without_nulls(native_usage)

@@ -9,6 +9,7 @@ import msgspec
 from adapters import jsontext
 from adapters.events import (
     Candidate,
+    Citations,
     Event,
     Extra,
     Finish,
@@ -21,10 +22,12 @@ from adapters.events import (
     ToolCallDelta,
     ToolCallStart,
     Usage,
+    WebSearch,
 )
 from adapters.gemini import PROTOCOL
 from adapters.request import Json, Sealed
 from adapters.translate.claude.blocks import PROTOCOL as CLAUDE_PROTOCOL
+from gateway.dialects.gemini.grounding import Grounding
 from gateway.dialects.gemini.signatures import CarriedState, ClaudeThinking, pack
 
 _FINISH_REASONS = {"length": "MAX_TOKENS", "content_filter": "SAFETY"}
@@ -61,6 +64,7 @@ class _Choice:
         self.logprobs: list[TokenLogprob] = []
         self.native_fields: Json = {}
         self.finish_fields: Json = {}
+        self.grounding = Grounding()
         self.is_finished = False
         self._signatures_by_call_id: dict[str, str | None] = {}
         self._claude_thinking: list[ClaudeThinking] = []
@@ -110,7 +114,7 @@ class _Choice:
         if self.logprobs:
             candidate.setdefault("logprobsResult", _write_logprobs(self.logprobs))
         if is_last:
-            candidate |= self.finish_fields
+            candidate |= self.grounding.to_fields() | self.finish_fields
         self.parts = []
         self.logprobs = []
         self.native_fields = {}
@@ -134,6 +138,11 @@ class ResponseWriter:
                 choice.logprobs += event.logprobs or []
                 if event.text:
                     choice.parts.append({"text": event.text})
+                    choice.grounding.answer_pieces.append(event.text)
+            case WebSearch():
+                self._choices[event.choice].grounding.searches.append(event)
+            case Citations():
+                self._choices[event.choice].grounding.citations += event.citations
             case ReasoningDelta():
                 self._choices[event.choice].add_reasoning(event.text, is_shown=self._includes_thoughts)
             case Sealed():

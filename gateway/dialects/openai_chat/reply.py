@@ -1,6 +1,6 @@
 """This module writes a reply that is not streamed, as a `chat.completion`."""
 
-from adapters.events import ReasoningDelta, RefusalDelta, TextDelta, TokenLogprob, Usage
+from adapters.events import Citation, Citations, ReasoningDelta, RefusalDelta, TextDelta, TokenLogprob, Usage
 from adapters.jsontext import without_nulls
 from adapters.openai.writer import write_tool_call
 from adapters.reply import Choice, Reply
@@ -50,6 +50,16 @@ def write_logprobs(content: list[TokenLogprob] | None, refusal: list[TokenLogpro
     return {"content": content, "refusal": refusal}
 
 
+def write_annotations(citations: list[Citation]) -> list[Json]:
+    """Build a message's `annotations`, which say which web pages back which passages."""
+    annotations = []
+    for citation in citations:
+        page = citation.page
+        fields = {"url": page.url, "title": page.title, "start_index": citation.start, "end_index": citation.end}
+        annotations.append({"type": "url_citation", "url_citation": fields})
+    return annotations
+
+
 def _write_choice(choice: Choice, reply: Reply) -> Json:
     # Most replies are one piece of plain text. This shortcut saves several passes over the choice's events.
     if len(choice.events) == 1 and not reply.extras:
@@ -79,6 +89,9 @@ def _write_message(choice: Choice, extra_fields: Json) -> Json:
     reasoning = choice.text(ReasoningDelta)
     if reasoning:
         message["reasoning_content"] = reasoning
+    citations = [citation for event in choice.events if isinstance(event, Citations) for citation in event.citations]
+    if citations:
+        message["annotations"] = write_annotations(citations)
     if tool_calls:
         message["tool_calls"] = [write_tool_call(call) for call in tool_calls]
     return message

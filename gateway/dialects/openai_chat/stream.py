@@ -3,6 +3,8 @@
 from adapters import jsontext
 from adapters.errors import GatewayError
 from adapters.events import (
+    Citation,
+    Citations,
     Event,
     Extra,
     Finish,
@@ -17,13 +19,14 @@ from adapters.events import (
     Transcript,
     Usage,
     Vectors,
+    WebSearch,
 )
 from adapters.openai.writer import write_tool_call
 from adapters.reply import Reply
 from adapters.request import Json, Sealed, ToolCall
 from gateway.dialects.framing import escape_line_separators
 from gateway.dialects.openai_chat.errors import error_body
-from gateway.dialects.openai_chat.reply import PROTOCOL, write_logprobs, write_reply, write_usage
+from gateway.dialects.openai_chat.reply import PROTOCOL, write_annotations, write_logprobs, write_reply, write_usage
 
 
 class ChatWriter:
@@ -38,6 +41,8 @@ class ChatWriter:
         self._started_choices: set[int] = set()
         self._custom_calls: set[tuple[int, int]] = set()
         """This set holds the choice and the index of each call to a custom tool, whose deltas have another shape."""
+        self._citations: dict[int, list[Citation]] = {}
+        """A choice's citations wait for its end, since the SDK cannot add up several chunks of annotations."""
         self._usage: Usage | None = None
 
     def write_unstreamed(self, events: list[Event]) -> Json:
@@ -62,14 +67,18 @@ class ChatWriter:
                 tool_call = {"index": event.index, **self._write_tool_call_delta(event)}
                 return self._write_chunk(event.choice, {"tool_calls": [tool_call]})
             case Finish():
-                return self._write_chunk(event.choice, {}, finish_reason=event.reason)
+                citations = self._citations.pop(event.choice, None)
+                delta = {"annotations": write_annotations(citations)} if citations else {}
+                return self._write_chunk(event.choice, delta, finish_reason=event.reason)
+            case Citations():
+                self._citations.setdefault(event.choice, []).extend(event.citations)
             case Extra():
                 return self._write_extra_fields(event)
             case Start():
                 self._set_common_fields(event)
             case Usage():
                 self._usage = event
-            case Sealed() | NativeBlock() | Vectors() | Transcript() | Picture():
+            case Sealed() | NativeBlock() | WebSearch() | Vectors() | Transcript() | Picture():
                 pass
         return b""
 

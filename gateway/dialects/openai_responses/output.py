@@ -22,6 +22,7 @@ _ID_PREFIXES = {
     "custom_tool_call": "ctc",
     "tool_search_call": "tsc",
     "compaction": "cmp",
+    "web_search_call": "ws",
 }
 _CALL_IDENTITY: tuple[str, ...] = ("type", "name", "namespace", "call_id", "execution")
 """A call keeps these fields from its start, since the provider's final ones may be those of a plain function."""
@@ -104,6 +105,15 @@ class OutputItem:
             elif kind.part_event:
                 ending = "added" if text.stage is Stage.ADDED else "done"
                 self._emit_for(text, f"{kind.part_event}.{ending}", fields | {"part": text.to_part()})
+
+    def annotate(self, annotation: Json) -> None:
+        """Add an annotation, such as a citation, to the current text."""
+        text = self.current
+        if text is not None:
+            annotations = text.fields["annotations"]
+            fields = {"annotation_index": len(annotations), "annotation": annotation}
+            annotations.append(annotation)
+            self._emit_for(text, "output_text.annotation.added", fields)
 
     def close_as(self, status: str) -> None:
         """End an item for which no provider has given final fields."""

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from itertools import count
 
 from adapters.errors import CONTEXT_LENGTH_EXCEEDED, ErrorCode, GatewayError
-from adapters.events import Event, NativeBlock, TokenLogprob
+from adapters.events import Citation, Event, NativeBlock, TokenLogprob, WebSearch
 from adapters.request import Json
 from adapters.responses import PROTOCOL
 from adapters.responses.texts import OUTPUT_TEXT, REFUSAL, SUMMARY
@@ -83,6 +83,8 @@ class ResponseWriter(BlockWriter):
         """Open an item for the block. A tool call's item has no parts, and any other item has exactly one."""
         if block.kind == "call":
             self._open_item = self._output.open_call(block.call_id, self._tools.find(block.tool_name), {})
+        elif block.kind == "opaque":
+            self._open_item = self._output.open_item(block.native)
         else:
             self._open_item = self._output.open_text(_TEXT_KINDS[block.kind])
 
@@ -94,6 +96,19 @@ class ResponseWriter(BlockWriter):
 
     def _on_native_block(self, event: NativeBlock) -> None:
         """Ignore the event, since the relay has taken it."""
+
+    def _on_web_search(self, search: WebSearch) -> None:
+        sources = [{"type": "url", "url": page.url} for page in search.pages]
+        action = {"type": "search", "query": "; ".join(search.queries), "queries": search.queries, "sources": sources}
+        self._add_block("opaque", native={"type": "web_search_call", "status": "in_progress", "action": action})
+
+    def _on_citations(self, block: Block, citations: list[Citation]) -> None:
+        """Annotate the open message, whose offsets count from its own start."""
+        offset = sum(len(earlier.text) for earlier in self._blocks[: block.index] if earlier.kind == "text")
+        for citation in citations:
+            span = {"start_index": max(citation.start - offset, 0), "end_index": max(citation.end - offset, 0)}
+            page = citation.page
+            self._open_item.annotate({"type": "url_citation", "url": page.url, "title": page.title} | span)
 
     def _on_block_close(self, block: Block) -> None:
         is_truncated = self._finish_reason in _INCOMPLETE_REASONS and block is self._blocks[-1]
