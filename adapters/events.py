@@ -145,7 +145,7 @@ class WebPage(Struct, frozen=True):
 
 
 class WebSearch(Node, frozen=True):
-    """This event reports a search that the provider has made. A client of its own protocol gets native events instead."""
+    """This event reports a search that the provider has made, for a client of another protocol."""
 
     queries: list[str]
     pages: list[WebPage]

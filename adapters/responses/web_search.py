@@ -26,7 +26,7 @@ class SearchReader:
             yield WebSearch([str(query) for query in queries if query], [page for page in pages if page])
 
     def _read_part(self, part: Json) -> list[Citation]:
-        """Return a part's citations. Their offsets count from the start of the part, and ours from that of the answer."""
+        """Return a part's citations. Their offsets count from the part's start, and ours from the answer's."""
         offset = self._answer_characters
         self._answer_characters += len(str(part.get("text") or ""))
         citations = []
