@@ -70,6 +70,8 @@ def write_request(request: ChatRequest, profile: Profile) -> tuple[Json, list[st
         dropped.append("tool_choice")
     if "tools" in body and request.parallel_tool_calls is False:
         dropped.append("parallel_tool_calls")
+    if any(tool.strict for tool in request.callable_tools):
+        dropped.append("tools.strict")
     dropped += dropped_fields(request, reads=("options", *_PASSTHROUGH_FIELDS, *_PASSTHROUGH_OPTIONS))
     return body, dropped
 

@@ -84,6 +84,11 @@ def test_a_schema_is_put_in_forms_that_ollama_reads(gateway, provider):
     assert not provider.refusals
 
 
+def test_strict_is_named_since_ollama_holds_no_call_to_its_schema(gateway):
+    strict_tool = {"type": "function", "function": tool("f")["function"] | {"strict": True}}
+    assert gateway.chat("ollama:m", tools=[strict_tool]).headers["x-hobgate-dropped"] == "tools.strict"
+
+
 def test_a_model_that_cannot_see_goes_on_after_a_tools_image(gateway, provider):
     result = {"role": "tool", "tool_call_id": "a", "content": image("data:image/png;base64,AAAA")}
     messages = [{"role": "assistant", "tool_calls": [tool_call("a", "f")]}, result]
