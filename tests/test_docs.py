@@ -4,6 +4,7 @@ import runpy
 
 import pytest
 
+from tests.agents import matrix
 from tests.released.interface import PUBLIC_MODULES, PUBLIC_NAMES
 from tests.support.needs import ROOT
 
@@ -13,6 +14,10 @@ PAGES = [*sorted(ROOT.glob("*.md")), ROOT / "bridges" / "README.md", *sorted((RO
 def test_the_provider_table_is_that_of_the_rows():
     script = runpy.run_path(str(ROOT / "docs" / "provider_table.py"))
     assert script["updated_page"]() == script["PAGE"].read_text("utf-8"), "run docs/provider_table.py"
+
+
+def test_the_table_of_coding_agents_is_that_of_their_tests():
+    assert matrix.updated_page() == matrix.PAGE.read_text("utf-8"), "run python -m tests.agents.matrix"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())

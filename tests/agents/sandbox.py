@@ -18,8 +18,12 @@ class Sandbox:
             *(bwrap, "--unshare-all", "--die-with-parent", "--new-session", "--clearenv"),
             # Some agents behave differently for root, whom few users are.
             *("--unshare-user", "--uid", "1000", "--gid", "1000"),
-            *("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "--tmpfs", "/run", "--bind", folder, folder),
+            *("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "--tmpfs", "/run", "--tmpfs", "/tmp"),
         ]
+        # Codex's own sandbox must write to /tmp. What the new one would hide is mounted again.
+        for needed in (ROOT, sys.prefix, sys.base_prefix, programs.parent):
+            command += ["--ro-bind", needed, needed]
+        command += ["--bind", folder, folder]
         for name, value in variables.items():
             command += ["--setenv", name, value]
         command += ["--chdir", ROOT, sys.executable, "-m", __spec__.name]

@@ -16,6 +16,7 @@ from tests.support.rows import every_row
 from tests.support.strict.protocols import protocol_of
 
 CONTEXT_TOKENS = 100_000
+NEARLY_FULL_TOKENS = 95_000
 
 
 @dataclass
@@ -27,6 +28,8 @@ class Outcome:
     """The body of each request of the agent's main loop, as text."""
     side_requests: list = field(default_factory=list)
     """The body of each other request, such as one for a title."""
+    checks: int = 0
+    """How many of the side requests were the launcher's own."""
     problems: list = field(default_factory=list)
     """Why the provider refused a request, or could not follow its script."""
     files: dict = field(default_factory=dict)
@@ -57,6 +60,8 @@ class ScriptedModel:
         is_turn = has_tools if self._uses_tools else PROMPT in text and streams
         if not is_turn:
             self._outcome.side_requests.append(text)
+            if "Say OK." in text or "The function reads each line" in text:
+                self._outcome.checks += 1
             return self._wire.reply(Said(text="Colours", finish="stop", usage=(100, 10, 0, 0)), streams)
         number = len(self._outcome.turns)
         self._outcome.turns.append(text)
@@ -71,8 +76,11 @@ class ScriptedModel:
         return self._wire.reply(said, streams)
 
 
-def run_task(agent, protocol, task, *, model=None, home_files=None, prompt_tokens=None):
-    """`prompt_tokens` gives the count that the provider reports at certain turns, by their number from 0."""
+def run_task(agent, protocol, task, *, alias=None, home_files=None, prompt_tokens=None):
+    """Run the task on the protocol's model, which the agent knows by `alias` if that is given.
+
+    `prompt_tokens` gives the count that the provider reports at certain turns, by their number from 0.
+    """
     wire = importlib.import_module(f"tests.contract.wires.{protocol}").WIRE
     outcome = Outcome()
     provider = FakeProvider()
@@ -83,10 +91,11 @@ def run_task(agent, protocol, task, *, model=None, home_files=None, prompt_token
         _write_files(home, home_files or {})
         subprocess.run(["git", "init", "--quiet", project], check=True)
         rows, variables = every_row(provider.url)
-        write_config(home, f'{rows}[profiles."*"]\ncontext_tokens = {CONTEXT_TOKENS}\n')
+        aliases = f'[aliases]\n"{alias}" = "{wire.model}"\n' if alias else ""
+        write_config(home, f'{rows}{aliases}[profiles."*"]\ncontext_tokens = {CONTEXT_TOKENS}\n')
         variables |= {"HOME": home, "HOBGATE_HOME": home / "home", "HOBGATE_MODELS_DIR": home / "models"}
         variables["PROMPTS_CACHE_ENABLED"] = None
-        arguments = ["launch", agent, "--allow-remote", "--model", model or wire.model, "--", *task.arguments]
+        arguments = ["launch", agent, "--allow-remote", "--model", alias or wire.model, "--", *task.arguments]
         try:
             result = run_command(project, *arguments, env=variables)
         finally:

@@ -143,7 +143,7 @@ def test_a_missing_agent_gets_its_install_command(tmp_path):
 
 
 def test_a_small_and_slow_model_gets_warnings_with_figures(tmp_path, stand_in, provider):
-    provider.answer(whole(completion("Slow")).after(2.2))
+    provider.answer(whole(completion("Slow")).after(2.5))
     result = run_command(tmp_path, "launch", "claude", "-m", "lab:tiny", env=stand_in)
     assert result.returncode == 0
     assert f"about {AGENTS['claude'].prompt_tokens:,} tokens, and the context of lab:tiny holds 4,096" in result.stderr

@@ -51,4 +51,4 @@ def _describe(model: Model) -> Json:
     return description
 
 
-AGENT = Agent("aider", "aider", "uv tool install --python 3.12 aider-chat", 2_000, set_up)
+AGENT = Agent("aider", "aider", "uv tool install --python 3.12 aider-chat", 800, set_up)

@@ -54,4 +54,4 @@ def set_up(target: Target) -> Setup:
     )
 
 
-AGENT = Agent("claude", "Claude Code", "npm install -g @anthropic-ai/claude-code", 20_000, set_up)
+AGENT = Agent("claude", "Claude Code", "npm install -g @anthropic-ai/claude-code", 12_000, set_up)

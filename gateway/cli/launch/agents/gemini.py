@@ -115,4 +115,4 @@ def _share(original: Path, link: Path) -> None:
         shutil.copyfile(original, link)
 
 
-AGENT = Agent("gemini", "Gemini CLI", "npm install -g @google/gemini-cli", 10_000, set_up)
+AGENT = Agent("gemini", "Gemini CLI", "npm install -g @google/gemini-cli", 11_000, set_up)

@@ -49,4 +49,4 @@ def _describe(model: Model) -> Json:
     return description
 
 
-AGENT = Agent("opencode", "opencode", "npm install -g opencode-ai", 10_000, set_up)
+AGENT = Agent("opencode", "opencode", "npm install -g opencode-ai", 8_000, set_up)

@@ -1,0 +1,42 @@
+import json
+from dataclasses import replace
+
+import pytest
+
+from tests.agents.checks import ELSEWHERE, assert_finished, check_task, check_with_defaults, check_with_users_files
+from tests.agents.matrix import TESTED
+from tests.agents.scripted import NEARLY_FULL_TOKENS, run_task
+from tests.agents.tasks import TASKS, Task
+from tests.support.documents import pdf, png
+
+
+@pytest.mark.parametrize("protocol", TESTED["claude"])
+def test_it_reads_edits_and_runs(sandbox, protocol):
+    check_with_defaults(sandbox, "claude", protocol)
+
+
+def test_the_users_configuration_neither_wins_nor_changes(sandbox):
+    variables = {"ANTHROPIC_BASE_URL": ELSEWHERE, "ANTHROPIC_AUTH_TOKEN": "made-up", "ANTHROPIC_MODEL": "other"}
+    settings = {"model": "other", "env": variables | {"CLAUDE_CODE_USE_BEDROCK": "1"}}
+    check_with_users_files(sandbox, "claude", {".claude/settings.json": json.dumps(settings)})
+
+
+@pytest.mark.parametrize("protocol", ["chat_completions", "messages", "generate_content"])
+def test_it_finds_a_deferred_tool_and_reads_an_image_and_a_pdf(sandbox, protocol):
+    files = {"a.png": png(), "a.pdf": pdf("Herons wade")}
+    search = ("ToolSearch", {"query": "select:NotebookEdit", "max_results": 1})
+    task = Task(["-p", "Look around."], [search, *(("Read", {"file_path": name}) for name in files)], files)
+    outcome = sandbox.call(run_task, "claude", protocol, task)
+    assert_finished(outcome)
+    assert "new_source" not in outcome.turns[0]
+    assert "new_source" in outcome.turns[1]  # This is a parameter of the tool that was found.
+    assert "image/png" in outcome.turns[2]
+    assert "application/pdf" in outcome.turns[3]
+
+
+def test_it_compacts_a_full_context(sandbox):
+    read, edit, run = TASKS["claude"].steps
+    task = replace(TASKS["claude"], steps=[read, edit, "<summary>Herons wade.</summary>", run])
+    outcome = check_task(sandbox, "claude", "responses", task, prompt_tokens={1: NEARLY_FULL_TOKENS})
+    assert "Herons wade." in outcome.turns[-1]
+    assert "<summary>Herons" not in outcome.turns[-1]
