@@ -14,4 +14,4 @@ async def read(client_request: ClientRequest) -> tuple[ChatRequest, Writer]:
     beta_header = client_request.get_header(b"anthropic-beta")
     version = client_request.get_header(b"anthropic-version")
     request = read_request(client_request.body, client_request.options, beta_header, version)
-    return request, MessageWriter(streams=request.options.stream)
+    return request, MessageWriter(streams=request.options.stream, history=request.messages)

@@ -5,12 +5,15 @@ A reply from Anthropic's own API keeps all its fields, blocks and events. The ot
 
 import re
 import secrets
+from collections.abc import Sequence
+from functools import cached_property
 
 from adapters.anthropic import EVENT_NOTE, PROTOCOL
 from adapters.errors import ErrorCode, GatewayError
 from adapters.events import Citation, NativeBlock, TokenLogprob, WebSearch
 from adapters.jsontext import to_text, without_nulls
-from adapters.request import Json
+from adapters.request import AssistantMessage, Json, Message
+from adapters.translate.calls import new_call_id
 from gateway.dialects.anthropic.errors import error_body
 from gateway.dialects.anthropic.web_search import write_citation, write_search
 from gateway.dialects.blocks import Block, BlockKind, BlockWriter
@@ -32,8 +35,9 @@ class MessageWriter(BlockWriter):
 
     protocol = PROTOCOL
 
-    def __init__(self, *, streams: bool) -> None:
+    def __init__(self, *, streams: bool, history: Sequence[Message] = ()) -> None:
         super().__init__(streams=streams)
+        self._history = history
         self._opening: Json = {}
         self._stopped_index = -1
         self._search_count = 0
@@ -64,7 +68,15 @@ class MessageWriter(BlockWriter):
         self._opening |= native_event.get("message", {})
         self._emit("message_start", **native_event | {"message": self._opening})
 
+    @cached_property
+    def _earlier_call_ids(self) -> set[str]:
+        replies = [message for message in self._history if isinstance(message, AssistantMessage)]
+        return {call.id for reply in replies for call in reply.tool_calls}
+
     def _on_block_open(self, block: Block) -> None:
+        # Some providers number their calls anew in each reply. Claude Code would drop every such turn but the first.
+        if block.kind == "call" and block.call_id in self._earlier_call_ids:
+            block.call_id = new_call_id()
         event_fields = block.native.pop(EVENT_NOTE, {})
         # A redacted block has no deltas, so its first event carries all of it.
         initial_block = block if block.kind == "redacted" else block.without_content()

@@ -7,7 +7,7 @@ from adapters import jsontext
 from adapters.events import Finish, Start, ToolCallDelta, ToolCallStart
 from gateway.dialects.anthropic.reply import MessageWriter
 from tests.support.dialects import PIXEL, claude_sdk, named_events
-from tests.support.openai_wire import call_chunk, chunk, completion, says, stream
+from tests.support.openai_wire import call_chunk, chunk, completion, says, stream, tool_call
 from tests.support.provider import sse, whole
 
 CLAUDE = "claude:claude-sonnet-4-5"
@@ -179,3 +179,16 @@ def test_counting_tokens_asks_no_provider(gateway, provider):
     assert 0 < short < 20
     assert 1000 < long < 1500
     assert not provider.requests
+
+
+@pytest.mark.parametrize("streams", [False, True])
+def test_a_call_never_repeats_an_id_of_the_history(gateway, provider, streams):
+    calls = [call_chunk(0, "toolu_1", "f", "{}"), call_chunk(1, "fresh", "f", "{}")]
+    unstreamed = completion("", "tool_calls", tool_calls=[tool_call("toolu_1", "f"), tool_call("fresh", "f")])
+    provider.answer(stream(*calls, finish="tool_calls") if streams else whole(unstreamed))
+    result = {"type": "tool_result", "tool_use_id": "toolu_1", "content": "Done"}
+    history = [*HELLO, {"role": "assistant", "content": [USE]}, {"role": "user", "content": [result]}]
+    reply = post(gateway, messages=history, tools=[{"name": "f", "input_schema": {"type": "object"}}], stream=streams)
+    assert reply.text.count('"type":"tool_use"') == 2
+    assert "fresh" in reply.text
+    assert "toolu_1" not in reply.text
