@@ -7,7 +7,7 @@ from adapters.jsontext import without_nulls
 from adapters.profile import Profile
 from adapters.request import ChatRequest, Json, OpaqueTool, SystemMessage, TextPart, Tool, ToolChoice
 from adapters.translate.claude import blocks
-from adapters.translate.claude.schemas import answer_schema, fit_constraints, tool_schema
+from adapters.translate.claude.schemas import answer_schema, fit_constraints, is_taken_as_strict, tool_schema
 from adapters.translate.claude.thinking import BINDING_BETA, allow_stale_thinking
 from adapters.translate.fit import dropped_fields, refuse_alternatives, refuse_untranslatable
 from adapters.translate.schemas import JSON_INSTRUCTION
@@ -31,7 +31,8 @@ def find_version(request: ChatRequest) -> str | None:
 def write_request(request: ChatRequest, profile: Profile) -> tuple[Json, list[str]]:
     """Return the request's body, and the names of the parameters that were left out of it.
 
-    A Messages client's request keeps its own form. It gets no cache breakpoints, and its schemas are not rewritten.
+    A Messages client's request keeps its own form. It gets no cache breakpoints, and a schema is rewritten only
+    if Claude would refuse it.
     """
     refuse_untranslatable(request, protocol=PROTOCOL)
     refuse_alternatives(request)
@@ -41,11 +42,8 @@ def write_request(request: ChatRequest, profile: Profile) -> tuple[Json, list[st
     dropped = dropped_fields(request, lacks=_UNSUPPORTED_FIELDS, reads=["thinking"])
     if not has_system_turns:
         dropped += _name_system_fields(request)
-    if not is_native:
-        request, unenforced_fields = fit_constraints(request, profile)
-        dropped += unenforced_fields
-    elif not profile.strict_tools and any(tool.strict for tool in request.callable_tools):
-        dropped.append("tools.strict")
+    request, unenforced_fields = fit_constraints(request, profile)
+    dropped += unenforced_fields
 
     system: list[Item] = list(conversation.system)
     if "response_format" in dropped:
@@ -61,8 +59,8 @@ def write_request(request: ChatRequest, profile: Profile) -> tuple[Json, list[st
     }
     native_choice = body.pop("tool_choice", {})
     body |= without_nulls(fields) | _write_tool_fields(request, profile, native_choice)
-    dropped += _set_sampling(body, request, profile)
     dropped += set_thinking(body, request, profile, conversation)
+    dropped += _set_sampling(body, request, profile)
     _set_answer_format(body, request)
     if not is_native and allow_stale_thinking(body, profile, conversation):
         body[BETA_HEADER] = BINDING_BETA
@@ -88,15 +86,22 @@ def _set_sampling(body: Json, request: ChatRequest, profile: Profile) -> list[st
     # A model that rejects `temperature` rejects `top_k` too, which no repair knows of.
     if version is None or version >= _FIRST_VERSION_WITHOUT_SAMPLING or "temperature" in profile.drop:
         return list(sampling)
+    dropped = []
+    thinking = body.get("thinking")
+    if "top_k" in sampling and isinstance(thinking, dict) and thinking.get("type") in ("enabled", "adaptive"):
+        del sampling["top_k"]
+        dropped.append("top_k")
     body |= sampling
-    return []
+    return dropped
 
 
 def _set_answer_format(body: Json, request: ChatRequest) -> None:
     if request.response_format is None:
         return
     is_native = request.options.anthropic_version is not None
-    schema = request.response_format.schema if is_native else answer_schema(request)
+    schema = request.response_format.schema
+    if not is_native or not is_taken_as_strict(schema or {}):
+        schema = answer_schema(request)
     if schema is not None:
         output_config = body.get("output_config", {})
         answer_format = output_config.get("format", {}) | {"type": "json_schema", "schema": schema}
@@ -127,11 +132,10 @@ def _write_tool(tool: Tool | OpaqueTool, request: ChatRequest, profile: Profile)
     if isinstance(tool, OpaqueTool):
         # The fields are copied because a cache breakpoint may be added to them.
         return dict(tool.native[PROTOCOL])
-    if request.options.anthropic_version is None:
+    schema = {"type": "object"} | (tool.parameters or {})
+    strict = tool.strict
+    if request.options.anthropic_version is None or (strict and not is_taken_as_strict(schema)):
         schema, strict = tool_schema(tool, profile)
-    else:
-        schema = {"type": "object"} | (tool.parameters or {})
-        strict = bool(tool.strict) and profile.strict_tools
     fields = {"name": tool.name, "description": tool.description, "input_schema": schema, "strict": strict or None}
     return without_nulls(fields) | tool.native.get(PROTOCOL, {})
 

@@ -20,6 +20,12 @@ MAX_STRICT_TOOLS = 20
 MAX_RAISED_STRICT_TOOLS = 256
 MAX_OPTIONAL_PARAMETERS = 24
 MAX_UNION_PARAMETERS = 16
+_REFUSED_KEYWORDS = frozenset(
+    {
+        *("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"),
+        *("maxItems", "uniqueItems", "contains", "oneOf"),
+    }
+)
 
 
 def fit_constraints(request: ChatRequest, profile: Profile) -> tuple[ChatRequest, list[str]]:
@@ -86,6 +92,26 @@ def tool_schema(tool: Tool, profile: Profile) -> tuple[Json, bool]:
         with suppress(ValueError):
             return _to_strict_schema({"additionalProperties": False} | schema), True
     return schema, False
+
+
+def is_taken_as_strict(schema: Json) -> bool:
+    """Return whether Claude can enforce a schema as it is written. Call `fit_constraints` first, to limit its size."""
+    pending: list[Any] = [schema]
+    while pending:
+        node = pending.pop()
+        if isinstance(node, list):
+            pending += node
+        if not isinstance(node, dict):
+            continue
+        if not _REFUSED_KEYWORDS.isdisjoint(node) or node.get("minItems", 0) not in (0, 1):
+            return False
+        if node.get("type") == "object" and node.get("additionalProperties") is not False:
+            return False
+        pending += [node.get(keyword) for keyword in ("items", "anyOf", "allOf")]
+        for keyword in ("properties", "$defs", "definitions"):
+            if isinstance(node.get(keyword), dict):
+                pending += node[keyword].values()
+    return True
 
 
 class _Allowance:

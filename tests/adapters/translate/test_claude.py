@@ -115,6 +115,24 @@ def test_an_answers_schema_past_the_limits_is_refused(gateway, provider, host, s
     assert words in message_of(response)
 
 
+def test_a_messages_clients_strict_schema_is_brought_into_claudes_subset(gateway, provider, host):
+    provider.answer(say_hi)
+    schema = having(1, {"type": "integer", "minimum": 1})
+    body = {
+        "model": f"{host}claude-sonnet-4-6",
+        "max_tokens": 100,
+        "messages": HELLO,
+        "tools": [{"name": "f", "input_schema": schema, "strict": True}],
+        "output_config": {"format": {"type": "json_schema", "schema": schema}},
+        "thinking": {"type": "adaptive"},
+        "top_k": 5,
+    }
+    response = gateway.http.post("/v1/messages", json=body)
+    assert (response.status_code, response.headers["x-hobgate-dropped"]) == (200, "top_k")
+    expected = having(1, {"type": "integer", "description": "{minimum: 1}"}) | {"additionalProperties": False}
+    assert sent_tools(provider)[0]["input_schema"] == expected
+
+
 def test_a_parameter_with_an_odd_name_is_described_by_a_pattern(ask, provider):
     schema = {"type": "object", "properties": {"$top": STRING, "id": STRING}, "required": ["$top"]}
     assert ask("claude-opus-5", tools=functions(schema, strict=False)) == ""
