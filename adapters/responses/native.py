@@ -77,7 +77,7 @@ class NativeReader:
 
     def mark_text(self, position: int, kind: TextKind, event: Json) -> Iterator[Event]:
         """Yield the event that must precede a piece of text, unless the piece only continues the last one."""
-        key = (position, kind.list_field, event.get(kind.index_field) or 0)
+        key = _to_part_key(position, kind, event)
         if key != self._current_part or not _DELTA_FIELDS.issuperset(event):
             self._current_part = key
             self._sent_parts.add(key)
@@ -93,13 +93,15 @@ class NativeReader:
         part = event.get("part") if name in PART_EVENTS else None
         kind = KINDS_BY_PART_TYPE.get(part.get("type")) if part else KINDS_BY_EVENT.get(name)
         if kind and stage in ("added", "delta", "done"):
-            key = (position, kind.list_field, event.get(kind.index_field) or 0)
+            key = _to_part_key(position, kind, event)
             if stage != "added" and key not in self._sent_parts:
                 return  # The text has not come yet. It will be read from the finished item.
             self._current_part = None  # The dialect turns to the part that this event is about.
             if part:
                 event["part"] = _without(part, kind.text_field)
             event = _without(event, kind.text_field, "name") | {"output_index": position}
+        elif "output_index" in event:
+            event["output_index"] = position
         yield NativeBlock(PROTOCOL, "delta", event)
 
     def close_item(self, position: int, item: Json, *, is_call: bool) -> Iterator[Event]:
@@ -109,7 +111,7 @@ class NativeReader:
         elif item.get("type") in TEXT_ITEM_TYPES:
             item = dict(item)
             for list_field in ("summary", "content"):
-                if isinstance(item.get(list_field), list):
+                if item.get(list_field):
                     item[list_field] = self._without_sent_texts(position, list_field, item[list_field])
         if self._done_items.get(position) != item:
             self._done_items[position] = item
@@ -119,10 +121,17 @@ class NativeReader:
     def _without_sent_texts(self, position: int, list_field: str, parts: list[Json]) -> list[Json]:
         result = []
         for index, part in enumerate(parts):
-            if (position, list_field, index) in self._sent_parts:
-                part = _without(part, "text", "refusal")
-            result.append(part)
+            is_sent = (position, list_field, index) in self._sent_parts
+            result.append(_without(part, "text", "refusal") if is_sent else _without(part))
         return result
+
+
+def _to_part_key(position: int, kind: TextKind, event: Json) -> _PartKey:
+    """Return the part that an event is about. A bad index raises here, where it counts as the provider's fault."""
+    part_index = event.get(kind.index_field) or 0
+    if not isinstance(part_index, int) or part_index < 0:
+        raise ValueError(f"`{kind.index_field}` is not an index")
+    return position, kind.list_field, part_index
 
 
 def _opens_text(event: Event) -> bool:

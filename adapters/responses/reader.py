@@ -59,7 +59,7 @@ class ResponseReader:
 
     def _read_event(self, event: Json) -> Iterator[Event]:
         event_type = str(event.get("type")).removeprefix("response.")
-        position = event.get("output_index") or 0
+        position = int(event.get("output_index") or 0)
         match event_type:
             case "created" | "in_progress" | "queued":
                 yield from self._start_once(event.get("response") or {})

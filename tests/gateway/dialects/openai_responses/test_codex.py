@@ -89,14 +89,14 @@ def test_the_real_first_requests_are_served(gateway, provider, model, name):
 
 def test_names_that_would_collide_stay_apart(gateway, provider):
     wire = chat_completions.WIRE
-    tools = [function("a__b"), namespace("a", function("b"))]
+    tools = [function("a__b"), namespace("a", function("b")), namespace("n" * 60, function("long" * 10))]
     provider.answer(wire.reply(Said(text="Hi", finish="stop", usage=USAGE), True))
     ask(gateway, "openai:gpt-4.1", [USER], tools)
     names = [tool["function"]["name"] for tool in provider.sent["tools"]]
     provider.answer(wire.reply(Said(calls=[(name, {}) for name in names], finish="tool_calls", usage=USAGE), True))
     calls, _ = ask(gateway, "openai:gpt-4.1", [USER], tools)
     found = [(call.get("namespace"), call["name"]) for call in calls]
-    assert found == [(None, "a__b"), ("a", "b")]
+    assert found == [(None, "a__b"), ("a", "b"), ("n" * 60, "long" * 10)]
 
 
 def test_items_that_only_responses_has_are_left_out_and_named(gateway, provider):

@@ -171,6 +171,11 @@ def test_a_call_that_is_checked_and_asked_for_again_comes_once(gateway, provider
     assert_has_all_of(call, right)
 
 
+def test_a_malformed_event_is_the_providers_fault(gateway, provider):
+    provider.answer(sse({"type": "response.output_text.delta", "delta": "Hi", "content_index": "first"}))
+    assert error_of(post(gateway, {"input": "Go", "stream": True})) == (502, "parse_error")
+
+
 def test_a_hosted_tools_credentials_are_sent_but_not_stored(gateway, provider):
     tool = {"type": "mcp", "server_label": "s", "server_url": "https://example.com", "authorization": "private"}
     provider.answer(response([text_item("Hi")], False))
