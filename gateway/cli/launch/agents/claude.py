@@ -20,6 +20,8 @@ _OTHER_SERVICES = (
     "CLAUDE_CODE_USE_VERTEX",
 )
 _SWITCHES = {
+    # Claude Code then takes no address, key or service from the `env` of the user's settings.
+    "CLAUDE_CODE_PROVIDER_MANAGED_BY_HOST": "1",
     "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
     "CLAUDE_CODE_DISABLE_FEEDBACK_SURVEY": "1",
     "DISABLE_TELEMETRY": "1",
@@ -42,15 +44,14 @@ def set_up(target: Target) -> Setup:
         variables["CLAUDE_CODE_MAX_CONTEXT_TOKENS"] = str(context_length)
         variables["CLAUDE_CODE_AUTO_COMPACT_WINDOW"] = str(context_length)
         variables["CLAUDE_CODE_MAX_OUTPUT_TOKENS"] = str(output_limit(context_length))
-    # The `env` of the user's settings beats the environment, and only `--settings` beats that.
+    # For the other variables, the user's settings beat the environment, and only `--settings` beats those.
     settings_file = target.launch_folder / "settings.json"
-    settings = {"env": variables | dict.fromkeys(_OTHER_SERVICES, "")}
     return Setup(
         key_variables=("ANTHROPIC_AUTH_TOKEN",),
         variables=variables,
         unset=("ANTHROPIC_API_KEY", "ANTHROPIC_UNIX_SOCKET", "CLAUDE_CODE_OAUTH_TOKEN", *_OTHER_SERVICES),
         arguments=["--settings", str(settings_file)],
-        files={settings_file: json.dumps(settings, indent=2)},
+        files={settings_file: json.dumps({"env": variables}, indent=2)},
     )
 
 
