@@ -66,6 +66,13 @@ class MessageLayout(Layout, frozen=True):
     """The message's text only stands in for this item, which has no counterpart in the vocabulary."""
 
 
+class FileLayout(Layout, frozen=True):
+    """This note is on a document whose `file_data` stated no useful media type, so that the dialect chose one."""
+
+    header: str
+    """This text stood before the base64. Recordings are matched by it."""
+
+
 class TextSlot(Struct, frozen=True):
     """This class marks the place of one of an assistant's `message` items."""
 
@@ -103,6 +110,8 @@ def get_fields(native: Native) -> Json:
 
 def to_native(fields: Json, layout: Layout | None = None) -> Native:
     """Return the `native` that holds the client's fields and a note. It is empty if there are neither."""
+    if LAYOUT in fields:  # A client cannot make a note.
+        fields = {name: value for name, value in fields.items() if name != LAYOUT}
     if layout:
         fields = fields | {LAYOUT: layout}
     return {PROTOCOL: fields} if fields else {}

@@ -175,6 +175,7 @@ class CallItem(OutputItem):
         self._identity = {name: fields[name] for name in _CALL_IDENTITY if name in fields}
         if is_converted:
             self._identity["id"] = fields["id"]
+        self._defaults = {"status": "completed"} if is_converted else {}
         self._is_held = is_converted or self._kind is None
         self._held_pieces: list[str] = []
         empty: Json = {self._kind.text_field: ""} if self._kind else {"arguments": {}}
@@ -197,7 +198,7 @@ class CallItem(OutputItem):
             super().advance(text, stage, event_fields)
 
     def _complete(self, item: Json) -> Json:
-        item |= self._identity
+        item = self._defaults | item | self._identity
         held_text = "".join(self._held_pieces)
         if self._kind is None:
             return item | {"arguments": jsontext.decode_object(held_text) or {}}

@@ -2,7 +2,7 @@
 
 from adapters.request import DocumentPart, ImagePart, OpaquePart, Part, TextPart
 from adapters.responses import PROTOCOL
-from adapters.responses.layout import MessageLayout, get_fields, to_native
+from adapters.responses.layout import FileLayout, MessageLayout, get_fields, to_native
 from adapters.translate.media import is_link, to_document_url
 from gateway.dialects.fields import Fields
 
@@ -36,8 +36,10 @@ def read_part(part: Fields) -> Part:
             return ImagePart(url, detail, native=to_native(part.remaining()))
         case "input_file" if part.peek("file_data"):
             name = part.take("filename", str)
-            url = to_document_url(part.require("file_data", str), name)
-            return DocumentPart(url, name, native=to_native(part.remaining()))
+            file_data = part.require("file_data", str)
+            url = to_document_url(file_data, name)
+            layout = None if url == file_data else FileLayout(file_data[: file_data.rfind(",") + 1])
+            return DocumentPart(url, name, native=to_native(part.remaining(), layout))
         case "input_file" if isinstance(part.peek("file_url"), str) and is_link(part.peek("file_url")):
             url = part.require("file_url", str)
             return DocumentPart(url, native=to_native(part.remaining()))

@@ -50,7 +50,10 @@ def _to_opaque_part(document: Json) -> Json:
     if is_link(document["url"]):
         original = fields | {"type": "input_file", "file_url": document["url"]}
         return {"type": "OpaquePart", "kind": "input_file", "native": {PROTOCOL: original}}
-    file = fields | without_nulls({"filename": document.get("name"), "file_data": document["url"]})
+    file_data = document["url"]
+    if LAYOUT in fields:
+        file_data = fields.pop(LAYOUT)["header"] + file_data.rpartition(",")[2]
+    file = fields | without_nulls({"filename": document.get("name"), "file_data": file_data})
     original = file | {"type": "input_file"}
     return {"type": "OpaquePart", "kind": "file", "extra": {"file": file}, "native": {PROTOCOL: original}}
 
