@@ -8,6 +8,8 @@ THINKING_NOTE = "_thinkingConfig"
 """This note on a request holds the client's own `thinkingConfig`. Every request of Gemini's dialect has it."""
 CALLING_MODE_NOTE = "_functionCallingConfig"
 """This note on a request holds a mode of calling functions that `ToolChoice` has no word for."""
+ENUM_NOTE = "_enumSchema"
+"""This note on a request holds the schema of a `text/x.enum` answer, which other models give inside a JSON object."""
 JSON_RESPONSE_NOTE = "_is_json"
 """This note on a tool's result says that its text is the whole `response` object."""
 MEDIA_TYPE_NOTE = "_mimeType"
@@ -31,6 +33,8 @@ def restore_request_fields(body: Json, request: ChatRequest, profile: Profile) -
     if CALLING_MODE_NOTE in notes and "toolConfig" in body:
         body = _merge(body, {"toolConfig": {"functionCallingConfig": notes[CALLING_MODE_NOTE]}})
     config = dict(body.pop("generationConfig", {}))
+    if ENUM_NOTE in notes:
+        config |= {"responseMimeType": "text/x.enum", "responseJsonSchema": notes[ENUM_NOTE]}
     translated = config.pop("thinkingConfig", {})
     if notes.get(THINKING_NOTE) and profile.thinking != "none":
         config["thinkingConfig"] = _fit_thinking_config(notes[THINKING_NOTE], translated, request)

@@ -154,6 +154,8 @@ def _write_result(result: Result, request: ChatRequest) -> tuple[Json, list[Json
     fields: Json = {"id": result.call.id, "name": result.call.name, "response": _write_response(result)}
     other_files = []
     for part in result.parts:
+        if isinstance(part, OpaquePart):
+            other_files.append(part.native[PROTOCOL])
         if not isinstance(part, ImagePart | DocumentPart):
             continue
         file = _write_file(part, request)

@@ -4,17 +4,15 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from adapters.errors import GatewayError
 from adapters.events import Event, Extra, Finish, Start, TextDelta, TokenLogprob, Usage
 from adapters.kinds import CompletionRequest
 from adapters.reply import Reply
 from adapters.request import CallOptions, Json
 from gateway.dialects.base import ClientRequest, Writer
 from gateway.dialects.fields import MIN_INT64, Fields
-from gateway.dialects.openai_chat.errors import error_body
 from gateway.dialects.openai_chat.reply import PROTOCOL, write_usage
 from gateway.dialects.openai_chat.request import MAX_CHOICES, MAX_TOP_LOGPROBS, read_model_name, read_stop_sequences
-from gateway.dialects.openai_chat.stream import encode_event
+from gateway.dialects.openai_chat.stream import ChunkWriter, encode_event
 from gateway.dialects.openai_embeddings import is_one_input
 
 MAX_TOTAL_CHOICES = 1024
@@ -84,17 +82,15 @@ def _check_combination(request: CompletionRequest, fields: Fields) -> None:
         raise fields.error("echo", f"may repeat at most {MAX_ECHOED_CHARACTERS} characters")
 
 
-class CompletionWriter:
+class CompletionWriter(ChunkWriter):
     """This class is the `Writer` for Completions. With `adds_prompt`, it puts its prompt before each text."""
 
     def __init__(self, request: CompletionRequest, *, adds_prompt: bool, include_usage: bool) -> None:
+        super().__init__(include_usage)
         self._request = request
         self._adds_prompt = adds_prompt
-        self._include_usage = include_usage
-        self._common_fields: Json = {}
         self._started_choices: set[int] = set()
         self._text_offsets: dict[int, int] = {}
-        self._usage: Usage | None = None
 
     def write_unstreamed(self, events: list[Event]) -> Json:
         reply = Reply.of(events)
@@ -125,18 +121,6 @@ class CompletionWriter:
             case _:
                 pass
         return b""
-
-    def keep_alive(self) -> bytes:
-        return b": keep-alive\n\n"
-
-    def end(self) -> bytes:
-        usage_chunk = b""
-        if self._include_usage and self._usage:
-            usage_chunk = encode_event(self._common_fields | {"choices": [], "usage": write_usage(self._usage)})
-        return usage_chunk + b"data: [DONE]\n\n"
-
-    def fail(self, error: GatewayError) -> bytes:
-        return encode_event(error_body(error))
 
     def _write_chunk(self, choice: Json) -> bytes:
         return encode_event(self._common_fields | {"choices": [choice]})

@@ -9,7 +9,7 @@ from gateway.dialects.base import ClientRequest, Writer
 from gateway.dialects.framing import SSE_CONTENT_TYPE
 from gateway.dialects.gemini.errors import error_body
 from gateway.dialects.gemini.reply import ResponseWriter
-from gateway.dialects.gemini.request import read_request, wants_thoughts
+from gateway.dialects.gemini.request import read_request
 from gateway.dialects.gemini.stream import ArrayWriter, EventStreamWriter
 
 __all__ = ["choose_content_type", "error_body", "method_paths", "read", "read_streamed"]
@@ -23,14 +23,14 @@ def method_paths(method: str) -> tuple[str, ...]:
 async def read(client_request: ClientRequest) -> tuple[ChatRequest, Writer]:
     """Translate a `generateContent` request, and return it with the writer of its reply."""
     request = read_request(client_request.path_params["model"], client_request.body, client_request.options)
-    return request, ArrayWriter(ResponseWriter(includes_thoughts=wants_thoughts(request)))
+    return request, ArrayWriter(ResponseWriter(request))
 
 
 async def read_streamed(client_request: ClientRequest) -> tuple[ChatRequest, Writer]:
     """Translate a `streamGenerateContent` request, and return it with the writer of its reply."""
     options = replace(client_request.options, stream=True)
     request = read_request(client_request.path_params["model"], client_request.body, options)
-    responses = ResponseWriter(includes_thoughts=wants_thoughts(request))
+    responses = ResponseWriter(request)
     if not _asks_for_events(client_request.query_string):
         return request, ArrayWriter(responses)
     client_name = client_request.get_header(b"x-goog-api-client") or ""

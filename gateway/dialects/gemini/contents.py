@@ -169,7 +169,8 @@ class _ModelTurn:
 
     def _read_part(self, fields: Fields) -> None:
         signature, carried_id = self._take_signature(fields)
-        is_thought = fields.take("thought", bool)
+        # On any part but text, such as a draft of an image, `thought` stays among the native fields.
+        is_thought = fields.peek("text") is not None and fields.take("thought", bool)
         if fields.peek("functionCall") is not None:
             self._read_call(fields, signature, carried_id)
             return

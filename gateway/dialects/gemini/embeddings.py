@@ -58,7 +58,11 @@ def _build_request(model: str, items: list[Fields]) -> EmbeddingRequest:
     if len(dimensions) > 1:
         raise invalid_input("Hobgate takes one `outputDimensionality` for a whole batch.", "outputDimensionality")
     return EmbeddingRequest(
-        model=check_model_name(model), inputs=inputs, dimensions=dimensions.pop(), native=to_native(native_fields)
+        model=check_model_name(model),
+        inputs=inputs,
+        dimensions=dimensions.pop(),
+        truncate=True,  # Gemini cuts a text that is too long, and its clients count on that.
+        native=to_native(native_fields),
     )
 
 

@@ -25,11 +25,14 @@ from adapters.events import (
     WebSearch,
 )
 from adapters.gemini import PROTOCOL
-from adapters.request import Json, Sealed
+from adapters.gemini.native import ENUM_NOTE, THINKING_NOTE
+from adapters.request import ChatRequest, Json, Sealed
 from adapters.translate.claude.blocks import PROTOCOL as CLAUDE_PROTOCOL
 from gateway.dialects.gemini.grounding import Grounding
 from gateway.dialects.gemini.signatures import CarriedState, ClaudeThinking, pack
 
+ENUM_PROPERTY = "value"
+"""A model other than Gemini gives a `text/x.enum` answer as this property of a JSON object."""
 _FINISH_REASONS = {"length": "MAX_TOKENS", "content_filter": "SAFETY"}
 _FINISH_FIELDS = ("finishReason", "finishMessage")
 
@@ -124,8 +127,10 @@ class _Choice:
 class ResponseWriter:
     """This class collects the events of one reply, and gives out what they hold as responses."""
 
-    def __init__(self, *, includes_thoughts: bool) -> None:
-        self._includes_thoughts = includes_thoughts
+    def __init__(self, request: ChatRequest) -> None:
+        notes = request.native[PROTOCOL]
+        self._includes_thoughts = bool(notes[THINKING_NOTE].get("includeThoughts"))
+        self._is_enum = ENUM_NOTE in notes
         self._common_fields: Json = {}
         self._native_fields: Json = {}
         self._usage = Usage(0, 0)
@@ -166,6 +171,8 @@ class ResponseWriter:
 
     def take_chunk(self) -> Json | None:
         """Return a response with the parts that are ready, if any are. Calls and what follows them wait for the end."""
+        if self._is_enum:
+            return None
         candidates = []
         for index, choice in self._choices.items():
             if choice.parts and not choice.calls and not choice.is_finished:
@@ -182,6 +189,9 @@ class ResponseWriter:
         if feedback.get("blockReason"):
             return response
         candidates = [self._choices[index].take_candidate(index, is_last=True) for index in sorted(self._choices)]
+        if self._is_enum:
+            for candidate in candidates:
+                _unwrap_enum(candidate["content"]["parts"])
         return {"candidates": candidates} | response
 
     def _add_native_fields(self, extra: Extra) -> None:
@@ -209,6 +219,14 @@ def _join_texts(parts: list[Json]) -> list[Json]:
             else:
                 joined.append(part)
     return joined
+
+
+def _unwrap_enum(parts: list[Json]) -> None:
+    """Replace the JSON object that holds a member of an enum by the member itself."""
+    for part in parts:
+        wrapper = jsontext.decode_object(part.get("text", ""))
+        if wrapper and ENUM_PROPERTY in wrapper:
+            part["text"] = str(wrapper[ENUM_PROPERTY])
 
 
 def _write_usage(usage: Usage) -> Json:

@@ -4,12 +4,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from adapters.gemini import PROTOCOL
-from adapters.gemini.native import CALLING_MODE_NOTE, THINKING_NOTE
+from adapters.gemini.native import CALLING_MODE_NOTE, ENUM_NOTE, THINKING_NOTE
 from adapters.request import CallOptions, ChatRequest, Json, OpaqueTool, ResponseFormat, Tool, ToolChoice
 from gateway.dialects.anthropic.request import effort_for_budget
 from gateway.dialects.fields import MIN_INT64, Fields
 from gateway.dialects.gemini.contents import read_messages
 from gateway.dialects.gemini.parts import to_native
+from gateway.dialects.gemini.reply import ENUM_PROPERTY
 from gateway.dialects.gemini.schemas import take_schema
 from gateway.dialects.gemini.spelling import read_body
 from gateway.dialects.openai_chat.request import MAX_CHOICES, MAX_TOP_LOGPROBS, read_model_name, read_stop_sequences
@@ -44,12 +45,16 @@ def _read_fields(model: str, fields: Fields, options: CallOptions) -> ChatReques
     notes = {THINKING_NOTE: thinking_config.remaining()}
     if calling_config.peek("mode") == "VALIDATED":
         notes[CALLING_MODE_NOTE] = {"mode": "VALIDATED"}
+    response_format = _read_response_format(config)
+    if config.peek("responseMimeType") == "text/x.enum":
+        notes[ENUM_NOTE] = _take_enum_schema(config)
+        response_format = _wrap_enum(notes[ENUM_NOTE])
     return ChatRequest(
         model=check_model_name(model),
         messages=messages,
         tools=tools,
         tool_choice=_read_tool_choice(calling_config, tools),
-        response_format=_read_response_format(config),
+        response_format=response_format,
         max_tokens=config.take_integer("maxOutputTokens", 1),
         temperature=config.take_number("temperature", 0, 2),
         top_p=config.take_number("topP", 0, 1),
@@ -70,11 +75,6 @@ def _read_fields(model: str, fields: Fields, options: CallOptions) -> ChatReques
 def check_model_name(model: str) -> str:
     """Return the name from a request's path, or refuse it as any dialect would refuse it in a body."""
     return read_model_name(Fields({"model": model}))
-
-
-def wants_thoughts(request: ChatRequest) -> bool:
-    """Return whether the client asked to see the model's reasoning."""
-    return bool(request.native[PROTOCOL][THINKING_NOTE].get("includeThoughts"))
 
 
 def _collect_native_fields(fields: Fields, config: Fields, tool_config: Fields, calling_config: Fields) -> Json:
@@ -120,7 +120,7 @@ def _read_tool_choice(config: Fields, tools: list[Tool | OpaqueTool]) -> ToolCho
 
 
 def _read_response_format(config: Fields) -> ResponseFormat | None:
-    """Read a request for JSON. Any other type but plain text stays among the native fields, with its schema."""
+    """Read a request for JSON. Any other type but plain text is left unread, with its schema."""
     if config.peek("responseMimeType") not in (None, "", "text/plain", "application/json"):
         return None
     media_type = config.take("responseMimeType", str)
@@ -128,6 +128,21 @@ def _read_response_format(config: Fields) -> ResponseFormat | None:
     if media_type == "application/json" or schema:
         return ResponseFormat(schema or None)
     return None
+
+
+def _take_enum_schema(config: Fields) -> Json:
+    config.take("responseMimeType", str)
+    schema = take_schema(config, "responseSchema", "responseJsonSchema")
+    if not schema or not schema.get("enum"):
+        raise config.error("responseSchema", "must have an `enum` for the type text/x.enum")
+    return schema
+
+
+def _wrap_enum(schema: Json) -> ResponseFormat:
+    """Ask for the member inside an object, since most vendors hold a model to no other kind of schema."""
+    properties = {ENUM_PROPERTY: schema}
+    wrapper = {"type": "object", "properties": properties, "required": [ENUM_PROPERTY], "additionalProperties": False}
+    return ResponseFormat(wrapper, strict=True)
 
 
 def _read_reasoning_effort(thinking_config: Fields) -> str | None:

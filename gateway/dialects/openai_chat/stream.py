@@ -29,13 +29,35 @@ from gateway.dialects.openai_chat.errors import error_body
 from gateway.dialects.openai_chat.reply import PROTOCOL, write_annotations, write_logprobs, write_reply, write_usage
 
 
-class ChatWriter:
-    """This class is the `Writer` for Chat Completions. With `include_usage`, a stream ends in a chunk of usage."""
+class ChunkWriter:
+    """This base class keeps OpenAI's streams of chunks alive, and ends them. `include_usage` adds a chunk of usage."""
 
     def __init__(self, include_usage: bool) -> None:
         self._include_usage = include_usage
         self._common_fields: Json = {}
         """Every chunk repeats these fields, such as `id` and `model`."""
+        self._usage: Usage | None = None
+
+    def keep_alive(self) -> bytes:
+        """Return a comment, which every reader of server-sent events skips."""
+        return b": keep-alive\n\n"
+
+    def end(self) -> bytes:
+        usage_chunk = b""
+        if self._include_usage and self._usage:
+            usage_chunk = encode_event(self._common_fields | {"choices": [], "usage": write_usage(self._usage)})
+        return usage_chunk + b"data: [DONE]\n\n"
+
+    def fail(self, error: GatewayError) -> bytes:
+        """End the stream with an error object, and without the `[DONE]` that would mark it as complete."""
+        return encode_event(error_body(error))
+
+
+class ChatWriter(ChunkWriter):
+    """This class is the `Writer` for Chat Completions."""
+
+    def __init__(self, include_usage: bool) -> None:
+        super().__init__(include_usage)
         self._text_templates: dict[int, tuple[bytes, bytes]] = {}
         """This dictionary holds, for each choice, the bytes that come before and after the text in a text chunk."""
         self._started_choices: set[int] = set()
@@ -43,7 +65,6 @@ class ChatWriter:
         """This set holds the choice and the index of each call to a custom tool, whose deltas have another shape."""
         self._citations: dict[int, list[Citation]] = {}
         """A choice's citations wait for its end, since the SDK cannot add up several chunks of annotations."""
-        self._usage: Usage | None = None
 
     def write_unstreamed(self, events: list[Event]) -> Json:
         return write_reply(Reply.of(events))
@@ -81,20 +102,6 @@ class ChatWriter:
             case Sealed() | NativeBlock() | WebSearch() | Vectors() | Transcript() | Picture():
                 pass
         return b""
-
-    def keep_alive(self) -> bytes:
-        """Return a comment, which every reader of server-sent events skips."""
-        return b": keep-alive\n\n"
-
-    def end(self) -> bytes:
-        usage_chunk = b""
-        if self._include_usage and self._usage:
-            usage_chunk = encode_event(self._common_fields | {"choices": [], "usage": write_usage(self._usage)})
-        return usage_chunk + b"data: [DONE]\n\n"
-
-    def fail(self, error: GatewayError) -> bytes:
-        """End the stream with an error object, and without the `[DONE]` that would mark it as complete."""
-        return encode_event(error_body(error))
 
     def _set_common_fields(self, start: Start) -> None:
         self._common_fields = {

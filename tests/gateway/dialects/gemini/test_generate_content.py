@@ -8,11 +8,13 @@ from google.genai import errors, types
 
 from tests.contract.wires import chat_completions, converse, generate_content, messages, ollama_native, responses
 from tests.contract.wires.generate_content import candidate, chunks, generated
+from tests.support.dialects import example
 from tests.support.gateway import run_command
 from tests.support.genai import gemini_sdk, generate, model_turn, status_of, user
 from tests.support.openai_wire import call_chunk, chunk, completion, events_of, says, stream, tool_call
 from tests.support.provider import RESET, sse, whole
 from tests.support.recorded import Said
+from tests.support.rows import every_row
 
 WIRES = [module.WIRE for module in (chat_completions, converse, generate_content, messages, ollama_native, responses)]
 GEMINI = generate_content.WIRE.model
@@ -213,6 +215,44 @@ def test_an_openapi_schema_becomes_json_schema(sdk, provider):
         ("my_list", {"type": "array", "minItems": 1, "items": {"anyOf": [{"type": "integer", "enum": [1]}]}}),
         ("type", {"type": ["string", "null"], "enum": ["A", None]}),
     ]
+
+
+@pytest.mark.parametrize("streams", [False, True])
+def test_an_enum_comes_back_bare_from_any_model(sdk, provider, streams):
+    config = {"response_mime_type": "text/x.enum", "response_schema": {"type": "STRING", "enum": ["Oboe", "Harp"]}}
+    provider.answer(says('{"value": "Harp"}'), generated([{"text": "Harp"}], streams))
+    for model in ("lab:m", GEMINI):
+        parts, _ = send(sdk.chats.create(model=model, config=config), "Which has strings?", streams)
+        assert [part.text for part in parts] == ["Harp"]
+    schema = {"type": "string", "enum": ["Oboe", "Harp"]}
+    assert provider.requests[0].json["response_format"]["json_schema"]["schema"]["properties"] == {"value": schema}
+    assert provider.sent["generationConfig"] == {"responseMimeType": "text/x.enum", "responseJsonSchema": schema}
+
+
+def test_a_signed_tool_loop_is_recorded_and_replayed(start_gateway, provider, tmp_path):
+    def run_loop(server):
+        with gemini_sdk(server) as client:
+            chat = client.chats.create(model=messages.WIRE.model, config={"tools": TOOLS, **THINKING})
+            send(chat, "Weather?", True)
+            parts, _ = send(chat, types.Part.from_function_response(name="weather", response={"output": "1"}), True)
+        server.stop()
+        return "".join(part.text for part in parts)
+
+    provider.answer(
+        messages.WIRE.reply(Said(reasoning="Hmm.", calls=[("weather", {})], finish="tool_calls", usage=USAGE), True),
+        messages.WIRE.reply(Said("Cold.", finish="stop", usage=USAGE), True),
+    )
+    config, env = every_row(provider.url)
+    assert run_loop(start_gateway("--allow-remote", "--record", tmp_path / "tapes", config=config, env=env)) == "Cold."
+    assert run_loop(start_gateway("--replay", tmp_path / "tapes")) == "Cold."
+    assert len(provider.requests) == 2
+
+
+def test_the_example_in_the_docs_runs(gateway, provider, capsys):
+    provider.answer(says("Paris"))
+    code = example("gemini.md", "The google-genai SDK").replace("http://127.0.0.1:8484", gateway.url)
+    exec(code.replace('"default"', '"lab:m"'), {})
+    assert capsys.readouterr().out == "Paris"
 
 
 def test_responses_find_their_calls_by_id_and_then_by_name(gateway, provider):
