@@ -1,8 +1,11 @@
 """This module writes a request's tools and its tool choice, in the forms that a Responses client gave them."""
 
+import re
+from collections.abc import Iterator
+
 from adapters.jsontext import without_nulls
 from adapters.profile import Profile
-from adapters.request import ChatRequest, Json, OpaqueTool, Tool, ToolChoice
+from adapters.request import AssistantMessage, ChatRequest, Json, OpaqueTool, Tool, ToolChoice
 from adapters.responses.layout import TOOL_SEARCH, RequestLayout, ToolLayout, get_fields, get_layout
 
 _NO_PARAMETERS = {"type": "object", "properties": {}}
@@ -14,7 +17,8 @@ class ToolWriter:
     """This class writes one request's tools.
 
     A server that takes no custom tools, such as xAI's, has no namespaces and no tool search either. It gets the plain
-    functions that the dialect made of them.
+    functions that the dialect made of them. So does a server that would refuse the client's own names, since only the
+    functions' names have been repaired.
     """
 
     def __init__(self, request: ChatRequest, profile: Profile, dropped: list[str]) -> None:
@@ -22,7 +26,9 @@ class ToolWriter:
         self._layout = get_layout(request.native, RequestLayout)
         self._dropped = dropped
         is_prompted = (request.tool_mode or profile.tools) == "prompted"
-        self.keeps_forms = profile.custom_tools is not False and not is_prompted
+        name_pattern = re.compile(profile.tool_name_pattern)
+        has_valid_names = all(map(name_pattern.fullmatch, _list_own_names(request)))
+        self.keeps_forms = profile.custom_tools is not False and not is_prompted and has_valid_names
 
     def write_fields(self) -> Json:
         """Return the fields that offer the tools and say which of them the model may call."""
@@ -110,6 +116,21 @@ class ToolWriter:
             is_clients_own = self._layout is not None and "type" not in get_fields(tool.native)
             typed["strict"] = tool.strict if is_clients_own else bool(tool.strict)
         return fields | without_nulls(typed)
+
+
+def _list_own_names(request: ChatRequest) -> Iterator[str]:
+    """Yield the names and namespaces that the client gave to tools and earlier calls, where no function has them."""
+    for tool in request.tools:
+        layout = get_layout(tool.native, ToolLayout)
+        if layout and layout.name:
+            yield layout.name
+        if layout and layout.namespace:
+            yield layout.namespace["name"]
+    for message in request.messages:
+        if isinstance(message, AssistantMessage):
+            for call in message.tool_calls:
+                fields = get_fields(call.native)
+                yield from (fields[field] for field in ("name", "namespace") if fields.get(field))
 
 
 def map_function_names(request: ChatRequest) -> dict[tuple[str | None, str], str]:
