@@ -1,4 +1,5 @@
 import os
+import signal
 
 import pytest
 from hypothesis import settings
@@ -24,6 +25,8 @@ for name in list(os.environ):
     if name.upper().startswith(VENDORS) or name.upper().endswith(("_API_KEY", "_TOKEN", "_BASE_URL", "_PROXY")):
         del os.environ[name]
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+# A shell starts a background job with SIGINT ignored, and every process of the tests would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture

@@ -91,7 +91,8 @@ def test_uv_may_choose_only_a_python_that_onnx_runtime_is_built_for():
 
 
 def test_a_platform_that_has_every_wheel_gets_every_dependency():
-    everything = {wanted.name for wanted in declared()} - {"uvloop"}  # Windows has never had uvloop.
+    # Windows has never had uvloop, and Python 3.14 has zstd of its own.
+    everything = {wanted.name for wanted in declared()} - {"uvloop", "backports-zstd"}
     for markers in COMPLETE_MACHINES:
         chosen = applying(declared(), markers)
         assert {wanted.name for wanted in chosen} >= everything

@@ -1,7 +1,8 @@
 """This module defines the backend for servers that speak the Responses protocol."""
 
 import re
-from contextlib import AsyncExitStack, aclosing
+from collections.abc import AsyncIterator
+from contextlib import aclosing, asynccontextmanager
 from functools import partial
 
 import httpx2
@@ -11,12 +12,13 @@ from adapters import jsontext
 from adapters.base import Endpoint, Events
 from adapters.errors import GatewayError
 from adapters.events import Start
-from adapters.request import ChatRequest
+from adapters.request import ChatRequest, Json
 from adapters.responses.items import without_reasoning
 from adapters.responses.reader import ResponseReader
 from adapters.responses.writer import write_request
 from adapters.transport.failures import rate_limits, truncated_reply
 from adapters.transport.framing import ServerSentEvents
+from adapters.transport.response import Response
 from adapters.transport.sdk import SdkClient, get, post
 
 _UNREADABLE_REASONING = re.compile(
@@ -34,16 +36,7 @@ class ResponsesAdapter:
     async def chat(self, request: ChatRequest) -> Events:
         """Send a chat request, and yield the events of its reply."""
         body, dropped = write_request(request, self._profile_for(request.model))
-        async with AsyncExitStack() as stack:
-            try:
-                response = await stack.enter_async_context(self._client.open(post("/responses", jsontext.encode(body))))
-            except GatewayError as error:
-                items = without_reasoning(body["input"])
-                if not _refuses_reasoning(error) or len(items) == len(body["input"]):
-                    raise
-                dropped.append("messages.reasoning")
-                second_body = jsontext.encode(body | {"input": items})
-                response = await stack.enter_async_context(self._client.open(post("/responses", second_body)))
+        async with self._open(body, dropped) as response:
             start = Start(dropped=dropped, limits=rate_limits(response.headers))
             response.report_to(request.options.progress, start)
             reader = ResponseReader(start, request)
@@ -61,6 +54,23 @@ class ResponsesAdapter:
                         await response.drain()
                         return
         raise truncated_reply()
+
+    @asynccontextmanager
+    async def _open(self, body: Json, dropped: list[str]) -> AsyncIterator[Response]:
+        """Send the body. If the provider cannot read its reasoning items, send it again without them."""
+        is_accepted = False
+        try:
+            async with self._client.open(post("/responses", jsontext.encode(body))) as response:
+                is_accepted = True
+                yield response
+            return
+        except GatewayError as error:
+            items = without_reasoning(body["input"])
+            if is_accepted or not _refuses_reasoning(error) or len(items) == len(body["input"]):
+                raise
+        dropped.append("messages.reasoning")
+        async with self._client.open(post("/responses", jsontext.encode(body | {"input": items}))) as response:
+            yield response
 
     async def list_models(self) -> list[str]:
         """Return the names of the server's models."""

@@ -28,7 +28,7 @@ from adapters.events import (
 )
 from adapters.request import Json, Sealed
 from adapters.translate.claude.blocks import PROTOCOL as CLAUDE_PROTOCOL
-from gateway.dialects.framing import escape_line_separators
+from gateway.dialects.event_buffer import EventBuffer
 
 BlockKind: TypeAlias = Literal["text", "refusal", "reasoning", "redacted", "call", "opaque"]
 
@@ -77,8 +77,8 @@ class BlockWriter(ABC):
     protocol: ClassVar[str]
     """A provider of this protocol has its native fields passed on to the client."""
 
-    def __init__(self, *, streams: bool) -> None:
-        self._streams = streams
+    def __init__(self, events: EventBuffer) -> None:
+        self._events = events
         self._start = Start()
         self._finish_reason: FinishReason = "stop"
         self._usage = Usage(0, 0)
@@ -86,7 +86,6 @@ class BlockWriter(ABC):
         self._blocks: list[Block] = []
         self._blocks_by_call_index: dict[int, Block] = {}
         self._open_index = -1
-        self._pending_output: list[bytes] = []
 
     def write_unstreamed(self, events: list[Event]) -> Json:
         for event in events:
@@ -128,12 +127,12 @@ class BlockWriter(ABC):
                 self._usage = event
             case _:
                 pass
-        return self._drain_output()
+        return self._events.drain()
 
     def end(self) -> bytes:
         self._close_all_blocks()
         self._on_finish()
-        return self._drain_output()
+        return self._events.drain()
 
     @abstractmethod
     def _on_start(self) -> None:
@@ -170,18 +169,6 @@ class BlockWriter(ABC):
     @abstractmethod
     def _on_finish(self) -> Json:
         """Emit the events that end the reply, and return the complete reply."""
-
-    def _emit(self, event_type: str, /, **fields: object) -> None:
-        """Queue one named server-sent event. A reply that is not streamed needs none, so nothing is encoded for it."""
-        if self._streams:
-            data = escape_line_separators(jsontext.encode({"type": event_type, **fields}))
-            self._pending_output.append(b"event: %b\ndata: %b\n\n" % (event_type.encode(), data))
-
-    def _drain_output(self) -> bytes:
-        """Return the events that have been queued since the last call."""
-        output = b"".join(self._pending_output)
-        self._pending_output.clear()
-        return output
 
     def _continue_or_add_block(self, kind: BlockKind) -> Block:
         """Return the last block if it is of this kind and can still grow, and otherwise add a new one."""

@@ -17,6 +17,7 @@ from adapters.translate.calls import new_call_id
 from gateway.dialects.anthropic.errors import error_body
 from gateway.dialects.anthropic.web_search import write_citation, write_search
 from gateway.dialects.blocks import Block, BlockKind, BlockWriter
+from gateway.dialects.event_buffer import EventBuffer
 
 _STOP_REASONS = {"length": "max_tokens", "tool_calls": "tool_use", "content_filter": "refusal"}
 _DELTA_NAMES = {
@@ -36,19 +37,19 @@ class MessageWriter(BlockWriter):
     protocol = PROTOCOL
 
     def __init__(self, *, streams: bool, history: Sequence[Message] = ()) -> None:
-        super().__init__(streams=streams)
+        super().__init__(EventBuffer(streams=streams))
         self._history = history
         self._opening: Json = {}
         self._stopped_index = -1
         self._search_count = 0
 
     def keep_alive(self) -> bytes:
-        self._emit("ping")
-        return self._drain_output()
+        self._events.emit("ping")
+        return self._events.drain()
 
     def fail(self, error: GatewayError) -> bytes:
-        self._emit("error", error=error_body(error)["error"])
-        return self._drain_output()
+        self._events.emit("error", error=error_body(error)["error"])
+        return self._events.drain()
 
     def _on_start(self) -> None:
         native_event = self._start.native.get(PROTOCOL, {})
@@ -66,7 +67,7 @@ class MessageWriter(BlockWriter):
             "usage": self._count_tokens(),
         }
         self._opening |= native_event.get("message", {})
-        self._emit("message_start", **native_event | {"message": self._opening})
+        self._events.emit("message_start", **native_event | {"message": self._opening})
 
     @cached_property
     def _earlier_call_ids(self) -> set[str]:
@@ -81,12 +82,14 @@ class MessageWriter(BlockWriter):
         # A redacted block has no deltas, so its first event carries all of it.
         initial_block = block if block.kind == "redacted" else block.without_content()
         content_block = _write_block(initial_block)
-        self._emit("content_block_start", **event_fields | {"index": block.index, "content_block": content_block})
+        self._events.emit(
+            "content_block_start", **event_fields | {"index": block.index, "content_block": content_block}
+        )
 
     def _on_block_delta(self, block: Block, text: str, logprobs: list[TokenLogprob]) -> None:
         if block.index > self._stopped_index:
             delta_type, text_field = _DELTA_NAMES.get(block.kind, _DELTA_NAMES["call"])
-            self._emit("content_block_delta", index=block.index, delta={"type": delta_type, text_field: text})
+            self._events.emit("content_block_delta", index=block.index, delta={"type": delta_type, text_field: text})
 
     def _on_signature(self, data: Json) -> None:
         """Sign the current reasoning block, after adding any of the signed text that has not been sent yet."""
@@ -107,7 +110,7 @@ class MessageWriter(BlockWriter):
             self._add_block(kind, native=content_block | {EVENT_NOTE: fields})
         elif event.stage == "delta" and event_type != "content_block_delta":
             if _EVENT_NAME_PATTERN.fullmatch(event_type):
-                self._emit(event_type, **fields)
+                self._events.emit(event_type, **fields)
         # The block may be a call that a layer holds back to check it, and then the last block is an earlier one.
         elif self._blocks and not self._blocks[-1].is_complete:
             self._continue_native_block(self._blocks[-1], event_type, fields)
@@ -121,10 +124,10 @@ class MessageWriter(BlockWriter):
                 return  # Only the reply's end tells whether the call was cut off, or is a failure.
             if is_open:
                 self._stopped_index = block.index
-        elif not self._streams or not is_open:
+        elif not self._events.streams or not is_open:
             _apply_delta(block, fields["delta"])
         if is_open:
-            self._emit(event_type, **fields | {"index": block.index})
+            self._events.emit(event_type, **fields | {"index": block.index})
 
     def _on_web_search(self, search: WebSearch) -> None:
         self._search_count += 1
@@ -148,8 +151,8 @@ class MessageWriter(BlockWriter):
             raise GatewayError(ErrorCode.PARSE_ERROR, message)
         if block.kind == "reasoning" and block.signature:
             delta = {"type": "signature_delta", "signature": block.signature}
-            self._emit("content_block_delta", index=block.index, delta=delta)
-        self._emit("content_block_stop", index=block.index)
+            self._events.emit("content_block_delta", index=block.index, delta=delta)
+        self._events.emit("content_block_stop", index=block.index)
 
     def _on_finish(self) -> Json:
         delta = self._write_stop_fields()
@@ -157,9 +160,9 @@ class MessageWriter(BlockWriter):
         outer_fields = dict(delta.pop("message_delta", {}))
         stop_event_fields = delta.pop("message_stop", {})
         usage = self._write_usage(outer_fields.pop("usage", None))
-        self._emit("message_delta", **outer_fields | {"delta": delta, "usage": usage})
-        self._emit("message_stop", **stop_event_fields)
-        if self._streams:
+        self._events.emit("message_delta", **outer_fields | {"delta": delta, "usage": usage})
+        self._events.emit("message_stop", **stop_event_fields)
+        if self._events.streams:
             return {}
         blocks = self._blocks
         if self._is_cut_off():

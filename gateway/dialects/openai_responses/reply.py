@@ -1,7 +1,6 @@
 """This module writes a reply as a response of OpenAI's Responses, streamed or not."""
 
 from collections.abc import Callable
-from itertools import count
 
 from adapters.errors import CONTEXT_LENGTH_EXCEEDED, ErrorCode, GatewayError
 from adapters.events import Citation, Event, NativeBlock, TokenLogprob, WebSearch
@@ -9,6 +8,7 @@ from adapters.request import Json
 from adapters.responses import PROTOCOL
 from adapters.responses.texts import OUTPUT_TEXT, REFUSAL, SUMMARY
 from gateway.dialects.blocks import Block, BlockWriter
+from gateway.dialects.event_buffer import EventBuffer
 from gateway.dialects.openai_chat.errors import error_body
 from gateway.dialects.openai_responses.output import Output, OutputItem
 from gateway.dialects.openai_responses.relay import Relay
@@ -31,20 +31,19 @@ class ResponseWriter(BlockWriter):
     def __init__(
         self, echoed_fields: Json, tools: ToolSet, save: Callable[[Json], None] | None, *, streams: bool
     ) -> None:
-        super().__init__(streams=streams)
+        super().__init__(EventBuffer(streams=streams, is_numbered=True))
         self._echoed_fields = echoed_fields
         self._save = save
         self._response_id = new_response_id()
         self._tools = tools
-        self._sequence_numbers = count()
-        self._output = Output(self._response_id, self._emit)
-        self._relay = Relay(self._output, tools, self._emit)
+        self._output = Output(self._response_id, self._events.emit)
+        self._relay = Relay(self._output, tools, self._events.emit)
         self._open_item: OutputItem
 
     def write(self, event: Event) -> bytes:
         """Write an event. A Responses provider has made items of the output already, so it needs no blocks."""
         if self._relay.take(event):
-            return self._drain_output()
+            return self._events.drain()
         return super().write(event)
 
     def keep_alive(self) -> bytes:
@@ -54,30 +53,27 @@ class ResponseWriter(BlockWriter):
         and forget an open item, so OpenAI's own `keepalive` takes its place once there is output.
         """
         if self._output.items:
-            self._emit("keepalive")
+            self._events.emit("keepalive")
         else:
-            self._emit("response.in_progress", response=self._write_response("in_progress"))
-        return self._drain_output()
+            self._events.emit("response.in_progress", response=self._write_response("in_progress"))
+        return self._events.drain()
 
     def fail(self, error: GatewayError) -> bytes:
         """End the stream with an `error` event, which makes the SDK raise, and then with the failed response."""
         details = error_body(error)["error"]
-        self._emit("error", code=details["code"], message=details["message"], param=error.param, error=details)
+        self._events.emit("error", code=details["code"], message=details["message"], param=error.param, error=details)
         response = self._write_response("failed")
         code = "rate_limit_exceeded" if error.code is ErrorCode.RATE_LIMITED else "server_error"
         if error.type == CONTEXT_LENGTH_EXCEEDED:
             code = CONTEXT_LENGTH_EXCEEDED
         response["error"] = {"code": code, "message": details["message"]}
-        self._emit("response.failed", response=response)
-        return self._drain_output()
-
-    def _emit(self, event_type: str, /, **fields: object) -> None:
-        super()._emit(event_type, sequence_number=next(self._sequence_numbers), **fields)
+        self._events.emit("response.failed", response=response)
+        return self._events.drain()
 
     def _on_start(self) -> None:
         self._native_fields = dict(self._start.native.get(PROTOCOL, {}))
-        self._emit("response.created", response=self._write_response("in_progress"))
-        self._emit("response.in_progress", response=self._write_response("in_progress"))
+        self._events.emit("response.created", response=self._write_response("in_progress"))
+        self._events.emit("response.in_progress", response=self._write_response("in_progress"))
 
     def _on_block_open(self, block: Block) -> None:
         """Open an item for the block. A tool call's item has no parts, and any other item has exactly one."""
@@ -126,7 +122,7 @@ class ResponseWriter(BlockWriter):
         response["usage"] = self._write_usage()
         if self._save:
             self._save(response)
-        self._emit(f"response.{status}", response=response)
+        self._events.emit(f"response.{status}", response=response)
         return response
 
     def _write_response(self, status: str) -> Json:

@@ -47,7 +47,8 @@ def test_listings_are_gated(start, provider):
         *("default", "mixed", "local:default", "lab:m", "ollama:small")
     }
     assert error_of(gateway.http.get("/v1/models/far:m")) == (403, "permission_denied")
-    assert sorted(asked.path for asked in provider.gets) == ["/api/tags", "/v1/models"]
+    # Each of the two allowed servers is asked once for its names, and once for their context lengths.
+    assert sorted(asked.path for asked in provider.gets) == ["/api/tags"] * 2 + ["/v1/models"] * 2
 
 
 @pytest.mark.parametrize(

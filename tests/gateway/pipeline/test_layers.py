@@ -20,6 +20,7 @@ DOWN_TO_RETRY = [
     "Gate",
     "RestoreReasoning",
     "Cache",
+    "LoadTools",
     "RepairTools",
     "PromptTools",
     "Meter",

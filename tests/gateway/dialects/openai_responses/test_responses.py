@@ -101,7 +101,7 @@ def test_a_conversation_outlives_its_first_response_and_the_server(start_gateway
 
 def test_a_hosted_tool_goes_only_to_a_target_that_has_it(gateway, provider):
     search = {"type": "web_search", "search_context_size": "low"}
-    for model in ("lab:m", "claude:claude-sonnet-5", "ollama:m"):
+    for model in ("lab:m", "ollama:m"):
         response = post(gateway, model=model, tools=[search], tool_choice="required")
         assert error_of(response) == (400, "invalid_input")
         assert "web_search" in message_of(response)

@@ -1,5 +1,7 @@
 """A Messages request is recorded in the form that version 0.1.0 gave it, so that those recordings still match."""
 
+from copy import deepcopy
+
 from adapters.request import CallOptions
 from gateway.dialects.anthropic.request import read_request
 from gateway.pipeline.recording.normalizer import RequestNormalizer
@@ -10,8 +12,9 @@ FOUND = {"type": "search_result", "source": "s", "title": "T", "content": []}
 
 
 def record(*blocks):
-    request = {"model": "m", "messages": [{"role": "user", "content": list(blocks)}]}
-    return RequestNormalizer(str, {}).normalize(read_request(request, CallOptions()))["messages"]
+    # Each block is copied, since reading a request takes its fields apart.
+    request = {"model": "m", "messages": [{"role": "user", "content": [deepcopy(block) for block in blocks]}]}
+    return RequestNormalizer(str, {}).normalize(read_request(request, CallOptions(anthropic_version="")))["messages"]
 
 
 def test_notes_on_the_form_are_left_out():
@@ -25,7 +28,7 @@ def test_notes_on_the_form_are_left_out():
 
 
 def test_documents_and_other_blocks_are_opaque():
-    (message,) = record(*(block | {"source": dict(block["source"])} for block in (PDF, NOTE)), dict(FOUND))
+    (message,) = record(PDF, NOTE, FOUND)
     assert message["content"][0].pop("extra")["file"]["filename"] == "document.pdf"
     assert message["content"] == [
         {"type": "OpaquePart", "kind": kind, "native": {"anthropic": block}}
