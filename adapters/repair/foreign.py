@@ -19,6 +19,7 @@ from adapters.request import (
     ToolMessage,
 )
 from adapters.translate.fit import METADATA_FIELDS, quote, untranslatable
+from adapters.translate.native_fields import NOTE_PREFIX, list_reportable_fields
 
 # The request's common fields carry these members of a native field, so only its other members are lost.
 _TRANSLATED_MEMBERS = {
@@ -30,10 +31,6 @@ _TRANSLATED_MEMBERS = {
 }
 # Without these native fields, the answer would not be the one that the client asked for.
 _ESSENTIAL_FIELDS = ("cachedContent", "generationConfig.responseMimeType")
-# These native fields of a message, a part or a tool only identify it, or are also carried by its common fields.
-_UNREPORTED_INNER_FIELDS = ("id", "type", "status", "name", "namespace", "is_error")
-# A name with this prefix is a dialect's own note about the request's form, and no field of the client's.
-_NOTE_PREFIX = "_"
 
 
 def name_request_fields(draft: Draft) -> None:
@@ -56,7 +53,7 @@ def list_foreign_fields(native: Native, own_protocol: str) -> Iterator[str]:
                 for member in value:
                     if member not in _TRANSLATED_MEMBERS[name]:
                         yield f"{name}.{member}"
-            elif name not in unreported_fields and not name.startswith(_NOTE_PREFIX):
+            elif name not in unreported_fields and not name.startswith(NOTE_PREFIX):
                 yield name
 
 
@@ -137,14 +134,9 @@ def _name_inner_fields(draft: Draft, prefix: str, native: Native) -> None:
     for protocol, fields in native.items():
         if protocol == draft.protocol:
             continue
-        for name, value in fields.items():
-            if value and name not in _UNREPORTED_INNER_FIELDS and _is_lost(draft, name):
+        for name in list_reportable_fields(fields):
+            if not draft.carries(name):
                 draft.report(f"{prefix}.{name}")
-
-
-def _is_lost(draft: Draft, name: str) -> bool:
-    """Return whether another protocol's native field is the client's own, and one that the writer does not carry."""
-    return not name.startswith(_NOTE_PREFIX) and not draft.carries(name)
 
 
 def _loses_reasoning(draft: Draft, message: AssistantMessage) -> bool:

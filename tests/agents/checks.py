@@ -8,6 +8,8 @@ from tests.agents.tasks import AFTER, BEFORE, LAST_WORDS, TASKS
 
 CHARACTERS_PER_TOKEN = 4.3
 """This is what the cl100k_base tokenizer gave for these agents' first requests."""
+CLAUDE_PROMPT_TOKENS = 21_000
+"""Claude Code gives a longer prompt to a model that it knows by name. Those models have room for it."""
 ELSEWHERE = "http://127.0.0.1:9"
 """Nothing listens at this address in the sandbox."""
 
@@ -32,7 +34,10 @@ def check_task(sandbox, agent, protocol, task=None, **options):
 
 def check_with_defaults(sandbox, agent, protocol):
     outcome = check_task(sandbox, agent, protocol)
-    assert len(outcome.turns[0]) / CHARACTERS_PER_TOKEN == pytest.approx(AGENTS[agent].prompt_tokens, rel=0.35)
+    expected_tokens = AGENTS[agent].prompt_tokens
+    if agent == "claude" and protocol in ("messages", "converse"):
+        expected_tokens = CLAUDE_PROMPT_TOKENS
+    assert len(outcome.turns[0]) / CHARACTERS_PER_TOKEN == pytest.approx(expected_tokens, rel=0.35)
 
 
 def check_with_users_files(sandbox, agent, files, task=None):

@@ -76,7 +76,7 @@ class ScriptedModel:
         return self._wire.reply(said, streams)
 
 
-def run_task(agent, protocol, task, *, alias=None, home_files=None, prompt_tokens=None):
+def run_task(agent, protocol, task, *, alias=None, home_files=None, prompt_tokens=None, context=CONTEXT_TOKENS):
     """Run the task on the protocol's model, which the agent knows by `alias` if that is given.
 
     `prompt_tokens` gives the count that the provider reports at certain turns, by their number from 0.
@@ -92,12 +92,14 @@ def run_task(agent, protocol, task, *, alias=None, home_files=None, prompt_token
         subprocess.run(["git", "init", "--quiet", project], check=True)
         rows, variables = every_row(provider.url)
         aliases = f'[aliases]\n"{alias}" = "{wire.model}"\n' if alias else ""
-        write_config(home, f'{rows}{aliases}[profiles."*"]\ncontext_tokens = {CONTEXT_TOKENS}\n')
+        write_config(home, f'{rows}{aliases}[profiles."*"]\ncontext_tokens = {context}\n')
         variables |= {"HOME": home, "HOBGATE_HOME": home / "home", "HOBGATE_MODELS_DIR": home / "models"}
         variables["PROMPTS_CACHE_ENABLED"] = None
-        arguments = ["launch", agent, "--allow-remote", "--model", alias or wire.model, "--", *task.arguments]
+        arguments = ["launch", agent, "--allow-remote", "--model", alias or wire.model, "--"]
         try:
-            result = run_command(project, *arguments, env=variables)
+            result = run_command(project, *arguments, *task.arguments, env=variables)
+            if task.later_arguments and result.returncode == 0:
+                result = run_command(project, *arguments, *task.later_arguments, env=variables)
         finally:
             provider.stop()
         outcome.files = {name: (project / name).read_bytes() for name in task.files}

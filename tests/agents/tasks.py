@@ -17,6 +17,8 @@ class Task:
     steps: list
     """Each is a text, a call as `(tool, arguments)`, or a list of calls to choose an offered one from."""
     files: dict = field(default_factory=lambda: {"notes.txt": BEFORE.encode()})
+    later_arguments: list = field(default_factory=list)
+    """If there are any, the agent is launched a second time with these."""
 
 
 TASKS = {

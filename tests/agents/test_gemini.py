@@ -1,10 +1,12 @@
 import json
+import random
 
 import pytest
 
-from tests.agents.checks import ELSEWHERE, check_task, check_with_defaults, check_with_users_files
+from tests.agents.checks import ELSEWHERE, assert_finished, check_with_defaults, check_with_users_files
 from tests.agents.matrix import TESTED
-from tests.agents.scripted import NEARLY_FULL_TOKENS
+from tests.agents.scripted import run_task
+from tests.agents.tasks import TASKS, Task
 
 
 @pytest.mark.parametrize("protocol", TESTED["gemini"])
@@ -23,6 +25,12 @@ def test_the_users_configuration_neither_wins_nor_changes(sandbox):
 
 
 def test_it_compresses_a_full_context_with_the_same_model(sandbox):
-    outcome = check_task(sandbox, "gemini", "responses", prompt_tokens={1: NEARLY_FULL_TOKENS})
+    """Gemini CLI compresses only between prompts, and estimates four characters a token in a resumed session."""
+    long_reply = random.Random(0).randbytes(6000).hex(" ", 40)
+    arguments = TASKS["gemini"].arguments
+    task = Task(arguments, [long_reply], later_arguments=["--resume", "latest", *arguments])
+    outcome = sandbox.call(run_task, "gemini", "responses", task, context=4000)
+    assert_finished(outcome)
+    assert long_reply not in outcome.turns[-1]
     assert any("state_snapshot" in request for request in outcome.side_requests)
     assert "failed)" not in outcome.stderr.splitlines()[-1]

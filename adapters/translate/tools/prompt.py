@@ -26,6 +26,7 @@ from adapters.request import (
 from adapters.translate.fit import untranslatable
 from adapters.translate.media import FROM_TOOL_NOTE
 from adapters.translate.schemas import inline_all
+from adapters.translate.tools.losses import note_losses
 
 _TAGGED_CALL_RULE = """To call a tool, write this and then stop. You will be given the result.
 <tool_call>{"name": "the tool's name", "arguments": {"a parameter": "its value"}}</tool_call>"""
@@ -71,6 +72,7 @@ def without_tools(request: ChatRequest, *, constrain: bool) -> ChatRequest:
         tool_choice=request.tool_choice if hosted_tools and not tools else None,
         parallel_tool_calls=None,
         response_format=response_format,
+        native=note_losses(request),
     )
 
 
