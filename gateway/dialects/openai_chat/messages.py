@@ -3,11 +3,13 @@
 from typing import Any
 
 from adapters import jsontext
+from adapters.openai import FILE_HEADER_NOTE, PROTOCOL
 from adapters.request import (
     AssistantMessage,
     DocumentPart,
     ImagePart,
     Message,
+    Native,
     OpaquePart,
     Part,
     SystemMessage,
@@ -80,15 +82,26 @@ def _read_part(fields: Fields) -> Part:
     if part_type == "text":
         return TextPart(fields.require("text", str), fields.remaining())
     if part_type == "file" and _has_file_data(fields):
-        file = fields.require_object("file")
-        name = file.take("filename", str)
-        return DocumentPart(to_document_url(file.require("file_data", str), name), name, fields.remaining(file=file))
+        return _read_document(fields)
     if part_type != "image_url":
         return OpaquePart(part_type, fields.remaining())
     if isinstance(fields.peek("image_url"), str):
         return ImagePart(fields.require("image_url", str), extra=fields.remaining())
     image = fields.require_object("image_url")
     return ImagePart(image.require("url", str), image.take("detail", str), fields.remaining(image_url=image))
+
+
+def _read_document(part: Fields) -> DocumentPart:
+    file = part.require_object("file")
+    name = file.take("filename", str)
+    file_data = file.require("file_data", str)
+    url = to_document_url(file_data, name)
+    native: Native = {}
+    if url != file_data:
+        # Recordings are matched by the text that the client sent.
+        header, comma, _ = file_data.rpartition(",")
+        native = {PROTOCOL: {FILE_HEADER_NOTE: header + comma}}
+    return DocumentPart(url, name, part.remaining(file=file), native)
 
 
 def _has_file_data(part: Fields) -> bool:

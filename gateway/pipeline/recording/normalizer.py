@@ -16,6 +16,7 @@ from adapters.request import CallOptions, Json
 from adapters.translate.fit import METADATA_FIELDS
 from bridges.limited.patterns import replace_matches
 from gateway.config.settings import Settings
+from gateway.pipeline.recording.chat_form import restore_file_parts
 from gateway.pipeline.recording.messages_form import remove_messages_form
 from gateway.pipeline.recording.responses_form import remove_responses_form
 
@@ -53,6 +54,7 @@ class RequestNormalizer:
         remove_responses_form(document)
         if request.options.anthropic_version is not None:
             remove_messages_form(document)
+        restore_file_parts(document)
         _remove_metadata(document)
         _number_tool_calls(document.get("messages", ()))
         document = {name: value for name, value in document.items() if value != {}}
