@@ -77,6 +77,8 @@ class Profile(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """A tool's name that does not match this regular expression is replaced, and restored in the reply."""
     custom_tools: bool | None = None
     """False gives the model a tool that takes free text as a function with one argument."""
+    legacy_functions: bool = True
+    """False sends the older `functions` of Chat Completions as tools, as is always done in other protocols."""
     root_combinators: bool = True
     """False rewrites a tool's schema that has `anyOf`, `oneOf`, `allOf` or `$ref` at its root as one object."""
     strict_schemas: Literal["any", "closed"] = "any"

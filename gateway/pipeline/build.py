@@ -33,6 +33,7 @@ from gateway.pipeline.repair_tools import RepairTools
 from gateway.pipeline.retry import Retry
 from gateway.pipeline.router import Router
 from gateway.pipeline.timeout import Timeout
+from gateway.pipeline.translate_functions import TranslateFunctions
 from gateway.providers.balancer import Balancer
 from gateway.providers.gate import RemotePolicy
 from gateway.providers.health import Health
@@ -105,6 +106,7 @@ def _build_provider(provider: Provider, parts: PipelineParts) -> Adapter:
     return _stack(
         [
             partial(Gate, provider=provider, gate=parts.gate),
+            partial(TranslateFunctions, provider=provider),
             partial(RestoreReasoning, provider=provider, store=parts.reasoning_store),
             partial(Cache, provider=provider, cache=parts.cache, identify=identify),
             partial(LoadTools, provider=provider),

@@ -99,6 +99,9 @@ class RestoreReasoning:
         for call_id in turn.calls:
             self.store.put(self._key_for(call_id, request), entry)
         if calls_without_ids:
+            if request.parallel_tool_calls is False:  # Such a client is given only the first call.
+                calls_without_ids = calls_without_ids[:1]
+                entry = jsontext.encode(replace(turn, calls=dict(list(turn.calls.items())[:1])))
             inputs = [message for message in request.messages if isinstance(message, UserMessage | ToolMessage)]
             self.store.put(self._key_for(_describe_reply(inputs, calls_without_ids), request), entry)
         await self.store.flush()  # The client's next turn may go to another process, which reads the same store.

@@ -116,8 +116,8 @@ def test_tool_choice_narrows_the_tools(gateway, provider):
 
 @pytest.mark.parametrize(
     "fields",
-    [{"n": 2}, {"text": image("https://example.invalid/a.png")}, {"functions": [{"name": "f"}]}],
-    ids=["n", "image by address", "functions"],
+    [{"n": 2}, {"text": image("https://example.invalid/a.png")}, {"audio": {"voice": "alloy"}}],
+    ids=["n", "image by address", "audio"],
 )
 def test_what_ollama_cannot_do_is_refused(gateway, provider, fields):
     assert error_of(gateway.chat("ollama:m", **fields)) == (400, "invalid_input")
