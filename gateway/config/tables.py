@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import msgspec
@@ -36,7 +37,7 @@ class Table:
 
     def fields(self, struct: type[msgspec.Struct]) -> dict[str, Any]:
         """Return the table's keys and values, each checked against the field of `struct` that has its name."""
-        type_by_field = {field.name: field.type for field in msgspec.structs.fields(struct)}
+        type_by_field = _get_field_types(struct)
         self.allow_only(type_by_field)
         return {key: self.get(key, type_by_field[key]) for key in self.values}
 
@@ -49,3 +50,9 @@ class Table:
     def error(self, key: str, problem: str) -> ConfigError:
         """Return an error that names the source, the key and the problem."""
         return ConfigError(f"{self.source}: {self.path}{key}: {problem}")
+
+
+@lru_cache(maxsize=64)
+def _get_field_types(struct: type[msgspec.Struct]) -> dict[str, Any]:
+    """Return each field's type by its name. It is cached, since msgspec evaluates every annotation each time."""
+    return {field.name: field.type for field in msgspec.structs.fields(struct)}

@@ -6,17 +6,7 @@ import subprocess
 import sys
 
 IS_POSSIBLE = sys.platform == "linux"
-_IMPORTED = [
-    "tests.support.guard.sitecustomize",
-    __name__,
-    "gateway.cli",
-    "gateway.service.background_services",
-    "agent.mcp.connection",
-    "adapters.openai.adapter",
-    "adapters.anthropic.adapter",
-    "adapters.gemini.adapter",
-    "genai_prices.data",
-]
+_PRELOADED = ["tests.support.guard.sitecustomize", __name__, "tests.support.preload"]
 
 
 class Forked:
@@ -24,7 +14,7 @@ class Forked:
 
     def __init__(self, arguments, env, cwd, stdin, stdout, stderr):
         context = multiprocessing.get_context("forkserver")
-        context.set_forkserver_preload(_IMPORTED)
+        context.set_forkserver_preload(_PRELOADED)
         self.args = arguments
         self._process = context.Process(target=_become_hobgate, args=(arguments, env, cwd, stdin, stdout, stderr))
         self._process.start()

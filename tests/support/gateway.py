@@ -3,6 +3,7 @@
 import os
 import re
 import socket
+import ssl
 import subprocess
 import sys
 import tempfile
@@ -21,6 +22,8 @@ ADDRESS_VARIABLES = (
     *("OLLAMA_HOST", "HOBGATE_URL", "HF_ENDPOINT"),
     *(f"{server}_BASE_URL" for server in ("LMSTUDIO", "VLLM", "AITK", "LLAMACPP", "FOUNDRY_LOCAL")),
 )
+TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+"""Servers speak plain HTTP, so a client is given this in place of the certificates that it would take long to load."""
 
 # Bound but not listening: a port that is ours, and refuses every connection.
 _closed = socket.socket()
@@ -83,8 +86,9 @@ class Gateway:
         arguments = ["serve", "--port", "0", *map(str, flags), *([] if pull else ["--no-pull"])]
         self.process = launch(arguments, environment(folder, env), folder, os.devnull, self._log, self._log)
         self.url = f"http://127.0.0.1:{eventually(self._port, 60)}"
-        self.http = httpx.Client(base_url=self.url, timeout=120, trust_env=False)
-        self.sdk = openai.OpenAI(base_url=f"{self.url}/v1", api_key="unused", max_retries=0, timeout=120)
+        self.http = httpx.Client(base_url=self.url, timeout=120, trust_env=False, verify=TLS)
+        options = {"max_retries": 0, "timeout": 120, "http_client": openai.DefaultHttpxClient(verify=TLS)}
+        self.sdk = openai.OpenAI(base_url=f"{self.url}/v1", api_key="unused", **options)
 
     @property
     def log(self):
