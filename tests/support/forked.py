@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import pkgutil
 import subprocess
 import sys
 
@@ -10,13 +11,13 @@ _PRELOADED = ["tests.support.guard.sitecustomize", __name__, "tests.support.prel
 
 
 class Forked:
-    """Like `subprocess.Popen`. The three streams are paths."""
+    """Like `subprocess.Popen`. `main` names a function, as an entry point does, and the three streams are paths."""
 
-    def __init__(self, arguments, env, cwd, stdin, stdout, stderr):
+    def __init__(self, main, arguments, env, cwd, *streams):
         context = multiprocessing.get_context("forkserver")
         context.set_forkserver_preload(_PRELOADED)
         self.args = arguments
-        self._process = context.Process(target=_become_hobgate, args=(arguments, env, cwd, stdin, stdout, stderr))
+        self._process = context.Process(target=_become_hobgate, args=(main, arguments, env, cwd, *streams))
         self._process.start()
         self.pid, self.terminate, self.kill = self._process.pid, self._process.terminate, self._process.kill
 
@@ -30,9 +31,7 @@ class Forked:
         return self.poll()
 
 
-def _become_hobgate(arguments, env, cwd, *streams):
-    from gateway.cli import main
-
+def _become_hobgate(main, arguments, env, cwd, *streams):
     for number, path in enumerate(streams):
         os.dup2(os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT if number else os.O_RDONLY), number)
     sys.stdin = open(0, encoding="utf-8")  # noqa: SIM115
@@ -41,4 +40,4 @@ def _become_hobgate(arguments, env, cwd, *streams):
     os.chdir(cwd)
     sys.path[:0] = env["PYTHONPATH"].split(os.pathsep)
     sys.argv = ["hobgate", *arguments]
-    main()
+    pkgutil.resolve_name(main)()

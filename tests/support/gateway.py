@@ -13,9 +13,10 @@ import httpx
 import openai
 
 from tests.support import forked
-from tests.support.needs import eventually
+from tests.support.needs import ROOT, eventually
 
 HOBGATE = [sys.executable, "-P", "-m", "gateway"]
+MAIN = "gateway.cli:main"
 GUARD = Path(__file__).parent / "guard"
 SYSTEM_VARIABLES = ("PATH", "SYSTEMROOT", "TEMP", "TMP", "TMPDIR", "LANG", "LD_LIBRARY_PATH", "DOTNET_ROOT")
 ADDRESS_VARIABLES = (
@@ -52,12 +53,16 @@ def write_config(folder, config):
     (folder / "home" / "hobgate.toml").write_text(config, encoding="utf-8")
 
 
-def launch(arguments, env, folder, stdin, stdout, stderr):
+def launch(arguments, env, folder, stdin, stdout, stderr, main=MAIN):
     """A fork has the socket guard and this checkout's code, so it will not do where either is to be different."""
     if forked.IS_POSSIBLE and "PYTHONPATH" in env and HOBGATE[0] == sys.executable:
-        return forked.Forked(arguments, env, folder, stdin, stdout, stderr)
+        return forked.Forked(main, arguments, env, folder, stdin, stdout, stderr)
+    command = HOBGATE
+    if main != MAIN:
+        code = f"import pkgutil, sys; sys.path.append({str(ROOT)!r}); pkgutil.resolve_name({main!r})()"
+        command = [sys.executable, "-c", code]
     with Path(stdin).open("rb") as given, stdout.open("ab") as out, stderr.open("ab") as err:
-        return subprocess.Popen([*HOBGATE, *arguments], env=env, cwd=folder, stdin=given, stdout=out, stderr=err)
+        return subprocess.Popen([*command, *arguments], env=env, cwd=folder, stdin=given, stdout=out, stderr=err)
 
 
 def run_command(folder, *arguments, env=None, input=""):
@@ -75,7 +80,7 @@ def run_command(folder, *arguments, env=None, input=""):
 class Gateway:
     """`hobgate serve` on a free port. `sdk` is the official client, and `http` a plain one."""
 
-    def __init__(self, folder, *flags, config=None, env=None, pull=False):
+    def __init__(self, folder, *flags, config=None, env=None, pull=False, main=MAIN):
         folder.mkdir(exist_ok=True)
         if config:
             write_config(folder, config)
@@ -84,7 +89,7 @@ class Gateway:
         self._log = folder / f"server-{id(self)}.log"
         self._log.write_bytes(b"")
         arguments = ["serve", "--port", "0", *map(str, flags), *([] if pull else ["--no-pull"])]
-        self.process = launch(arguments, environment(folder, env), folder, os.devnull, self._log, self._log)
+        self.process = launch(arguments, environment(folder, env), folder, os.devnull, self._log, self._log, main)
         self.url = f"http://127.0.0.1:{eventually(self._port, 60)}"
         self.http = httpx.Client(base_url=self.url, timeout=120, trust_env=False, verify=TLS)
         options = {"max_retries": 0, "timeout": 120, "http_client": openai.DefaultHttpxClient(verify=TLS)}

@@ -4,14 +4,13 @@ import gc
 import json
 import os
 import pkgutil
-import sys
 import threading
 import time
 from pathlib import Path
 from types import FrameType
 
 from tests.support import gateway
-from tests.support.needs import ROOT, eventually
+from tests.support.needs import eventually
 
 LARGE_BYTES = 100_000
 
@@ -19,17 +18,8 @@ LARGE_BYTES = 100_000
 def start_instrumented(folder, *flags, config, env=None, constants=None, collects=True):
     """`constants` has values by names such as `gateway.server.connections:MAX_HEAD_SECONDS`."""
     orders = json.dumps({"constants": constants or {}, "collects": collects})
-    usual_command = gateway.HOBGATE
-    gateway.HOBGATE = [
-        sys.executable,
-        "-c",
-        f"import sys; sys.path.append({str(ROOT)!r}); import {__name__} as m; m.main()",
-    ]
-    try:
-        env = {**(env or {}), "PYTHONPATH": None, "INSTRUMENTS": orders}
-        return gateway.Gateway(folder, *flags, config=config, env=env)
-    finally:
-        gateway.HOBGATE = usual_command
+    env = {**(env or {}), "INSTRUMENTS": orders}
+    return gateway.Gateway(folder, *flags, config=config, env=env, main=f"{__name__}:main")
 
 
 def large_garbage(server):
@@ -76,7 +66,6 @@ def _answer_questions(collect):
 
 def main():
     from gateway.cli import main as hobgate
-    from tests.support.guard import sitecustomize  # noqa: F401
 
     orders = json.loads(os.environ["INSTRUMENTS"])
     for name, value in orders["constants"].items():
