@@ -201,6 +201,7 @@ _CONTEXT_OVERFLOW = _any_of(
     r"exceeds? (the )?maximum (allowed )?input length|longer than the maximum model length",  # OpenRouter, vLLM
     r"context window exceeds limit|exceeded model token limit|prompt exceeds max length",  # MiniMax, Moonshot, Z.ai
     r"range of input length should be|too many input tokens|tokens_limit_reached",  # Alibaba, Bedrock, GitHub Models
+    r"number of input tokens exceeds|too many total text bytes",  # Nova and Claude on Bedrock
     r"`inputs` (tokens \+ `max_new_tokens` must be|must have less than)",  # Text Generation Inference
     r"too many tokens: (total number|size limit)|when context (the )?overflows",  # Cohere, LM Studio
     r"but the configured context size is|exceed_context_size_error|too large to process.{0,60}batch size",  # llama.cpp

@@ -41,6 +41,8 @@ WITH_FIGURES = [
 WITHOUT_FIGURES = [
     "Your input exceeds the context window of this model.",
     "Input is too long for requested model.",
+    "Input Tokens Exceeded: Number of input tokens exceeds maximum length.",
+    "too many total text bytes: 9000001 > 9000000",
     "the input length exceeds the context length",
     "The number of tokens to keep from the initial prompt is greater than the context length",
     "invalid params, context window exceeds limit",
