@@ -15,6 +15,7 @@ from adapters.repair import (
     arrays,
     custom_tools,
     documents,
+    file_forms,
     foreign,
     media,
     names,
@@ -73,6 +74,7 @@ async def _repair_messages(draft: Draft) -> None:
     """Make the repairs that only a conversation with more than plain text can need."""
     signatures.drop_refused_thinking(draft)
     foreign.name_message_fields(draft)
+    file_forms.translate_files(draft)
     foreign.replace_opaque_parts(draft)
     await documents.fit_documents(draft)
     media.drop_unreadable_images(draft)

@@ -10,6 +10,7 @@ from adapters.repair.pdf import read_pdf
 from adapters.request import DocumentPart, Message, OpaquePart, Part, TextPart, ToolMessage
 from adapters.translate.fit import quote, untranslatable
 from adapters.translate.media import PDF, find_media_type, inline_file
+from adapters.translate.native_fields import list_reportable_fields
 from bridges.text.decoding import decode_text
 
 PDF_AS_TEXT = "messages.document:pdf-sent-as-text"
@@ -17,7 +18,19 @@ PDF_AS_TEXT = "messages.document:pdf-sent-as-text"
 MAX_CONVERTED_DOCUMENTS = 100
 # A profile lists this type for a server of Chat Completions that fetches a document's address. OpenAI does not.
 _ADDRESS_TYPE = "text/uri-list"
-_TEXT_TYPES = ("text/*", "*/json", "*+json", "*/xml", "*+xml", "*yaml", "*/toml", "*/javascript", "*/sql", "*/x-sh")
+_TEXT_TYPES = (
+    "text/*",
+    "*/json",
+    "*+json",
+    "*/xml",
+    "*+xml",
+    "*yaml",
+    "*/toml",
+    "*javascript",
+    "*typescript",
+    "*/sql",
+    "*/x-sh",
+)
 
 
 class _Unreadable(NamedTuple):
@@ -62,7 +75,8 @@ def _choose_for_conversion(draft: Draft, documents: list[DocumentPart]) -> list[
 
 def _is_taken(draft: Draft, document: DocumentPart) -> bool:
     """Return whether the model can be sent the document itself."""
-    if not draft.traits.takes_documents:
+    is_empty = document.url.endswith(";base64,")  # Providers refuse a file that has no bytes.
+    if is_empty or not draft.traits.takes_documents:
         return False
     media_type = find_media_type(document.url)
     if media_type is None and draft.traits.takes_extra:
@@ -108,7 +122,7 @@ def _to_text_part(draft: Draft, document: DocumentPart, text: str | _Unreadable,
         return TextPart(f"(The tool returned a {subject} that cannot be shown, because it {text.reason}.)")
     if find_media_type(document.url) == PDF:
         draft.report(PDF_AS_TEXT)
-    for name in document.native.get(draft.protocol, {}):
+    for name in list_reportable_fields(document.native.get(draft.protocol, {})):
         draft.report(f"messages.{name}")
     framed_text = f"Start of the {subject}:\n{text}\nEnd of the {subject}."
     return TextPart(framed_text, native=draft.keep_carried(document.native))

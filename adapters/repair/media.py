@@ -2,6 +2,8 @@
 
 from functools import partial
 
+from msgspec.structs import replace
+
 from adapters.repair.draft import Draft, with_parts
 from adapters.request import (
     AssistantMessage,
@@ -15,7 +17,7 @@ from adapters.request import (
     UserMessage,
 )
 from adapters.translate.fit import quote, unsupported
-from adapters.translate.media import FROM_TOOL_NOTE, find_media_type
+from adapters.translate.media import FROM_TOOL_NOTE, find_media_type, inline_file, is_link, to_data_url
 
 _MOVED_NOTE = TextPart("(The files follow in the user's next message.)")
 
@@ -24,7 +26,10 @@ def drop_unreadable_images(draft: Draft) -> None:
     """For a model that cannot see, put a note in the place of a tool's image. Refuse an image from the user."""
     if not draft.profile.images:
         draft.map_parts(ImagePart, partial(_replace_image, draft))
-    elif draft.profile.image_types is not None:
+        return
+    if not draft.traits.takes_image_links:
+        draft.map_parts(ImagePart, partial(_replace_if_link, draft))
+    if draft.profile.image_types is not None:
         draft.map_parts(ImagePart, partial(_replace_if_other_type, draft))
 
 
@@ -53,18 +58,32 @@ def move_to_user_messages(draft: Draft) -> None:
 
 
 def _replace_image(draft: Draft, image: ImagePart, message: Message) -> Part:
-    is_from_tool = isinstance(message, ToolMessage) or FROM_TOOL_NOTE.keys() <= image.native.keys()
-    if not is_from_tool and not isinstance(message, AssistantMessage):
+    if not _is_from_tool(image, message) and not isinstance(message, AssistantMessage):
         raise unsupported(draft.request, "an image", "messages")
     draft.report("messages.image")
     return TextPart("(An image was here. It is left out, because you cannot see images.)")
 
 
+def _replace_if_link(draft: Draft, image: ImagePart, message: Message) -> Part:
+    """Return a note for a tool's image that is only an address, unless a client of the same protocol sent it."""
+    if not is_link(image.url) or not _is_from_tool(image, message) or draft.protocol in image.native:
+        return image
+    draft.report("messages.image")
+    return TextPart(f"(An image was here. It is left out, because it is only an address: {image.url})")
+
+
+def _is_from_tool(image: ImagePart, message: Message) -> bool:
+    return isinstance(message, ToolMessage) or FROM_TOOL_NOTE.keys() <= image.native.keys()
+
+
 def _replace_if_other_type(draft: Draft, image: ImagePart, message: Message) -> Part:
     """Return a note for a tool's image that the provider would refuse, since the client could never take it back."""
     media_type = find_media_type(image.url)
-    if not isinstance(message, ToolMessage) or media_type is None or media_type in (draft.profile.image_types or ()):
+    if not _is_from_tool(image, message) or media_type is None or media_type in (draft.profile.image_types or ()):
         return image
+    file = inline_file(image, draft.request)
+    if file.media_type in (draft.profile.image_types or ()):  # Only the label was wrong.
+        return replace(image, url=to_data_url(*file))
     draft.report("messages.image")
     return TextPart(f"(An image was here. It is left out, because you cannot see the type '{quote(media_type)}'.)")
 

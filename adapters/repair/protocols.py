@@ -17,6 +17,7 @@ class Traits(Struct, frozen=True, kw_only=True):
     """True means that the protocol is Chat Completions, and so carries whatever is in `extra`."""
     media_roles: tuple[type, ...] = (UserMessage,)
     """Messages of these classes may hold images and documents."""
+    takes_image_links: bool = True
     takes_documents: bool = True
     takes_document_links: bool = False
     max_documents: int | None = None
@@ -79,6 +80,7 @@ _TRAITS_BY_PROTOCOL = {
     ),
     "bedrock": Traits(
         media_roles=(UserMessage, ToolMessage),
+        takes_image_links=False,
         max_documents=5,
         has_error_flag=True,
         sealed_protocol="claude",
@@ -87,11 +89,18 @@ _TRAITS_BY_PROTOCOL = {
     ),
     "gemini": Traits(
         media_roles=(UserMessage, AssistantMessage, ToolMessage),
+        takes_image_links=False,
         has_error_flag=True,
         sealed_protocol="gemini",
         call_id_pattern=_PORTABLE_ID,
     ),
-    "ollama": Traits(takes_documents=False, takes_reasoning_text=True, call_id_pattern="(?s).*", unique_call_ids=False),
+    "ollama": Traits(
+        takes_image_links=False,
+        takes_documents=False,
+        takes_reasoning_text=True,
+        call_id_pattern="(?s).*",
+        unique_call_ids=False,
+    ),
     "local": replace(_BRIDGE, foreign_fields=("keep_alive", "truncate")),
     "windows-ai": _BRIDGE,
 }

@@ -11,6 +11,7 @@ PDF = "application/pdf"
 FROM_TOOL_NOTE: Native = {"prompted_tools": {"_from_tool": True}}
 """An image has these native fields if a tool returned it, and the result has become a user's message."""
 _DATA_URL_PREFIX = re.compile(r"data:([^;,]*+)[^,]*;base64,", re.IGNORECASE)
+_UNINFORMATIVE_TYPES = (None, "", "application/octet-stream", "binary/octet-stream", "application/x-pdf")
 _PDF_IN_BASE64 = "JVBERi"
 _IMAGE_TYPES_BY_OPENING = {"iVBO": "image/png", "/9j/": "image/jpeg", "R0lG": "image/gif", "UklG": "image/webp"}
 """Clients often label every image as one type, and Claude refuses a label that the first bytes contradict."""
@@ -31,7 +32,7 @@ def to_data_url(media_type: str, base64: str) -> str:
 
 def to_document_url(file_data: str, file_name: str | None) -> str:
     """Return OpenAI's `file_data` as a `data:` URL. If it states no useful type, the file's name gives one."""
-    if is_link(file_data) or find_media_type(file_data) not in (None, "", "application/octet-stream"):
+    if is_link(file_data) or find_media_type(file_data) not in _UNINFORMATIVE_TYPES:
         return file_data
     base64 = file_data.rpartition(",")[2]
     if base64.startswith(_PDF_IN_BASE64):
