@@ -3,9 +3,10 @@ from dataclasses import replace
 
 import pytest
 
+from gateway.cli.launch.agents.claude import compacts_at
 from tests.agents.checks import ELSEWHERE, assert_finished, check_task, check_with_defaults, check_with_users_files
 from tests.agents.matrix import TESTED
-from tests.agents.scripted import NEARLY_FULL_TOKENS, run_task
+from tests.agents.scripted import run_task
 from tests.agents.tasks import TASKS, Task
 from tests.support.documents import pdf, png
 
@@ -37,6 +38,9 @@ def test_it_finds_a_deferred_tool_and_reads_an_image_and_a_pdf(sandbox, protocol
 def test_it_compacts_a_full_context(sandbox):
     read, edit, run = TASKS["claude"].steps
     task = replace(TASKS["claude"], steps=[read, edit, "<summary>Herons wade.</summary>", run])
-    outcome = check_task(sandbox, "claude", "responses", task, prompt_tokens={1: NEARLY_FULL_TOKENS})
+    context = 65_536
+    prompt_tokens = {0: compacts_at(context) - 1000, 1: compacts_at(context) + 1000}
+    outcome = check_task(sandbox, "claude", "responses", task, prompt_tokens=prompt_tokens, context=context)
+    assert "AUTO_COMPACT_WINDOW" not in outcome.stderr
     assert "Herons wade." in outcome.turns[-1]
     assert "<summary>Herons" not in outcome.turns[-1]

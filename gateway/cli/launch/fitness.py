@@ -26,10 +26,17 @@ def context_warning(agent: Agent, model: Model) -> str | None:
             f"The context length of {model.name} is unknown, so {agent.title} will assume one. "
             "To state it, set `context_tokens` in the model's profile."
         )
-    left = model.context_length - agent.prompt_tokens
+    usable = agent.compacts_at(model.context_length) if agent.compacts_at else model.context_length
+    left = usable - agent.prompt_tokens
     if left >= MIN_WORKING_TOKENS:
         return None
-    outcome = f"That leaves only {left:,} for your work." if left > 0 else "Its requests will not fit."
+    if model.context_length <= agent.prompt_tokens:
+        outcome = "Its requests will not fit."
+    elif left > 0:
+        outcome = f"That leaves only {left:,} for your work."
+    else:
+        reserve = model.context_length - usable
+        outcome = f"It keeps {reserve:,} more free, so it will summarize its history at almost every turn."
     return f"Warning: {needed}, and the context of {model.name} holds {model.context_length:,}. {outcome}"
 
 

@@ -15,6 +15,8 @@ import pytest
 from adapters.errors import GatewayError
 from gateway.cli.launch.agents import AGENTS
 from gateway.cli.launch.agents.base import Setup
+from gateway.cli.launch.fitness import context_warning
+from gateway.cli.launch.models import Model
 from gateway.cli.launch.program import read_shim
 from gateway.cli.launch.script import format_for_powershell
 from tests.support.gateway import HOBGATE, environment, launch, run_command, write_config
@@ -148,6 +150,19 @@ def test_a_small_and_slow_model_gets_warnings_with_figures(tmp_path, stand_in, p
     assert result.returncode == 0
     assert f"about {AGENTS['claude'].prompt_tokens:,} tokens, and the context of lab:tiny holds 4,096" in result.stderr
     assert "Warning: lab:tiny reads about" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("agent", "context", "words"),
+    [
+        ("claude", 32_768, "keeps 21,192 more free, so it will summarize its history at almost every turn"),
+        ("claude", 40_960, "leaves only 5,720"),
+        ("codex", 16_384, "leaves only 6,384"),
+    ],
+)
+def test_the_context_warning_counts_what_the_agent_keeps_free(agent, context, words):
+    assert words in context_warning(AGENTS[agent], Model("lab:m", context, is_remote=False))
+    assert context_warning(AGENTS[agent], Model("lab:m", 65_536, is_remote=False)) is None
 
 
 def test_signals_reach_the_agent(tmp_path, stand_in):

@@ -51,6 +51,8 @@ class Agent:
     prompt_tokens: int
     """This is the size of the agent's instructions and tools, in an empty project. tests/agents checks it."""
     set_up: Callable[[Target], Setup]
+    compacts_at: Callable[[int], int] | None = None
+    """This function takes a context's length, and returns the tokens at which the agent summarizes its history."""
 
 
 def output_limit(context_length: int) -> int:

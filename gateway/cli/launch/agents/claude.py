@@ -29,6 +29,10 @@ _SWITCHES = {
     # This line at the top of the prompt changes between requests, so a model's server could reuse none of its work.
     "CLAUDE_CODE_ATTRIBUTION_HEADER": "0",
 }
+_MIN_COMPACT_WINDOW = 100_000
+"""Claude Code ignores a smaller window for compaction, and complains of it at every start."""
+_MAX_REPLY_RESERVE = 20_000
+_COMPACTION_RESERVE = 13_000
 
 
 def set_up(target: Target) -> Setup:
@@ -42,8 +46,9 @@ def set_up(target: Target) -> Setup:
     context_length = target.model.context_length
     if context_length:
         variables["CLAUDE_CODE_MAX_CONTEXT_TOKENS"] = str(context_length)
-        variables["CLAUDE_CODE_AUTO_COMPACT_WINDOW"] = str(context_length)
         variables["CLAUDE_CODE_MAX_OUTPUT_TOKENS"] = str(output_limit(context_length))
+        if context_length >= _MIN_COMPACT_WINDOW:
+            variables["CLAUDE_CODE_AUTO_COMPACT_WINDOW"] = str(context_length)
     # For the other variables, the user's settings beat the environment, and only `--settings` beats those.
     settings_file = target.launch_folder / "settings.json"
     return Setup(
@@ -55,4 +60,10 @@ def set_up(target: Target) -> Setup:
     )
 
 
-AGENT = Agent("claude", "Claude Code", "npm install -g @anthropic-ai/claude-code", 12_000, set_up)
+def compacts_at(context_length: int) -> int:
+    """Return the context's length, less what Claude Code keeps free. tests/agents checks it."""
+    reply_reserve = min(output_limit(context_length), _MAX_REPLY_RESERVE)
+    return context_length - reply_reserve - _COMPACTION_RESERVE
+
+
+AGENT = Agent("claude", "Claude Code", "npm install -g @anthropic-ai/claude-code", 12_000, set_up, compacts_at)
