@@ -16,7 +16,7 @@ from gateway.cli.launch.agents import AGENTS
 from gateway.cli.launch.agents.base import Setup, Target
 from gateway.cli.launch.environment import bypass_proxies, without_provider_keys
 from gateway.cli.launch.fitness import context_warning, speed_warning
-from gateway.cli.launch.models import Model, choose_model, describe_model
+from gateway.cli.launch.models import Model, choose_model, describe_model, fetch_model
 from gateway.cli.launch.process import run_in_foreground
 from gateway.cli.launch.program import find_command
 from gateway.cli.launch.script import format_script
@@ -74,6 +74,11 @@ class Launcher:
         async with connect(self._settings, model_name) as client:
             model, small_model = await self._check_models(client, model_name, may_prompt=True)
             _tell(await speed_warning(client, self._agent, model))
+            if model.context_length is None:
+                # The timing has downloaded or loaded the model, so its server may know the length now.
+                model = await fetch_model(client, model_name)
+                small_model = await fetch_model(client, small_model.name)
+            _tell(context_warning(self._agent, model))
             tag = f"launch-{secrets.token_hex(8)}"
             url = str(client.base_url).rstrip("/")
             setup = self._set_up(url, model, small_model, _NO_CACHE | {"x-hobgate-tag": tag}, folder)
@@ -87,6 +92,7 @@ class Launcher:
     async def _print_script(self, model_name: str) -> None:
         async with connect(self._settings, model_name) as client:
             model, small_model = await self._check_models(client, model_name, may_prompt=False)
+            _tell(context_warning(self._agent, model))
             url = server_url(self._settings)
             if not self._is_shared(client):
                 _tell(f"No server answers at {url}. Start `hobgate serve` before you run this.")
@@ -107,7 +113,6 @@ class Launcher:
             if error.code is ErrorCode.PERMISSION_DENIED and self._asks_open_gate and self._is_shared(client):
                 _tell(f"The server at {client.base_url} is running already, so --allow-remote does not open its gate.")
             raise
-        _tell(context_warning(self._agent, model))
         return model, small_model
 
     def _set_up(self, url: str, model: Model, small_model: Model, headers: Mapping[str, str], folder: Path) -> Setup:

@@ -55,13 +55,9 @@ async def describe_model(client: Client, name: str, *, may_prompt: bool) -> Mode
 
     Providers serve some models that they do not list. With `may_prompt`, such a model must answer a short prompt.
     """
-    path = f"/v1/models/{quote(name, safe='', errors='replace')}"
+    model = await fetch_model(client, name)
     try:
-        model = _read_model(await call(client, "GET", f"{path}?unlisted=true"))
-    except GatewayError as error:
-        raise _name_the_model(name, error) from error
-    try:
-        await call(client, "GET", path)
+        await call(client, "GET", _model_path(name))
     except GatewayError as listing_error:
         if not may_prompt:
             typer.echo(f"hobgate: {listing_error}", err=True)
@@ -74,10 +70,22 @@ async def describe_model(client: Client, name: str, *, may_prompt: bool) -> Mode
     return model
 
 
+async def fetch_model(client: Client, name: str) -> Model:
+    """Return what the server knows of a model now, whether or not its provider lists it."""
+    try:
+        return _read_model(await call(client, "GET", f"{_model_path(name)}?unlisted=true"))
+    except GatewayError as error:
+        raise _name_the_model(name, error) from error
+
+
 async def send_prompt(client: Client, model: str, text: str, max_tokens: int) -> Json:
     """Send a prompt past the cache, and return the reply."""
     body = {"model": model, "messages": [{"role": "user", "content": text}], "max_tokens": max_tokens}
     return await call(client, "POST", "/v1/chat/completions", body, headers={"cache-control": "no-store"})
+
+
+def _model_path(name: str) -> str:
+    return f"/v1/models/{quote(name, safe='', errors='replace')}"
 
 
 def _read_model(entry: Json) -> Model:

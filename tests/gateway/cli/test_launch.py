@@ -138,6 +138,14 @@ def test_a_model_that_answers_need_not_be_listed(tmp_path, stand_in):
     assert started(tmp_path)["variables"]["CLAUDE_CODE_MAX_CONTEXT_TOKENS"] == "123456"
 
 
+def test_the_agent_gets_a_context_length_that_is_known_only_after_loading(tmp_path, stand_in, provider, lab):
+    write_config(tmp_path, lab)
+    provider.listing = lambda _: whole({"data": [{"id": "m", "max_model_len": 50_000 if provider.requests else None}]})
+    result = run_command(tmp_path, "launch", "opencode", "-m", "lab:m", env=stand_in)
+    assert "unknown" not in result.stderr
+    assert '"context": 50000' in started(tmp_path)["variables"]["OPENCODE_CONFIG_CONTENT"]
+
+
 def test_a_missing_agent_gets_its_install_command(tmp_path):
     result = run_command(tmp_path, "launch", "codex", "-m", "default", env={"PATH": ""})
     assert result.returncode == 1
