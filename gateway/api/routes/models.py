@@ -5,7 +5,7 @@ from typing import Literal
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
-from adapters.errors import GatewayError
+from adapters.errors import ErrorCode, GatewayError
 from gateway.api.dependencies import CallerDep, ModelsDep
 from gateway.service.models import Models
 
@@ -70,6 +70,9 @@ async def _check_model_exists(name: str, models: Models, *, unlisted: bool) -> N
         # Ollama lists a model that has no tag under the tag `latest`.
         if str(target) in listing or f"{target}:latest" in listing:
             return
+        reason = models.listing.why_backend_unavailable(target)
+        if reason:
+            raise GatewayError(ErrorCode.UNAVAILABLE_MODEL, reason, param="model")
     raise models.listing.unknown_model_error(name)
 
 

@@ -55,7 +55,9 @@ async def speed_warning(client: Client, agent: Agent, model: Model) -> str | Non
     except GatewayError as error:
         if error.code in (ErrorCode.UNAVAILABLE_MODEL, ErrorCode.NETWORK_ERROR):
             raise
-        return None  # The model may refuse the sample and still serve the agent, as a recording does.
+        if error.code is ErrorCode.FILE_NOT_FOUND:
+            return None  # A server that replays has no recording of the sample, and may still serve the agent.
+        return f"Warning: {model.name} refused a short prompt, so it may refuse {agent.title}'s too. {error}"
     seconds = agent.prompt_tokens / tokens_per_second
     if seconds <= MAX_PROMPT_SECONDS:
         return None

@@ -122,6 +122,7 @@ def test_print_gives_a_script_without_the_key(tmp_path, stand_in, provider, agen
         (["-m", "lab:m", "--small-model", "openai:gpt-5"], "openai:gpt-5: This model is remote"),
         (["-m", "nothing"], "nothing"),
         (["-m", "lab:smal"], "lab:small"),
+        (["-m", "local:smollm2-1.7b"], "hobgate models pull smollm2-1.7b"),
         ([], "Name a model with --model"),
     ],
 )
@@ -144,6 +145,13 @@ def test_the_agent_gets_a_context_length_that_is_known_only_after_loading(tmp_pa
     result = run_command(tmp_path, "launch", "opencode", "-m", "lab:m", env=stand_in)
     assert "unknown" not in result.stderr
     assert '"context": 50000' in started(tmp_path)["variables"]["OPENCODE_CONFIG_CONTENT"]
+
+
+def test_a_model_that_refuses_the_timing_gets_a_warning_with_the_cause(tmp_path, stand_in, provider):
+    provider.answer(whole({"error": {"message": "This model only embeds."}}, 400))
+    result = run_command(tmp_path, "launch", "codex", "-m", "lab:m", env=stand_in)
+    assert result.returncode == 0
+    assert re.search("Warning: lab:m refused a short prompt.*This model only embeds", result.stderr)
 
 
 def test_a_missing_agent_gets_its_install_command(tmp_path):
