@@ -15,6 +15,10 @@ from gateway.storage.disk_errors import describe_full_disk
 
 log = logging.getLogger(__name__)
 HANDLED_EXCEPTIONS = (GatewayError, HTTPException, RequestValidationError, ClientDisconnect, TimeoutError, Exception)
+_PATH_ADVICE = (
+    "The base URL of an OpenAI client should end in /v1, and that of an Anthropic, Gemini or Ollama client should not. "
+    "/docs lists the routes."
+)
 
 
 class ErrorDetail(BaseModel):
@@ -61,8 +65,7 @@ def _to_gateway_error(error: Exception, scope: Scope) -> GatewayError:
         case GatewayError():
             return error
         case HTTPException(status_code=404):
-            hint = "A client's base URL should end in /v1, and /docs lists the routes."
-            return GatewayError(ErrorCode.FILE_NOT_FOUND, f"There is nothing at {scope['path']}. {hint}")
+            return GatewayError(ErrorCode.FILE_NOT_FOUND, f"There is nothing at {scope['path']}. {_PATH_ADVICE}")
         case HTTPException():
             message = f"{scope['method']} {scope['path']}: {error.detail}. /docs lists the routes."
             return GatewayError(ErrorCode.INVALID_INPUT, message, status=error.status_code)

@@ -50,7 +50,7 @@ GEMINI = Dialect(
     content_type=SSE_CONTENT_TYPE,
     read=gemini.read,
     error_body=gemini.error_body,
-    path_prefixes=("/v1beta/",),
+    path_prefixes=("/v1beta/", "/v1alpha/", "/upload/"),
     other_paths=(
         *gemini.method_paths("countTokens"),
         *gemini.method_paths("embedContent"),

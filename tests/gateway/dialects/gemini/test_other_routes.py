@@ -1,5 +1,7 @@
 """Gemini's token counts, embeddings and models, through the google-genai SDK."""
 
+import io
+
 import pytest
 from google.genai import errors
 
@@ -81,6 +83,10 @@ def test_the_sdk_lists_models_with_its_own_key_header(start_gateway, lab, provid
             assert sdk.models.get(model="lab:a/chat").input_token_limit == 4096
             with pytest.raises(errors.ClientError, match="404"):
                 sdk.models.get(model="lab:missing")
+            with pytest.raises(errors.ClientError, match=r"404 NOT_FOUND.*Gemini or Ollama client should not"):
+                sdk.caches.list()
+            with pytest.raises(errors.ClientError, match="404 NOT_FOUND"):
+                sdk.files.upload(file=io.BytesIO(b"Hello"), config={"mime_type": "text/plain"})
         assert "generateContent" in actions["models/lab:a/chat"]
         assert "embedContent" in actions["models/lab:text-embedding"]
     assert server.http.get("/v1/models", headers={"x-goog-api-key": "wrong"}).status_code == 401
