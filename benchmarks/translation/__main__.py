@@ -3,6 +3,7 @@
 import json
 import sys
 from functools import partial
+from statistics import median
 from typing import Annotated
 
 import httpx
@@ -32,7 +33,8 @@ app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_mar
 def compare(
     *,
     turns: Annotated[int, typer.Option(min=1, help="The turns of the short history. Each has about 1 KB.")] = 100,
-    repeats: Annotated[int, typer.Option(min=1, help="How often the long history is sent.")] = 10,
+    repeats: Annotated[int, typer.Option(min=1, help="How often a round sends the long history.")] = 2,
+    rounds: Annotated[int, typer.Option(min=1, help="The median of this many rounds is printed.")] = 5,
 ) -> None:
     """Print the server's CPU time for a history, and how many times more a history ten times as long takes."""
     try:
@@ -46,9 +48,10 @@ def compare(
             for dialect, write in WRITERS.items():
                 cells = []
                 for model in _MODELS_BY_PROTOCOL.values():
-                    short = _measure_seconds(server, http, write(model, turns), repeats * _GROWTH)
-                    long = _measure_seconds(server, http, write(model, turns * _GROWTH), repeats)
-                    cells.append(_describe_growth(short, long))
+                    short = partial(_measure_seconds, server, http, write(model, turns), repeats * _GROWTH)
+                    long = partial(_measure_seconds, server, http, write(model, turns * _GROWTH), repeats)
+                    # The two take turns, since a shared machine's speed changes from one second to the next.
+                    cells.append(_describe_growth([(short(), long()) for _ in range(rounds)]))
                 print(f"| {dialect} | {' | '.join(cells)} |", flush=True)
     except BenchmarkError as error:
         sys.exit("\n".join([str(error), *getattr(error, "__notes__", [])]))
@@ -86,10 +89,12 @@ def _measure_seconds(server: Server, http: httpx.Client, request: Request, count
     return (server.cpu_seconds() - seconds_before) / count
 
 
-def _describe_growth(short_seconds: float, long_seconds: float) -> str:
-    if not short_seconds:
+def _describe_growth(seconds_by_round: list[tuple[float, float]]) -> str:
+    """Describe the median time of the short history, and the median of each round's ratio of long to short."""
+    if not all(short for short, _ in seconds_by_round):
         return "too short to time"
-    ratio = long_seconds / short_seconds
+    short_seconds = median(short for short, _ in seconds_by_round)
+    ratio = median(long / short for short, long in seconds_by_round)
     verdict = "" if ratio <= MAX_RATIO else " **short**"
     return f"{short_seconds * 1000:.1f} ms, {ratio:.1f} times{verdict}"
 
