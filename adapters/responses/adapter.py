@@ -35,11 +35,12 @@ class ResponsesAdapter:
 
     async def chat(self, request: ChatRequest) -> Events:
         """Send a chat request, and yield the events of its reply."""
-        body, dropped = write_request(request, self._profile_for(request.model))
+        profile = self._profile_for(request.model)
+        body, dropped = write_request(request, profile)
         async with self._open(body, dropped) as response:
             start = Start(dropped=dropped, limits=rate_limits(response.headers))
             response.report_to(request.options.progress, start)
-            reader = ResponseReader(start, request)
+            reader = ResponseReader(start, request, profile)
             if not request.options.stream or response.content_type == "application/json":
                 for event in reader.read_whole(await response.read_json()):
                     yield event

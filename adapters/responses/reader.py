@@ -18,6 +18,7 @@ from adapters.events import (
     ToolCallStart,
     Usage,
 )
+from adapters.profile import Profile
 from adapters.request import ChatRequest, Json, Native, Sealed, ToolKind
 from adapters.responses import PROTOCOL
 from adapters.responses.layout import OUTPUT_TYPES, TOOL_SEARCH, RequestLayout, get_layout
@@ -36,12 +37,12 @@ class ResponseReader:
     differ in which of these they leave out, so an item is read from the first that has its content.
     """
 
-    def __init__(self, start: Start, request: ChatRequest) -> None:
+    def __init__(self, start: Start, request: ChatRequest, profile: Profile) -> None:
         self.is_finished = False
         self._pending_start: Start | None = start
         self._native = NativeReader() if get_layout(request.native, RequestLayout) else None
         self._searches = SearchReader()
-        self._function_names = map_function_names(request)
+        self._function_names = map_function_names(request, profile)
         # An item is known by its position in the output, which the protocol calls `output_index`.
         self._call_indexes: dict[int, int] = {}
         self._streamed_positions: set[int] = set()

@@ -25,10 +25,7 @@ class ToolWriter:
         self._request = request
         self._layout = get_layout(request.native, RequestLayout)
         self._dropped = dropped
-        is_prompted = (request.tool_mode or profile.tools) == "prompted"
-        name_pattern = re.compile(profile.tool_name_pattern)
-        has_valid_names = all(map(name_pattern.fullmatch, _list_own_names(request)))
-        self.keeps_forms = profile.custom_tools is not False and not is_prompted and has_valid_names
+        self.keeps_forms = _keeps_forms(request, profile)
 
     def write_fields(self) -> Json:
         """Return the fields that offer the tools and say which of them the model may call."""
@@ -118,6 +115,13 @@ class ToolWriter:
         return fields | without_nulls(typed)
 
 
+def _keeps_forms(request: ChatRequest, profile: Profile) -> bool:
+    """Return whether the server gets the tools in the client's own forms, and under the client's own names."""
+    if profile.custom_tools is False or (request.tool_mode or profile.tools) == "prompted":
+        return False
+    return all(map(re.compile(profile.tool_name_pattern).fullmatch, _list_own_names(request)))
+
+
 def _list_own_names(request: ChatRequest) -> Iterator[str]:
     """Yield the names and namespaces that the client gave to tools and earlier calls, where no function has them."""
     for tool in request.tools:
@@ -133,8 +137,10 @@ def _list_own_names(request: ChatRequest) -> Iterator[str]:
                 yield from (fields[field] for field in ("name", "namespace") if fields.get(field))
 
 
-def map_function_names(request: ChatRequest) -> dict[tuple[str | None, str], str]:
-    """Return the names of the request's functions, by the namespace and the name that the client gave each."""
+def map_function_names(request: ChatRequest, profile: Profile) -> dict[tuple[str | None, str], str]:
+    """Return the name of each function that the server knows otherwise, by the namespace and the name that it knows."""
+    if not _keeps_forms(request, profile):
+        return {}
     names = {}
     for tool in request.tools:
         layout = get_layout(tool.native, ToolLayout)

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from adapters import jsontext
 from adapters.base import Events
 from adapters.errors import invalid_input
-from adapters.events import Extra, Finish, ToolCallDelta, ToolCallStart
+from adapters.events import Extra, Finish, Start, ToolCallDelta, ToolCallStart
 from adapters.request import AssistantMessage, ChatRequest, Json, Message, Tool, ToolCall, ToolChoice, ToolMessage
 from adapters.translate.fit import quote
 
@@ -65,6 +65,9 @@ async def with_function_call(events: Events) -> Events:
     async with aclosing(events):
         async for event in events:
             match event:
+                case Start():
+                    # Hobgate added that parameter itself, and keeps to it below.
+                    yield replace(event, dropped=[name for name in event.dropped if name != "parallel_tool_calls"])
                 case ToolCallStart():
                     if first_index_by_choice.setdefault(event.choice, event.index) == event.index:
                         yield _to_event({"name": event.name, "arguments": ""}, event.choice)

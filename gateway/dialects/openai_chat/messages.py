@@ -107,7 +107,11 @@ def _read_document(part: Fields) -> DocumentPart:
 def _has_file_data(part: Fields) -> bool:
     """Return whether a `file` part holds the file itself, and not only its id at the provider."""
     file = part.peek("file")
-    return isinstance(file, dict) and bool(file.get("file_data"))
+    if not isinstance(file, dict):
+        return False
+    if file.get("file_data") == "" and not file.get("file_id"):
+        raise part.error("file.file_data", "is empty")
+    return bool(file.get("file_data"))
 
 
 def _read_tool_call(fields: Fields) -> ToolCall:

@@ -100,3 +100,9 @@ def test_a_tools_unreadable_document_does_not_end_the_conversation(gateway, prov
     ]
     assert gateway.chat(MODEL, messages=messages).headers["x-hobgate-dropped"] == "messages.document"
     assert "cannot be shown, because it has a password" in provider.sent["messages"][-1]["content"]
+
+
+def test_a_file_with_no_data_is_refused_as_empty(gateway):
+    response = ask(gateway, {"type": "file", "file": {"filename": "tides.pdf", "file_data": ""}})
+    assert error_of(response) == (400, "invalid_input")
+    assert "`messages[0].content[0].file.file_data` is empty" in message_of(response)

@@ -88,3 +88,9 @@ def test_a_model_that_takes_functions_gets_them_as_they_are(gateway, provider):
 def test_a_malformed_field_is_named(gateway, provider, fields, param):
     response = gateway.chat(messages.WIRE.model, **fields)
     assert (response.status_code, response.json()["error"]["param"]) == (400, param)
+
+
+def test_a_parameter_that_the_client_did_not_send_is_not_named(gateway, provider):
+    provider.answer(converse.WIRE.reply(TWO_CALLS, False))
+    reply = gateway.chat(converse.WIRE.model, functions=FUNCTIONS)
+    assert (reply.status_code, reply.headers.get("x-hobgate-dropped")) == (200, None)

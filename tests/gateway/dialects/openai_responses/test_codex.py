@@ -126,3 +126,11 @@ def test_a_file_is_a_document_in_a_message_and_in_a_result(gateway, provider):
     first, _, last = provider.sent["messages"]
     for block in (first["content"][0], last["content"][0]["content"][0]):
         assert (block["type"], block["source"]["data"]) == ("document", "JVBERi0x")
+
+
+@pytest.mark.parametrize("model", FLAT_TARGETS)
+def test_a_function_with_the_flat_name_of_a_namespaces_member_stays_apart_from_it(gateway, provider, model):
+    wire = FLAT_TARGETS[model]
+    provider.answer(wire.reply(Said(calls=[("b__f", {})], finish="tool_calls", usage=USAGE), True))
+    (call,), _ = ask(gateway, model, [USER], [namespace("b", function("f")), function("b__f")])
+    assert (call["namespace"], call["name"]) == ("b", "f")
