@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from adapters import jsontext
 from adapters.errors import ErrorCode, GatewayError
+from adapters.instance import OWN_ADDRESS_MESSAGE
 from gateway.cli.connection import fetch_health, server_url
 from gateway.cli.options import AllowRemote, AsJson, Config, EnvFile, load_command_settings
 from gateway.providers.names import DEFAULT_ALIAS, Target
@@ -127,6 +128,9 @@ async def _check_provider(service: Service, provider: Provider) -> Finding:
         return Finding(name, "not set up", f"{missing} {how_to_open}" if gated else str(missing))
     if gated:
         return Finding(name, "gated", how_to_open)
+    hobgate_url = await _find_hobgate_at_ollamas_address(service, provider)
+    if hobgate_url == server_url(service.settings):
+        return Finding(name, "unreachable", OWN_ADDRESS_MESSAGE)
     models = await service.models.listing.list_models(provider)
     if isinstance(models, GatewayError) and models.code is ErrorCode.UNAVAILABLE_MODEL and not provider.row.base_url:
         return Finding(name, "not set up", str(models))
@@ -135,7 +139,22 @@ async def _check_provider(service: Service, provider: Provider) -> Finding:
         return Finding(name, "unreachable", f"{models} It is set by {setting}." if models.retryable else str(models))
     addresses = ", ".join(endpoint.base_url for endpoint in provider.endpoints.values())
     detail = f"{len(models)} models at {addresses}." if addresses else f"{len(models)} models."
+    if hobgate_url:
+        detail += " That server is a Hobgate, and not Ollama. It cannot use this provider if the address is its own."
     return Finding(name, "ok", service.state.redact(detail))
+
+
+async def _find_hobgate_at_ollamas_address(service: Service, provider: Provider) -> str | None:
+    """Return the address of a local Ollama provider if a Hobgate answers there.
+
+    The server knows its own requests, but this command is another process, so it must ask.
+    """
+    if provider.row.protocol != "ollama" or provider.is_remote():
+        return None
+    for endpoint in provider.endpoints.values():
+        if await fetch_health(endpoint.base_url, service.settings.variables):
+            return endpoint.base_url.rstrip("/")
+    return None
 
 
 def _print_findings(title: str, findings: list[Finding]) -> None:

@@ -1,5 +1,6 @@
 """Hobgate answers as Ollama does, but takes neither itself nor another Hobgate for Ollama."""
 
+import json
 import socket
 import sys
 
@@ -8,6 +9,7 @@ import pytest
 from adapters.local.catalog import DEFAULT_MODEL
 from tests.bridges.tiny import write_model
 from tests.gateway.server.test_workers import on_the_second
+from tests.support.gateway import run_command
 from tests.support.openai_wire import error_of, message_of, says
 from tests.support.provider import whole
 from tests.support.sdk import HELLO
@@ -59,6 +61,17 @@ def test_the_gate_knows_what_another_hobgate_behind_an_ollama_row_forwards(serve
     listed = [model["id"] for model in outer.http.get("/v1/models").json()["data"]]
     assert "ollama:lab:m" in listed
     assert "ollama:hosted" not in listed
+
+
+def test_the_doctor_does_not_take_the_server_for_ollama(gateway, tmp_path):
+    def examine(**variables):
+        result = run_command(tmp_path, "doctor", "--json", env={"OLLAMA_HOST": gateway.url, **variables})
+        return next(finding for finding in json.loads(result.stdout)["providers"] if finding["name"] == "ollama")
+
+    own = examine(HOBGATE_URL=gateway.url)
+    assert own["state"] == "unreachable"
+    assert "Hobgate's own" in own["detail"]
+    assert "is a Hobgate, and not Ollama" in examine()["detail"]
 
 
 def test_a_slow_hobgate_is_not_taken_for_ollama_by_its_version(start_gateway, provider, lab):
