@@ -75,6 +75,9 @@ async def call(
     content = None if body is None else jsontext.encode(body)
     response = await client.request(method, path, content=content, headers=headers)
     document: Json = response.json()
+    if "www-authenticate" in response.headers:  # A provider's refusal of its own key comes without this header.
+        message = "The running server needs a key. Set HOBGATE_API_KEY to one of its keys."
+        raise GatewayError(ErrorCode.PERMISSION_DENIED, message)
     if response.is_error:
         raise_if_error(document)
     return document

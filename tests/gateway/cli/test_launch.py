@@ -154,6 +154,13 @@ def test_a_model_that_refuses_the_timing_gets_a_warning_with_the_cause(tmp_path,
     assert re.search("Warning: lab:m refused a short prompt.*This model only embeds", result.stderr)
 
 
+def test_a_server_that_needs_a_key_names_the_variable(tmp_path, stand_in, start_gateway):
+    server = start_gateway(env={"HOBGATE_API_KEY": SERVER_KEY})
+    result = run_command(tmp_path, "launch", "codex", "-m", "lab:m", env=stand_in | {"HOBGATE_URL": server.url})
+    assert result.returncode == 1
+    assert "Set HOBGATE_API_KEY to one of its keys" in result.stderr
+
+
 def test_a_missing_agent_gets_its_install_command(tmp_path):
     result = run_command(tmp_path, "launch", "codex", "-m", "default", env={"PATH": ""})
     assert result.returncode == 1
