@@ -11,13 +11,17 @@ _OPTIONS = {
     "coerce_one_of": True,
     "lenient": True,
 }
+# A small model that may not begin a line after "{" writes that line break into the first key, and then loses its way.
+# The pattern is bounded, so that the model cannot write white space for ever.
+_ANY_OBJECT_OPTIONS = {"whitespace_pattern": r"\n? {0,16}"}
 _COMBINERS = {"allOf", "anyOf", "oneOf", "$ref", "patternProperties", "additionalProperties", "minProperties"}
 _MAPS = ("properties", "$defs", "definitions")
 
 
 def adapt_schema(schema: dict[str, Any], simplify: bool) -> dict[str, Any]:
     """Return the schema to compile. `simplify` leaves out `pattern` and `multipleOf`, which llguidance may refuse."""
-    return {**_close_objects(schema, simplify), "x-guidance": _OPTIONS}
+    options = _ANY_OBJECT_OPTIONS if schema == {"type": "object"} else _OPTIONS
+    return {**_close_objects(schema, simplify), "x-guidance": options}
 
 
 def _close_objects(schema: Any, simplify: bool, may_close: bool = True) -> Any:

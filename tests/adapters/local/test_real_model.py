@@ -141,3 +141,8 @@ def test_a_text_is_continued_without_the_chat_template(server):
     refusal = server.http.post("/v1/completions", json=fields | {"suffix": "."})
     assert error_of(refusal) == (400, "invalid_input")
     assert "no markers for a `suffix`" in message_of(refusal)
+
+
+def test_json_with_no_schema_has_sensible_keys_and_ends(server):
+    reply = ask(server, "Give the name and the age. Bob is 42.", response_format={"type": "json_object"}, max_tokens=60)
+    assert json.loads(reply.choices[0].message.content) == {"name": "Bob", "age": 42}
