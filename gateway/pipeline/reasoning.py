@@ -1,6 +1,7 @@
 """This layer gives a model its own reasoning back on the next turn of a tool loop, although most clients drop it."""
 
 import hashlib
+import re
 from contextlib import aclosing
 from dataclasses import dataclass
 
@@ -27,6 +28,7 @@ FORMAT = 1
 MAX_STORE_BYTES = 200_000_000
 MAX_AGE_SECONDS = 7 * 24 * 3600
 STORE_SPEC = StoreSpec("reasoning store", "cache/reasoning", MAX_STORE_BYTES, MAX_AGE_SECONDS)
+_RANDOM_PART = re.compile(r"[A-Za-z0-9]{16}|[0-9a-f]{4}-[0-9a-f]{12}")
 
 
 class Turn(msgspec.Struct, omit_defaults=True):
@@ -96,13 +98,13 @@ class RestoreReasoning:
     async def _save_turn(self, turn: Turn, request: ChatRequest, calls_without_ids: list[ToolCall]) -> None:
         turn.reasoning = ["".join(turn.reasoning)]
         entry = jsontext.encode(turn)
+        inputs = [message for message in request.messages if isinstance(message, UserMessage | ToolMessage)]
         for call_id in turn.calls:
-            self.store.put(self._key_for(call_id, request), entry)
+            self.store.put(self._key_for(_make_unique(call_id, inputs), request), entry)
         if calls_without_ids:
             if request.parallel_tool_calls is False:  # Such a client is given only the first call.
                 calls_without_ids = calls_without_ids[:1]
                 entry = jsontext.encode(replace(turn, calls=dict(list(turn.calls.items())[:1])))
-            inputs = [message for message in request.messages if isinstance(message, UserMessage | ToolMessage)]
             self.store.put(self._key_for(_describe_reply(inputs, calls_without_ids), request), entry)
         await self.store.flush()  # The client's next turn may go to another process, which reads the same store.
 
@@ -115,7 +117,7 @@ class RestoreReasoning:
             if isinstance(message, UserMessage | ToolMessage):
                 inputs.append(message)
             if isinstance(message, AssistantMessage):
-                turn = await self._load_turn(message, request)
+                turn = await self._load_turn(inputs, message, request)
                 if turn is None and message.tool_calls and request.options.may_lose_call_ids:
                     turn = await self._load_turn_without_ids(inputs, message.tool_calls, request)
                 if turn:
@@ -127,14 +129,16 @@ class RestoreReasoning:
             messages.append(message)
         return messages
 
-    async def _load_turn(self, message: AssistantMessage, request: ChatRequest) -> Turn | None:
+    async def _load_turn(
+        self, inputs: list[UserMessage | ToolMessage], message: AssistantMessage, request: ChatRequest
+    ) -> Turn | None:
         """Return the turn that is stored under any of the message's calls, or None if it is missing or damaged."""
         sends_its_own = any(map(_is_signed, message.sealed)) or _asks_for_encrypted_reasoning(request)
         may_have_kept_ids = not sends_its_own and self._is_responses_at_both_ends(request)
         for call in message.tool_calls:
             if not may_have_kept_ids and not looks_generated(call.id):
                 continue
-            turn = await self._read_turn(call.id, request)
+            turn = await self._read_turn(_make_unique(call.id, inputs), request)
             if turn:
                 return turn
         return None
@@ -168,6 +172,13 @@ class RestoreReasoning:
         """
         parts = (FORMAT, request.options.caller, self.provider.prefix, request.model, call_id)
         return hashlib.sha256(jsontext.encode(parts)).hexdigest()
+
+
+def _make_unique(call_id: str, inputs: list[UserMessage | ToolMessage]) -> str:
+    """Return a random id as it is. Join any other, such as `call_0`, with its place in the conversation."""
+    if _RANDOM_PART.search(call_id):
+        return call_id
+    return call_id + _describe_reply(inputs, [])
 
 
 def _describe_reply(inputs: list[UserMessage | ToolMessage], calls: list[ToolCall]) -> str:

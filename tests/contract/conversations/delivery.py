@@ -17,7 +17,7 @@ DROPPED_NAMES = {
     "answer": r"format",
     "one_call": r"parallel",
     "cache": r"cache",
-    "hosted_tool": r"tools\.code",
+    "hosted_tool": r"tools\.code|^tools$",
 }
 """The header may name a setting as the client's dialect does, or as Chat Completions does."""
 

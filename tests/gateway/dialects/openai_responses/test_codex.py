@@ -134,3 +134,16 @@ def test_a_function_with_the_flat_name_of_a_namespaces_member_stays_apart_from_i
     provider.answer(wire.reply(Said(calls=[("b__f", {})], finish="tool_calls", usage=USAGE), True))
     (call,), _ = ask(gateway, model, [USER], [namespace("b", function("f")), function("b__f")])
     assert (call["namespace"], call["name"]) == ("b", "f")
+
+
+def test_reasoning_is_not_restored_to_another_conversation_whose_call_has_the_same_number(gateway, provider):
+    said = Said(reasoning="About the tides", calls=[("open", {})], finish="tool_calls", usage=USAGE)
+    provider.answer(responses.WIRE.reply(said, True))
+    tides, weather = ({"role": "user", "content": text} for text in ("Tides?", "Weather?"))
+    (*_, call), _ = ask(gateway, "openai:gpt-5.6", [tides], [function("open")])
+    assert call["call_id"] == "call_0"
+    del call["id"]
+    result = {"type": "function_call_output", "call_id": "call_0", "output": "Done"}
+    for question, is_restored in ((tides, True), (weather, False)):
+        ask(gateway, "openai:gpt-5.6", [question, call, result], [function("open")])
+        assert ("About the tides" in json.dumps(provider.sent)) is is_restored
