@@ -1,16 +1,20 @@
 """This module gives `items` to the arrays of a tool's schema. OpenAI refuses an array without it."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from msgspec.structs import replace
 
 from adapters import jsontext
 from adapters.repair.draft import Draft
 from adapters.request import Json, Tool
+from adapters.translate.schemas import walk_schemas
 
-_MAPS_OF_SCHEMAS = frozenset({"properties", "patternProperties", "$defs", "definitions"})
-_SCHEMAS_OR_LISTS = frozenset({"items", "prefixItems", "additionalProperties", "anyOf", "oneOf", "allOf"})
+_NESTING_KEYWORDS = frozenset(
+    {
+        *("properties", "patternProperties", "additionalProperties", "$defs", "definitions"),
+        *("items", "prefixItems", "anyOf", "oneOf", "allOf"),
+    }
+)
 
 
 def add_missing_items(draft: Draft) -> None:
@@ -30,18 +34,7 @@ def _fit_tool(tool: Tool) -> Tool:
 
 
 def _find_untyped_arrays(root: Json | None) -> Iterator[Json]:
-    pending: list[Any] = [root]
-    while pending:
-        node = pending.pop()
-        if isinstance(node, list):
-            pending += node
-        if not isinstance(node, dict):
-            continue
-        for keyword, value in node.items():
-            if keyword in _SCHEMAS_OR_LISTS:
-                pending.append(value)
-            elif keyword in _MAPS_OF_SCHEMAS and isinstance(value, dict):
-                pending += value.values()
+    for node in walk_schemas(root, _NESTING_KEYWORDS):
         stated = node.get("type")
         if "items" not in node and (stated == "array" or (isinstance(stated, list) and "array" in stated)):
             yield node

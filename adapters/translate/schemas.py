@@ -3,7 +3,7 @@
 The work runs on the event loop, and references can multiply a schema's size, so every step counts against a budget.
 """
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable, Iterator
 from typing import Any
 
 from adapters import jsontext
@@ -25,6 +25,8 @@ _ROOT_REFERENCE = "#"
 _DEFINITION_KEYWORDS = ("$defs", "definitions")
 # The keys under these keywords are the user's own names, so a key such as `$ref` or `enum` is no keyword there.
 _PROPERTY_KEYWORDS = ("properties", "patternProperties")
+# Each of these keywords holds schemas by name.
+_MAP_KEYWORDS = _PROPERTY_KEYWORDS + _DEFINITION_KEYWORDS
 # The values of these keywords are data and not schemas.
 LITERAL_KEYWORDS = ("enum", "const", "default", "examples")
 
@@ -63,6 +65,25 @@ def list_required(schema: Json) -> list[str]:
     if not isinstance(required, list):
         return []
     return [name for name in required if isinstance(name, str)]
+
+
+def walk_schemas(root: Json | None, keywords: Container[str]) -> Iterator[Json]:
+    """Yield a schema, and each schema inside it that is reached through these keywords. No reference is followed."""
+    pending: list[Any] = [root]
+    while pending:
+        node = pending.pop()
+        if isinstance(node, list):
+            pending += node
+        if not isinstance(node, dict):
+            continue
+        for keyword, value in node.items():
+            if keyword not in keywords:
+                continue
+            if keyword not in _MAP_KEYWORDS:
+                pending.append(value)
+            elif isinstance(value, dict):
+                pending += value.values()
+        yield node
 
 
 def inline_all(schemas: Iterable[Json]) -> list[Json]:

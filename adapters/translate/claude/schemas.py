@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from adapters.profile import Profile
 from adapters.request import ChatRequest, Json, Tool
 from adapters.translate.fit import unsupported
-from adapters.translate.schemas import LITERAL_KEYWORDS, SchemaBudget, inline_references, list_required
+from adapters.translate.schemas import LITERAL_KEYWORDS, SchemaBudget, inline_references, list_required, walk_schemas
 
 MAX_STRICT_NODES = 25_000
 """This is below the usual limit, since these schemas are rewritten several times for one request."""
@@ -20,6 +20,7 @@ MAX_STRICT_TOOLS = 20
 MAX_RAISED_STRICT_TOOLS = 256
 MAX_OPTIONAL_PARAMETERS = 24
 MAX_UNION_PARAMETERS = 16
+_NESTING_KEYWORDS = frozenset({"properties", "$defs", "definitions", "items", "anyOf", "allOf"})
 _REFUSED_KEYWORDS = frozenset(
     {
         *("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"),
@@ -96,21 +97,11 @@ def tool_schema(tool: Tool, profile: Profile) -> tuple[Json, bool]:
 
 def is_taken_as_strict(schema: Json) -> bool:
     """Return whether Claude can enforce a schema as it is written. Call `fit_constraints` first, to limit its size."""
-    pending: list[Any] = [schema]
-    while pending:
-        node = pending.pop()
-        if isinstance(node, list):
-            pending += node
-        if not isinstance(node, dict):
-            continue
+    for node in walk_schemas(schema, _NESTING_KEYWORDS):
         if not _REFUSED_KEYWORDS.isdisjoint(node) or node.get("minItems", 0) not in (0, 1):
             return False
         if node.get("type") == "object" and node.get("additionalProperties") is not False:
             return False
-        pending += [node.get(keyword) for keyword in ("items", "anyOf", "allOf")]
-        for keyword in ("properties", "$defs", "definitions"):
-            if isinstance(node.get(keyword), dict):
-                pending += node[keyword].values()
     return True
 
 
