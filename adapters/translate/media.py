@@ -30,6 +30,16 @@ def to_data_url(media_type: str, base64: str) -> str:
     return f"data:{media_type};base64,{base64}"
 
 
+def get_file_header(file_data: str) -> str:
+    """Return what stands before the base64 in OpenAI's `file_data`. Bare base64 has an empty header."""
+    return file_data[: file_data.rfind(",") + 1]
+
+
+def with_file_header(url: str, header: str) -> str:
+    """Return the `file_data` that has this header and the base64 of a `data:` URL."""
+    return header + url.rpartition(",")[2]
+
+
 def to_document_url(file_data: str, file_name: str | None) -> str:
     """Return OpenAI's `file_data` as a `data:` URL. If it states no useful type, the file's name gives one."""
     if is_link(file_data) or find_media_type(file_data) not in _UNINFORMATIVE_TYPES:

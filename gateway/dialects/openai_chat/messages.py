@@ -18,7 +18,7 @@ from adapters.request import (
     ToolMessage,
     UserMessage,
 )
-from adapters.translate.media import to_document_url
+from adapters.translate.media import get_file_header, to_document_url
 from gateway.dialects.fields import Fields
 
 _MESSAGE_CLASSES_BY_ROLE: dict[str, type[Message]] = {
@@ -99,8 +99,7 @@ def _read_document(part: Fields) -> DocumentPart:
     native: Native = {}
     if url != file_data:
         # Recordings are matched by the text that the client sent.
-        header, comma, _ = file_data.rpartition(",")
-        native = {PROTOCOL: {FILE_HEADER_NOTE: header + comma}}
+        native = {PROTOCOL: {FILE_HEADER_NOTE: get_file_header(file_data)}}
     return DocumentPart(url, name, part.remaining(file=file), native)
 
 

@@ -3,7 +3,7 @@
 from adapters.request import DocumentPart, ImagePart, OpaquePart, Part, TextPart
 from adapters.responses import PROTOCOL
 from adapters.responses.layout import FileLayout, MessageLayout, get_fields, to_native
-from adapters.translate.media import is_link, to_document_url
+from adapters.translate.media import get_file_header, is_link, to_document_url
 from gateway.dialects.fields import Fields
 
 
@@ -38,7 +38,7 @@ def read_part(part: Fields) -> Part:
             name = part.take("filename", str)
             file_data = part.require("file_data", str)
             url = to_document_url(file_data, name)
-            layout = None if url == file_data else FileLayout(file_data[: file_data.rfind(",") + 1])
+            layout = None if url == file_data else FileLayout(get_file_header(file_data))
             return DocumentPart(url, name, native=to_native(part.remaining(), layout))
         case "input_file" if isinstance(part.peek("file_url"), str) and is_link(part.peek("file_url")):
             url = part.require("file_url", str)

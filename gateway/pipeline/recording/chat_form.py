@@ -6,6 +6,7 @@ Recordings that version 0.1.0 made hold it in that form, and must still match.
 from adapters.jsontext import without_nulls
 from adapters.openai import FILE_HEADER_NOTE, PROTOCOL
 from adapters.request import Json
+from adapters.translate.media import with_file_header
 
 
 def restore_file_parts(document: Json) -> None:
@@ -20,7 +21,7 @@ def _to_file_part(part: Json) -> Json:
     native = part.get("native", {})
     file_data = part["url"]
     if PROTOCOL in native:
-        file_data = native.pop(PROTOCOL)[FILE_HEADER_NOTE] + file_data.rpartition(",")[2]
+        file_data = with_file_header(file_data, native.pop(PROTOCOL)[FILE_HEADER_NOTE])
     extra = part.get("extra", {})
     file = extra.get("file", {}) | without_nulls({"filename": part.get("name"), "file_data": file_data})
     recorded = {"type": "OpaquePart", "kind": "file", "extra": extra | {"file": file}}

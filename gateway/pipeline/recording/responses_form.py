@@ -7,7 +7,7 @@ from adapters.jsontext import without_nulls
 from adapters.request import Json
 from adapters.responses import PROTOCOL
 from adapters.responses.layout import LAYOUT
-from adapters.translate.media import is_link
+from adapters.translate.media import is_link, with_file_header
 
 
 def remove_responses_form(document: Json) -> None:
@@ -52,7 +52,7 @@ def _to_opaque_part(document: Json) -> Json:
         return {"type": "OpaquePart", "kind": "input_file", "native": {PROTOCOL: original}}
     file_data = document["url"]
     if LAYOUT in fields:
-        file_data = fields.pop(LAYOUT)["header"] + file_data.rpartition(",")[2]
+        file_data = with_file_header(file_data, fields.pop(LAYOUT)["header"])
     file = fields | without_nulls({"filename": document.get("name"), "file_data": file_data})
     original = file | {"type": "input_file"}
     return {"type": "OpaquePart", "kind": "file", "extra": {"file": file}, "native": {PROTOCOL: original}}
