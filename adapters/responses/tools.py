@@ -139,12 +139,13 @@ def _list_own_names(request: ChatRequest) -> Iterator[str]:
 
 def map_function_names(request: ChatRequest, profile: Profile) -> dict[tuple[str | None, str], str]:
     """Return the name of each function that the server knows otherwise, by the namespace and the name that it knows."""
-    if not _keeps_forms(request, profile):
-        return {}
     names = {}
     for tool in request.tools:
         layout = get_layout(tool.native, ToolLayout)
         if isinstance(tool, Tool) and layout and layout.name:
             namespace = layout.namespace["name"] if layout.namespace else None
             names[namespace, layout.name] = tool.name
+    # The second test reads the whole history, and most requests have no such names.
+    if names and not _keeps_forms(request, profile):
+        return {}
     return names
