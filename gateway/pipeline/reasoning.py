@@ -29,6 +29,7 @@ MAX_STORE_BYTES = 200_000_000
 MAX_AGE_SECONDS = 7 * 24 * 3600
 STORE_SPEC = StoreSpec("reasoning store", "cache/reasoning", MAX_STORE_BYTES, MAX_AGE_SECONDS)
 _RANDOM_PART = re.compile(r"[A-Za-z0-9]{16}|[0-9a-f]{4}-[0-9a-f]{12}")
+"""An id with a long run of letters and digits, or with the end of a UUID, is taken to be random."""
 
 
 class Turn(msgspec.Struct, omit_defaults=True):
