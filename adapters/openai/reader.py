@@ -16,7 +16,8 @@ from adapters.events import (
     TextDelta,
     Usage,
 )
-from adapters.openai.sealed import PROTOCOL, extract_sealed
+from adapters.openai import PROTOCOL
+from adapters.openai.sealed import extract_sealed
 from adapters.openai.tool_calls import ToolCallReader
 from adapters.request import Json, Sealed
 from adapters.translate.logprobs import read_logprobs

@@ -1,8 +1,8 @@
 """This module keeps and restores the signed reasoning that other vendors carry inside the `openai` protocol."""
 
+from adapters.openai import PROTOCOL
 from adapters.request import Json, Sealed
 
-PROTOCOL = "openai"
 # OpenRouter sends a list of reasoning blocks in this field. A stream splits each block into pieces.
 _DETAILS_FIELD = "reasoning_details"
 # Gemini's OpenAI-style route sends a signature in this field, on the message or on a tool call.

@@ -6,11 +6,12 @@ from msgspec.structs import replace
 
 from adapters.events import Event, Extra, Finish, Start, TextDelta, TokenLogprob, Usage
 from adapters.kinds import CompletionRequest
+from adapters.openai import PROTOCOL
 from adapters.reply import Reply
 from adapters.request import CallOptions, Json
 from gateway.dialects.base import ClientRequest, Writer
 from gateway.dialects.fields import MIN_INT64, Fields
-from gateway.dialects.openai_chat.reply import PROTOCOL, write_usage
+from gateway.dialects.openai_chat.reply import write_usage
 from gateway.dialects.openai_chat.request import MAX_CHOICES, MAX_TOP_LOGPROBS, read_model_name, read_stop_sequences
 from gateway.dialects.openai_chat.stream import ChunkWriter, encode_event
 from gateway.dialects.openai_embeddings import is_one_input

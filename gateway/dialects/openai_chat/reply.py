@@ -2,12 +2,10 @@
 
 from adapters.events import Citation, Citations, ReasoningDelta, RefusalDelta, TextDelta, TokenLogprob, Usage
 from adapters.jsontext import without_nulls
+from adapters.openai import PROTOCOL
 from adapters.openai.writer import write_tool_call
 from adapters.reply import Choice, Reply
 from adapters.request import Json
-
-PROTOCOL = "openai"
-"""A provider's unknown fields are passed on to the client only if they came by this protocol."""
 
 
 def write_reply(reply: Reply) -> Json:

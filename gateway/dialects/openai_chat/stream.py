@@ -21,12 +21,13 @@ from adapters.events import (
     Vectors,
     WebSearch,
 )
+from adapters.openai import PROTOCOL
 from adapters.openai.writer import write_tool_call
 from adapters.reply import Reply
 from adapters.request import Json, Sealed, ToolCall
 from gateway.dialects.framing import escape_line_separators
 from gateway.dialects.openai_chat.errors import error_body
-from gateway.dialects.openai_chat.reply import PROTOCOL, write_annotations, write_logprobs, write_reply, write_usage
+from gateway.dialects.openai_chat.reply import write_annotations, write_logprobs, write_reply, write_usage
 
 
 class ChunkWriter:
