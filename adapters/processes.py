@@ -15,15 +15,17 @@ _SYSTEM_VARIABLES = {
 _TELEMETRY_OFF = {"DO_NOT_TRACK": "1", "ORT_DISABLE_TELEMETRY": "1", "HF_HUB_DISABLE_TELEMETRY": "1"}
 
 
-def find_program(name: str) -> str | None:
+def find_program(name: str, environment: Mapping[str, str] | None = None) -> str | None:
     """Return the whole path of a program, given by that path or by its name on PATH. This reads the disk.
+
+    The PATH is that of `environment`, if one is given, and otherwise this process's own.
 
     On Windows, `shutil.which` and a bare name both try the working directory first, where the agent can write.
     `shutil.which` also finds batch files, whose arguments cmd would read as commands.
     """
     if sys.platform == "win32":
         name = f"{name.removesuffix('.exe')}.exe"
-    for folder in os.get_exec_path():
+    for folder in os.get_exec_path(environment):
         program = Path(folder, name)
         if program.is_absolute() and os.access(program, os.X_OK) and program.is_file():
             return str(program)

@@ -41,8 +41,10 @@ async def build_inventory(service: Service, caller: str, *, active: bool) -> Jso
     probes = {probe.model: probe for probe in await models.probes.cached_results()}
     targets = _collect_targets(models, listed_models, probes)
     if active:
+        # A row's command may load a large model, so such a model is probed only by name.
+        candidates = [target for target in targets if not target.provider.command]
         names_to_probe = [
-            str(target) for target in targets if guess_model_kind(target, models.listing) in _PROBED_KINDS
+            str(target) for target in candidates if guess_model_kind(target, models.listing) in _PROBED_KINDS
         ]
         for probe in await models.probes.probe_all(names_to_probe, caller):
             probes[probe.model] = probe

@@ -15,6 +15,7 @@ from gateway.cli.connection import fetch_health, server_url
 from gateway.cli.options import AllowRemote, AsJson, Config, EnvFile, load_command_settings
 from gateway.providers.names import DEFAULT_ALIAS, Target
 from gateway.providers.provider import Provider
+from gateway.providers.server_command import ServerCommand
 from gateway.server.run import run_event_loop
 from gateway.service import Service
 
@@ -128,6 +129,8 @@ async def _check_provider(service: Service, provider: Provider) -> Finding:
         return Finding(name, "not set up", f"{missing} {how_to_open}" if gated else str(missing))
     if gated:
         return Finding(name, "gated", how_to_open)
+    if provider.command:
+        return await _check_command(name, provider.command)
     hobgate_url = await _find_hobgate_at_ollamas_address(service, provider)
     if hobgate_url == server_url(service.settings):
         return Finding(name, "unreachable", OWN_ADDRESS_MESSAGE)
@@ -142,6 +145,15 @@ async def _check_provider(service: Service, provider: Provider) -> Finding:
     if hobgate_url:
         detail += " That server is a Hobgate, and not Ollama. It cannot use this provider if the address is its own."
     return Finding(name, "ok", service.state.redact(detail))
+
+
+async def _check_command(name: str, command: ServerCommand) -> Finding:
+    """Return whether the program of a row's command is there. It is not started, since it may load a large model."""
+    try:
+        program = await asyncio.to_thread(command.find_program)
+    except GatewayError as error:
+        return Finding(name, "not set up", str(error))
+    return Finding(name, "ok", f"The first request starts {program} in {command.folder}. It was not tried.")
 
 
 async def _find_hobgate_at_ollamas_address(service: Service, provider: Provider) -> str | None:

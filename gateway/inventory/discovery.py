@@ -30,8 +30,12 @@ def guess_kind_from_name(model: str) -> str:
 
 
 async def discover_models(router: Router, kinds: tuple[str, ...], *, remote: bool) -> list[str]:
-    """Return the listed models of the given kinds. Remote ones are included only if `remote` is true."""
+    """Return the listed models of the given kinds. Remote ones are included only if `remote` is true.
+
+    The models of a row with a `command` are left out, since calling them all would load them all.
+    """
     providers = [provider for provider in router.names.providers.values() if remote or not provider.is_remote()]
+    providers = [provider for provider in providers if not provider.command]
     listings = await asyncio.gather(*(router.listing.list_and_identify(provider) for provider in providers))
     names: list[str] = []
     for listing in listings:

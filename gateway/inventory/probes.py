@@ -155,7 +155,8 @@ class Probes:
         targets = self._router.names.resolve(model)
         request = self._build_request(model, targets, caller)
         is_remote = all(target.provider.is_remote(target.model) for target in targets)
-        timeout_seconds = MAX_REMOTE_PROBE_SECONDS if is_remote else MAX_LOCAL_PROBE_SECONDS
+        timeout_seconds: float = MAX_REMOTE_PROBE_SECONDS if is_remote else MAX_LOCAL_PROBE_SECONDS
+        timeout_seconds += sum(target.provider.row.start_timeout for target in targets if target.provider.command)
         started_at = time.perf_counter()
         failure = await self._send(request, timeout_seconds)
         latency_ms = round(1000 * (time.perf_counter() - started_at), 1)

@@ -65,6 +65,10 @@ class ModelCatalog:
         """Return `chat`, `embedding` or `speech`, if the model's backend can tell."""
         return self._call_optional_method(target, "model_kind")
 
+    def server_state(self, provider: Provider) -> str | None:
+        """Return `stopped`, `starting` or `ready` for a provider whose server Hobgate starts, and None for another."""
+        return self._call_optional_method(Target(provider, ""), "server_state")
+
     def unknown_model_error(self, name: str) -> GatewayError:
         """Return the error for a name that leads to no model, with the nearest names that do."""
         hint = did_you_mean(name, [*self._names.suggest_names(name), *self.cached_models()])

@@ -39,10 +39,13 @@ class Profiles:
             self._overrides[pattern.lower()] = read_profile_fields(table.table(pattern), protocols)
         self._rules = _load_family_rules(protocols)
 
-    def make_resolver(self, prefix: str, protocol: str, row_fields: dict[str, Any]) -> Callable[[str], Profile]:
+    def make_resolver(
+        self, prefix: str, protocol: str, row_fields: dict[str, Any], like: str | None
+    ) -> Callable[[str], Profile]:
         """Return a cached function that gives the profile of each of one provider's models.
 
-        The user's overrides beat the family's rules, which beat the fields of the provider's row.
+        The user's overrides beat the family's rules, which beat the fields of the provider's row. With `like`, the
+        family's rules are those for that prefix.
         """
 
         @lru_cache(maxsize=MAX_CACHED_PROFILES)
@@ -51,7 +54,7 @@ class Profiles:
             fields: dict[str, Any] = {"repair_tools": protocol == "ollama"}
             fields.update(row_fields)
             for rule in self._rules:
-                if rule.applies_to(prefix, protocol, name):
+                if rule.applies_to(like or prefix, protocol, name):
                     fields.update(rule.fields)
             fields.update(self._find_overrides(prefix, model))
             return Profile(**fields)

@@ -17,6 +17,7 @@ from adapters.repair.web_search import forces_web_search
 from adapters.request import ChatRequest
 from gateway.providers.local_server import LocalServer
 from gateway.providers.row import ProviderRow
+from gateway.providers.server_command import ServerCommand
 
 UNNUMBERED = -1
 """This is the slot of an endpoint whose variables have no number.
@@ -39,6 +40,8 @@ class Provider:
     """This holds, by slot, the local servers that are asked whether they pass prompts on."""
     configured_context: Callable[[str], int | None] = field(default=lambda model: None)
     """This gives the context length that the user's configuration states for a model, if it states one."""
+    command: ServerCommand | None = None
+    """If this is set, Hobgate starts the server itself, and only then learns its port and asks what it passes on."""
 
     def is_remote(self, model: str = "") -> bool:
         """Return whether a prompt for `model` would leave the user's network, by its name or the latest reports."""
@@ -126,12 +129,14 @@ class Provider:
         raise self._missing_address_error(assigned_slot)
 
     def missing_setting(self, slot: int | None = None) -> GatewayError | None:
-        """Return the error of a missing address or an unusable key, or None if the slot can be called.
+        """Return the error of a missing address or variable or an unusable key, or None if the slot can be called.
 
         With no `slot`, return None if any slot can be called, and otherwise the first one's error.
         """
         if not self.endpoints:
             return self._missing_address_error(None)
+        if self.command and self.command.problem:
+            return GatewayError(ErrorCode.UNAVAILABLE_MODEL, self.command.problem, param="model")
         if slot is not None:
             return self._find_key_error(slot)
         errors = [self._find_key_error(number) for number in self.endpoints]

@@ -1,7 +1,9 @@
 """This module builds the providers from the plugins' rows, the user's rows and the variables that the rows name."""
 
+import dataclasses
 import re
 from functools import partial
+from pathlib import Path
 from urllib.parse import urlsplit
 
 from msgspec.structs import replace
@@ -10,12 +12,23 @@ from adapters.base import Endpoint
 from adapters.ollama.address import ollama_url
 from bridges.network.locality import is_local
 from gateway.config.settings import Positive, Settings
+from gateway.config.suggest import did_you_mean
+from gateway.config.tables import Table
 from gateway.config.variables import Variables
 from gateway.providers.local_server import LocalServer
 from gateway.providers.plugins import INVALID_PREFIX_MESSAGE, PREFIX_PATTERN, Plugins
 from gateway.providers.profiles import Profiles
 from gateway.providers.provider import UNNUMBERED, Provider
-from gateway.providers.row import INVALID_ADDRESS_MESSAGE, ProviderRow, is_address, read_row
+from gateway.providers.row import (
+    INVALID_ADDRESS_MESSAGE,
+    ProviderRow,
+    has_loopback_address,
+    is_address,
+    read_row,
+    with_any_port,
+)
+from gateway.providers.server_command import ServerCommand
+from gateway.providers.server_programs import find_built_in_prefix
 
 _PROTOCOLS_OF_LOCAL_SERVERS = ("openai", "responses", "anthropic", "ollama")
 
@@ -26,8 +39,16 @@ def load_providers(settings: Settings, plugins: Plugins) -> dict[str, Provider]:
     profiles = Profiles(settings.config.table("profiles"), plugins.protocols)
     providers = {}
     for prefix, row in rows.items():
-        providers[prefix] = _build_provider(prefix, row, plugins.rows.get(prefix), settings.variables, profiles)
+        plugin_row = plugins.rows.get(row.like or prefix)
+        providers[prefix] = _build_provider(prefix, row, plugin_row, settings, profiles)
     return providers
+
+
+def at_address(provider: Provider, base_url: str) -> Provider:
+    """Return a copy of a provider with a `command`, for its server that now runs at `base_url`."""
+    endpoints = {UNNUMBERED: dataclasses.replace(provider.endpoints[UNNUMBERED], base_url=base_url.rstrip("/"))}
+    servers = {} if provider.remote else _build_local_servers(provider.row, endpoints)
+    return dataclasses.replace(provider, endpoints=endpoints, servers=servers)
 
 
 def _merge_rows(settings: Settings, plugins: Plugins) -> dict[str, ProviderRow]:
@@ -43,21 +64,37 @@ def _merge_rows(settings: Settings, plugins: Plugins) -> dict[str, ProviderRow]:
             raise table.error(name, INVALID_PREFIX_MESSAGE)
         prefix = name if name in rows else prefix_by_synonym.get(name, name)
         if prefix not in plugins.broken_prefixes:
-            rows[prefix] = read_row(table.table(name), rows.get(prefix), plugins.protocols)
+            row = read_row(table.table(name), rows.get(prefix), plugins.protocols)
+            rows[prefix] = _inherit_quirks(row, table.table(name), plugins)
     return rows
 
 
+def _inherit_quirks(row: ProviderRow, table: Table, plugins: Plugins) -> ProviderRow:
+    """Return the row with the profile of the built-in row that it is `like`, or whose program its command runs."""
+    like = row.like
+    if like is None:
+        like = find_built_in_prefix(row.command)
+        if like is None or plugins.rows[like].protocol != row.protocol:
+            return row
+    if like not in plugins.rows:
+        raise table.error("like", f"Expected a built-in prefix, such as llamacpp.{did_you_mean(like, plugins.rows)}")
+    return replace(row, like=like, profile=plugins.rows[like].profile | row.profile)
+
+
 def _build_provider(
-    prefix: str, row: ProviderRow, plugin_row: ProviderRow | None, variables: Variables, profiles: Profiles
+    prefix: str, row: ProviderRow, plugin_row: ProviderRow | None, settings: Settings, profiles: Profiles
 ) -> Provider:
+    variables = settings.variables
     if row.timeout_env and row.timeout_env in variables:
         seconds = variables.parse(row.timeout_env, Positive)
         row = replace(row, first_token_timeout=seconds, idle_timeout=seconds)
     addresses = _read_addresses(row, variables)
     remote = row.remote
+    if remote is None and row.command:
+        remote = not has_loopback_address(row)
     if remote is None:
         remote = not all(_is_local_address(address) for address in addresses.values())
-    resolve_profile = profiles.make_resolver(prefix, row.protocol, row.profile)
+    resolve_profile = profiles.make_resolver(prefix, row.protocol, row.profile, row.like)
     endpoints = {}
     for slot, address in addresses.items():
         endpoints[slot] = Endpoint(
@@ -71,9 +108,19 @@ def _build_provider(
             profile=resolve_profile,
             variables=variables,
         )
-    servers = {} if remote else _build_local_servers(row, endpoints)
+    command = None
+    servers = {}
+    if row.command:
+        command = ServerCommand(prefix, row, variables, _get_config_folder(settings))
+    elif not remote:
+        servers = _build_local_servers(row, endpoints)
     configured_context = partial(profiles.configured_context, prefix, _get_users_row_context(row, plugin_row))
-    return Provider(prefix, row, endpoints, remote, resolve_profile, servers, configured_context)
+    return Provider(prefix, row, endpoints, remote, resolve_profile, servers, configured_context, command)
+
+
+def _get_config_folder(settings: Settings) -> Path:
+    """Return the folder of the configuration file, or the home folder if nothing is configured."""
+    return Path(settings.config.source).parent if settings.config.values else settings.home
 
 
 def _get_users_row_context(row: ProviderRow, plugin_row: ProviderRow | None) -> int | None:
@@ -112,7 +159,7 @@ def _read_addresses(row: ProviderRow, variables: Variables) -> dict[int, str]:
         return {slot: _read_address(variable_by_slot[slot], variables) for slot in slots}
     if not row.base_url and (row.base_url_env or row.unavailable):
         return {}
-    return {UNNUMBERED: row.base_url}
+    return {UNNUMBERED: with_any_port(row.base_url)}
 
 
 def _find_address_variables(row: ProviderRow, variables: Variables) -> dict[int, str]:

@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
+from bridges.network.locality import is_loopback
 from gateway.config.settings import Positive
 from gateway.config.suggest import did_you_mean
 from gateway.config.tables import Table
@@ -17,6 +18,10 @@ INVALID_ADDRESS_MESSAGE = "Expected an address such as http://127.0.0.1:8000/v1.
 _PROTOCOLS_THAT_NEED_AN_ADDRESS = ("openai", "responses", "anthropic", "gemini", "ollama", "azure")
 DEFAULT_CONCURRENCY = 1024
 DEFAULT_TOTAL_TIMEOUT_SECONDS = 7200
+PORT_PLACEHOLDER = "{port}"
+_KEYS_THAT_NEED_A_COMMAND = ("env", "cwd", "models", "ready_path", "start_timeout", "stop_after_idle")
+_COMMAND_EXAMPLE = '["llama-server", "-m", "model.gguf", "--port", "{port}"]'
+_COMMAND_ADDRESS_EXAMPLE = "http://127.0.0.1:{port}/v1"
 ServerKind = Literal["ollama", "hobgate", "litellm", "other"]
 
 
@@ -56,6 +61,20 @@ class ProviderRow(Struct, frozen=True, kw_only=True):
     """This maps another protocol to its path on the same host, for the models whose profile needs that protocol."""
     ca_bundle: str | None = None
 
+    command: tuple[str, ...] = ()
+    """Hobgate starts this program on first use. `{port}` in it, in `env` and in `base_url` stands for a free port."""
+    env: dict[VariableName, str] = {}
+    """The program gets these variables. `${NAME}` in a value stands for one of Hobgate's own."""
+    cwd: str = "."
+    """The program runs in this folder, which is relative to that of the configuration file."""
+    models: tuple[str, ...] = ()
+    """These names are listed as the program's models, without starting it."""
+    ready_path: Annotated[str, Meta(pattern="^/($|[^/])")] | None = None
+    """The program is ready once a GET of this path succeeds. With None, its `/health` or its list of models tells."""
+    start_timeout: Positive = 600
+    stop_after_idle: Annotated[float, Meta(gt=0)] = 900
+    """The program is stopped after this many seconds with no request. With `inf`, it runs as long as Hobgate does."""
+
     connect_timeout: Positive = 10
     first_token_timeout: Positive = 600
     """This bounds a stream's silence before its first token, or the wait for all of a reply that does not stream."""
@@ -72,6 +91,8 @@ class ProviderRow(Struct, frozen=True, kw_only=True):
     max_queue: Annotated[int, Meta(ge=0)] = 256
     queue_timeout: Positive = 120
 
+    like: str | None = None
+    """The models get the quirks of this built-in provider. With None, a well-known `command` chooses one."""
     tools: Literal["native", "prompted"] | None = None
     repair_tools: bool | None = None
     """`tools` and `repair_tools` are short for the fields of `profile` that have the same names."""
@@ -92,6 +113,8 @@ class ProviderRow(Struct, frozen=True, kw_only=True):
 def read_row(table: Table, base: ProviderRow | None, protocols: Collection[str]) -> ProviderRow:
     """Return the `base` row of the same prefix with the keys of `table` set. Raise `ConfigError` for a mistake."""
     base = base or ProviderRow()
+    if isinstance(table.values.get("command"), str):
+        raise table.error("command", f"Expected a list, since no shell reads it, such as {_COMMAND_EXAMPLE}.")
     fields = table.fields(ProviderRow)
     profile = base.profile | read_profile_fields(table.table("profile"), protocols)
     for shorthand in ("tools", "repair_tools"):
@@ -99,7 +122,13 @@ def read_row(table: Table, base: ProviderRow | None, protocols: Collection[str])
             profile[shorthand] = fields[shorthand]
     fields["profile"] = profile
     row = replace(base, **fields)
+    _check_command(row, table)
     _check_row(row, table, protocols)
+    if row.command:
+        # A built-in row's variable names a server that runs already, and not the one that the command starts.
+        row = replace(row, base_url_env=None)
+    if "command" in fields and "first_token_timeout" not in fields:
+        row = replace(row, first_token_timeout=row.first_token_timeout + row.start_timeout)
     return row
 
 
@@ -113,6 +142,49 @@ def is_address(text: str) -> bool:
     return url.scheme in ("http", "https") and bool(url.hostname) and port != 0 and " " not in url.netloc
 
 
+def with_any_port(address: str) -> str:
+    """Return a valid address in place of one whose port is chosen only when its server starts."""
+    return address.replace(PORT_PLACEHOLDER, "1")
+
+
+def has_loopback_address(row: ProviderRow) -> bool:
+    """Return whether the row's own `base_url` leads to this machine."""
+    return is_loopback(urlsplit(with_any_port(row.base_url)).hostname or "")
+
+
+def _check_command(row: ProviderRow, table: Table) -> None:
+    """Raise `ConfigError` unless the row's command, its address and the keys that go with them fit together."""
+    if not row.command:
+        if "command" in table.values:
+            raise table.error("command", f"Expected a program and its arguments, such as {_COMMAND_EXAMPLE}.")
+        if PORT_PLACEHOLDER in row.base_url:
+            raise table.error("base_url", f"Only a row with a `command` can have {PORT_PLACEHOLDER}.")
+        for key in _KEYS_THAT_NEED_A_COMMAND:
+            if key in table.values:
+                raise table.error(key, "Only a row with a `command` can have this key.")
+        return
+    if row.protocol in ("local", "windows-ai"):
+        raise table.error("command", f"The protocol '{row.protocol}' speaks to no server. Give the command a new row.")
+    if "base_url_env" in table.values:
+        raise table.error("base_url_env", "A row with a `command` takes its address from `base_url` alone.")
+    _check_command_address(row, table)
+
+
+def _check_command_address(row: ProviderRow, table: Table) -> None:
+    """Raise `ConfigError` unless `base_url` can lead to the server that the row's command starts."""
+    expected_address = f"Expected the address of the command's server, such as {_COMMAND_ADDRESS_EXAMPLE}."
+    if not is_address(with_any_port(row.base_url)):
+        raise table.error("base_url", expected_address)
+    is_told_port = any(PORT_PLACEHOLDER in text for text in (*row.command, *row.env.values()))
+    if is_told_port and not urlsplit(row.base_url).netloc.endswith(f":{PORT_PLACEHOLDER}"):
+        raise table.error("base_url", f"It lacks the command's {PORT_PLACEHOLDER}. {expected_address}")
+    if PORT_PLACEHOLDER in row.base_url and not is_told_port:
+        advice = f"Add {PORT_PLACEHOLDER} to it or to `env`, as in {_COMMAND_EXAMPLE}."
+        raise table.error("command", f"The server is not told which port `base_url` will have. {advice}")
+    if row.remote is False and not has_loopback_address(row):
+        raise table.error("remote", "A row with a `command` is local only if its address is loopback, as 127.0.0.1 is.")
+
+
 def _check_row(row: ProviderRow, table: Table, protocols: Collection[str]) -> None:
     """Raise `ConfigError` if the row's protocol is unknown, or if its address is missing or malformed."""
     if row.protocol not in protocols:
@@ -120,5 +192,5 @@ def _check_row(row: ProviderRow, table: Table, protocols: Collection[str]) -> No
         raise table.error("protocol", f"Unknown protocol.{hint} Known: {', '.join(sorted(protocols))}.")
     if row.protocol in _PROTOCOLS_THAT_NEED_AN_ADDRESS and not (row.base_url or row.base_url_env or row.unavailable):
         raise table.error("base_url", f"A new provider needs one. {INVALID_ADDRESS_MESSAGE}")
-    if row.base_url and not is_address(row.base_url):
+    if row.base_url and not is_address(with_any_port(row.base_url)):
         raise table.error("base_url", INVALID_ADDRESS_MESSAGE)

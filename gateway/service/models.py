@@ -5,18 +5,20 @@ import logging
 from collections.abc import Mapping
 from functools import partial
 
-from adapters.base import Backend
+from adapters.base import Adapter, Backend
 from gateway.agents.models import ModelAvailability
 from gateway.config.settings import Settings
 from gateway.config.suggest import did_you_mean
 from gateway.inventory.probes import Probes
 from gateway.pipeline.build import PipelineParts, build_router
+from gateway.pipeline.gate import RecheckGate
 from gateway.pipeline.router import Router
 from gateway.providers.balancer import Balancer
 from gateway.providers.context_lengths import ContextLengths
 from gateway.providers.gate import RemotePolicy
 from gateway.providers.lazy_backend import LazyBackend
 from gateway.providers.listing import ModelCatalog
+from gateway.providers.local_server import LocalServer
 from gateway.providers.names import DEFAULT_ALIAS, ModelResolver, Target
 from gateway.providers.provider import UNNUMBERED, Provider
 from gateway.providers.registry import load_providers
@@ -89,7 +91,15 @@ class Models:
         """Return a backend for each of the provider's endpoints, by slot."""
         if provider.is_embedded:
             return {UNNUMBERED: self._state.local}
+        if provider.command:
+            # Importing the HTTP client, which this backend needs, would slow every other start.
+            from gateway.providers.managed.backend import ManagedBackend
+
+            return {UNNUMBERED: ManagedBackend(provider, self._state.plugins, self._state.redact, self._recheck_gate)}
         return {slot: LazyBackend(provider, slot, self._state.plugins) for slot in provider.endpoints}
+
+    def _recheck_gate(self, inner: Adapter, provider: Provider, server: LocalServer) -> Adapter:
+        return RecheckGate(inner, provider, server, self.gate, self._state.redact)
 
     def _build_router(self, settings: Settings) -> Router:
         state = self._state

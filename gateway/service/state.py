@@ -74,14 +74,17 @@ class State:
 
 def find_secrets(settings: Settings, providers: Iterable[Provider]) -> Iterator[str | None]:
     """Yield every value of the settings and the providers that must stay out of logs and errors."""
+    variables = list(settings.variables.items())
     for provider in providers:
+        if provider.command:
+            variables += provider.command.own_variables.items()
         for endpoint in provider.endpoints.values():
             yield endpoint.api_key
             address = urlsplit(endpoint.base_url)
             if address.username and not address.password:
                 # A login without a password may be a token, or an ordinary word that other texts must keep.
                 yield address.username if looks_like_token(address.username) else f"://{address.username}@"
-    for name, value in settings.variables.items():
+    for name, value in variables:
         if name.endswith(_SECRET_VARIABLE_SUFFIXES):
             yield value
     for url in (settings.database_url, settings.redis_url):

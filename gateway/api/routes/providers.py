@@ -17,6 +17,7 @@ class ProviderState(BaseModel):
     obstacle: str | None
     cooling_down: list[str]
     rate_limits: dict[str, str]
+    server_state: str | None = None
 
 
 class ProviderList(BaseModel):
@@ -38,6 +39,7 @@ async def list_providers(service: ServiceDep, models: ModelsDep) -> ProviderList
             obstacle=service.state.redact(str(obstacle)) if obstacle else None,
             cooling_down=list(health.cooling_models(prefix)),
             rate_limits=health.rate_limits.get(prefix, {}),
+            server_state=models.listing.server_state(provider),
         )
         states.append(state)
     return ProviderList(data=states)

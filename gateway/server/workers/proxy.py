@@ -65,7 +65,8 @@ class WorkerProxy:
     def _can_serve_here(self, scope: Scope, body: bytes) -> bool:
         """Return whether a request needs nothing that only the first process has.
 
-        That process runs the embedded models, keeps recordings and stored responses, and enforces the user's limits.
+        That process runs the embedded models and the rows' commands, keeps recordings and stored responses, and
+        enforces the user's limits.
         """
         service = self._service
         path_match = table.DIALECTS.match(scope["path"])
@@ -82,6 +83,8 @@ class WorkerProxy:
                 targets = targets + service.models.names.resolve(model.removesuffix(DEFAULT_TAG))
             rows = [target.provider.row for target in targets]
         except (ValueError, RecursionError):
+            return False
+        if any(row.command for row in rows):
             return False
         return all(
             row.protocol not in _FIRST_PROCESS_PROTOCOLS and row.max_concurrency == DEFAULT_CONCURRENCY for row in rows

@@ -13,12 +13,13 @@ import pytest
 
 from tests.conftest import DOWNLOAD_VARIABLES
 from tests.support.gateway import Gateway, environment
-from tests.support.needs import ROOT, eventually, require
+from tests.support.needs import ROOT, require
 from tests.support.sdk import calls_of, complete
 
 REVISION = "12fd25f77366fa6b3b4b768ec3050bf629380bac"
 ALIAS = "smollm2"
 MODEL = f"llamacpp:{ALIAS}"
+STARTED_MODEL = f"gguf:{ALIAS}"
 KEY = "a-key-for-llama-server"
 CONTEXT = 512
 CAPITAL = [{"role": "user", "content": "What is the capital of France?"}]
@@ -54,42 +55,42 @@ def weights(program, tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def llama(program, weights, tmp_path_factory):
-    """A client of llama-server itself."""
-    folder = tmp_path_factory.mktemp("llama")
+def address():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-    flags = {"model": weights, "alias": ALIAS, "api-key": KEY, "host": "127.0.0.1", "port": port, "ctx-size": CONTEXT}
-    flags |= {"parallel": 1, "threads": 1, "chat-template-file": Path(__file__).with_name("tools.jinja")}
-    command = [program, "--jinja", *(str(word) for name, value in flags.items() for word in (f"--{name}", value))]
-    with (folder / "log").open("wb") as log:
-        process = subprocess.Popen(command, env=environment(folder), stdin=subprocess.DEVNULL, stdout=log, stderr=log)
-    headers = {"authorization": f"Bearer {KEY}"}
-    client = httpx.Client(base_url=f"http://127.0.0.1:{port}", headers=headers, timeout=120, trust_env=False)
-
-    def loaded():
-        assert process.poll() is None, f"llama-server ended:\n{(folder / 'log').read_text(errors='replace')}"
-        try:
-            return client.get("/health").is_success
-        except httpx.TransportError:
-            return False
-
-    try:
-        eventually(loaded, 60)
-        yield client
-    finally:
-        client.close()
-        process.kill()
-        process.wait(30)
+        return httpx.URL(f"http://127.0.0.1:{probe.getsockname()[1]}")
 
 
 @pytest.fixture(scope="module")
-def server(llama, tmp_path_factory):
-    env = {"LLAMACPP_BASE_URL": llama.base_url.join("/v1"), "LLAMACPP_API_KEY": KEY, "PROMPTS_CACHE_ENABLED": "0"}
-    gateway = Gateway(tmp_path_factory.mktemp("gateway"), env=env)
-    yield gateway
-    gateway.stop()
+def server(program, weights, address, tmp_path_factory):
+    """A gateway whose row `gguf` has started llama-server, which the built-in row `llamacpp` then finds running."""
+    flags = {"model": weights.name, "alias": ALIAS, "host": "127.0.0.1", "port": address.port, "ctx-size": CONTEXT}
+    flags |= {"parallel": 1, "threads": 1, "chat-template-file": Path(__file__).with_name("tools.jinja")}
+    command = [program, "--jinja", *(str(word) for name, value in flags.items() for word in (f"--{name}", value))]
+    config = f"""
+        [providers.gguf]
+        command = {json.dumps(command)}
+        cwd = {json.dumps(str(weights.parent))}
+        env = {{ LLAMA_API_KEY = "${{LLAMACPP_API_KEY}}" }}
+        api_key_env = "LLAMACPP_API_KEY"
+        base_url = "{address}/v1"
+        retries = 0
+    """
+    env = {"LLAMACPP_BASE_URL": address.join("/v1"), "LLAMACPP_API_KEY": KEY, "PROMPTS_CACHE_ENABLED": "0"}
+    gateway = Gateway(tmp_path_factory.mktemp("gateway"), config=config, env=env)
+    try:
+        gateway.sdk.chat.completions.create(model=STARTED_MODEL, messages=CAPITAL, max_tokens=1)
+        yield gateway
+    finally:
+        gateway.stop()
+
+
+@pytest.fixture(scope="module")
+def llama(server, address):
+    """A client of llama-server itself."""
+    headers = {"authorization": f"Bearer {KEY}"}
+    with httpx.Client(base_url=address, headers=headers, timeout=120, trust_env=False) as client:
+        yield client
 
 
 def ask(server, stream, messages=CAPITAL, max_tokens=60, **fields):
@@ -122,7 +123,15 @@ def test_a_cut_answer_finishes_as_length(server, stream):
 
 
 def test_the_model_is_listed(server):
-    assert MODEL in [model.id for model in server.sdk.models.list()]
+    assert {MODEL, STARTED_MODEL} <= {model.id for model in server.sdk.models.list()}
+
+
+@pytest.mark.filterwarnings("ignore:deprecated")
+def test_a_row_that_starts_the_server_gives_it_its_key_and_has_its_quirks(server, llama):
+    assert llama.post("/v1/chat/completions", json={}, headers={"authorization": "Bearer wrong"}).status_code == 401
+    # llama.cpp ignores `echo`, so only its row's profile makes the prompt come back.
+    fields = {"prompt": "1, 2, 3, 4,", "max_tokens": 2, "temperature": 0, "echo": True}
+    assert server.sdk.completions.create(model=STARTED_MODEL, **fields).choices[0].text == "1, 2, 3, 4, 5"
 
 
 @both_ways
