@@ -79,6 +79,11 @@ services:
       XAI_API_KEY:
       DEEPSEEK_API_KEY:
       MARITACA_API_KEY:
+      COHERE_API_KEY:
+      CO_API_KEY:
+      JINA_API_KEY:
+      VOYAGE_API_KEY:
+      TOGETHER_API_KEY:
       OPENROUTER_API_KEY:
       GROQ_API_KEY:
       MISTRAL_API_KEY:

@@ -31,7 +31,8 @@ class Backend(Protocol):
 
     A backend may also have these methods:
 
-    - `embed`, `transcribe` and `paint` serve the other kinds of request, as `adapters.kinds.METHODS` describes.
+    - `complete`, `embed`, `transcribe`, `paint`, `rerank` and `speak` serve the other kinds of request, as
+      `adapters.kinds.METHODS` describes.
     - `async context_sizes()` returns a dictionary of each model's context size in tokens, by the model's name.
 
     The backend of the embedded models has three more methods, `identity`, `model_kind` and `why_unavailable`. Each

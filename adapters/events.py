@@ -2,7 +2,7 @@
 
 A reply is one `Start`, any number of deltas, one `Finish` for each choice, and then `Usage` if that is known.
 A choice is one of the alternative answers that `ChatRequest.n` asks for. Each event's `choice` counts them from 0.
-A reply to a request other than chat has `Vectors`, a `Transcript` or `Picture` events in place of the deltas.
+A reply to a request other than chat has the events of `Product`, such as `Vectors`, in place of the deltas.
 """
 
 from typing import Literal, TypeAlias
@@ -265,7 +265,29 @@ class Picture(Node, frozen=True):
     """This is the prompt that the provider really used, if it rewrote the client's."""
 
 
-Product: TypeAlias = Vectors | Transcript | Picture
+class Relevance(Struct, frozen=True, omit_defaults=True):
+    """This class holds one document's score. A higher score is a better match, on a scale of the model's own."""
+
+    index: int
+    """This is the document's place in the request, from 0."""
+    score: float
+    extra: Json = {}
+    """This mapping holds the provider's other fields for the document."""
+
+
+class Ranking(Node, frozen=True):
+    """This event carries the scores of all the documents, or at least of the `top_n` best, in any order."""
+
+    results: list[Relevance]
+
+
+class Audio(Node, frozen=True):
+    """This event carries the next bytes of a sound file, in the format that the request asked for."""
+
+    data: bytes
+
+
+Product: TypeAlias = Vectors | Transcript | Picture | Ranking | Audio
 """A product is an event that answers a request other than chat."""
 Delta: TypeAlias = TextDelta | RefusalDelta | ReasoningDelta | ToolCallStart | ToolCallDelta
 """A delta is an event that carries part of a chat model's output."""

@@ -120,9 +120,66 @@ class ImageRequest(Node, frozen=True, kw_only=True):
     options: CallOptions = CallOptions()
 
 
+class RerankRequest(Node, frozen=True, kw_only=True):
+    """This request asks how relevant each document is to a query. A backend's `rerank` answers with a `Ranking`."""
+
+    model: str
+    """A backend gets the provider's own name for the model, with no prefix."""
+    query: str
+    documents: list[str | Json]
+    """Each document is a text, or an object with no text that a provider may understand, such as Jina's images."""
+    top_n: int | None = None
+    """The client wants only this many of the best documents. A backend may give more."""
+    max_tokens_per_doc: int | None = None
+    """Each document is cut to this length. None leaves the length to the model."""
+    extra: Json = {}
+    """This mapping holds the fields of the client's request that Hobgate does not know."""
+    options: CallOptions = CallOptions()
+
+    @property
+    def texts(self) -> list[str]:
+        """Return the documents for a backend that takes only text. Raise `GatewayError` if any is an object."""
+        texts = [document for document in self.documents if isinstance(document, str)]
+        if len(texts) < len(self.documents):
+            remedy = "Give each document a `text`, or name the fields to read in `rank_fields`."
+            raise invalid_input(f"The model '{self.model}' reads only text. {remedy}", "documents")
+        return texts
+
+
+SPEECH_MEDIA_TYPES = {
+    "mp3": "audio/mpeg",
+    "opus": "audio/ogg",
+    "aac": "audio/aac",
+    "flac": "audio/flac",
+    "wav": "audio/wav",
+    "pcm": "audio/pcm",
+}
+"""This table gives the media type of each format of OpenAI's Speech API."""
+
+
+class SpeechRequest(Node, frozen=True, kw_only=True):
+    """This request asks for a text to be read aloud. A backend's `speak` answers it with `Audio` events."""
+
+    model: str
+    """A backend gets the provider's own name for the model, with no prefix."""
+    text: str
+    voice: str | Json | None = None
+    """This is the name of a voice, or an object that identifies a custom one."""
+    format: str = "mp3"
+    """This is a `response_format` of OpenAI's Speech API."""
+    speed: float | None = None
+    wants_usage: bool = False
+    """True means that the client reads events, whose last has the token counts. Plain audio has no room for those."""
+    extra: Json = {}
+    """This mapping holds the other fields of the client's request, such as `instructions`."""
+    options: CallOptions = CallOptions()
+
+
 TextRequest: TypeAlias = ChatRequest | CompletionRequest
 """A model answers these requests by writing text, so their replies can be streamed and cached."""
-Request: TypeAlias = TextRequest | EmbeddingRequest | TranscriptionRequest | ImageRequest
+Request: TypeAlias = (
+    TextRequest | EmbeddingRequest | TranscriptionRequest | ImageRequest | RerankRequest | SpeechRequest
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -157,6 +214,12 @@ def _count_embedding_tokens(request: EmbeddingRequest, estimate: Callable[[Size]
     return estimate(Size(text_bytes))
 
 
+def _count_rerank_tokens(request: RerankRequest, estimate: Callable[[Size], int]) -> int:
+    """Count the query once for each document, since the model reads the two together."""
+    query_bytes = len(jsontext.encode(request.query)) * len(request.documents)
+    return estimate(Size(query_bytes + len(jsontext.encode(request.documents))))
+
+
 KINDS: dict[type, Kind] = {
     ChatRequest: Kind(
         name="chat",
@@ -186,6 +249,17 @@ KINDS: dict[type, Kind] = {
         method="paint",
         advice="Hobgate has no images for this provider. Use one that speaks OpenAI's Images.",
     ),
+    RerankRequest: Kind(
+        name="rerank",
+        method="rerank",
+        advice="Hobgate has no reranking for this provider. Use local:minilm-rerank, or another.",
+        count_tokens=_count_rerank_tokens,
+    ),
+    SpeechRequest: Kind(
+        name="speech",
+        method="speak",
+        advice="Hobgate has no text to speech for this provider. Use local:piper-ljspeech, or another.",
+    ),
 }
 """This table gives the row for each type of request."""
 
@@ -197,8 +271,7 @@ def _optional_methods() -> dict[type, str]:
 METHODS: dict[type, str] = _optional_methods()
 """This table names the optional methods of a backend, by the type of request that each takes.
 
-Each method yields `Start`, then its `TextDelta`, `Vectors`, `Transcript` or `Picture` events, then `Finish`, and last
-`Usage` if that is known.
+Each method yields `Start`, then its `TextDelta` or `Product` events, then `Finish`, and last `Usage` if that is known.
 """
 
 

@@ -30,6 +30,11 @@ def why_no_wheel(missing_modules: Collection[str]) -> str | None:
             "The package pyarrow has no wheel for Windows Arm64. "
             "Install Hobgate and its extras with an x64 Python, and add pyarrow with `uv pip install pyarrow`."
         )
+    if "piper" in missing_modules and (platform.system(), platform.machine()) == ("Windows", "ARM64"):
+        return (
+            "The package piper-tts has no wheel for Windows Arm64. "
+            "Install Hobgate and its extra `speech` with an x64 Python, and add it with `uv pip install piper-tts`."
+        )
     if "markitdown" in missing_modules and platform.system() == "Darwin" and not find_spec("onnxruntime"):
         return f"Reading documents needs ONNX Runtime. {_OLDER_MAC_ADVICE}"
     return None

@@ -163,6 +163,12 @@ class Profile(Struct, frozen=True, kw_only=True, omit_defaults=True):
     Without `batches`, each text is a call of its own. `suffix`, `logprobs`, `echo` and `token_ids` are refused.
     """
 
+    # These fields are for reranking.
+    rerank_path: str = "rerank"
+    """The route has this path, which is read as `completions_path` is. Each `../` leaves a part of the base URL."""
+    rerank_lacks: tuple[str, ...] = ()
+    """The route lacks these fields. They are left out, and named in `x-hobgate-dropped`."""
+
     # These fields are for Claude, at Anthropic and on Bedrock.
     prompt_cache: bool = False
     """True marks breakpoints for the provider's prompt cache."""

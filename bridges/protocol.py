@@ -95,6 +95,26 @@ class Transcribe(Line, frozen=True):
     prompt: str | None = None
 
 
+class Rerank(Line, frozen=True):
+    """This line asks how relevant each document is to a query."""
+
+    id: int
+    query: str
+    documents: list[str]
+    max_document_tokens: int | None = None
+    """Each document is cut to this length. None leaves the length to the bridge."""
+
+
+class Speak(Line, frozen=True):
+    """This line asks for a text to be read aloud."""
+
+    id: int
+    text: str
+    format: str
+    """This is a `response_format` of OpenAI's Speech API, such as `mp3`."""
+    speed: float = 1
+
+
 class Cancel(Line, frozen=True):
     """This line stops a request. The bridge answers with `Done`, unless the request has already ended."""
 
@@ -171,6 +191,20 @@ class Heard(Line, frozen=True):
     seconds: float
 
 
+class Scores(Line, frozen=True):
+    """This line carries the relevance of every document, from 0 to 1, in the order of the documents."""
+
+    id: int
+    scores: list[float]
+
+
+class Audio(Line, frozen=True):
+    """This line carries the next bytes of a sound file, which are sent in base64."""
+
+    id: int
+    data: bytes
+
+
 class Finish(Line, frozen=True):
     """This line says why one choice of an answer ended."""
 
@@ -197,8 +231,8 @@ class Error(Line, frozen=True):
     id: int | None = None
 
 
-Question: TypeAlias = Chat | Complete | Embed | Transcribe
-Answer: TypeAlias = Text | Call | Vectors | Heard | Finish | Done
+Question: TypeAlias = Chat | Complete | Embed | Transcribe | Rerank | Speak
+Answer: TypeAlias = Text | Call | Vectors | Heard | Scores | Audio | Finish | Done
 Command: TypeAlias = Setup | Question | Cancel
 Reply: TypeAlias = Ready | Progress | Answer | Error
 

@@ -20,6 +20,7 @@ DOWNLOAD_VARIABLES = {
     for name, value in os.environ.items()
     if name.upper().startswith(("HF_HUB_", "HF_ENDPOINT", "SSL_")) or name.upper().endswith(("_PROXY", "_CA_BUNDLE"))
 }
+SMALL_MODELS = ("minilm", "whisper-tiny", "minilm-rerank", "piper-ljspeech")
 VENDORS = ("HOBGATE", "PROMPT", "OPENAI", "ANTHROPIC", "GEMINI", "GOOGLE", "AZURE", "AWS", "OLLAMA", "HF")
 for name in list(os.environ):
     if name.upper().startswith(VENDORS) or name.upper().endswith(("_API_KEY", "_TOKEN", "_BASE_URL", "_PROXY")):
@@ -92,18 +93,19 @@ def start_every_row(start_gateway, provider):
 
 @pytest.fixture(scope="session")
 def models_dir(tmp_path_factory):
-    """A folder with the real embedded model, pulled by a first start, minilm and Whisper. It is kept between runs."""
+    """A folder with the real embedded model, pulled by a first start, and `SMALL_MODELS`. It is kept between runs."""
     folder = ROOT / ".pytest_cache" / "models"
     env = {"HOBGATE_MODELS_DIR": folder, "PYTHONPATH": None, "HF_ENDPOINT": None, **DOWNLOAD_VARIABLES}
     server = Gateway(tmp_path_factory.mktemp("pull"), env=env, pull=True)
 
     def settled():
-        models = [server.http.get(f"/local/models/{name}").json() for name in ("default", "minilm", "whisper-tiny")]
-        return all(model["state"] not in ("pulling", "loading") for model in models) and models
+        models = [server.http.get(f"/local/models/{name}").json() for name in ("default", *SMALL_MODELS)]
+        for name, model in zip(SMALL_MODELS, models[1:], strict=True):
+            if model["state"] == "absent":  # Only four pulls may run at once, so a later one is asked for again.
+                server.http.post("/local/models", json={"name": name})
+        return all(model["state"] not in ("absent", "pulling", "loading") for model in models) and models
 
     try:
-        for name in ("minilm", "whisper-tiny"):
-            server.http.post("/local/models", json={"name": name})
         models = eventually(settled, 1800)
     finally:
         server.stop()

@@ -14,6 +14,7 @@ from adapters.bridge.translate import to_error, to_events
 from adapters.errors import ErrorCode, GatewayError, invalid_input
 from bridges.protocol import (
     Answer,
+    Audio,
     Call,
     Cancel,
     Chat,
@@ -26,6 +27,7 @@ from bridges.protocol import (
     Question,
     Ready,
     Reply,
+    Scores,
     Text,
     Vectors,
     prompt_too_long,
@@ -129,7 +131,7 @@ class Session:
                 inbox = self._inboxes.pop(reply.id, None)
                 if inbox:
                     inbox.put_nowait(reply)
-            case Text() | Call() | Vectors() | Heard() | Finish():
+            case Text() | Call() | Vectors() | Heard() | Scores() | Audio() | Finish():
                 inbox = self._inboxes.get(reply.id)
                 if inbox:
                     inbox.put_nowait(reply)

@@ -99,6 +99,10 @@ def to_events(reply: protocol.Answer) -> Iterator[events.Event]:
             segments = [_to_segment(span) for span in reply.spans]
             text = "".join(segment.text for segment in segments).strip()
             yield events.Transcript(text, segments, reply.language, reply.seconds)
+        case protocol.Scores():
+            yield events.Ranking([events.Relevance(index, score) for index, score in enumerate(reply.scores)])
+        case protocol.Audio():
+            yield events.Audio(reply.data)
         case protocol.Finish():
             yield events.Finish(reply.reason, reply.choice)
         case protocol.Done():

@@ -8,19 +8,35 @@ from importlib.util import find_spec
 from adapters import jsontext
 from adapters.base import Endpoint, Events
 from adapters.bridge.translate import to_chat, to_complete
-from adapters.errors import invalid_input, missing_extra
+from adapters.errors import ErrorCode, GatewayError, invalid_input, missing_extra
 from adapters.events import Finish, Start, Vectors
-from adapters.kinds import CompletionRequest, EmbeddingRequest, TranscriptionRequest
+from adapters.kinds import (
+    SPEECH_MEDIA_TYPES,
+    CompletionRequest,
+    EmbeddingRequest,
+    RerankRequest,
+    SpeechRequest,
+    TranscriptionRequest,
+)
 from adapters.local.catalog import DEFAULT_MODEL
 from adapters.local.grammars import refuse_costly_grammars
 from adapters.local.library import LocalModels, require_runtime
 from adapters.local.model import LocalModel, ModelStatus
+from adapters.missing_packages import why_no_wheel
 from adapters.request import ChatRequest
 from adapters.translate.fit import METADATA_FIELDS, dropped_fields
 from adapters.translate.keep_alive import read_keep_alive
-from bridges.protocol import Embed, Transcribe
+from bridges.protocol import Embed, Rerank, Speak, Transcribe
 
-_EXAMPLE_MODELS = {"chat": DEFAULT_MODEL, "embedding": "minilm", "speech": "whisper-tiny"}
+_EXAMPLE_MODELS = {
+    "chat": DEFAULT_MODEL,
+    "embedding": "minilm",
+    "speech": "whisper-tiny",
+    "rerank": "minilm-rerank",
+    "text-to-speech": "piper-ljspeech",
+}
+MAX_SPOKEN_CHARACTERS = 4096
+"""This is OpenAI's limit too, so its clients already split longer texts."""
 
 
 class LocalAdapter:
@@ -49,7 +65,7 @@ class LocalAdapter:
         return self.identity(name)
 
     def model_kind(self, name: str) -> str | None:
-        """Return `chat`, `embedding` or `speech`, or None for a model that is not known."""
+        """Return the model's `CatalogEntry.kind`, or None for a model that is not known."""
         model = self.library.known(name)
         return model.kind if model else None
 
@@ -109,6 +125,32 @@ class LocalAdapter:
                 yield event
         yield Finish("stop")
 
+    async def rerank(self, request: RerankRequest) -> Events:
+        model = await self._find(request.model, "rerank")
+        line = Rerank(0, request.query, request.texts, request.max_tokens_per_doc)
+        yield Start(model=model.name, dropped=[name for name in request.extra if name not in METADATA_FIELDS])
+        async with aclosing(model.ask(line)) as events:
+            async for event in events:
+                yield event
+        yield Finish("stop")
+
+    async def speak(self, request: SpeechRequest) -> Events:
+        model = await self._find(request.model, "text-to-speech")
+        _require_speech_extra()
+        if len(request.text) > MAX_SPOKEN_CHARACTERS:
+            limit = f"{model.name} takes {MAX_SPOKEN_CHARACTERS}"
+            raise invalid_input(f"`input` has {len(request.text)} characters, and {limit}. Split it.", "input")
+        if request.format not in SPEECH_MEDIA_TYPES:
+            raise invalid_input(f"{model.name} gives only {', '.join(SPEECH_MEDIA_TYPES)}.", "response_format")
+        dropped = [name for name in request.extra if name not in METADATA_FIELDS]
+        if request.voice:
+            dropped.insert(0, "voice")  # The model is a single voice.
+        yield Start(model=model.name, dropped=dropped)
+        async with aclosing(model.ask(Speak(0, request.text, request.format, request.speed or 1))) as events:
+            async for event in events:
+                yield event
+        yield Finish("stop")
+
     async def list_models(self) -> list[str]:
         """Return `default` and the names of the models that are installed or being pulled."""
         models = await self.library.every_model()
@@ -133,6 +175,16 @@ class LocalAdapter:
             example = _EXAMPLE_MODELS[kind]
             raise invalid_input(f"{model.name} is no {kind} model. Use one such as local:{example}.", "model")
         return model
+
+
+def _require_speech_extra() -> None:
+    """Raise `GatewayError` unless a worker could import what a voice needs. The server itself imports none of it."""
+    missing_modules = [name for name in ("piper", "av") if not find_spec(name)]
+    reason = why_no_wheel(missing_modules)
+    if reason:
+        raise GatewayError(ErrorCode.UNAVAILABLE_MODEL, reason)
+    if missing_modules:
+        raise missing_extra("Text to speech, which uses piper-tts and espeak-ng under the GPL,", "speech")
 
 
 def _read_context_sizes(models: dict[str, LocalModel]) -> dict[str, int]:

@@ -21,7 +21,8 @@ class CatalogEntry:
     revision: str = "main"
     subfolder: str = ""
     """This chooses one of a repository's builds. If it is empty, the first build for the CPU is used."""
-    kind: Literal["chat", "embedding", "speech"] = "chat"
+    kind: Literal["chat", "embedding", "speech", "rerank", "text-to-speech"] = "chat"
+    """A model of the kind `speech` turns speech into text."""
     summary: str = ""
     download_mb: int | None = None
     memory_mb: int | None = None

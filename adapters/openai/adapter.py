@@ -10,9 +10,19 @@ from yarl import URL
 from adapters import jsontext
 from adapters.base import Endpoint, Events
 from adapters.counts import usage_fields
+from adapters.errors import invalid_input
 from adapters.events import Start
-from adapters.kinds import CompletionRequest, EmbeddingRequest, ImageRequest, TranscriptionRequest, embedding_events
-from adapters.openai import completions, media
+from adapters.kinds import (
+    KINDS,
+    CompletionRequest,
+    EmbeddingRequest,
+    ImageRequest,
+    RerankRequest,
+    SpeechRequest,
+    TranscriptionRequest,
+    embedding_events,
+)
+from adapters.openai import completions, media, rerank, speech
 from adapters.openai.reader import ReplyReader
 from adapters.openai.writer import write_request
 from adapters.request import ChatRequest, Json
@@ -28,7 +38,7 @@ _CONTEXT_SIZE_FIELDS = ("max_model_len", "max_context_length", "context_length",
 
 
 class OpenAIAdapter:
-    """This backend serves chat, completions, embeddings, transcriptions and images through OpenAI's HTTP API."""
+    """This backend serves every kind of request through OpenAI's HTTP API, and the rerank API of compatible servers."""
 
     def __init__(self, endpoint: Endpoint, headers: Mapping[str, str] | None = None) -> None:
         """Set up the HTTP client. If there are `headers`, they replace the endpoint's own header for the key."""
@@ -128,6 +138,29 @@ class OpenAIAdapter:
             yield Start(limits=rate_limits(response.headers))
             for event in events:
                 yield event
+
+    async def rerank(self, request: RerankRequest) -> Events:
+        """Ask how relevant each document is to the query, and yield the ranking."""
+        profile = self._profile_for(request.model)
+        if not profile.rerank_path:
+            raise invalid_input(KINDS[RerankRequest].advice, "model")
+        body, dropped = rerank.write_request(request, profile)
+        async with self.http.open(
+            "POST", self.url(request.model, profile.rerank_path), jsontext.encode(body)
+        ) as response:
+            for event in rerank.read_reply(await response.read_json(), request, rate_limits(response.headers), dropped):
+                yield event
+
+    async def speak(self, request: SpeechRequest) -> Events:
+        """Ask for a text to be read aloud, and yield the audio as it arrives."""
+        body = jsontext.encode(speech.write_request(request))
+        async with self.http.open("POST", self.url(request.model, "audio/speech"), body) as response:
+            start = Start(limits=rate_limits(response.headers))
+            response.report_to(request.options.progress, start)
+            yield start
+            async with aclosing(speech.read_reply(response)) as events:
+                async for event in events:
+                    yield event
 
     async def list_models(self) -> list[str]:
         """Return the names of the server's models."""

@@ -110,7 +110,9 @@ def _estimate_prices(target: Target, request: Request) -> tuple[float, float]:
     """
     count_tokens = KINDS[type(request)].count_tokens
     if count_tokens is None:
-        raise _quota_error("Images and transcriptions have no price by the token, so a budget cannot hold for them.")
+        raise _quota_error(
+            "Images, speech and transcriptions have no price by the token, so a budget cannot hold for them."
+        )
     prompt_tokens = count_tokens(request, at_most)
     prompt_cost = calculate_cost(target, Usage(prompt_tokens, 0))
     cost_with_reply = calculate_cost(target, Usage(prompt_tokens, _PRICE_SAMPLE_TOKENS))

@@ -1,4 +1,4 @@
-"""This module serves the requests whose replies never stream: embeddings, transcriptions and images."""
+"""This module serves the requests whose replies never stream: embeddings, rankings, transcriptions and images."""
 
 import asyncio
 from collections.abc import Callable
@@ -10,9 +10,9 @@ from msgspec.structs import replace
 
 from adapters import kinds
 from adapters.events import Event, Start
-from adapters.request import CallOptions, Json
+from adapters.request import Json
+from gateway.api.call_options import read_call_options
 from gateway.api.interruption import Interruptible
-from gateway.api.middleware.keys import get_caller
 from gateway.api.replies import JsonResponse, reply_headers
 
 BodyWriter: TypeAlias = Callable[[Start, list[Event]], Json | str]
@@ -22,7 +22,7 @@ _CLIENT_CLOSED_REQUEST = 499
 
 async def serve_unstreamed(request: Request, model_request: kinds.Request, write_body: BodyWriter) -> Response:
     """Send a request down the pipeline, wait for all of its events, and build the HTTP response from them."""
-    model_request = replace(model_request, options=CallOptions(caller=get_caller(request.scope)))
+    model_request = replace(model_request, options=read_call_options(request.scope))
     router = request.app.state.service.models.router
     async with Interruptible(request.receive, request.app.state.open_requests):
         async with aclosing(router.send(model_request)) as reply:

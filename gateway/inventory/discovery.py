@@ -8,14 +8,16 @@ from gateway.providers.listing import ModelCatalog
 from gateway.providers.names import EMBEDDED_MODEL, Target
 
 _NAME_PATTERNS_BY_KIND = {
+    "rerank": r"rerank|ms-marco|llama-rank",
+    "text-to-speech": r"\btts\b|kokoro|\bpiper\b",
     "embedding": r"embed|minilm|\bbge-|\be5-",
     "speech": r"whisper|transcribe",
-    "other": r"\btts\b|dall-e|image|moderation|rerank|realtime|audio|sora|\bveo\b",
+    "other": r"dall-e|image|moderation|realtime|audio|sora|\bveo\b",
 }
 
 
 def guess_model_kind(target: Target, catalog: ModelCatalog) -> str:
-    """Return `chat`, `embedding`, `speech` or `other`.
+    """Return `chat`, `embedding`, `rerank`, `speech` (to text), `text-to-speech` or `other`.
 
     Providers' listings do not give a model's kind, so it is guessed from the name unless the backend knows it.
     """

@@ -1,10 +1,11 @@
-"""This layer answers a chat or a completion from an earlier reply, or from an identical call in flight."""
+"""This layer answers a chat, a completion or a ranking from an earlier reply, or from an identical call in flight."""
 
 import hashlib
 from collections.abc import Callable
 from contextlib import aclosing
 from dataclasses import dataclass
 from functools import partial
+from typing import TypeAlias
 
 import msgspec
 from msgspec.structs import replace
@@ -13,10 +14,10 @@ from adapters import jsontext
 from adapters.anthropic import PROTOCOL as ANTHROPIC_PROTOCOL
 from adapters.base import Adapter, Events
 from adapters.events import CacheStatus, Event, Start, ToolCallStart
-from adapters.kinds import Request, TextRequest
+from adapters.kinds import Request, RerankRequest, TextRequest
 from adapters.progress import Progress
 from adapters.reply import Reply, compacted
-from adapters.request import CallOptions, Json
+from adapters.request import CallOptions, Json, Native
 from adapters.responses.layout import LAYOUT
 from adapters.translate.fit import METADATA_FIELDS
 from gateway.accounts.keys.key import get_owner
@@ -26,6 +27,8 @@ from gateway.pipeline.shared_call import BufferBudget, SharedCall
 from gateway.providers.provider import Provider
 from gateway.storage.kv.expiring import StoreSpec
 from gateway.storage.kv.factory import ExpiringStores
+
+CacheableRequest: TypeAlias = TextRequest | RerankRequest
 
 FORMAT = 1
 """This version number is part of every key. In this format, an entry is a JSON list of events."""
@@ -47,10 +50,12 @@ class ResponseCache:
         self.hits = 0
         self.misses = 0
 
-    def is_cacheable(self, request: TextRequest) -> bool:
+    def is_cacheable(self, request: CacheableRequest) -> bool:
         """Return whether both the settings and the client allow the reply to this request to be cached."""
         if not self.settings.enabled or not request.options.write_cache:
             return False
+        if isinstance(request, RerankRequest):
+            return True  # Nothing in a ranking is sampled.
         is_deterministic = request.seed is not None or request.temperature == 0
         return is_deterministic or self.settings.sampled
 
@@ -87,11 +92,11 @@ class Cache:
     """This function returns what a model's name stands for now, such as the installed revision of a local model."""
 
     def send(self, request: Request) -> Events:
-        if isinstance(request, TextRequest) and self.cache.is_cacheable(request):
+        if isinstance(request, CacheableRequest) and self.cache.is_cacheable(request):
             return self._send_through_cache(request)
         return self.inner.send(request)
 
-    async def _send_through_cache(self, request: TextRequest) -> Events:
+    async def _send_through_cache(self, request: CacheableRequest) -> Events:
         key = self._key_for(request)
         target = f"{self.provider.prefix}:{request.model}"
         stored = await self.cache.load(key) if request.options.read_cache else None
@@ -111,7 +116,7 @@ class Cache:
                 else:
                     yield event
 
-    def _join_or_start_call(self, key: str, request: TextRequest) -> tuple[SharedCall, CacheStatus]:
+    def _join_or_start_call(self, key: str, request: CacheableRequest) -> tuple[SharedCall, CacheStatus]:
         """Return the identical call that is in flight, or else start a call whose reply will be stored."""
         cache = self.cache
         if not request.options.read_cache:
@@ -125,7 +130,7 @@ class Cache:
         cache.misses += 1
         return call, "miss"
 
-    def _start_call(self, request: TextRequest, on_end: Callable[[list[Event] | None], None]) -> SharedCall:
+    def _start_call(self, request: CacheableRequest, on_end: Callable[[list[Event] | None], None]) -> SharedCall:
         """Start a call with a `Progress` of its own, since it may outlive the request that began it."""
         progress = Progress()
         return SharedCall(self.inner.send(with_progress(request, progress)), self.cache.buffer_budget, on_end, progress)
@@ -139,35 +144,40 @@ class Cache:
         if events and not _has_broken_call(events):
             self.cache.save(key, events)
 
-    def _key_for(self, request: TextRequest) -> str:
+    def _key_for(self, request: CacheableRequest) -> str:
         """Return the cache key: the request's owner, and a hash of everything that can change the reply.
 
         The hash leaves out how the reply is delivered, and the metadata that providers only file a request under.
         """
         provider = self.provider
         profile = provider.profile(request.model)
-        native = {}
-        for protocol, fields in request.native.items():
-            relevant_fields = _without_metadata(fields)
-            if LAYOUT in relevant_fields and provider.protocol_for(request) != protocol:
-                del relevant_fields[LAYOUT]  # Only a provider of the client's own protocol reads this note.
-            if relevant_fields:
-                native[protocol] = relevant_fields
         # The name of the token limit's field counts, since a server may read one spelling and ignore the other.
         options = CallOptions(max_tokens_field=profile.max_tokens_field or request.options.max_tokens_field)
-        if request.options.anthropic_version is not None and provider.protocol_for(request) == ANTHROPIC_PROTOCOL:
-            options = replace(options, anthropic_version=request.options.anthropic_version)
+        if not isinstance(request, RerankRequest):
+            if request.options.anthropic_version is not None and provider.protocol_for(request) == ANTHROPIC_PROTOCOL:
+                options = replace(options, anthropic_version=request.options.anthropic_version)
+            request = replace(request, native=self._select_native_fields(request))
         normalized = replace(
             request,
             model=self.identify(request.model),
             extra=_without_metadata(request.extra),
-            native=native,
             options=options,
         )
         addresses = [endpoint.base_url for endpoint in provider.endpoints.values()]
         destination = (provider.prefix, provider.row.protocol, addresses, profile)
         digest = hashlib.sha256(jsontext.encode((FORMAT, destination, normalized))).hexdigest()
         return get_owner(request.options.caller) + digest
+
+    def _select_native_fields(self, request: TextRequest) -> Native:
+        """Return the fields of the client's own protocol that can change the reply."""
+        native = {}
+        for protocol, fields in request.native.items():
+            relevant_fields = _without_metadata(fields)
+            if LAYOUT in relevant_fields and self.provider.protocol_for(request) != protocol:
+                del relevant_fields[LAYOUT]  # Only a provider of the client's own protocol reads this note.
+            if relevant_fields:
+                native[protocol] = relevant_fields
+        return native
 
 
 def _has_broken_call(events: list[Event]) -> bool:

@@ -11,12 +11,17 @@ KEYS = {
     "OPENROUTER_API_KEY": "test-openrouter-key",
     "GROQ_API_KEY": "test-groq-key",
     "MISTRAL_API_KEY": "test-mistral-key",
+    "COHERE_API_KEY": "test-cohere-key",
+    "JINA_API_KEY": "test-jina-key",
+    "VOYAGE_API_KEY": "test-voyage-key",
+    "TOGETHER_API_KEY": "test-together-key",
     "LMSTUDIO_API_KEY": "test-lmstudio-key",
     "VLLM_API_KEY": "test-vllm-key",
     "LLAMACPP_API_KEY": "test-llamacpp-key",
     "GITHUB_TOKEN": "test-github-token",
 }
 WITH_VERSION = ("lab", "openai", "grok", "deepseek", "maritaca", "openrouter", "groq", "mistral", "gh")
+RERANKERS = ("jina", "voyage", "together")
 WITHOUT_VERSION = ("claude", "gemini", "bedrock")
 
 
@@ -24,7 +29,8 @@ def every_row(url):
     """The configuration and the variables. `resp:` is a user's own row on the Responses protocol."""
     lines = [
         "[providers]",
-        *(f'{prefix} = {{ base_url = "{url}/v1", retries = 0 }}' for prefix in WITH_VERSION),
+        *(f'{prefix} = {{ base_url = "{url}/v1", retries = 0 }}' for prefix in WITH_VERSION + RERANKERS),
+        f'cohere = {{ base_url = "{url}/compatibility/v1", retries = 0 }}',
         *(f'{prefix} = {{ base_url = "{url}", retries = 0 }}' for prefix in WITHOUT_VERSION),
         *(f"{prefix}.retries = 0" for prefix in ("ollama", "lmstudio", "vllm", "llamacpp", "aitk")),
         f'resp = {{ protocol = "responses", base_url = "{url}/v1", retries = 0, remote = true }}',

@@ -15,6 +15,7 @@ from bridges.onnx.machine import total_memory
 from bridges.onnx.manifest import sidecar_path, write_manifest
 from bridges.onnx.pull.download import Download, Source, list_files
 from bridges.onnx.pull.plan import TOKENIZER_FILES, plan_for
+from bridges.onnx.rerank.bert import convert_cross_encoder
 from bridges.protocol import BridgeError, Progress
 
 _DOWNLOAD_SHARE = 0.8
@@ -63,7 +64,8 @@ def _build(source: Source, kind: str, scratch: Path, report: Report, force: bool
         model_bytes = download.total
         disk_bytes = download.remaining
         if plan.needs_conversion:
-            model_bytes = int(download.total * _CONVERTED_SIZE_RATIO)
+            if kind == "chat":
+                model_bytes = int(download.total * _CONVERTED_SIZE_RATIO)
             disk_bytes += model_bytes
         _check_room(scratch, disk_bytes, model_bytes)
     if not plan.needs_conversion:
@@ -71,7 +73,12 @@ def _build(source: Source, kind: str, scratch: Path, report: Report, force: bool
         model = files
     else:
         try:
-            _convert(download, files, model, report_download, report_conversion)
+            if kind == "rerank":
+                download.complete(report_download)
+                model.mkdir()
+                convert_cross_encoder(files, model)
+            else:
+                _convert(download, files, model, report_download, report_conversion)
         except (ValueError, KeyError) as error:
             shutil.rmtree(scratch, ignore_errors=True)
             raise BridgeError("unavailable_model", f"Cannot convert {source.repository}: {error}.") from error

@@ -31,8 +31,12 @@ def plan_for(repository: str, file_names: list[str], subfolder: str, kind: str) 
     """Choose the files to download, and prefer a ready build to a checkpoint. Code and pickles are never chosen."""
     if kind in _FILES_OF_KIND:
         return Plan(_FILES_OF_KIND[kind], needs_conversion=False)
+    if kind == "rerank":
+        return Plan(["config.json", "tokenizer.json", "model.safetensors"], needs_conversion=True)
     all_paths = [PurePosixPath(name) for name in file_names]
     paths = [path for path in all_paths if path.is_relative_to(subfolder) and _is_safe_name(path.name)]
+    if kind == "text-to-speech":
+        return _plan_voice(PurePosixPath(repository, subfolder), paths)
     builds = [path.parent for path in paths if path.name == "genai_config.json"]
     if builds:
         best_build = min(builds, key=_build_rank)
@@ -50,6 +54,14 @@ def plan_for(repository: str, file_names: list[str], subfolder: str, kind: str) 
             "checkpoint with a tokenizer.json. For a GGUF file, use Ollama or llama.cpp.",
         )
     return Plan([str(path) for path in (*metadata, *weights)], needs_conversion=True)
+
+
+def _plan_voice(place: PurePosixPath, paths: list[PurePosixPath]) -> Plan:
+    """Choose the two files of the Piper voice that `paths` hold: its network and its settings."""
+    networks = [path for path in paths if path.suffix == ".onnx"]
+    if len(networks) != 1:
+        raise BridgeError("unavailable_model", f"{place} holds {len(networks)} voices, where one was expected.")
+    return Plan([str(networks[0]), f"{networks[0]}.json"], needs_conversion=False)
 
 
 def _build_rank(folder: PurePosixPath) -> tuple[bool, bool, PurePosixPath]:

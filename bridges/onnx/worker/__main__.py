@@ -1,10 +1,11 @@
-"""This is the worker's entry point: `python -P -m bridges.onnx.worker FOLDER chat|embedding|speech LOCK OPTIONS`."""
+"""This is the worker's entry point: `python -P -m bridges.onnx.worker FOLDER KIND LOCK OPTIONS`."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import msgspec
 from filelock import FileLock
@@ -13,7 +14,7 @@ from bridges.onnx.locks import hold_lock
 from bridges.onnx.machine import free_memory
 from bridges.onnx.manifest import MANIFEST, verify, weights_size
 from bridges.onnx.options import Options
-from bridges.onnx.scheduler import Scheduler
+from bridges.onnx.scheduler import Job, Scheduler, Send
 from bridges.protocol import BridgeError, Ready
 from bridges.stdio import Channel
 
@@ -57,14 +58,11 @@ def _load_scheduler(folder: Path, kind: str, options: Options, channel: Channel)
     """Load the model, tell the server that it is ready, and return the scheduler of its requests."""
     # These modules load native libraries, which must wait until the channel has taken over standard output.
     from bridges.onnx.llm.model import load_model, translate_load_errors
-    from bridges.onnx.speech.transcriber import Transcriber
-    from bridges.onnx.worker.embedding import Embedder
     from bridges.onnx.worker.generation import answer
 
     with translate_load_errors(folder, options):
         if kind != "chat":
-            start = Embedder(folder, options).embed if kind == "embedding" else Transcriber(folder).transcribe
-            scheduler = Scheduler(start, channel.send)
+            scheduler = Scheduler(_load_small_model(folder, kind, options), channel.send)
             channel.send(Ready())
             return scheduler
         model = load_model(folder, options)
@@ -77,6 +75,25 @@ def _load_scheduler(folder: Path, kind: str, options: Options, channel: Channel)
     channel.on_cancel = interrupt_if_running
     channel.send(Ready(model.context_tokens, model.vocabulary.longest_token))
     return scheduler
+
+
+def _load_small_model(folder: Path, kind: str, options: Options) -> Callable[[Any, Send], Job]:
+    """Load a model that does not chat, and return the method that starts its jobs. Only its own kind is imported."""
+    if kind == "embedding":
+        from bridges.onnx.worker.embedding import Embedder
+
+        return Embedder(folder, options).embed
+    if kind == "rerank":
+        from bridges.onnx.rerank.reranker import Reranker
+
+        return Reranker(folder, options).rerank
+    if kind == "text-to-speech":
+        from bridges.onnx.voice.speaker import Speaker
+
+        return Speaker(folder, options).speak
+    from bridges.onnx.speech.transcriber import Transcriber
+
+    return Transcriber(folder).transcribe
 
 
 if __name__ == "__main__":

@@ -5,10 +5,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-import onnxruntime as ort
 from tokenizers import Tokenizer
 
-from bridges.onnx.machine import thread_count
+from bridges.onnx.cpu_session import open_cpu_session
 from bridges.onnx.options import Options
 from bridges.onnx.scheduler import Job, Send
 from bridges.protocol import BridgeError, Done, Embed, Vectors
@@ -22,10 +21,7 @@ class Embedder:
     def __init__(self, folder: Path, options: Options) -> None:
         self._max_tokens = json.loads((folder / "config.json").read_bytes())["max_position_embeddings"]
         self._tokenizer = Tokenizer.from_file(folder / "tokenizer.json").compile()
-        session_options = ort.SessionOptions()
-        session_options.intra_op_num_threads = options.threads or thread_count()
-        session_options.add_session_config_entry("session.force_spinning_stop", "1")
-        self._session = ort.InferenceSession(folder / "model.onnx", session_options, ["CPUExecutionProvider"])
+        self._session = open_cpu_session(folder / "model.onnx", options)
 
     def embed(self, request: Embed, send: Send) -> Job:
         """Check every text first, and then send the vectors a batch at a time."""

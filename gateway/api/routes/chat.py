@@ -10,13 +10,13 @@ from adapters.base import Events
 from adapters.errors import GatewayError, invalid_input
 from adapters.events import Event, Start
 from adapters.kinds import TextRequest
-from adapters.request import CallOptions, ChatRequest
+from adapters.request import ChatRequest
 from adapters.variables import BOOLEAN_WORDS
 from gateway.api.body import read_json_body
+from gateway.api.call_options import read_call_options
 from gateway.api.failures import log_and_convert
 from gateway.api.headers import get_header
 from gateway.api.interruption import Interruptible
-from gateway.api.middleware.keys import get_caller
 from gateway.api.replies import NO_BUFFERING_HEADERS, error_response, reply_headers, send_body_chunk
 from gateway.api.reply_stream import ReplyStream
 from gateway.dialects.base import ClientRequest, Dialect, Writer
@@ -80,15 +80,9 @@ class ChatRoute:
 
     def _client_request(self, scope: Scope, body: object) -> ClientRequest:
         """Gather what a dialect may read of the HTTP request."""
-        cache_control = (get_header(scope, b"cache-control") or "").lower()
-        options = CallOptions(
-            caller=get_caller(scope),
-            read_cache="no-cache" not in cache_control,
-            write_cache="no-store" not in cache_control,
-        )
         return ClientRequest(
             body=body,
-            options=options,
+            options=read_call_options(scope),
             get_header=partial(get_header, scope),
             path_params=scope.get("path_params", {}),
             query_string=scope["query_string"],

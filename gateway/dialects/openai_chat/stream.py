@@ -3,6 +3,7 @@
 from adapters import jsontext
 from adapters.errors import GatewayError
 from adapters.events import (
+    Audio,
     Citation,
     Citations,
     Event,
@@ -10,6 +11,7 @@ from adapters.events import (
     Finish,
     NativeBlock,
     Picture,
+    Ranking,
     ReasoningDelta,
     RefusalDelta,
     Start,
@@ -100,7 +102,7 @@ class ChatWriter(ChunkWriter):
                 self._set_common_fields(event)
             case Usage():
                 self._usage = event
-            case Sealed() | NativeBlock() | WebSearch() | Vectors() | Transcript() | Picture():
+            case Sealed() | NativeBlock() | WebSearch() | Vectors() | Transcript() | Picture() | Ranking() | Audio():
                 pass
         return b""
 

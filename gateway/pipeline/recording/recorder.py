@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from adapters.base import Adapter, Events
 from adapters.errors import ErrorCode, GatewayError, invalid_input
-from adapters.events import Event, Start, ToolCallStart
+from adapters.events import Audio, Event, Start, ToolCallStart
 from adapters.files import replace_file
 from adapters.kinds import Request
 from adapters.reply import compacted
@@ -95,6 +95,9 @@ class Record:
         document = msgspec.to_builtins(exchange)
         outcome = {name: document[name] for name in ("reply", "error") if name in document}
         document |= self._normalizer.remove_secrets(outcome)
+        for index, event in enumerate(exchange.reply):
+            if isinstance(event, Audio):  # Sound in base64 often looks like a key, and holds none.
+                document["reply"][index] = outcome["reply"][index]
         try:
             if exchange.repeat == 1:
                 self._remove_stale_repeats(stem)
@@ -131,7 +134,7 @@ def _find_topic(request: Json) -> str:
             if isinstance(content, list):
                 content = [part.get("text", "") for part in content]
             return str(content)
-    for field_name in ("inputs", "prompt"):
+    for field_name in ("inputs", "prompt", "query", "text"):
         if request.get(field_name):
             return str(request[field_name])
     return str(request["model"])

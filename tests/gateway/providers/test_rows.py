@@ -19,7 +19,7 @@ def answering(provider):
 def test_every_hosted_row_is_gated_whatever_its_address(start_every_row, provider):
     gateway = start_every_row(only="0", AZURE_OPENAI_ENDPOINT_0=provider.url, AZURE_OPENAI_API_KEY_0="key")
     hosted = [f"{prefix}:m" for prefix, row in ROWS.items() if row.get("remote")]
-    assert len(hosted) == 13
+    assert len(hosted) == 17
     for model in (*hosted, "anthropic:m", "claude-x", "gemini-x", "gpt-x", "o1", "o3", "o4-mini"):
         assert error_of(gateway.chat(model)) == (403, "permission_denied"), model
     assert not provider.requests

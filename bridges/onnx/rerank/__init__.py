@@ -1,0 +1,1 @@
+"""This package scores documents against a query with a BERT cross-encoder."""

@@ -1,0 +1,1 @@
+"""This package turns text into speech with a Piper voice."""
