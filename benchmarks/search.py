@@ -8,7 +8,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from statistics import mean, median, quantiles
+from statistics import mean, median, pvariance, quantiles
 from typing import Annotated, Any
 
 import httpx
@@ -52,28 +52,85 @@ def _tool(client: httpx.Client, name: str, **arguments: Any) -> Any:
     return reply["result"]
 
 
+def _index(client: httpx.Client, folder: Path, pairs: list[tuple[str, str]]) -> None:
+    """Write each pair's document to a file that is named by its number, and index them all."""
+    for number, (_, text) in enumerate(pairs):
+        (folder / "work" / f"{number}.txt").write_text(text, "utf-8")
+    ingested = _tool(client, "knowledge_ingest_workspace_docs")
+    assert "note" not in ingested, ingested
+
+
+def _ndcg(passages: list[Any], number: int) -> float:
+    """Return the nDCG of a query whose one right document has this number. A document ranks by its best passage."""
+    paths = list(dict.fromkeys(passage["path"] for passage in passages))
+    right_path = f"{number}.txt"
+    return 1 / math.log2(paths.index(right_path) + 2) if right_path in paths else 0
+
+
 @app.command()
 def quality(data: Data = Path("../shared/data")) -> None:
     """nDCG@10 of each method. It needs local:minilm."""
     for name, read in _COLLECTIONS.items():
         pairs = list(read(data))
         with tempfile.TemporaryDirectory() as folder, serving(Path(folder)) as client:
-            for number, (_, text) in enumerate(pairs):
-                Path(folder, "work", f"{number}.txt").write_text(text, "utf-8")
-            assert "note" not in (ingested := _tool(client, "knowledge_ingest_workspace_docs")), ingested
+            _index(client, Path(folder), pairs)
             gains: dict[str, list[float]] = {"words": [], "meaning": [], "both": []}
             for number, (query, _) in enumerate(pairs):
                 for method, values in gains.items():
-                    paths = list(
-                        dict.fromkeys(
-                            one["path"] for one in _tool(client, "kb_search", query=query, k=10, method=method)
-                        )
-                    )
-                    values.append(1 / math.log2(paths.index(f"{number}.txt") + 2) if f"{number}.txt" in paths else 0)
+                    values.append(_ndcg(_tool(client, "kb_search", query=query, k=10, method=method), number))
         print(
             f"{name}, {len(pairs)} queries:",
             ", ".join(f"{method} {mean(values):.4f}" for method, values in gains.items()),
         )
+
+
+@app.command()
+def reranking(data: Data = Path("../shared/data"), collection: str = "pubmedqa", sample: int = 150) -> None:
+    """The change in nDCG@10 when local:minilm-rerank orders the ten passages that kb_search found.
+
+    Only a query that kb_search gets wrong can gain, so all of those are reranked. The losses among the others are
+    estimated from a random sample of them.
+    """
+    pairs = list(_COLLECTIONS[collection](data))
+    with tempfile.TemporaryDirectory() as folder, serving(Path(folder)) as client:
+        _index(client, Path(folder), pairs)
+        found = [_tool(client, "kb_search", query=query, k=10) for query, _ in pairs]
+        before = [_ndcg(passages, number) for number, passages in enumerate(found)]
+        wrong = [number for number, gain in enumerate(before) if gain < 1]
+        right = [number for number, gain in enumerate(before) if gain == 1]
+        sampled = random.Random(0).sample(right, min(sample, len(right)))
+        began = time.perf_counter()
+        scores = {number: _rerank(client, pairs[number][0], found[number]) for number in wrong + sampled}
+        milliseconds = 1000 * (time.perf_counter() - began) / len(scores)
+    print(f"{collection}, {len(pairs)} queries: kb_search {mean(before):.4f}, with {len(wrong)} wrong")
+    print(f"Reranked those and {len(sampled)} others, in {milliseconds:.0f} ms each")
+    for name, share in (("the reranker's score", 1), ("the mean of both scores", 0.5)):
+        changes = {
+            number: _ndcg(_reorder(found[number], scores[number], share), number) - before[number] for number in scores
+        }
+        won = [changes[number] for number in wrong]
+        lost = [changes[number] for number in sampled]
+        change = (sum(won) + mean(lost) * len(right)) / len(pairs)
+        # This is the standard error of a stratified mean, with the queries taken as a sample of all such queries.
+        spread = pvariance(won) * len(wrong) + pvariance(lost) * len(right) ** 2 / len(sampled)
+        between = (mean(won) - mean(lost)) ** 2 * len(wrong) * len(right) / len(pairs)
+        margin = 1.96 * math.sqrt(spread + between) / len(pairs)
+        better = sum(value > 0 for value in changes.values())
+        worse = sum(value < 0 for value in changes.values())
+        print(f"By {name}: {mean(before) + change:.4f} ({change:+.4f} ± {margin:.4f}), {better} better, {worse} worse")
+
+
+def _rerank(client: httpx.Client, query: str, passages: list[Any]) -> dict[int, float]:
+    """Return the reranker's score for each passage, by its index."""
+    body = {"model": "local:minilm-rerank", "query": query, "documents": passages}
+    results = client.post("/v1/rerank", json=body).raise_for_status().json()["results"]
+    return {result["index"]: result["relevance_score"] for result in results}
+
+
+def _reorder(passages: list[Any], scores: dict[int, float], share: float) -> list[Any]:
+    """Sort the passages by a mix of two scores, in which the reranker's has this share and the search's the rest."""
+    mixed = {index: share * score + (1 - share) * passages[index]["score"] for index, score in scores.items()}
+    return [passages[index] for index in sorted(mixed, key=lambda index: -mixed[index])]
 
 
 @app.command()
