@@ -196,7 +196,7 @@ class Profile(Struct, frozen=True, kw_only=True, omit_defaults=True):
     # These fields are for local models.
     constrained: bool = False
     """True means that output follows a grammar of ours. What the grammar cannot express is checked afterwards."""
-    tool_format: Literal["smollm2", "hermes", "llama3", "phi4", "plain"] | None = None
+    tool_format: Literal["smollm2", "smollm3", "granite", "hermes", "llama3", "phi4", "plain"] | None = None
     """This names a table of `bridges/onnx/llm/formats.toml`. None chooses one by the model's chat template."""
 
     # The `ollama` protocol asks for a context whose size in tokens is within these bounds.

@@ -7,6 +7,7 @@ from msgspec import Meta, Struct
 Count = Annotated[int, Meta(ge=1)]
 
 EMBEDDING_MODEL = "local:minilm"
+LOCAL_VISION_MODEL = "local:smolvlm-256m"
 
 
 class AgentSettings(Struct, frozen=True):

@@ -1,6 +1,6 @@
-"""Writes a SmolLM2 model as a Q8_0 GGUF, so that llama.cpp runs the weights that Hobgate runs, at the same 8 bits.
+"""This module writes a model of the catalog as a GGUF, so that llama.cpp runs the weights that Hobgate runs.
 
-`python -m benchmarks.gguf_writer 360M smollm2-360m.gguf`. It needs no torch, unlike llama.cpp's own converter.
+`python -m benchmarks.gguf_writer granite-4.0-350m model.gguf`. It needs no torch, unlike llama.cpp's own converter.
 """
 
 import json
@@ -8,112 +8,135 @@ import shutil
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Literal
 
 import gguf
-import msgspec
 import numpy as np
 import typer
 from numpy.typing import NDArray
 
+from adapters.local.catalog import CATALOG
 from bridges.onnx.convert.checkpoint import Checkpoint
-from bridges.onnx.convert.config import Config
-from bridges.onnx.pull.download import Download, Source
+from bridges.onnx.convert.config import Config, read_config
+from bridges.onnx.pull.download import Download, Source, list_files
+from bridges.onnx.pull.plan import plan_for
 from bridges.protocol import BridgeError
 
-_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors")
+_FAMILIES = {
+    "llama": ("llama", "smollm"),
+    "smollm3": ("smollm3", "smaug-bpe"),
+    "granitemoehybrid": ("granite", "dbrx"),
+}
+"""For each `model_type`, llama.cpp has these names for the architecture and for the tokenizer's way of splitting."""
 _Q8_0 = gguf.GGMLQuantizationType.Q8_0
-_LAYER_PARTS = (
-    *("input_layernorm", "post_attention_layernorm"),
-    *(f"self_attn.{part}_proj" for part in "qkvo"),
-    *(f"mlp.{part}_proj" for part in ("gate", "up", "down")),
-)
+_Q4_0 = gguf.GGMLQuantizationType.Q4_0
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
 
-class _Config(Config, kw_only=True):
-    intermediate_size: int
-
-
 @app.command()
-def fetch(
-    size: Annotated[Literal["135M", "360M", "1.7B"], typer.Argument()],
-    target: Path,
-    revision: Annotated[str, typer.Option(help="A branch or commit of the model's repository.")] = "main",
-) -> None:
-    """Download SmolLM2-SIZE-Instruct and write it to TARGET, which is left either whole or as it was."""
-    scratch = target.with_name(f".{target.name}.{revision}.partial")
+def fetch(name: str, target: Path) -> None:
+    """Download the SmolLM or Granite called NAME, and write it to TARGET, which is left either whole or as it was."""
+    if name not in CATALOG:
+        sys.exit(f"The catalog has no model '{name}'.")
+    entry = CATALOG[name]
+    scratch = target.with_name(f".{target.name}.{entry.revision}.partial")
     scratch.mkdir(parents=True, exist_ok=True)
     try:
-        Download(Source(f"HuggingFaceTB/SmolLM2-{size}-Instruct", revision), _FILES, scratch).complete(lambda _: None)
+        source, file_names = list_files(Source(entry.repository, entry.revision))
+        Download(source, plan_for(entry.repository, file_names, "", "chat").files, scratch).complete(lambda _: None)
     except BridgeError as error:
         sys.exit(str(error))
-    write_gguf(scratch, scratch / "model.gguf")
+    write_gguf(scratch, scratch / "model.gguf", entry.bits)
     (scratch / "model.gguf").replace(target)
     shutil.rmtree(scratch)
 
 
-def write_gguf(source: Path, target: Path) -> None:
-    """Convert the checkpoint in the folder `source`. Matrices become Q8_0, and vectors stay float32."""
-    config = msgspec.json.decode((source / "config.json").read_bytes(), type=_Config)
-    writer = gguf.GGUFWriter(target, "llama")
+def write_gguf(source: Path, target: Path, bits: int) -> None:
+    """Convert the checkpoint in the folder `source`. As in Hobgate, only the layers' matrices can have 4 bits."""
+    config = read_config(source)
+    checkpoint = Checkpoint(source)
+    architecture, splitting = _FAMILIES[config.model_type]
+    writer = gguf.GGUFWriter(target, architecture)
+    writer.add_file_type(gguf.LlamaFileType.MOSTLY_Q4_0 if bits == 4 else gguf.LlamaFileType.MOSTLY_Q8_0)
     _add_architecture(writer, config)
-    _add_tokenizer(writer, source)
-    _add_weights(writer, config, Checkpoint(source))
+    writer.add_feed_forward_length(_read(checkpoint, f"model.layers.0.{config.architecture.down_name}").shape[1])
+    _add_tokenizer(writer, source, splitting)
+    for name, weights in _iter_tensors(config, checkpoint):
+        if name.endswith("norm"):
+            writer.add_tensor(f"{name}.weight", weights)
+        else:
+            kind = _Q4_0 if bits == 4 and name.startswith("blk.") else _Q8_0
+            writer.add_tensor(f"{name}.weight", gguf.quantize(weights, kind), raw_dtype=kind)
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()
     writer.close()
 
 
-def _add_architecture(writer: gguf.GGUFWriter, config: _Config) -> None:
-    writer.add_file_type(gguf.LlamaFileType.MOSTLY_Q8_0)
+def _add_architecture(writer: gguf.GGUFWriter, config: Config) -> None:
     writer.add_quantization_version(gguf.GGML_QUANT_VERSION)
     writer.add_vocab_size(config.vocab_size)
     writer.add_context_length(config.max_position_embeddings)
     writer.add_block_count(config.num_hidden_layers)
     writer.add_embedding_length(config.hidden_size)
-    writer.add_feed_forward_length(config.intermediate_size)
     writer.add_head_count(config.num_attention_heads)
     writer.add_head_count_kv(config.kv_heads)
     writer.add_rope_dimension_count(config.head_size)
     writer.add_rope_freq_base(config.rope_theta)
     writer.add_layer_norm_rms_eps(config.rms_norm_eps)
+    if writer.arch == "granite":
+        writer.add_attention_scale(config.attention_scale)
+        writer.add_embedding_scale(config.embedding_scale)
+        writer.add_residual_scale(config.residual_multiplier)
+        writer.add_logit_scale(config.logits_scaling)
 
 
-def _add_tokenizer(writer: gguf.GGUFWriter, source: Path) -> None:
+def _add_tokenizer(writer: gguf.GGUFWriter, source: Path, splitting: str) -> None:
     tokenizer = json.loads((source / "tokenizer.json").read_bytes())
     ids = tokenizer["model"]["vocab"]
+    kinds = {}
+    for token in tokenizer["added_tokens"]:
+        ids[token["content"]] = token["id"]
+        kinds[token["content"]] = gguf.TokenType.CONTROL if token["special"] else gguf.TokenType.USER_DEFINED
     tokens = sorted(ids, key=ids.get)
-    special = {token["content"] for token in tokenizer["added_tokens"] if token["special"]}
     writer.add_tokenizer_model("gpt2")
-    writer.add_tokenizer_pre("smollm")
+    writer.add_tokenizer_pre(splitting)
     writer.add_token_list(tokens)
-    writer.add_token_types([gguf.TokenType.CONTROL if token in special else gguf.TokenType.NORMAL for token in tokens])
+    writer.add_token_types([kinds.get(token, gguf.TokenType.NORMAL) for token in tokens])
     gguf.SpecialVocab(source, load_merges=True).add_to_gguf(writer, quiet=True)
 
 
-def _add_weights(writer: gguf.GGUFWriter, config: Config, checkpoint: Checkpoint) -> None:
-    gguf_names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config.num_hidden_layers)
-    for name in _tensor_names(config):
-        gguf_name = f"{gguf_names[name]}.weight"
-        weights = np.concatenate(list(checkpoint.iter_rows(f"{name}.weight")))
-        if name.endswith(("q_proj", "k_proj")):
-            weights = _interleave_halves(weights, config.head_size)
-        if name.endswith("norm"):
-            writer.add_tensor(gguf_name, weights[0])
-        else:
-            writer.add_tensor(gguf_name, gguf.quantize(weights, _Q8_0), raw_dtype=_Q8_0)
-
-
-def _tensor_names(config: Config) -> Iterator[str]:
-    yield "model.embed_tokens"
+def _iter_tensors(config: Config, checkpoint: Checkpoint) -> Iterator[tuple[str, NDArray[np.float32]]]:
+    """Yield each tensor under llama.cpp's name for it."""
+    yield "token_embd", _read(checkpoint, "model.embed_tokens")
     for layer in range(config.num_hidden_layers):
-        yield from (f"model.layers.{layer}.{part}" for part in _LAYER_PARTS)
-    yield "model.norm"
+        for name, weights in _read_layer(config, checkpoint, f"model.layers.{layer}").items():
+            yield f"blk.{layer}.{name}", weights
+    yield "output_norm", _read(checkpoint, "model.norm")
     if not config.tie_word_embeddings:
-        yield "lm_head"
+        yield "output", _read(checkpoint, "lm_head")
+
+
+def _read_layer(config: Config, checkpoint: Checkpoint, prefix: str) -> dict[str, NDArray[np.float32]]:
+    def read(name: str) -> NDArray[np.float32]:
+        return _read(checkpoint, f"{prefix}.{name}")
+
+    gate, up = np.split(np.concatenate([read(name) for name in config.architecture.gate_and_up_names]), 2)
+    return {
+        "attn_norm": read("input_layernorm"),
+        "attn_q": _interleave_halves(read("self_attn.q_proj"), config.head_size),
+        "attn_k": _interleave_halves(read("self_attn.k_proj"), config.head_size),
+        "attn_v": read("self_attn.v_proj"),
+        "attn_output": read("self_attn.o_proj"),
+        "ffn_norm": read("post_attention_layernorm"),
+        "ffn_gate": gate,
+        "ffn_up": up,
+        "ffn_down": read(config.architecture.down_name),
+    }
+
+
+def _read(checkpoint: Checkpoint, name: str) -> NDArray[np.float32]:
+    return checkpoint.read_tensor(f"{name}.weight")
 
 
 def _interleave_halves(weights: NDArray[np.float32], head_size: int) -> NDArray[np.float32]:

@@ -24,6 +24,16 @@ class Invocation(Struct, frozen=True):
     arguments: dict[str, Any]
 
 
+class Image(Struct, frozen=True, omit_defaults=True):
+    """This class holds an image in a message."""
+
+    data: bytes
+    """This is a whole file, which is sent in base64."""
+    position: int
+    """The image stands after this many characters of the message's text."""
+    detail: str | None = None
+
+
 class Turn(Struct, frozen=True, omit_defaults=True):
     """This class holds one message of the conversation."""
 
@@ -32,6 +42,7 @@ class Turn(Struct, frozen=True, omit_defaults=True):
     calls: list[Invocation] = []
     name: str = ""
     """In a `tool` turn, this names the tool that gave the result."""
+    images: list[Image] = []
 
 
 class Setup(Line, frozen=True):
@@ -66,6 +77,8 @@ class Chat(Generate, frozen=True, kw_only=True):
     tool_format: str | None = None
     schema: dict[str, Any] | None = None
     """An answer in text must fit this JSON Schema."""
+    max_reasoning_tokens: int | None = None
+    """A positive number asks a model that can reason to do so first. With None, it does so only if it always does."""
 
 
 class Complete(Generate, frozen=True, kw_only=True):
@@ -154,6 +167,14 @@ class Text(Line, frozen=True):
     logprobs: list[Logprob] | None = None
 
 
+class Reasoning(Line, frozen=True):
+    """This line carries the next piece of the reasoning that comes before an answer."""
+
+    id: int
+    text: str
+    choice: int = 0
+
+
 class Call(Line, frozen=True):
     """This line carries a whole tool call. A call that the token limit cuts off is never sent."""
 
@@ -220,6 +241,7 @@ class Done(Line, frozen=True):
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
     cached_tokens: int | None = None
+    reasoning_tokens: int | None = None
 
 
 class Error(Line, frozen=True):
@@ -232,7 +254,7 @@ class Error(Line, frozen=True):
 
 
 Question: TypeAlias = Chat | Complete | Embed | Transcribe | Rerank | Speak
-Answer: TypeAlias = Text | Call | Vectors | Heard | Scores | Audio | Finish | Done
+Answer: TypeAlias = Text | Reasoning | Call | Vectors | Heard | Scores | Audio | Finish | Done
 Command: TypeAlias = Setup | Question | Cancel
 Reply: TypeAlias = Ready | Progress | Answer | Error
 

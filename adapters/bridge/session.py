@@ -26,6 +26,7 @@ from bridges.protocol import (
     Progress,
     Question,
     Ready,
+    Reasoning,
     Reply,
     Scores,
     Text,
@@ -131,7 +132,7 @@ class Session:
                 inbox = self._inboxes.pop(reply.id, None)
                 if inbox:
                     inbox.put_nowait(reply)
-            case Text() | Call() | Vectors() | Heard() | Scores() | Audio() | Finish():
+            case Text() | Reasoning() | Call() | Vectors() | Heard() | Scores() | Audio() | Finish():
                 inbox = self._inboxes.get(reply.id)
                 if inbox:
                     inbox.put_nowait(reply)

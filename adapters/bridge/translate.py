@@ -1,22 +1,42 @@
 """This module translates between Hobgate's requests and events and the bridges' line protocol."""
 
+import base64
 from collections.abc import Iterator
 
 from adapters import events
 from adapters.errors import CONTEXT_LENGTH_EXCEEDED, ErrorCode, GatewayError, invalid_input
 from adapters.kinds import CompletionRequest, TextRequest
-from adapters.request import AssistantMessage, ChatRequest, Json, Message, SystemMessage, ToolMessage, UserMessage
+from adapters.profile import Profile
+from adapters.request import (
+    AssistantMessage,
+    ChatRequest,
+    ImagePart,
+    Json,
+    SystemMessage,
+    ToolMessage,
+    UserMessage,
+)
 from adapters.translate.calls import arguments_object
 from adapters.translate.fit import refuse_untranslatable
+from adapters.translate.media import inline_file
 from bridges import protocol
 
 MAX_STOP_STRINGS = 64
 MAX_STOP_CHARACTERS = 1000
+MAX_REASONING_TOKENS = {
+    "none": 0,
+    "minimal": 128,
+    "low": 512,
+    "medium": 2048,
+    "high": 8192,
+    "xhigh": 32768,
+    "max": 32768,
+}
 
 
-def to_chat(request: ChatRequest, tool_format: str | None = None) -> protocol.Chat:
+def to_chat(request: ChatRequest, profile: Profile) -> protocol.Chat:
     """Return the request as a `chat` line, whose `id` the session sets. Raise for what the line cannot carry."""
-    refuse_untranslatable(request, images=False)
+    refuse_untranslatable(request, images=profile.images)
     response_format = request.response_format
     alternative_count = None
     if request.logprobs:
@@ -29,13 +49,14 @@ def to_chat(request: ChatRequest, tool_format: str | None = None) -> protocol.Ch
     ]
     return protocol.Chat(
         id=0,
-        messages=list(_to_turns(request.messages)),
+        messages=list(_to_turns(request)),
         n=request.n,
         logprobs=alternative_count,
         tools=tools,
         must_call=bool(request.tool_choice and request.tool_choice.mode == "required"),
         single_call=request.parallel_tool_calls is False,
-        tool_format=tool_format,
+        tool_format=profile.tool_format,
+        max_reasoning_tokens=_to_reasoning_limit(request.reasoning_effort) if profile.efforts else None,
         schema=schema,
         **_to_sampling_fields(request),
     )
@@ -65,15 +86,23 @@ def _to_sampling_fields(request: TextRequest) -> Json:
     }
 
 
-def _to_turns(messages: list[Message]) -> Iterator[protocol.Turn]:
+def _to_reasoning_limit(effort: str | None) -> int | None:
+    if effort is None:
+        return None
+    if effort not in MAX_REASONING_TOKENS:
+        raise invalid_input(f"`reasoning_effort` must be one of {', '.join(MAX_REASONING_TOKENS)}.", "reasoning_effort")
+    return MAX_REASONING_TOKENS[effort]
+
+
+def _to_turns(request: ChatRequest) -> Iterator[protocol.Turn]:
     """Yield a turn for each message. A tool's result is labelled with the name of the tool that was called."""
     tool_names: dict[str | None, str] = {}
-    for message in messages:
+    for message in request.messages:
         match message:
             case SystemMessage():
                 yield protocol.Turn("system", message.text)
             case UserMessage():
-                yield protocol.Turn("user", message.text)
+                yield _to_user_turn(message, request)
             case AssistantMessage():
                 tool_names |= {call.id: call.name for call in message.tool_calls}
                 calls = [protocol.Invocation(call.name, arguments_object(call)) for call in message.tool_calls]
@@ -84,12 +113,31 @@ def _to_turns(messages: list[Message]) -> Iterator[protocol.Turn]:
                 )
 
 
+def _to_user_turn(message: UserMessage, request: ChatRequest) -> protocol.Turn:
+    """Return the user's text, and each image with its place in that text."""
+    images = []
+    for number, part in enumerate(message.parts):
+        if isinstance(part, ImagePart):
+            text_before = UserMessage(content=message.parts[:number]).text
+            images.append(protocol.Image(_decode_image(part, request), len(text_before), part.detail))
+    return protocol.Turn("user", message.text, images=images)
+
+
+def _decode_image(image: ImagePart, request: ChatRequest) -> bytes:
+    try:
+        return base64.b64decode(inline_file(image, request).base64)
+    except ValueError:
+        raise invalid_input("An image's `data:` URL is not valid base64.", "messages") from None
+
+
 def to_events(reply: protocol.Answer) -> Iterator[events.Event]:
     """Yield the events that one line from a bridge stands for."""
     match reply:
         case protocol.Text():
             logprobs = [_to_logprob(token) for token in reply.logprobs] if reply.logprobs else None
             yield events.TextDelta(reply.text, reply.choice, logprobs)
+        case protocol.Reasoning():
+            yield events.ReasoningDelta(reply.text, reply.choice)
         case protocol.Call():
             yield events.ToolCallStart(reply.index, "", reply.name, reply.choice)
             yield events.ToolCallDelta(reply.index, reply.arguments, reply.choice)
@@ -107,7 +155,12 @@ def to_events(reply: protocol.Answer) -> Iterator[events.Event]:
             yield events.Finish(reply.reason, reply.choice)
         case protocol.Done():
             if reply.prompt_tokens is not None and reply.completion_tokens is not None:
-                yield events.Usage(reply.prompt_tokens, reply.completion_tokens, reply.cached_tokens or None)
+                yield events.Usage(
+                    reply.prompt_tokens,
+                    reply.completion_tokens,
+                    reply.cached_tokens or None,
+                    reasoning_tokens=reply.reasoning_tokens,
+                )
 
 
 def to_error(line: protocol.Error) -> GatewayError:

@@ -22,6 +22,7 @@ from adapters.local.catalog import DEFAULT_MODEL
 from adapters.local.grammars import refuse_costly_grammars
 from adapters.local.library import LocalModels, require_runtime
 from adapters.local.model import LocalModel, ModelStatus
+from adapters.local.progress import announce
 from adapters.missing_packages import why_no_wheel
 from adapters.request import ChatRequest
 from adapters.translate.fit import METADATA_FIELDS, dropped_fields
@@ -48,8 +49,12 @@ class LocalAdapter:
 
     def prepare(self, pull: bool) -> None:
         """Pull and load the default model in the background. Without `pull`, nothing starts until needed."""
-        if pull:
-            self.library.default.prepare()
+        if not pull:
+            return
+        model = self.library.default
+        model.prepare()
+        if model is not self.library.known(DEFAULT_MODEL):
+            announce(f"The default is still {model.name}. `hobgate models pull {DEFAULT_MODEL}` gets a better one.")
 
     def status(self) -> ModelStatus:
         """Return the state of the default model."""
@@ -79,9 +84,13 @@ class LocalAdapter:
     async def chat(self, request: ChatRequest) -> Events:
         model = await self._find(request.model, "chat")
         model.set_idle_limit(read_keep_alive(request.native))
-        chat = to_chat(request, self._profile(request.model).tool_format)
+        profile = self._profile(request.model)
+        chat = to_chat(request, profile)
+        if any(turn.images for turn in chat.messages) and not find_spec("PIL"):
+            raise missing_extra("Reading images", "media")
         await refuse_costly_grammars(chat)
-        start = Start(model=model.name, dropped=dropped_fields(request, lacks=["reasoning_effort"]))
+        missing_fields = [] if profile.efforts else ["reasoning_effort"]
+        start = Start(model=model.name, dropped=dropped_fields(request, lacks=missing_fields))
         yield start
         progress = request.options.progress
         on_sent = partial(progress.accept, start) if progress else None

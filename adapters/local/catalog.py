@@ -6,7 +6,13 @@ from dataclasses import dataclass
 from importlib.resources import files
 from typing import Literal
 
-DEFAULT_MODEL = "smollm2-360m"
+DEFAULT_MODEL = "granite-4.0-350m"
+FORMER_DEFAULT_MODEL = "smollm2-360m"
+"""The first release installed this model. It stays the default until `DEFAULT_MODEL` is pulled."""
+_RECOMMENDED_MODELS = ("smollm3-3b", "smollm3-3b-q4")
+"""These chat models are better than the default, and the best is first."""
+MAX_SHARE_OF_MEMORY = 0.4
+"""A recommended model leaves the rest of the memory to its conversations and to other programs."""
 _NAME_PART = r"\w[\w.-]{0,95}"
 _HUB_NAME = re.compile(
     rf"(?:https://huggingface\.co/)?({_NAME_PART}/{_NAME_PART})((?:/{_NAME_PART}){{0,4}})(?:@({_NAME_PART}))?", re.ASCII
@@ -23,6 +29,10 @@ class CatalogEntry:
     """This chooses one of a repository's builds. If it is empty, the first build for the CPU is used."""
     kind: Literal["chat", "embedding", "speech", "rerank", "text-to-speech"] = "chat"
     """A model of the kind `speech` turns speech into text."""
+    gated: bool = False
+    """This is true if the Hub gives the model only to an account that has accepted its licence."""
+    bits: Literal[4, 8] = 8
+    """A checkpoint's weights are converted to this many bits."""
     summary: str = ""
     download_mb: int | None = None
     memory_mb: int | None = None
@@ -50,6 +60,14 @@ def look_up(name: str) -> tuple[str, CatalogEntry | None]:
     repository, subfolder, revision = match.groups()
     entry = CatalogEntry(repository=repository, subfolder=subfolder.lstrip("/"), revision=revision or "main")
     return short_name.removeprefix("https://huggingface.co/"), entry
+
+
+def recommend_model(memory_bytes: int) -> str:
+    """Return the name of the best chat model for a machine with this much memory."""
+    for name in _RECOMMENDED_MODELS:
+        if (CATALOG[name].memory_mb or 0) * 1e6 <= memory_bytes * MAX_SHARE_OF_MEMORY:
+            return name
+    return DEFAULT_MODEL
 
 
 def folder_name(name: str) -> str:

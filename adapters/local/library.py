@@ -10,7 +10,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from adapters.errors import ErrorCode, GatewayError, invalid_input
-from adapters.local.catalog import CATALOG, DEFAULT_MODEL, CatalogEntry, folder_name, look_up
+from adapters.local.catalog import CATALOG, DEFAULT_MODEL, FORMER_DEFAULT_MODEL, CatalogEntry, folder_name, look_up
 from adapters.local.discovery import discover
 from adapters.local.model import LocalModel
 from adapters.local.pull import is_offline
@@ -46,10 +46,15 @@ class LocalModels:
 
     @property
     def default(self) -> LocalModel:
-        return self._models[DEFAULT_MODEL]
+        """Return the model that `local:default` stands for. An install that has only the former one keeps that."""
+        present = self._models[DEFAULT_MODEL]
+        former = self._models[FORMER_DEFAULT_MODEL]
+        return former if not present.installed and former.installed else present
 
     def known(self, name: str) -> LocalModel | None:
-        """Return the model if it is in the catalog or was seen earlier. This does not read the disk."""
+        """Return the model if it is in the catalog or was seen earlier. This does not scan the disk."""
+        if name.removeprefix("local:") == "default":
+            return self.default
         return self._models.get(look_up(name)[0])
 
     def loaded_models(self) -> list[LocalModel]:

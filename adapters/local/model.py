@@ -94,7 +94,8 @@ class LocalModel:
     def identity(self) -> str:
         """Return the pinned revision or, for a model that has none, its folder and when that last changed."""
         if self.entry and self.entry.revision != "main":
-            return f"{self.entry.repository}@{self.entry.revision}"
+            rounding = "" if self.entry.bits == 8 else f"/{self.entry.bits}-bit"
+            return f"{self.entry.repository}@{self.entry.revision}{rounding}"
         with suppress(OSError):
             return f"{self.folder}@{(self.folder / 'genai_config.json').stat().st_mtime_ns}"
         return self.name

@@ -34,9 +34,10 @@ async def pull(
     command = python_module("bridges.onnx.pull", entry.repository, entry.revision, str(folder))
     environment = child_environment(variables, also=_NETWORK_VARIABLES)
     async with aclosing(await ProcessLink.start("The download process", command, environment)) as link:
-        # The catalog's models are public, and a stale token would only fail their download.
-        token = "" if entry in CATALOG.values() else variables.get("HF_TOKEN")
-        settings = {"kind": entry.kind, "subfolder": entry.subfolder, "token": token}
+        # A stale token would fail the download of a model that is known to be public.
+        is_public = entry in CATALOG.values() and not entry.gated
+        token = "" if is_public else variables.get("HF_TOKEN")
+        settings = {"kind": entry.kind, "bits": str(entry.bits), "subfolder": entry.subfolder, "token": token}
         if force:
             settings["force"] = "1"
         link.send(Setup({name: value for name, value in settings.items() if value}))

@@ -47,7 +47,7 @@ class Traits(Struct, frozen=True, kw_only=True):
 
 # A server such as vLLM parses earlier arguments for its chat template, so Chat Completions gets no broken ones.
 _CHAT_COMPLETIONS = Traits(takes_extra=True, takes_reasoning_text=True, sealed_protocol="openai", unique_call_ids=False)
-_BRIDGE = Traits(takes_documents=False, call_id_pattern="(?s).*", unique_call_ids=False)
+_BRIDGE = Traits(takes_image_links=False, takes_documents=False, call_id_pattern="(?s).*", unique_call_ids=False)
 _PLUGIN = Traits(
     is_plugin=True,
     takes_extra=True,

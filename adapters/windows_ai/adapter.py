@@ -9,6 +9,7 @@ from adapters.bridge.supervisor import Supervisor
 from adapters.bridge.translate import to_chat
 from adapters.errors import ErrorCode, GatewayError
 from adapters.events import Start
+from adapters.profile import Profile
 from adapters.request import ChatRequest
 from adapters.translate.fit import dropped_fields, unsupported
 from adapters.windows_ai.program import NAME, find_program, start_bridge
@@ -34,7 +35,7 @@ class WindowsAIAdapter:
             raise GatewayError(ErrorCode.UNAVAILABLE_MODEL, message, param="model")
         if self._bridge.state != "ready":
             await asyncio.to_thread(find_program, self._variables)
-        chat = to_chat(request)
+        chat = to_chat(request, Profile(images=False))
         has_calls = any(turn.calls or turn.role == "tool" for turn in chat.messages)
         if chat.tools or has_calls:
             raise unsupported(request, "native `tools`", "tools")

@@ -5,6 +5,7 @@ from adapters.events import Event
 from adapters.kinds import Request
 from adapters.reply import Reply
 from adapters.request import ChatRequest, ImagePart, Part, TextPart, UserMessage
+from agent.settings import LOCAL_VISION_MODEL
 from agent.tools import Context, Failure, ToolError
 
 _FAILURE_BY_ERROR_CODE = {
@@ -12,7 +13,12 @@ _FAILURE_BY_ERROR_CODE = {
     ErrorCode.UNAVAILABLE_MODEL: Failure.COMMAND_MISSING,
     ErrorCode.TIMEOUT: Failure.TIMEOUT,
 }
-NO_VISION_MESSAGE = "No model that sees images is set up. Name one as agent.vision_model in the configuration."
+NO_VISION_MESSAGE = (
+    "No model that sees images is set up. "
+    "Run `hobgate models pull smolvlm-256m`, or name one as agent.vision_model in the configuration."
+)
+MAX_LOCAL_DESCRIPTION_TOKENS = 1024
+"""A small model can repeat itself until its context is full."""
 
 
 async def send_request(context: Context, request: Request) -> list[Event]:
@@ -27,15 +33,17 @@ async def prompt_model(context: Context, model: str, prompt: str, images: list[s
     """Send one user message, with any images, and return the text of the reply."""
     parts: list[Part] = [TextPart(prompt), *map(ImagePart, images)]
     message = UserMessage(content=parts if images else prompt)
+    if model == LOCAL_VISION_MODEL:
+        max_tokens = max_tokens or MAX_LOCAL_DESCRIPTION_TOKENS
     request = ChatRequest(model=model, messages=[message], max_tokens=max_tokens, options=context.options)
     reply = Reply.of(await send_request(context, request))
     return reply.choices[0].text().strip()
 
 
 def find_vision_model(context: Context) -> str | None:
-    """Return the configured vision model, or else the run's own model if it takes images."""
+    """Return the configured vision model, else the run's own if it takes images, else an installed local one."""
     if context.settings.vision_model:
         return context.settings.vision_model
     if context.model and context.models.profile(context.model).images:
         return context.model
-    return None
+    return None if context.models.obstacle(LOCAL_VISION_MODEL) else LOCAL_VISION_MODEL

@@ -10,6 +10,8 @@ from pathlib import Path
 
 import psutil
 
+from bridges.protocol import BridgeError
+
 _CGROUP = Path("/sys/fs/cgroup")
 
 
@@ -45,6 +47,14 @@ def free_memory(cgroup: Path = _CGROUP) -> int:
     """Return the bytes of memory that are free, with those that the system would take back from its file cache."""
     limit, used = _read_memory_limit(cgroup)
     return int(min(psutil.virtual_memory().available, limit - used))
+
+
+def require_memory(subject: str, needed: int, remedy: str) -> None:
+    """Raise `BridgeError` unless `needed` bytes are free, since the machine would otherwise swap."""
+    free = free_memory()
+    if needed > free:
+        figures = f"{subject} needs {needed / 1e9:.2f} GB of memory, and {free / 1e9:.2f} GB is free."
+        raise BridgeError("unavailable_model", f"{figures} Close other programs, or {remedy}.")
 
 
 def _read_memory_limit(cgroup: Path) -> tuple[float, int]:

@@ -11,6 +11,11 @@ FIRST_LOGITS = "first_logits"
 """This input is the first position whose logits are wanted."""
 PADDING = "attention_padding"
 """This input holds ONNX `pads`, which are added before each attention layer and removed after it."""
+IMAGE_STATES = "image_states"
+"""A model that sees has this input too. It holds the state of each position whose token id is negative."""
+VISION_GRAPH = "vision.onnx"
+PIXELS = "pixels"
+"""A model that sees has its image encoder in that file, which takes this input and gives `IMAGE_STATES`."""
 MAX_GRAPH_BYTES = 32 << 20
 
 

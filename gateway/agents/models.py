@@ -13,7 +13,7 @@ from adapters.local.library import LocalModels
 from adapters.profile import Profile
 from adapters.reply import Reply
 from adapters.request import ChatRequest
-from agent.settings import EMBEDDING_MODEL, AgentSettings
+from agent.settings import EMBEDDING_MODEL, LOCAL_VISION_MODEL, AgentSettings
 from gateway.jobs.thread import run_on_loop
 from gateway.pipeline.gate import refusal_for
 from gateway.pipeline.recording.exchange import AgentEnvironment
@@ -48,7 +48,7 @@ class ModelAvailability:
 
     def describe_environment(self, settings: AgentSettings, model: str) -> AgentEnvironment:
         """Return what a recording must store for the agent to choose the same prompts and tools when it is replayed."""
-        tool_models = [EMBEDDING_MODEL, settings.speech_model, settings.image_model]
+        tool_models = [EMBEDDING_MODEL, LOCAL_VISION_MODEL, settings.speech_model, settings.image_model]
         usable_tool_models = [name for name in tool_models if name and not self.obstacle(name)]
         return AgentEnvironment(self.profile(model), usable_tool_models)
 

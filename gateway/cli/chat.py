@@ -21,7 +21,7 @@ def chat(
 
     Uses the server at HOBGATE_URL if it has the same workspace, and otherwise works on its own.
 
-    Example: hobgate chat --workspace ~/project --model local:smollm2-1.7b
+    Example: hobgate chat --workspace ~/project --model local:smollm3-3b
     """
     from gateway.cli.conversation import run_chat  # Its libraries would slow every other command.
 

@@ -11,6 +11,8 @@ from msgspec import Struct
 from adapters import jsontext
 from adapters.errors import ErrorCode, GatewayError
 from adapters.instance import OWN_ADDRESS_MESSAGE
+from adapters.local.catalog import recommend_model
+from bridges.onnx.machine import total_memory
 from gateway.cli.connection import fetch_health, server_url
 from gateway.cli.options import AllowRemote, AsJson, Config, EnvFile, load_command_settings
 from gateway.providers.names import DEFAULT_ALIAS, Target
@@ -64,6 +66,7 @@ async def _examine(service: Service) -> tuple[list[Finding], list[Finding]]:
             await _check_server(service),
             _check_cache(service),
             _check_default_model(service, providers),
+            _recommend_model(service),
         ]
     for name, problem in service.state.plugins.problems.items():
         setup.append(Finding(name, "broken", service.state.redact(problem)))
@@ -113,6 +116,15 @@ def _check_default_model(service: Service, providers: list[Finding]) -> Finding:
     if any(map(is_usable, targets)):
         return Finding(DEFAULT_ALIAS, "ok", names)
     return Finding(DEFAULT_ALIAS, "failed", f"None of its models can be used: {names}. See the providers below.")
+
+
+def _recommend_model(service: Service) -> Finding:
+    memory = total_memory()
+    name = recommend_model(memory)
+    advice = f"With {memory / 1e9:.0f} GB, the best local chat model for this machine is local:{name}."
+    if service.state.local.why_unavailable(name):
+        advice += f" `hobgate models pull {name}` gets it."
+    return Finding("memory", "ok", advice)
 
 
 async def _check_provider(service: Service, provider: Provider) -> Finding:

@@ -24,7 +24,7 @@ _ROUTE = "/local/models"
 def models() -> None:
     """List, download and delete local models.
 
-    Example: hobgate models pull smollm2-1.7b
+    Example: hobgate models pull smollm3-3b
     """
 
 
@@ -44,6 +44,8 @@ def list_models(as_json: AsJson = False, config: Config = None, env_file: EnvFil
         sizes = f"{_format_size(model['download_mb']):>9}  {_format_size(model['memory_mb']):>9}"
         about = model["detail"] if model["state"] in ("failed", "pulling") else model["summary"] or model["folder"]
         typer.echo(f"{model['id']:<{width}}  {model['state']:<9}  {sizes}  {about}")
+    if "recommended" in listing:  # A server of the first release does not say.
+        typer.echo(f"\nThe best chat model for this machine's memory is {listing['recommended']}.")
 
 
 @app.command()

@@ -106,7 +106,7 @@ def run_cases(
 ) -> None:
     """Show each model every tool and a case, and score its choice. No tool is run.
 
-    Example: hobgate selftest run --model local:smollm2-1.7b --model ollama:qwen3:8b
+    Example: hobgate selftest run --model local:smollm3-3b --model ollama:qwen3:8b
     """
     jobs.check_writable(output, tools, cases)
     names = split_names(models) or ["default"]

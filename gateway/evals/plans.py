@@ -102,7 +102,7 @@ async def _discover_usable_models(context: EvalContext) -> list[str]:
         return usable_names
     if names:
         await models.check_usable(names[0], context.caller)  # This says why the key allows none of them.
-    message = "No chat model is installed or running here. Run `hobgate models pull smollm2-360m`, or name some."
+    message = "No chat model is installed or running here. Run `hobgate models pull default`, or name some."
     raise GatewayError(ErrorCode.UNAVAILABLE_MODEL, message, param="models")
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from bridges.onnx.convert.llama import convert
 from bridges.onnx.llm.vocabulary import byte_alphabet
-from bridges.onnx.manifest import write_manifest
+from bridges.onnx.manifest import MANIFEST, write_manifest
 from bridges.onnx.options import Options
 from tests.support.needs import require_module
 
@@ -36,18 +36,22 @@ TEMPLATE_TOKENS = 19
 """What the template adds to one user message. Each byte of the message is one more."""
 
 
-def write_checkpoint(folder: Path, shards=1, **changes):
-    """Returns the configuration and the weights."""
+def write_checkpoint(folder: Path, shards=1, mute_tokens=(), **changes):
+    """Return the configuration and the weights. The model will not choose a special token, or any of `mute_tokens`."""
     folder.mkdir(parents=True, exist_ok=True)
     config = CONFIG | changes
-    weights = _weights(config)
+    weights = _weights(config, mute_tokens)
     (folder / "config.json").write_text(json.dumps(config))
-    (folder / "tokenizer.json").write_text(json.dumps(_tokenizer()))
-    (folder / "tokenizer_config.json").write_text(json.dumps({"chat_template": TEMPLATE}))
+    write_tokenizer(folder)
     for shard in range(shards):
         name = f"model-{shard + 1}-of-{shards}.safetensors" if shards > 1 else "model.safetensors"
-        (folder / name).write_bytes(_safetensors(dict(list(weights.items())[shard::shards])))
+        (folder / name).write_bytes(to_safetensors(dict(list(weights.items())[shard::shards])))
     return config, weights
+
+
+def write_tokenizer(folder: Path):
+    (folder / "tokenizer.json").write_text(json.dumps(_tokenizer()))
+    (folder / "tokenizer_config.json").write_text(json.dumps({"chat_template": TEMPLATE}))
 
 
 def write_model(folder: Path, form=None, **changes):
@@ -57,6 +61,19 @@ def write_model(folder: Path, form=None, **changes):
     convert(folder, folder, form=form)
     write_manifest(folder, "tests/tiny", "0")
     return written
+
+
+def add_tokens(folder: Path, texts, *, special=False, template=None):
+    """Give the tokenizer more tokens, for which `vocab_size` must have left room, and perhaps another template."""
+    tokenizer = json.loads((folder / "tokenizer.json").read_text())
+    for token, text in enumerate(texts, CONFIG["vocab_size"]):
+        fields = {"id": token, "content": text, "special": special}
+        tokenizer["added_tokens"].append(tokenizer["added_tokens"][0] | fields)
+    (folder / "tokenizer.json").write_text(json.dumps(tokenizer))
+    if template:
+        (folder / "chat_template.jinja").write_text(template)
+    (folder / MANIFEST).unlink()
+    write_manifest(folder, "tests/tiny", "0")
 
 
 def loaded(folder, **options):
@@ -71,7 +88,7 @@ def result_of(work):
             return end.value
 
 
-def _weights(config):
+def _weights(config, mute_tokens):
     random = np.random.default_rng(0)
     hidden, inner, vocabulary = config["hidden_size"], config["intermediate_size"], config["vocab_size"]
     shared = hidden * config["num_key_value_heads"] // config["num_attention_heads"]
@@ -95,14 +112,14 @@ def _weights(config):
     for name, shape in shapes.items():
         values = random.normal(len(shape) == 1, shape[-1] ** -0.5, shape).astype(np.float32)
         if name == "lm_head":
-            values[: len(SPECIAL)] = 0
+            values[[*range(len(SPECIAL)), *mute_tokens]] = 0
         weights[f"{name}.weight"] = (values.view(np.uint32) & 0xFFFF0000).view(np.float32)
         if config["model_type"] == "qwen2" and name.endswith(("q_proj", "k_proj", "v_proj")):
             weights[f"{name}.bias"] = random.integers(-2, 3, shape[0]).astype(np.float32) / 2
     return weights
 
 
-def _safetensors(weights):
+def to_safetensors(weights):
     header, data = {}, b""
     for name, values in weights.items():
         stored = (values.view(np.uint32) >> 16).astype("<u2").tobytes()

@@ -12,7 +12,10 @@ from onnx import TensorProto, helper, numpy_helper
 WEIGHTS_FILE = "model.onnx.data"
 _PAGE_BYTES = 4096
 _CONTRIB = "com.microsoft"
-_CONTRIB_OPERATORS = {"MatMulNBits", "MatMulIntegerToFloat", "GroupQueryAttention", "SkipSimplifiedLayerNormalization"}
+_CONTRIB_OPERATORS = {
+    *("MatMulNBits", "MatMulIntegerToFloat", "FastGelu"),
+    *("GroupQueryAttention", "MultiHeadAttention", "SkipSimplifiedLayerNormalization"),
+}
 
 
 class Graph:
@@ -51,7 +54,8 @@ class Graph:
     def weight(self, value: NDArray[Any]) -> str:
         """Write a tensor to the weights file at the next page boundary, and return its name."""
         self._weights.write(bytes(-self._weights.tell() % _PAGE_BYTES))
-        external_data = {"location": WEIGHTS_FILE, "offset": self._weights.tell(), "length": value.nbytes}
+        file_name = Path(self._weights.name).name
+        external_data = {"location": file_name, "offset": self._weights.tell(), "length": value.nbytes}
         self._weights.write(np.ascontiguousarray(value).data)
         tensor = TensorProto(
             name=self.name("weight"),

@@ -14,8 +14,10 @@ import numpy as np
 import onnxruntime as ort
 from numpy.typing import NDArray
 
-from bridges.onnx.engine.runner import Interrupted, Logits, cache_bytes_per_token
-from bridges.onnx.signature import FIRST_LOGITS, PADDING, PAST, PRESENT
+from bridges.onnx.cpu_session import FATAL_ERRORS_ONLY, open_cpu_session
+from bridges.onnx.engine.runner import ImageStates, Interrupted, Logits, cache_bytes_per_token
+from bridges.onnx.options import Options
+from bridges.onnx.signature import FIRST_LOGITS, IMAGE_STATES, PADDING, PAST, PRESENT
 
 _HEADROOM_TOKENS = 1024
 
@@ -62,15 +64,13 @@ class DirectRunner:
 
     can_copy_and_batch = True
 
-    def __init__(self, folder: Path, model_config: dict[str, Any], threads: int) -> None:
+    def __init__(self, folder: Path, model_config: dict[str, Any], options: Options) -> None:
         decoder = model_config["decoder"]
-        options = ort.SessionOptions()
-        options.intra_op_num_threads = threads
-        options.log_severity_level = 4  # An interrupted run would be logged as an error.
-        options.add_session_config_entry("session.force_spinning_stop", "1")
-        self._session = ort.InferenceSession(folder / decoder["filename"], options, ["CPUExecutionProvider"])
+        self._session = open_cpu_session(folder / decoder["filename"], options)
+        self._takes_images = any(value.name == IMAGE_STATES for value in self._session.get_overridable_initializers())
+        self._hidden_size = decoder["hidden_size"]
         self._run_options = ort.RunOptions()
-        self._run_options.log_severity_level = 4
+        self._run_options.log_severity_level = FATAL_ERRORS_ONLY
         self._vocabulary_size = model_config["vocab_size"]
         self._shape = 2 * decoder["num_hidden_layers"], decoder["num_key_value_heads"], decoder["head_size"]
         self.token_bytes = cache_bytes_per_token(decoder)
@@ -89,13 +89,15 @@ class DirectRunner:
         if length > cache.buffer.capacity:
             self._leave_batch(cache, length)
 
-    def run(self, cache: DirectCache, tokens: list[int], positions: int) -> Logits:
+    def run(
+        self, cache: DirectCache, tokens: list[int], positions: int, image_states: ImageStates, *, is_exact: bool = True
+    ) -> Logits:
         # Attention sums in another order for a single position, and at 8 bits that can tip a close choice.
         # With a blank one after it, the logits are the same to the last bit however the tokens were divided.
-        padding = 1 if len(tokens) == 1 else 0
+        padding = 1 if is_exact and len(tokens) == 1 else 0
         end = len(cache.tokens) + len(tokens) + padding
         self.make_room(cache, end)
-        logits = self._run(cache.buffer, cache.lane, [tokens], [end], positions, padding)
+        logits = self._run(cache.buffer, cache.lane, [tokens], [end], positions, padding, image_states)
         cache.add(tokens)
         return logits.reshape(positions, -1)
 
@@ -110,7 +112,7 @@ class DirectRunner:
         # A member that sits this step out gets a blank token past its end, which its next one overwrites.
         rows = [[next_tokens.get(cache, 0)] for cache in members]
         ends = [len(cache.tokens) + 1 for cache in members]
-        logits = self._run(members[0].buffer, first_lane, rows, ends, positions=1, padding=0)
+        logits = self._run(members[0].buffer, first_lane, rows, ends, positions=1, padding=0, image_states={})
         for cache, token in next_tokens.items():
             cache.add([token])
         return logits[[cache.lane - first_lane for cache in caches], 0]
@@ -139,19 +141,29 @@ class DirectRunner:
         return _Buffer(self._shape, lanes, length + max(length // 2, _HEADROOM_TOKENS))
 
     def _run(
-        self, buffer: _Buffer, lane: int, rows: list[list[int]], ends: list[int], positions: int, padding: int
+        self,
+        buffer: _Buffer,
+        lane: int,
+        rows: list[list[int]],
+        ends: list[int],
+        positions: int,
+        padding: int,
+        image_states: ImageStates,
     ) -> Logits:
         """Run one row of tokens in each lane from `lane` on, and return the logits of each row's last `positions`.
 
         `ends` holds the length of each lane's cache after the run.
         """
         logits = np.empty((len(rows), positions, self._vocabulary_size), np.float32)
-        inputs = {
-            "input_ids": np.array(rows, np.int64),
+        inputs: dict[str, NDArray[Any]] = {
+            "input_ids": np.array(rows, np.int64).clip(min=-1),
             "attention_mask": (np.arange(max(ends)) < np.array(ends)[:, None]).astype(np.int64),
             FIRST_LOGITS: np.array([len(rows[0]) - positions], np.int64),
             PADDING: np.array([0, 0, 0, 0, padding, 0], np.int64),
         }
+        if self._takes_images:
+            blank = np.zeros(self._hidden_size, np.float32)
+            inputs[IMAGE_STATES] = np.array([[image_states.get(token, blank) for token in rows[0]]])
         binding = self._bind_caches(buffer, lane, lane + len(rows))
         for name, array in inputs.items():
             binding.bind_ortvalue_input(name, ort.OrtValue.ortvalue_from_numpy(array))

@@ -12,7 +12,8 @@ import numpy as np
 
 from bridges.onnx.engine.drafts import draft_tokens
 from bridges.onnx.engine.prefix_cache import PrefixCache, common_prefix_length
-from bridges.onnx.engine.runner import Cache, Interrupted, Logits, Runner
+from bridges.onnx.engine.runner import Cache, ImageStates, Interrupted, Logits, Runner
+from bridges.onnx.machine import require_memory
 
 T = TypeVar("T")
 Work: TypeAlias = Generator[None, None, T]
@@ -23,13 +24,17 @@ MAX_STEP_SECONDS_SHARED = 0.15
 MIN_CHUNK_TOKENS = 8
 MAX_CHUNK_TOKENS = 256
 MIN_LOOKAHEAD_TOKENS = 16
+MAX_EXACT_CONTEXT_TOKENS = 1024
+"""Exact attention takes over half as long again, which shows in a longer context than this."""
+_RESERVED_TOKENS = 512
+"""Each check of the free memory allows for this many more tokens."""
 _NO_LOGITS = np.empty((0, 0), np.float32)
 
 
 class Sequence:
     """A sequence is one request's line of tokens. Asking about a shorter or a different list rewinds it."""
 
-    def __init__(self, engine: "Engine", cache: Cache, reused: int, can_batch: bool) -> None:
+    def __init__(self, engine: "Engine", cache: Cache, prompt_length: int, reused: int, can_batch: bool) -> None:
         self.cache = cache
         self.reused = reused
         """This many of the first tokens came from an earlier request."""
@@ -37,8 +42,12 @@ class Sequence:
         """This has one row for each of the last tokens in the cache: the logits of the token after it."""
         self.next_token: int | None = None
         """This is set while one token is all that the sequence waits for, so that it can join a batch."""
+        self.image_states: ImageStates = {}
+        """This must hold the state of each image token that the sequence is asked about."""
         self._engine = engine
+        self._reserved_length = 0
         self._can_batch = can_batch
+        self._prompt_length = prompt_length
 
     def logits_after(self, tokens: list[int], expected: list[int] | None = None) -> Work[Logits]:
         """Return the logits of the token that follows `tokens`. The caller must not write to them.
@@ -53,6 +62,7 @@ class Sequence:
                 return logits
             # The last token is always run again, because only a run gives its logits.
             del self.cache.tokens[min(shared, len(tokens) - 1) :]
+            self._reserve(len(tokens))
             self._engine.runner.make_room(self.cache, len(tokens))
             self.logits = _NO_LOGITS
             joins_batch = self._can_batch and not expected and len(self.cache.tokens) == len(tokens) - 1
@@ -60,6 +70,17 @@ class Sequence:
             yield
             if not len(self.logits):  # Another request's step may have run this token in its batch.
                 self._engine.advance(self, tokens, expected)
+
+    def must_be_exact(self, length: int) -> bool:
+        """Return whether the logits after `length` tokens must not depend on how those were divided into runs."""
+        return not self._can_batch or length <= max(self._prompt_length, MAX_EXACT_CONTEXT_TOKENS)
+
+    def _reserve(self, length: int) -> None:
+        """Raise `BridgeError` unless the free memory can hold the keys and values of `length` tokens."""
+        if length > self._reserved_length:
+            self._reserved_length = length + _RESERVED_TOKENS
+            needed = (self._reserved_length - len(self.cache.tokens)) * self._engine.runner.token_bytes
+            require_memory(f"A conversation of {length} tokens", needed, "shorten it")
 
 
 class Engine:
@@ -81,7 +102,7 @@ class Engine:
         """
         cache = self._prefix_cache.take(prompt)
         reused = min(common_prefix_length(cache.tokens, prompt), len(prompt) - 1)
-        sequence = Sequence(self, cache, reused, can_batch and self.runner.can_copy_and_batch)
+        sequence = Sequence(self, cache, len(prompt), reused, can_batch and self.runner.can_copy_and_batch)
         self._sequences.append(sequence)
         try:
             yield sequence
@@ -112,8 +133,11 @@ class Engine:
             max_lookahead = min(max(chunk_size, MIN_LOOKAHEAD_TOKENS), self._context_tokens - len(tokens))
             lookahead = self._predict_tokens(tokens, expected)[:max_lookahead]
         chunk = missing[:chunk_size] + lookahead
+        is_exact = sequence.must_be_exact(len(tokens))
         began = time.perf_counter()
-        sequence.logits = self.runner.run(sequence.cache, chunk, 1 + len(lookahead))
+        sequence.logits = self.runner.run(
+            sequence.cache, chunk, 1 + len(lookahead), sequence.image_states, is_exact=is_exact
+        )
         if not is_last_chunk:
             sequence.logits = _NO_LOGITS
             self._tokens_per_second = len(chunk) / (time.perf_counter() - began)

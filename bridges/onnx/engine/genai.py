@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import onnxruntime_genai as og
 
-from bridges.onnx.engine.runner import Logits, cache_bytes_per_token
+from bridges.onnx.engine.runner import ImageStates, Logits, cache_bytes_per_token
 
 _HEADROOM_TOKENS = 1024
 
@@ -43,7 +43,9 @@ class GenaiRunner:
     def new_cache(self, source: GenaiCache | None = None, length: int = 0) -> GenaiCache:
         return GenaiCache()
 
-    def run(self, cache: GenaiCache, tokens: list[int], positions: int) -> Logits:
+    def run(
+        self, cache: GenaiCache, tokens: list[int], positions: int, image_states: ImageStates, *, is_exact: bool = True
+    ) -> Logits:
         if len(cache.tokens) < cache.generator_length:
             cache.generator.rewind_to(len(cache.tokens))
             cache.generator_length = len(cache.tokens)
@@ -53,7 +55,7 @@ class GenaiRunner:
         return np.array(cache.generator.get_logits(), np.float32).reshape(1, -1)
 
     def run_batch(self, caches: Sequence[GenaiCache], tokens: list[int]) -> Logits:
-        return np.concatenate([self.run(cache, [token], 1) for cache, token in zip(caches, tokens, strict=True)])
+        return np.concatenate([self.run(cache, [token], 1, {}) for cache, token in zip(caches, tokens, strict=True)])
 
     def release(self, cache: GenaiCache) -> None:
         """Do nothing, since a cache shares nothing with the others."""

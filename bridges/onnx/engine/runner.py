@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 Logits: TypeAlias = NDArray[np.float32]
+ImageStates: TypeAlias = dict[int, NDArray[np.float32]]
+"""This maps each token that stands for a part of an image, whose id is negative, to its state."""
 
 
 class Cache(Protocol):
@@ -44,8 +46,13 @@ class Runner(Protocol[AnyCache]):
     def make_room(self, cache: AnyCache, length: int) -> None:
         """Prepare for `length` tokens. That may empty the cache."""
 
-    def run(self, cache: AnyCache, tokens: list[int], positions: int) -> Logits:
-        """Add `tokens`, and return the logits after each of the last `positions` of them."""
+    def run(
+        self, cache: AnyCache, tokens: list[int], positions: int, image_states: ImageStates, *, is_exact: bool = True
+    ) -> Logits:
+        """Add `tokens`, and return the logits after each of the last `positions` of them.
+
+        Unless `is_exact`, the last bits of a single token's logits may differ from those that a longer run gives it.
+        """
 
     def run_batch(self, caches: Sequence[AnyCache], tokens: list[int]) -> Logits:
         """Add one token to each cache, and return each one's logits."""

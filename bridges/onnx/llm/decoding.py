@@ -29,6 +29,9 @@ class Decoder:
         self.prompt_tokens = len(prompt)
         self.max_length = min(model.context_tokens, len(prompt) + (chat.max_tokens or model.context_tokens))
         self.has_reached_limit = False
+        self.reasoning_tokens = 0
+        self.barred_token: int | None = None
+        """This token is not to be the next one. It may come later."""
         self._sampler = Sampler(chat, choice)
         self._forced: list[int] = []
         self._forced_by: Constraint | None = None
@@ -54,7 +57,11 @@ class Decoder:
             logits = yield from self.sequence.logits_after(self.tokens)
             if constraint:
                 logits = np.where(constraint.allowed(), logits, -np.inf)
+            if self.barred_token is not None:
+                logits = logits.copy()
+                logits[self.barred_token] = -np.inf
             token = self._sampler.pick(logits)
+        self.barred_token = None
         if token in self.model.end_tokens:
             return None
         if constraint:

@@ -29,6 +29,8 @@ class ToolFormat(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
     """The family's chat template holds each of these texts. A format with signs leaves the tools to that template."""
     tools_in_message: bool = False
     """If this is true, the template reads the tools from the system message, and knows no calls or results."""
+    calls_in_content: bool = False
+    """If this is true, the template shows the tools, but leaves earlier calls out unless they are in the text."""
     system: str = ""
     request: str = "$request"
     """For a template that knows no tools, `system` and `request` shape the system message and the user's last."""
@@ -41,6 +43,8 @@ class ToolFormat(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
     """This text stands between two calls. It is None if the family makes one call at a time."""
     arguments_key: str = "arguments"
 
+    call_odds: float = 0
+    """The model makes a conversation's first call if its log odds of one are above this. Later, even odds do."""
     screen: Literal["likelihood", "question"] | None = None
     """This names the way to pick the tools that a request needs, if the model is not to see them all."""
     needed_call_odds: float = 0
@@ -60,7 +64,7 @@ class ToolFormat(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
         bare_tools = msgspec.to_builtins(tools)
         wrapped_tools = [{"type": "function", "function": tool} for tool in bare_tools]
         if self.signs and not self.tools_in_message:
-            return [_to_native_message(turn) for turn in turns], wrapped_tools
+            return [self._to_native_message(turn) for turn in turns], wrapped_tools
         system = "\n\n".join(turn.content for turn in turns if turn.role == "system")
         messages = merge_user_messages([self._to_text_message(turn) for turn in turns if turn.role != "system"])
         if self.tools_in_message:
@@ -71,6 +75,19 @@ class ToolFormat(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
             last["content"] = Template(self.request).substitute(tools=tool_list, request=last["content"])
         system = f"{Template(self.system).substitute(tools=tool_list)}\n\n{system}".strip()
         return [{"role": "system", "content": system}, *self._write_examples(), *messages], []
+
+    def _to_native_message(self, turn: Turn) -> Message:
+        """Write a turn for a template that knows tools."""
+        message: Message = {"role": turn.role, "content": turn.content}
+        if turn.name:
+            message["name"] = turn.name
+        if turn.calls and self.calls_in_content:
+            message["content"] = f"{turn.content}\n{self.write_calls(turn.calls)}".lstrip()
+        elif turn.calls:
+            message["tool_calls"] = [{"type": "function", "function": msgspec.to_builtins(call)} for call in turn.calls]
+        elif turn.role == "tool" and self.calls_in_content:
+            message["content"] = f"<tool_response>\n{turn.content}\n</tool_response>"
+        return message
 
     def _to_text_message(self, turn: Turn) -> Message:
         """Write a turn for a template that knows no calls or results."""
@@ -137,13 +154,3 @@ def without_tools(turns: list[Turn]) -> list[Message]:
     if turns[-1].role == "tool":
         messages.append({"role": "user", "content": f"Using the results above, answer this: {request}"})
     return merge_user_messages(messages)
-
-
-def _to_native_message(turn: Turn) -> Message:
-    """Write a turn for a template that knows calls and results."""
-    message: Message = {"role": turn.role, "content": turn.content}
-    if turn.calls:
-        message["tool_calls"] = [{"type": "function", "function": msgspec.to_builtins(call)} for call in turn.calls]
-    if turn.name:
-        message["name"] = turn.name
-    return message

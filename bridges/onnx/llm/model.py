@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
+from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import tokenizers
 
@@ -20,8 +21,11 @@ from bridges.onnx.llm.vocabulary import Vocabulary
 from bridges.onnx.machine import thread_count
 from bridges.onnx.manifest import weights_size
 from bridges.onnx.options import Options
-from bridges.onnx.signature import is_our_graph
+from bridges.onnx.signature import VISION_GRAPH, is_our_graph
 from bridges.protocol import BridgeError
+
+if TYPE_CHECKING:
+    from bridges.onnx.llm.vision.encoder import ImageEncoder
 
 MIN_DEFAULT_CACHE_BYTES = 256_000_000
 
@@ -37,6 +41,7 @@ class Model:
     context_tokens: int
     vocabulary_size: int
     end_tokens: frozenset[int]
+    image_encoder: "ImageEncoder | None"
 
     @cached_property
     def grammars(self) -> Grammars:
@@ -81,17 +86,28 @@ def load_model(folder: Path, options: Options) -> Model:
         context_tokens=context_tokens,
         vocabulary_size=model_config["vocab_size"],
         end_tokens=frozenset([*configured_ends, *template.end_tokens]),
+        image_encoder=_load_image_encoder(folder, vocabulary, runner, options),
     )
+
+
+def _load_image_encoder(
+    folder: Path, vocabulary: Vocabulary, runner: Runner[Any], options: Options
+) -> "ImageEncoder | None":
+    """Return the model's image encoder, if it has one that can be used. Only the direct runner takes images."""
+    if not ((folder / VISION_GRAPH).exists() and runner.can_copy_and_batch and find_spec("PIL")):
+        return None
+    from bridges.onnx.llm.vision.encoder import ImageEncoder
+
+    return ImageEncoder(folder, vocabulary, options)
 
 
 def _create_runner(folder: Path, model_config: dict[str, Any], options: Options) -> Runner[Any]:
     """Return the direct runner for our own graph on the CPU, and otherwise the one for any build."""
-    threads = options.threads or thread_count()
     provider = options.execution_provider
     if provider in (None, "cpu") and is_our_graph(folder / model_config["decoder"]["filename"]):
         from bridges.onnx.engine.direct import DirectRunner
 
-        return DirectRunner(folder, model_config, threads)
+        return DirectRunner(folder, model_config, options)
     from bridges.onnx.engine.genai import GenaiRunner
 
-    return GenaiRunner(folder, model_config, threads, provider)
+    return GenaiRunner(folder, model_config, options.threads or thread_count(), provider)

@@ -21,7 +21,7 @@ class Sampler:
 
     def pick(self, logits: NDArray[np.float32]) -> int:
         scores = self._apply_penalties(logits)
-        # The default is greedy. Even at its card's 0.2, the default model declines to name the capital of
+        # The default is greedy. Even at its card's 0.2, SmolLM2-360M declines to name the capital of
         # France one time in eight.
         temperature = self._chat.temperature or 0
         if temperature < MIN_SAMPLING_TEMPERATURE:

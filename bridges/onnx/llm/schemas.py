@@ -14,6 +14,8 @@ _OPTIONS = {
 # A small model that may not begin a line after "{" writes that line break into the first key, and then loses its way.
 # The pattern is bounded, so that the model cannot write white space for ever.
 _ANY_OBJECT_OPTIONS = {"whitespace_pattern": r"\n? {0,16}"}
+# A small model that may write \u gets the digits wrong, as in "Krak\u00e1w". So it must write the character itself.
+_ESCAPE_OPTIONS = {"json_allowed_escapes": 'bfnrt"\\'}
 _COMBINERS = {"allOf", "anyOf", "oneOf", "$ref", "patternProperties", "additionalProperties", "minProperties"}
 _MAPS = ("properties", "$defs", "definitions")
 
@@ -21,7 +23,7 @@ _MAPS = ("properties", "$defs", "definitions")
 def adapt_schema(schema: dict[str, Any], simplify: bool) -> dict[str, Any]:
     """Return the schema to compile. `simplify` leaves out `pattern` and `multipleOf`, which llguidance may refuse."""
     options = _ANY_OBJECT_OPTIONS if schema == {"type": "object"} else _OPTIONS
-    return {**_close_objects(schema, simplify), "x-guidance": options}
+    return {**_close_objects(schema, simplify), "x-guidance": options | _ESCAPE_OPTIONS}
 
 
 def _close_objects(schema: Any, simplify: bool, may_close: bool = True) -> Any:

@@ -12,6 +12,9 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 from bridges.onnx.llm.vocabulary import Vocabulary
 from bridges.protocol import BridgeError
 
+THINKING_START = "<think>"
+THINKING_END = "</think>"
+
 
 class ChatTemplate:
     """This class renders a Jinja chat template, which alone can write a special token.
@@ -37,22 +40,34 @@ class ChatTemplate:
         longest_first = sorted(vocabulary.special, key=len, reverse=True)
         self._special = re.compile(f"({'|'.join(map(re.escape, longest_first)) or '(?!)'})")
         self.end_tokens = [token for text, token in vocabulary.special.items() if text == names["eos_token"]]
+        has_markers = THINKING_START in vocabulary.added_tokens and THINKING_END in vocabulary.added_tokens
+        self.can_think = has_markers and THINKING_END in self.source
 
-    def encode(self, messages: list[dict[str, Any]], tools: list[dict[str, Any]]) -> list[int]:
-        """Return the tokens of the prompt, which ends where the assistant's answer begins."""
+    def encode(
+        self,
+        messages: list[dict[str, Any]],
+        tools: list[dict[str, Any]],
+        *,
+        thinks: bool = False,
+        inserts: dict[str, list[int]] | None = None,
+    ) -> list[int]:
+        """Return the tokens of the prompt, which ends where the assistant's answer begins.
+
+        `inserts` gives the tokens that replace some texts of the messages, such as the placeholders of images.
+        """
         # A mark that no client can know splits the special tokens in messages, so that only the template's are found.
         mark = "\ue000" + secrets.token_hex(8)
         variables = {"messages": self._split_special_tokens(messages, mark)}
         if tools:
             variables["tools"] = self._split_special_tokens(tools, mark)
-        prompt = self._template.render(variables, add_generation_prompt=True)
+        prompt = self._template.render(variables, add_generation_prompt=True, enable_thinking=thinks)
         tokens: list[int] = []
         # Splitting at a pattern with a group gives ordinary text and special tokens by turns.
         for position, piece in enumerate(self._special.split(prompt)):
             if position % 2:
                 tokens.append(self._vocabulary.special[piece])
             else:
-                tokens += self._vocabulary.encode(piece.replace(mark, ""))
+                tokens += self._encode_text(piece.replace(mark, ""), inserts or {})
         return tokens
 
     def encode_markup(self, text: str) -> list[int]:
@@ -61,6 +76,13 @@ class ChatTemplate:
         if special:
             return [self._vocabulary.special[special[0]], *self.encode_markup(text[special.end() :])]
         return self._vocabulary.encode_continuation(text)
+
+    def _encode_text(self, text: str, inserts: dict[str, list[int]]) -> list[int]:
+        if not inserts:
+            return self._vocabulary.encode(text)
+        # No space goes before an image, although a template puts one before a message's text.
+        pieces = re.split(f" ?({'|'.join(map(re.escape, inserts))})", text)
+        return [token for piece in pieces for token in inserts.get(piece) or self._vocabulary.encode(piece)]
 
     def _split_special_tokens(self, value: Any, mark: str) -> Any:
         """Return a JSON value with `mark` after the first character of each special token in its strings."""

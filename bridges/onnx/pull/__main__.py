@@ -23,7 +23,9 @@ def main(repository: str, revision: str, folder: str) -> None:
     settings = setup.settings
     source = Source(repository, revision, settings.get("subfolder", ""), settings.get("token"))
     try:
-        install(source, settings["kind"], Path(folder), channel.send, force="force" in settings)
+        install(
+            source, settings["kind"], Path(folder), channel.send, bits=int(settings["bits"]), force="force" in settings
+        )
     except BridgeError as error:
         channel.send(error.line())
     else:

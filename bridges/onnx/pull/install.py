@@ -10,6 +10,7 @@ from filelock import FileLock
 from bridges.onnx.convert import builder
 from bridges.onnx.convert.config import read_config
 from bridges.onnx.convert.llama import convert
+from bridges.onnx.convert.matrices import FourBitMatrix
 from bridges.onnx.locks import hold_lock
 from bridges.onnx.machine import total_memory
 from bridges.onnx.manifest import sidecar_path, write_manifest
@@ -20,21 +21,21 @@ from bridges.protocol import BridgeError, Progress
 
 _DOWNLOAD_SHARE = 0.8
 """The download counts for this share of the reported progress, and the conversion for the rest."""
-_CONVERTED_SIZE_RATIO = 0.6
-"""A 16-bit checkpoint shrinks to about this share of its size at 8 bits."""
+_CONVERTED_SIZE_RATIOS = {8: 0.6, 4: 0.42}
+"""A 16-bit checkpoint shrinks to about this share of its size, by the number of bits."""
 MAX_LOCK_WAIT_SECONDS = 2 * 60 * 60
 
 Report = Callable[[Progress], None]
 
 
-def install(source: Source, kind: str, folder: Path, report: Report, *, force: bool = False) -> None:
+def install(source: Source, kind: str, folder: Path, report: Report, *, bits: int = 8, force: bool = False) -> None:
     """Make `folder` hold the model, or raise `BridgeError`. The process is safe to kill, and to run twice."""
     scratch = sidecar_path(folder, "partial")
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
         with hold_lock(FileLock(sidecar_path(folder, "lock")), "pull this model", MAX_LOCK_WAIT_SECONDS, report):
             if not folder.exists():
-                _build(source, kind, scratch, report, force).rename(folder)
+                _build(source, kind, bits, scratch, report, force).rename(folder)
             shutil.rmtree(scratch, ignore_errors=True)
     except OSError as error:
         raise BridgeError(
@@ -44,7 +45,7 @@ def install(source: Source, kind: str, folder: Path, report: Report, *, force: b
         ) from error
 
 
-def _build(source: Source, kind: str, scratch: Path, report: Report, force: bool) -> Path:
+def _build(source: Source, kind: str, bits: int, scratch: Path, report: Report, force: bool) -> Path:
     """Download the model under `scratch`, convert it if it needs that, and return the finished folder."""
 
     def report_download(fraction: float) -> None:
@@ -65,7 +66,7 @@ def _build(source: Source, kind: str, scratch: Path, report: Report, force: bool
         disk_bytes = download.remaining
         if plan.needs_conversion:
             if kind == "chat":
-                model_bytes = int(download.total * _CONVERTED_SIZE_RATIO)
+                model_bytes = int(download.total * _CONVERTED_SIZE_RATIOS[bits])
             disk_bytes += model_bytes
         _check_room(scratch, disk_bytes, model_bytes)
     if not plan.needs_conversion:
@@ -78,7 +79,7 @@ def _build(source: Source, kind: str, scratch: Path, report: Report, force: bool
                 model.mkdir()
                 convert_cross_encoder(files, model)
             else:
-                _convert(download, files, model, report_download, report_conversion)
+                _convert(download, files, model, bits, report_download, report_conversion)
         except (ValueError, KeyError) as error:
             shutil.rmtree(scratch, ignore_errors=True)
             raise BridgeError("unavailable_model", f"Cannot convert {source.repository}: {error}.") from error
@@ -90,6 +91,7 @@ def _convert(
     download: Download,
     files: Path,
     model: Path,
+    bits: int,
     report_download: Callable[[float], None],
     report_conversion: Callable[[float], None],
 ) -> None:
@@ -110,7 +112,7 @@ def _convert(
     if needs_builder:
         builder.build(files, model, lambda: report_conversion(0))
     else:
-        convert(files, model, report_conversion)
+        convert(files, model, report_conversion, FourBitMatrix if bits == 4 else None)
     for name in TOKENIZER_FILES:
         if (files / name).exists():
             shutil.copyfile(files / name, model / name)

@@ -51,7 +51,7 @@ def plan_for(repository: str, file_names: list[str], subfolder: str, kind: str) 
         raise BridgeError(
             "unavailable_model",
             f"{PurePosixPath(repository, subfolder)} holds neither an onnxruntime-genai build nor a safetensors "
-            "checkpoint with a tokenizer.json. For a GGUF file, use Ollama or llama.cpp.",
+            "checkpoint with a tokenizer.json. For a GGUF file, give a provider a `command` that starts llama-server.",
         )
     return Plan([str(path) for path in (*metadata, *weights)], needs_conversion=True)
 

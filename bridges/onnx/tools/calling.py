@@ -35,8 +35,8 @@ class CallDecoder:
             return opening[0]
         return None
 
-    def wants_call(self, min_odds: float) -> Work[bool]:
-        """Return whether the model's log odds of beginning with a call are above `min_odds`."""
+    def measure_odds(self) -> Work[float]:
+        """Return the model's log odds of beginning its answer with a call."""
         decoder = self._decoder
         logits = yield from decoder.sequence.logits_after(decoder.tokens)
         marker = self.marker
@@ -44,7 +44,7 @@ class CallDecoder:
             first_tokens = decoder.model.vocabulary.first_tokens_of((self._format.opening + _CALL_START).encode())
         else:
             first_tokens = [marker]
-        return log_odds(logits, first_tokens) > min_odds
+        return log_odds(logits, first_tokens)
 
     def write_calls(self) -> Work[bool]:
         """Decode and send the calls. Return False if the only one repeats a call that has its result already."""

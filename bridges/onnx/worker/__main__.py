@@ -11,7 +11,7 @@ import msgspec
 from filelock import FileLock
 
 from bridges.onnx.locks import hold_lock
-from bridges.onnx.machine import free_memory
+from bridges.onnx.machine import require_memory
 from bridges.onnx.manifest import MANIFEST, verify, weights_size
 from bridges.onnx.options import Options
 from bridges.onnx.scheduler import Job, Scheduler, Send
@@ -44,11 +44,7 @@ def _reserve_loading(folder: Path, lock: Path, channel: Channel) -> Iterator[Non
     with ExitStack() as stack:
         with suppress(OSError):  # A folder of models may be read-only.
             stack.enter_context(hold_lock(FileLock(lock), "load a model", MAX_LOCK_WAIT_SECONDS, channel.send))
-        needed = weights_size(folder)
-        free = free_memory()
-        if needed > free:
-            message = f"The model needs {needed / 1e9:.1f} GB of memory, and {free / 1e9:.1f} GB is free."
-            raise BridgeError("unavailable_model", f"{message} Close other programs, or use a smaller model.")
+        require_memory("The model", weights_size(folder), "use a smaller model")
         if (folder / MANIFEST).exists():
             verify(folder, contents=True)
         yield

@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import msgspec
+
 from bridges.onnx.llm.decoding import Decoder
 from bridges.onnx.llm.model import Model
 from bridges.onnx.llm.vocabulary import Vocabulary
@@ -16,6 +18,8 @@ _GAP_MARKERS = (
 )
 # These tokens end a document, although a chat model's configuration may list only the token that ends a turn.
 _END_MARKERS = ("<|endoftext|>", "<|end_of_text|>", "<|fim_pad|>", "<|file_sep|>", "<file_sep>", "<|file_separator|>")
+MIN_SUFFIX_STOP_CHARACTERS = 12
+"""A shorter start of a suffix, such as a closing bracket, may well belong in the gap too."""
 
 
 def complete(model: Model, request: Complete, send: Send) -> Job:
@@ -25,11 +29,22 @@ def complete(model: Model, request: Complete, send: Send) -> Job:
     end_tokens = model.end_tokens | {added_tokens[marker] for marker in markers if marker in added_tokens}
     # An empty prompt stands for the beginning of a document, which is where another has ended.
     prompt = _encode_prompt(model, request) or [min(end_tokens)]
+    request = msgspec.structs.replace(request, stop=[*request.stop, _to_stop_string(request.suffix or "")])
     with model.engine.sequence(prompt, can_batch=request.seed is None) as sequence:
         decoder = Decoder(replace(model, end_tokens=end_tokens), request, 0, sequence, prompt, send)
         yield from decoder.write_text(None, continues_prompt=True)
     send(Finish(request.id, "length" if decoder.has_reached_limit else "stop", 0))
     send(Done(request.id, decoder.prompt_tokens, decoder.completion_tokens, sequence.reused))
+
+
+def _to_stop_string(suffix: str) -> str:
+    """Return the suffix's first lines, or "" if it is too short. A small model often goes on to write them again."""
+    start = ""
+    for line in suffix.splitlines(keepends=True):
+        start += line
+        if len(start.strip()) >= MIN_SUFFIX_STOP_CHARACTERS:
+            return start.rstrip()
+    return ""
 
 
 def _encode_prompt(model: Model, request: Complete) -> list[int]:
@@ -52,5 +67,5 @@ def _encode_gap(vocabulary: Vocabulary, prefix: str, suffix: str) -> list[int]:
         if all(marker in vocabulary.added_tokens for marker in markers):
             before_prefix, before_suffix, before_middle = (vocabulary.added_tokens[marker] for marker in markers)
             return [before_prefix, *vocabulary.encode(prefix), before_suffix, *vocabulary.encode(suffix), before_middle]
-    advice = "Leave it out, or use a model that can fill in the middle, such as Qwen2.5-Coder."
+    advice = "Leave it out, or use a model that can fill in the middle, such as local:granite-4.0-350m."
     raise BridgeError("invalid_input", f"This model's tokenizer has no markers for a `suffix`. {advice}")

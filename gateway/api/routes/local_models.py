@@ -1,12 +1,15 @@
 """This module serves `/local/models`, which lists, downloads and removes the models that Hobgate runs itself."""
 
+import asyncio
 from typing import Annotated
 
 from fastapi import APIRouter, Request, Response
 from msgspec import Meta, Struct
 from pydantic import BaseModel
 
+from adapters.local.catalog import recommend_model
 from adapters.local.model import LocalModel
+from bridges.onnx.machine import total_memory
 from gateway.api.body import openapi_body, read_body_as
 from gateway.api.dependencies import ServiceDep
 
@@ -34,13 +37,18 @@ class LocalModelInfo(BaseModel):
 
 class LocalModelList(BaseModel):
     data: list[LocalModelInfo]
+    recommended: str
+    """This is the id of the best chat model for the memory of the server's machine."""
 
 
 @router.get("")
 async def list_local_models(service: ServiceDep) -> LocalModelList:
     """List the models of the catalog, and every other model that is on disk."""
     models = await service.state.local.library.every_model()
-    return LocalModelList(data=[_describe_model(model) for model in models.values()])
+    recommended = recommend_model(await asyncio.to_thread(total_memory))
+    return LocalModelList(
+        data=[_describe_model(model) for model in models.values()], recommended=f"local:{recommended}"
+    )
 
 
 @router.post("", status_code=202, openapi_extra=openapi_body(PullRequest))

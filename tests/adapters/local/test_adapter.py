@@ -34,7 +34,7 @@ async def test_a_reply_has_its_parts_in_order_and_true_counts(adapter):
     assert adapter.status().state == "installed"
     assert await adapter.list_models() == ["default", DEFAULT_MODEL]
     start, *deltas, finish, usage = await reply(adapter, "a\0é", reasoning_effort="low", extra={"top_k": 3})
-    assert start == Start(model="local:smollm2-360m", dropped=["reasoning_effort", "top_k"])
+    assert start == Start(model="local:granite-4.0-350m", dropped=["reasoning_effort", "top_k"])
     assert len(deltas) > 5
     assert (finish, usage) == (Finish("length"), Usage(TEMPLATE_TOKENS + 4, 20))
     assert adapter.status().state == "ready"
@@ -97,7 +97,7 @@ async def test_a_prompt_that_is_too_long_is_refused_with_both_numbers(adapter):
     [
         ({"extra": {"functions": []}}, "functions"),
         ({"stop": ["x" * 5000]}, "stop"),
-        ({"messages": [UserMessage(content=[ImagePart("data:,")])]}, "messages[0].content"),
+        ({"messages": [UserMessage(content=[ImagePart("data:,")])]}, "messages"),
     ],
 )
 async def test_what_the_model_cannot_take_is_refused_even_before_it_is_installed(tmp_path, fields, param):
@@ -109,7 +109,7 @@ async def test_what_the_model_cannot_take_is_refused_even_before_it_is_installed
 async def test_an_unknown_model_lists_the_known_ones(adapter):
     error = await refusal(adapter, model="../smollm2-360m")
     assert error.code == ErrorCode.UNAVAILABLE_MODEL
-    assert "local:smollm2-360m" in error.message
+    assert "local:granite-4.0-350m" in error.message
 
 
 async def test_a_full_queue_refuses_and_frees_up_when_clients_leave(adapter):

@@ -6,11 +6,12 @@ import shutil
 import psutil
 import pytest
 
+from adapters.local.catalog import DEFAULT_MODEL, recommend_model
 from bridges.onnx.machine import free_memory, total_memory
 from bridges.onnx.pull.install import _check_room
 from bridges.protocol import BridgeError
 from tests.adapters.local.calls import local, reply, text_of
-from tests.bridges.tiny import write_checkpoint, write_model
+from tests.bridges.tiny import loaded, result_of, write_checkpoint, write_model
 from tests.support.gateway import run_command
 from tests.support.needs import eventually
 from tests.support.openai_wire import error_of, message_of
@@ -84,7 +85,7 @@ def test_an_idle_model_is_unloaded_and_comes_back(start_gateway, tiny_models):
     for text in ("One", "Two"):
         assert server.chat("default", text, max_tokens=2).is_success
         eventually(lambda: not psutil.Process(server.process.pid).children())
-        assert states(server)["local:smollm2-360m"] == "installed"
+        assert states(server)["local:granite-4.0-350m"] == "installed"
 
 
 async def test_when_memory_is_short_an_unused_model_makes_room(tiny_models, monkeypatch):
@@ -112,3 +113,56 @@ def test_a_provider_that_is_not_there_is_named(start_gateway, tiny_models):
         "default"
     )
     assert (error_of(response), "'abacus'" in message_of(response)) == ((404, "unavailable_model"), True)
+
+
+def test_the_former_default_answers_until_the_present_one_is_pulled(start_gateway, tmp_path, hub):
+    write_model(tmp_path / "models" / "smollm2-360m")
+    server = start_gateway(env={"HF_ENDPOINT": hub.url}, pull=True)
+    assert server.chat("default", max_tokens=2).json()["model"] == "local:smollm2-360m"
+    assert hub.requests == []
+    assert server.http.post("/local/models", json={"name": "default"}).json()["id"] == f"local:{DEFAULT_MODEL}"
+    eventually(lambda: states(server)[f"local:{DEFAULT_MODEL}"] != "pulling", 60)
+    # The same request must not be answered from the cache.
+    assert server.chat("default", max_tokens=2).json()["model"] == f"local:{DEFAULT_MODEL}"
+
+
+async def test_a_four_bit_model_is_smaller_and_has_an_identity_of_its_own(tmp_path, hub):
+    names = ["smollm3-3b", "smollm3-3b-q4"]
+    async with local(tmp_path / "models", HF_ENDPOINT=hub.url) as adapter:
+        for name in names:
+            await adapter.library.pull(name, force=False)
+        for name in names:
+            assert text_of(await reply(adapter, model=name))
+        assert len({adapter.identity(name) for name in names}) == 2
+    eight, four = ((tmp_path / "models" / name / "model.onnx.data").stat().st_size for name in names)
+    assert four < eight
+
+
+async def test_only_a_gated_model_of_the_catalog_is_sent_the_token(tmp_path, hub):
+    async with local(tmp_path / "models", HF_ENDPOINT=hub.url, HF_TOKEN="hf_secret") as adapter:
+        for name, expected in [("qwen3-0.6b", None), ("gemma-3-1b", "Bearer hf_secret")]:
+            hub.requests.clear()
+            await (await adapter.library.pull(name, force=False)).load()
+            assert {headers.get("Authorization") for headers in hub.requests} == {expected}
+
+
+@pytest.mark.parametrize(("gigabytes", "name"), [(4, DEFAULT_MODEL), (8, "smollm3-3b-q4"), (16, "smollm3-3b")])
+def test_the_recommended_model_leaves_most_of_the_memory_free(gigabytes, name):
+    assert recommend_model(gigabytes * 2**30) == name
+
+
+def test_the_list_and_the_doctor_recommend_a_model(tmp_path):
+    name = recommend_model(total_memory())
+    assert f"memory is local:{name}." in run_command(tmp_path, "models", "list").stdout
+    findings = json.loads(run_command(tmp_path, "doctor", "--json").stdout)["setup"]
+    assert any(f"`hobgate models pull {name}`" in finding["detail"] for finding in findings)
+
+
+def test_a_conversation_that_does_not_fit_in_memory_is_refused_with_the_figures(tiny_models, monkeypatch):
+    engine = loaded(tiny_models / DEFAULT_MODEL).engine
+    engine.runner.token_bytes = 1_000_000
+    monkeypatch.setattr("bridges.onnx.machine.free_memory", lambda: 1_000_000_000)
+    with engine.sequence([5]) as sequence:
+        result_of(sequence.logits_after([5] * 100))
+        with pytest.raises(BridgeError, match=r"2000 tokens needs 2\.41 GB of memory, and 1\.00 GB is free"):
+            result_of(sequence.logits_after([5] * 2000))

@@ -1,4 +1,4 @@
-"""The official SDK, the real server and the real SmolLM2."""
+"""The official SDK, the real server and the real default model."""
 
 import json
 from typing import Literal
@@ -39,10 +39,10 @@ def test_the_capital_of_france(server, stream):
 
 @pytest.mark.parametrize("stream", [False, True])
 def test_a_cut_answer_fits_the_specification_and_keeps_its_characters_whole(server, stream):
-    fields = {"max_completion_tokens": 16, "logprobs": True, "top_logprobs": 2, "validate": True}
+    fields = {"max_completion_tokens": 9, "logprobs": True, "top_logprobs": 2, "validate": True}
     reply = ask(server, "Translate into Japanese: good morning, how are you?", stream=stream, **fields)
     choice = reply.choices[0]
-    assert (choice.finish_reason, reply.usage.completion_tokens) == ("length", 16)
+    assert (choice.finish_reason, reply.usage.completion_tokens) == ("length", 9)
     assert not choice.message.content.isascii()
     spelled = bytes(byte for token in choice.logprobs.content for byte in token.bytes)
     assert choice.message.content == spelled.decode(errors="ignore")
@@ -57,8 +57,8 @@ def test_a_client_hears_keep_alives_while_the_prompt_is_read(start_gateway, mode
 
 
 def test_refusals_are_clear_400s(server):
-    with pytest.raises(openai.BadRequestError, match=r"9030 tokens.*8192 tokens") as caught:
-        ask(server, " ".join(["word"] * 9000), stream=True)
+    with pytest.raises(openai.BadRequestError, match=r"33\d\d\d tokens.*32768 tokens") as caught:
+        ask(server, " ".join(["word"] * 33000), stream=True)
     assert caught.value.type == "context_length_exceeded"
 
 
@@ -133,14 +133,23 @@ def test_embeddings(server):
 @pytest.mark.filterwarnings("ignore:deprecated")
 def test_a_text_is_continued_without_the_chat_template(server):
     fields = {"model": "default", "prompt": "The capital of France is", "max_tokens": 4, "temperature": 0}
-    reply = server.sdk.completions.create(**fields, stop=".", logprobs=2)
+    reply = server.sdk.completions.create(**fields, stop=[".", ","], logprobs=2)
     (choice,) = reply.choices
     assert (choice.text, choice.finish_reason, reply.usage.prompt_tokens) == (" Paris", "stop", 5)
     assert (choice.logprobs.tokens, choice.logprobs.text_offset) == ([" Paris"], [24])
 
-    refusal = server.http.post("/v1/completions", json=fields | {"suffix": "."})
-    assert error_of(refusal) == (400, "invalid_input")
-    assert "no markers for a `suffix`" in message_of(refusal)
+
+@pytest.mark.filterwarnings("ignore:deprecated")
+def test_a_gap_in_code_is_filled_up_to_its_suffix(server):
+    prefix = "def area(width, height):\n    surface ="
+    suffix = "\n    return surface\n"
+    reply = server.sdk.completions.create(model="default", prompt=prefix, suffix=suffix, max_tokens=30, temperature=0)
+    assert (reply.choices[0].text.strip(), reply.choices[0].finish_reason) == ("width * height", "stop")
+
+
+def test_an_argument_keeps_its_accents_or_at_least_its_letters(server):
+    ((_, arguments),) = calls_of(ask(server, "Weather in Kraków?", tools=TOOLS))
+    assert json.loads(arguments)["city"] in ("Kraków", "Krakow")
 
 
 def test_json_with_no_schema_has_sensible_keys_and_ends(server):

@@ -46,7 +46,7 @@ def weights(program, tmp_path_factory):
     """Downloaded and converted once, and kept between runs."""
     path = ROOT / ".pytest_cache" / "gguf" / f"smollm2-135m-{REVISION[:8]}-q8_0.gguf"
     if not path.exists():
-        command = [sys.executable, "-m", "benchmarks.gguf_writer", "135M", path, "--revision", REVISION]
+        command = [sys.executable, "-m", "benchmarks.gguf_writer", "smollm2-135m", path]
         env = environment(tmp_path_factory.mktemp("gguf"), {"PYTHONPATH": None, "HF_ENDPOINT": None})
         env |= DOWNLOAD_VARIABLES
         result = subprocess.run(command, cwd=ROOT, env=env, capture_output=True, text=True, timeout=1800)

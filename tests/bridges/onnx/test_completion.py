@@ -1,11 +1,9 @@
 """The prompts that the worker builds for text completions."""
 
-import json
-
 import pytest
 
 from bridges.protocol import BridgeError, Complete
-from tests.bridges.tiny import loaded, result_of, write_model
+from tests.bridges.tiny import add_tokens, loaded, result_of, write_model
 from tests.support.needs import require_module
 
 MARKERS = ["<|fim_prefix|>", "<|fim_suffix|>", "<|fim_middle|>"]
@@ -16,10 +14,7 @@ def model(tmp_path_factory):
     """The tiny model, with three more tokens that mark a gap."""
     folder = tmp_path_factory.mktemp("gap")
     write_model(folder, vocab_size=262)
-    tokenizer = json.loads((folder / "tokenizer.json").read_text())
-    for token, marker in enumerate(MARKERS, 259):
-        tokenizer["added_tokens"].append(tokenizer["added_tokens"][0] | {"id": token, "content": marker})
-    (folder / "tokenizer.json").write_text(json.dumps(tokenizer))
+    add_tokens(folder, MARKERS, special=True)
     return loaded(folder)
 
 
@@ -50,3 +45,9 @@ def test_an_empty_prompt_begins_a_document(model):
 def test_an_unknown_token_is_refused(model, token):
     with pytest.raises(BridgeError, match="from 0 to 261"):
         answer(model, prompt=[token])
+
+
+def test_a_model_with_no_markers_refuses_a_suffix(tmp_path):
+    write_model(tmp_path)
+    with pytest.raises(BridgeError, match="no markers for a `suffix`"):
+        answer(loaded(tmp_path), prompt="a", suffix="z")

@@ -1,13 +1,18 @@
 import numpy as np
 import pytest
+from onnx import TensorProto
+from onnx.helper import make_tensor_value_info
 
+from bridges.onnx.convert.graph import Graph
 from bridges.onnx.convert.llama import convert
 from bridges.onnx.convert.matrices import BlockMatrix, RowMatrix, fastest_form
+from bridges.onnx.options import Options
 from tests.bridges.reference import reference_logits
 from tests.bridges.tiny import loaded, result_of, write_checkpoint, write_model
 from tests.support.needs import require_module
 
 GenaiRunner = require_module("bridges.onnx.engine.genai").GenaiRunner
+open_cpu_session = require_module("bridges.onnx.cpu_session").open_cpu_session
 
 LLAMA3 = {"rope_type": "llama3", "factor": 8.0, "original_max_position_embeddings": 128}
 
@@ -43,7 +48,15 @@ def test_logits_match_a_plain_llama_through_prefill_growth_and_rewind(tmp_path, 
 
 
 @pytest.mark.parametrize(
-    "change", [{"model_type": "gpt2"}, {"attention_bias": True}, {"rope_scaling": {"rope_type": "yarn"}}]
+    "change",
+    [
+        {"model_type": "gpt2"},
+        {"attention_bias": True},
+        {"rope_scaling": {"rope_type": "yarn"}},
+        {"rope_scaling": {"type": "linear"}},
+        {"layer_types": ["mamba", "attention"]},
+        {"num_local_experts": 8},
+    ],
 )
 def test_another_architecture_is_refused_by_name(tmp_path, change):
     write_checkpoint(tmp_path, **change)
@@ -57,3 +70,16 @@ def test_another_architecture_is_refused_by_name(tmp_path, change):
 def test_the_form_of_the_weights_suits_the_cpu(tmp_path, flags, form):
     (tmp_path / "cpuinfo").write_text(f"flags : fpu {flags}")
     assert fastest_form(tmp_path / "cpuinfo") is form
+
+
+def test_no_sum_of_the_row_form_is_clipped(tmp_path):
+    """After their rotation, the weights and the vector are all at their largest, which is the worst case on AVX2."""
+    row = np.zeros((1, 128), np.float32)
+    row[:, ::64] = 1
+    with (tmp_path / "weights").open("wb") as weights:
+        graph = Graph(weights)
+        graph.node("Identity", [RowMatrix(graph, [row]).multiply("vectors")], ["product"])
+    vectors, product = (make_tensor_value_info(name, TensorProto.FLOAT, None) for name in ("vectors", "product"))
+    graph.save(tmp_path / "model.onnx", [vectors], [product])
+    (found,) = open_cpu_session(tmp_path / "model.onnx", Options(threads=1)).run(None, {"vectors": row[None]})
+    assert found.item() == pytest.approx(2, rel=0.01)

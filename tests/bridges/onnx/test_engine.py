@@ -27,12 +27,14 @@ def engines(folder):
 def counting(engine, monkeypatch, method):
     """The size of each run."""
     sizes, run = [], getattr(engine.runner, method)
-    monkeypatch.setattr(engine.runner, method, lambda *given: sizes.append(len(given[1])) or run(*given))
+    monkeypatch.setattr(
+        engine.runner, method, lambda *given, **named: sizes.append(len(given[1])) or run(*given, **named)
+    )
     return sizes
 
 
-def logits_along(engine, tokens, start):
-    with engine.sequence(tokens[:start]) as sequence:
+def logits_along(engine, tokens, start, **options):
+    with engine.sequence(tokens[:start], **options) as sequence:
         return np.array([result_of(sequence.logits_after(tokens[:end])) for end in range(start, len(tokens))])
 
 
@@ -42,6 +44,16 @@ def test_reuse_and_speculation_leave_every_bit_of_the_logits(engines, start, phr
     tokens = TOKENS[:start] + [token for phrase in phrases for token in TOKENS[phrase * 9 :][:9]]
     quick, plain = (logits_along(engine, tokens, start) for engine in engines)
     assert np.array_equal(quick, plain)
+
+
+def test_in_a_long_context_the_prompt_and_a_seeded_answer_are_still_exact(engines):
+    tokens = TOKENS * 2
+    quick, plain = (logits_along(engine, tokens, 1380, can_batch=False) for engine in engines)
+    assert np.array_equal(quick, plain)
+    for engine in engines:
+        unseeded = logits_along(engine, tokens, 1380)
+        assert np.array_equal(unseeded[0], plain[0])
+        assert np.linalg.norm(unseeded - plain) < 0.05 * np.linalg.norm(plain)
 
 
 def test_a_conversation_is_not_read_again_after_others(folder, monkeypatch):

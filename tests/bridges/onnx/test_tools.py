@@ -115,7 +115,7 @@ def test_forced_tokens_cost_no_run_of_their_own(model, monkeypatch):
     schema = {"const": {"a long key that the model has no say in": True}}
     ask(model, schema=schema)
     runs, run = [], model.engine.runner.run
-    monkeypatch.setattr(model.engine.runner, "run", lambda *given: runs.append(1) or run(*given))
+    monkeypatch.setattr(model.engine.runner, "run", lambda *given, **named: runs.append(1) or run(*given, **named))
     assert json.loads(ask(model, schema=schema)[0]) == schema["const"]
     assert len(runs) <= 2
 

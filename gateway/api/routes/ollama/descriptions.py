@@ -18,7 +18,7 @@ from gateway.service.models import Models
 _NO_TIME = "0001-01-01T00:00:00Z"
 _ARCHITECTURE = "hobgate"
 """Clients read the context's length under the name of the architecture, so every model needs one."""
-_PROTOCOLS_WITHOUT_IMAGES = ("local", "windows-ai")
+_PROTOCOLS_WITHOUT_IMAGES = ("windows-ai",)
 _PROTOCOLS_WITH_COMPLETIONS = ("openai", "azure", "ollama", "local")
 _PROVIDER_FIELDS = ("details", "model_info", "projector_info", "template", "parameters", "system", "license")
 

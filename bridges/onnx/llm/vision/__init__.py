@@ -1,0 +1,1 @@
+"""This package turns the images of a conversation into tokens, for a model that sees."""
