@@ -18,6 +18,8 @@ REUSE = "Next turn of 900 tokens, times sooner than cold"
 SERIAL = "Four requests in turn, tokens/s"
 TOGETHER = "Four requests at once, tokens/s"
 SHORT = "A short request behind a long prompt, s"
+LONG = "Decode at 8,000 tokens of context, tokens/s"
+Figures = dict[str, float]
 
 _NOUNS = ("river", "garden", "window", "market", "teacher", "engine", "letter", "winter", "bridge", "doctor", "island")
 _TOPICS = ("why the sea is salty", "how bread is made", "the life of a honey bee", "how a bicycle stays upright")
@@ -47,9 +49,10 @@ class Timed:
 
 
 class Client:
-    def __init__(self, session: aiohttp.ClientSession, url: str, seed: int) -> None:
+    def __init__(self, session: aiohttp.ClientSession, url: str, model: str, seed: int) -> None:
         self._session = session
         self._url = url
+        self._model = f"local:{model}"
         self._random = random.Random(seed)
 
     def words(self, count: int) -> str:
@@ -59,7 +62,7 @@ class Client:
     async def ask(self, max_tokens: int, *said: str) -> Timed:
         """`said` alternates between the user and the model."""
         messages = [{"role": ("user", "assistant")[number % 2], "content": text} for number, text in enumerate(said)]
-        body = {"model": "default", "messages": messages, "max_tokens": max_tokens, "temperature": 0, "stream": True}
+        body = {"model": self._model, "messages": messages, "max_tokens": max_tokens, "temperature": 0, "stream": True}
         body["stream_options"] = {"include_usage": True}
         timed, began = Timed(), time.perf_counter()
         async with self._session.post(f"{self._url}/v1/chat/completions", json=body) as response:
@@ -74,11 +77,29 @@ class Client:
         return timed
 
 
-async def measure(client: Client) -> dict[str, float]:
-    figures = {}
+async def _measure_prefill(client: Client) -> float:
     cold = await client.ask(1, f"{client.words(500)}\nWhich word comes most often?")
     cached = (cold.usage.get("prompt_tokens_details") or {}).get("cached_tokens", 0)
-    figures[PREFILL] = (cold.usage["prompt_tokens"] - cached) / cold.first
+    return float(cold.usage["prompt_tokens"] - cached) / cold.first
+
+
+async def measure_briefly(client: Client) -> Figures:
+    prefill = await _measure_prefill(client)
+    essay = await client.ask(32, f"Write a long essay on {_TOPICS[0]}.")
+    return {PREFILL: prefill, PROSE: essay.decode_rate}
+
+
+async def measure_long_context(client: Client) -> Figures:
+    """Every round has the same prompt, so that a server reads it only once."""
+    words = " ".join(random.Random(0).choices(_NOUNS, k=7960))
+    essay = await client.ask(64, f"{words}\n\nIgnore the words above. Write a long essay on {_TOPICS[0]}.")
+    if essay.usage["completion_tokens"] < 64 or len(set(essay.text.split())) < 25:
+        raise BenchmarkError(f"The answer is too short or too repetitive to measure: {essay.text}")
+    return {LONG: essay.decode_rate}
+
+
+async def measure(client: Client) -> Figures:
+    figures = {PREFILL: await _measure_prefill(client)}
     edit = f"```python\n{_CODE}\n```\nRename the function to basket_total. Give the whole code, and nothing else."
     figures[EDIT] = (await client.ask(110, edit)).decode_rate
 

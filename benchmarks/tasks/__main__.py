@@ -21,7 +21,7 @@ Json = dict[str, Any]
 def tasks(model: str, only: Annotated[str, typer.Option(help="A pattern that the tasks must match.")] = "") -> None:
     """Score the agent with and without the skills that it distils from other tasks.
 
-    Example: python -m benchmarks.tasks local:smollm2-1.7b
+    Example: python -m benchmarks.tasks local:smollm3-3b
     """
     suite = tomllib.loads(Path(__file__).with_name("tasks.toml").read_text("utf-8"))
     learning, scored = ([one for one in suite[part] if re.search(only, one["task"])] for part in ("learning", "scored"))
