@@ -9,7 +9,7 @@ from typing import Any
 from adapters.base import Backend, Endpoint
 from adapters.errors import ErrorCode, GatewayError
 from gateway.config.tables import Table
-from gateway.providers.row import ProviderRow, read_row
+from gateway.providers.row import ProviderRow, inherit_quirks, read_row
 
 PREFIX_PATTERN = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]*")
 INVALID_PREFIX_MESSAGE = "A prefix has only letters, digits, '.', '_' and '-'."
@@ -32,7 +32,7 @@ class Plugins:
             self._try_to_add(self._add_protocol, entry_point)
         for entry_point in sorted(installed.select(group="hobgate.providers"), key=_is_third_party):
             problem = self._try_to_add(self._add_rows, entry_point)
-            if problem and entry_point.name not in self.rows:
+            if problem and not self._has_fixed_row(entry_point.name):
                 # Aliases and settings that name the prefix stay valid, so the server still starts.
                 self.rows[entry_point.name] = ProviderRow(unavailable=problem)
                 self.broken_prefixes.add(entry_point.name)
@@ -57,6 +57,10 @@ class Plugins:
             return problem
         return None
 
+    def _has_fixed_row(self, prefix: str) -> bool:
+        """Return whether the prefix has a row that does not give way to a plugin's."""
+        return prefix in self.rows and not self.rows[prefix].replaceable
+
     def _add_protocol(self, entry_point: EntryPoint) -> None:
         if entry_point.name in self.protocols:
             raise ValueError(f"the protocol '{entry_point.name}' exists already")
@@ -69,7 +73,7 @@ class Plugins:
         """Add all of a plugin's rows, or none of them if one has a mistake."""
         raw_rows: Mapping[str, Any] = entry_point.load()
         table = Table(dict(raw_rows), entry_point.value)
-        taken_prefixes = set(self.rows)
+        taken_prefixes = set(filter(self._has_fixed_row, self.rows))
         for row in self.rows.values():
             taken_prefixes.update(row.also)
         for prefix in table.values:
@@ -77,7 +81,14 @@ class Plugins:
                 raise table.error(prefix, "The prefix is taken.")
             if not PREFIX_PATTERN.fullmatch(prefix):
                 raise table.error(prefix, INVALID_PREFIX_MESSAGE)
-        rows = {prefix: read_row(table.table(prefix), None, self.protocols) for prefix in table.values}
+        rows = {}
+        for prefix in table.values:
+            row = read_row(table.table(prefix), None, self.protocols)
+            rows[prefix] = inherit_quirks(row, table.table(prefix), self.rows)
+        for prefix, row in rows.items():
+            for name in (prefix, *row.also):
+                if not self._has_fixed_row(name):
+                    self.rows.pop(name, None)
         self.rows.update(rows)
 
 

@@ -12,7 +12,6 @@ from adapters.base import Endpoint
 from adapters.ollama.address import ollama_url
 from bridges.network.locality import is_local
 from gateway.config.settings import Positive, Settings
-from gateway.config.suggest import did_you_mean
 from gateway.config.tables import Table
 from gateway.config.variables import Variables
 from gateway.providers.local_server import LocalServer
@@ -23,14 +22,16 @@ from gateway.providers.row import (
     INVALID_ADDRESS_MESSAGE,
     ProviderRow,
     has_loopback_address,
+    inherit_quirks,
     is_address,
     read_row,
     with_any_port,
 )
 from gateway.providers.server_command import ServerCommand
-from gateway.providers.server_programs import find_built_in_prefix
 
 _PROTOCOLS_OF_LOCAL_SERVERS = ("openai", "responses", "anthropic", "ollama")
+_KEYS_THAT_DEFINE_A_PROVIDER = ("protocol", "base_url", "base_url_env", "unavailable")
+"""A table with none of these is valid only as a change to a row that exists."""
 
 
 def load_providers(settings: Settings, plugins: Plugins) -> dict[str, Provider]:
@@ -53,32 +54,35 @@ def at_address(provider: Provider, base_url: str) -> Provider:
 
 def _merge_rows(settings: Settings, plugins: Plugins) -> dict[str, ProviderRow]:
     """Return the plugins' rows, changed and added to by the `[providers]` of the configuration file."""
-    rows = dict(plugins.rows)
+    table = settings.config.table("providers")
+    rows = {prefix: row for prefix, row in plugins.rows.items() if not _is_replaced(prefix, row, table)}
     prefix_by_synonym = {}
     for prefix, row in rows.items():
         for synonym in row.also:
             prefix_by_synonym[synonym] = prefix
-    table = settings.config.table("providers")
     for name in table.values:
         if not PREFIX_PATTERN.fullmatch(name):
             raise table.error(name, INVALID_PREFIX_MESSAGE)
         prefix = name if name in rows else prefix_by_synonym.get(name, name)
         if prefix not in plugins.broken_prefixes:
             row = read_row(table.table(name), rows.get(prefix), plugins.protocols)
-            rows[prefix] = _inherit_quirks(row, table.table(name), plugins)
+            rows[prefix] = inherit_quirks(row, table.table(name), plugins.rows)
     return rows
 
 
-def _inherit_quirks(row: ProviderRow, table: Table, plugins: Plugins) -> ProviderRow:
-    """Return the row with the profile of the built-in row that it is `like`, or whose program its command runs."""
-    like = row.like
-    if like is None:
-        like = find_built_in_prefix(row.command)
-        if like is None or plugins.rows[like].protocol != row.protocol:
-            return row
-    if like not in plugins.rows:
-        raise table.error("like", f"Expected a built-in prefix, such as llamacpp.{did_you_mean(like, plugins.rows)}")
-    return replace(row, like=like, profile=plugins.rows[like].profile | row.profile)
+def _is_replaced(prefix: str, row: ProviderRow, providers: Table) -> bool:
+    """Return whether a replaceable row gives way, because the user has a provider of their own under its prefix."""
+    if not row.replaceable:
+        return False
+    if prefix in providers.values:
+        values = providers.table(prefix).values
+        return values.get("like") != prefix and any(key in values for key in _KEYS_THAT_DEFINE_A_PROVIDER)
+    return any(prefix in _read_synonyms(providers.table(name)) for name in providers.values)
+
+
+def _read_synonyms(table: Table) -> tuple[str, ...]:
+    synonyms: tuple[str, ...] = table.get("also", tuple[str, ...]) if "also" in table.values else ()
+    return synonyms
 
 
 def _build_provider(

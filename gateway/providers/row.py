@@ -1,6 +1,6 @@
 """This module defines the row of data that describes a provider, and reads one from a table of settings."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
@@ -12,6 +12,7 @@ from gateway.config.settings import Positive
 from gateway.config.suggest import did_you_mean
 from gateway.config.tables import Table
 from gateway.providers.profiles import read_profile_fields
+from gateway.providers.server_programs import find_built_in_prefix
 
 VariableName = Annotated[str, Meta(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
 INVALID_ADDRESS_MESSAGE = "Expected an address such as http://127.0.0.1:8000/v1."
@@ -32,6 +33,8 @@ class ProviderRow(Struct, frozen=True, kw_only=True):
     title: str = ""
     also: tuple[str, ...] = ()
     """This lists other prefixes that mean the same provider."""
+    replaceable: bool = False
+    """If this is true, the row gives way to a user's or a plugin's own provider that has its prefix."""
     bare_names: tuple[str, ...] = ()
     """A model whose name matches one of these patterns needs no prefix."""
     remote: bool | None = None
@@ -130,6 +133,18 @@ def read_row(table: Table, base: ProviderRow | None, protocols: Collection[str])
     if "command" in fields and "first_token_timeout" not in fields:
         row = replace(row, first_token_timeout=row.first_token_timeout + row.start_timeout)
     return row
+
+
+def inherit_quirks(row: ProviderRow, table: Table, known_rows: Mapping[str, ProviderRow]) -> ProviderRow:
+    """Return the row with the profile of the known row that it is `like`, or whose program its command runs."""
+    like = row.like
+    if like is None:
+        like = find_built_in_prefix(row.command)
+        if like is None or known_rows[like].protocol != row.protocol:
+            return row
+    if like not in known_rows:
+        raise table.error("like", f"Expected a built-in prefix, such as llamacpp.{did_you_mean(like, known_rows)}")
+    return replace(row, like=like, profile=known_rows[like].profile | row.profile)
 
 
 def is_address(text: str) -> bool:

@@ -29,8 +29,9 @@ def every_row(url):
     """The configuration and the variables. `resp:` is a user's own row on the Responses protocol."""
     lines = [
         "[providers]",
-        *(f'{prefix} = {{ base_url = "{url}/v1", retries = 0 }}' for prefix in WITH_VERSION + RERANKERS),
-        f'cohere = {{ base_url = "{url}/compatibility/v1", retries = 0 }}',
+        *(f'{prefix} = {{ base_url = "{url}/v1", retries = 0 }}' for prefix in WITH_VERSION),
+        *(f'{prefix} = {{ like = "{prefix}", base_url = "{url}/v1", retries = 0 }}' for prefix in RERANKERS),
+        f'cohere = {{ like = "cohere", base_url = "{url}/compatibility/v1", retries = 0 }}',
         *(f'{prefix} = {{ base_url = "{url}", retries = 0 }}' for prefix in WITHOUT_VERSION),
         *(f"{prefix}.retries = 0" for prefix in ("ollama", "lmstudio", "vllm", "llamacpp", "aitk")),
         f'resp = {{ protocol = "responses", base_url = "{url}/v1", retries = 0, remote = true }}',
