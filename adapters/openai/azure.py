@@ -61,4 +61,9 @@ class AzureAdapter(OpenAIAdapter):
         """Return whether the address's own deployment serves this kind of request. One for embeddings cannot chat."""
         if self._operation is None:
             return True
-        return self._operation.partition("/")[0] == path.partition("/")[0]
+        return _operation_kind(self._operation) == _operation_kind(path)
+
+
+def _operation_kind(path: str) -> str:
+    """Return what the operations of one kind of model share. A model that speaks is not one that transcribes."""
+    return path if path == "audio/speech" else path.partition("/")[0]

@@ -14,8 +14,8 @@ from adapters.transport.failures import reported_failure, truncated_reply
 from adapters.transport.framing import MAX_REPLY_BYTES, ServerSentEvents, reply_too_large
 from adapters.transport.response import Response
 
-# A proxy or a wrong address may answer with a web page or an error in JSON, which must not be passed on as sound.
-_TEXT_CONTENT_TYPES = ("application/json", "text/html")
+# A proxy or a wrong address may answer with text, such as an error or a web page, which must not be passed on as sound.
+_TEXT_CONTENT_TYPES = ("application/json", "application/problem+json", "text/html", "text/plain")
 
 
 def write_request(request: SpeechRequest) -> Json:
@@ -55,6 +55,7 @@ async def _read_bytes(response: Response) -> Events:
 
 
 async def _read_events(response: Response) -> Events:
+    has_audio = False
     async with aclosing(response.read_frames(ServerSentEvents())) as frames:
         async for frame in frames:
             if frame.startswith(b"[DONE]"):
@@ -62,9 +63,12 @@ async def _read_events(response: Response) -> Events:
             event = jsontext.decode(frame)
             if event.get("error"):
                 raise reported_failure(event)
-            if event.get("type") == "speech.audio.delta":
+            if event.get("type") == "speech.audio.delta" and event["audio"]:
+                has_audio = True
                 yield Audio(base64.b64decode(event["audio"]))
             elif event.get("type") == "speech.audio.done":
+                if not has_audio:
+                    raise ValueError("it has no audio")
                 await response.drain()
                 yield Finish("stop")
                 usage = usage_fields(event.get("usage"))

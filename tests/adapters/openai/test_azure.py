@@ -28,6 +28,16 @@ CHAT = "chat/completions"
             "audio/transcriptions",
             f"/openai/deployments/whisper/audio/transcriptions{DATED}",
         ),
+        (
+            f"/openai/deployments/whisper/audio/transcriptions{DATED}",
+            "audio/speech",
+            f"/openai/deployments/mine/audio/speech{DATED}",
+        ),
+        (
+            f"/openai/deployments/tts/audio/speech{DATED}",
+            "audio/speech",
+            f"/openai/deployments/tts/audio/speech{DATED}",
+        ),
         (f"/openai/deployments/responses{DATED}", CHAT, f"/openai/deployments/responses/chat/completions{DATED}"),
         (f"/models/embeddings{DATED}", CHAT, f"/models/chat/completions{DATED}"),
         ("/api/projects/tides", CHAT, "/openai/v1/chat/completions"),

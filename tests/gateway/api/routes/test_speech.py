@@ -74,6 +74,8 @@ def test_audio_that_breaks_off_is_never_taken_for_whole(gateway, provider):
     [
         (whole({"error": {"message": "No such voice"}}, 400), (400, "invalid_input")),
         (whole({"detail": "This is no audio"}), (502, "parse_error")),
+        (Reply([b"OK"], content_type="text/plain"), (502, "parse_error")),
+        (sse(delta(b""), {"type": "speech.audio.done"}), (502, "parse_error")),
         (sound(), (502, "parse_error")),
     ],
 )
