@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from adapters import delivery, tokens
 from adapters.base import Adapter, Events
-from adapters.errors import GatewayError
+from adapters.errors import ErrorCode, GatewayError
 from adapters.events import Event, ReasoningDelta, TextDelta, ToolCallDelta, Usage
 from adapters.kinds import KINDS, Request
 from gateway.accounts.budgets import Budgets
@@ -18,6 +18,7 @@ from gateway.accounts.usage.queue import UsageQueue
 from gateway.accounts.usage.record import Charge, RequestRecord, get_record
 from gateway.providers.names import Target
 from gateway.providers.prices import is_free
+from gateway.providers.provider import Provider
 
 
 @dataclass(frozen=True)
@@ -71,6 +72,34 @@ class Meter:
             self.usage_queue.add(charge)
             if is_billed:
                 record.charges.append(charge)
+
+
+@dataclass(frozen=True)
+class RefuseUnmetered:
+    """This layer refuses a key with a budget a model that `Meter` took for free, but that its server passes on.
+
+    A server that Hobgate starts says what it passes on only once it runs, which is after `Meter` has judged the call.
+    """
+
+    inner: Adapter
+    configured: Provider
+    """This is the provider as `Meter` sees it."""
+    running: Provider
+    """This is the same provider with its server's report."""
+
+    def send(self, request: Request) -> Events:
+        record = get_record(request)
+        has_budget = record and record.key and record.key.budget is not None
+        if has_budget and self._is_unmetered(request.model):
+            message = (
+                "The server passes this model on, so the key's budget cannot hold, and nothing was sent. "
+                f"Name the model in `remote_models` of [providers.{self.configured.prefix}]."
+            )
+            raise GatewayError(ErrorCode.PERMISSION_DENIED, message, type="insufficient_quota")
+        return self.inner.send(request)
+
+    def _is_unmetered(self, model: str) -> bool:
+        return is_free(Target(self.configured, model)) and not is_free(Target(self.running, model))
 
 
 async def _wait_for_first_event(events: Events, call: delivery.Delivery) -> Event | None:

@@ -62,7 +62,7 @@ class ModelCatalog:
         return self._call_optional_method(target, "identity")
 
     def model_kind(self, target: Target) -> str | None:
-        """Return `chat`, `embedding` or `speech`, if the model's backend can tell."""
+        """Return the model's kind, such as `chat` or `embedding`, if its backend can tell."""
         return self._call_optional_method(target, "model_kind")
 
     def server_state(self, provider: Provider) -> str | None:

@@ -2,14 +2,15 @@
 
 import hashlib
 import os
-from collections.abc import Mapping
+import re
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from adapters import processes
 from adapters.errors import ErrorCode, GatewayError
 from agent.mcp.servers import expand_variables
 from gateway.providers.row import PORT_PLACEHOLDER, ProviderRow
-from gateway.providers.server_programs import read_model_names
+from gateway.providers.server_programs import read_model_names, read_options
 
 _INHERITED_VARIABLES = {
     *("CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "CUDA_HOME", "CUDA_PATH"),
@@ -19,6 +20,7 @@ _INHERITED_VARIABLES = {
     *("XDG_CACHE_HOME", "XDG_RUNTIME_DIR", "USER", "LOGNAME", "USERNAME"),
 }
 """A server gets these variables besides the system's. They choose devices and folders, and none holds a key."""
+_SECRET_OPTION = re.compile(r"--?(?:.*[-_])?(?:key|token|secret|password)")
 
 
 class ServerCommand:
@@ -58,6 +60,12 @@ class ServerCommand:
         if not program:
             raise GatewayError(ErrorCode.UNAVAILABLE_MODEL, f"{problem} in `command` of {self._table_name}.")
         return program
+
+    def find_secrets(self) -> Iterator[str]:
+        """Yield the values of options such as `--api-key`, since a server may print its arguments."""
+        for option, value in read_options(self._words):
+            if _SECRET_OPTION.fullmatch(option):
+                yield from value.split(",")  # llama-server takes a list of keys.
 
     def arguments_for(self, port: str) -> list[str]:
         """Return the arguments that follow the program."""

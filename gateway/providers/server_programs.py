@@ -32,10 +32,7 @@ def read_model_names(command: Sequence[str]) -> tuple[str, ...]:
     program, arguments = _find_program(command)
     if not program:
         return ()
-    words = []
-    for argument in arguments:
-        words += argument.split("=", 1) if argument.startswith("--") else [argument]
-    value_by_option = {option: value for option, value in pairwise(words) if not value.startswith("-")}
+    value_by_option = dict(read_options(arguments))
     for option in program.name_options:
         if option in value_by_option:
             return tuple(name.strip() for name in value_by_option[option].split(","))
@@ -43,6 +40,14 @@ def read_model_names(command: Sequence[str]) -> tuple[str, ...]:
         if option in value_by_option:
             return (_file_name(value_by_option[option]),)
     return ()
+
+
+def read_options(arguments: Sequence[str]) -> list[tuple[str, str]]:
+    """Return each word that a value follows, with that value. `--name=value` counts as two words."""
+    words = []
+    for argument in arguments:
+        words += argument.split("=", 1) if argument.startswith("--") else [argument]
+    return [(option, value) for option, value in pairwise(words) if not value.startswith("-")]
 
 
 def _find_program(command: Sequence[str]) -> tuple[_Program | None, Sequence[str]]:

@@ -11,7 +11,8 @@ from gateway.config.settings import Settings
 from gateway.config.suggest import did_you_mean
 from gateway.inventory.probes import Probes
 from gateway.pipeline.build import PipelineParts, build_router
-from gateway.pipeline.gate import RecheckGate
+from gateway.pipeline.gate import Gate, RecheckGate
+from gateway.pipeline.meter import RefuseUnmetered
 from gateway.pipeline.router import Router
 from gateway.providers.balancer import Balancer
 from gateway.providers.context_lengths import ContextLengths
@@ -95,11 +96,17 @@ class Models:
             # Importing the HTTP client, which this backend needs, would slow every other start.
             from gateway.providers.managed.backend import ManagedBackend
 
-            return {UNNUMBERED: ManagedBackend(provider, self._state.plugins, self._state.redact, self._recheck_gate)}
+            check_gate = partial(self._guard_started_server, provider)
+            return {UNNUMBERED: ManagedBackend(provider, self._state.plugins, self._state.redact, check_gate)}
         return {slot: LazyBackend(provider, slot, self._state.plugins) for slot in provider.endpoints}
 
-    def _recheck_gate(self, inner: Adapter, provider: Provider, server: LocalServer) -> Adapter:
-        return RecheckGate(inner, provider, server, self.gate, self._state.redact)
+    def _guard_started_server(
+        self, configured: Provider, inner: Adapter, running: Provider, server: LocalServer
+    ) -> Adapter:
+        """Wrap a command's server in the checks that the pipeline could not make before the server ran."""
+        inner = RefuseUnmetered(inner, configured, running)
+        inner = RecheckGate(inner, running, server, self.gate, self._state.redact)
+        return Gate(inner, running, self.gate)
 
     def _build_router(self, settings: Settings) -> Router:
         state = self._state

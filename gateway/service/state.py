@@ -78,6 +78,7 @@ def find_secrets(settings: Settings, providers: Iterable[Provider]) -> Iterator[
     for provider in providers:
         if provider.command:
             variables += provider.command.own_variables.items()
+            yield from provider.command.find_secrets()
         for endpoint in provider.endpoints.values():
             yield endpoint.api_key
             address = urlsplit(endpoint.base_url)

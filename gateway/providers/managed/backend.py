@@ -24,7 +24,7 @@ MAX_DEATH_NOTICE_SECONDS = 2
 """A request whose connection broke waits this long to learn whether the server has died, and with what output."""
 
 GateCheck: TypeAlias = Callable[[Adapter, Provider, LocalServer], Adapter]
-"""This function wraps an adapter in the layer that asks a local server whether it passes prompts on."""
+"""This function wraps an adapter in the layers that ask a local server whether it passes prompts on."""
 
 
 @dataclass(frozen=True)

@@ -151,13 +151,19 @@ class ManagedServer:
         if self._stop_requested.done():
             return None
         if not process.ended.done():
-            cause = f"{self._name} was not ready at {provider.row.base_url} after {start_timeout:g} s."
-            return GatewayError(ErrorCode.TIMEOUT, f"{cause} If it needs longer, raise `start_timeout` in its row.")
+            return self._timeout_error()
         if self._ready.done():
             message = f"{self._name} {process.describe_exit()}. The next request starts it again."
         else:
             message = f"{self._name} {process.describe_exit()} before it was ready."
         return GatewayError(ErrorCode.NETWORK_ERROR, message)
+
+    def _timeout_error(self) -> GatewayError:
+        """Return the error for a server that was not ready in time. It names the path, which may be the mistake."""
+        row = self._provider.row
+        place = f"its `ready_path`, {row.ready_path}," if row.ready_path else row.base_url
+        cause = f"{self._name} was not ready at {place} after {row.start_timeout:g} s."
+        return GatewayError(ErrorCode.TIMEOUT, f"{cause} If it needs longer, raise `start_timeout` in its row.")
 
     async def _prepare(self, provider: Provider) -> None:
         """Wait for the server to load its model, and then let the requests through."""

@@ -2,6 +2,7 @@
 
 Each start adds a line to `starts`. `loading` makes it answer 503, `broken` makes it fail at once, `held` stalls a
 stream, `stubborn` gives it a child that ignores SIGTERM in a session of its own, and `litellm` makes it a proxy.
+`cold` hides the route `/warm`.
 """
 
 import json
@@ -15,6 +16,7 @@ from pathlib import Path
 
 FOLDER = Path(sys.argv[1])
 MODELS = {"data": [{"id": "tiny", "max_model_len": 777}]}
+RANKING = [{"index": 0, "relevance_score": 0.5}]
 DEPLOYMENTS = {"data": [{"model_name": "tiny", "litellm_params": {"model": "openai/gpt-5"}}]}
 
 
@@ -24,6 +26,9 @@ class Handler(BaseHTTPRequestHandler):
             self.answer(200, MODELS)
         elif self.path == "/health":
             self.answer(503 if (FOLDER / "loading").exists() else 200, {})
+        elif self.path == "/warm?deep=1":
+            (FOLDER / "asked-if-warm").touch()
+            self.answer(404 if (FOLDER / "cold").exists() else 200, {})
         elif self.path == "/v1/model/info" and (FOLDER / "litellm").exists():
             self.answer(200, DEPLOYMENTS)
         else:
@@ -38,6 +43,10 @@ class Handler(BaseHTTPRequestHandler):
             self.answer(200, {"data": [{"index": 0, "embedding": [0.5, 0.25]}]})
         elif self.path == "/v1/completions":
             self.answer(200, {"choices": [{"index": 0, "text": "continued", "finish_reason": "stop"}]})
+        elif self.path == "/v1/rerank":
+            self.answer(200, {"results": RANKING})
+        elif self.path == "/v1/audio/speech":
+            self.send_body(200, "audio/mpeg", b"sound")
         elif request.get("stream"):
             self.stream(request["messages"][-1]["content"])
         else:
@@ -60,9 +69,11 @@ class Handler(BaseHTTPRequestHandler):
         self.wfile.write(f"data: {json.dumps({'choices': [{'index': 0, **choice}]})}\n\n".encode())
 
     def answer(self, status, document):
-        body = json.dumps(document).encode()
+        self.send_body(status, "application/json", json.dumps(document).encode())
+
+    def send_body(self, status, content_type, body):
         self.send_response(status)
-        self.send_header("content-type", "application/json")
+        self.send_header("content-type", content_type)
         self.send_header("content-length", str(len(body)))
         self.end_headers()
         self.wfile.write(body)
@@ -86,7 +97,7 @@ def main():
         starts.write(json.dumps(start) + "\n")
     if (FOLDER / "broken").exists():
         print("loading a tensor\n" * 100_000)
-        sys.exit(f"\x1b[31mcannot open model.gguf\x1b[0m with {os.environ['HF_TOKEN']}")
+        sys.exit(f"\x1b[31mcannot open model.gguf\x1b[0m with {os.environ['HF_TOKEN']} and {sys.argv[3:]}")
     ThreadingHTTPServer(("127.0.0.1", int(sys.argv[2])), Handler).serve_forever()
 
 

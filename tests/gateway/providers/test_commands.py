@@ -21,6 +21,7 @@ from tests.support.needs import eventually
 SCRIPT = Path(__file__).with_name("scripted_server.py")
 ADDRESS = 'base_url = "http://127.0.0.1:{port}/v1"'
 LLAMA = 'command = ["llama-server", "-m", "models/small.gguf", "--port", "{port}"]'
+KEY_OPTIONS = ["--api-key", "first-key,second-key", "--hf-token=third-key"]
 IDLE_SECONDS = 0.2
 ENV = {"OPENAI_API_KEY": "sk-test-openai-key", "HF_TOKEN": "hf-test-token", "CUDA_VISIBLE_DEVICES": "", "OTHER": "x"}
 ROWS = {
@@ -30,9 +31,10 @@ ROWS = {
     "idle": f"stop_after_idle = {IDLE_SECONDS}",
     "broken": 'env = { HF_TOKEN = "${HF_TOKEN}" }',
     "dying": "",
-    "stuck": "start_timeout = 0.3",
+    "stuck": 'start_timeout = 0.3\nready_path = "/health"',
     "impatient": "first_token_timeout = 0.2\nretries = 0",
     "proxy": "",
+    "warming": 'ready_path = "/warm?deep=1"',
     "unset": 'env = { TOKEN = "${NO_SUCH_TOKEN}" }',
 }
 
@@ -58,7 +60,7 @@ class Script:
 
 def row(name, more=""):
     """The script's folder is given as a relative path, which must count from the configuration file."""
-    command = json.dumps([sys.executable, "-S", str(SCRIPT), name, "{port}"])
+    command = json.dumps([sys.executable, "-S", str(SCRIPT), name, "{port}", *KEY_OPTIONS])
     return f"[providers.{name}]\ncommand = {command}\n{ADDRESS}\n{more}\n"
 
 
@@ -113,6 +115,9 @@ def test_listings_probes_and_doctor_start_nothing(server):
 def test_every_kind_of_request_reaches_one_server_whose_models_are_then_listed(server):
     assert server.sdk.embeddings.create(model="plain:tiny", input="Hi").data[0].embedding == [0.5, 0.25]
     assert server.sdk.completions.create(model="plain:tiny", prompt="Hi").choices[0].text == "continued"
+    assert server.sdk.audio.speech.create(model="plain:tiny", input="Hi", voice="ash").content == b"sound"
+    ranking = server.http.post("/v2/rerank", json={"model": "plain:tiny", "query": "Who?", "documents": ["Me"]})
+    assert ranking.json()["results"] == [{"index": 0, "relevance_score": 0.5}]
     assert [pid_in(server.chat("plain:tiny"))] == [start["pid"] for start in Script(server.home, "plain").starts]
     assert server.http.get("/v1/models/plain:tiny").json()["context_length"] == 777
 
@@ -145,6 +150,19 @@ def test_first_requests_share_one_start_which_outlasts_a_client_that_leaves(serv
     assert {pid_in(reply.result()) for reply in replies} == {start["pid"]}
 
 
+def test_a_ready_path_holds_requests_until_it_succeeds(server):
+    script = Script(server.home, "warming")
+    script.turn_on("cold")
+    with ThreadPoolExecutor() as threads:
+        reply = threads.submit(server.chat, "warming:tiny")
+        eventually(lambda: (script.folder / "asked-if-warm").exists())
+        time.sleep(0.1)
+        state = state_of(server, "warming")
+        script.turn_off("cold")
+    assert state == "starting"
+    assert pid_in(reply.result()) == script.starts[0]["pid"]
+
+
 def test_an_idle_server_stops_but_never_during_a_stream(server):
     script = Script(server.home, "idle")
     script.turn_on("held")
@@ -164,7 +182,8 @@ def test_a_failed_start_gives_the_last_output_and_the_next_request_tries_again(s
     message = reply.json()["error"]["message"]
     assert reply.status_code == 502
     assert "ended with exit status 1 before it was ready" in message
-    assert message.endswith("loading a tensor\ncannot open model.gguf with [redacted].")
+    options = ["--api-key", "[redacted],[redacted]", "--hf-token=[redacted]"]
+    assert message.endswith(f"loading a tensor\ncannot open model.gguf with [redacted] and {options}.")
     assert len(message) < 1000
     assert len(script.starts) == 1
     script.turn_off("broken")
@@ -186,7 +205,7 @@ def test_a_server_that_is_not_ready_in_time_is_stopped(server):
     script.turn_on("loading")
     reply = server.chat("stuck:tiny")
     assert reply.status_code == 504
-    assert "after 0.3 s. If it needs longer, raise `start_timeout`" in reply.text
+    assert "`ready_path`, /health, after 0.3 s. If it needs longer, raise `start_timeout`" in reply.text
     assert not any(is_running(start["pid"]) for start in script.starts)
     assert state_of(server, "stuck") == "stopped"
 
@@ -206,6 +225,26 @@ def test_the_gate_holds_for_a_started_server_that_passes_prompts_on(server):
     reply = server.chat("proxy:tiny")
     assert reply.status_code == 403
     assert "the gate is shut" in reply.text
+    assert not (script.folder / "prompted").exists()
+
+
+def test_the_gate_holds_for_a_cloud_tag_at_a_started_server_that_reports_nothing(server):
+    pid_in(server.chat("plain:tiny"))
+    assert "the gate is shut" in server.chat("plain:gpt-oss:120b-cloud").text
+
+
+def test_a_budget_holds_for_a_started_server_that_passes_prompts_on(start_gateway, tmp_path):
+    script = Script(tmp_path / "home", "paid")
+    script.turn_on("litellm")
+    server = start_gateway("--allow-remote", config=row("paid"))
+    pid_in(server.chat("paid:tiny"))
+    script.turn_off("prompted")
+    key = run_command(server.folder, "keys", "create", "--remote", "--budget", "1").stdout.strip()
+    eventually(lambda: server.http.get("/usage").status_code == 401)
+    body = {"model": "paid:tiny", "messages": [{"role": "user", "content": "Hi"}]}
+    reply = server.http.post("/v1/chat/completions", json=body, headers={"authorization": f"Bearer {key}"})
+    assert reply.status_code == 403
+    assert "Name the model in `remote_models`" in reply.text
     assert not (script.folder / "prompted").exists()
 
 
