@@ -7,7 +7,7 @@ from bridges.onnx.engine.engine import Work
 from bridges.onnx.engine.prefix_cache import common_prefix_length
 from bridges.onnx.llm.decoding import Decoder
 from bridges.onnx.llm.formats import ToolFormat
-from bridges.onnx.llm.sampling import log_likelihoods, log_odds
+from bridges.onnx.llm.sampling import log_odds, log_probabilities
 from bridges.onnx.tools.grounding import is_grounded
 from bridges.onnx.tools.offer import Offer, calls_in, current_round
 from bridges.protocol import Call, Chat, Invocation
@@ -115,11 +115,12 @@ class CallDecoder:
         if self._format.separator is None:
             return False
         with_more = prefix + self._encode(text + self._format.separator + _CALL_START)
-        with_end = prefix + self._encode(text + self._format.closing) + [min(decoder.model.end_tokens)]
+        with_end = prefix + self._encode(text + self._format.closing)
         fork = common_prefix_length(with_more, with_end)
         if fork + 2 > decoder.max_length:
             return False
         # The first token that differs says nearly all.
-        (more_score,) = yield from log_likelihoods(decoder.sequence, with_more[:fork], with_more[fork : fork + 1])
-        (end_score,) = yield from log_likelihoods(decoder.sequence, with_end[:fork], with_end[fork : fork + 1])
-        return more_score - end_score > self._format.more_odds
+        ending_tokens = with_end[fork : fork + 1] or list(decoder.model.end_tokens)
+        logits = yield from decoder.sequence.logits_after(with_more[:fork], expected=[])
+        scores = log_probabilities(logits)
+        return bool(scores[with_more[fork]] - scores[ending_tokens].max() > self._format.more_odds)

@@ -2,7 +2,10 @@
 
 import json
 import shutil
+from dataclasses import replace
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -15,6 +18,9 @@ from tests.bridges.tiny import loaded, result_of, write_model
 from tests.support.needs import require_module
 
 answer = require_module("bridges.onnx.worker.generation").answer
+CallDecoder = require_module("bridges.onnx.tools.calling").CallDecoder
+Decoder = require_module("bridges.onnx.llm.decoding").Decoder
+Offer = require_module("bridges.onnx.tools.offer").Offer
 
 NAMES = st.sampled_from(["a", "b", "name", 'é"\\', "type", "}"])
 LEAVES = st.one_of(
@@ -158,3 +164,21 @@ def test_a_template_that_knows_tools_is_given_them_whole(folder, tmp_path):
 def test_a_further_call_must_come_from_the_request(arguments, expected):
     earlier = [Invocation("f", {"city": "Paris", "off": 0.2})]
     assert is_grounded(Invocation("f", arguments), earlier, "Paris and Rome at 20%, Oslo at 15%") == expected
+
+
+def test_any_end_token_counts_against_a_further_call(model):
+    """Qwen's checkpoints list two end tokens, and its turns end with the later one."""
+    logits = np.zeros(model.vocabulary_size, np.float32)
+    logits[[2, *model.vocabulary.encode("\n")]] = [9, 5]
+
+    def logits_after(tokens, expected=None):
+        yield
+        return logits
+
+    chat = Chat(id=1, messages=ASKED)
+    sequence = SimpleNamespace(logits_after=logits_after)
+    decoder = Decoder(replace(model, end_tokens=frozenset([0, 2])), chat, 0, sequence, [5], print)
+    call_decoder = CallDecoder(decoder, chat, FORMATS["hermes"], Offer([PICK]))
+    assert not result_of(call_decoder._wants_another_call([5], "{}"))
+    logits[2] = 0
+    assert result_of(call_decoder._wants_another_call([5], "{}"))
