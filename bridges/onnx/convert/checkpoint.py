@@ -46,6 +46,8 @@ class Checkpoint:
 
     def iter_rows(self, name: str) -> Iterator[NDArray[np.float32]]:
         """Yield a tensor in float32, in chunks of whole rows. A vector counts as one row."""
+        if name not in self._tensors:
+            raise ValueError(f"its weights lack the tensor {name}")
         path, data_start, tensor = self._tensors[name]
         if tensor["dtype"] not in _NUMPY_TYPES:
             raise ValueError(f"{name} has the unsupported type {tensor['dtype']}")

@@ -1,5 +1,7 @@
 """This module reads a checkpoint's config.json. Its narrow types refuse variants that our graph would get wrong."""
 
+import json
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -162,16 +164,17 @@ def read_config(folder: Path) -> Config:
         if fields.get("model_type") == "idefics3":
             outer_names = ("vision_config", "scale_factor", "tie_word_embeddings")
             fields = fields["text_config"] | {name: fields[name] for name in outer_names if name in fields}
-        # A chat model's turn may end with a token that only this file names.
-        generation_path = folder / "generation_config.json"
-        generation = _read_fields(generation_path) if generation_path.exists() else {}
-        if generation.get("eos_token_id") is not None:
-            fields["eos_token_id"] = generation["eos_token_id"]
+        # A chat model's turn may end with a token that only this file names. The file is optional.
+        with suppress(FileNotFoundError, ValueError):
+            end_tokens = _read_fields(folder / "generation_config.json").get("eos_token_id")
+            if end_tokens not in (None, []):
+                fields["eos_token_id"] = end_tokens
         architecture = ARCHITECTURES.get(str(fields.get("model_type")), Architecture())
         return msgspec.convert(architecture.defaults | fields, Config)
-    except msgspec.DecodeError as error:
+    except (msgspec.DecodeError, json.JSONDecodeError) as error:
         raise ValueError(f"its config.json is not that of an architecture that Hobgate converts ({error})") from error
 
 
 def _read_fields(path: Path) -> dict[str, Any]:
-    return msgspec.json.decode(path.read_bytes(), type=dict[str, Any])
+    """Read a JSON object as transformers does, which allows `Infinity` and `NaN`."""
+    return msgspec.convert(json.loads(path.read_bytes()), dict[str, Any])

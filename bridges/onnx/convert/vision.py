@@ -41,7 +41,10 @@ class _EncoderBuilder:
         """Add every node from the pixels to the tokens' states."""
         graph = self._graph
         config = self._config
-        patches = self._cut_into_squares(PIXELS, config.image_size, config.patch_size)
+        # The right and bottom margins are left out where they are too narrow for a patch.
+        side = config.image_size - config.image_size % config.patch_size
+        pixels = graph.apply("Slice", PIXELS, graph.integers(0, 0), graph.integers(side, side), graph.integers(0, 1))
+        patches = self._cut_into_squares(pixels, side, config.patch_size)
         # The checkpoint's kernel has the colour as its first axis, and a patch has it as its last.
         kernel = self._checkpoint.read_tensor(f"{_ROOT}.embeddings.patch_embedding.weight").transpose(2, 3, 1, 0)
         states = graph.apply("MatMul", patches, graph.weight(kernel.reshape(-1, config.hidden_size)))

@@ -10,6 +10,7 @@ from typing import Any, NoReturn
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from bridges.onnx.llm.vocabulary import Vocabulary
+from bridges.onnx.signature import VISION_GRAPH
 from bridges.protocol import BridgeError
 
 THINKING_START = "<think>"
@@ -37,6 +38,8 @@ class ChatTemplate:
         plain = re.sub(r"({%-?\s*(?:end)?)generation", r"\1with", self.source)
         self._template = environment.from_string(plain, names | functions)
         self._vocabulary = vocabulary
+        # The template of a model that sees expects a list of parts, and may silently skip a plain text.
+        self._takes_parts = (folder / VISION_GRAPH).exists()
         longest_first = sorted(vocabulary.special, key=len, reverse=True)
         self._special = re.compile(f"({'|'.join(map(re.escape, longest_first)) or '(?!)'})")
         self.end_tokens = [token for text, token in vocabulary.special.items() if text == names["eos_token"]]
@@ -55,6 +58,8 @@ class ChatTemplate:
 
         `inserts` gives the tokens that replace some texts of the messages, such as the placeholders of images.
         """
+        if self._takes_parts:
+            messages = [message | {"content": [{"type": "text", "text": message["content"]}]} for message in messages]
         # A mark that no client can know splits the special tokens in messages, so that only the template's are found.
         mark = "\ue000" + secrets.token_hex(8)
         variables = {"messages": self._split_special_tokens(messages, mark)}

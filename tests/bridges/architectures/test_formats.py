@@ -5,6 +5,7 @@ import pytest
 from bridges.onnx.llm.formats import FORMATS, detect_format
 from bridges.onnx.llm.template import ChatTemplate
 from bridges.onnx.llm.vocabulary import Vocabulary
+from bridges.onnx.signature import VISION_GRAPH
 from bridges.protocol import Function, Invocation, Turn
 from tests.bridges.tiny import write_tokenizer
 
@@ -50,3 +51,13 @@ def test_a_prompt_shows_the_tools_and_a_call_as_the_model_must_write_one(tmp_pat
     prompt = "".join(map(vocabulary.label, tokens))
     for text in ("Be brief.", TOOL.description, tool_format.write_calls([CALL]), "Cold"):
         assert text in prompt
+
+
+def test_the_template_of_a_model_that_sees_may_read_only_lists_of_parts(tmp_path):
+    write_tokenizer(tmp_path)
+    (tmp_path / VISION_GRAPH).touch()
+    source = "{% for m in messages %}{% for part in m.content %}{{ part.text }}{% endfor %}{% endfor %}"
+    (tmp_path / "chat_template.jinja").write_text(source)
+    vocabulary = Vocabulary(tmp_path / "tokenizer.json")
+    tokens = ChatTemplate(tmp_path, vocabulary).encode([{"role": "user", "content": "Oslo?"}], [])
+    assert tokens == vocabulary.encode("Oslo?")

@@ -27,10 +27,10 @@ class FloatMatrix:
         return self._graph.apply("MatMul", vectors, self._values)
 
 
-def install(name, folder, form):
+def install(name, folder, form, **changes):
     """Convert a case's weights, and return what transformers computed with them."""
     recorded = dict(np.load(Path(__file__).with_name("recorded") / f"{name}.npz"))
-    (folder / "config.json").write_text(json.dumps(CONFIGS[name]))
+    (folder / "config.json").write_text(json.dumps(CONFIGS[name] | changes))
     (folder / "model.safetensors").write_bytes(to_safetensors(make_weights(json.loads(str(recorded["shapes"])))))
     write_tokenizer(folder)
     convert(folder, folder, form=form)
@@ -59,9 +59,13 @@ def test_rounded_weights_stay_near_transformers(tmp_path, form, max_error):
     assert error_of_logits("smollm3", tmp_path, form) < max_error
 
 
-def test_an_image_has_the_states_that_transformers_gives_it(tmp_path):
-    recorded = install("smolvlm", tmp_path, RowMatrix)
-    (states,) = open_cpu_session(tmp_path / VISION_GRAPH, Options(threads=1)).run(None, {"pixels": PIXELS})
+@pytest.mark.parametrize("margin", [0, 3])
+def test_an_image_has_the_states_that_transformers_gives_it(tmp_path, margin):
+    """A margin that is too narrow for a patch is left out, as it is in the largest SmolVLM."""
+    pixels = np.pad(PIXELS, [(0, margin), (0, margin), (0, 0)])
+    vision_config = CONFIGS["smolvlm"]["vision_config"] | {"image_size": len(pixels)}
+    recorded = install("smolvlm", tmp_path, RowMatrix, vision_config=vision_config)
+    (states,) = open_cpu_session(tmp_path / VISION_GRAPH, Options(threads=1)).run(None, {"pixels": pixels})
     assert relative_error(states, recorded["image_states"]) < 0.002
 
 

@@ -1,8 +1,11 @@
+import json
+
 import numpy as np
 import pytest
 from onnx import TensorProto
 from onnx.helper import make_tensor_value_info
 
+from bridges.onnx.convert.config import read_config
 from bridges.onnx.convert.graph import Graph
 from bridges.onnx.convert.llama import convert
 from bridges.onnx.convert.matrices import BlockMatrix, RowMatrix, fastest_form
@@ -83,3 +86,20 @@ def test_no_sum_of_the_row_form_is_clipped(tmp_path):
     graph.save(tmp_path / "model.onnx", [vectors], [product])
     (found,) = open_cpu_session(tmp_path / "model.onnx", Options(threads=1)).run(None, {"vectors": row[None]})
     assert found.item() == pytest.approx(2, rel=0.01)
+
+
+@pytest.mark.parametrize(
+    ("text", "end_tokens"),
+    [('{"eos_token_id": [2, 0], "max_time": Infinity}', [2, 0]), ('\ufeff{"eos_token_id": 0}', [0]), ("", [2])],
+)
+def test_the_generation_settings_name_the_end_tokens_if_they_can_be_read(tmp_path, text, end_tokens):
+    write_checkpoint(tmp_path)
+    (tmp_path / "generation_config.json").write_text(text, encoding="utf-8")
+    assert read_config(tmp_path).end_tokens == end_tokens
+
+
+def test_a_missing_tensor_is_named(tmp_path):
+    config, _ = write_checkpoint(tmp_path, tie_word_embeddings=True)
+    (tmp_path / "config.json").write_text(json.dumps(config | {"tie_word_embeddings": False}))
+    with pytest.raises(ValueError, match=r"lack the tensor lm_head\.weight"):
+        convert(tmp_path, tmp_path)
