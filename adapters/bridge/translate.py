@@ -13,6 +13,7 @@ from adapters.request import (
     ImagePart,
     Json,
     SystemMessage,
+    TextPart,
     ToolMessage,
     UserMessage,
 )
@@ -116,10 +117,13 @@ def _to_turns(request: ChatRequest) -> Iterator[protocol.Turn]:
 def _to_user_turn(message: UserMessage, request: ChatRequest) -> protocol.Turn:
     """Return the user's text, and each image with its place in that text."""
     images = []
-    for number, part in enumerate(message.parts):
-        if isinstance(part, ImagePart):
-            text_before = UserMessage(content=message.parts[:number]).text
-            images.append(protocol.Image(_decode_image(part, request), len(text_before), part.detail))
+    next_text_start = 0
+    for part in message.parts:
+        if isinstance(part, TextPart):
+            next_text_start += len(part.text) + len("\n")
+        elif isinstance(part, ImagePart):
+            text_end = max(0, next_text_start - len("\n"))
+            images.append(protocol.Image(_decode_image(part, request), text_end, part.detail))
     return protocol.Turn("user", message.text, images=images)
 
 

@@ -20,6 +20,7 @@ _GAP_MARKERS = (
 _END_MARKERS = ("<|endoftext|>", "<|end_of_text|>", "<|fim_pad|>", "<|file_sep|>", "<file_sep>", "<|file_separator|>")
 MIN_SUFFIX_STOP_CHARACTERS = 12
 """A shorter start of a suffix, such as a closing bracket, may well belong in the gap too."""
+MAX_SUFFIX_STOP_CHARACTERS = 1000
 
 
 def complete(model: Model, request: Complete, send: Send) -> Job:
@@ -40,7 +41,7 @@ def complete(model: Model, request: Complete, send: Send) -> Job:
 def _to_stop_string(suffix: str) -> str:
     """Return the suffix's first lines, or "" if it is too short. A small model often goes on to write them again."""
     start = ""
-    for line in suffix.splitlines(keepends=True):
+    for line in suffix[:MAX_SUFFIX_STOP_CHARACTERS].splitlines(keepends=True):
         start += line
         if len(start.strip()) >= MIN_SUFFIX_STOP_CHARACTERS:
             return start.rstrip()

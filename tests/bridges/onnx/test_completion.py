@@ -51,3 +51,9 @@ def test_a_model_with_no_markers_refuses_a_suffix(tmp_path):
     write_model(tmp_path)
     with pytest.raises(BridgeError, match="no markers for a `suffix`"):
         answer(loaded(tmp_path), prompt="a", suffix="z")
+
+
+@pytest.mark.timeout(20)
+def test_a_suffix_of_many_empty_lines_is_soon_refused(model):
+    with pytest.raises(BridgeError, match="400004 tokens"):
+        answer(model, prompt="a", suffix="\n" * 400_000)

@@ -64,3 +64,21 @@ def test_an_image_that_does_not_fit_in_memory_is_refused_with_the_figures(monkey
     monkeypatch.setattr("bridges.onnx.machine.free_memory", lambda: 100_000_000)
     with pytest.raises(protocol.BridgeError, match=r"5000 by 4000 pixels needs 0\.24 GB of memory, and 0\.10 GB"):
         tiled(Image.new("1", (5000, 4000))).cut()
+
+
+def test_a_small_file_that_claims_a_huge_size_is_refused_before_its_canvas_is_made(monkeypatch):
+    file = io.BytesIO()
+    Image.new("P", (1, 1)).save(file, "GIF", disposal=2)
+    one_pixel = b",\0\0\0\0\1\0\1\0"
+    data = file.getvalue().replace(one_pixel, one_pixel[:5] + b"\xff" * 4)
+    Image.init()  # Some formats make an image when they are first imported.
+    monkeypatch.delattr(Image.core, "fill")
+    with pytest.raises(protocol.BridgeError, match="too large: the limit is 100 million"):
+        TiledImage(protocol.Image(data, 0, None), SIDE)
+
+
+def test_any_failure_of_the_decoder_is_put_down_to_the_image():
+    file = io.BytesIO()
+    Image.new("RGB", (1, 1)).save(file, "WEBP", exif=b"II*\0")
+    with pytest.raises(protocol.BridgeError, match="cannot be read"):
+        TiledImage(protocol.Image(file.getvalue(), 0, None), SIDE).cut()

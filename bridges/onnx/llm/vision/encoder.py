@@ -45,15 +45,20 @@ class ImageEncoder:
 
     def encode(self, images: list[protocol.Image], context_tokens: int) -> Work[list[ImageTokens]]:
         """Return the tokens of each image. Images that cannot fit the context are refused before any is encoded."""
+        self._check_room(len(images), len(images), context_tokens)  # This spares reading very many headers.
         tiled_images = [TiledImage(image, self._tile_pixels) for image in images]
-        token_count = sum(image.tile_count for image in tiled_images) * self._tile_tokens
-        if token_count >= context_tokens:
-            raise protocol.prompt_too_long(f"{token_count} tokens in {len(images)} images alone", context_tokens)
+        self._check_room(sum(image.tile_count for image in tiled_images), len(images), context_tokens)
         results = []
         for image in tiled_images:
             result = yield from self._encode_image(image)
             results.append(result)
         return results
+
+    def _check_room(self, tile_count: int, image_count: int, context_tokens: int) -> None:
+        """Raise `BridgeError` if this many tiles would fill the context."""
+        token_count = tile_count * self._tile_tokens
+        if token_count >= context_tokens:
+            raise protocol.prompt_too_long(f"at least {token_count} tokens in {image_count} images", context_tokens)
 
     def _encode_image(self, image: TiledImage) -> Work[ImageTokens]:
         """Write each tile after its row and column, and then the whole image."""

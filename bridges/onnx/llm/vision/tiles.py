@@ -19,8 +19,10 @@ _WORKING_BYTES_PER_PIXEL = 12
 """An image is in memory up to three times while it is turned upright and laid on white."""
 _MAX_TILES_ON_A_SIDE = {"low": 1, "high": 4, "original": 4}
 _USUAL_MAX_TILES_ON_A_SIDE = 2
+_TOO_LARGE = f"is too large: the limit is {MAX_IMAGE_PIXELS // 1_000_000} million pixels in all. Make it smaller."
 
-Image.MAX_IMAGE_PIXELS = None  # This module has a limit of its own, whose message gives the figures.
+# Pillow warns above this size, and refuses twice as much. That is needed, since merely opening a GIF fills its canvas.
+Image.MAX_IMAGE_PIXELS = MAX_IMAGE_PIXELS
 
 
 class TiledImage:
@@ -32,8 +34,7 @@ class TiledImage:
         with self._open() as picture:
             self._width, self._height = picture.size
         if self._width * self._height > MAX_IMAGE_PIXELS:
-            limit = f"the limit is {MAX_IMAGE_PIXELS // 1_000_000} million in all"
-            raise BridgeError("invalid_input", f"{self._describe()} is too large: {limit}. Make it smaller.")
+            raise BridgeError("invalid_input", f"{self._describe()} {_TOO_LARGE}")
         self._max_tiles = _MAX_TILES_ON_A_SIDE.get(image.detail or "", _USUAL_MAX_TILES_ON_A_SIDE)
 
     @property
@@ -71,7 +72,9 @@ class TiledImage:
         try:
             with Image.open(io.BytesIO(self._data), formats=_FORMATS) as picture:
                 yield picture
-        except (OSError, ValueError, SyntaxError) as error:
+        except Image.DecompressionBombError as error:
+            raise BridgeError("invalid_input", f"An image {_TOO_LARGE}") from error
+        except Exception as error:  # Pillow raises errors of many types for a damaged file.
             message = f"An image cannot be read. It is damaged, or is not one of {', '.join(_FORMATS)}."
             raise BridgeError("invalid_input", message) from error
 
