@@ -104,6 +104,8 @@ class LocalModels:
             )
             raise GatewayError(ErrorCode.UNAVAILABLE_MODEL, message, param="name")
         if is_offline(self._variables):
+            if self.known(requested_name) is self.default and self.default.installed:
+                return self.default  # Scripts for the first release pull `default`, which the former one satisfies.
             raise invalid_input("HF_HUB_OFFLINE is set, so nothing is downloaded. Unset it, and restart Hobgate.")
         active_pulls = [other for other in self._models.values() if other.pulling]
         if len(active_pulls) >= MAX_CONCURRENT_PULLS:
@@ -118,7 +120,10 @@ class LocalModels:
 
     async def remove(self, name: str) -> LocalModel:
         """Delete a model that Hobgate pulled, or stop and discard its pull."""
-        model = await self.find(name)
+        # During a pull of `default`, that name means the pull, and not the former default that still answers.
+        model = self._models.get(look_up(name)[0])
+        if not (model and model.pulling):
+            model = await self.find(name)
         if model.folder.parent != self._models_folder:
             message = f"{model.name} is in {model.folder}, which Hobgate did not make. Delete that folder yourself."
             raise GatewayError(ErrorCode.INVALID_INPUT, message, status=409)

@@ -13,10 +13,8 @@ _FAILURE_BY_ERROR_CODE = {
     ErrorCode.UNAVAILABLE_MODEL: Failure.COMMAND_MISSING,
     ErrorCode.TIMEOUT: Failure.TIMEOUT,
 }
-NO_VISION_MESSAGE = (
-    "No model that sees images is set up. "
-    "Run `hobgate models pull smolvlm-256m`, or name one as agent.vision_model in the configuration."
-)
+NO_VISION_MESSAGE = "No model that sees images is set up. Name one as agent.vision_model in the configuration."
+"""This text is part of tools' results, so recordings of the agent replay only while it stays the same."""
 MAX_LOCAL_DESCRIPTION_TOKENS = 1024
 """A small model can repeat itself until its context is full."""
 

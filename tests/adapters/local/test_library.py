@@ -126,6 +126,17 @@ def test_the_former_default_answers_until_the_present_one_is_pulled(start_gatewa
     assert server.chat("default", max_tokens=2).json()["model"] == f"local:{DEFAULT_MODEL}"
 
 
+async def test_the_former_default_satisfies_an_offline_pull_and_outlives_a_stopped_one(tmp_path, hub):
+    write_model(tmp_path / "models" / "smollm2-360m")
+    async with local(tmp_path / "models", HF_HUB_OFFLINE="1") as adapter:
+        assert (await adapter.library.pull("default", force=False)).name == "local:smollm2-360m"
+    (tmp_path / "models" / f".{DEFAULT_MODEL}.partial").mkdir()
+    async with local(tmp_path / "models", HF_ENDPOINT=hub.url) as adapter:
+        pulled = await adapter.library.pull("default", force=False)
+        assert await adapter.library.remove("default") is pulled
+        assert (pulled.pulling, adapter.library.default.installed) == (False, True)
+
+
 async def test_a_four_bit_model_is_smaller_and_has_an_identity_of_its_own(tmp_path, hub):
     names = ["smollm3-3b", "smollm3-3b-q4"]
     async with local(tmp_path / "models", HF_ENDPOINT=hub.url) as adapter:
