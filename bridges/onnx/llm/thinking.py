@@ -34,6 +34,7 @@ def think(decoder: Decoder, max_tokens: int | None) -> Work[None]:
     yield from _write_reasoning(decoder, end, limit if max_tokens is None else min(limit, max_tokens))
     if decoder.tokens[-1] != end:
         decoder.tokens += [*model.vocabulary.encode_continuation("\n"), end]
+        del decoder.tokens[decoder.max_length :]
     decoder.reasoning_tokens = decoder.completion_tokens
     yield from _skip_line_breaks(decoder)
 

@@ -5,7 +5,7 @@ import json
 import openai
 import pytest
 
-from tests.bridges.tiny import TEMPLATE, add_tokens, write_model
+from tests.bridges.tiny import CONTEXT, TEMPLATE, TEMPLATE_TOKENS, add_tokens, write_model
 from tests.support.dialects import claude_sdk, ollama_sdk
 from tests.support.gateway import Gateway
 from tests.support.genai import gemini_sdk
@@ -60,6 +60,12 @@ def test_reasoning_leaves_a_quarter_of_the_limit_to_the_answer(server):
 def test_a_tiny_limit_holds(server, limit):
     reply = complete(server, MODEL, stream=False, messages=ASKED, reasoning_effort="high", max_tokens=limit)
     assert (reply.choices[0].finish_reason, reply.usage.completion_tokens) == ("length", limit)
+
+
+def test_reasoning_at_the_end_of_the_context_ends_the_reply(server):
+    messages = [{"role": "user", "content": "a" * (CONTEXT - TEMPLATE_TOKENS - 1)}]
+    reply = complete(server, MODEL, stream=False, messages=messages, reasoning_effort="low", tools=[tool("flip")])
+    assert (reply.choices[0].finish_reason, reply.usage.total_tokens) == ("length", CONTEXT)
 
 
 def test_a_call_comes_after_the_reasoning(server):
