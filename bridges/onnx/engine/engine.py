@@ -13,7 +13,7 @@ import numpy as np
 from bridges.onnx.engine.drafts import draft_tokens
 from bridges.onnx.engine.prefix_cache import PrefixCache, common_prefix_length
 from bridges.onnx.engine.runner import Cache, ImageStates, Interrupted, Logits, Runner
-from bridges.onnx.machine import require_memory
+from bridges.onnx.machine import free_memory, require_memory
 
 T = TypeVar("T")
 Work: TypeAlias = Generator[None, None, T]
@@ -44,8 +44,9 @@ class Sequence:
         """This is set while one token is all that the sequence waits for, so that it can join a batch."""
         self.image_states: ImageStates = {}
         """This must hold the state of each image token that the sequence is asked about."""
+        self.reserved_length = 0
+        """The free memory was found to be enough for this many tokens."""
         self._engine = engine
-        self._reserved_length = 0
         self._can_batch = can_batch
         self._prompt_length = prompt_length
 
@@ -62,7 +63,8 @@ class Sequence:
                 return logits
             # The last token is always run again, because only a run gives its logits.
             del self.cache.tokens[min(shared, len(tokens) - 1) :]
-            self._reserve(len(tokens))
+            if len(tokens) > self.reserved_length:
+                self._engine.reserve(self, len(tokens))
             self._engine.runner.make_room(self.cache, len(tokens))
             self.logits = _NO_LOGITS
             joins_batch = self._can_batch and not expected and len(self.cache.tokens) == len(tokens) - 1
@@ -74,13 +76,6 @@ class Sequence:
     def must_be_exact(self, length: int) -> bool:
         """Return whether the logits after `length` tokens must not depend on how those were divided into runs."""
         return not self._can_batch or length <= max(self._prompt_length, MAX_EXACT_CONTEXT_TOKENS)
-
-    def _reserve(self, length: int) -> None:
-        """Raise `BridgeError` unless the free memory can hold the keys and values of `length` tokens."""
-        if length > self._reserved_length:
-            self._reserved_length = length + _RESERVED_TOKENS
-            needed = (self._reserved_length - len(self.cache.tokens)) * self._engine.runner.token_bytes
-            require_memory(f"A conversation of {length} tokens", needed, "shorten it")
 
 
 class Engine:
@@ -109,6 +104,16 @@ class Engine:
         finally:
             self._sequences.remove(sequence)
             self._prefix_cache.release(cache)
+
+    def reserve(self, sequence: Sequence, length: int) -> None:
+        """Raise `BridgeError` unless the free memory can hold `length` tokens, and what other sequences still lack."""
+        sequence.reserved_length = length + _RESERVED_TOKENS
+        missing_tokens = sum(max(0, other.reserved_length - len(other.cache.tokens)) for other in self._sequences)
+        needed = missing_tokens * self.runner.token_bytes
+        if needed > free_memory():
+            self._prefix_cache.clear()
+            company = ", with the others under way," if len(self._sequences) > 1 else ""
+            require_memory(f"A conversation of {length} tokens{company}", needed, "shorten it")
 
     def advance(self, sequence: Sequence, tokens: list[int], expected: list[int] | None) -> None:
         """Run the model once, to bring `sequence` nearer to `tokens`. Sequences that lack one token share a run."""

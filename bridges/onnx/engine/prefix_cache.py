@@ -55,6 +55,10 @@ class PrefixCache(Generic[AnyCache]):
             self._idle[cache] = cache.size
         self._trim(self._max_bytes)
 
+    def clear(self) -> None:
+        """Drop every idle cache, to free its memory."""
+        self._idle.clear()
+
     def _trim(self, room: int) -> None:
         """Drop the oldest idle caches until the rest fit in `room` bytes."""
         while len(self._idle) > 1 and (len(self._idle) > MAX_IDLE_CACHES or sum(self._idle.values()) > room):

@@ -11,7 +11,7 @@ from bridges.onnx.machine import free_memory, total_memory
 from bridges.onnx.pull.install import _check_room
 from bridges.protocol import BridgeError
 from tests.adapters.local.calls import local, reply, text_of
-from tests.bridges.tiny import loaded, result_of, write_checkpoint, write_model
+from tests.bridges.tiny import write_checkpoint, write_model
 from tests.support.gateway import run_command
 from tests.support.needs import eventually
 from tests.support.openai_wire import error_of, message_of
@@ -167,13 +167,3 @@ def test_the_list_and_the_doctor_recommend_a_model(tmp_path):
     assert f"memory is local:{name}." in run_command(tmp_path, "models", "list").stdout
     findings = json.loads(run_command(tmp_path, "doctor", "--json").stdout)["setup"]
     assert any(f"`hobgate models pull {name}`" in finding["detail"] for finding in findings)
-
-
-def test_a_conversation_that_does_not_fit_in_memory_is_refused_with_the_figures(tiny_models, monkeypatch):
-    engine = loaded(tiny_models / DEFAULT_MODEL).engine
-    engine.runner.token_bytes = 1_000_000
-    monkeypatch.setattr("bridges.onnx.machine.free_memory", lambda: 1_000_000_000)
-    with engine.sequence([5]) as sequence:
-        result_of(sequence.logits_after([5] * 100))
-        with pytest.raises(BridgeError, match=r"2000 tokens needs 2\.41 GB of memory, and 1\.00 GB is free"):
-            result_of(sequence.logits_after([5] * 2000))

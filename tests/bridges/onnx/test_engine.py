@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from bridges.onnx.convert.matrices import BlockMatrix, RowMatrix
 from bridges.onnx.engine.drafts import draft_tokens
+from bridges.protocol import BridgeError
 from tests.bridges.tiny import loaded, result_of, write_model
 
 TOKENS = np.random.default_rng(2).integers(3, 259, 700).tolist()
@@ -114,3 +115,17 @@ def test_requests_that_come_and_go_share_runs_and_keep_their_own_logits(folder, 
 def test_an_interrupted_run_is_made_again(engines):
     engines[0].runner.interrupt()
     assert np.array_equal(*(logits_along(engine, TOKENS[5:90], 80) for engine in engines))
+
+
+def test_conversations_that_do_not_fit_in_memory_together_are_refused_with_the_figures(folder, monkeypatch):
+    engine = loaded(folder).engine
+    logits_along(engine, TOKENS[:51], 50)
+    engine.runner.token_bytes = 1_000_000
+    for module in ("machine", "engine.engine"):
+        monkeypatch.setattr(f"bridges.onnx.{module}.free_memory", lambda: 2_000_000_000)
+    with engine.sequence([5]) as first, engine.sequence([6]) as second:
+        next(first.logits_after([5] * 1000))
+        with pytest.raises(BridgeError, match=r"1000 tokens, with the others under way, needs 3\.02 GB .* 2\.00 GB"):
+            next(second.logits_after([6] * 1000))
+    with engine.sequence(TOKENS[:50]) as later:
+        assert later.reused == 0  # The idle caches were given up first.
