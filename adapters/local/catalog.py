@@ -9,9 +9,9 @@ from typing import Literal
 DEFAULT_MODEL = "granite-4.0-350m"
 FORMER_DEFAULT_MODEL = "smollm2-360m"
 """The first release installed this model. It stays the default until `DEFAULT_MODEL` is pulled."""
-_RECOMMENDED_MODELS = ("smollm3-3b", "smollm3-3b-q4")
-"""These chat models are better than the default, and the best is first."""
-MAX_SHARE_OF_MEMORY = 0.4
+LARGER_MODEL = "smollm3-3b"
+"""This is the best chat model of the catalog that has been measured."""
+MAX_SHARE_OF_MEMORY = 0.45
 """A recommended model leaves the rest of the memory to its conversations and to other programs."""
 _NAME_PART = r"\w[\w.-]{0,95}"
 _HUB_NAME = re.compile(
@@ -64,10 +64,8 @@ def look_up(name: str) -> tuple[str, CatalogEntry | None]:
 
 def recommend_model(memory_bytes: int) -> str:
     """Return the name of the best chat model for a machine with this much memory."""
-    for name in _RECOMMENDED_MODELS:
-        if (CATALOG[name].memory_mb or 0) * 1e6 <= memory_bytes * MAX_SHARE_OF_MEMORY:
-            return name
-    return DEFAULT_MODEL
+    needed_bytes = (CATALOG[LARGER_MODEL].memory_mb or 0) * 1e6
+    return LARGER_MODEL if needed_bytes <= memory_bytes * MAX_SHARE_OF_MEMORY else DEFAULT_MODEL
 
 
 def folder_name(name: str) -> str:

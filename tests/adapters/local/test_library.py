@@ -157,7 +157,7 @@ async def test_only_a_gated_model_of_the_catalog_is_sent_the_token(tmp_path, hub
             assert {headers.get("Authorization") for headers in hub.requests} == {expected}
 
 
-@pytest.mark.parametrize(("gigabytes", "name"), [(4, DEFAULT_MODEL), (8, "smollm3-3b-q4"), (16, "smollm3-3b")])
+@pytest.mark.parametrize(("gigabytes", "name"), [(4, DEFAULT_MODEL), (6, DEFAULT_MODEL), (8, "smollm3-3b")])
 def test_the_recommended_model_leaves_most_of_the_memory_free(gigabytes, name):
     assert recommend_model(gigabytes * 2**30) == name
 
