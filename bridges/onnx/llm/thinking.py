@@ -8,6 +8,8 @@ from bridges.protocol import Reasoning
 
 MAX_SHARE_OF_REPLY = 0.75
 """Reasoning may take this share of the tokens that the reply can have, so that some are left for the answer."""
+_OPENING = "\nOkay,"
+"""SmolLM3 and Qwen3 begin to reason so. Without it, SmolLM3 skips reasoning under a system prompt of the client's."""
 _PROMPT_END_TOKENS = 4
 """A template that opens or closes the reasoning itself does so within this many tokens of the prompt's end."""
 
@@ -25,13 +27,15 @@ def think(decoder: Decoder, max_tokens: int | None) -> Work[None]:
     prompt_end = decoder.tokens[-_PROMPT_END_TOKENS:]
     if end in prompt_end:
         return
+    opening = []
     if start not in prompt_end:
         logits = yield from decoder.sequence.logits_after(decoder.tokens)
         if not max_tokens and logits.argmax() != start:
             return
         decoder.tokens.append(start)
+        opening = model.vocabulary.encode_continuation(_OPENING) if max_tokens else []
     limit = int((decoder.max_length - len(decoder.tokens)) * MAX_SHARE_OF_REPLY)
-    yield from _write_reasoning(decoder, end, limit if max_tokens is None else min(limit, max_tokens))
+    yield from _write_reasoning(decoder, opening, end, limit if max_tokens is None else min(limit, max_tokens))
     if decoder.tokens[-1] != end:
         decoder.tokens += [*model.vocabulary.encode_continuation("\n"), end]
         del decoder.tokens[decoder.max_length :]
@@ -39,12 +43,16 @@ def think(decoder: Decoder, max_tokens: int | None) -> Work[None]:
     yield from _skip_line_breaks(decoder)
 
 
-def _write_reasoning(decoder: Decoder, end: int, max_tokens: int) -> Work[None]:
-    """Send the reasoning, without the white space that opens it, until the token `end` or the limit."""
+def _write_reasoning(decoder: Decoder, opening: list[int], end: int, max_tokens: int) -> Work[None]:
+    """Send the reasoning, from `opening` to the token `end` or the limit, and without its first white space."""
     stream = TextStream([])
     has_begun = False
-    for _ in range(max_tokens):
-        token = yield from decoder.next_token(None)
+    for position in range(max_tokens):
+        if position < len(opening):
+            decoder.tokens.append(opening[position])
+            token: int | None = opening[position]
+        else:
+            token = yield from decoder.next_token(None)
         if token is None or token == end:
             return
         stream.add(decoder.model.vocabulary.bytes_of(token))

@@ -43,7 +43,7 @@ def test_the_effort_turns_reasoning_on_and_bounds_it_and_a_schema_starts_after_i
     reply = raw.parse()
     message = reply.choices[0].message
     assert json.loads(message.content) in ([1], [2])
-    assert bool(getattr(message, "reasoning_content", None)) == bool(limit)
+    assert getattr(message, "reasoning_content", "")[:5] == ("Okay," if limit else "")
     assert reasoning_tokens(reply) == (limit + 3 if limit else 0)  # The markers and a line break count too.
     assert "x-hobgate-dropped" not in raw.headers
 
