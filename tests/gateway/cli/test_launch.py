@@ -65,7 +65,8 @@ def test_a_private_server_serves_the_agent_and_stops(tmp_path, stand_in, provide
         httpx.get(start["variables"]["ANTHROPIC_BASE_URL"], trust_env=False)
 
 
-def test_a_shared_server_counts_only_this_launch(tmp_path, stand_in, gateway, provider):
+def test_a_shared_server_counts_only_this_launch(tmp_path, stand_in, start_every_row, provider):
+    gateway = start_every_row()  # The session's server may remember another test's list of models.
     provider.listing = whole({"data": [{"id": "gpt-4o"}]})
     gateway.chat("openai:gpt-4o")
     gateway.chat("openai:gpt-4o", headers={"x-hobgate-tag": "another-launch"})
