@@ -88,7 +88,7 @@ def test_a_program_is_never_taken_from_the_working_directory_or_a_batch_file(mon
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).touch(0o755)
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(programs.os, "get_exec_path", lambda: ["", ".", tmp_path / "first", tmp_path / "second"])
+    monkeypatch.setattr(programs.os, "get_exec_path", lambda _: ["", ".", tmp_path / "first", tmp_path / "second"])
     installed = str(tmp_path / "second" / "git.exe")
     assert programs.find_program("git") == installed
     assert programs.find_program(installed) == installed
