@@ -29,22 +29,28 @@ _Quantized: TypeAlias = tuple[NDArray[Any], NDArray[np.float32]]
 """This is a matrix's integers, and their scales."""
 
 
-class BlockMatrix:
-    """This form has one scale for each block of a row. It is the fastest on a CPU with dot-product instructions."""
+class _BlockScaledMatrix:
+    """This base class stores a matrix that has one scale for each block of a row, and multiplies by it."""
 
-    def __init__(self, graph: Graph, chunks: RowChunks) -> None:
-        values, scales = _concatenate(map(_quantize_blocks, chunks))
+    def __init__(self, graph: Graph, chunks: Iterable[_Quantized], *, bits: int, block_size: int) -> None:
+        values, scales = _concatenate(chunks)
         self._graph = graph
-        self._rows = len(values)
-        self._columns = values.shape[1] * BLOCK_SIZE
+        self._columns = values.shape[1] * block_size
+        self._sizes = {"K": self._columns, "N": len(values), "bits": bits, "block_size": block_size}
         self._values = graph.weight(values)
         self._scales = graph.weight(scales)
 
     def multiply(self, vectors: str) -> str:
         """Add the product of this matrix and `vectors` to the graph, and return its name."""
         # Accuracy level 4 computes in int8 too, which is where the speed comes from.
-        options = {"K": self._columns, "N": self._rows, "bits": 8, "block_size": BLOCK_SIZE, "accuracy_level": 4}
-        return self._graph.apply("MatMulNBits", vectors, self._values, self._scales, **options)
+        return self._graph.apply("MatMulNBits", vectors, self._values, self._scales, accuracy_level=4, **self._sizes)
+
+
+class BlockMatrix(_BlockScaledMatrix):
+    """This form has 8 bits for each weight, in blocks. It is the fastest on a CPU with dot-product instructions."""
+
+    def __init__(self, graph: Graph, chunks: RowChunks) -> None:
+        super().__init__(graph, map(_quantize_blocks, chunks), bits=8, block_size=BLOCK_SIZE)
 
     def look_up(self, ids: str) -> str:
         """Add a look-up of rows by number, which lets tied embeddings share storage with the output layer."""
@@ -80,21 +86,11 @@ class RowMatrix:
         return graph.apply("Mul", product, largest)
 
 
-class FourBitMatrix:
-    """This form has 4 bits for each weight and one scale for each block. A rotation would make it less exact."""
+class FourBitMatrix(_BlockScaledMatrix):
+    """This form has 4 bits for each weight, in blocks. A rotation would make it less exact."""
 
     def __init__(self, graph: Graph, chunks: RowChunks) -> None:
-        values, scales = _concatenate(map(_quantize_to_four_bits, chunks))
-        self._graph = graph
-        self._rows = len(values)
-        self._columns = values.shape[1] * FOUR_BIT_BLOCK_SIZE
-        self._values = graph.weight(values)
-        self._scales = graph.weight(scales)
-
-    def multiply(self, vectors: str) -> str:
-        """Add the product of this matrix and `vectors` to the graph, and return its name."""
-        sizes = {"K": self._columns, "N": self._rows, "bits": 4, "block_size": FOUR_BIT_BLOCK_SIZE}
-        return self._graph.apply("MatMulNBits", vectors, self._values, self._scales, accuracy_level=4, **sizes)
+        super().__init__(graph, map(_quantize_to_four_bits, chunks), bits=4, block_size=FOUR_BIT_BLOCK_SIZE)
 
 
 Matrix: TypeAlias = BlockMatrix | RowMatrix | FourBitMatrix
