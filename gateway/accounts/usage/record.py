@@ -1,5 +1,6 @@
 """This module defines the record of one request to a model, which each layer of the pipeline adds to."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -54,6 +55,8 @@ class RequestRecord:
     queue_seconds: float = 0
     sent_to: tuple[str, ...] = ()
     """This names the remote providers that received the request."""
+    hidden: Mapping[str, int] | None = None
+    """This counts, by kind, the distinct values that were replaced by placeholders on the way to a remote target."""
     charges: list[Charge] = field(default_factory=list)
     texts: tuple[Request, list[str]] | None = None
     """If prompts are logged, this holds the request and the pieces of the reply's text."""
