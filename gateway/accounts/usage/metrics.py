@@ -48,6 +48,7 @@ class _Histogram:
 class _ModelMetrics:
     requests_by_code: dict[str, int] = field(default_factory=Counter)
     replies_by_cache_status: dict[str, int] = field(default_factory=Counter)
+    hidden_values_by_kind: dict[str, int] = field(default_factory=Counter)
     input_tokens: int = 0
     output_tokens: int = 0
     cost: float = 0
@@ -86,6 +87,9 @@ class Metrics:
             metrics.first_token.observe(record.first_token_seconds)
         if record.start:
             metrics.replies_by_cache_status[record.start.cache] += 1
+        if record.hidden:
+            for kind, count in record.hidden.items():
+                metrics.hidden_values_by_kind[kind] += count
         if record.usage and not is_cache_hit:
             metrics.input_tokens += record.usage.prompt_tokens
             metrics.output_tokens += record.usage.completion_tokens
@@ -129,6 +133,7 @@ def _build_counters(models: Mapping[str, _ModelMetrics]) -> list["Metric"]:
     cache = new_counter("cache", "Replies, by the cache's part in them.", "status")
     tokens = new_counter("tokens", "Tokens.", "type")
     cost = new_counter("cost_dollars", "What the calls with a known price cost.")
+    hidden = new_counter("hidden_values", "Values that were hidden from a remote model, once for each request.", "kind")
     for model, metrics in models.items():
         requests.add_metric([model], sum(metrics.requests_by_code.values()))
         for code in sorted(metrics.requests_by_code.keys() - {"success", "cancelled"}):
@@ -138,7 +143,9 @@ def _build_counters(models: Mapping[str, _ModelMetrics]) -> list["Metric"]:
         tokens.add_metric([model, "input"], metrics.input_tokens)
         tokens.add_metric([model, "output"], metrics.output_tokens)
         cost.add_metric([model], metrics.cost)
-    return [requests, errors, cache, tokens, cost]
+        for kind, count in metrics.hidden_values_by_kind.items():
+            hidden.add_metric([model, kind], count)
+    return [requests, errors, cache, tokens, cost, hidden]
 
 
 def _build_histograms(models: Mapping[str, _ModelMetrics]) -> Iterator["Metric"]:

@@ -1,5 +1,6 @@
 """This module defines the rows in which usage is stored."""
 
+import json
 from typing import NamedTuple
 
 from adapters.request import Json
@@ -43,6 +44,8 @@ class RequestRow(NamedTuple):
     """This names the remote providers that received the request, separated by spaces."""
     prompt: str | None
     reply: str | None
+    hidden: str | None
+    """This is a JSON object that counts the hidden values by kind, or None if none was hidden."""
 
     def to_json(self) -> Json:
         """Return the request as `/usage/requests` and the JSON log show it."""
@@ -50,4 +53,5 @@ class RequestRow(NamedTuple):
             "key_id": self.key_id or None,
             "key": self.key or None,
             "sent_to": self.sent_to.split(),
+            "hidden": json.loads(self.hidden) if self.hidden else {},
         }

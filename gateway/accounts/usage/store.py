@@ -15,9 +15,11 @@ if TYPE_CHECKING:
     from gateway.accounts.usage.tables import UsageTables
     from gateway.storage.sql.blocking import BlockingDatabase
 
-SCHEMA = Schema("usage", format=1, revisions="gateway.storage.sql:migrations/usage")
+SCHEMA = Schema("usage", format=2, revisions="gateway.storage.sql:migrations/usage")
 SENT_TO_PREFIX = "to:"
 """This and a remote provider's name make the name of the figure that counts the requests sent to that provider."""
+HIDDEN_PREFIX = "hidden:"
+"""This and a kind, such as `secrets`, make the name of the figure that counts the hidden values of that kind."""
 _MAX_SUM_AGE = datetime.timedelta(days=731)
 _COUNT_FIGURES = (
     "requests",
@@ -90,8 +92,11 @@ def _figures_to_json(figures: Mapping[str, float]) -> Json:
     """Return the figures as a report shows them, with zero for any that is missing."""
     counts = {name: int(figures.get(name, 0)) for name in _COUNT_FIGURES}
     dollars = {name: round(figures.get(name, 0.0), _DOLLAR_DECIMALS) for name in _DOLLAR_FIGURES}
-    sent_to = {}
-    for name, count in figures.items():
-        if name.startswith(SENT_TO_PREFIX):
-            sent_to[name.removeprefix(SENT_TO_PREFIX)] = int(count)
-    return {**counts, **dollars, "sent_to": sent_to}
+    sent_to = _select_counts(figures, SENT_TO_PREFIX)
+    hidden = _select_counts(figures, HIDDEN_PREFIX)
+    return {**counts, **dollars, "sent_to": sent_to, "hidden": hidden}
+
+
+def _select_counts(figures: Mapping[str, float], prefix: str) -> dict[str, int]:
+    """Return the figures whose names begin with the prefix, by the rest of their names."""
+    return {name.removeprefix(prefix): int(count) for name, count in figures.items() if name.startswith(prefix)}

@@ -63,6 +63,7 @@ requests = Table(
     Column("sent_to", Text),
     Column("prompt", Text),
     Column("reply", Text),
+    Column("hidden", Text),
 )
 
 # These statements run for every batch, so they are built only once.

@@ -88,4 +88,7 @@ def _build_attributes(record: RequestRecord, model: str) -> Json:
         attributes["error.type"] = record.code
     if record.key:
         attributes["hobgate.key"] = record.key.name
+    if record.hidden:
+        for kind, count in record.hidden.items():
+            attributes[f"hobgate.hidden.{kind}"] = count
     return without_nulls(attributes)

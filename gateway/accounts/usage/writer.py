@@ -1,5 +1,6 @@
 """This module turns finished requests and their charges into daily sums, a request log, metrics and traces."""
 
+import json
 import logging
 import re
 import time
@@ -17,7 +18,7 @@ from gateway.accounts.keys.store import KeyStore
 from gateway.accounts.usage.metrics import Metrics
 from gateway.accounts.usage.record import Charge, RequestRecord
 from gateway.accounts.usage.rows import TAG_PATTERN, RequestRow, tag_prefix
-from gateway.accounts.usage.store import SENT_TO_PREFIX, UsageStore
+from gateway.accounts.usage.store import HIDDEN_PREFIX, SENT_TO_PREFIX, UsageStore
 from gateway.config.settings import Settings
 from gateway.providers.prices import calculate_cost, total_cost
 
@@ -186,6 +187,7 @@ class UsageWriter:
             sent_to=" ".join(record.sent_to),
             prompt=prompt,
             reply=reply,
+            hidden=json.dumps(dict(record.hidden)) if record.hidden else None,
         )
 
     def _get_sums(self, model: str, key: Key | None) -> dict[str, float]:
@@ -261,6 +263,9 @@ def _add_to_sums(sums: dict[str, float], record: RequestRecord, *, is_cache_hit:
         sums["left_machine"] += 1
         for provider in record.sent_to:
             sums[SENT_TO_PREFIX + provider] += 1
+    if record.hidden:
+        for kind, count in record.hidden.items():
+            sums[HIDDEN_PREFIX + kind] += count
 
 
 def _log_request(row: RequestRow) -> None:

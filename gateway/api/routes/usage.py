@@ -28,7 +28,10 @@ async def read_usage(
     key: str | None = None,
     tag: Annotated[str | None, Query(pattern=TAG_PATTERN)] = None,
 ) -> Response:
-    """Report requests, tokens, cost, savings, and what left the machine. A key without `admin` sees only its own."""
+    """Report requests, tokens, cost, savings, and what was sent out or hidden.
+
+    A key without `admin` sees only its own.
+    """
     queue = service.state.usage_queue
     group_by = by.split(",")
     key_filter = _restrict_key_filter(service, caller, key)

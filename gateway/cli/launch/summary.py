@@ -1,4 +1,4 @@
-"""This module writes a launch's last line: its requests, tokens and cost, and what left the machine."""
+"""This module writes a launch's last line: its requests, tokens and cost, what left the machine and what was hidden."""
 
 import asyncio
 
@@ -9,6 +9,7 @@ from adapters.request import Json
 from gateway.accounts.usage.queue import FLUSH_INTERVAL_SECONDS
 from gateway.cli.connection import Client, call
 from gateway.evals.reports import format_dollars
+from gateway.privacy.findings import KINDS
 
 MAX_REPORT_SECONDS = 15
 _SETTLING_SECONDS = 0.1
@@ -42,7 +43,17 @@ def _format_totals(totals: Json) -> str:
     if totals["left_machine"]:
         providers = ", ".join(sorted(totals["sent_to"]))
         destination = f"{_count(totals['left_machine'], 'request')} left this machine, for {providers}."
-    return f"{requests}, {tokens}, {cost}. {destination}"
+    line = f"{requests}, {tokens}, {cost}. {destination}"
+    # A running server of an older version does not report this figure.
+    if totals.get("hidden"):
+        line += f" {_format_hidden(totals['hidden'])}"
+    return line
+
+
+def _format_hidden(counts: dict[str, int]) -> str:
+    """Say how many times values were hidden. An agent sends its history again, so one value may count many times."""
+    by_kind = ", ".join(f"{kind} {counts[kind]:,}" for kind in KINDS if kind in counts)
+    return f"Values were hidden {_count(sum(counts.values()), 'time')} ({by_kind})."
 
 
 def _count(number: int, noun: str) -> str:

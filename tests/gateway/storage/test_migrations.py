@@ -24,6 +24,7 @@ from gateway.accounts.usage.rows import RequestRow
 from gateway.accounts.usage.store import UsageStore
 from gateway.storage import mirror
 from gateway.storage.sql.blocking import open_database
+from tests.support.gateway import run_command
 from tests.support.needs import require_module
 from tests.support.services import Postgres
 
@@ -54,12 +55,12 @@ CREATE TABLE files (
 );
 INSERT INTO files VALUES ('run_1', 'answer.txt', 'digest', '42', 1000)
 """
-SECOND_REVISION = """
+NEXT_REVISION = """
 from alembic import op
 from sqlalchemy import Column, Text
 
-revision = "2"
-down_revision = "1"
+revision = "{next}"
+down_revision = "{current}"
 
 
 def upgrade():
@@ -153,12 +154,19 @@ def released(empty):
     return empty
 
 
-def with_second_revision(schema, folder, extra_line=""):
+def with_next_revision(schema, folder, extra_line=""):
     """Return the schema as a later version would have it, with a column added to its first table."""
     revisions = shutil.copytree(files("gateway.storage.sql") / "migrations" / schema.name, folder / "revisions")
-    source = SECOND_REVISION.format(table=TABLES[schema.name][0]) + textwrap.indent(extra_line, "    ")
-    (revisions / "v2_note.py").write_text(source)
-    return schema._replace(format=2, revisions=str(revisions))
+    source = NEXT_REVISION.format(table=TABLES[schema.name][0], current=schema.format, next=schema.format + 1)
+    (revisions / "next_note.py").write_text(source + textwrap.indent(extra_line, "    "))
+    return schema._replace(format=schema.format + 1, revisions=str(revisions))
+
+
+def with_added_columns(released_rows):
+    """Return a release's rows as this version holds them. A request has gained the column `hidden`."""
+    if "requests" not in released_rows:
+        return released_rows
+    return released_rows | {"requests": [(*row, None) for row in released_rows["requests"]]}
 
 
 def use_stores(stored, schema):
@@ -185,25 +193,43 @@ def test_released_tables_are_adopted_whole_by_several_processes_at_once(released
     before = released.read_rows(schema)
     assert any(before.values())
     released.open_in_processes_at_once(schema)
-    assert released.read_rows(schema) == before
-    assert released.read_versions(schema) == ("1", 1)
+    assert released.read_rows(schema) == with_added_columns(before)
+    assert released.read_versions(schema) == (str(schema.format), schema.format)
     assert use_stores(released, schema)
 
 
 def test_several_processes_can_create_the_tables_at_once(empty):
     empty.open_in_processes_at_once(usage_store.SCHEMA)
-    assert empty.read_versions(usage_store.SCHEMA) == ("1", 1)
+    assert empty.read_versions(usage_store.SCHEMA) == ("2", 2)
 
 
 def test_the_adopted_request_log_goes_on(released):
     store = UsageStore(released.home, released.url, 1000)
     old = store.requests(1000, None, None)
-    template = RequestRow(**(old[0] | {"sent_to": ""}))
+    template = RequestRow(**(old[0] | {"sent_to": "", "hidden": '{"secrets": 2}'}))
     store.add({}, [template._replace(id=f"new-{number}", prompt="a\0b") for number in range(120)])
     found = store.requests(1000, None, None)
     assert [row["id"] for row in found[:120]] == [f"new-{number}" for number in reversed(range(120))]
     assert found[120:] == old
+    assert (found[0]["hidden"], found[-1]["hidden"]) == ({"secrets": 2}, {})
     assert store.requests(1, "\0", "\0") == []
+
+
+@pytest.mark.parametrize("has_hidden_values", [False, True], ids=["as released", "used since"])
+def test_migrate_copies_a_released_request_log_whole(postgres, tmp_path, has_hidden_values):
+    home = tmp_path / "home"
+    home.mkdir()
+    shutil.copyfile(RELEASED_HOME / "usage.db", home / "usage.db")
+    source = Stored(home, None)
+    expected = with_added_columns(source.read_rows(usage_store.SCHEMA))
+    if has_hidden_values:
+        source.open(usage_store.SCHEMA)
+        source.run(usage_store.SCHEMA, """UPDATE requests SET hidden = '{"email": 1}' WHERE number = 1""")
+        expected["requests"][0] = (*expected["requests"][0][:-1], '{"email": 1}')
+    target = Stored(home, postgres.new_database())
+    result = run_command(tmp_path, "migrate", env={"HOBGATE_DATABASE_URL": target.url})
+    assert result.returncode == 0, result.stderr
+    assert target.read_rows(usage_store.SCHEMA) == expected
 
 
 def test_a_cluster_s_released_files_are_adopted(postgres, tmp_path):
@@ -216,12 +242,12 @@ def test_a_cluster_s_released_files_are_adopted(postgres, tmp_path):
 
 @each_schema
 def test_a_later_revision_adds_its_column_once_and_this_version_then_refuses_the_database(released, schema, tmp_path):
-    before = released.read_rows(schema)
+    before = with_added_columns(released.read_rows(schema))
     changed_table = TABLES[schema.name][0]
-    released.open_in_processes_at_once(with_second_revision(schema, tmp_path))
+    released.open_in_processes_at_once(with_next_revision(schema, tmp_path))
     expected = before | {changed_table: [(*row, "added") for row in before[changed_table]]}
     assert released.read_rows(schema) == expected
-    assert released.read_versions(schema) == ("2", 2)
+    assert released.read_versions(schema) == (str(schema.format + 1), schema.format + 1)
 
     with pytest.raises(GatewayError, match="is from a newer Hobgate") as refusal:
         use_stores(released, schema)
@@ -236,7 +262,7 @@ def test_a_revision_that_fails_changes_nothing(released, tmp_path):
     schema = key_store.SCHEMA
     before = released.read_rows(schema)
     with pytest.raises(GatewayError, match="nowhere"):
-        released.open(with_second_revision(schema, tmp_path, 'op.execute("DELETE FROM nowhere")'))
+        released.open(with_next_revision(schema, tmp_path, 'op.execute("DELETE FROM nowhere")'))
     assert released.read_rows(schema) == before
     assert use_stores(released, schema)
 

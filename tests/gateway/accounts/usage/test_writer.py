@@ -1,5 +1,6 @@
-"""One entry that cannot be counted loses no other entry of its batch."""
+"""The writer counts a batch, in which one entry that cannot be counted loses no other."""
 
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
@@ -53,6 +54,23 @@ def test_a_charge_that_cannot_be_priced_loses_no_other_and_frees_its_hold(writer
     writer.write_batch([record(), odd, sound, record()])
     assert count_requests(writer) == 2
     assert keys.reserve(KEY, keys.new_hold_id(), 1, 10) == 7
+
+
+def test_hidden_values_are_counted_across_workers(writer, keys, tmp_path):
+    other = UsageWriter(load_settings({}, config=None, env_file=None), keys, [], str)
+    writer.metrics.share_through(tmp_path, is_first=True)
+    other.metrics.share_through(tmp_path, is_first=False)
+    writer.write_batch([replace(record(), hidden={"secrets": 2}), record()])
+    other.write_batch([replace(record(), hidden={"secrets": 1, "email": 4})])
+    assert [row["hidden"] for row in writer.store.requests(10, None, None)] == [
+        {"secrets": 1, "email": 4},
+        {},
+        {"secrets": 2},
+    ]
+    assert writer.store.report([], "0", "9", None, None)["totals"]["hidden"] == {"secrets": 3, "email": 4}
+    metrics = writer.metrics.render({}).decode()
+    assert 'hobgate_hidden_values_total{kind="secrets",model="unknown"} 3.0' in metrics
+    assert 'hobgate_hidden_values_total{kind="email",model="unknown"} 4.0' in metrics
 
 
 def test_text_that_the_database_refuses_stops_no_later_batch(writer):
