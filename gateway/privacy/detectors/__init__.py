@@ -1,0 +1,54 @@
+"""This package finds the values that have a recognisable form: secrets, addresses and numbers.
+
+Each detector searches for an anchor with RE2, which is linear, and then reads a bounded stretch around it.
+"""
+
+import re
+from collections.abc import Callable, Collection, Iterator
+from functools import cache
+from importlib import import_module
+
+from gateway.privacy.detectors.scanner import Scanner
+from gateway.privacy.findings import Finding
+
+Detector = Callable[[Scanner], Iterator[Finding]]
+
+# Where two detectors find one value, the earlier one names its kind.
+_MODULES = {
+    "secrets": ("private_keys", "vendor_keys", "credentials", "assignments"),
+    "email": ("email",),
+    "iban": ("iban",),
+    "card": ("card",),
+    "ssn": ("ssn",),
+    "ip": ("ip",),
+    "phone": ("phone",),
+}
+_PLACEHOLDER = re.compile(r"HIDDEN_[A-Z]{1,16}_[0-9a-f]{1,64}")
+
+
+def find_values(text: str, kinds: Collection[str], checkpoint: Callable[[], None]) -> list[Finding]:
+    """Returns the values of these kinds that the text holds. They are in no order, and may overlap in part.
+
+    The scan calls `checkpoint` often, and an exception from it ends the scan.
+    """
+    scanner = Scanner(text, checkpoint)
+    findings: list[Finding] = []
+    covered = bytearray()
+    for kind in _MODULES:
+        if kind not in kinds:
+            continue
+        for detect in _load_detectors(kind):
+            for finding in detect(scanner):
+                start, end = finding.start, finding.end
+                if not covered:
+                    covered = bytearray(len(text))
+                if covered.find(0, start, end) < 0 or _PLACEHOLDER.fullmatch(text, start, end):
+                    continue
+                covered[start:end] = b"\1" * (end - start)
+                findings.append(finding)
+    return findings
+
+
+@cache
+def _load_detectors(kind: str) -> tuple[Detector, ...]:
+    return tuple(import_module(f"{__name__}.{name}").find for name in _MODULES[kind])
