@@ -128,6 +128,13 @@ class Speak(Line, frozen=True):
     speed: float = 1
 
 
+class FindNames(Line, frozen=True):
+    """This line asks where people's names are in each text."""
+
+    id: int
+    texts: list[str]
+
+
 class Cancel(Line, frozen=True):
     """This line stops a request. The bridge answers with `Done`, unless the request has already ended."""
 
@@ -226,6 +233,13 @@ class Audio(Line, frozen=True):
     data: bytes
 
 
+class Names(Line, frozen=True):
+    """This line carries the next names, each as its text's index and its start and end in characters."""
+
+    id: int
+    spans: list[tuple[int, int, int]]
+
+
 class Finish(Line, frozen=True):
     """This line says why one choice of an answer ended."""
 
@@ -253,8 +267,8 @@ class Error(Line, frozen=True):
     id: int | None = None
 
 
-Question: TypeAlias = Chat | Complete | Embed | Transcribe | Rerank | Speak
-Answer: TypeAlias = Text | Reasoning | Call | Vectors | Heard | Scores | Audio | Finish | Done
+Question: TypeAlias = Chat | Complete | Embed | Transcribe | Rerank | Speak | FindNames
+Answer: TypeAlias = Text | Reasoning | Call | Vectors | Heard | Scores | Audio | Names | Finish | Done
 Command: TypeAlias = Setup | Question | Cancel
 Reply: TypeAlias = Ready | Progress | Answer | Error
 

@@ -20,7 +20,7 @@ DOWNLOAD_VARIABLES = {
     for name, value in os.environ.items()
     if name.upper().startswith(("HF_HUB_", "HF_ENDPOINT", "SSL_")) or name.upper().endswith(("_PROXY", "_CA_BUNDLE"))
 }
-SMALL_MODELS = ("minilm", "whisper-tiny", "minilm-rerank", "piper-ljspeech", "smolvlm-256m")
+SMALL_MODELS = ("minilm", "whisper-tiny", "minilm-rerank", "piper-ljspeech", "smolvlm-256m", "bert-ner")
 VENDORS = ("HOBGATE", "PROMPT", "OPENAI", "ANTHROPIC", "GEMINI", "GOOGLE", "AZURE", "AWS", "OLLAMA", "HF")
 for name in list(os.environ):
     if name.upper().startswith(VENDORS) or name.upper().endswith(("_API_KEY", "_TOKEN", "_BASE_URL", "_PROXY")):

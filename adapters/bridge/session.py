@@ -3,14 +3,13 @@
 import asyncio
 import itertools
 import logging
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncGenerator, Awaitable, Callable
 from typing import TypeAlias
 
 from msgspec.structs import replace
 
-from adapters.base import Events
 from adapters.bridge.link import Link
-from adapters.bridge.translate import to_error, to_events
+from adapters.bridge.translate import to_error
 from adapters.errors import ErrorCode, GatewayError, invalid_input
 from bridges.protocol import (
     Answer,
@@ -23,6 +22,7 @@ from bridges.protocol import (
     Error,
     Finish,
     Heard,
+    Names,
     Progress,
     Question,
     Ready,
@@ -37,6 +37,7 @@ from bridges.protocol import (
 log = logging.getLogger(__name__)
 
 Connect: TypeAlias = Callable[[], Awaitable[Link]]
+Answers: TypeAlias = AsyncGenerator[Answer, None]
 _Inbox: TypeAlias = asyncio.Queue[Answer | GatewayError]
 MAX_UNREAD_LINES = 16384
 
@@ -63,8 +64,8 @@ class Session:
         if self.failure:
             raise _copy_error(self.failure)
 
-    async def ask(self, command: Question, on_sent: Callable[[], None] | None = None) -> Events:
-        """Send a command once the bridge is ready, and yield its events. Closing the generator cancels it.
+    async def ask(self, command: Question, on_sent: Callable[[], None] | None = None) -> Answers:
+        """Send a command once the bridge is ready, and yield its answers. Closing the generator cancels it.
 
         `on_sent` is called when the bridge has been given the command.
         """
@@ -88,8 +89,7 @@ class Session:
                 reply = await inbox.get()
                 if isinstance(reply, GatewayError):
                     raise reply
-                for event in to_events(reply):
-                    yield event
+                yield reply
                 if isinstance(reply, Done):
                     return
         finally:
@@ -132,7 +132,7 @@ class Session:
                 inbox = self._inboxes.pop(reply.id, None)
                 if inbox:
                     inbox.put_nowait(reply)
-            case Text() | Reasoning() | Call() | Vectors() | Heard() | Scores() | Audio() | Finish():
+            case Text() | Reasoning() | Call() | Vectors() | Heard() | Scores() | Audio() | Names() | Finish():
                 inbox = self._inboxes.get(reply.id)
                 if inbox:
                     inbox.put_nowait(reply)

@@ -4,7 +4,8 @@ from collections.abc import Callable
 from typing import Literal
 
 from adapters.base import Events
-from adapters.bridge.session import Connect, Session
+from adapters.bridge.session import Answers, Connect, Session
+from adapters.bridge.translate import as_events
 from adapters.errors import GatewayError
 from bridges.protocol import Question
 
@@ -45,6 +46,10 @@ class Supervisor:
 
     def ask(self, command: Question, on_sent: Callable[[], None] | None = None) -> Events:
         """Return the events that follow `Start`. Closing the generator cancels the work in the bridge."""
+        return as_events(self.answers(command, on_sent))
+
+    def answers(self, command: Question, on_sent: Callable[[], None] | None = None) -> Answers:
+        """Return the bridge's own lines. Closing the generator cancels the work in the bridge."""
         return self.start().ask(command, on_sent)
 
     async def aclose(self) -> None:

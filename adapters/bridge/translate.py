@@ -1,9 +1,11 @@
 """This module translates between Hobgate's requests and events and the bridges' line protocol."""
 
 import base64
-from collections.abc import Iterator
+from collections.abc import AsyncGenerator, Iterator
+from contextlib import aclosing
 
 from adapters import events
+from adapters.base import Events
 from adapters.errors import CONTEXT_LENGTH_EXCEEDED, ErrorCode, GatewayError, invalid_input
 from adapters.kinds import CompletionRequest, TextRequest
 from adapters.profile import Profile
@@ -134,6 +136,14 @@ def _decode_image(image: ImagePart, request: ChatRequest) -> bytes:
         raise invalid_input("An image's `data:` URL is not valid base64.", "messages") from None
 
 
+async def as_events(answers: AsyncGenerator[protocol.Answer, None]) -> Events:
+    """Yield the events that a bridge's lines stand for. Closing this generator closes `answers`."""
+    async with aclosing(answers):
+        async for answer in answers:
+            for event in to_events(answer):
+                yield event
+
+
 def to_events(reply: protocol.Answer) -> Iterator[events.Event]:
     """Yield the events that one line from a bridge stands for."""
     match reply:
@@ -155,6 +165,8 @@ def to_events(reply: protocol.Answer) -> Iterator[events.Event]:
             yield events.Ranking([events.Relevance(index, score) for index, score in enumerate(reply.scores)])
         case protocol.Audio():
             yield events.Audio(reply.data)
+        case protocol.Names():
+            pass  # No client asks for names, so they have no event.
         case protocol.Finish():
             yield events.Finish(reply.reason, reply.choice)
         case protocol.Done():

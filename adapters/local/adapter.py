@@ -1,6 +1,7 @@
 """This module is the backend of the `local:` prefix."""
 
 import asyncio
+from collections.abc import Sequence
 from contextlib import aclosing, suppress
 from functools import partial
 from importlib.util import find_spec
@@ -18,10 +19,11 @@ from adapters.kinds import (
     SpeechRequest,
     TranscriptionRequest,
 )
-from adapters.local.catalog import DEFAULT_MODEL
+from adapters.local.catalog import DEFAULT_MODEL, NAMES_MODEL
 from adapters.local.grammars import refuse_costly_grammars
 from adapters.local.library import LocalModels, require_runtime
 from adapters.local.model import LocalModel, ModelStatus
+from adapters.local.names import scan, select_texts
 from adapters.local.progress import announce
 from adapters.missing_packages import why_no_wheel
 from adapters.request import ChatRequest
@@ -35,6 +37,7 @@ _EXAMPLE_MODELS = {
     "speech": "whisper-tiny",
     "rerank": "minilm-rerank",
     "text-to-speech": "piper-ljspeech",
+    "names": NAMES_MODEL,
 }
 MAX_SPOKEN_CHARACTERS = 4096
 """This is OpenAI's limit too, so its clients already split longer texts."""
@@ -46,9 +49,11 @@ class LocalAdapter:
     def __init__(self, endpoint: Endpoint) -> None:
         self.library = LocalModels(endpoint.variables)
         self._profile = endpoint.profile
+        self._may_pull = True
 
     def prepare(self, pull: bool) -> None:
-        """Pull and load the default model in the background. Without `pull`, nothing starts until needed."""
+        """Pull and load the default model in the background. Without `pull`, nothing is downloaded unasked."""
+        self._may_pull = pull
         if not pull:
             return
         model = self.library.default
@@ -160,10 +165,26 @@ class LocalAdapter:
                 yield event
         yield Finish("stop")
 
+    async def find_names(self, texts: Sequence[str]) -> list[list[tuple[int, int]]]:
+        """Return for each text the start and end of each person's name, in order, or raise `GatewayError`.
+
+        The first call downloads the model, unless downloads are turned off.
+        """
+        names: list[list[tuple[int, int]]] = [[] for _ in texts]
+        selected = await asyncio.to_thread(select_texts, texts)
+        if selected:
+            model = await self._find(NAMES_MODEL, "names")
+            if self._may_pull and not model.installed:
+                model.prepare()
+            for index, start, end in await scan(model, selected):
+                names[index].append((start, end))
+        return names
+
     async def list_models(self) -> list[str]:
-        """Return `default` and the names of the models that are installed or being pulled."""
+        """Return `default` and the names of the models that clients can call, installed or being pulled."""
         models = await self.library.every_model()
-        return ["default", *(name for name, model in models.items() if model.installed or model.pulling)]
+        callable_models = {name: model for name, model in models.items() if model.kind != "names"}
+        return ["default", *(name for name, model in callable_models.items() if model.installed or model.pulling)]
 
     async def context_sizes(self) -> dict[str, int]:
         """Return the context size in tokens of each installed model that states one."""

@@ -11,6 +11,7 @@ FORMER_DEFAULT_MODEL = "smollm2-360m"
 """The first release installed this model. It stays the default until `DEFAULT_MODEL` is pulled."""
 LARGER_MODEL = "smollm3-3b"
 """This is the best chat model of the catalog that has been measured."""
+NAMES_MODEL = "bert-ner"
 MAX_SHARE_OF_MEMORY = 0.45
 """A recommended model leaves the rest of the memory to its conversations and to other programs."""
 _NAME_PART = r"\w[\w.-]{0,95}"
@@ -27,8 +28,8 @@ class CatalogEntry:
     revision: str = "main"
     subfolder: str = ""
     """This chooses one of a repository's builds. If it is empty, the first build for the CPU is used."""
-    kind: Literal["chat", "embedding", "speech", "rerank", "text-to-speech"] = "chat"
-    """A model of the kind `speech` turns speech into text."""
+    kind: Literal["chat", "embedding", "speech", "rerank", "text-to-speech", "names"] = "chat"
+    """A model of the kind `speech` turns speech into text, and one of the kind `names` finds people's names."""
     gated: bool = False
     """This is true if the Hub gives the model only to an account that has accepted its licence."""
     bits: Literal[4, 8] = 8

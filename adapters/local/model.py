@@ -13,7 +13,9 @@ from typing import Literal
 from adapters import jsontext
 from adapters.base import Events
 from adapters.bridge.link import Link, ProcessLink
+from adapters.bridge.session import Answers
 from adapters.bridge.supervisor import Supervisor
+from adapters.bridge.translate import as_events
 from adapters.errors import ErrorCode, GatewayError
 from adapters.local.catalog import DEFAULT_MODEL, CatalogEntry
 from adapters.local.progress import announce, progress_display
@@ -142,17 +144,21 @@ class LocalModel:
             return ModelStatus("failed", str(damage))
         return ModelStatus("installed", f"{self.name} is installed, and loads on the next request.")
 
-    async def ask(self, command: Question, on_sent: Callable[[], None] | None = None) -> Events:
-        """Yield the worker's answer to a command, after waiting for any pull that is under way."""
+    def ask(self, command: Question, on_sent: Callable[[], None] | None = None) -> Events:
+        """Return the worker's answer to a command as events."""
+        return as_events(self.answers(command, on_sent))
+
+    async def answers(self, command: Question, on_sent: Callable[[], None] | None = None) -> Answers:
+        """Yield the worker's lines in answer to a command, after waiting for any pull that is under way."""
         if self.requests >= MAX_OPEN_REQUESTS:
             message = f"{self.name} already has {MAX_OPEN_REQUESTS} requests to answer. Try again shortly."
             raise GatewayError(ErrorCode.RATE_LIMITED, message, retry_after=5)
         self.requests += 1
         try:
             await self._wait_until_installed()
-            async with aclosing(self._worker.ask(command, on_sent)) as events:
-                async for event in events:
-                    yield event
+            async with aclosing(self._worker.answers(command, on_sent)) as answers:
+                async for answer in answers:
+                    yield answer
         finally:
             self.requests -= 1
             self.last_used = time.monotonic()

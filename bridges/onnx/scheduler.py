@@ -18,13 +18,19 @@ Job: TypeAlias = Generator[None, None, None]
 
 
 class Scheduler:
-    """The scheduler turns each request into a job with `start`, and runs the jobs' steps in turn."""
+    """The scheduler turns each request into a job with `start`, and runs the jobs' steps in turn.
 
-    def __init__(self, start: Callable[[Any, Send], Job], send: Send) -> None:
+    With a `max_running` of None, every request takes turns and none waits for another to end.
+    """
+
+    def __init__(
+        self, start: Callable[[Any, Send], Job], send: Send, max_running: int | None = MAX_RUNNING_REQUESTS
+    ) -> None:
         self.current: int | None = None
         """This is the id of the request whose step is under way."""
         self._start = start
         self._send = send
+        self._max_running = max_running
         self._jobs: dict[int, Job] = {}
         self._running: list[int] = []
         self._next_heartbeat_at = 0.0
@@ -47,7 +53,7 @@ class Scheduler:
 
     def run_step(self) -> None:
         """Run one step of the request whose turn it is. A request that has just been admitted goes first."""
-        admitted = islice(self._jobs, MAX_RUNNING_REQUESTS)
+        admitted = islice(self._jobs, self._max_running)
         newcomers = [request_id for request_id in admitted if request_id not in self._running]
         self._running = newcomers + self._running
         if not self._running:

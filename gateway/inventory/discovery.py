@@ -17,7 +17,7 @@ _NAME_PATTERNS_BY_KIND = {
 
 
 def guess_model_kind(target: Target, catalog: ModelCatalog) -> str:
-    """Return `chat`, `embedding`, `rerank`, `speech` (to text), `text-to-speech` or `other`.
+    """Return `chat`, `embedding`, `rerank`, `speech` (to text), `text-to-speech`, `names` or `other`.
 
     Providers' listings do not give a model's kind, so it is guessed from the name unless the backend knows it.
     """

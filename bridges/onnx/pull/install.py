@@ -14,6 +14,7 @@ from bridges.onnx.convert.matrices import FourBitMatrix
 from bridges.onnx.locks import hold_lock
 from bridges.onnx.machine import total_memory
 from bridges.onnx.manifest import sidecar_path, write_manifest
+from bridges.onnx.names.convert import convert_token_classifier
 from bridges.onnx.pull.download import Download, Source, list_files
 from bridges.onnx.pull.plan import TOKENIZER_FILES, plan_for
 from bridges.onnx.rerank.bert import convert_cross_encoder
@@ -23,6 +24,7 @@ _DOWNLOAD_SHARE = 0.8
 """The download counts for this share of the reported progress, and the conversion for the rest."""
 _CONVERTED_SIZE_RATIOS = {8: 0.6, 4: 0.42}
 """A 16-bit checkpoint shrinks to about this share of its size, by the number of bits."""
+_BERT_CONVERTERS = {"rerank": convert_cross_encoder, "names": convert_token_classifier}
 MAX_LOCK_WAIT_SECONDS = 2 * 60 * 60
 
 Report = Callable[[Progress], None]
@@ -74,10 +76,10 @@ def _build(source: Source, kind: str, bits: int, scratch: Path, report: Report, 
         model = files
     else:
         try:
-            if kind == "rerank":
+            if kind in _BERT_CONVERTERS:
                 download.complete(report_download)
                 model.mkdir()
-                convert_cross_encoder(files, model)
+                _BERT_CONVERTERS[kind](files, model)
             else:
                 _convert(download, files, model, bits, report_download, report_conversion)
         except (ValueError, KeyError) as error:

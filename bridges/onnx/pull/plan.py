@@ -33,6 +33,8 @@ def plan_for(repository: str, file_names: list[str], subfolder: str, kind: str) 
         return Plan(_FILES_OF_KIND[kind], needs_conversion=False)
     if kind == "rerank":
         return Plan(["config.json", "tokenizer.json", "model.safetensors"], needs_conversion=True)
+    if kind == "names":
+        return Plan(["config.json", "vocab.txt", "model.safetensors"], needs_conversion=True)
     all_paths = [PurePosixPath(name) for name in file_names]
     paths = [path for path in all_paths if path.is_relative_to(subfolder) and _is_safe_name(path.name)]
     if kind == "text-to-speech":

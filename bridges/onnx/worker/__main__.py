@@ -14,7 +14,7 @@ from bridges.onnx.locks import hold_lock
 from bridges.onnx.machine import require_memory
 from bridges.onnx.manifest import MANIFEST, verify, weights_size
 from bridges.onnx.options import Options
-from bridges.onnx.scheduler import Job, Scheduler, Send
+from bridges.onnx.scheduler import MAX_RUNNING_REQUESTS, Job, Scheduler, Send
 from bridges.protocol import BridgeError, Ready
 from bridges.stdio import Channel
 
@@ -58,7 +58,9 @@ def _load_scheduler(folder: Path, kind: str, options: Options, channel: Channel)
 
     with translate_load_errors(folder, options):
         if kind != "chat":
-            scheduler = Scheduler(_load_small_model(folder, kind, options), channel.send)
+            # A scan for names holds little memory, and a short one must not wait for the end of long ones.
+            max_running = None if kind == "names" else MAX_RUNNING_REQUESTS
+            scheduler = Scheduler(_load_small_model(folder, kind, options), channel.send, max_running)
             channel.send(Ready())
             return scheduler
         model = load_model(folder, options)
@@ -83,6 +85,10 @@ def _load_small_model(folder: Path, kind: str, options: Options) -> Callable[[An
         from bridges.onnx.rerank.reranker import Reranker
 
         return Reranker(folder, options).rerank
+    if kind == "names":
+        from bridges.onnx.names.finder import NameFinder
+
+        return NameFinder(folder, options).find
     if kind == "text-to-speech":
         from bridges.onnx.voice.speaker import Speaker
 

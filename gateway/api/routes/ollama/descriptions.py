@@ -99,6 +99,8 @@ def _list_capabilities(target: Target, models: Models) -> list[str]:
     kind = guess_model_kind(target, models.listing)
     if kind == "embedding":
         return ["embedding"]
+    if kind == "names":
+        return []
     profile = target.provider.profile(target.model)
     capabilities = ["completion", "tools"]
     if profile.images and target.provider.row.protocol not in _PROTOCOLS_WITHOUT_IMAGES:

@@ -44,6 +44,7 @@ async def list_loaded_models(service: ServiceDep, models: ModelsDep, caller: Cal
     """List the `local:` models that are in memory, with the time at which each will be unloaded."""
     library = service.state.local.library
     loaded = [model for model in library.loaded_models() if models.router.usable_targets(model.name, caller)]
+    loaded = [model for model in loaded if model.kind != "names"]
     context_lengths = await models.context_lengths.look_up(model.name for model in loaded)
     entries = []
     for model in loaded:
