@@ -41,6 +41,8 @@ class Start(Node, frozen=True, kw_only=True):
     """The gateway sets this to say where the reply came from."""
     native: Native = {}
     """This mapping holds the other fields that open the reply, for a client of the provider's own protocol."""
+    hidden: str = ""
+    """The gateway sets this to the counts of the values that it replaced, which `x-hobgate-hidden` reports."""
 
 
 class Candidate(Struct, frozen=True):

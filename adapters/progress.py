@@ -15,13 +15,15 @@ from adapters.events import CacheStatus, Start
 class Progress:
     """This class holds the state of a request's current attempt. It travels as `CallOptions.progress`."""
 
-    __slots__ = ("_is_committed", "_shared_call", "_start", "complete_start", "heard_at")
+    __slots__ = ("_is_committed", "_shared_call", "_start", "amend_start", "complete_start", "heard_at")
 
     def __init__(self) -> None:
         self.heard_at = 0.0
         """The provider last sent any bytes at this time of the monotonic clock."""
         self.complete_start: Callable[[Start], Start] | None = None
         """The gateway sets this function, which adds to a backend's `Start` what only the gateway knows."""
+        self.amend_start: Callable[[Start], Start] | None = None
+        """A layer above the cache sets this function, which adds what only that layer knows."""
         self._start: Start | None = None
         self._shared_call: tuple[Progress, CacheStatus] | None = None
         self._is_committed = False
@@ -53,7 +55,7 @@ class Progress:
         elif self._start and self.complete_start:
             start = self.complete_start(self._start)
         self._is_committed = start is not None
-        return start
+        return self.amend_start(start) if start and self.amend_start else start
 
     def abandon_attempt(self) -> bool:
         """Forget an attempt that has failed, and return whether another may take its place."""

@@ -230,6 +230,10 @@ class CallOptions(Node, frozen=True):
     """True means that the client may send a reply's tool calls back without their ids, as Ollama's clients do."""
     progress: Any = None
     """This is the call's `adapters.progress.Progress`, if anything waits for news of it before its first event."""
+    hide: tuple[str, ...] = ()
+    """The client asks for these kinds of value to be hidden from a remote model, besides those in the settings."""
+    must_stay_local: bool = False
+    """True means that the request went unscanned for values to hide, because its target was taken to be local."""
 
 
 class ChatRequest(Node, frozen=True, kw_only=True):

@@ -18,6 +18,10 @@ _texts_by_digest: OrderedDict[bytes, str] = OrderedDict()
 """A client sends its documents again with every turn, so the latest texts are kept."""
 
 
+class PdfTooLarge(ValueError):
+    """The PDF may well have text, but reading it would pass a limit."""
+
+
 async def read_pdf(data: bytes) -> str:
     """Return the text of a PDF, or raise `ValueError` with a message that ends a sentence about the file."""
     digest = (await asyncio.to_thread(hashlib.sha256, data)).digest()
@@ -35,10 +39,10 @@ async def _read_all_pages(data: bytes) -> str:
         try:
             page_count, next_pages = await run_limited(read_pages, data, len(pages), PAGES_PER_CALL)
         except LimitExceeded as error:
-            raise ValueError(f"{error} to read") from None
+            raise PdfTooLarge(f"{error} to read") from None
         pages += next_pages
         if page_count > MAX_PAGES or sum(map(len, pages)) > MAX_TEXT_CHARACTERS:
-            raise ValueError(f"has over {MAX_PAGES:,} pages or {MAX_TEXT_CHARACTERS:,} characters")
+            raise PdfTooLarge(f"has over {MAX_PAGES:,} pages or {MAX_TEXT_CHARACTERS:,} characters")
     if not any(pages):
         raise ValueError("has no text in it, as a scan has none")
     if len(pages) == 1:

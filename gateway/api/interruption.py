@@ -8,6 +8,9 @@ from starlette.types import Receive
 from adapters.errors import ErrorCode, GatewayError
 from adapters.transport.deadline import Deadline
 
+CLIENT_CLOSED_REQUEST = 499
+"""A route that must return a response gives this status once its client has left."""
+
 
 class Interruptible(Deadline):
     """This async context manager cancels its block when the client disconnects, or when `interrupt` is called.

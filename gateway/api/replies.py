@@ -42,10 +42,12 @@ def error_response(error: GatewayError, scope: Scope) -> JsonResponse:
 
 
 def reply_headers(start: Start) -> list[tuple[bytes, bytes]]:
-    """Build the headers that name the model that answered, the cache's outcome, rate limits and dropped fields."""
+    """Build the headers that name the model, the cache's outcome, and what was limited, hidden or lost."""
     headers = [(b"x-hobgate-model", _encode_header_value(start.target)), (b"x-hobgate-cache", start.cache.encode())]
     if start.limits:
         headers += [(name.encode(), value.encode()) for name, value in start.limits.items()]
+    if start.hidden:
+        headers.append((b"x-hobgate-hidden", start.hidden.encode()))
     if start.dropped:
         dropped = b", ".join(map(_encode_header_value, start.dropped))
         headers.append((b"x-hobgate-dropped", dropped[:MAX_DROPPED_HEADER_BYTES].strip()))

@@ -12,12 +12,11 @@ from adapters import kinds
 from adapters.events import Event, Start
 from adapters.request import Json
 from gateway.api.call_options import read_call_options
-from gateway.api.interruption import Interruptible
+from gateway.api.interruption import CLIENT_CLOSED_REQUEST, Interruptible
 from gateway.api.replies import JsonResponse, reply_headers
 
 BodyWriter: TypeAlias = Callable[[Start, list[Event]], Json | str]
 """A body writer turns a reply's first event and its other events into JSON or plain text."""
-_CLIENT_CLOSED_REQUEST = 499
 
 
 async def serve_unstreamed(request: Request, model_request: kinds.Request, write_body: BodyWriter) -> Response:
@@ -30,7 +29,7 @@ async def serve_unstreamed(request: Request, model_request: kinds.Request, write
         # Vectors and images can be large, so they are encoded in a thread.
         return await asyncio.to_thread(_build_response, start, events, write_body)
     # `Interruptible` ends its block early, with no error, if the client disconnects.
-    return Response(status_code=_CLIENT_CLOSED_REQUEST)
+    return Response(status_code=CLIENT_CLOSED_REQUEST)
 
 
 def _build_response(start: Start, events: list[Event], write_body: BodyWriter) -> Response:

@@ -18,13 +18,14 @@ from gateway.cli.doctor import doctor
 from gateway.cli.evaluate import evaluate, judge
 from gateway.cli.inventory import inventory, probe
 from gateway.cli.launch import launch
+from gateway.cli.scan import scan
 from gateway.cli.serve import serve
 from gateway.config.files import ConfigError
 from gateway.storage.disk_errors import describe_full_disk
 
 # Typer's own tracebacks can print local variables, and so keys.
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (serve, ask, chat, launch, doctor, probe, inventory, bakeoff, judge, worker, migrate):
+for command in (serve, ask, chat, launch, scan, doctor, probe, inventory, bakeoff, judge, worker, migrate):
     app.command()(command)
 app.command("eval")(evaluate)
 app.add_typer(keys.app, name="keys")

@@ -13,8 +13,8 @@ from adapters.request import Json
 from adapters.transport.framing import ServerSentEvents
 from bridges.text.decoding import decode_text
 from gateway.api.middleware.size_limit import MAX_BODY_BYTES
-from gateway.cli.connection import Client, connect, raise_if_error
-from gateway.cli.options import AllowRemote, AsJson, Config, EnvFile, NoPull, load_command_settings
+from gateway.cli.connection import Client, connect, raise_if_error, request_hiding
+from gateway.cli.options import AllowRemote, AsJson, Config, EnvFile, Hide, NoPull, load_command_settings
 from gateway.config.settings import Settings
 from gateway.server.run import run_event_loop
 
@@ -36,6 +36,7 @@ def ask(
     config: Config = None,
     env_file: EnvFile = None,
     allow_remote: AllowRemote = False,
+    hide: Hide = None,
     no_pull: NoPull = False,
 ) -> None:
     """Ask a model one question.
@@ -45,7 +46,7 @@ def ask(
 
     Example: git diff | hobgate ask "Write a commit message for this:"
     """
-    settings = load_command_settings(config, env_file, allow_remote=allow_remote, no_pull=no_pull)
+    settings = load_command_settings(config, env_file, allow_remote=allow_remote, hide=hide, no_pull=no_pull)
     messages = [{"role": "system", "content": system}] if system else []
     messages.append({"role": "user", "content": _read_question(prompt or [])})
     body = {"model": model, "messages": messages, "temperature": temperature, "max_tokens": max_tokens}
@@ -81,6 +82,7 @@ def _has_piped_input() -> bool:
 
 async def _ask(settings: Settings, body: Json, as_json: bool) -> None:
     async with connect(settings, body["model"]) as client:
+        client.headers.update(await request_hiding(client, settings.privacy.kinds))
         if as_json:
             response = await client.post(_CHAT_PATH, json=body)
             raise_if_error(response.json())

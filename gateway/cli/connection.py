@@ -2,7 +2,7 @@
 
 import logging
 import secrets
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Collection, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -81,6 +81,24 @@ async def call(
     if response.is_error:
         raise_if_error(document)
     return document
+
+
+async def fetch_privacy(client: Client) -> Json:
+    """Return the server's privacy settings, or raise `GatewayError` if it is too old to hide anything."""
+    try:
+        return await call(client, "GET", "/privacy")
+    except GatewayError as error:
+        if error.code is not ErrorCode.FILE_NOT_FOUND:
+            raise
+        raise error.reworded("The running server is of an older version, which hides nothing. Restart it.") from None
+
+
+async def request_hiding(client: Client, kinds: Collection[str]) -> dict[str, str]:
+    """Return the headers that make the server hide these kinds of value, whatever its own settings are."""
+    if not kinds:
+        return {}
+    await fetch_privacy(client)
+    return {"x-hobgate-hide": " ".join(kinds)}  # Gemini CLI would take a comma for the end of the header.
 
 
 async def call_once(settings: Settings, method: str, path: str, body: Json | None = None) -> Json:

@@ -15,6 +15,10 @@ Config = Annotated[
 EnvFile = Annotated[Path | None, typer.Option(metavar="FILE", help="Variables to read. Default: .env in HOBGATE_HOME.")]
 Workspace = Annotated[str | None, typer.Option(metavar="DIR", help="Default: the working directory.")]
 AllowRemote = Annotated[bool, typer.Option("--allow-remote", help="Open the gate: let prompts go to remote models.")]
+Hide = Annotated[
+    str | None,
+    typer.Option(metavar="KINDS", help="Keep these from remote models: secrets,email,phone,card,iban,ssn,ip,name."),
+]
 NoPull = Annotated[bool, typer.Option("--no-pull", help="Do not download the embedded model at start.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 ModelList = Annotated[list[str] | None, typer.Argument(metavar="MODEL...", help="Aliases, or prefix:model.")]

@@ -5,7 +5,16 @@ from typing import Annotated
 
 import typer
 
-from gateway.cli.options import AllowRemote, Config, EnvFile, NoPull, Workspace, drop_unset_flags, load_command_settings
+from gateway.cli.options import (
+    AllowRemote,
+    Config,
+    EnvFile,
+    Hide,
+    NoPull,
+    Workspace,
+    drop_unset_flags,
+    load_command_settings,
+)
 from gateway.server.run import create_service, run_event_loop, run_server
 from gateway.server.workers.pool import SettingsSources
 
@@ -18,6 +27,7 @@ def serve(
     workspace: Workspace = None,
     workers: Annotated[int | None, typer.Option(min=1, max=64, help="Processes that serve. Default: 1.")] = None,
     allow_remote: AllowRemote = False,
+    hide: Hide = None,
     no_pull: NoPull = False,
     no_auth: Annotated[bool, typer.Option("--no-auth", help="Listen beyond loopback although no key is set.")] = False,
     open: Annotated[bool, typer.Option("--open", help="Show the console in a browser.")] = False,
@@ -37,6 +47,7 @@ def serve(
         workspace=workspace,
         workers=workers,
         allow_remote=allow_remote,
+        hide=hide,
         no_pull=no_pull,
         no_auth=no_auth,
         open=open,

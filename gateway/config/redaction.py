@@ -50,6 +50,11 @@ class Redactor:
         # The longest come first, so that a secret which contains another is replaced whole.
         self._secrets = sorted(long_enough.union(self._secrets), key=len, reverse=True)
 
+    @property
+    def secrets(self) -> list[str]:
+        """Return the secrets that are replaced wherever they stand."""
+        return [secret for secret in self._secrets if not secret.startswith("://")]
+
     def __call__(self, text: str) -> str:
         for secret in self._secrets:
             is_login = secret.startswith("://")

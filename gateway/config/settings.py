@@ -19,11 +19,12 @@ from msgspec import Meta, Struct
 from adapters.variables import BOOLEAN_WORDS, InvalidVariable, from_variables, split_list
 from agent.settings import AgentSettings
 from gateway.config.files import ConfigError, read_env_file, read_toml
+from gateway.config.privacy import PrivacySettings, read_privacy_settings
 from gateway.config.tables import Table
 from gateway.config.variables import Variables
 
 Positive = Annotated[float, Meta(gt=0, le=1e12)]
-_TABLES = ("server", "cache", "log", "agent", "mcp", "providers", "profiles", "aliases")
+_TABLES = ("server", "cache", "log", "privacy", "agent", "mcp", "providers", "profiles", "aliases")
 _AGENT_VARIABLES = ("vision_model", "speech_model", "image_model", "skills_dir", "searxng_url")
 
 
@@ -73,6 +74,7 @@ class Settings:
     server: ServerSettings
     cache: CacheSettings
     log: LogSettings
+    privacy: PrivacySettings
     agent: AgentSettings
     config: Table
     """This is the whole configuration file. The code that owns providers, profiles and aliases reads them from it."""
@@ -139,7 +141,7 @@ def load_settings(
 ) -> Settings:
     """Read and check the settings, or raise `ConfigError`.
 
-    `flags` holds the fields of `ServerSettings` that were given on the command line.
+    `flags` holds the fields of `ServerSettings` that were given on the command line, and `hide`.
     Nothing is read from the working directory: a cloned repository must not open the gate or redirect a key.
     """
     variables, env_file = _load_variables(environ, env_file)
@@ -147,7 +149,9 @@ def load_settings(
     root = Table(read_toml(config_file) if config_file else {}, str(config_file))
     root.allow_only(_TABLES)
     overrides = _read_variables(variables)
-    server = _merge_server_settings(root.table("server").fields(ServerSettings), overrides["server"], flags or {})
+    server_flags = dict(flags or {})
+    privacy = read_privacy_settings(root.table("privacy"), variables, server_flags.pop("hide", None))
+    server = _merge_server_settings(root.table("server").fields(ServerSettings), overrides["server"], server_flags)
     agent_fields = root.table("agent").fields(AgentSettings) | overrides["agent"]
     if server.record or server.replay:
         agent_fields["skills"] = "off"  # What one run learns would change the prompts of the next.
@@ -158,6 +162,7 @@ def load_settings(
         server=server,
         cache=CacheSettings(**cache_fields),
         log=LogSettings(**log_fields),
+        privacy=privacy,
         agent=AgentSettings(**agent_fields),
         config=root,
         files=tuple(path for path in (env_file, config_file) if path),

@@ -21,6 +21,7 @@ from gateway.pipeline.concurrency import ConcurrencyQueues, LimitConcurrency
 from gateway.pipeline.failover import Failover
 from gateway.pipeline.fallback import Fallback
 from gateway.pipeline.gate import Gate, RecheckGate
+from gateway.pipeline.hide import Hide
 from gateway.pipeline.load_tools import LoadTools
 from gateway.pipeline.meter import Meter
 from gateway.pipeline.normalize import Normalize
@@ -34,6 +35,7 @@ from gateway.pipeline.retry import Retry
 from gateway.pipeline.router import Router
 from gateway.pipeline.timeout import Timeout
 from gateway.pipeline.translate_functions import TranslateFunctions
+from gateway.privacy.service import Privacy
 from gateway.providers.balancer import Balancer
 from gateway.providers.gate import RemotePolicy
 from gateway.providers.health import Health
@@ -56,6 +58,7 @@ class PipelineParts:
     backends: Mapping[str, Mapping[int, Backend]]
     """This table holds each endpoint's backend, by the provider's prefix and then by the endpoint's slot."""
     gate: RemotePolicy
+    privacy: Privacy
     balancer: Balancer
     health: Health
     queues: ConcurrencyQueues
@@ -106,6 +109,7 @@ def _build_provider(provider: Provider, parts: PipelineParts) -> Adapter:
     return _stack(
         [
             partial(Gate, provider=provider, gate=parts.gate),
+            partial(Hide, provider=provider, privacy=parts.privacy),
             partial(TranslateFunctions, provider=provider),
             partial(RestoreReasoning, provider=provider, store=parts.reasoning_store),
             partial(Cache, provider=provider, cache=parts.cache, identify=identify),

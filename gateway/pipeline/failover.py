@@ -10,6 +10,7 @@ from adapters.kinds import Request
 from adapters.transport.framing import ReplyTooLarge
 from gateway.pipeline.relay import Relay, StartedReply, may_try_again, start_reply
 from gateway.providers.balancer import Balancer, EndpointTarget
+from gateway.providers.gate import MAY_BE_REMOTE
 from gateway.providers.health import Health
 from gateway.providers.provider import Provider
 
@@ -46,6 +47,8 @@ class Failover:
                 except GatewayError as error:
                     if error.code is ErrorCode.INVALID_INPUT or isinstance(error, ReplyTooLarge):
                         raise
+                    if error.type == MAY_BE_REMOTE:
+                        raise  # The endpoint is healthy, and `Hide` will send the request again.
                     if error.code.retryable or has_alternatives:
                         self.health.record_failure(prefix, model, slot, error, self.provider.row.cooldown_seconds)
                     if not may_try_again(request):

@@ -10,6 +10,7 @@ from adapters.errors import CONTEXT_LENGTH_EXCEEDED, ErrorCode, GatewayError
 from adapters.kinds import Request
 from adapters.request import ChatRequest
 from gateway.config.suggest import did_you_mean
+from gateway.pipeline.hide import Blocked
 from gateway.pipeline.relay import Relay, StartedReply, may_try_again, start_reply
 from gateway.providers.balancer import Balancer
 from gateway.providers.gate import GateClosed, Refused
@@ -49,7 +50,8 @@ class Fallback:
                     return await start_reply(provider, replace(request, model=target.model))
                 except GatewayError as error:
                     failures.append((target, error))
-                    if not may_try_again(request) or error.code is ErrorCode.INVALID_INPUT:
+                    is_final = error.code is ErrorCode.INVALID_INPUT or isinstance(error, Blocked)
+                    if not may_try_again(request) or is_final:
                         raise await self._combine_failures(request.model, failures) from None
             # The alias's own order keeps the error's code from depending on which target is cooling down.
             failures.sort(key=lambda failure: targets.index(failure[0]))

@@ -12,7 +12,7 @@ from adapters.kinds import Request
 from gateway.accounts.keys.key import Key
 from gateway.accounts.usage.record import get_record
 from gateway.config.redaction import Redactor
-from gateway.providers.gate import Refused, RemotePolicy
+from gateway.providers.gate import MAY_BE_REMOTE, Refused, RemotePolicy
 from gateway.providers.local_server import LocalServer
 from gateway.providers.names import Target
 from gateway.providers.provider import Provider
@@ -84,6 +84,7 @@ class RecheckGate:
     def send(self, request: Request) -> Events:
         if self.server.needs_look_up():
             return self._send_after_look_up(request)
+        _check_stays_local(request, self.provider)
         return self.inner.send(request)
 
     async def _send_after_look_up(self, request: Request) -> Events:
@@ -91,12 +92,26 @@ class RecheckGate:
         if not self.server.is_fresh():
             await self.server.look_up()
         _admit(request, self.provider, self.gate)
+        _check_stays_local(request, self.provider)
         failure = self.server.failure
         if failure and not _may_leave_machine(request, self.provider, self.gate):
             raise failure.reworded(self.redact(failure.message))
+        if failure and request.options.must_stay_local:
+            raise _may_be_remote_error()
         async with aclosing(self.inner.send(request)) as events:
             async for event in events:
                 yield event
+
+
+def _check_stays_local(request: Request, provider: Provider) -> None:
+    """Raise if the request was not scanned for values to hide, and its model has turned out to be remote."""
+    if request.options.must_stay_local and provider.is_remote(request.model):
+        raise _may_be_remote_error()
+
+
+def _may_be_remote_error() -> Refused:
+    message = "The server may pass this model on, and the request has not been scanned, so nothing was sent."
+    return Refused(ErrorCode.PERMISSION_DENIED, message, type=MAY_BE_REMOTE)
 
 
 def _may_leave_machine(request: Request, provider: Provider, gate: RemotePolicy) -> bool:

@@ -5,6 +5,9 @@ from collections.abc import Collection
 from adapters.errors import ErrorCode, GatewayError
 from gateway.providers.provider import Provider
 
+MAY_BE_REMOTE = "may_be_remote"
+"""An error of this type says that a request with `must_stay_local` was held back. It never reaches a client."""
+
 
 class Refused(GatewayError):
     """The gate or the caller's key refused a target, so nothing was sent to it."""

@@ -123,11 +123,23 @@ def _announce(service: Service, url: str) -> None:
     console = re.sub(r"0\.0\.0\.0|\[::\]", "localhost", url) + "/"
     log.info("Hobgate is at %s/v1 (the gate to remote models is %s)", url, service.models.gate)
     log.info("Its console is at %s", console)
+    _announce_privacy(service)
     if settings.recordings:
         log.info("Replaying from %s" if settings.server.replay else "Recording to %s", settings.recordings)
     if settings.server.open:
         # This runs in a thread, because opening a browser that lives in the terminal would never return.
         threading.Thread(target=webbrowser.open, args=[console], daemon=True).start()
+
+
+def _announce_privacy(service: Service) -> None:
+    """Log what is hidden from remote models or, if prompts may leave as they are, how to change that."""
+    privacy = service.settings.privacy
+    gate = service.models.gate
+    if privacy.is_on:
+        kinds = [*privacy.kinds, "your terms"] if privacy.terms else privacy.kinds
+        log.info("Kept from remote models (action: %s): %s", privacy.action, ", ".join(kinds))
+    elif gate.open_for_all or gate.open_for:
+        log.info("Prompts go to remote models as they are. To hide keys and passwords in them, add --hide secrets")
 
 
 def _tune_interpreter() -> None:

@@ -14,6 +14,8 @@ from gateway.pipeline.build import PipelineParts, build_router
 from gateway.pipeline.gate import Gate, RecheckGate
 from gateway.pipeline.meter import RefuseUnmetered
 from gateway.pipeline.router import Router
+from gateway.privacy.placeholders import KEY_VARIABLE, Placeholders
+from gateway.privacy.service import Privacy
 from gateway.providers.balancer import Balancer
 from gateway.providers.context_lengths import ContextLengths
 from gateway.providers.gate import RemotePolicy
@@ -45,6 +47,8 @@ class Models:
         state.known_aliases.update(self.names.aliases)
         state.redact.add(find_secrets(settings, providers.values()))
         self.gate = RemotePolicy(settings.server.allow_remote)
+        placeholders = Placeholders(settings.home, settings.variables.get(KEY_VARIABLE))
+        self.privacy = Privacy(settings.privacy, placeholders, state.redact.secrets, state.local.find_names)
         self._backends = {prefix: self._create_backends(provider) for prefix, provider in providers.items()}
         self.listing = ModelCatalog(self.names, self._backends, self.gate, state.redact, settings.variables)
         self.router = self._build_router(settings)
@@ -117,6 +121,7 @@ class Models:
             listing=self.listing,
             backends=self._backends,
             gate=self.gate,
+            privacy=self.privacy,
             balancer=Balancer(state.health),
             health=state.health,
             queues=state.queues,

@@ -132,7 +132,7 @@ def _required_key_scope(method: str, path: str) -> KeyScope | None:
         return path_match.dialect.scope
     if path.startswith(_PREFIXES_FOR_EVERY_KEY):
         return None
-    if path.startswith(("/v1/", "/v2/")):
+    if path.startswith(("/v1/", "/v2/", "/privacy")):
         return "chat"
     if path.startswith("/agent/skills") and method != "GET":
         return "admin"  # A change to the skills reaches everyone's runs.

@@ -9,7 +9,14 @@ from adapters.errors import ErrorCode, GatewayError
 from gateway.api.headers import get_header
 from gateway.api.replies import error_response
 
-_EXPOSED_HEADERS = ("x-request-id", "x-hobgate-model", "x-hobgate-cache", "x-hobgate-dropped", "retry-after")
+_EXPOSED_HEADERS = (
+    "x-request-id",
+    "x-hobgate-model",
+    "x-hobgate-cache",
+    "x-hobgate-dropped",
+    "x-hobgate-hidden",
+    "retry-after",
+)
 
 
 class OriginCheck:

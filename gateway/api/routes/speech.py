@@ -8,11 +8,10 @@ from starlette.types import Receive, Scope, Send
 
 from adapters.events import Start
 from adapters.kinds import SPEECH_MEDIA_TYPES, SpeechRequest
-from adapters.request import CallOptions
 from gateway.api.body import openapi_body_from_fields, read_json_body
+from gateway.api.call_options import read_call_options
 from gateway.api.failures import log_and_convert
 from gateway.api.interruption import Interruptible
-from gateway.api.middleware.keys import get_caller
 from gateway.api.replies import NO_BUFFERING_HEADERS, error_response, reply_headers, send_body_chunk
 from gateway.dialects.openai_speech import MAX_SPEED, MIN_SPEED, AudioWriter, EventWriter, read_request
 
@@ -39,7 +38,7 @@ _REPLY_CONTENT: dict[str, object] = {name: {} for name in (*SPEECH_MEDIA_TYPES.v
 async def create_speech(request: Request) -> Response:
     """Read a text aloud as OpenAI's Speech does, with `local:piper-ljspeech` or any provider that can."""
     speech_request = read_request(await read_json_body(request.receive))
-    options = CallOptions(stream=True, caller=get_caller(request.scope))
+    options = replace(read_call_options(request.scope), stream=True)
     return _SpeechResponse(replace(speech_request, options=options))
 
 

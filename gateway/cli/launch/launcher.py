@@ -11,7 +11,7 @@ import typer
 
 from adapters.errors import ErrorCode, GatewayError
 from adapters.files import replace_file
-from gateway.cli.connection import Client, connect, server_url
+from gateway.cli.connection import Client, connect, request_hiding, server_url
 from gateway.cli.launch.agents import AGENTS
 from gateway.cli.launch.agents.base import Setup, Target
 from gateway.cli.launch.environment import bypass_proxies, without_provider_keys
@@ -81,7 +81,8 @@ class Launcher:
             _tell(context_warning(self._agent, model))
             tag = f"launch-{secrets.token_hex(8)}"
             url = str(client.base_url).rstrip("/")
-            setup = self._set_up(url, model, small_model, _NO_CACHE | {"x-hobgate-tag": tag}, folder)
+            hiding = await request_hiding(client, self._settings.privacy.kinds)
+            setup = self._set_up(url, model, small_model, _NO_CACHE | hiding | {"x-hobgate-tag": tag}, folder)
             key = client.headers.get("authorization", PLACEHOLDER_KEY).removeprefix("Bearer ")
             environment = {name: value for name, value in self._environment.items() if name not in setup.unset}
             environment |= setup.variables | dict.fromkeys(setup.key_variables, key)
@@ -93,12 +94,13 @@ class Launcher:
         async with connect(self._settings, model_name) as client:
             model, small_model = await self._check_models(client, model_name, may_prompt=False)
             _tell(context_warning(self._agent, model))
+            hiding = await request_hiding(client, self._settings.privacy.kinds)
             url = server_url(self._settings)
             if not self._is_shared(client):
                 _tell(f"No server answers at {url}. Start `hobgate serve` before you run this.")
         # Each choice has a folder of its own, so that a script which was printed earlier stays true.
-        choice = hashlib.sha256(ascii((url, model.name, small_model.name)).encode()).hexdigest()[:12]
-        setup = self._set_up(url, model, small_model, _NO_CACHE, self._folder / choice)
+        choice = hashlib.sha256(ascii((url, model.name, small_model.name, hiding)).encode()).hexdigest()[:12]
+        setup = self._set_up(url, model, small_model, _NO_CACHE | hiding, self._folder / choice)
         command = [self._agent.program, *setup.arguments, *self._arguments]
         typer.echo(format_script(setup, command, PLACEHOLDER_KEY))
 

@@ -18,6 +18,7 @@ from gateway.api.middleware.request_id import RequestId
 from gateway.api.middleware.size_limit import SizeLimit
 from gateway.api.replies import error_response, send_body_chunk
 from gateway.api.routes.ollama.names import DEFAULT_TAG
+from gateway.config.privacy import NAME_KIND
 from gateway.dialects import table
 from gateway.providers.row import DEFAULT_CONCURRENCY
 from gateway.service import Service
@@ -65,8 +66,8 @@ class WorkerProxy:
     def _can_serve_here(self, scope: Scope, body: bytes) -> bool:
         """Return whether a request needs nothing that only the first process has.
 
-        That process runs the embedded models and the rows' commands, keeps recordings and stored responses, and
-        enforces the user's limits.
+        That process runs the embedded models, the one that finds names included, and the rows' commands. It keeps
+        recordings and stored responses, and enforces the user's limits.
         """
         service = self._service
         path_match = table.DIALECTS.match(scope["path"])
@@ -74,7 +75,7 @@ class WorkerProxy:
             return False
         if path_match.dialect.stores_responses or service.settings.recordings:
             return False
-        if self._has_rate_limit(scope):
+        if NAME_KIND in service.models.privacy.settings.kinds or self._has_rate_limit(scope):
             return False
         try:
             model = path_match.path_params.get("model") or msgspec.json.decode(body, type=_ModelField).model
