@@ -23,7 +23,7 @@ _MODULES = {
     "ip": ("ip",),
     "phone": ("phone",),
 }
-_PLACEHOLDER = re.compile(r"HIDDEN_[A-Z]{1,16}_[0-9a-f]{1,64}")
+_PLACEHOLDERS = re.compile(r"(?:[\W_]{0,8}HIDDEN_[A-Z]{1,16}_[0-9a-f]{1,64}+){1,64}\W{0,8}")
 
 
 def find_values(text: str, kinds: Collection[str], checkpoint: Callable[[], None]) -> list[Finding]:
@@ -42,7 +42,7 @@ def find_values(text: str, kinds: Collection[str], checkpoint: Callable[[], None
                 start, end = finding.start, finding.end
                 if not covered:
                     covered = bytearray(len(text))
-                if covered.find(0, start, end) < 0 or _PLACEHOLDER.fullmatch(text, start, end):
+                if covered.find(0, start, end) < 0 or _PLACEHOLDERS.fullmatch(text, start, end):
                     continue
                 covered[start:end] = b"\1" * (end - start)
                 findings.append(finding)

@@ -31,7 +31,7 @@ _NETWORKS = {
     "UnionPay, RuPay and Troy": ("8[12]|9792", (16,)),
 }
 _CUE = re.compile(r"card|\b(?:cc|pan|visa|amex|maestro|credit|debit|karte|carte|tarjeta)\b", re.IGNORECASE)
-_OTHER_LABEL = re.compile(r"(?:(?:\b|_)(?i:id|ts|time|timestamp|size|bytes|seed|ns)|[a-z]Id)\W{1,5}\Z|::\Z")
+_OTHER_LABEL = re.compile(r"(?:(?:\b|_)(?i:id|ts|time|timestamp|size|bytes|seed|rng|ns)|[a-z]Id)\W{1,5}\Z|::\Z")
 
 
 def find(scanner: Scanner) -> Iterator[Finding]:

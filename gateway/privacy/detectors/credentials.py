@@ -25,11 +25,12 @@ _ANCHOR = Anchor(
 _URL_CHARACTER = r"""(?:[^\s"<>`\\:/@]|:(?!\\?/\\?/)|\\u[0-9a-fA-F]{4}|\\\\)"""
 # A password may hold an at sign that was not escaped, so the last one before the path ends it.
 _URL_PASSWORD = re.compile(
-    rf"(?![0-9]{{1,5}}(?:[/?#,;']|\\/))(?:{_URL_CHARACTER}|\\?/)++(?:@{_URL_CHARACTER}*+(?=@))*(?=@[\w\[$%{{<(/])"
+    rf"(?![0-9]{{1,5}}(?:[/?#,;']|\\/))(?:{_URL_CHARACTER}|\\?/)*+(?:@{_URL_CHARACTER}*+(?=@))*(?=@[\w\[$%{{<(/])"
 )
-_BARE_PASSWORD = re.compile(r"""(?:^|[\s"'`=(])[A-Za-z_][\w.-]*:([^\s"'`:/\\]+)\Z""")
+_BARE_PASSWORD = re.compile(r"""(?<![\w./])(?!mailto:)[A-Za-z_][\w.]*+:([^\s"'`:/\\]++)\Z""")
 _TOKEN = re.compile(r"(?:\.?(?:[A-Za-z0-9_~+/=|-]++|\\/|\\u00(?:2[bB]|3[dD])|%[0-9A-F]{2}|:(?=\w)))*+")
 _PATH = re.compile(r"[A-Za-z0-9_/-]*")
+_TELEGRAM_SECRET = re.compile(r"[A-Za-z0-9_-]{30,60}")
 _AUTHORIZATION = re.compile(r"authorization\W{1,10}\Z", re.IGNORECASE)
 _USER = re.compile(r"""(\\?["']?)[^\s:"'\\]{0,100}:""")
 _COMMANDS = {
@@ -38,7 +39,7 @@ _COMMANDS = {
     "-p": re.compile(r"\b(?:(?:mysql|mariadb)\w*|sshpass|(?:docker|podman|az) login|mongo\w*)(?: [^\n|;&]*)?\Z"),
     "-a": re.compile(r"\b(?:redis|valkey)-cli(?: [^\n|;&]*)?\Z"),
 }
-_STOCK_PASSWORDS = {"pass", "passwd", "password", "pwd", "pw", "secret", "token"}
+_STOCK_PASSWORDS = {"pass", "passwd", "password", "passphrase", "pwd", "pw", "secret", "token"}
 
 
 def find(scanner: Scanner) -> Iterator[Finding]:
@@ -74,13 +75,14 @@ def _read_url(scanner: Scanner, start: int, end: int) -> Span | None:
     password = None
     if text[end - 1] == ":":
         password = _URL_PASSWORD.match(text, end, end + MAX_AUTHORITY_CHARACTERS)
-        if password and password[0] != "x-oauth-basic":
+        if password and password[0] not in ("", "x-oauth-basic"):
             return password.span()
-        if password is None and not text.startswith("@", end):
+        if password is None:
             return None
     user_start = text.rindex("/", start, end) + 1
     user = text[user_start : end - 1]
-    return (user_start, end - 1) if len(user) >= MIN_TOKEN_CHARACTERS and looks_random(user) else None
+    is_token = len(user) >= MIN_TOKEN_CHARACTERS and user.isascii() and user.isprintable() and looks_random(user)
+    return (user_start, end - 1) if is_token else None
 
 
 def _read_connection_string(scanner: Scanner, start: int, end: int) -> Span | None:
@@ -126,7 +128,7 @@ def _read_flag(scanner: Scanner, start: int, end: int) -> Span | None:
     """Reads the password that a well-known program takes after a short flag."""
     text = scanner.text
     flag = text[start + 1 : start + 3]
-    command = _COMMANDS[flag].search(text[max(0, start - 300) : start].replace("\\n", "\n"))
+    command = _COMMANDS[flag].search(read_before(text, start, 300))
     if command is None:
         return None
     # MySQL takes its password with no space. After a space comes the name of a database.
@@ -153,7 +155,7 @@ def _read_webhook(scanner: Scanner, start: int, end: int) -> Span | None:
 
 def _read_telegram_token(scanner: Scanner, start: int, end: int) -> Span | None:
     """Reads a Telegram bot's token, which begins with the bot's number."""
-    before = scanner.text[max(0, start - 4) : start]
+    before = read_before(scanner.text, start, 12)
     digits = len(before) - len(before.rstrip("0123456789"))
-    rest = re.compile(r"[A-Za-z0-9_-]{30,60}").match(scanner.text, end)
+    rest = _TELEGRAM_SECRET.match(scanner.text, end)
     return (start - digits, rest.end()) if rest else None

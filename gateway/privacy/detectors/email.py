@@ -20,7 +20,7 @@ _LOCAL_OR_ESCAPE = re.compile(
     r"|(?:\x1b|\\u001[bB])\[[0-9;]*[mK]|\\u[0-9a-fA-F]{4}|\\.|%[0-9A-F]{2}"
 )
 _STRING_PREFIX = re.compile(r"[bfru]{1,2}'")
-_URL_USER = re.compile(r"""://[^\s/"'<>,\\]*\Z""")
+_URL_USER = re.compile(r"""://(?:[^\s/"'<>,?\\]*+|[^\s/:]*+:(?![0-9]+[/?])[^\s"'<>,\\]*+)\Z""")
 _STOCK_PASSWORD = re.compile(r":(?:pass|passwd|password|pwd|secret)\Z")
 _REMOTE_PATH = re.compile(r":(?:[0-9]{2,5}\b|[~/]|[\w.-]+/)")
 # These are endings of files and units, as in `icon@2x.png` and `getty@tty1.service`, and no top-level domains.
@@ -64,4 +64,4 @@ def _is_login(text: str, start: int, at: int, end: int) -> bool:
         return False
     if text[start:at] == "git" or _REMOTE_PATH.match(text, end, end + 64) or _STOCK_PASSWORD.search(before):
         return True
-    return _URL_USER.search(before) is not None and "?" not in before.rpartition("://")[2]
+    return _URL_USER.search(before) is not None

@@ -7,16 +7,21 @@ from collections.abc import Iterator
 from gateway.privacy.detectors.scanner import Anchor, Scanner, read_before, starts_word
 from gateway.privacy.findings import Finding
 
+MAX_SECTION_NUMBER = 40
+
 _V4_ANCHOR = Anchor(r"[0-9]+\.[0-9]{1,3}\.[0-9]{1,3}\.[0-9]{1,3}")
 _V6_ANCHOR = Anchor(r"[0-9A-Fa-f]{1,4}((:[0-9A-Fa-f]{1,4}){7}|(:[0-9A-Fa-f]{1,4}){0,6}::)")
 _V6 = re.compile(r"[0-9A-Fa-f]{1,4}(?::{1,2}[0-9A-Fa-f]{1,4}){1,7}(?:(?:\.[0-9]{1,3}){3}|::)?")
 _V4_CONTINUES = re.compile(r"[A-Za-z0-9_]|\.[0-9]|[.+-](?:dev|post|rc|alpha|beta|tar|zip|jar|whl|dist|cp[0-9]|py[0-9])")
 _V6_CONTINUES = re.compile(r"[A-Za-z0-9_(]|:[0-9A-Fa-f]{2}:")
 _VERSION_LABEL = re.compile(
-    r"(?:version\w*|\b(?:ver|v|rev|release|build|firmware|sections?|sec|chapter|clause|oid)|§|\bRFC ?[0-9]+)"
-    r"""[ \\"':=.,(>]{0,6}\Z|\w[=~><]=\Z|[0-9]\.\Z|\w@\^\Z""",
+    r"(?:version\w*|\b(?:ver|v|rev|release|build|firmware|sections?|sec|chapter|clause|oid)"
+    r"|ObjectIdentifier|§|\bRFC ?[0-9]+)"
+    r"""[ \\"':=.,(>]{0,6}\Z|\w[=~><]=\Z|[~><]= \Z|[0-9]\.\Z|\w@\^\Z""",
     re.IGNORECASE,
 )
+# Small numbers after these are no address, as in `linux-2.6.8.1` and `// 7.6.3.1`.
+_NAME_OR_HEADING = re.compile(r"(?:[a-z]-|(?://|\*|#) \[?)\Z")
 # This matches the product in a User-Agent header, such as `Chrome/120.0.0.0`.
 _PRODUCT = re.compile(r"(?:^|\s)[A-Z][A-Za-z]+/\Z")
 
@@ -35,8 +40,16 @@ def _find_v4(scanner: Scanner) -> Iterator[Finding]:
         if first is None or _V4_CONTINUES.match(text, end):
             continue
         before = read_before(text, first, 24)
-        if not _VERSION_LABEL.search(before) and not _PRODUCT.search(before) and _names_a_host(text[first:end]):
+        if _names_a_host(text[first:end]) and not _is_version(before, text[first:end]):
             yield Finding("ip", first, end)
+
+
+def _is_version(before: str, address: str) -> bool:
+    """Says whether four numbers are a version or a section's number, as far as their neighbours tell."""
+    if _VERSION_LABEL.search(before) or _PRODUCT.search(before):
+        return True
+    is_small = max(map(int, address.split("."))) <= MAX_SECTION_NUMBER and not address.startswith("10.")
+    return is_small and _NAME_OR_HEADING.search(before) is not None
 
 
 def _find_v6(scanner: Scanner) -> Iterator[Finding]:

@@ -15,6 +15,7 @@ from gateway.privacy.detectors.scanner import Anchor, Scanner, blank_escapes, re
 from gateway.privacy.findings import Finding
 
 MIN_DIGITS = 7
+MIN_UNSEPARATED_DIGITS = 10
 MAX_DIGITS = 15
 MAX_NUMBER_CHARACTERS = 80
 MAX_CUE_DISTANCE_CHARACTERS = 48
@@ -33,19 +34,24 @@ _NORTH_AMERICAN = re.compile(
 )
 _AREA_IN_BRACKETS = re.compile(rf"\([0-9]{{2,5}}\){_SEPARATOR}?[0-9]{{2,5}}(?:{_SEPARATOR}[0-9]{{2,4}}){{1,3}}")
 _WITH_TRUNK_PREFIX = re.compile(rf"0[1-9][0-9]{{0,3}}(?:(?:{_SEPARATOR}|/)[0-9]{{2,8}}){{1,4}}")
+_ZIP_CODE = re.compile("[0-9]{5}-[0-9]{4}")
 _YEAR = "(?:19|20)[0-9]{2}"
 _DAY = "[0-3]?[0-9]"
-_SOMETHING_ELSE = re.compile(
-    rf"""
-    (?:{_YEAR}([-./]){_DAY}\1{_DAY} | {_DAY}([-./\ ]){_DAY}\2{_YEAR})(?![0-9]).*  # This is a date.
-    | {_YEAR}(?:0[1-9]|1[0-2])[0-3][0-9](?:[-\ .]?[0-9]{{4,6}})? | {_YEAR}[/\ {DASHES}]{_YEAR}
-    | [0-9]{{1,3}}(?:\.[0-9]{{1,3}}){{3}}(?![0-9.]).*                              # This is an IP address.
-    | [0-9]{{3}}-[0-9]{{2}}-[0-9]{{4}}                                             # This is an SSN.
-    | \+?[0-9]+\.[0-9]+                                                            # This is a decimal.
-    | (?:[0-9][\ .-]){{3}}.* | [0-9]{{1,3}}(?:[\ .][0-9]{{3}})*[\ .]000            # These are lists and amounts.
-    """,
-    re.VERBOSE,
-)
+_OTHER_NUMBERS = {
+    "a date": rf"(?:{_YEAR}([-./]){_DAY}\1{_DAY}|{_DAY}([-./ ]){_DAY}\2{_YEAR})(?![0-9]).*",
+    "a date of any year": "[0-9]{4}-[01][0-9]-[0-3][0-9]",
+    "a compact date and time": rf"{_YEAR}(?:0[1-9]|1[0-2])[0-3][0-9](?:[- .]?[0-9]{{4,6}})?",
+    "two years": f"{_YEAR}[/ {DASHES}]{_YEAR}",
+    "seconds and a time zone": r"[0-9]{2}\.[0-9]{3,9}-[0-9]{2}00",
+    "an IP address": r"[0-9]{1,3}(?:\.[0-9]{1,3}){3}(?![0-9.]).*",
+    "an SSN": "[0-9]{3}-[0-9]{2}-[0-9]{4}",
+    "decimals": r"[0-9]+\.[0-9]+(?:[ -][0-9]+\.[0-9]+)*",
+    "a list of digits": "(?:[0-9][ .-]){3}.*",
+}
+_SOMETHING_ELSE = re.compile("|".join(_OTHER_NUMBERS.values()))
+_ROUND_AMOUNT = re.compile(r"[0-9]{1,3}(?:[ .][0-9]{3})*[ .]000")
+# Domain registries write `+1.4155552671`, which is no decimal.
+_REGISTRY_FORM = re.compile(r"\+[0-9]{1,3}\.[0-9]{9,10}")
 _LABEL = (
     r"(?:tele|cell|smart)?phones?|tel|tele?f\w*|téléphone|teléfono|mobile?|móvil|celular|cell|handy|fax|whatsapp|sms"
     r"|hotline|helpline|landline|voicemail|msisdn|телефон|тел"
@@ -58,11 +64,12 @@ _ADDRESSED_TO_A_PERSON = re.compile(
 )
 _LABEL_AFTER = re.compile(rf"[ (-]{{1,3}}(?:{_LABEL}|office|home|work)\b(?! ?[:=.]? ?[0-9+(])", re.IGNORECASE)
 _OTHER_LABEL = re.compile(
-    r"(?:\b|_)(?:id|order|invoice|account|serial|tracking|reference|ref|ticket|licen[cs]e|passport|isbn|zip|code"
+    r"(?:\b|_)(?:id|order|invoice|account|serial|tracking|reference|ref|ticket|case|licen[cs]e|passport|isbn|zip|code"
     r"|version|port|pid|size|bytes|time|timestamp|card|ssn)(?: (?:number|no))?(?: is)?\W{1,5}\Z|[$€£#] ?\Z",
     re.IGNORECASE,
 )
 _CAMEL_CASE = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_ITALY = 39
 # These are the calling codes of large countries whose national numbers begin with a zero.
 _TRUNK_COUNTRIES = (44, 49, 33, 61, 81, 91, 86, 31, 32, 41, 43, 46, 39, 27, 82, 90, 62, 64, 353, 358, 380, 234)
 
@@ -79,6 +86,11 @@ def find(scanner: Scanner) -> Iterator[Finding]:
         if end is not None:
             scanner.resume_at(end)
             yield Finding("phone", match.start(), end)
+        elif " " in match[0]:
+            # Other numbers may stand next to this one, as a postcode does in an address.
+            for inner in _NORTH_AMERICAN.finditer(text, *match.span()):
+                if stands_alone(text, *inner.span()):
+                    yield Finding("phone", *inner.span())
 
 
 def _match_number(text: str, start: int, end: int) -> re.Match[str] | None:
@@ -117,28 +129,27 @@ def _find_end(scanner: Scanner, match: re.Match[str]) -> int | None:
 
 
 def _is_international(number: str) -> bool:
-    if len(number) > 30 or (
-        re.fullmatch(r"\+[0-9]+\.[0-9]+", number) and not re.match(r"\+[0-9]{1,3}\.[0-9]{9,10}$", number)
-    ):
+    digits = keep_digits(number)
+    if not MIN_DIGITS < len(digits) <= MAX_DIGITS + 1:
+        return False
+    if number[1:].isdigit() or _REGISTRY_FORM.fullmatch(number):
+        # A signed number looks the same, so this one must be in a range that is in use.
+        return len(digits) >= MIN_UNSEPARATED_DIGITS and _is_in_use(number)
+    if _SOMETHING_ELSE.fullmatch(number[1:]):
         return False
     try:
         parsed = phonenumbers.parse(number)
     except phonenumbers.NumberParseException:
         return False
-    if number[1:].isdigit():
-        # A signed integer looks the same, so the number must be one that is in use.
-        return len(number) > 10 and phonenumbers.is_valid_number(parsed)
-    is_possible = phonenumbers.is_possible_number_with_reason(parsed) == phonenumbers.ValidationResult.IS_POSSIBLE
-    return is_possible and not _SOMETHING_ELSE.fullmatch(
-        number.replace(".", " ", 1) if number.count(".") == 1 else number[1:]
-    )
+    return phonenumbers.is_possible_number_with_reason(parsed) == phonenumbers.ValidationResult.IS_POSSIBLE
 
 
 def _has_cue(number: str, before: str, after: str) -> bool:
     if _STRONG_CUE.search(before) or _LABEL_AFTER.match(after) or _ADDRESSED_TO_A_PERSON.search(before):
         return True
     groups = _GROUP.findall(number)
-    return len(groups) > 1 and min(map(len, groups[1:])) > 1 and _WEAK_CUE.search(before) is not None
+    is_grouped = len(groups) > 1 and min(map(len, groups[1:])) > 1 and not _ROUND_AMOUNT.fullmatch(number)
+    return is_grouped and _WEAK_CUE.search(before) is not None
 
 
 def _has_national_layout(scanner: Scanner, number: str) -> bool:
@@ -146,18 +157,20 @@ def _has_national_layout(scanner: Scanner, number: str) -> bool:
         return True
     digits = keep_digits(number)
     if number.startswith("00") and not number.isdigit():
-        return len(digits) > 10 and len(_GROUP.findall(number)[0]) in (4, 5) and _is_in_use("+" + digits[2:], None)
-    if not 9 <= len(digits) <= 12 or not _WITH_TRUNK_PREFIX.fullmatch(number):
+        return len(digits) > 10 and len(_GROUP.findall(number)[0]) in (4, 5) and _is_in_use("+" + digits[2:])
+    if not 9 <= len(digits) <= 12 or not _WITH_TRUNK_PREFIX.fullmatch(number) or _ZIP_CODE.fullmatch(number):
         return False
     for country in _TRUNK_COUNTRIES:
         scanner.checkpoint()
-        if _is_in_use(digits, phonenumbers.region_code_for_country_code(country)):
+        # Only Italy keeps the zero after its calling code.
+        national = phonenumbers.PhoneNumber(country, int(digits), italian_leading_zero=country == _ITALY)
+        if phonenumbers.is_valid_number(national):
             return True
     return False
 
 
-def _is_in_use(number: str, region: str | None) -> bool:
+def _is_in_use(number: str) -> bool:
     try:
-        return phonenumbers.is_valid_number(phonenumbers.parse(number, region))
+        return phonenumbers.is_valid_number(phonenumbers.parse(number))
     except phonenumbers.NumberParseException:
         return False

@@ -11,7 +11,7 @@ _NOT_ALPHANUMERIC = re.compile(r"[\W_]+")
 _FILLER = re.compile(r"x{6}|X{6}|\*{3}|\.{3}|…|•{3}")
 _EXAMPLE = re.compile(
     r"(?:\b|_)(?:your|example|placeholder|redacted|dummy|fake|sample|change[-_ ]?(?:me|this|it)|replace|insert|todo)"
-    r"(?:\b|_|(?=pass|api|key|token|secret))|[-_ ]here$|example(?:key)?$|^x+$",
+    r"(?:\b|_|(?=pass|api|key|token|secret))|[-_ ]here$|example(?:key)?$|[-_]x{3,}$",
     re.IGNORECASE,
 )
 _REFERENCE = re.compile(
@@ -19,7 +19,7 @@ _REFERENCE = re.compile(
     \$\{ | \$\([a-zA-Z_]+[ )] | \{\{[ .$a-zA-Z_] .* \}\} | ^\{\{ | ^<%  # These are substitutions and templates.
     | ^\$(?:[A-Z_][A-Z0-9_]* | [a-z_][a-z_]*[0-9]? | [a-z]+(?:[A-Z][a-z]+)+ | [0-9] | env:\w+)$
     | ^\$[a-z_]+(?:->|\[|\.[a-z])
-    | ^%\w+%$ | ^%[sdrvq]$ | %\(\w+\)[sdr] | ^[#$]?\{[\w.\[\]'"()!: ]*\}$ | \{[a-z_.]{3,}\} | ^<[^<>]+>$ | ^\[[\w ]+\]$
+    | ^%\w+%$ | ^%[sdrvq]$ | %\(\w+\)[sdr] | ^[#$]?\{[\w.\[\]'"()!: ]*\}$ | \{[a-z_.]{3,}\} | ^<[^<>]+>$ | ^\[[\w ]+\]+$
     | ^__\w+__$ | ^@\w+@$
     | ^(?:os\.environ|process\.env|env[.:(]|ENC[(\[]|vault:|op://|arn:|file:)
     """,
@@ -52,7 +52,7 @@ def is_made_of_words(value: str) -> bool:
 def looks_random(value: str) -> bool:
     """Says whether the value looks as if a machine drew it."""
     value = value[:MAX_SAMPLE_CHARACTERS]
-    if len(set(value)) < 6 or value.isdigit():
+    if len(set(value)) < 6 or not any(map(str.isalpha, value)):
         return False
     has_digit = any(map(str.isdigit, value))
     if has_digit and len(value) >= 24 and value.isalnum() and sum(map(str.isdigit, value)) >= 4:

@@ -9,6 +9,7 @@ from gateway.privacy.findings import Finding
 
 MIN_FULL_LINE_CHARACTERS = 40
 MAX_HEADER_LINES = 8
+MAX_SHORT_LINES = 2
 MAX_LINE_CHARACTERS = 400
 """This is how much of a line is searched for the start of its base64. The base64 itself may be of any length."""
 
@@ -21,6 +22,7 @@ _TOKEN = re.compile(rf"(?P<base64>(?:{_BASE64_UNIT})++)|\\u[0-9a-fA-F]{{4}}|\\."
 _AFTER_BASE64 = re.compile(r"""[\s"'`\\<&,;)\]…]|\Z|----|\.\.\.""")
 _HEADER = re.compile(r"(?:Proc-Type|DEK-Info|Version|Comment|Charset|Hash): ")
 _LAST_LINE = re.compile(r"---- ?END |Private-MAC")
+_CHECKSUM = re.compile(r"(?<![\w=])=[A-Za-z0-9+/]{4}\W*\Z|\\(?:[nt]|u2192)=[A-Za-z0-9+/]{4}\Z")
 _LINE_PREFIX = re.compile(r"(?:\S*[:-][0-9]+[:-]|\S+:)?(?:\\t|\\u[0-9a-f]{4}|\\n|[\W0-9])*")
 
 
@@ -76,17 +78,23 @@ def _read_forwards(scanner: Scanner, position: int) -> Iterator[tuple[int, int]]
 def _read_backwards(scanner: Scanner, limit: int, position: int) -> Iterator[tuple[int, int]]:
     """Yields the base64 before an END line whose BEGIN line is cut off, as in the tail of a file."""
     text = scanner.text
-    breaks = list(_LINE_BREAK.finditer(text, limit, position))
-    starts = [limit, *(found.end() for found in breaks)]
+    lines = []
+    for line_break in _LINE_BREAK.finditer(text, limit, position):
+        scanner.checkpoint()
+        lines.append((limit, line_break.start()))
+        limit = line_break.end()
     spans: list[tuple[int, int]] = []
     has_full_line = False
-    for start, line_break in reversed(list(zip(starts, breaks, strict=False))):
+    for start, end in reversed(lines):
         scanner.checkpoint()
-        end = line_break.start()
-        tokens = _list_tokens(scanner, start, end) if end - start <= MAX_LINE_CHARACTERS else []
+        if end - start > MAX_LINE_CHARACTERS:
+            break
+        tokens = _list_tokens(scanner, start, end)
+        if not tokens and _LINE_PREFIX.fullmatch(text, start, end):
+            continue
         if tokens and _is_full_line(text, tokens[-1]):
             has_full_line = True
-        elif not tokens or has_full_line or len(spans) == 2:
+        elif not tokens or has_full_line or len(spans) == MAX_SHORT_LINES:
             break
         spans.append(tokens[-1])
     if has_full_line:
@@ -130,4 +138,5 @@ def _is_short_line(text: str, line_start: int, token: tuple[int, int], next_line
     run = text[start:end]
     if "=" in run or looks_random(run):
         return True
-    return _LAST_LINE.search(text, end, _find_line_end(text, next_line)[0]) is not None
+    limit = _find_line_end(text, next_line)[0]
+    return bool(_LAST_LINE.search(text, end, limit) or _CHECKSUM.search(text, end, limit))

@@ -14,11 +14,17 @@ MAX_ANCHOR_CHARACTERS = 512
 _ESCAPE = r"\\[nrtbf]|\\u[0-9a-fA-F]{4}|%[0-9][0-9A-F]|(?:\x1b|\\u001[bB])\[[0-9;]{0,12}[mK]"
 _ENDS_WITH_ESCAPE = re.compile(rf"(?:{_ESCAPE})\Z")
 _MAX_ESCAPE_CHARACTERS = 20
+_UNICODE_ESCAPE = re.compile(rb"\\u[0-9a-fA-F]{4}")
+_BLANK_ESCAPE = b"??????"
+_BLANKS = {"\\n": "\n\n", "\\r": "\r\r", "\\t": "\v\t"}
 _FULL_ESCAPE = re.compile(r"\\u[0-9a-fA-F]{4}|\\[nrtbf]|\x1b\[[0-9;]{0,12}[mK]")
 
 
 class Anchor:
-    """An anchor is an RE2 pattern that marks where a value may be. It sees each character beyond ASCII as `?`."""
+    """An anchor is an RE2 pattern that marks where a value may be.
+
+    It sees `?` for each character beyond ASCII, and for each of the six characters of JSON's escape for one.
+    """
 
     def __init__(self, pattern: str) -> None:
         options = re2.Options()
@@ -35,15 +41,23 @@ class Scanner:
         self.text = text
         self.checkpoint = checkpoint
         self._position = 0
+        self._first_step = self._encode_step(0)
+
+    def _encode_step(self, start: int) -> bytes:
+        """Returns a step with one byte for each character, so that RE2's offsets are the text's."""
+        lead = min(start, len(_BLANK_ESCAPE))
+        step = self.text[start - lead : start + MAX_STEP_CHARACTERS + MAX_ANCHOR_CHARACTERS]
+        data = step.encode("ascii", "replace")
+        if "\\" in step:
+            data = _UNICODE_ESCAPE.sub(_BLANK_ESCAPE, data)
+        return data[lead:]
 
     def find_anchors(self, anchor: Anchor) -> Iterator[tuple[int, int]]:
         """Yields the start and the end of each match."""
         self._position = 0
         while self._position < len(self.text):
             base = self._position
-            step = self.text[base : base + MAX_STEP_CHARACTERS + MAX_ANCHOR_CHARACTERS]
-            # With one byte for each character, RE2's offsets are the text's.
-            data = step.encode("ascii", "replace")
+            data = self._first_step if base == 0 else self._encode_step(base)
             while self._position < base + MAX_STEP_CHARACTERS:
                 self.checkpoint()
                 match = anchor.search(data, self._position - base)
@@ -85,8 +99,8 @@ def starts_word(text: str, position: int) -> bool:
 
 
 def blank_escapes(text: str) -> str:
-    """Replaces JSON's escapes of white space and other characters with as many spaces, so that offsets stay."""
-    return _FULL_ESCAPE.sub(lambda escape: " " * len(escape[0]), text)
+    """Replaces JSON's escapes and a terminal's colours with white space of the same length."""
+    return _FULL_ESCAPE.sub(lambda escape: _BLANKS.get(escape[0], "\v" * len(escape[0])), text)
 
 
 def read_before(text: str, position: int, characters: int) -> str:
