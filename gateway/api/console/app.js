@@ -7,11 +7,12 @@ import { Chat } from "./pages/chat/page.js";
 import { Bakeoffs } from "./pages/measure/bakeoffs.js";
 import { Evaluations } from "./pages/measure/evaluations.js";
 import { Models } from "./pages/models.js";
+import { Privacy } from "./pages/privacy.js";
 import { Badge, Empty, Field, Loaded, Problem, Tabs } from "./parts/basics.js";
 import { ThemeSwitch } from "./parts/theme.js";
 import { render } from "./vendor/preact.js";
 
-const PAGES = { Chat, Agent, Models, Bakeoffs, Evaluations, Activity };
+const PAGES = { Chat, Agent, Models, Bakeoffs, Evaluations, Activity, Privacy };
 const TABS = Object.fromEntries(Object.keys(PAGES).map((name) => [name, linkTo(name.toLowerCase())]));
 
 const Unknown = () => html`<${Empty} title="There is no such page"><a href=${TABS.Chat}>Go to the chat</a><//>`;

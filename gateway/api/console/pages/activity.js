@@ -3,6 +3,7 @@ import { useData } from "../core/hooks.js";
 import { html, useState } from "../core/view.js";
 import { Badge, Empty, Figures, Loaded, Table } from "../parts/basics.js";
 import { Chart } from "../parts/chart.js";
+import { listByKind } from "../parts/hidden.js";
 
 const REFRESH_MS = 5000;
 const DAYS = 14;
@@ -13,6 +14,7 @@ const FILTERS = {
   Errors: isError,
   "Cache hits": (row) => row.cache === "hit",
   "Left the machine": (row) => row.sent_to.length > 0,
+  "With hidden values": (row) => Object.keys(row.hidden).length > 0,
 };
 
 const dayOf = (daysAgo) => new Date(Date.now() - daysAgo * 86_400_000).toISOString().slice(0, 10);
@@ -45,6 +47,7 @@ const MODEL_COLUMNS = {
   "Tokens#": (row) => count(row.prompt_tokens + row.completion_tokens),
   "Spent#": (row) => `${dollars(row.cost)}${row.unpriced ? ` and ${row.unpriced} unpriced` : ""}`,
   "Left the machine for": (row) => destinations(row.sent_to) || "–",
+  Hidden: (row) => listByKind(row.hidden) || "–",
 };
 
 const REQUEST_COLUMNS = {
@@ -57,6 +60,7 @@ const REQUEST_COLUMNS = {
   "Tokens#": (row) => count(row.prompt_tokens === null ? null : row.prompt_tokens + row.completion_tokens),
   "Cost#": (row) => dollars(row.cost),
   "Sent to": (row) => (row.sent_to.length ? html`<${Badge} of=${row.sent_to.join(", ")} tone="warn" />` : "–"),
+  Hidden: (row) => listByKind(row.hidden) || "–",
   Key: (row) => row.key ?? "–",
 };
 
@@ -91,6 +95,7 @@ export function Activity() {
         "Cache hits": percent(totals.cache_hits / totals.requests),
         "Spent / saved": `${dollars(totals.cost)} / ${dollars(totals.saved)}`,
         "Left the machine": destinations(totals.sent_to) || "Nothing",
+        Hidden: listByKind(totals.hidden) || "Nothing",
       }} />
       <${Chart} label="Requests by day (UTC)" of=${days} config=${(colours) => dailyChart(days, colours)} />
       <h2>By model</h2>

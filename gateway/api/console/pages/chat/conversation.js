@@ -1,5 +1,6 @@
 import { at, get, stream } from "../../core/api.js";
 import { shared } from "../../core/view.js";
+import { parseHiddenHeader } from "../../parts/hidden.js";
 
 const MOST_TURNS = 200;
 
@@ -69,6 +70,7 @@ async function answer(turnNumber, column, headers) {
       given.get(name),
     );
     Object.assign(reply, { answeredBy: decodeURIComponent(answeredBy), cache, id, firstToken: elapsed() });
+    reply.hidden = parseHiddenHeader(given.get("x-hobgate-hidden"));
   }
   function onEvent(chunk) {
     isWhole ||= chunk === null;

@@ -1,6 +1,7 @@
 import { count, dollars, seconds } from "../../core/format.js";
 import { html, useState } from "../../core/view.js";
-import { Copy, Place, Problem } from "../../parts/basics.js";
+import { Badge, Copy, Place, Problem } from "../../parts/basics.js";
+import { listByKind } from "../../parts/hidden.js";
 import { Markdown } from "../../parts/markdown.js";
 import { regenerate, requestFor } from "./conversation.js";
 import { SaveTest } from "./save-test.js";
@@ -21,6 +22,7 @@ export function Reply({ reply, turnNumber, column, isLast, models }) {
   const [isSaving, setSaving] = useState(false);
   const name = reply.answeredBy ?? reply.model;
   const known = models.find((model) => model.id === name);
+  const hidden = listByKind(reply.hidden ?? {});
   const request = () => requestFor(turnNumber, column);
   const isAllText = () => request().messages.every(({ content }) => typeof content === "string");
   const actions = () => html`<div class="row actions">
@@ -31,7 +33,11 @@ export function Reply({ reply, turnNumber, column, isLast, models }) {
     ${reply.text && isAllText() && html`<button type="button" class="quiet" onClick=${() => setSaving(true)}>Save as a test</button>`}
   </div>`;
   return html`<article class="card reply" aria-label="Reply from ${name}" aria-busy=${reply.isOpen}>
-    <header class="row"><strong>${name}</strong>${known && html`<${Place} remote=${known.remote} />`}</header>
+    <header class="row">
+      <strong>${name}</strong>
+      ${known && html`<${Place} remote=${known.remote} />`}
+      ${hidden && html`<${Badge} of="Hidden: ${hidden}" tone="good" />`}
+    </header>
     ${reply.reasoning && html`<details><summary>Reasoning</summary><${Markdown} text=${reply.reasoning} /></details>`}
     <${Markdown} text=${reply.text} />
     ${reply.isOpen && !reply.text && html`<p class="loading">${reply.reasoning ? "Thinking…" : "Waiting for the model…"}</p>`}
