@@ -13,7 +13,8 @@ from urllib.parse import urlsplit
 def ask():
     headers = dict(line.split(": ") for line in os.environ["ANTHROPIC_CUSTOM_HEADERS"].splitlines())
     headers["authorization"] = f"Bearer {os.environ['ANTHROPIC_AUTH_TOKEN']}"
-    body = {"model": os.environ["ANTHROPIC_MODEL"], "max_tokens": 9, "messages": [{"role": "user", "content": "Go"}]}
+    messages = [{"role": "user", "content": os.environ.get("TASK", "Go")}]
+    body = {"model": os.environ["ANTHROPIC_MODEL"], "max_tokens": 9, "messages": messages}
     connection = http.client.HTTPConnection(urlsplit(os.environ["ANTHROPIC_BASE_URL"]).netloc, timeout=60)
     connection.request("POST", "/v1/messages", json.dumps(body), headers)
     print(json.load(connection.getresponse()).get("content", [{}])[0].get("text"))

@@ -82,6 +82,14 @@ def test_a_shared_server_counts_only_this_launch(tmp_path, stand_in, start_every
     assert gateway.http.get("/health").is_success
 
 
+def test_the_last_line_counts_what_was_hidden(tmp_path, stand_in, provider):
+    write_config(tmp_path, f'[providers.far]\nbase_url = "{provider.url}/v1"\nremote = true\n')
+    env = {"HOBGATE_ALLOW_REMOTE": "far", "HOBGATE_HIDE": "secrets,email", "REQUESTS": 2}
+    env["TASK"] = "Ask ann@example.org and bob@example.org"
+    result = run_command(tmp_path, "launch", "claude", "-m", "far:m", env=stand_in | env)
+    assert result.stderr.endswith("2 requests left this machine, for far. Values were hidden 4 times (email 4).\n")
+
+
 @pytest.mark.parametrize("agent", AGENTS)
 def test_the_agent_gets_its_models_and_no_key_but_hobgates(tmp_path, stand_in, agent):
     secrets = KEYS | {"OPENAI_API_KEY_2": "sk-second", "AWS_SECRET_ACCESS_KEY": "aws-secret"}

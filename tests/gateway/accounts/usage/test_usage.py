@@ -148,6 +148,33 @@ def test_traces_go_only_where_hobgate_is_told(start, second_provider):
     assert b"Secret plans" not in export.body
 
 
+def test_hidden_values_are_counted_everywhere_and_shown_nowhere(start, provider, second_provider):
+    second_provider.answer(whole({}))
+    provider.answer(lambda asked: says(asked.json["messages"][0]["content"])(asked))
+    logging = {"HOBGATE_LOG_PROMPTS": 1, "HOBGATE_LOG_FORMAT": "json", "HOBGATE_OTEL_ENDPOINT": second_provider.url}
+    server = start(HOBGATE_HIDE="secrets,email", **logging)
+    text = f"Send {KEY} to ann@example.org and bob@example.org"
+    server.chat("lab:m", "Hello")
+    server.chat("openai:own", "Ask ann@example.org", stream=True)
+    reply = server.chat("openai:own", text, headers={"x-hobgate-tag": "run"})
+    assert reply.json()["choices"][0]["message"]["content"] == text
+
+    rows = server.http.get("/usage/requests").json()["data"]
+    assert [row["hidden"] for row in rows] == [{"secrets": 1, "email": 2}, {"email": 1}, {}]
+    sent = provider.sent["messages"][0]["content"]
+    assert (rows[0]["prompt"], rows[0]["reply"]) == (f"User: {sent}", sent)
+    assert server.http.get("/usage").json()["totals"]["hidden"] == {"secrets": 1, "email": 3}
+    assert server.http.get("/usage?tag=run").json()["totals"]["hidden"] == {"secrets": 1, "email": 2}
+    assert read_metrics(server)["hidden_values_total", "email", "openai:own"] == 3
+    server.stop()
+    export = ExportTraceServiceRequest.FromString(second_provider.requests[-1].body)
+    attributes = {item.key: item.value for item in export.resource_spans[0].scope_spans[0].spans[-1].attributes}
+    assert [attributes[f"hobgate.hidden.{kind}"].int_value for kind in ("secrets", "email")] == [1, 2]
+    written = [file.read_bytes() for file in server.home.glob("usage.db*")]
+    written += [server.log.encode(), *(request.body for request in second_provider.requests)]
+    assert not any(b"example.org" in data or KEY.encode() in data for data in written)
+
+
 def test_tagged_requests_are_also_counted_apart(gateway, provider):
     provider.answer(says("Hi"))
     before = gateway.http.get("/usage").json()["totals"]["requests"]
