@@ -87,6 +87,7 @@ export function Activity() {
     if (!totals.requests) {
       return html`<${Empty} title="No requests yet">Point a client at <code>${location.origin}/v1</code>, and they appear here.<//>`;
     }
+    const hidden = listByKind(totals.hidden);
     return html`
       <${Figures} of=${{
         Requests: count(totals.requests),
@@ -95,8 +96,8 @@ export function Activity() {
         "Cache hits": percent(totals.cache_hits / totals.requests),
         "Spent / saved": `${dollars(totals.cost)} / ${dollars(totals.saved)}`,
         "Left the machine": destinations(totals.sent_to) || "Nothing",
-        Hidden: listByKind(totals.hidden) || "Nothing",
       }} />
+      ${hidden && html`<${Figures} of=${{ "Hidden from remote models": hidden }} />`}
       <${Chart} label="Requests by day (UTC)" of=${days} config=${(colours) => dailyChart(days, colours)} />
       <h2>By model</h2>
       <${Table} label="By model" columns=${MODEL_COLUMNS} rows=${data} />

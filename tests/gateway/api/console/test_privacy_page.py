@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 from tests.support.openai_wire import says
 
 KEY = "own-" + "k3y" * 8
-TEXT = f"🙂🙂 <img src=x onerror=alert(1)> ann@example.org\n𝒳 {KEY} bob@example.org {'long' * 40}"
+TEXT = f"🙂🙂 <img src=x onerror=alert(1)> ann@example.org\n🙂 {KEY} bob@example.org {'long' * 40}"
 STORED = "JSON.stringify([location.href, history.state, {...sessionStorage}, {...localStorage}, document.cookie])"
 
 
