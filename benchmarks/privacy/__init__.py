@@ -1,0 +1,1 @@
+"""This benchmark measures how well and how fast Hobgate finds secrets and personal data."""

@@ -1,0 +1,24 @@
+"""This module scans a text through a running server, as a user does."""
+
+from collections.abc import Callable
+
+import httpx
+
+from benchmarks.overhead.process import BenchmarkError
+from gateway.privacy.findings import Finding
+
+Scan = Callable[[str], list[Finding]]
+
+
+def scan_with(http: httpx.Client, text: str) -> list[Finding]:
+    response = http.post("/privacy/scan", json={"text": text})
+    if not response.is_success:
+        raise BenchmarkError(f"The scan failed with status {response.status_code}: {response.text[:500]}")
+    return [Finding(found["kind"], found["start"], found["end"]) for found in response.json()["found"]]
+
+
+def is_covered(text: str, start: int, end: int, findings: list[Finding]) -> bool:
+    """Says whether every letter and digit of a value lies in a finding. A value that is hidden in part has leaked."""
+    nearby = [finding for finding in findings if finding.start < end and start < finding.end]
+    positions = (position for position in range(start, end) if text[position].isalnum())
+    return all(any(finding.start <= position < finding.end for finding in nearby) for position in positions)
