@@ -48,7 +48,8 @@ def measure(
         with _start_scanning(["secrets"]) as scan:
             secrets_in_code.report_recall(files, scan, count=10 if quick else 1000, seed=seed)
             secrets_in_code.report_false_alarms(files, scan)
-            speed.report(code, scan, hostile_characters=500 if quick else 100_000)
+            speed.report_route(code, scan, rounds=1 if quick else 7)
+        speed.report(code, hostile_characters=500 if quick else 100_000)
         conversation.report(code, messages=11 if quick else 201, rounds=1 if quick else 20)
     except BenchmarkError as error:
         sys.exit("\n".join([str(error), *getattr(error, "__notes__", [])]))

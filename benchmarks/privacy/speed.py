@@ -1,7 +1,9 @@
 """This module times the detectors on real code, and on texts that are made to be slow."""
 
+import gc
 import time
 from random import Random
+from statistics import median
 from typing import NamedTuple
 
 from benchmarks.privacy.scanning import Scan
@@ -30,8 +32,10 @@ class Timing(NamedTuple):
     longest_step_seconds: float
 
 
-def report(code: str, scan: Scan, hostile_characters: int) -> None:
-    """Prints each kind's speed. `scan` asks a server that hides secrets alone."""
+def report(code: str, hostile_characters: int) -> None:
+    """Prints the speed of each kind's detectors, in this process."""
+    # A full garbage collection of the benchmark's own objects would count as a step of the scan.
+    gc.freeze()
     hostile = {ascii(unit[:24]): unit for unit in _HOSTILE_UNITS} | {"pieces of keys": _mix_pieces_of_keys()}
     columns = [
         "Kind",
@@ -57,9 +61,18 @@ def report(code: str, scan: Scan, hostile_characters: int) -> None:
             f"{max(timing.longest_step_seconds for timing in timings.values()) * 1000:.1f} ms",
         ]
         print(f"| {' | '.join(cells)} |", flush=True)
-    began = time.perf_counter()
-    scan(code)
-    speed = len(code) / 1e6 / (time.perf_counter() - began)
+
+
+def report_route(code: str, scan: Scan, rounds: int) -> None:
+    """Prints the speed that a client sees, with both ends' work on JSON. `scan` asks for secrets alone."""
+    seconds = []
+    for number in range(rounds):
+        # The server remembers a text that it has scanned, so each round sends another.
+        text = f"{number}\n{code}"
+        began = time.perf_counter()
+        scan(text)
+        seconds.append(time.perf_counter() - began)
+    speed = len(code) / 1e6 / median(seconds)
     verdict = "" if speed >= MIN_SECRETS_MB_A_SECOND else " **short**"
     print(f"\nSecrets in {len(code) / 1e6:.1f} MB of code, through `POST /privacy/scan`: {speed:.0f} MB/s{verdict}")
 

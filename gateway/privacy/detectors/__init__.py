@@ -23,6 +23,8 @@ _MODULES = {
     "ip": ("ip",),
     "phone": ("phone",),
 }
+# Findings are filed under the blocks of text that they touch, so that one is compared only with its neighbours.
+_BLOCK_CHARACTERS = 256
 _PLACEHOLDERS = re.compile(r"(?:[\W_]{0,8}HIDDEN_[A-Z]{1,16}_[0-9a-f]{1,64}+){1,64}\W{0,8}")
 
 
@@ -33,19 +35,21 @@ def find_values(text: str, kinds: Collection[str], checkpoint: Callable[[], None
     """
     scanner = Scanner(text, checkpoint)
     findings: list[Finding] = []
-    covered = bytearray()
+    findings_by_block: dict[int, list[Finding]] = {}
     for kind in _MODULES:
         if kind not in kinds:
             continue
         for detect in _load_detectors(kind):
             for finding in detect(scanner):
                 start, end = finding.start, finding.end
-                if not covered:
-                    covered = bytearray(len(text))
-                if covered.find(0, start, end) < 0 or _PLACEHOLDERS.fullmatch(text, start, end):
+                neighbours = findings_by_block.get(start // _BLOCK_CHARACTERS, ())
+                is_known = any(other.start <= start and end <= other.end for other in neighbours)
+                if is_known or start == end or _PLACEHOLDERS.fullmatch(text, start, end):
                     continue
-                covered[start:end] = b"\1" * (end - start)
                 findings.append(finding)
+                for block in range(start // _BLOCK_CHARACTERS, end // _BLOCK_CHARACTERS + 1):
+                    checkpoint()
+                    findings_by_block.setdefault(block, []).append(finding)
     return findings
 
 
