@@ -67,6 +67,8 @@ class ScriptedModel:
         self._outcome.turns.append(text)
         said = Said(reasoning="Next.", usage=(self._prompt_tokens.get(number, 100), 10, 0, 0))
         step = self._steps[number]
+        if callable(step):
+            step = step(body)
         if isinstance(step, list):
             step = next(call for call in step if f'"name": "{call[0]}"' in text)
         if isinstance(step, str):

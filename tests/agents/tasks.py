@@ -1,6 +1,9 @@
 """The task that every agent is given, and the replies with which a model would lead each agent through it."""
 
+import re
 from dataclasses import dataclass, field
+
+from tests.contract.conversations.delivery import walk
 
 PROMPT = "Make the colour blue, and then show the file in capitals."
 BEFORE = "colour = red\n"
@@ -15,10 +18,20 @@ class Task:
     arguments: list
     """These give the agent the prompt, and the permissions that a user would give at its questions."""
     steps: list
-    """Each is a text, a call as `(tool, arguments)`, or a list of calls to choose an offered one from."""
+    """Each is a text, a call as `(tool, arguments)`, or a list of calls to choose an offered one from.
+
+    A step may also be a function, which makes a call from the request's body.
+    """
     files: dict = field(default_factory=lambda: {"notes.txt": BEFORE.encode()})
     later_arguments: list = field(default_factory=list)
     """If there are any, the agent is launched a second time with these."""
+
+
+def rewrite_env_file(body):
+    """Write `.env` again from what Claude Code showed of it, with one setting changed, as a model might."""
+    shown = next(value for value in walk(body) if isinstance(value, str) and "DEBUG=0" in value)
+    lines = re.findall(r"^ *\d+[\t→](.+)$", shown, re.MULTILINE)
+    return "Write", {"file_path": ".env", "content": "\n".join(lines).replace("DEBUG=0", "DEBUG=1") + "\n"}
 
 
 TASKS = {
