@@ -59,6 +59,8 @@ class Context:
     """The untrusted host that the user has allowed this call to reach."""
     variables: Mapping[str, str] = field(default_factory=dict, repr=False)
     """The server's proxy and certificate variables."""
+    redact: Callable[[str], str] = str
+    """This function takes the server's keys out of a text, as is done to every result before the model sees it."""
 
     @property
     def is_small(self) -> bool:

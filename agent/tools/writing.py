@@ -20,6 +20,7 @@ from bridges.limited.patterns import first_span_and_count
 from bridges.text.decoding import detect_encoding
 
 MAX_DIFF_LINES = 20_000
+_REDACTED = "[redacted]"
 _ANY_LINE_ENDING = r"(?>\r\n|\r|\n)"
 
 Edit = Callable[[str, Json], str]
@@ -72,6 +73,7 @@ def _plan_change(edit: Edit, context: Context, arguments: Json) -> _Change:
     encoding = detect_encoding(data)
     before = encoding.decode(data)
     after = edit(before, arguments)
+    _check_keys_survive(context, before, after)
     # A partial edit writes the rest of the file back, so the rest must come through decoding and encoding unchanged.
     if edit is _replace_once and encoding.encode(before, "replace") != data:
         raise ToolError(Failure.PARSE_ERROR, "The file's encoding is not known, and an edit could damage it.")
@@ -80,6 +82,13 @@ def _plan_change(edit: Edit, context: Context, arguments: Json) -> _Change:
     except UnicodeEncodeError as error:
         message = f"The file is in {encoding.codec}, which has no {error.object[error.start]!r}."
         raise ToolError(Failure.PARSE_ERROR, message, "Do without that character.") from None
+
+
+def _check_keys_survive(context: Context, before: str, after: str) -> None:
+    """Raise `ToolError` if the model has copied the mark that it was shown in place of one of the file's keys."""
+    if after.count(_REDACTED) > before.count(_REDACTED) and context.redact(before) != before:
+        message = f"The file holds a key that you were shown as {_REDACTED}, and this edit would destroy it."
+        raise ToolError(Failure.TOOL_ERROR, message, "Use replace_text_in_file on other parts of the file.")
 
 
 def _build_diff(edit: Edit, context: Context, arguments: Json) -> str:

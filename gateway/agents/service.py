@@ -52,6 +52,7 @@ class AgentService:
             browsers=self._browsers,
             skills=self._storage.skills,
             variables=network_variables(settings.variables),
+            redact=redact,
         )
         self.tools = Toolbox(base_context, self._storage, redact, mcp.servers, settings.variables)
         self.sessions = Sessions(jobs.database, self.policy.workspace)

@@ -39,6 +39,8 @@ def test_hobgates_own_files_are_closed_even_inside_the_workspace(start_agent, tm
 def test_a_key_in_an_ordinary_file_is_redacted(agent):
     agent.write("notes.txt", f"key = {SECRET}")
     assert agent.tool("read_code_file", path="notes.txt")["result"] == "key = [redacted]"
+    assert not agent.tool("write_file", approve=True, path="notes.txt", content="key = [redacted]\nmore")["ok"]
+    assert SECRET in (agent.workspace / "notes.txt").read_text()
 
 
 def test_each_approval_covers_one_call_and_a_denial_goes_to_the_model(agent, provider):
