@@ -36,6 +36,8 @@ services:
       # A name with no value is passed through if it is set.
       HOBGATE_ALLOW_REMOTE:
       PROMPTEVAL_ALLOW_REMOTE:
+      HOBGATE_HIDE:
+      HOBGATE_PRIVACY_KEY:
       HOBGATE_API_KEY:
       HOBGATE_ALLOWED_HOSTS:
       HOBGATE_ALLOWED_ORIGINS:

@@ -11,6 +11,7 @@ from adapters.errors import ErrorCode, GatewayError
 from adapters.request import Json
 from adapters.transport.network import direct_http_options
 from gateway.config.logs import configure_logging
+from gateway.config.privacy import NAME_KIND
 from gateway.config.settings import Settings
 from gateway.config.variables import server_address
 from gateway.server.run import serve_privately
@@ -98,6 +99,8 @@ async def request_hiding(client: Client, kinds: Collection[str]) -> dict[str, st
     if not kinds:
         return {}
     await fetch_privacy(client)
+    if NAME_KIND in kinds:  # If the model cannot be had, the command says so now, and not an agent on every turn.
+        await call(client, "POST", "/privacy/scan", {"text": "Is the model there?", "hide": [NAME_KIND]})
     return {"x-hobgate-hide": " ".join(kinds)}  # Gemini CLI would take a comma for the end of the header.
 
 

@@ -63,7 +63,7 @@ class Hide:
         hidden = await self.privacy.hide(request, get_owner(request.options.caller))
         if not hidden.values:
             return await start_reply(self.inner, request)
-        logged_reply = _keep_values_out_of_log(hidden.request)
+        logged_reply = _note_on_record(hidden)
         self._check_action(hidden.counts)
         return await start_reply(_Restore(self.inner, self.provider, hidden, logged_reply), hidden.request)
 
@@ -90,9 +90,6 @@ class _Restore:
     logged_reply: list[str] | None
 
     async def send(self, request: Request) -> Events:
-        record = get_record(request)
-        if record:
-            record.hidden = self.hidden.counts
         if request.options.progress:
             request.options.progress.amend_start = partial(_amend_start, self.hidden.counts, self.hidden.dropped)
         restorer = Restorer(
@@ -125,11 +122,14 @@ def _amend_start(counts: Mapping[str, int], dropped: Sequence[str], start: Start
     return replace(start, hidden=format_counts(counts), dropped=[*start.dropped, *dropped])
 
 
-def _keep_values_out_of_log(hidden_request: Request) -> list[str] | None:
-    """If prompts are logged, log this request in place of the client's, and return the list for its reply's text."""
-    record = get_record(hidden_request)
-    if record is None or record.texts is None:
+def _note_on_record(hidden: "HiddenRequest") -> list[str] | None:
+    """Note the counts. If prompts are logged, log the one with placeholders, and return the list for its reply."""
+    record = get_record(hidden.request)
+    if record is None:
+        return None
+    record.hidden = hidden.counts
+    if record.texts is None:
         return None
     reply: list[str] = []
-    record.texts = (hidden_request, reply)
+    record.texts = (hidden.request, reply)
     return reply

@@ -24,6 +24,7 @@ MAX_NAME_BATCH_CHARACTERS = 20_000
 """Each batch is remembered when it ends, so a client that gives up and tries again does not begin anew."""
 MIN_WORDLIKE_KEY_CHARACTERS = 12
 """A shorter key of letters alone is a stand-in, such as `ollama` or `EMPTY`, and hiding it would only garble texts."""
+_PRODUCTS_NAMED_LIKE_PEOPLE = ("Claude Code",)
 
 
 class Scanner:
@@ -39,7 +40,7 @@ class Scanner:
         """This cache has an empty entry for each whole message or tool in which nothing was found."""
         self._held_keys = LiteralSearch.for_values(keys, checkpoint, whole_words=False)
         self._terms = LiteralSearch.for_terms(settings.terms, checkpoint)
-        self._allowed = LiteralSearch.for_terms(settings.allow, checkpoint)
+        self._allowed = LiteralSearch.for_terms([*settings.allow, *_PRODUCTS_NAMED_LIKE_PEOPLE], checkpoint)
         self._find_names = find_names
 
     def scan(self, text: Text, kinds: Collection[str], owner: str, checkpoint: Checkpoint) -> Sequence[Finding]:

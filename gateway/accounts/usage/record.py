@@ -56,7 +56,7 @@ class RequestRecord:
     sent_to: tuple[str, ...] = ()
     """This names the remote providers that received the request."""
     hidden: Mapping[str, int] | None = None
-    """This counts, by kind, the distinct values that were replaced by placeholders on the way to a remote target."""
+    """This counts, by kind, the distinct values that were kept from a remote target."""
     charges: list[Charge] = field(default_factory=list)
     texts: tuple[Request, list[str]] | None = None
     """If prompts are logged, this holds the request and the pieces of the reply's text."""

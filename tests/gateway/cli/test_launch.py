@@ -90,6 +90,27 @@ def test_the_last_line_counts_what_was_hidden(tmp_path, stand_in, provider):
     assert result.stderr.endswith("2 requests left this machine, for far. Values were hidden 4 times (email 4).\n")
 
 
+@pytest.mark.parametrize(
+    ("flags", "variables", "sent"),
+    [
+        ([], {}, "TOKEN=HIDDEN_SECRET ada@example.org"),
+        ([], {"HOBGATE_HIDE": "email"}, "TOKEN=HIDDEN_SECRET HIDDEN_EMAIL"),
+        (["--hide", "email"], {}, "TOKEN=Zx81kQp0aa73 HIDDEN_EMAIL"),
+        (["--hide", "none"], {}, "TOKEN=Zx81kQp0aa73 ada@example.org"),
+    ],
+)
+def test_secrets_are_hidden_by_default(tmp_path, stand_in, gateway, provider, flags, variables, sent):
+    env = stand_in | {"HOBGATE_URL": gateway.url, "REQUESTS": 1, "TASK": "TOKEN=Zx81kQp0aa73 ada@example.org"}
+    result = run_command(tmp_path, "launch", "claude", "-m", "openai:m", *flags, env=env | variables)
+    assert re.sub("_[0-9a-f]{12}", "", provider.sent["messages"][0]["content"]) == sent, result.stderr
+
+
+def test_a_launch_that_cannot_hide_names_does_not_start(tmp_path, stand_in):
+    result = run_command(tmp_path, "launch", "claude", "-m", "lab:m", "--hide", "name", env=stand_in)
+    assert result.returncode == 1 and "hobgate models pull bert-ner" in result.stderr
+    assert not (tmp_path / "started.json").exists()
+
+
 @pytest.mark.parametrize("agent", AGENTS)
 def test_the_agent_gets_its_models_and_no_key_but_hobgates(tmp_path, stand_in, agent):
     secrets = KEYS | {"OPENAI_API_KEY_2": "sk-second", "AWS_SECRET_ACCESS_KEY": "aws-secret"}

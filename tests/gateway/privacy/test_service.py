@@ -26,6 +26,7 @@ def test_block_refuses_and_tries_no_other_member(start_every_row, provider):
         assert error_of(response) == (403, "permission_denied")
         assert "secrets=1,email=1" in message_of(response) and KEY not in response.text
     assert not provider.requests
+    assert eventually(lambda: server.http.get("/usage").json()["totals"]["hidden"] == {"secrets": 2, "email": 2})
     assert text_of(server.chat("local-first", KEY)) == KEY
     assert server.chat("remote-first", "Nothing here.").headers["x-hobgate-model"] == REMOTE
 
@@ -137,12 +138,12 @@ def test_the_agent_and_the_judge_send_placeholders(tmp_path, provider):
     agent = Agent(tmp_path, provider, SETTINGS + remote, {"HOBGATE_ALLOW_REMOTE": 1})
     try:
         agent.write("notes.txt", f"The token is {KEY}")
-        read = call("read_file", path="notes.txt")
+        read = call("read_code_file", path="notes.txt")
         run = agent.run(read, lambda asked: turn(placeholders_in(asked.json)[0])(asked), model="far:m")
         assert run["answer"] == KEY
 
         provider.answer(says('{"score": 4, "reason": "Fine."}'))
-        agent.http.post("/judge", json={"judge": "far:m", "question": EMAIL, "answer": KEY})
+        agent.http.post("/judge", json={"model": "far:m", "question": EMAIL, "answer": KEY})
         assert len(placeholders_in(provider.sent)) == 2
         assert not [asked for asked in provider.requests if KEY.encode() in asked.body]
     finally:

@@ -233,6 +233,12 @@ def test_the_gate_holds_for_a_cloud_tag_at_a_started_server_that_reports_nothing
     assert "the gate is shut" in server.chat("plain:gpt-oss:120b-cloud").text
 
 
+def test_values_are_hidden_from_a_started_server_that_passes_prompts_on(start_gateway, tmp_path):
+    Script(tmp_path / "home", "paid").turn_on("litellm")
+    server = start_gateway("--allow-remote", "--hide", "email", config=row("paid"))
+    assert server.chat("paid:tiny", "ada@example.org").headers["x-hobgate-hidden"] == "email=1"
+
+
 def test_a_budget_holds_for_a_started_server_that_passes_prompts_on(start_gateway, tmp_path):
     script = Script(tmp_path / "home", "paid")
     script.turn_on("litellm")
