@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 from adapters.events import Start, Usage
 from adapters.kinds import Request
@@ -28,6 +29,19 @@ class Charge:
     def cost(self) -> float | None:
         """Return the cost in dollars, or None if it is unknown. This blocks while the price tables first load."""
         return calculate_cost(self.target, self.usage) if self.usage else None
+
+
+class Attempt(NamedTuple):
+    """An attempt is one try at answering a request, with one member of an alias and one of its endpoints or keys."""
+
+    target: str
+    endpoint: str
+    """This names the endpoint or the key's variable, if the provider has several. It never holds a key."""
+    code: str
+    """This is "success" or an error's code."""
+    reason: str
+    """This says why the attempt failed, in words that hold no key and no part of the prompt."""
+    seconds: float
 
 
 @dataclass(slots=True)
@@ -57,6 +71,7 @@ class RequestRecord:
     """This names the remote providers that received the request."""
     hidden: Mapping[str, int] | None = None
     """This counts, by kind, the distinct values that were kept from a remote target."""
+    attempts: list[Attempt] = field(default_factory=list)
     charges: list[Charge] = field(default_factory=list)
     texts: tuple[Request, list[str]] | None = None
     """If prompts are logged, this holds the request and the pieces of the reply's text."""
