@@ -7,7 +7,7 @@ from importlib.metadata import entry_points
 from gateway.api.app import _create_fastapi_app
 
 MODULES = [
-    "gateway.cli",
+    "gateway.cli.commands",
     "gateway.service.background_services",
     "agent.mcp.connection",
     "adapters.openai.adapter",

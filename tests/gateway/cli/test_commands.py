@@ -4,7 +4,7 @@ import pytest
 from typer.main import get_command
 from typer.testing import CliRunner
 
-from gateway.cli import app
+from gateway.cli.commands import app
 from tests.support.gateway import NOWHERE, run_command, write_config
 from tests.support.openai_wire import chunk, says
 from tests.support.provider import sse, whole
