@@ -107,6 +107,10 @@ class Profile(Struct, frozen=True, kw_only=True, omit_defaults=True):
     # These prices are in US dollars for a million tokens. They override the list prices.
     input_price: float | None = None
     output_price: float | None = None
+    cached_input_price: float | None = None
+    """Input that is read from the provider's prompt cache has this price. None leaves it at that of other input."""
+    cache_write_price: float | None = None
+    """Input that is written to that cache has this price, likewise."""
 
     # The agent reads these fields.
     context_tokens: int = 64_000

@@ -234,6 +234,8 @@ class CallOptions(Node, frozen=True):
     """The client asks for these kinds of value to be hidden from a remote model, besides those in the settings."""
     must_stay_local: bool = False
     """True means that the request went unscanned for values to hide, because its target was taken to be local."""
+    lowered: tuple[str, ...] = ()
+    """The gateway has lowered these parameters to fit a key's budget, and names them in `x-hobgate-dropped`."""
 
 
 class ChatRequest(Node, frozen=True, kw_only=True):

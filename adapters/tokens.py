@@ -85,6 +85,13 @@ def measure_chat(request: ChatRequest) -> Size:
     return Size(text_bytes, len(request.messages), images, bool(request.tools), document_bytes)
 
 
+def measure_document(document: DocumentPart) -> Size:
+    """Return the size of one file in a message."""
+    if document.url.startswith("data:text/"):
+        return Size(text_bytes=_measure_file(document))
+    return Size(images=1, document_bytes=_measure_file(document))
+
+
 def _measure_file(document: DocumentPart) -> int:
     """Return about how many bytes a document has. Four characters of base64 stand for three."""
     return len(document.url) * 3 // 4

@@ -1,11 +1,13 @@
 """This module enforces the keys' budgets.
 
-Each call first reserves the most that it could cost, so that calls made at once cannot exceed a budget together.
+Each call first reserves the most that it could cost, so that calls made at once cannot exceed a budget together. A call
+for which that much is not left runs alone, and is judged by a close estimate of its prompt.
 """
 
 import asyncio
 from collections import Counter, defaultdict
 from functools import partial
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -13,8 +15,11 @@ from adapters.errors import ErrorCode, GatewayError
 from adapters.events import Usage
 from adapters.kinds import KINDS, CompletionRequest, Request, TextRequest
 from adapters.tokens import at_most
+from gateway.accounts.estimate.prompt import count_replies, estimate_prompt
 from gateway.accounts.keys.key import Key
+from gateway.accounts.keys.periods import find_renewal, format_time, get_today
 from gateway.accounts.keys.store import KeyStore
+from gateway.accounts.reply_limit import lower_max_tokens
 from gateway.accounts.usage.queue import UsageQueue
 from gateway.providers.names import Target
 from gateway.providers.prices import calculate_cost
@@ -26,9 +31,20 @@ _MIN_OUTPUT_TOKENS = 16
 """A request is refused if the key cannot pay for a reply of this length."""
 _PRICE_SAMPLE_TOKENS = 1000
 """The price of one output token is worked out from that of a reply of this length."""
+_ESTIMATE_MARGIN = 1.1
+"""A prompt's estimate is raised by this factor, since the models' tokenizers differ."""
 _MAX_WAIT_SECONDS = 120
 _MAX_WAITING_CALLS_PER_KEY = 1024
 _POLL_SECONDS = 0.05
+
+
+class _Prices(NamedTuple):
+    """This tuple holds what the parts of one call cost, in dollars."""
+
+    likely_prompt: float
+    max_prompt: float
+    output_token: float
+    """This is the cost of each token of the limit, for all of the request's choices together."""
 
 
 class Budgets:
@@ -52,19 +68,16 @@ class Budgets:
         The caller must then queue a `Charge` for `hold_id`, even if this raises, so that the hold is released.
         """
         token_limit = _get_output_token_limit(target, request)
-        prompt_cost, cost_per_token = await asyncio.to_thread(_estimate_prices, target, request)
-        minimum = prompt_cost + min(token_limit, _MIN_OUTPUT_TOKENS) * cost_per_token
-        maximum = prompt_cost + token_limit * cost_per_token
-        available = await self._wait_and_hold(key, hold_id, minimum, maximum)
+        prices = await asyncio.to_thread(_estimate_prices, target, request)
+        reply_cost = token_limit * prices.output_token
+        minimum = prices.likely_prompt + min(token_limit, _MIN_OUTPUT_TOKENS) * prices.output_token
+        available = await self._wait_and_hold(key, hold_id, minimum, prices.max_prompt + reply_cost)
         if available < minimum:
-            raise _quota_error(
-                f"The key '{key.name}' has ${max(available, 0):.4f} of its budget of ${key.budget:g} left, "
-                "which may not pay for this request. Nothing was sent."
-            )
+            raise _budget_error(key, minimum, available)
         if not isinstance(request, TextRequest):
             return request
-        if available < maximum:
-            token_limit = int((available - prompt_cost) / cost_per_token)
+        if available < prices.likely_prompt + reply_cost:
+            return lower_max_tokens(request, int((available - prices.likely_prompt) / prices.output_token))
         return replace(request, max_tokens=token_limit)
 
     async def _wait_and_hold(self, key: Key, hold_id: str, minimum: float, maximum: float) -> float:
@@ -103,30 +116,39 @@ def _get_output_token_limit(target: Target, request: Request) -> int:
     return target.provider.profile(target.model).max_output_tokens or _DEFAULT_MAX_OUTPUT_TOKENS
 
 
-def _estimate_prices(target: Target, request: Request) -> tuple[float, float]:
-    """Return the most that the prompt could cost, and the cost of each token of the limit, for all choices together.
-
-    This blocks while the price tables load. It raises if the request has no known price.
-    """
+def _estimate_prices(target: Target, request: Request) -> _Prices:
+    """Return the prices of the call's parts, or raise if they are not known. This blocks while the tables load."""
     count_tokens = KINDS[type(request)].count_tokens
     if count_tokens is None:
         raise _quota_error(
             "Images, speech and transcriptions have no price by the token, so a budget cannot hold for them."
         )
-    prompt_tokens = count_tokens(request, at_most)
-    prompt_cost = calculate_cost(target, Usage(prompt_tokens, 0))
-    cost_with_reply = calculate_cost(target, Usage(prompt_tokens, _PRICE_SAMPLE_TOKENS))
-    if prompt_cost is None or cost_with_reply is None:
+    likely_tokens = round(estimate_prompt(request, target.provider.row.protocol) * _ESTIMATE_MARGIN)
+    max_tokens = max(count_tokens(request, at_most), likely_tokens)
+    likely_cost = calculate_cost(target, Usage(likely_tokens, 0))
+    max_cost = calculate_cost(target, Usage(max_tokens, 0))
+    cost_with_reply = calculate_cost(target, Usage(likely_tokens, _PRICE_SAMPLE_TOKENS))
+    if likely_cost is None or max_cost is None or cost_with_reply is None:
         raise _quota_error(
             "The price of this model is not known, so the key's budget cannot hold. "
             "Give its input_price and output_price under [profiles]."
         )
-    if not isinstance(request, TextRequest):
-        return prompt_cost, 0
-    cost_per_token = (cost_with_reply - prompt_cost) / _PRICE_SAMPLE_TOKENS
-    if isinstance(request, CompletionRequest):
-        return prompt_cost, cost_per_token * len(request.prompts) * max(request.n, request.best_of or 1)
-    return prompt_cost, cost_per_token * request.n
+    cost_per_token = (cost_with_reply - likely_cost) / _PRICE_SAMPLE_TOKENS
+    return _Prices(likely_cost, max_cost, cost_per_token * count_replies(request))
+
+
+def _budget_error(key: Key, needed: float, left: float) -> GatewayError:
+    left = max(left, 0)
+    decimals = 6 if needed - left < 0.001 else 4  # Two sums that are close must not look the same.
+    budget = f"${key.budget:g}"
+    remedy = "`hobgate keys update --budget` raises it."
+    if key.period:
+        budget += f" a {key.period}"
+        remedy = f"The budget renews on {format_time(find_renewal(key.period, get_today()))}, and {remedy}"
+    return _quota_error(
+        f"This request needs about ${needed:.{decimals}f}, and the key '{key.name}' has ${left:.{decimals}f} of its "
+        f"budget of {budget} left. Nothing was sent. {remedy}"
+    )
 
 
 def _quota_error(message: str) -> GatewayError:

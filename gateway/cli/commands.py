@@ -20,6 +20,7 @@ from gateway.cli.inventory import inventory, probe
 from gateway.cli.launch import launch
 from gateway.cli.scan import scan
 from gateway.cli.serve import serve
+from gateway.cli.usage import usage
 from gateway.config.files import ConfigError
 from gateway.storage.disk_errors import describe_full_disk
 
@@ -27,6 +28,7 @@ from gateway.storage.disk_errors import describe_full_disk
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (serve, ask, chat, launch, scan, doctor, probe, inventory, bakeoff, judge, worker, migrate):
     app.command()(command)
+app.command()(usage)
 app.command("eval")(evaluate)
 app.add_typer(keys.app, name="keys")
 app.add_typer(models.app, name="models")

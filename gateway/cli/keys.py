@@ -1,22 +1,38 @@
 """This module implements `hobgate keys`. It works on the database itself, and running servers follow at once."""
 
-import math
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, get_args
+from typing import Annotated, Any
 
 import msgspec
 import typer
+from msgspec.structs import replace
 
 from adapters.errors import invalid_input
-from gateway.accounts.keys.key import Key, KeyScope, hash_secret, new_id, new_secret
+from adapters.request import Json
+from gateway.accounts.keys.key import Key, hash_secret, new_id, new_secret
+from gateway.accounts.keys.periods import find_renewal, format_time, get_today
 from gateway.accounts.keys.store import FOLLOW_SECONDS, KeyStore
-from gateway.cli.options import AsJson, Config, EnvFile, ModelOption, load_command_settings, split_names
+from gateway.cli.key_options import (
+    BudgetOption,
+    ExpiresOption,
+    PeriodOption,
+    RateLimitOption,
+    RemoteOption,
+    ScopeOption,
+    TokenLimitOption,
+    read_limits,
+    read_rights,
+)
+from gateway.cli.options import AsJson, Config, EnvFile, ModelOption, load_command_settings
 from gateway.cli.printing import print_blocks, print_json
 from gateway.config.settings import make_home
 from gateway.evals.reports import Table
+
+_HEADER = ["Name", "Id", "Scopes", "Models", "Remote", "A minute", "Expires", "Spent"]
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -29,63 +45,80 @@ app = typer.Typer(
 def create(
     name: Annotated[str | None, typer.Argument(help="Default: its id.")] = None,
     models: ModelOption = None,
-    remote: Annotated[
-        bool, typer.Option("--remote", help="Let it use the remote models that the gate allows.")
-    ] = False,
-    scope: Annotated[
-        list[str] | None, typer.Option(help="chat, agent or admin. Repeat it, or use commas. Default: chat.")
-    ] = None,
-    rate_limit: Annotated[int | None, typer.Option(min=1, max=1_000_000, help="Requests a minute.")] = None,
-    budget: Annotated[float | None, typer.Option(min=0, metavar="DOLLARS", help="For its whole life.")] = None,
+    remote: RemoteOption = None,
+    scope: ScopeOption = None,
+    rate_limit: RateLimitOption = None,
+    token_limit: TokenLimitOption = None,
+    budget: BudgetOption = None,
+    period: PeriodOption = None,
+    expires: ExpiresOption = None,
     as_json: AsJson = False,
     config: Config = None,
     env_file: EnvFile = None,
 ) -> None:
-    """Make a key, and print it. It cannot be shown again.
+    """Make a key, and print it. It cannot be shown again. By default it has the scope chat, and no limits.
 
-    Example: hobgate keys create ci --model 'claude:*' --remote --budget 5
+    Example: hobgate keys create ci --model 'claude:*' --remote --budget 5 --period week
     """
-    scopes: Any = tuple(dict.fromkeys(split_names(scope))) or ("chat",)
-    if not set(scopes) <= set(get_args(KeyScope)):
-        raise invalid_input("A scope is chat, agent or admin.")
-    if name is not None and not (name.strip() and name.isprintable() and len(name) <= 64):
-        raise invalid_input("A key's name has 1 to 64 printable characters.")
-    if budget is not None and not math.isfinite(budget):
-        raise invalid_input("A budget is a number of US dollars.")
+    fields = read_rights(name, models, remote, scope) | read_limits(rate_limit, token_limit, budget, period, expires)
     key_id = new_id()
     secret = new_secret()
-    key = Key(
-        id=key_id,
-        name=name or key_id,
-        created_at=time.time(),
-        scopes=scopes,
-        models=tuple(split_names(models)),
-        remote=remote,
-        requests_per_minute=rate_limit,
-        budget=budget,
-    )
+    key = _change_key(fields, Key(id=key_id, name=key_id, created_at=time.time()))
     with _open_store_for_change(config, env_file) as store:
         store.add(key, hash_secret(secret.encode()))
     if as_json:
-        print_json({"key": secret, **msgspec.to_builtins(key)})
+        print_json({"key": secret, **_key_to_json(key)})
     else:
         typer.echo(secret)
         typer.echo(f"That is the key '{key.name}'. It is not shown again, and every request now needs a key.", err=True)
+    _warn_if_expired(key)
+
+
+@app.command()
+def update(
+    name: Annotated[str, typer.Argument(help="Its name or id.")],
+    new_name: Annotated[str | None, typer.Option("--name", help="Rename it.")] = None,
+    models: ModelOption = None,
+    remote: RemoteOption = None,
+    scope: ScopeOption = None,
+    rate_limit: RateLimitOption = None,
+    token_limit: TokenLimitOption = None,
+    budget: BudgetOption = None,
+    period: PeriodOption = None,
+    expires: ExpiresOption = None,
+    as_json: AsJson = False,
+    config: Config = None,
+    env_file: EnvFile = None,
+) -> None:
+    """Change what is given, and keep the rest, the secret and the spending. The value none removes a limit.
+
+    Example: hobgate keys update ci --budget 20 --expires none
+    """
+    limits = read_limits(rate_limit, token_limit, budget, period, expires)
+    fields = read_rights(new_name, models, remote, scope) | limits
+    if not fields:
+        raise invalid_input("Say what to change, such as `--budget 20`. `hobgate keys update --help` has the options.")
+    with _open_store_for_change(config, env_file) as store:
+        key = store.update(name, partial(_change_key, fields))
+    if as_json:
+        print_json(_key_to_json(key))
+    else:
+        print_blocks([Table(_HEADER, [_format_key(key)])])
+    _warn_if_expired(key)
 
 
 @app.command("list")
 def list_keys(as_json: AsJson = False, config: Config = None, env_file: EnvFile = None) -> None:
-    """Show each key's rights, and what it has spent.
+    """Show each key's rights, and what it has spent in its budget's period.
 
     Example: hobgate keys list --json
     """
     settings = load_command_settings(config, env_file)
     keys = KeyStore(settings.home, settings.database_url).all()
     if as_json:
-        print_json({"data": msgspec.to_builtins(keys)})
+        print_json({"data": list(map(_key_to_json, keys))})
     elif keys:
-        header = ["Name", "Id", "Scopes", "Models", "Remote", "A minute", "Spent"]
-        print_blocks([Table(header, list(map(_format_key, keys)))])
+        print_blocks([Table(_HEADER, list(map(_format_key, keys)))])
     else:
         typer.echo("There are no keys. `hobgate keys create NAME` makes one.")
 
@@ -117,13 +150,50 @@ def _open_store_for_change(config: Path | None, env_file: Path | None) -> Iterat
         time.sleep(2 * FOLLOW_SECONDS)
 
 
+def _change_key(fields: dict[str, Any], key: Key) -> Key:
+    """Return the key with these fields. A key that loses its budget loses its period too."""
+    key = replace(key, **fields)
+    if key.budget is not None:
+        return key
+    if fields.get("period"):
+        raise invalid_input("A period needs a budget. Give `--budget` too.")
+    return replace(key, period=None)
+
+
+def _warn_if_expired(key: Key) -> None:
+    if key.expires_at is not None and key.expires_at <= time.time():
+        typer.echo(f"The key expired on {format_time(key.expires_at)}, so its requests are refused.", err=True)
+
+
+def _key_to_json(key: Key) -> Json:
+    renews_at = find_renewal(key.period, get_today()) if key.period else None
+    return {**msgspec.to_builtins(key), "renews_at": renews_at}
+
+
 def _format_key(key: Key) -> list[str]:
+    rates = {"requests": key.requests_per_minute, "tokens": key.tokens_per_minute}
     return [
         key.name,
         key.id,
         "revoked" if key.revoked else ", ".join(key.scopes),
         ", ".join(key.models) or "all",
         "yes" if key.remote else "no",
-        str(key.requests_per_minute or ""),
-        f"${key.spent:.4f}" + ("" if key.budget is None else f" of ${key.budget:g}"),
+        ", ".join(f"{limit} {unit}" for unit, limit in rates.items() if limit),
+        _format_expiry(key),
+        _format_spending(key),
     ]
+
+
+def _format_expiry(key: Key) -> str:
+    if key.expires_at is None:
+        return ""
+    return "expired" if key.expires_at <= time.time() else format_time(key.expires_at)
+
+
+def _format_spending(key: Key) -> str:
+    text = f"${key.period_spent:.4f}"
+    if key.budget is not None:
+        text += f" of ${key.budget:g}"
+    if key.period:
+        text += f" a {key.period}"
+    return text

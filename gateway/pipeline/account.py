@@ -10,9 +10,12 @@ from adapters.errors import classify_error
 from adapters.events import Finish, Start, TextDelta, Usage
 from adapters.kinds import KINDS, Request
 from gateway.accounts.keys.keyring import Keyring
+from gateway.accounts.keys.token_limits import TokenLimiter
 from gateway.accounts.usage.queue import UsageQueue
 from gateway.accounts.usage.record import RequestRecord
+from gateway.accounts.usage.users import find_user
 from gateway.config.logs import log_context
+from gateway.pipeline.limit_tokens import LimitTokens
 from gateway.pipeline.relay import start_reply
 
 
@@ -22,12 +25,14 @@ class Account:
 
     inner: Adapter
     keyring: Keyring
+    token_limiter: TokenLimiter
     usage_queue: UsageQueue
     logs_prompts: bool
     """If this is true, the record also keeps the request and the text of the reply."""
 
     async def send(self, request: Request) -> Events:
         record = RequestRecord(log_context.get(), KINDS[type(request)].name, request.model, time.time())
+        record.user = find_user(request)
         started_at = time.perf_counter()
         reply_text: list[str] | None = None
         if self.logs_prompts:
@@ -35,9 +40,13 @@ class Account:
             record.texts = (request, reply_text)
         events: Events | None = None
         try:
-            record.key = self.keyring.key_for(request.options.caller)
+            key = self.keyring.key_for(request.options.caller)
+            record.key = key
+            inner = self.inner
+            if key and key.tokens_per_minute:
+                inner = LimitTokens(inner, self.token_limiter, key, key.tokens_per_minute)
             options = replace(request.options, ticket=record)
-            first, events = await start_reply(self.inner, replace(request, options=options))
+            first, events = await start_reply(inner, replace(request, options=options))
             if type(first) is Start:
                 record.start = first
                 if options.stream:

@@ -12,6 +12,7 @@ from typing import TypeAlias
 from adapters.base import Adapter, Backend
 from gateway.accounts.budgets import Budgets
 from gateway.accounts.keys.keyring import Keyring
+from gateway.accounts.keys.token_limits import TokenLimiter
 from gateway.accounts.usage.queue import UsageQueue
 from gateway.config.redaction import Redactor
 from gateway.config.settings import Settings
@@ -64,6 +65,7 @@ class PipelineParts:
     queues: ConcurrencyQueues
     keyring: Keyring
     budgets: Budgets
+    token_limiter: TokenLimiter
     usage_queue: UsageQueue
     cache: ResponseCache
     reasoning_store: ExpiringStore
@@ -91,7 +93,13 @@ def build_router(parts: PipelineParts) -> Router:
 
     entry = _stack(
         [
-            partial(Account, keyring=parts.keyring, usage_queue=parts.usage_queue, logs_prompts=settings.log.prompts),
+            partial(
+                Account,
+                keyring=parts.keyring,
+                token_limiter=parts.token_limiter,
+                usage_queue=parts.usage_queue,
+                logs_prompts=settings.log.prompts,
+            ),
             record,
         ],
         bottom=replay or Fallback(providers, parts.names, parts.listing, parts.balancer),

@@ -21,6 +21,7 @@ from adapters.request import CallOptions, Json, Native
 from adapters.responses.layout import LAYOUT
 from adapters.translate.fit import METADATA_FIELDS
 from gateway.accounts.keys.key import get_owner
+from gateway.accounts.usage.record import RequestRecord, get_record
 from gateway.config.settings import CacheSettings
 from gateway.pipeline.relay import with_progress
 from gateway.pipeline.shared_call import BufferBudget, SharedCall
@@ -119,13 +120,14 @@ class Cache:
     def _join_or_start_call(self, key: str, request: CacheableRequest) -> tuple[SharedCall, CacheStatus]:
         """Return the identical call that is in flight, or else start a call whose reply will be stored."""
         cache = self.cache
+        record = get_record(request)
         if not request.options.read_cache:
-            return self._start_call(request, partial(self._save, key)), "bypass"
+            return self._start_call(request, partial(self._save, key, record)), "bypass"
         call = cache.calls_in_flight.get(key)
         if call:
             cache.hits += 1
             return call, "hit"
-        call = self._start_call(request, partial(self._on_finish, key))
+        call = self._start_call(request, partial(self._on_finish, key, record))
         cache.calls_in_flight[key] = call
         cache.misses += 1
         return call, "miss"
@@ -135,12 +137,14 @@ class Cache:
         progress = Progress()
         return SharedCall(self.inner.send(with_progress(request, progress)), self.cache.buffer_budget, on_end, progress)
 
-    def _on_finish(self, key: str, events: list[Event] | None) -> None:
+    def _on_finish(self, key: str, record: RequestRecord | None, events: list[Event] | None) -> None:
         """Stop further requests from joining the call, and store its reply if it has one."""
         del self.cache.calls_in_flight[key]
-        self._save(key, events)
+        self._save(key, record, events)
 
-    def _save(self, key: str, events: list[Event] | None) -> None:
+    def _save(self, key: str, record: RequestRecord | None, events: list[Event] | None) -> None:
+        if record and record.is_shortened:
+            return  # The reply does not answer the request that the key stands for.
         if events and not _has_broken_call(events):
             self.cache.save(key, events)
 

@@ -11,8 +11,8 @@ from msgspec.structs import replace
 from adapters import delivery, tokens
 from adapters.base import Adapter, Events
 from adapters.errors import ErrorCode, GatewayError
-from adapters.events import Event, ReasoningDelta, TextDelta, ToolCallDelta, Usage
-from adapters.kinds import KINDS, Request
+from adapters.events import Event, Finish, ReasoningDelta, TextDelta, ToolCallDelta, Usage
+from adapters.kinds import KINDS, Request, TextRequest
 from gateway.accounts.budgets import Budgets
 from gateway.accounts.usage.queue import UsageQueue
 from gateway.accounts.usage.record import Charge, RequestRecord, get_record
@@ -45,9 +45,12 @@ class Meter:
         usage: Usage | None = None
         output_characters = 0
         has_started = False
+        gets_default_limit = hold_id is not None and isinstance(request, TextRequest) and request.max_tokens is None
         try:
             if key and hold_id:
                 request = await self.budgets.reserve(key, target, request, hold_id)
+                if request.options.lowered:
+                    record.is_shortened = True
             async with aclosing(self.inner.send(request)) as events:
                 event = await _wait_for_first_event(events, call)
                 has_started = True
@@ -58,6 +61,8 @@ class Meter:
                         output_characters += len(event.arguments)
                     elif isinstance(event, Usage):
                         usage = event
+                    elif gets_default_limit and isinstance(event, Finish) and event.reason == "length":
+                        record.is_shortened = True
                     yield event
                     event = await anext(events, None)
         except GatewayError:
@@ -68,7 +73,7 @@ class Meter:
             is_billed = has_started or call.is_sent
             if is_billed:
                 usage = _estimate_missing_counts(usage, request, output_characters)
-            charge = Charge(key, target, usage, is_billed, hold_id)
+            charge = Charge(key, target, usage, is_billed, hold_id, record.user)
             self.usage_queue.add(charge)
             if is_billed:
                 record.charges.append(charge)

@@ -52,6 +52,8 @@ class Normalize:
             dropped_fields = completion.dropped
         elif isinstance(request, EmbeddingRequest):
             dropped_fields = list(list_foreign_fields(request.native, self.provider.row.protocol))
+        if request.options.lowered:
+            dropped_fields = [*dropped_fields, *request.options.lowered]
         if self.provider.is_remote(request.model) and not self.provider.missing_setting():
             _note_remote_provider(request, self.provider.prefix)
         complete_start = partial(_complete_start, self.provider.prefix, request.model, dropped_fields)

@@ -50,22 +50,12 @@ def get_published_context(target: Target) -> int | None:
 
 def calculate_cost(target: Target, usage: Usage) -> float | None:
     """Return the cost of one call, or None if the model's price is unknown."""
-    configured = _get_configured_prices(target)
-    if configured:
-        cost = (usage.prompt_tokens * configured.input + usage.completion_tokens * configured.output) / _MILLION
-        return cost if math.isfinite(cost) else None  # TOML has `nan` and `inf`, which would spoil every sum.
-    provider_id = target.provider.row.priced_as
-    if not _find_in_price_tables(provider_id, target.model):
-        return None
-    cache_read_tokens = min(usage.cached_tokens or 0, usage.prompt_tokens)
-    cache_write_tokens = min(usage.cache_write_tokens or 0, usage.prompt_tokens - cache_read_tokens)
-    token_counts = {
-        "input_tokens": usage.prompt_tokens,
-        "output_tokens": usage.completion_tokens,
-        "cache_read_tokens": cache_read_tokens,
-        "cache_write_tokens": cache_write_tokens,
-    }
-    return float(_calculate_from_tables(provider_id, target.model, token_counts).total_price)
+    if usage.cached_tokens or usage.cache_write_tokens:
+        cost = _calculate_with_prompt_cache(target, usage)
+    else:
+        cost = _calculate_at_usual_prices(target, usage.prompt_tokens, usage.completion_tokens)
+    # TOML has `nan` and `inf`, which would spoil every sum.
+    return cost if cost is not None and math.isfinite(cost) else None
 
 
 def total_cost(costs: Collection[float | None]) -> float | None:
@@ -78,6 +68,44 @@ def total_cost(costs: Collection[float | None]) -> float | None:
 def is_free(target: Target) -> bool:
     """Return whether the model is known to cost nothing, without a look at the price tables."""
     return _get_configured_prices(target) == (0, 0)
+
+
+def _calculate_with_prompt_cache(target: Target, usage: Usage) -> float | None:
+    """Price the cached tokens for which the profile has a price, and leave the rest to the usual prices."""
+    profile = target.provider.profile(target.model)
+    input_tokens = usage.prompt_tokens
+    read_tokens = min(usage.cached_tokens or 0, input_tokens)
+    write_tokens = min(usage.cache_write_tokens or 0, input_tokens - read_tokens)
+    cache_cost = 0.0
+    if profile.cached_input_price is not None:
+        cache_cost += read_tokens * profile.cached_input_price / _MILLION
+        input_tokens -= read_tokens
+        read_tokens = 0
+    if profile.cache_write_price is not None:
+        cache_cost += write_tokens * profile.cache_write_price / _MILLION
+        input_tokens -= write_tokens
+        write_tokens = 0
+    other_cost = _calculate_at_usual_prices(target, input_tokens, usage.completion_tokens, read_tokens, write_tokens)
+    return None if other_cost is None else other_cost + cache_cost
+
+
+def _calculate_at_usual_prices(
+    target: Target, input_tokens: int, output_tokens: int, cache_read_tokens: int = 0, cache_write_tokens: int = 0
+) -> float | None:
+    """Price tokens by `input_price` and `output_price`, or else by the tables. The input includes cached tokens."""
+    configured = _get_configured_prices(target)
+    if configured:
+        return (input_tokens * configured.input + output_tokens * configured.output) / _MILLION
+    provider_id = target.provider.row.priced_as
+    if not _find_in_price_tables(provider_id, target.model):
+        return None
+    token_counts = {
+        "input_tokens": input_tokens,
+        "output_tokens": output_tokens,
+        "cache_read_tokens": cache_read_tokens,
+        "cache_write_tokens": cache_write_tokens,
+    }
+    return float(_calculate_from_tables(provider_id, target.model, token_counts).total_price)
 
 
 def _price_per_million(target: Target, sample: Usage) -> float:

@@ -127,6 +127,7 @@ class Models:
             queues=state.queues,
             keyring=state.keyring,
             budgets=state.budgets,
+            token_limiter=state.rate_limiter.tokens,
             usage_queue=state.usage_queue,
             cache=state.cache,
             reasoning_store=state.reasoning_store,

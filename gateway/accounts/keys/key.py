@@ -10,6 +10,8 @@ from typing import Literal, TypeAlias
 
 from msgspec import Struct
 
+from gateway.accounts.keys.periods import Period
+
 KeyScope: TypeAlias = Literal["chat", "agent", "admin"]
 _ID_PREFIX = "key_"
 _ID_BYTES = 6
@@ -29,9 +31,16 @@ class Key(Struct, frozen=True, kw_only=True):
     remote: bool = False
     """This says whether the key may use the remote models that the gate allows."""
     requests_per_minute: int | None = None
+    tokens_per_minute: int | None = None
     budget: float | None = None
-    """The key may spend this many US dollars in its whole life."""
+    """The key may spend this many US dollars in each period, or in its whole life if it has no period."""
+    period: Period | None = None
+    expires_at: float | None = None
+    """The key stops working at this Unix time."""
     spent: float = 0
+    """The key has spent this many US dollars in its whole life."""
+    period_spent: float = 0
+    """This part of `spent` counts against the budget now. It is all of it if the key has no period."""
     revoked: bool = False
 
     def has(self, scope: KeyScope) -> bool:

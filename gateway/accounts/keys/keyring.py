@@ -5,6 +5,7 @@ import time
 
 from adapters.errors import ErrorCode, GatewayError
 from gateway.accounts.keys.key import Key, get_owner
+from gateway.accounts.keys.periods import format_time
 from gateway.accounts.keys.store import KeyStore
 
 log = logging.getLogger(__name__)
@@ -31,7 +32,7 @@ class Keyring:
     def key_for(self, caller: str) -> Key | None:
         """Return the caller's key, or None if the caller did not use a stored key.
 
-        Raise if the key has been revoked or deleted, which can happen while a job outlives its request.
+        Raise if the key has expired or been revoked or deleted, which can happen while a job outlives its request.
         """
         if not get_owner(caller):
             return None
@@ -39,6 +40,12 @@ class Keyring:
         key = self._by_id.get(caller)
         if key is None or key.revoked:
             raise GatewayError(ErrorCode.PERMISSION_DENIED, "The key has been revoked.", status=401)
+        if key.expires_at is not None and key.expires_at <= time.time():
+            message = (
+                f"The key '{key.name}' expired on {format_time(key.expires_at)}. "
+                "Use another, or extend it with `hobgate keys update --expires`."
+            )
+            raise GatewayError(ErrorCode.PERMISSION_DENIED, message, status=401)
         return key
 
     def _refresh(self) -> None:

@@ -1,22 +1,35 @@
-"""This module keeps the last minute's requests of each key that has a rate limit, for all processes on one home.
+"""This module keeps the last minute's requests and tokens of the keys with limits, for all processes on one home.
 
 It uses sqlite3 directly, since it runs before each such request. Its rows last a minute, so it needs no migrations.
 """
 
+import asyncio
+import logging
 import sqlite3
 import time
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TypeVar
 
+from adapters.errors import GatewayError
 from gateway.storage.sql.sqlite import enable_write_ahead_log, translate_errors
 
+log = logging.getLogger(__name__)
+T = TypeVar("T")
 WINDOW_SECONDS = 60
+_MAX_WAIT_SECONDS = 5
+_PAUSE_AFTER_FAILURE_SECONDS = 5
 _MAX_LOCK_WAIT_SECONDS = 1
-_CREATE_TABLE = """
+_CREATE_TABLES = """
 CREATE TABLE IF NOT EXISTS requests (
     key_id TEXT, number INTEGER, time FLOAT, PRIMARY KEY (key_id, number)
 ) WITHOUT ROWID;
 CREATE INDEX IF NOT EXISTS requests_by_time ON requests (time);
+CREATE TABLE IF NOT EXISTS tokens (
+    key_id TEXT, name TEXT, tokens INTEGER, ends_at FLOAT, PRIMARY KEY (key_id, name)
+) WITHOUT ROWID;
 """
 # A request lies in the future if the clock has been set back.
 _DELETE_OUTSIDE_WINDOW = "DELETE FROM requests WHERE time <= ? OR time > ?"
@@ -34,8 +47,7 @@ class RateStore:
 
     def count(self, key_id: str, limit: int) -> float:
         """Count a request and return 0, or return the seconds until the key has room for one."""
-        with translate_errors(self._file), self._get_connection() as connection:
-            connection.execute("BEGIN IMMEDIATE")
+        with self.transaction() as connection:
             now = time.time()
             connection.execute(_DELETE_OUTSIDE_WINDOW, (now - WINDOW_SECONDS, now))
             # Requests are numbered so that the cost of this check does not grow with the limit: the key is at its
@@ -47,6 +59,13 @@ class RateStore:
                 return float(blocking_request[0]) + WINDOW_SECONDS - now
             connection.execute("INSERT INTO requests VALUES (?, ?, ?)", (key_id, number, now))
             return 0
+
+    @contextmanager
+    def transaction(self) -> Iterator[sqlite3.Connection]:
+        """Begin a transaction that keeps other processes out. A failure is a `GatewayError`."""
+        with translate_errors(self._file), self._get_connection() as connection:
+            connection.execute("BEGIN IMMEDIATE")
+            yield connection
 
     def close(self) -> None:
         if self._connection:
@@ -67,6 +86,32 @@ class RateStore:
             self._file.touch(mode=0o600)
         self._connection = sqlite3.connect(self._file, timeout=_MAX_LOCK_WAIT_SECONDS)
         enable_write_ahead_log(self._connection)
-        self._connection.executescript(_CREATE_TABLE)
+        self._connection.executescript(_CREATE_TABLES)
         self._inode = self._file.stat().st_ino
         return self._connection
+
+
+class RateFile:
+    """This class runs work on a `RateStore` on the store's own thread, and leaves it alone for a while if it fails."""
+
+    def __init__(self, home: Path) -> None:
+        self.store = RateStore(home)
+        self._thread = ThreadPoolExecutor(1, "rates")
+        self._paused_until = 0.0
+
+    async def run(self, work: Callable[[], T]) -> T | None:
+        """Return the work's result, or None if the file cannot be used."""
+        if time.monotonic() < self._paused_until:
+            return None
+        try:
+            async with asyncio.timeout(_MAX_WAIT_SECONDS):
+                return await asyncio.wrap_future(self._thread.submit(work))
+        except (GatewayError, TimeoutError) as error:
+            if time.monotonic() >= self._paused_until:
+                cause = str(error) or "The disk is too slow."
+                log.warning("This process holds rate limits alone for now. %s", cause)
+            self._paused_until = time.monotonic() + _PAUSE_AFTER_FAILURE_SECONDS
+            return None
+
+    async def aclose(self) -> None:
+        await asyncio.wrap_future(self._thread.submit(self.store.close))

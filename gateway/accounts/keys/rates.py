@@ -1,24 +1,19 @@
 """This module enforces each key's limit on requests a minute."""
 
-import asyncio
-import logging
 import secrets
 import time
 from collections import defaultdict, deque
-from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from adapters.errors import ErrorCode, GatewayError
 from gateway.accounts.keys.key import Key
-from gateway.accounts.keys.rate_store import WINDOW_SECONDS, RateStore
+from gateway.accounts.keys.rate_store import WINDOW_SECONDS, RateFile
+from gateway.accounts.keys.token_limits import TokenLimiter
 
 if TYPE_CHECKING:
     from gateway.storage.kv.valkey import Valkey
-
-log = logging.getLogger(__name__)
-_MAX_WAIT_SECONDS = 5
-_PAUSE_AFTER_FAILURE_SECONDS = 5
 
 # This Lua script counts a request and returns 0, or returns the milliseconds until there is room for one.
 # It uses Valkey's clock, so the nodes' clocks need not agree.
@@ -43,9 +38,9 @@ class RateLimiter:
 
     def __init__(self, valkey: "Valkey | None", home: Path) -> None:
         self._valkey = valkey
-        self._store = RateStore(home)
-        self._thread = ThreadPoolExecutor(1, "rates")
-        self._file_paused_until = 0.0
+        self._file = RateFile(home)
+        self.tokens = TokenLimiter(valkey, self._file)
+        """The limit on tokens is counted in the same place."""
         self._request_times = defaultdict[str, deque[float]](deque)
 
     async def count(self, key: Key, limit: int) -> None:
@@ -60,27 +55,13 @@ class RateLimiter:
         if self._valkey:
             wait_seconds = await _count_in_valkey(self._valkey, key, limit)
         else:
-            wait_seconds = await self._count_in_file(key, limit)
+            wait_seconds = await self._file.run(partial(self._file.store.count, key.id, limit)) or 0
         if wait_seconds:
             recent.remove(now)
             raise _rate_limit_error(key, wait_seconds)
 
     async def aclose(self) -> None:
-        await asyncio.wrap_future(self._thread.submit(self._store.close))
-
-    async def _count_in_file(self, key: Key, limit: int) -> float:
-        """Count as `RateStore.count` does. If the file fails, return 0 and leave it alone for a while."""
-        if time.monotonic() < self._file_paused_until:
-            return 0
-        try:
-            async with asyncio.timeout(_MAX_WAIT_SECONDS):
-                return await asyncio.wrap_future(self._thread.submit(self._store.count, key.id, limit))
-        except (GatewayError, TimeoutError) as error:
-            if time.monotonic() >= self._file_paused_until:
-                cause = str(error) or "The disk is too slow."
-                log.warning("This process holds rate limits alone for now. %s", cause)
-            self._file_paused_until = time.monotonic() + _PAUSE_AFTER_FAILURE_SECONDS
-            return 0
+        await self._file.aclose()
 
 
 async def _count_in_valkey(valkey: "Valkey", key: Key, limit: int) -> float:

@@ -5,8 +5,9 @@ A hold is a part of a key's budget that is reserved for one call, until that cal
 
 import secrets
 import time
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
+from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,6 +15,7 @@ from msgspec.structs import replace
 
 from adapters.errors import ErrorCode, GatewayError, invalid_input
 from gateway.accounts.keys.key import Key
+from gateway.accounts.keys.periods import get_today
 from gateway.accounts.keys.watcher import KeyWatcher, PostgresKeyWatcher, SqliteKeyWatcher, missing_database_error
 from gateway.config.suggest import did_you_mean
 from gateway.storage.presence import FilePresence, PostgresPresence, Presence
@@ -25,7 +27,7 @@ if TYPE_CHECKING:
     from gateway.accounts.keys.tables import KeyTables
     from gateway.storage.sql.blocking import BlockingDatabase
 
-SCHEMA = Schema("keys", format=1, revisions="gateway.storage.sql:migrations/keys")
+SCHEMA = Schema("keys", format=2, revisions="gateway.storage.sql:migrations/keys")
 MAX_KEYS = 1000
 FOLLOW_SECONDS = 0.25
 """A node reads the keys from PostgreSQL this often."""
@@ -43,6 +45,7 @@ class KeyStore:
         self._home = home
         self._url = url
         self._database: BlockingDatabase | None = None
+        self._pruned_on: date | None = None
         self._file: Path | None = None
         self._watcher: KeyWatcher
         self._presence: Presence
@@ -67,25 +70,35 @@ class KeyStore:
         if self._file and not self._file.exists():
             return []
         with self._transaction(read_only=True) as tables:
-            return sorted(tables.read_keys(), key=lambda key: key.created_at)
+            keys = [replace(key, period_spent=tables.read_period_spent(key, get_today())) for key in tables.read_keys()]
+        return sorted(keys, key=lambda key: key.created_at)
 
     def add(self, key: Key, secret_hash: str) -> None:
         """Store a new key, or raise if its name is in use or there are too many keys."""
         with self._transaction() as tables:
             keys = tables.read_keys()
-            if any(other.name == key.name and not other.revoked for other in keys):
-                raise invalid_input(f"There is a key named '{key.name}' already. Revoke it, or choose another name.")
+            _check_name_is_free(key, keys)
             if len(keys) >= MAX_KEYS:
                 raise invalid_input(f"There are {MAX_KEYS} keys already. Remove some with `keys revoke --forget`.")
             tables.add_key(key, secret_hash)
 
+    def update(self, name_or_id: str, change: Callable[[Key], Key]) -> Key:
+        """Replace the key that has this name or id with what `change` makes of it, and return that."""
+        key_ids = [key.id for key in self._find(name_or_id)]
+        # The key is read again under the lock, so that no other command's change is lost.
+        with self._transaction() as tables:
+            keys = tables.read_keys()
+            old_key = next((key for key in keys if key.id in key_ids and not key.revoked), None)
+            if old_key is None:
+                raise invalid_input("That key has been revoked, which cannot be undone. Create another.")
+            key = change(old_key)
+            _check_name_is_free(key, keys)
+            tables.update_key(key)
+            return replace(key, period_spent=tables.read_period_spent(key, get_today()))
+
     def revoke(self, name_or_id: str, *, forget: bool) -> list[Key]:
         """Revoke the keys that have this name or id, and return them. With `forget`, delete them."""
-        keys = self.all()
-        revoked_keys = [replace(key, revoked=True) for key in keys if name_or_id in (key.id, key.name)]
-        if not revoked_keys:
-            hint = did_you_mean(name_or_id, [key.name for key in keys])
-            raise GatewayError(ErrorCode.FILE_NOT_FOUND, f"No key has that name or id.{hint}")
+        revoked_keys = [replace(key, revoked=True) for key in self._find(name_or_id)]
         with self._transaction() as tables:
             for key in revoked_keys:
                 if forget:
@@ -107,7 +120,9 @@ class KeyStore:
         with self._transaction() as tables:
             self._presence.announce()
             tables.delete_ended_holds(time.time())
-            unspent = (key.budget or 0) - tables.read_spent(key.id)
+            unspent = (key.budget or 0) - tables.read_period_spent(key, get_today())
+            if unspent < minimum:
+                return unspent
             holds = tables.read_holds(key.id)
             if maximum > unspent - sum(holds.values()):
                 tables.delete_holds(self._find_orphaned_holds(holds))
@@ -120,13 +135,26 @@ class KeyStore:
                 tables.add_hold(hold_id, key.id, available, ends_at=time.time() + _MAX_HOLD_SECONDS)
             return available
 
-    def spend(self, costs: Mapping[str, float], settled_holds: Collection[str]) -> None:
-        """Add the costs, given by key id, to what the keys have spent, and release the holds of those calls."""
+    def spend(self, costs: Mapping[tuple[str, str], float], settled_holds: Collection[str]) -> None:
+        """Add the costs, given by key id and day, to what the keys have spent, and release the holds of those calls."""
         self._require_file()
+        today = get_today()
         with self._transaction() as tables:
-            for key_id, cost in costs.items():
-                tables.add_spent(key_id, cost)
+            for (key_id, day), cost in costs.items():
+                tables.add_spent(key_id, day, cost)
             tables.delete_holds(settled_holds)
+            if self._pruned_on != today:
+                tables.delete_old_spending(today)
+        self._pruned_on = today
+
+    def _find(self, name_or_id: str) -> list[Key]:
+        """Return the keys that have this name or id, or raise if there is none. Revoked keys can share a name."""
+        keys = self.all()
+        found = [key for key in keys if name_or_id in (key.id, key.name)]
+        if not found:
+            hint = did_you_mean(name_or_id, [key.name for key in keys])
+            raise GatewayError(ErrorCode.FILE_NOT_FOUND, f"No key has that name or id.{hint}")
+        return found
 
     @contextmanager
     def _transaction(self, *, read_only: bool = False) -> Iterator["KeyTables"]:
@@ -152,3 +180,8 @@ class KeyStore:
         with sqlite.translate_errors(self._file):
             if not self._file.exists() or self._file.stat().st_size == 0:
                 raise missing_database_error(self._file)
+
+
+def _check_name_is_free(key: Key, keys: Collection[Key]) -> None:
+    if any(other.name == key.name and other.id != key.id and not other.revoked for other in keys):
+        raise invalid_input(f"There is a key named '{key.name}' already. Revoke it, or choose another name.")

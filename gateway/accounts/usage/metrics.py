@@ -51,6 +51,8 @@ class _ModelMetrics:
     hidden_values_by_kind: dict[str, int] = field(default_factory=Counter)
     input_tokens: int = 0
     output_tokens: int = 0
+    cached_tokens: int = 0
+    cache_write_tokens: int = 0
     cost: float = 0
     request_duration: _Histogram = field(default_factory=_Histogram)
     first_token: _Histogram = field(default_factory=_Histogram)
@@ -93,6 +95,10 @@ class Metrics:
         if record.usage and not is_cache_hit:
             metrics.input_tokens += record.usage.prompt_tokens
             metrics.output_tokens += record.usage.completion_tokens
+            if record.usage.cached_tokens:
+                metrics.cached_tokens += record.usage.cached_tokens
+            if record.usage.cache_write_tokens:
+                metrics.cache_write_tokens += record.usage.cache_write_tokens
 
     def count_cost(self, model: str, dollars: float) -> None:
         self._get_model_metrics(model).cost += dollars
@@ -132,6 +138,7 @@ def _build_counters(models: Mapping[str, _ModelMetrics]) -> list["Metric"]:
     errors = new_counter("errors", "Requests that failed.", "code")
     cache = new_counter("cache", "Replies, by the cache's part in them.", "status")
     tokens = new_counter("tokens", "Tokens.", "type")
+    prompt_cache = new_counter("prompt_cache_tokens", "Input tokens read from or written to a prompt cache.", "type")
     cost = new_counter("cost_dollars", "What the calls with a known price cost.")
     hidden = new_counter("hidden_values", "Values that were hidden from a remote model, once for each request.", "kind")
     for model, metrics in models.items():
@@ -142,10 +149,12 @@ def _build_counters(models: Mapping[str, _ModelMetrics]) -> list["Metric"]:
             cache.add_metric([model, status], count)
         tokens.add_metric([model, "input"], metrics.input_tokens)
         tokens.add_metric([model, "output"], metrics.output_tokens)
+        prompt_cache.add_metric([model, "read"], metrics.cached_tokens)
+        prompt_cache.add_metric([model, "write"], metrics.cache_write_tokens)
         cost.add_metric([model], metrics.cost)
         for kind, count in metrics.hidden_values_by_kind.items():
             hidden.add_metric([model, kind], count)
-    return [requests, errors, cache, tokens, cost, hidden]
+    return [requests, errors, cache, tokens, prompt_cache, cost, hidden]
 
 
 def _build_histograms(models: Mapping[str, _ModelMetrics]) -> Iterator["Metric"]:

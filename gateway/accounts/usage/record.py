@@ -24,6 +24,7 @@ class Charge:
     """This is false if the provider never took the call. The charge then only releases its hold."""
     hold: str | None
     """This is the id of the hold that reserved part of the key's budget for the call."""
+    user: str = ""
 
     @cached_property
     def cost(self) -> float | None:
@@ -55,6 +56,8 @@ class RequestRecord:
     began: float
     """The request arrived at this Unix time."""
     key: Key | None = None
+    user: str = ""
+    """This is the end user that the request names, as the client wrote it."""
     target: Target | None = None
     """This is the last model that the gate let the request through to."""
     start: Start | None = None
@@ -62,6 +65,8 @@ class RequestRecord:
     usage: Usage | None = None
     finish: str | None = None
     """This is the reason that the model gave for ending its reply."""
+    is_shortened: bool = False
+    """This is true if the key's budget gave the reply less room than the client did."""
     code: str = "cancelled"
     """This becomes "success" or an error's code, unless the client leaves first."""
     seconds: float = 0

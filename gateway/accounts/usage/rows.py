@@ -4,9 +4,12 @@ import json
 from typing import NamedTuple
 
 from adapters.request import Json
+from gateway.accounts.usage.record import Attempt
 
 TAG_PATTERN = r"^[A-Za-z0-9_.-]{1,64}$"
 TAG_MARK = "#"
+GROUP_FIELDS = ("day", "model", "key", "user")
+"""A report can have a row for each distinct value of these fields."""
 
 
 def tag_prefix(tag: str) -> str:
@@ -21,6 +24,18 @@ class Group(NamedTuple):
     model: str
     key_id: str
     key: str
+    user: str
+
+
+class UsageFilter(NamedTuple):
+    """A report covers the usage that matches all of these. The days are included, and `key` is a name or an id."""
+
+    since: str = "0001-01-01"
+    until: str = "9999-12-31"
+    model: str | None = None
+    key: str | None = None
+    user: str | None = None
+    tag: str | None = None
 
 
 class RequestRow(NamedTuple):
@@ -46,6 +61,11 @@ class RequestRow(NamedTuple):
     reply: str | None
     hidden: str | None
     """This is a JSON object that counts the hidden values by kind, or None if none was hidden."""
+    user: str | None
+    cached_tokens: int | None
+    cache_write_tokens: int | None
+    attempts: str | None
+    """This is a JSON list, in which each attempt is a list of the fields of `Attempt`. None stands for no attempt."""
 
     def to_json(self) -> Json:
         """Return the request as `/usage/requests` and the JSON log show it."""
@@ -54,4 +74,5 @@ class RequestRow(NamedTuple):
             "key": self.key or None,
             "sent_to": self.sent_to.split(),
             "hidden": json.loads(self.hidden) if self.hidden else {},
+            "attempts": [Attempt(*fields)._asdict() for fields in json.loads(self.attempts or "[]")],
         }

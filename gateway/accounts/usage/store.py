@@ -8,30 +8,32 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from adapters.request import Json
-from gateway.accounts.usage.rows import RequestRow
+from gateway.accounts.usage.rows import GROUP_FIELDS, RequestRow, UsageFilter
 from gateway.storage.sql.schema import Schema
 
 if TYPE_CHECKING:
     from gateway.accounts.usage.tables import UsageTables
     from gateway.storage.sql.blocking import BlockingDatabase
 
-SCHEMA = Schema("usage", format=2, revisions="gateway.storage.sql:migrations/usage")
+SCHEMA = Schema("usage", format=3, revisions="gateway.storage.sql:migrations/usage")
 SENT_TO_PREFIX = "to:"
 """This and a remote provider's name make the name of the figure that counts the requests sent to that provider."""
 HIDDEN_PREFIX = "hidden:"
 """This and a kind, such as `secrets`, make the name of the figure that counts the hidden values of that kind."""
 _MAX_SUM_AGE = datetime.timedelta(days=731)
-_COUNT_FIGURES = (
+COUNT_FIGURES = (
     "requests",
     "errors",
     "prompt_tokens",
     "completion_tokens",
+    "cached_tokens",
+    "cache_write_tokens",
     "unpriced",
     "cache_hits",
     "saved_tokens",
     "left_machine",
 )
-_DOLLAR_FIGURES = ("cost", "saved")
+DOLLAR_FIGURES = ("cost", "saved")
 _DOLLAR_DECIMALS = 8
 
 
@@ -53,23 +55,22 @@ class UsageStore:
             tables.add_requests(list(requests))
             tables.keep_newest_requests(self._max_requests)
 
-    def report(
-        self, by: Sequence[str], since: str, until: str, model: str | None, key: str | None, tag: str | None = None
-    ) -> Json:
-        """Return the totals, and a row for each distinct value of the `by` fields. `key` is a key's name or id."""
+    def report(self, by: Sequence[str], only: UsageFilter) -> Json:
+        """Return the totals, and a row for each distinct value of the `by` fields, in the order of `GROUP_FIELDS`."""
+        fields = [field for field in GROUP_FIELDS if field in by]
         totals = defaultdict[str, float](float)
-        figures_by_labels: dict[tuple[str | None, ...], dict[str, float]] = defaultdict(lambda: defaultdict(float))
+        figures_by_labels = defaultdict[tuple[str, ...], dict[str, float]](dict)
         with self._transaction(read_only=True) as tables:
-            for group, figure, amount in tables.read_sums(since, until, model, key, tag):
-                labels = tuple(getattr(group, field) or None for field in by)
-                figures_by_labels[labels][figure] += amount
+            for labels, figure, amount in tables.read_sums(fields, only):
+                figures_by_labels[labels][figure] = amount
                 totals[figure] += amount
         rows = []
         for labels, figures in figures_by_labels.items():
-            rows.append(dict(zip(by, labels, strict=True)) | _figures_to_json(figures))
+            row = {field: label or None for field, label in zip(fields, labels, strict=True)}
+            rows.append(row | _figures_to_json(figures))
         report: Json = {"totals": _figures_to_json(totals), "data": rows}
-        if tag:
-            report["tag"] = tag
+        if only.tag:
+            report["tag"] = only.tag
         return report
 
     def requests(self, limit: int, request_id: str | None, key: str | None) -> list[Json]:
@@ -90,8 +91,8 @@ class UsageStore:
 
 def _figures_to_json(figures: Mapping[str, float]) -> Json:
     """Return the figures as a report shows them, with zero for any that is missing."""
-    counts = {name: int(figures.get(name, 0)) for name in _COUNT_FIGURES}
-    dollars = {name: round(figures.get(name, 0.0), _DOLLAR_DECIMALS) for name in _DOLLAR_FIGURES}
+    counts = {name: int(figures.get(name, 0)) for name in COUNT_FIGURES}
+    dollars = {name: round(figures.get(name, 0.0), _DOLLAR_DECIMALS) for name in DOLLAR_FIGURES}
     sent_to = _select_counts(figures, SENT_TO_PREFIX)
     hidden = _select_counts(figures, HIDDEN_PREFIX)
     return {**counts, **dollars, "sent_to": sent_to, "hidden": hidden}

@@ -25,7 +25,7 @@ from sqlalchemy import (
     text,
 )
 
-from gateway.accounts.usage.rows import TAG_MARK, Group, RequestRow, tag_prefix
+from gateway.accounts.usage.rows import TAG_MARK, Group, RequestRow, UsageFilter, tag_prefix
 from gateway.storage.sql.blocking import insert_rows
 
 metadata = MetaData()
@@ -39,6 +39,7 @@ sums = Table(
     Column("key", Text, primary_key=True),
     Column("figure", Text, primary_key=True),
     Column("amount", Float, nullable=False),
+    Column("user", Text, primary_key=True),
 )
 
 requests = Table(
@@ -64,6 +65,10 @@ requests = Table(
     Column("prompt", Text),
     Column("reply", Text),
     Column("hidden", Text),
+    Column("user", Text),
+    Column("cached_tokens", BigInteger),
+    Column("cache_write_tokens", BigInteger),
+    Column("attempts", Text),
 )
 
 # These statements run for every batch, so they are built only once.
@@ -71,9 +76,9 @@ _DELETE_OLD_SUMS = delete(sums).where(sums.c.day < bindparam("oldest_day"))
 _NEWEST_NUMBER = select(func.max(requests.c.number)).scalar_subquery()
 _DELETE_OLD_REQUESTS = delete(requests).where(requests.c.number <= _NEWEST_NUMBER - bindparam("count"))
 _ADD_TO_SUM = text(
-    """INSERT INTO sums (day, model, key_id, key, figure, amount)
-    VALUES (:day, :model, :key_id, :key, :figure, :amount)
-    ON CONFLICT (day, model, key_id, key, figure) DO UPDATE SET amount = sums.amount + excluded.amount"""
+    """INSERT INTO sums (day, model, key_id, key, "user", figure, amount)
+    VALUES (:day, :model, :key_id, :key, :user, :figure, :amount)
+    ON CONFLICT (day, model, key_id, key, figure, "user") DO UPDATE SET amount = sums.amount + excluded.amount"""
 )
 
 
@@ -96,23 +101,25 @@ class UsageTables:
     def delete_sums_before(self, day: str) -> None:
         self._connection.execute(_DELETE_OLD_SUMS, {"oldest_day": day})
 
-    def read_sums(
-        self, since: str, until: str, model: str | None, key: str | None, tag: str | None
-    ) -> Iterable[tuple[Group, str, float]]:
-        """Yield each sum that passes the filters, as its group, the figure's name and the amount."""
-        query = select(sums).where(sums.c.day.between(since, until)).order_by(sums.c.day, sums.c.model, sums.c["key"])
-        if model is not None:
-            query = query.where(sums.c.model == model)
-        if key is not None:
-            query = query.where(_belongs_to_key(sums, key))
-        prefix = tag_prefix(tag) if tag else ""
+    def read_sums(self, by: Sequence[str], only: UsageFilter) -> Iterable[tuple[tuple[str, ...], str, float]]:
+        """Yield the sum of each figure for each distinct value of the `by` columns, as those values, name and sum."""
+        columns = [*(sums.c[name] for name in by), sums.c.figure]
+        query = select(*columns, func.sum(sums.c.amount)).group_by(*columns).order_by(*columns)
+        query = query.where(sums.c.day.between(only.since, only.until))
+        if only.model is not None:
+            query = query.where(sums.c.model == only.model)
+        if only.key is not None:
+            query = query.where(_belongs_to_key(sums, only.key))
+        if only.user is not None:
+            query = query.where(sums.c.user == only.user)
+        prefix = tag_prefix(only.tag) if only.tag else ""
         if prefix:
             # LIKE is not used, since SQLite's ignores case.
             query = query.where(func.substr(sums.c.figure, 1, len(prefix)) == prefix)
         else:
             query = query.where(~sums.c.figure.startswith(TAG_MARK))
-        for row in self._connection.execute(query):
-            yield Group(row.day, row.model, row.key_id, row.key), row.figure.removeprefix(prefix), row.amount
+        for *labels, figure, amount in self._connection.execute(query):
+            yield tuple(labels), figure.removeprefix(prefix), amount
 
     def add_requests(self, rows: Sequence[RequestRow]) -> None:
         insert_rows(self._connection, requests, RequestRow._fields, rows)

@@ -84,6 +84,8 @@ def _build_attributes(record: RequestRecord, model: str) -> Json:
     if record.usage:
         attributes["gen_ai.usage.input_tokens"] = record.usage.prompt_tokens
         attributes["gen_ai.usage.output_tokens"] = record.usage.completion_tokens
+        attributes["gen_ai.usage.cache_read.input_tokens"] = record.usage.cached_tokens
+        attributes["gen_ai.usage.cache_creation.input_tokens"] = record.usage.cache_write_tokens
     if record.code != "success":
         attributes["error.type"] = record.code
     if record.key:

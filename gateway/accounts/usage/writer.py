@@ -16,9 +16,10 @@ from adapters.request import ChatRequest
 from gateway.accounts.keys.key import Key
 from gateway.accounts.keys.store import KeyStore
 from gateway.accounts.usage.metrics import Metrics
-from gateway.accounts.usage.record import Charge, RequestRecord
+from gateway.accounts.usage.record import Attempt, Charge, RequestRecord
 from gateway.accounts.usage.rows import TAG_PATTERN, RequestRow, tag_prefix
 from gateway.accounts.usage.store import HIDDEN_PREFIX, SENT_TO_PREFIX, UsageStore
+from gateway.accounts.usage.users import UserLabels
 from gateway.config.settings import Settings
 from gateway.providers.prices import calculate_cost, total_cost
 
@@ -28,6 +29,8 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 _MAX_MODEL_NAME_CHARACTERS = 200
 _MAX_LOGGED_TEXT_CHARACTERS = 20_000
+_MAX_LOGGED_ATTEMPTS = 50
+_MAX_REASON_CHARACTERS = 500
 _MAX_MODELS_PER_DAY = 1000
 _MAX_TAGS_PER_DAY = 1000
 _MAX_CACHED_MODEL_NAMES = 256
@@ -58,9 +61,10 @@ class UsageWriter:
         self._day = ""
         self._labels_today: dict[str, str] = {}
         self._tags_today: set[str] = set()
+        self._users_today = UserLabels(self._sanitize)
         self._unsaved_sums: dict[tuple[str, ...], dict[str, float]] = defaultdict(lambda: defaultdict(float))
         self._unsaved_rows = deque[RequestRow](maxlen=settings.log.max_requests)
-        self._unsaved_spending = defaultdict[str, float](float)
+        self._unsaved_spending = defaultdict[tuple[str, str], float](float)
         self._holds_to_release: list[str] = []
 
     def write_batch(self, batch: list[RequestRecord | Charge]) -> None:
@@ -70,6 +74,7 @@ class UsageWriter:
             self._day = today
             self._labels_today = {}
             self._tags_today = set()
+            self._users_today = UserLabels(self._sanitize)
         rows = []
         for entry in batch:
             try:
@@ -122,7 +127,7 @@ class UsageWriter:
         else:
             model = self._get_label_for_failure(record)
             is_cache_hit = False
-        _add_to_sums(self._get_sums(model, record.key), record, is_cache_hit=is_cache_hit)
+        _add_to_sums(self._get_sums(model, record.key, record.user), record, is_cache_hit=is_cache_hit)
         if record.origin.tag:
             self._count_under_tag(record.origin.tag, model, record, is_cache_hit=is_cache_hit)
         self.metrics.count_request(model, record, is_cache_hit=is_cache_hit)
@@ -143,7 +148,7 @@ class UsageWriter:
                 figures["unpriced"] += 1
             else:
                 figures["cost"] += charge.cost
-        sums = self._get_sums(model, record.key)
+        sums = self._get_sums(model, record.key, record.user)
         for figure, amount in figures.items():
             sums[tag_prefix(tag) + figure] += amount
 
@@ -155,13 +160,14 @@ class UsageWriter:
         if not charge.is_billed:
             return
         model = self._get_label(str(charge.target))
+        sums = self._get_sums(model, charge.key, charge.user)
         if charge.cost is None:
-            self._get_sums(model, charge.key)["unpriced"] += 1
+            sums["unpriced"] += 1
             return
-        self._get_sums(model, charge.key)["cost"] += charge.cost
+        sums["cost"] += charge.cost
         self.metrics.count_cost(model, charge.cost)
         if charge.key:
-            self._unsaved_spending[charge.key.id] += charge.cost
+            self._unsaved_spending[charge.key.id, self._day] += charge.cost
 
     def _build_row(self, record: RequestRecord, model: str) -> RequestRow:
         key = record.key
@@ -188,12 +194,26 @@ class UsageWriter:
             prompt=prompt,
             reply=reply,
             hidden=json.dumps(dict(record.hidden)) if record.hidden else None,
+            user=self._users_today.clean(record.user) if record.user else None,
+            cached_tokens=usage.cached_tokens if usage else None,
+            cache_write_tokens=usage.cache_write_tokens if usage else None,
+            attempts=self._encode_attempts(record.attempts) if record.attempts else None,
         )
 
-    def _get_sums(self, model: str, key: Key | None) -> dict[str, float]:
-        """Return today's unsaved figures for this model and key. A figure that is missing reads as zero."""
+    def _encode_attempts(self, attempts: list[Attempt]) -> str:
+        """Return the last attempts as the log stores them. A target's name is the client's text, and may be any."""
+        rows = []
+        for target, endpoint, code, reason, seconds in attempts[-_MAX_LOGGED_ATTEMPTS:]:
+            logged_reason = self._sanitize(reason)[:_MAX_REASON_CHARACTERS] if reason else ""
+            rows.append((self._sanitize_name(target), endpoint, code, logged_reason, seconds))
+        return jsontext.to_text(rows)
+
+    def _get_sums(self, model: str, key: Key | None, user: str) -> dict[str, float]:
+        """Return today's unsaved figures for this model, key and user. A figure that is missing reads as zero."""
+        if user:
+            user = self._users_today.get_label(key.id if key else "", user)
         # A plain tuple with the fields of `Group` is quicker to build than a `Group`.
-        group = (self._day, model, key.id, key.name) if key else (self._day, model, "", "")
+        group = (self._day, model, key.id, key.name, user) if key else (self._day, model, "", "", user)
         return self._unsaved_sums[group]
 
     def _get_label(self, model: str) -> str:
@@ -259,6 +279,10 @@ def _add_to_sums(sums: dict[str, float], record: RequestRecord, *, is_cache_hit:
     elif usage:
         sums["prompt_tokens"] += usage.prompt_tokens
         sums["completion_tokens"] += usage.completion_tokens
+        if usage.cached_tokens:
+            sums["cached_tokens"] += usage.cached_tokens
+        if usage.cache_write_tokens:
+            sums["cache_write_tokens"] += usage.cache_write_tokens
     if record.sent_to:
         sums["left_machine"] += 1
         for provider in record.sent_to:

@@ -69,7 +69,7 @@ class KeyCheck:
         for secret in offered_keys(scope):
             key = stored_keys.get(hash_secret(secret)) if stored_keys else None
             if key:
-                self._keyring.key_for(key.id)  # This call raises an error if the key has been revoked.
+                self._keyring.key_for(key.id)  # This call raises an error if the key is revoked or has expired.
                 _check_key_scope(key, scope)
                 scope["caller"] = key.id
                 return key

@@ -1,42 +1,58 @@
 """This module serves `/usage` and `/metrics`, which report what has been asked of the models."""
 
+import asyncio
 from datetime import date
 from functools import partial
-from typing import Annotated
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Response
 
 from gateway.accounts.keys.key import get_owner
-from gateway.accounts.usage.rows import TAG_PATTERN
+from gateway.accounts.usage.export import report_to_csv
+from gateway.accounts.usage.rows import TAG_PATTERN, UsageFilter
 from gateway.api.dependencies import CallerDep, ServiceDep
-from gateway.api.replies import JsonResponse
+from gateway.api.replies import INERT_HEADERS, JsonResponse
 from gateway.service import Service
 
 router = APIRouter(tags=["Usage"])
 DEFAULT_LISTED_REQUESTS = 100
 MAX_LISTED_REQUESTS = 1000
+_GROUPS_PATTERN = "^(day|model|key|user)(,(day|model|key|user)){0,3}$"
+# Generated clients hold the pattern that was released, so `by` is described with it. It accepts what `group_by` does.
+_BY_PARAMETER = Query(
+    pattern=_GROUPS_PATTERN,
+    description="This is the older name of `group_by`.",
+    json_schema_extra={"pattern": "^(day|model|key)(,(day|model|key)){0,2}$"},
+)
 
 
 @router.get("/usage")
 async def read_usage(
     service: ServiceDep,
     caller: CallerDep,
-    by: Annotated[str, Query(pattern="^(day|model|key)(,(day|model|key)){0,2}$")] = "day,model,key",
+    by: Annotated[str, _BY_PARAMETER] = "day,model,key",
+    group_by: Annotated[str | None, Query(pattern=_GROUPS_PATTERN)] = None,
     since: date = date.min,
     until: date = date.max,
     model: str | None = None,
     key: str | None = None,
+    user: str | None = None,
     tag: Annotated[str | None, Query(pattern=TAG_PATTERN)] = None,
+    format: Literal["json", "csv"] = "json",
 ) -> Response:
     """Report requests, tokens, cost, savings, and what was sent out or hidden.
 
     A key without `admin` sees only its own.
     """
     queue = service.state.usage_queue
-    group_by = by.split(",")
+    fields = (group_by or by).split(",")
     key_filter = _restrict_key_filter(service, caller, key)
-    query = partial(queue.writer.store.report, group_by, since.isoformat(), until.isoformat(), model, key_filter, tag)
-    return JsonResponse(await queue.run_after_flush(query))
+    only = UsageFilter(since.isoformat(), until.isoformat(), model, key_filter, user, tag)
+    report = await queue.run_after_flush(partial(queue.writer.store.report, fields, only))
+    if format == "json":
+        return JsonResponse(report)
+    text = await asyncio.to_thread(report_to_csv, report, fields)
+    return Response(text, media_type="text/csv", headers=INERT_HEADERS)
 
 
 @router.get("/usage/requests")
@@ -47,7 +63,10 @@ async def list_requests(
     id: str | None = None,
     key: str | None = None,
 ) -> Response:
-    """List the latest requests to models, the newest first. No stored key sees another's prompts and replies."""
+    """List the latest requests to models, the newest first.
+
+    A stored key sees only its own prompts and replies, even with `admin`. The server's own key sees all of them.
+    """
     queue = service.state.usage_queue
     key_filter = _restrict_key_filter(service, caller, key)
     rows = await queue.run_after_flush(partial(queue.writer.store.requests, limit, id, key_filter))

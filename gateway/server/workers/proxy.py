@@ -92,12 +92,12 @@ class WorkerProxy:
         )
 
     def _has_rate_limit(self, scope: Scope) -> bool:
-        """Return whether the request offers a key that has a limit of requests a minute."""
+        """Return whether the request offers a key that has a limit of requests or of tokens a minute."""
         keys = self._service.state.keyring.by_hash()
         if not keys:
             return False
         matches = (keys.get(hash_secret(secret)) for secret in offered_keys(scope))
-        return any(key and key.requests_per_minute for key in matches)
+        return any(key and (key.requests_per_minute or key.tokens_per_minute) for key in matches)
 
     async def _forward(self, scope: Scope, body: bytes, receive: Receive, send: Send) -> None:
         """Relay a request with its headers unchanged, so that the first process makes every check."""

@@ -192,10 +192,11 @@ def insert_rows(connection: Connection, table: Table, columns: Sequence[str], ro
     # event loop is slow.
     placeholder = "?" if connection.dialect.paramstyle == "qmark" else "%s"
     row_placeholders = "(" + ", ".join([placeholder] * len(columns)) + ")"
+    column_names = ", ".join(f'"{name}"' for name in columns)  # PostgreSQL reserves some names, such as `user`.
     for start in range(0, len(rows), _MAX_ROWS_PER_INSERT):
         batch = rows[start : start + _MAX_ROWS_PER_INSERT]
         all_placeholders = ", ".join([row_placeholders] * len(batch))
-        statement = f"INSERT INTO {table.name} ({', '.join(columns)}) VALUES {all_placeholders}"
+        statement = f"INSERT INTO {table.name} ({column_names}) VALUES {all_placeholders}"
         connection.exec_driver_sql(statement, tuple(chain.from_iterable(batch)))
 
 

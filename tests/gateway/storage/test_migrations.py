@@ -163,10 +163,11 @@ def with_next_revision(schema, folder, extra_line=""):
 
 
 def with_added_columns(released_rows):
-    """Return a release's rows as this version holds them. A request has gained the column `hidden`."""
+    """Return a release's rows as this version holds them. A request has gained five columns, and a sum its user."""
     if "requests" not in released_rows:
         return released_rows
-    return released_rows | {"requests": [(*row, None) for row in released_rows["requests"]]}
+    requests = [(*row, *[None] * 5) for row in released_rows["requests"]]
+    return {"requests": requests, "sums": [(*row, "") for row in released_rows["sums"]]}
 
 
 def use_stores(stored, schema):
@@ -200,13 +201,13 @@ def test_released_tables_are_adopted_whole_by_several_processes_at_once(released
 
 def test_several_processes_can_create_the_tables_at_once(empty):
     empty.open_in_processes_at_once(usage_store.SCHEMA)
-    assert empty.read_versions(usage_store.SCHEMA) == ("2", 2)
+    assert empty.read_versions(usage_store.SCHEMA) == ("3", 3)
 
 
 def test_the_adopted_request_log_goes_on(released):
     store = UsageStore(released.home, released.url, 1000)
     old = store.requests(1000, None, None)
-    template = RequestRow(**(old[0] | {"sent_to": "", "hidden": '{"secrets": 2}'}))
+    template = RequestRow(**(old[0] | {"sent_to": "", "attempts": None, "hidden": '{"secrets": 2}'}))
     store.add({}, [template._replace(id=f"new-{number}", prompt="a\0b") for number in range(120)])
     found = store.requests(1000, None, None)
     assert [row["id"] for row in found[:120]] == [f"new-{number}" for number in reversed(range(120))]
@@ -225,7 +226,7 @@ def test_migrate_copies_a_released_request_log_whole(postgres, tmp_path, has_hid
     if has_hidden_values:
         source.open(usage_store.SCHEMA)
         source.run(usage_store.SCHEMA, """UPDATE requests SET hidden = '{"email": 1}' WHERE number = 1""")
-        expected["requests"][0] = (*expected["requests"][0][:-1], '{"email": 1}')
+        expected["requests"][0] = (*expected["requests"][0][:-5], '{"email": 1}', *[None] * 4)
     target = Stored(home, postgres.new_database())
     result = run_command(tmp_path, "migrate", env={"HOBGATE_DATABASE_URL": target.url})
     assert result.returncode == 0, result.stderr

@@ -12,6 +12,7 @@ const isError = (row) => !["success", "cancelled"].includes(row.code);
 const FILTERS = {
   "All requests": () => true,
   Errors: isError,
+  "With a failed attempt": (row) => row.attempts.some(isError),
   "Cache hits": (row) => row.cache === "hit",
   "Left the machine": (row) => row.sent_to.length > 0,
   "With hidden values": (row) => Object.keys(row.hidden).length > 0,
@@ -45,23 +46,39 @@ const MODEL_COLUMNS = {
   "Errors#": (row) => count(row.errors),
   "Cache hits#": (row) => count(row.cache_hits),
   "Tokens#": (row) => count(row.prompt_tokens + row.completion_tokens),
+  "Cached tokens#": (row) => count(row.cached_tokens),
   "Spent#": (row) => `${dollars(row.cost)}${row.unpriced ? ` and ${row.unpriced} unpriced` : ""}`,
   "Left the machine for": (row) => destinations(row.sent_to) || "–",
   Hidden: (row) => listByKind(row.hidden) || "–",
 };
 
+/** A request that its first attempt answered needs no list. */
+function Attempts({ of }) {
+  if (of.length < 2 && !of.some(isError)) return of.length || "–";
+  return html`<ol class="attempts" aria-label="Attempts">${of.map(
+    (attempt) => html`<li>
+      ${attempt.target}${attempt.endpoint && ` (${attempt.endpoint})`}${" "}
+      <${Badge} of=${attempt.code} tone=${isError(attempt) ? "bad" : undefined} /> ${seconds(attempt.seconds)}
+      ${attempt.reason && html`<div class="muted">${attempt.reason}</div>`}
+    </li>`,
+  )}</ol>`;
+}
+
 const REQUEST_COLUMNS = {
   Time: (row) => html`<span title=${row.id}>${moment(row.time)}</span>`,
   Model: (row) => row.answered_by ?? row.model,
   Result: (row) => html`<${Badge} of=${row.code} tone=${isError(row) ? "bad" : undefined} />`,
+  Attempts: (row) => html`<${Attempts} of=${row.attempts} />`,
   Cache: (row) => row.cache ?? "–",
   "Latency#": (row) => seconds(row.seconds),
   "First token#": (row) => seconds(row.first_token_seconds),
   "Tokens#": (row) => count(row.prompt_tokens === null ? null : row.prompt_tokens + row.completion_tokens),
+  "Cached tokens#": (row) => count(row.cached_tokens),
   "Cost#": (row) => dollars(row.cost),
   "Sent to": (row) => (row.sent_to.length ? html`<${Badge} of=${row.sent_to.join(", ")} tone="warn" />` : "–"),
   Hidden: (row) => listByKind(row.hidden) || "–",
   Key: (row) => row.key ?? "–",
+  User: (row) => (row.user ? html`<span class="end-user" title=${row.user}>${row.user}</span>` : "–"),
 };
 
 function Requests({ rows }) {

@@ -10,6 +10,7 @@ from adapters.profile import Profile
 from gateway.accounts.keys.key import Key
 from gateway.accounts.keys.store import KeyStore
 from gateway.accounts.usage.record import Charge, RequestRecord
+from gateway.accounts.usage.rows import UsageFilter
 from gateway.accounts.usage.writer import UsageWriter
 from gateway.config.logs import log_context
 from gateway.config.settings import load_settings
@@ -40,7 +41,7 @@ def record(model="m"):
 
 
 def count_requests(writer):
-    return writer.store.report([], "0", "9", None, None)["totals"]["requests"]
+    return writer.store.report([], UsageFilter())["totals"]["requests"]
 
 
 def test_a_charge_that_cannot_be_priced_loses_no_other_and_frees_its_hold(writer, keys):
@@ -67,7 +68,7 @@ def test_hidden_values_are_counted_across_workers(writer, keys, tmp_path):
         {},
         {"secrets": 2},
     ]
-    assert writer.store.report([], "0", "9", None, None)["totals"]["hidden"] == {"secrets": 3, "email": 4}
+    assert writer.store.report([], UsageFilter())["totals"]["hidden"] == {"secrets": 3, "email": 4}
     metrics = writer.metrics.render({}).decode()
     assert 'hobgate_hidden_values_total{kind="secrets",model="unknown"} 3.0' in metrics
     assert 'hobgate_hidden_values_total{kind="email",model="unknown"} 4.0' in metrics
