@@ -68,6 +68,8 @@ class LiteLLM:
                 for name, base in bases.items()
             ],
             "general_settings": {"master_key": KEY},
+            # Without this, LiteLLM would send a Messages client's request to OpenAI's Responses.
+            "litellm_settings": {"use_chat_completions_url_for_anthropic_messages": True},
         }
         flags = ["--host=127.0.0.1", f"--port={port}", "--num_workers=1", "--telemetry=False", "--config=litellm.yaml"]
         return Launch(
@@ -80,7 +82,7 @@ class LiteLLM:
 class TensorZero:
     VERSION = "2026.6.0"
     name = f"TensorZero {VERSION}"
-    models: tuple[str, ...] = ("openai",)
+    models: tuple[str, ...] = ("openai", "anthropic")
     _START = """
 import os, pathlib, threading, tensorzero
 unset = dict.fromkeys(["clickhouse_url", "postgres_url", "valkey_url"])
@@ -103,13 +105,20 @@ threading.Event().wait()
             model_name = "{MODEL}"
             api_base = "{upstream}/v1"
             api_key_location = "none"
+            [models.anthropic]
+            routing = ["mock"]
+            [models.anthropic.providers.mock]
+            type = "anthropic"
+            model_name = "{MODEL}"
+            api_base = "{upstream}/v1"
         """
         return Launch(
             [self._programs / "python", "-P", "-c", self._START],
-            {"TOKIO_WORKER_THREADS": "1", "RUST_LOG": "error"},
+            {"TOKIO_WORKER_THREADS": "1", "RUST_LOG": "error", "ANTHROPIC_API_KEY": "unused"},
             {"tensorzero.toml": config},
             address_file="address",
             model_prefix="tensorzero::model_name::",
+            speaks_messages=False,
         )
 
 

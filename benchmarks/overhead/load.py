@@ -8,6 +8,7 @@ from typing import Any, Self
 import aiohttp
 import msgspec
 
+from benchmarks.overhead import agent_turn
 from benchmarks.overhead.gateways import KEY
 from benchmarks.overhead.process import BenchmarkError, Server
 from benchmarks.overhead.upstream import answer, pieces
@@ -42,6 +43,17 @@ class Client:
             body = await response.read()
         if response.status != 200 or not is_right(body, prompt, stream=stream):
             raise BenchmarkError(f"A wrong reply to '{prompt}', with status {response.status}: {body[-500:]!r}")
+
+    async def take_turn(self, prompt: str, *, model: str) -> None:
+        """Send a coding agent's turn."""
+        launch = self.server.launch
+        url = f"{self.server.url}/v1/messages" if launch.speaks_messages else self.server.chat_url
+        request = agent_turn.write_request(launch.model_prefix + model, prompt, as_messages=launch.speaks_messages)
+        headers = {"anthropic-version": "2023-06-01"}
+        async with self.session.post(url, data=msgspec.json.encode(request), headers=headers) as response:
+            body = await response.read()
+        if response.status != 200 or not agent_turn.is_right(body, prompt, as_messages=launch.speaks_messages):
+            raise BenchmarkError(f"A wrong reply to an agent's turn, with status {response.status}: {body[-500:]!r}")
 
     async def wait_for_first_reply(self) -> None:
         while self.server.process.poll() is None and time.perf_counter() - self.server.launched_at < _START_SECONDS:

@@ -27,6 +27,8 @@ class Launch:
     address_file: str | None = None
     """Where a server that chooses its own port writes the base of its OpenAI routes."""
     model_prefix: str = ""
+    speaks_messages: bool = True
+    """A server that does not is sent an agent's turn in Chat Completions."""
     seconds_behind: float = 0
     """How long after a reply it may begin work that belongs to it."""
 

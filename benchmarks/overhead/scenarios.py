@@ -35,10 +35,15 @@ class Scenario:
     repeats: bool = False
     """Each connection has one prompt to send again and again, in place of a new one every time."""
     kilobytes: int = 0
+    connections: int = CONNECTIONS
+
+    async def send(self, client: Client, prompt: str) -> None:
+        await client.ask(prompt, model=self.model, stream=self.stream, kilobytes=self.kilobytes)
 
     async def run(self, client: Client, upstream: Server, seconds: float) -> Figures:
-        send = partial(client.ask, model=self.model, stream=self.stream, kilobytes=self.kilobytes)
-        connections, server = 1 if self.kilobytes else CONNECTIONS, client.server
+        send = partial(self.send, client)
+        connections = self.connections
+        server = client.server
         repeated = itertools.cycle(f"Repeated question {number}" for number in range(CONNECTIONS))
         prompts = repeated if self.repeats else _new_prompts()
         await keep_busy(send, itertools.islice(prompts, connections * (1 if self.stream else 4)), 60, connections)
@@ -52,6 +57,16 @@ class Scenario:
         if calls != (expected := 0 if self.repeats else answered):
             raise BenchmarkError(f"{self.title}: {answered} requests made {calls} upstream calls, not {expected}.")
         return {self.title: cpu * 1e6 / (answered * (CHUNKS if self.stream else 1))}
+
+
+@dataclass(frozen=True)
+class AgentTurn(Scenario):
+    """A few agents at once, each with a long history."""
+
+    connections: int = 8
+
+    async def send(self, client: Client, prompt: str) -> None:
+        await client.take_turn(prompt, model=self.model)
 
 
 @dataclass(frozen=True)
@@ -87,8 +102,10 @@ SCENARIOS = (
     Scenario("CPU per streamed chunk, µs", stream=True),
     Scenario("CPU per request to Anthropic, µs", model="anthropic"),
     Scenario("CPU per request to Gemini, µs", model="gemini"),
-    Scenario("CPU per request of 100 KB, µs", kilobytes=100),
-    Scenario("CPU per request of 1 MB, µs", kilobytes=1000),
+    Scenario("CPU per request of 100 KB, µs", kilobytes=100, connections=1),
+    Scenario("CPU per request of 1 MB, µs", kilobytes=1000, connections=1),
+    AgentTurn("CPU per agent's turn to Anthropic, µs", model="anthropic"),
+    AgentTurn("CPU per agent's turn to OpenAI, µs"),
     Crowd("Replies a second, 1,000 connections to a 1 s upstream"),
 )
 
