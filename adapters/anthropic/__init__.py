@@ -1,10 +1,12 @@
-"""This package speaks Anthropic's Messages protocol, through the `anthropic` SDK."""
+"""This package speaks Anthropic's Messages protocol."""
 
 PROTOCOL = "anthropic"
 BETA_HEADER = "anthropic-beta"
 """This header turns on beta features. A request carries the client's value among its native fields."""
 FIRST_VERSION = "2023-06-01"
 """A Messages client that names no version of the API is taken to speak this one."""
+CURRENT_VERSION = "2026-10-21"
+"""A request from a client of another dialect is sent in this version, which is that of the `anthropic` SDK."""
 
 # The Messages dialect leaves these notes among the native fields, so that Anthropic gets a request in its own form.
 BLOCKS_NOTE = "_blocks"

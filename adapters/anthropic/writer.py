@@ -14,7 +14,7 @@ from adapters.translate.schemas import JSON_INSTRUCTION
 from adapters.translate.turns import Conversation, Item
 
 _UNSUPPORTED_FIELDS = ("seed", "presence_penalty", "frequency_penalty")
-# The SDK speaks this version or a later one. https://platform.claude.com/docs/en/api/migration-2026-10-21
+# https://platform.claude.com/docs/en/api/migration-2026-10-21
 _FIRST_VERSION_WITHOUT_SAMPLING = "2026-10-21"
 _CALL_ID_PATTERN = "[A-Za-z0-9_-]{1,64}"
 # The protocol requires a limit on the output. This one is sent if neither the client nor the profile gives one.
@@ -22,7 +22,7 @@ DEFAULT_MAX_TOKENS = 8192
 
 
 def find_version(request: ChatRequest) -> str | None:
-    """Return the version of the API that a Messages client speaks. Any other client gets None, for the SDK's own."""
+    """Return the version of the API that a Messages client speaks. Any other client gets None."""
     if request.options.anthropic_version == "":
         return FIRST_VERSION
     return request.options.anthropic_version

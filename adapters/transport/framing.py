@@ -11,7 +11,7 @@ MAX_ERROR_BYTES = _BYTES_PER_MB
 """No more than this is read of a reply with an error status. The error's message is cut far shorter in any case."""
 
 _BYTE_ORDER_MARK = b"\xef\xbb\xbf"
-_SINGLE_EVENT = re.compile(rb"data: ([^\r\n]*+)\n\n")
+_SINGLE_EVENT = re.compile(rb"(?:event: .*+\n)?data: (.*+)\n\n")
 
 
 class ReplyTooLarge(GatewayError):
@@ -92,7 +92,7 @@ class ServerSentEvents:
         """Take the next chunk of the body, and return the data of the events that it completes."""
         # Nearly every chunk is exactly one event, which needs no splitting into lines.
         single_event = _SINGLE_EVENT.fullmatch(data)
-        if single_event and not self._data_lines and self._lines.try_skip(len(data)):
+        if single_event and b"\r" not in data and not self._data_lines and self._lines.try_skip(len(data)):
             return [single_event[1]]
         return self._parse_lines(self._lines.feed(data))
 
