@@ -9,6 +9,10 @@ encode = msgspec.json.Encoder().encode
 _decode_strictly = msgspec.json.Decoder().decode
 
 
+class NestedTooDeeply(ValueError):
+    """Some JSON has more levels than Python can parse."""
+
+
 def decode(data: bytes | str) -> Any:
     """Parse JSON, or raise `ValueError`.
 
@@ -24,7 +28,7 @@ def decode(data: bytes | str) -> Any:
         without_half_pairs = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
         return json.loads(without_half_pairs)
     except RecursionError:
-        raise ValueError("nested too deeply") from None
+        raise NestedTooDeeply("nested too deeply") from None
 
 
 def decode_object(text: str) -> dict[str, Any] | None:

@@ -1,9 +1,9 @@
 """This module reads a request's body as JSON, whatever its content type says, and describes bodies for OpenAPI."""
 
 import asyncio
+import gc
 import json
 import re
-from itertools import accumulate
 from typing import Any, TypeVar
 
 import msgspec
@@ -27,8 +27,6 @@ MAX_ERROR_PARAM_CHARS = 100
 # msgspec's errors end in the field's name, as in "... - at `$.models[0]`" or "... required field `name`".
 _FIELD_IN_ERROR = re.compile(r"(?:`\$\.|field `)([^`]+)`$")
 _ALL_BUT_QUOTES_AND_BRACKETS = bytes(set(range(256)) - set(b'"[]{}'))
-# Read as signed bytes, an opening bracket becomes 1 and a closing bracket becomes -1.
-_BRACKETS_TO_DEPTH_CHANGES = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")
 
 
 async def read_body_as(request: Request, struct_type: type[T], *, required: bool = False) -> T:
@@ -80,10 +78,17 @@ def parse_body(body: bytes) -> Any:
         is_plain_utf8 = body.startswith(b'{"')
         if not is_plain_utf8:
             body = body.decode(json.detect_encoding(body)).encode()
-        _check_depth_and_size(body)
-        return jsontext.decode(body)
+        bracket_count = body.count(b"{") + body.count(b"[")
+        if bracket_count > MAX_CONTAINERS:
+            _check_size(body)
+        value = jsontext.decode(body)
+        if bracket_count > MAX_DEPTH:
+            _check_depth(value)
+        return value
     except UnicodeError as error:
         raise invalid_input(f"The request body is not UTF-8 text: {error}.") from None
+    except jsontext.NestedTooDeeply:
+        raise _too_deep_error() from None
     except ValueError as error:
         raise invalid_input(f"The request body is not valid JSON: {error}.") from None
 
@@ -112,17 +117,27 @@ def _inline_references(node: Any, definitions: dict[str, Any]) -> Any:
     return {name: _inline_references(value, definitions) for name, value in node.items()}
 
 
-def _check_depth_and_size(body: bytes) -> None:
-    """Refuse JSON that is nested too deeply or has too many objects and arrays, before any of it is built."""
-    if body.count(b"{") + body.count(b"[") <= MAX_DEPTH:
-        return
-    max_brackets = 2 * MAX_CONTAINERS
+def _check_depth(value: Any) -> None:
+    """Refuse parsed JSON that is nested too deeply."""
+    level = [value]
+    for _ in range(MAX_DEPTH):
+        level = gc.get_referents(*level)  # This lists the members of every object and array, with no loop in Python.
+        if not level:
+            return
+    if any(isinstance(member, dict | list) for member in level):
+        raise _too_deep_error()
+
+
+def _too_deep_error() -> GatewayError:
+    return invalid_input(f"The request body is nested deeper than {MAX_DEPTH} levels.")
+
+
+def _check_size(body: bytes) -> None:
+    """Refuse JSON that has too many objects and arrays, before any of it is built."""
     brackets = _extract_brackets(body)
-    depth_changes = memoryview(brackets[:max_brackets].translate(_BRACKETS_TO_DEPTH_CHANGES)).cast("b")
-    # The depth changes by one at a time, so a body that is too deep passes through this exact depth.
-    if MAX_DEPTH + 1 in accumulate(depth_changes):
-        raise invalid_input(f"The request body is nested deeper than {MAX_DEPTH} levels.")
-    if len(brackets) > max_brackets:
+    if b"[" * (MAX_DEPTH + 1) in brackets.replace(b"{", b"["):
+        raise _too_deep_error()
+    if len(brackets) > 2 * MAX_CONTAINERS:
         message = f"The request body has over {MAX_CONTAINERS:,} objects and arrays. Send fewer messages or tools."
         raise GatewayError(ErrorCode.INVALID_INPUT, message, status=413)
 
