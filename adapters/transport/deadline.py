@@ -53,13 +53,13 @@ class Deadline:
             clock = _Clock(loop)
             _thread_state.clock = clock
         self._clock: _Clock = clock
+        self._task: asyncio.Task[object] | None = None
+        self._earlier_cancellations = 0
 
     def __enter__(self) -> Self:
         clock = self._clock
-        ends_at = monotonic() + self.seconds
-        self.ends_at = ends_at if ends_at < self.latest_end else self.latest_end  # `min` would cost a call a chunk.
         self._has_expired = False
-        self._task = asyncio.current_task(clock.loop)
+        self.restart()
         clock.deadlines.add(self)
         if not clock.is_ticking:
             clock.is_ticking = True
@@ -79,6 +79,16 @@ class Deadline:
         # If something else has cancelled the task too, that cancellation must go on, and not become a timeout.
         if kind is asyncio.CancelledError and remaining_cancellations <= self._earlier_cancellations:
             raise TimeoutError from error
+
+    def pause(self) -> None:
+        """Let any time pass until `restart`. That costs far less than leaving the block and entering it again."""
+        self.ends_at = math.inf
+
+    def restart(self) -> None:
+        """Start the time anew inside the block, for whichever task now runs it."""
+        ends_at = monotonic() + self.seconds
+        self.ends_at = ends_at if ends_at < self.latest_end else self.latest_end  # `min` would cost a call a chunk.
+        self._task = asyncio.current_task(self._clock.loop)
 
     def on_due(self) -> None:
         """End the block. The clock calls this at each tick after `ends_at`, and a subclass may do something else."""

@@ -55,13 +55,12 @@ class Timeout:
         events = self.inner.send(request)
         try:
             with deadline:
-                next_event = await anext(events, None)
-            deadline.seconds = self.row.idle_timeout
-            setting = "idle_timeout"
-            while next_event is not None:
-                yield next_event
-                with deadline:
-                    next_event = await anext(events, None)
+                async for event in events:
+                    deadline.pause()  # The time that the layers above take is no silence of the provider's.
+                    yield event
+                    deadline.seconds = self.row.idle_timeout
+                    setting = "idle_timeout"
+                    deadline.restart()
         except TimeoutError:
             if monotonic() >= deadline.latest_end:
                 raise self._total_timeout_error() from None
