@@ -26,11 +26,11 @@ def write_content(items: list[Item], fields: Json, request: ChatRequest) -> str 
     Content that a Messages client sent as a string is a string again.
     """
     was_list = fields.pop(BLOCKS_NOTE, False)
-    match items:
-        case [TextPart() as part] if request.options.anthropic_version is not None and not was_list and not part.native:
-            return part.text
-        case _:
-            return [_write_block(item, request) for item in items] or None
+    if len(items) == 1 and not was_list and request.options.anthropic_version is not None:
+        only_item = items[0]
+        if isinstance(only_item, TextPart) and not only_item.native:
+            return only_item.text
+    return [_write_block(item, request) for item in items] or None
 
 
 def _write_message(turn: Turn, request: ChatRequest) -> Json:
@@ -41,8 +41,11 @@ def _write_message(turn: Turn, request: ChatRequest) -> Json:
         fields |= result.native.get(PROTOCOL, {}).get(ENCLOSING_MESSAGE_FIELD, {})
     if len(results) > 1:
         items = [*sorted(results, key=_get_position), *items[len(results) :]]
+    message: Json = {"role": turn.role}
     content = write_content(items, fields, request)
-    return {"role": turn.role} | without_nulls({"content": content}) | fields
+    if content is not None:
+        message["content"] = content
+    return message | fields
 
 
 def _get_position(result: Result) -> int:
@@ -55,20 +58,20 @@ def _write_block(item: Item, request: ChatRequest) -> Json:
     native = item.data.get("native", {}) if isinstance(item, Sealed) else item.native
     fields: Json = dict(native.get(PROTOCOL, {}))
     match item:
+        case TextPart():
+            return {"type": "text", "text": item.text, **fields}
+        case Call():
+            return {"type": "tool_use", "id": item.id, "name": item.name, "input": item.arguments, **fields}
+        case Result():
+            return _write_result(item, fields, request)
         case OpaquePart():
             return fields
-        case TextPart():
-            return {"type": "text", "text": item.text} | fields
         case ImagePart():
             source = fields.pop("source", {}) | _write_image_source(item, request)
             return {"type": "image", "source": source} | fields
         case DocumentPart():
             source = fields.pop("source", {}) | _write_document_source(item, request)
             return without_nulls({"type": "document", "source": source, "title": item.name}) | fields
-        case Call():
-            return {"type": "tool_use", "id": item.id, "name": item.name, "input": item.arguments} | fields
-        case Result():
-            return _write_result(item, fields, request)
         case Sealed():
             if item.data["redacted"]:
                 return {"type": "redacted_thinking", "data": item.data["redacted"]} | fields
@@ -81,9 +84,13 @@ def _write_result(result: Result, fields: Json, request: ChatRequest) -> Json:
     items: list[Item] = list(result.parts)
     if result.is_error and not items:
         items = [_UNEXPLAINED_FAILURE]  # Anthropic refuses a failure with no content.
-    content = write_content(items, fields, request)
-    known_fields = {"tool_use_id": result.call.id, "content": content, "is_error": result.is_error or None}
-    return {"type": "tool_result"} | without_nulls(known_fields) | fields
+    block: Json = {"type": "tool_result", "tool_use_id": result.call.id}
+    if items:
+        block["content"] = write_content(items, fields, request)
+    if result.is_error:
+        block["is_error"] = True
+    fields.pop(BLOCKS_NOTE, None)
+    return block | fields
 
 
 def _write_image_source(part: ImagePart, request: ChatRequest) -> Json:

@@ -25,7 +25,8 @@ def offer_as_functions(draft: Draft) -> None:
 
 def rewrite_earlier_calls(draft: Draft) -> None:
     """Rewrite the history's calls to custom tools as calls to functions, unless the model takes custom tools."""
-    draft.map_calls(partial(_to_function_call, draft))
+    if any(call.kind == "custom" for call in draft.list_calls()):
+        draft.map_calls(partial(_to_function_call, draft))
 
 
 def _stays_custom(draft: Draft, name: str) -> bool:

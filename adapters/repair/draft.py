@@ -60,6 +60,11 @@ class Draft(Struct):
             messages.append(message)
         self.update(messages=messages)
 
+    def list_calls(self) -> list[ToolCall]:
+        """Return the tool calls of the history."""
+        replies = [message for message in self.request.messages if isinstance(message, AssistantMessage)]
+        return [call for reply in replies for call in reply.tool_calls]
+
     def map_calls(self, change: Callable[[ToolCall], ToolCall]) -> None:
         """Replace each tool call of the history by what `change` returns."""
         messages = []

@@ -60,14 +60,16 @@ def list_foreign_fields(native: Native, own_protocol: str) -> Iterator[str]:
 def name_message_fields(draft: Draft) -> None:
     """Name the fields inside messages that are native to another protocol, and any reasoning that cannot be sent."""
     for message in draft.request.messages:
-        _name_inner_fields(draft, "messages", message.native)
+        if message.native:
+            _name_inner_fields(draft, "messages", message.native)
         if isinstance(message.content, list):
             for part in message.content:
                 if not isinstance(part, OpaquePart):
                     _name_inner_fields(draft, "messages", part.native)
         if isinstance(message, AssistantMessage):
             for call in message.tool_calls:
-                _name_inner_fields(draft, "messages", call.native)
+                if call.native:
+                    _name_inner_fields(draft, "messages", call.native)
             if _loses_reasoning(draft, message):
                 draft.report("messages.reasoning")
 

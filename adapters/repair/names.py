@@ -29,10 +29,8 @@ def fit_names(draft: Draft) -> None:
     pattern = re.compile(draft.profile.tool_name_pattern)
     request = draft.request
     names = {tool.name for tool in request.tools if isinstance(tool, Tool)}
-    for message in request.messages:
-        if message.name:
-            names.add(message.name)
-        names.update(call.name for call in getattr(message, "tool_calls", ()))
+    names |= {message.name for message in request.messages if message.name}
+    names |= {call.name for call in draft.list_calls()}
     if request.response_format and request.response_format.name:
         names.add(request.response_format.name)
     new_names = {name: _make_name(name, pattern) for name in names if not pattern.fullmatch(name)}

@@ -1,5 +1,6 @@
 """This module gives each earlier tool call one result, directly after it, and an id that the provider accepts."""
 
+import re
 from collections import deque
 
 from msgspec.structs import replace
@@ -21,6 +22,8 @@ def pair_calls_with_results(draft: Draft) -> None:
     A call that was never answered gets a result that says so. A result that answers no call becomes the user's text.
     Clients make both when a user interrupts a tool, and when they trim a long history.
     """
+    if _is_paired_already(draft):
+        return
     results, matched_indexes = _match_results(draft.request.messages)
     if _can_stay_in_order(draft, results, matched_indexes):
         return
@@ -52,6 +55,30 @@ def describe_failures(draft: Draft) -> None:
             message = _with_heading(replace(message, is_error=False), FAILURE_NOTE)
         messages.append(message)
     draft.update(messages=messages)
+
+
+def _is_paired_already(draft: Draft) -> bool:
+    """Return whether each call has a good id of its own, and its result comes next, as in nearly every conversation."""
+    call_ids: list[str] = []
+    answered_count = 0
+    for message in draft.request.messages:
+        awaited_id = call_ids[answered_count] if answered_count < len(call_ids) else None
+        if isinstance(message, ToolMessage):
+            if awaited_id is None or message.call_id != awaited_id:
+                return False
+            answered_count += 1
+        elif awaited_id is not None:
+            return False
+        elif isinstance(message, AssistantMessage):
+            for call in message.tool_calls:
+                call_ids.append(call.id)
+    if not answered_count == len(call_ids) == len(set(call_ids)):
+        return False
+    return all(map(re.compile(_get_id_pattern(draft)).fullmatch, call_ids))
+
+
+def _get_id_pattern(draft: Draft) -> str:
+    return draft.traits.call_id_pattern or draft.profile.tool_id_pattern
 
 
 def _match_results(messages: list[Message]) -> tuple[dict[_CallPosition, ToolMessage], set[int]]:
@@ -108,7 +135,7 @@ class _IdChooser:
     """This class chooses the ids of one conversation's calls. A call keeps its id as the conversation grows."""
 
     def __init__(self, draft: Draft) -> None:
-        self._pattern = draft.traits.call_id_pattern or draft.profile.tool_id_pattern
+        self._pattern = _get_id_pattern(draft)
         self._is_unique_in_conversation = draft.traits.unique_call_ids
         self._used_ids: set[str] = set()
 

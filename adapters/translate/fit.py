@@ -47,10 +47,12 @@ def refuse_untranslatable(request: ChatRequest, *, images: bool = True, protocol
     for index, message in enumerate(request.messages):
         if isinstance(message, ToolMessage) and message.call_id is None:
             raise untranslatable(request, "a message with the role 'function'", f"messages[{index}]")
-        for name in ("function_call", "images"):
-            if message.extra.get(name):
+        for name, value in message.extra.items():
+            if value and name in ("function_call", "images"):
                 raise untranslatable(request, f"a message's `{name}`", f"messages[{index}].{name}")
-        for part in message.parts:
+        if not isinstance(message.content, list):
+            continue
+        for part in message.content:
             if isinstance(part, OpaquePart) and protocol not in part.native:
                 raise untranslatable(request, f"content of type '{quote(part.kind)}'", f"messages[{index}].content")
             if isinstance(part, ImagePart) and not images:
@@ -74,7 +76,9 @@ def dropped_fields(request: ChatRequest, *, lacks: Collection[str] = (), reads: 
     dropped = [name for name in lacks if getattr(request, name) is not None]
     inner_names: set[str] = set()
     for prefix, fields in _list_inner_fields(request):
-        inner_names.update(f"{prefix}.{name}" for name, value in fields.items() if value)
+        for name, value in fields.items():
+            if value:
+                inner_names.add(f"{prefix}.{name}")
     for name in (*request.extra, *sorted(inner_names)):
         if name not in reads and name not in METADATA_FIELDS:
             dropped.append(name)

@@ -60,7 +60,7 @@ Item: TypeAlias = Part | Call | Result | Sealed
 Role: TypeAlias = Literal["user", "assistant", "system"]
 
 
-@dataclass
+@dataclass(slots=True)
 class Turn:
     """This class holds everything that one side says before the other side speaks again."""
 
@@ -106,7 +106,8 @@ class Conversation:
         if self.turns[-1].role == "assistant" and not isinstance(request.messages[-1], AssistantMessage):
             self._add_items("user", _PLACEHOLDER_ENDING)
         for turn in self.turns:
-            turn.items.sort(key=self._position_in_turn)
+            if turn.role == "user" and len(turn.items) > 1:
+                turn.items.sort(key=self._position_in_turn)
 
     @property
     def lacks_thinking(self) -> bool:
@@ -122,8 +123,14 @@ class Conversation:
         return not any(isinstance(item, Sealed) for item in loop_start.items)
 
     def _add_message(self, message: Message) -> None:
-        parts = [part for part in message.parts if not _is_blank_text(part)]
+        parts = _list_parts_that_are_not_blank(message)
         match message:
+            case ToolMessage():
+                self._add_tool_result(message, parts)
+            case AssistantMessage() if self._tools_as_text:
+                self._add_items("assistant", *parts, *map(_call_as_text, message.tool_calls))
+            case AssistantMessage():
+                self._add_assistant_message(message, parts)
             case SystemMessage() if self._system_turns and (self.turns or _has_settings(message)):
                 self.turns.append(Turn("system", list(parts), message.native))
             # Adding to the system text would void the signatures before it, so a later system message is the user's.
@@ -131,12 +138,6 @@ class Conversation:
                 self.system += [part for part in parts if isinstance(part, TextPart)]
             case SystemMessage() | UserMessage():
                 self._add_items("user", *parts, native=message.native)
-            case AssistantMessage() if self._tools_as_text:
-                self._add_items("assistant", *parts, *map(_call_as_text, message.tool_calls))
-            case AssistantMessage():
-                self._add_assistant_message(message, parts)
-            case ToolMessage():
-                self._add_tool_result(message, parts)
 
     def _add_assistant_message(self, message: AssistantMessage, parts: list[Part]) -> None:
         calls = [self._register_call(tool_call) for tool_call in message.tool_calls]
@@ -176,8 +177,9 @@ class Conversation:
         if self.turns and self.turns[-1].role == role:
             turn = self.turns[-1]
             turn.items += items
-            for protocol, fields in (native or {}).items():
-                turn.native.setdefault(protocol, {}).update(fields)
+            if native:
+                for protocol, fields in native.items():
+                    turn.native.setdefault(protocol, {}).update(fields)
 
     def _ensure_user_begins(self) -> None:
         """Make the first turn the user's. If there is only system text, it becomes that turn."""
@@ -204,8 +206,10 @@ def _has_settings(message: SystemMessage) -> bool:
     return any(not name.startswith("_") for fields in message.native.values() for name in fields)
 
 
-def _is_blank_text(part: Part) -> bool:
-    return isinstance(part, TextPart) and not part.text.strip()
+def _list_parts_that_are_not_blank(message: Message) -> list[Part]:
+    if isinstance(message.content, list):
+        return [part for part in message.content if not isinstance(part, TextPart) or part.text.strip()]
+    return [TextPart(message.content)] if message.content and not message.content.isspace() else []
 
 
 def _call_as_text(call: ToolCall) -> TextPart:

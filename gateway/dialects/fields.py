@@ -55,24 +55,26 @@ class Fields:
 
     def take(self, name: str, expected_type: type[T]) -> T | None:
         """Remove and return an optional field of one type."""
-        value: T | None = self.take_either(name, expected_type)
-        return value
+        value = self._values.pop(name, None)
+        if value is None or isinstance(value, expected_type):
+            return value
+        raise self._type_error(name, value, expected_type)
 
     def take_either(self, name: str, expected_types: type | UnionType) -> Any:
         """Remove and return an optional field that may have any type of a union, such as `str | list`."""
         value = self._values.pop(name, None)
         if value is None or isinstance(value, expected_types):
             return value
-        members = expected_types.__args__ if isinstance(expected_types, UnionType) else (expected_types,)
-        expected = " or ".join(_JSON_TYPE_NAMES[member] for member in members)
-        raise self.error(name, f"must be {expected}, not {_JSON_TYPE_NAMES[type(value)]}")
+        raise self._type_error(name, value, expected_types)
 
     def require(self, name: str, expected_type: type[T]) -> T:
         """Remove and return a field that must be present."""
-        value = self.take(name, expected_type)
+        value = self._values.pop(name, None)
+        if isinstance(value, expected_type):
+            return value
         if value is None:
             raise self.error(name, "is required")
-        return value
+        raise self._type_error(name, value, expected_type)
 
     def take_number(self, name: str, minimum: float, maximum: float) -> float | None:
         """Remove and return an optional number in a range. `true` and `false` are not numbers."""
@@ -110,7 +112,9 @@ class Fields:
 
     def remaining(self, **nested: "Fields") -> Json:
         """Return the fields that have not been taken. Those left in each `nested` object appear under its name."""
-        remaining = {}
+        remaining: Json = {}
+        if not self._values and not nested:
+            return remaining
         for name, value in self._values.items():
             if value is not None:
                 remaining[name] = value
@@ -128,6 +132,11 @@ class Fields:
         """Build the error for a bad field. `problem` continues a sentence that begins with the field's path."""
         path = self._path_to(name)
         return invalid_input(f"`{path}` {problem}.", path)
+
+    def _type_error(self, name: str, value: Any, expected_types: type | UnionType) -> GatewayError:
+        members = expected_types.__args__ if isinstance(expected_types, UnionType) else (expected_types,)
+        expected = " or ".join(_JSON_TYPE_NAMES[member] for member in members)
+        return self.error(name, f"must be {expected}, not {_JSON_TYPE_NAMES[type(value)]}")
 
     def _path_to(self, name: str) -> str:
         return f"{self._path}.{name}" if self._path else name

@@ -49,7 +49,7 @@ def read_messages(fields: Fields) -> Iterator[Message]:
             yield from _read_user_message(message)
         elif role == "system":
             notes = _note_form(message)
-            content = _simplify_content(_read_parts(message, "content"))
+            content = _read_content(message)
             yield SystemMessage(content=content, native=_with_notes(message, notes))
         else:
             raise message.error("role", "must be user, assistant or system")
@@ -63,11 +63,9 @@ def native_fields(fields: Fields, **nested: Fields) -> Native:
 
 def is_one_text_block(content: Any) -> bool:
     """Return whether content that has not been read yet is a list of one block of text."""
-    match content:
-        case [{"type": "text"}]:
-            return True
-        case _:
-            return False
+    if not isinstance(content, list) or len(content) != 1:
+        return False
+    return isinstance(content[0], dict) and content[0].get("type") == "text"
 
 
 def _note_form(holder: Fields) -> Json:
@@ -77,7 +75,10 @@ def _note_form(holder: Fields) -> Json:
 
 def _with_notes(fields: Fields, notes: Json) -> Native:
     """Return the fields that have not been read, together with the notes. A client cannot set the notes itself."""
-    remaining = {name: value for name, value in fields.remaining().items() if name not in _NOTE_NAMES} | notes
+    remaining = fields.remaining()
+    for name in _NOTE_NAMES:
+        remaining.pop(name, None)
+    remaining |= notes
     return {PROTOCOL: remaining} if remaining else {}
 
 
@@ -123,7 +124,10 @@ def _read_assistant_message(message: Fields) -> AssistantMessage:
             if not isinstance(part, TextPart) or part.text.strip():
                 non_blank_parts += 1
 
-    tool_calls = [replace(call, parts_after=non_blank_parts - parts_before) for call, parts_before in calls_with_places]
+    tool_calls = []
+    for call, parts_before in calls_with_places:
+        parts_after = non_blank_parts - parts_before
+        tool_calls.append(replace(call, parts_after=parts_after) if parts_after else call)
     content: str | list[Part] | None = _simplify_content(parts)
     if tool_calls and not content:
         content = None
@@ -165,7 +169,7 @@ def _read_tool_result(block: Fields, position: int, enclosing_fields: Json) -> T
         notes[POSITION_NOTE] = position
     if enclosing_fields:
         notes[ENCLOSING_MESSAGE_FIELD] = enclosing_fields
-    content = _simplify_content(_read_parts(block, "content"))
+    content = _read_content(block)
     native = _with_notes(block, notes)  # `is_error` stays among these fields too, as stored requests have it there.
     is_error = bool(block.take("is_error", bool))
     return ToolMessage(call_id=call_id, content=content, is_error=is_error, native=native)
@@ -182,6 +186,12 @@ def _take_blocks(fields: Fields, name: str) -> Iterator[Fields]:
 
 def _read_parts(fields: Fields, name: str) -> list[Part]:
     return [_read_part(block) for block in _take_blocks(fields, name)]
+
+
+def _read_content(fields: Fields) -> str | list[Part]:
+    if isinstance(fields.peek("content"), str):
+        return fields.require("content", str)
+    return _simplify_content(_read_parts(fields, "content"))
 
 
 def _simplify_content(parts: list[Part]) -> str | list[Part]:
