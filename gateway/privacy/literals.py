@@ -1,4 +1,4 @@
-"""This module searches a text for many known words or values at once, in time that is linear in its length."""
+"""This module searches a text for many known words or values at once, in one pass for each group of them."""
 
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator
@@ -6,8 +6,8 @@ from typing import Any
 
 import re2
 
-MAX_ALTERNATIVES_PER_PATTERN = 500
-"""Compiling a pattern holds the interpreter's lock, so a long list is divided among several."""
+MAX_PATTERN_CHARACTERS = 32_000
+"""Compiling holds the interpreter's lock, and RE2 refuses a huge pattern, so a long list is divided among several."""
 # A term's words may be joined as in an identifier, or stand on two lines, even those of a JSON string.
 _BETWEEN_WORDS = r"(?:[\s\p{Z}_-]|\\[nrt]){0,16}"
 _SCRIPTS_WITHOUT_SPACES = ("CJK", "HIRAGANA", "KATAKANA", "HANGUL", "THAI", "LAO", "KHMER", "MYANMAR")
@@ -23,10 +23,10 @@ class LiteralSearch:
         options.log_errors = False  # RE2 would print the pattern, and so the values in it.
         self._whole_words = whole_words
         self._patterns = []
-        for first in range(0, len(alternatives), MAX_ALTERNATIVES_PER_PATTERN):
+        for group in _group(alternatives):
             checkpoint()
-            pattern = "|".join(alternatives[first : first + MAX_ALTERNATIVES_PER_PATTERN])
-            self._patterns.append(re2.compile(pattern.encode(), options))
+            self._patterns.append(re2.compile("|".join(group).encode(), options))
+            re2.purge()  # The library's cache would keep the values, and megabytes for each pattern, after the request.
 
     @classmethod
     def for_values(cls, values: Iterable[str], checkpoint: Callable[[], None], *, whole_words: bool) -> "LiteralSearch":
@@ -82,6 +82,19 @@ class LiteralSearch:
                 return None
             value = shorter[0].decode()
         return value
+
+
+def _group(alternatives: list[str]) -> list[list[str]]:
+    """Divide the alternatives into groups that are each small enough for one pattern."""
+    groups: list[list[str]] = []
+    room = 0
+    for alternative in alternatives:
+        if not groups or len(alternative) > room:
+            groups.append([])
+            room = MAX_PATTERN_CHARACTERS
+        groups[-1].append(alternative)
+        room -= len(alternative)
+    return groups
 
 
 def _is_word_boundary(text: str, index: int) -> bool:

@@ -7,11 +7,12 @@ file, but a model's earlier reply may repeat it in a plain sentence.
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property
 
 from adapters import jsontext
 from gateway.privacy.findings import KINDS, Finding, merge_overlaps
 from gateway.privacy.literals import LiteralSearch
-from gateway.privacy.placeholders import PREFIX
+from gateway.privacy.placeholders import PATTERN, PREFIX
 from gateway.privacy.scanner import Scanner, check_count
 from gateway.privacy.texts import Text
 from gateway.privacy.threads import Checkpoint
@@ -65,12 +66,10 @@ class Replacement:
         long_values = [value for value in repeated if len(value) >= MIN_UNMISTAKABLE_CHARACTERS]
         short_values = [value for value in repeated if len(value) < MIN_UNMISTAKABLE_CHARACTERS]
         self._searches = (
-            # A text that happens to be one of the placeholders must not come back as its value, so it is hidden too.
-            LiteralSearch.for_values([*long_values, *self.values], checkpoint, whole_words=False),
+            LiteralSearch.for_values(long_values, checkpoint, whole_words=False),
             LiteralSearch.for_values(short_values, checkpoint, whole_words=True),
         )
-        plain_parts = {max(_ESCAPABLE.split(value), key=len) for value in [*repeated, PREFIX]}
-        self._plain_parts = LiteralSearch.for_values(plain_parts, checkpoint, whole_words=False)
+        self._repeated = repeated
         self._repeats: dict[str, list[Finding]] = {}
         self._repeat_count = 0
 
@@ -83,6 +82,12 @@ class Replacement:
     def may_occur_in(self, encoded: bytes) -> bool:
         """Return False only if no value stands in some JSON. Asking is far quicker than visiting the JSON's texts."""
         return self._plain_parts.occurs_in(encoded)
+
+    @cached_property
+    def _plain_parts(self) -> LiteralSearch:
+        """Return a search for the longest part of each value that no JSON escapes."""
+        parts = {max(_ESCAPABLE.split(value), key=len) for value in [*self._repeated, PREFIX]}
+        return LiteralSearch.for_values(parts, self._checkpoint, whole_words=False)
 
     def find_all(self, text: Text) -> list[Finding]:
         """Return, in order, all that is to be replaced in a text."""
@@ -100,21 +105,32 @@ class Replacement:
         for finding in self.find_all(text):
             self._checkpoint()
             pieces.append(content[position : finding.start])
-            pieces.append(self._replace_value(content[finding.start : finding.end], finding))
+            pieces.append(self._replace_value(text, finding))
             position = finding.end
         return "".join([*pieces, content[position:]]) if pieces else content
 
     def _find_repeats(self, content: str) -> Iterator[Finding]:
-        for search in self._searches:
-            for start, end in search.find(content, self._checkpoint):
-                self._repeat_count += 1
-                check_count(self._repeat_count)
-                first = self._first_findings.get(content[start:end], _LOOKALIKE)
-                yield first._replace(start=start, end=end)
+        for start, end in self._find_spans(content):
+            self._repeat_count += 1
+            check_count(self._repeat_count)
+            first = self._first_findings.get(content[start:end], _LOOKALIKE)
+            yield first._replace(start=start, end=end)
 
-    def _replace_value(self, value: str, finding: Finding) -> str:
+    def _find_spans(self, content: str) -> Iterator[tuple[int, int]]:
+        """Yield where the text has any of the request's values or placeholders."""
+        for search in self._searches:
+            yield from search.find(content, self._checkpoint)
+        for match in PATTERN.finditer(content):
+            self._checkpoint()
+            if match[0] in self.values:
+                yield match.span()
+
+    def _replace_value(self, text: Text, finding: Finding) -> str:
+        value = text.content[finding.start : finding.end]
         if value in self.values:
-            return self._add_value(_LOOKALIKE.kind, value)
+            # In reasoning, a placeholder is the model's own word for the value. Anywhere else it only looks like one,
+            # and is hidden in its turn so that it does not come back as the value.
+            return value if text.is_reasoning else self._add_value(_LOOKALIKE.kind, value)
         first = self._first_findings.get(value, finding)
         if not first.is_continuation:
             self._counted[value] = first.kind

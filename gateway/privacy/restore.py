@@ -1,10 +1,9 @@
 """This module puts the real values back into the events of a reply, wherever a chunk may split a placeholder."""
 
-import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -14,10 +13,10 @@ from adapters.events import (
     Audio,
     Citations,
     Event,
+    Extra,
     Finish,
     NativeBlock,
     ReasoningDelta,
-    RefusalDelta,
     TextDelta,
     ToolCallDelta,
     ToolCallStart,
@@ -26,19 +25,24 @@ from adapters.events import (
     WebSearch,
 )
 from adapters.request import Sealed
+from gateway.privacy.fields import REASONING_FIELD
+from gateway.privacy.pieces import (
+    Piece,
+    as_piece,
+    continue_text,
+    get_text,
+    has_json_arguments,
+    identify_text,
+    with_text,
+)
 from gateway.privacy.placeholders import MAX_PLACEHOLDER_CHARACTERS, PATTERN, PREFIX
-
-_Piece: TypeAlias = TextDelta | RefusalDelta | ReasoningDelta | ToolCallDelta
-_PLACEHOLDER = re.compile(PATTERN)
-# OpenRouter streams signed reasoning in this field, and a client sends it back as it got it.
-_SIGNED_FIELD = "reasoning_details"
 
 
 @dataclass
 class _Stream:
     """This class holds the state of one text that arrives in pieces, such as an answer or a call's arguments."""
 
-    first_piece: _Piece
+    first_piece: Piece
     is_json: bool
     held: str = ""
     """This is the end of the text so far, which may be the start of a placeholder."""
@@ -59,20 +63,21 @@ class Restorer:
         self._placeholders = sorted(values)
         self._answers_in_json = answers_in_json
         self._restores_reasoning = restores_reasoning
-        self._streams: dict[tuple[int, type | int], _Stream] = {}
-        """A stream is known by its choice, and by the type of its pieces or else the index of its call."""
+        self._streams: dict[tuple[int, Hashable], _Stream] = {}
+        """A stream is known by its choice, and by what `identify_text` gives for its pieces."""
         self._custom_calls: set[tuple[int, int]] = set()
-        self._waiting: dict[tuple[int, type | int], _Stream] = {}
+        self._waiting: dict[tuple[int, Hashable], _Stream] = {}
         """These streams have text that is held back."""
 
     def restore(self, event: Event) -> Iterator[Event]:
         """Yield the events that take this one's place."""
+        piece = as_piece(event)
         match event:
             case ReasoningDelta() if not self._restores_reasoning:
                 yield from self._release(event.choice)
                 yield event
-            case TextDelta() | RefusalDelta() | ReasoningDelta() | ToolCallDelta():
-                yield from self._restore_piece(event)
+            case _ if piece is not None:
+                yield from self._restore_piece(piece)
             case Sealed() | Usage() | Vectors() | Audio():
                 yield event
             case Finish():
@@ -94,12 +99,12 @@ class Restorer:
         for choice in {choice for choice, _ in self._waiting}:
             yield from self._release(choice, with_calls=True)
 
-    def _restore_piece(self, piece: _Piece) -> Iterator[Event]:
-        key = (piece.choice, piece.index if isinstance(piece, ToolCallDelta) else type(piece))
+    def _restore_piece(self, piece: Piece) -> Iterator[Event]:
+        key = (piece.choice, identify_text(piece))
         if key not in self._streams:
             self._streams[key] = _Stream(piece, self._is_json(piece))
         stream = self._streams[key]
-        text = _get_text(piece)
+        text = get_text(piece)
         if text and self._waiting:
             yield from self._release(piece.choice, keep=stream)
 
@@ -111,19 +116,23 @@ class Restorer:
             self._waiting[key] = stream
         else:
             self._waiting.pop(key, None)
-        if restored or not text or getattr(piece, "logprobs", None):
-            yield _with_text(piece, restored)
+        if isinstance(piece, Extra | NativeBlock):  # Such an event may have other fields, such as a function's name.
+            yield with_text(self._restore_whole(with_text(piece, "")), restored)
+        elif restored or not text or getattr(piece, "logprobs", None):
+            yield with_text(piece, restored)
 
-    def _is_json(self, piece: _Piece) -> bool:
+    def _is_json(self, piece: Piece) -> bool:
         if isinstance(piece, ToolCallDelta):
             return (piece.choice, piece.index) not in self._custom_calls
+        if isinstance(piece, Extra | NativeBlock):
+            return has_json_arguments(piece)
         return self._answers_in_json and isinstance(piece, TextDelta)
 
     def _restore_text(self, text: str, stream: _Stream) -> tuple[str, int]:
         """Restore as much of a text as is certain. Return that, and how many characters of the text it stands for."""
         pieces = []
         position = 0
-        for match in _PLACEHOLDER.finditer(text):
+        for match in PATTERN.finditer(text):
             if match[0] in self._values:
                 value = self._get_value(match[0], is_json=stream.is_json)
                 pieces += [text[position : match.start()], value]
@@ -159,9 +168,7 @@ class Restorer:
             may_go_on = isinstance(piece, ToolCallDelta) and stream.is_json and not with_calls
             if piece.choice == choice and stream is not keep and not may_go_on:
                 del self._waiting[key]
-                if isinstance(piece, TextDelta | RefusalDelta):
-                    piece = replace(piece, logprobs=None)
-                yield _with_text(piece, stream.held)
+                yield continue_text(piece, stream.held)
                 stream.read_characters += len(stream.held)
                 stream.held = ""
 
@@ -178,7 +185,7 @@ class Restorer:
         """Restore every string inside an event that is no piece of a text."""
         match value:
             case str():
-                return _PLACEHOLDER.sub(lambda match: self._get_value(match[0], is_json=is_json), value)
+                return PATTERN.sub(lambda match: self._get_value(match[0], is_json=is_json), value)
             case list():
                 return [self._restore_whole(item) for item in value]
             case dict():
@@ -190,9 +197,9 @@ class Restorer:
                 return value
 
     def _restore_field(self, name: str, value: Any) -> Any:
-        if name == _SIGNED_FIELD:
+        if name == REASONING_FIELD:
             return value
-        return self._restore_whole(value, is_json=name in ("partial_json", "arguments"))
+        return self._restore_whole(value, is_json=name == "arguments")
 
 
 def _ends_text(event: ToolCallStart | WebSearch | NativeBlock) -> bool:
@@ -200,13 +207,3 @@ def _ends_text(event: ToolCallStart | WebSearch | NativeBlock) -> bool:
     if isinstance(event, NativeBlock) and event.stage == "delta":
         return str(event.data.get("type")).endswith(".done")
     return True
-
-
-def _get_text(piece: _Piece) -> str:
-    return piece.arguments if isinstance(piece, ToolCallDelta) else piece.text
-
-
-def _with_text(piece: _Piece, text: str) -> _Piece:
-    if isinstance(piece, ToolCallDelta):
-        return replace(piece, arguments=text)
-    return replace(piece, text=text)

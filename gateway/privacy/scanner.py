@@ -8,6 +8,7 @@ from typing import TypeAlias
 
 from adapters.errors import GatewayError, invalid_input
 from gateway.config.privacy import PrivacySettings
+from gateway.config.redaction import MIN_SECRET_CHARACTERS
 from gateway.privacy.cache import FindingCache, make_key
 from gateway.privacy.detectors import find_values
 from gateway.privacy.findings import Finding
@@ -34,11 +35,10 @@ class Scanner:
         self, settings: PrivacySettings, held_keys: Iterable[str], find_names: NameFinder, checkpoint: Checkpoint
     ) -> None:
         """`held_keys` are the keys and passwords that Hobgate itself has, which are secrets whatever their form."""
-        keys = [key for key in held_keys if len(key) >= MIN_WORDLIKE_KEY_CHARACTERS or not key.isalpha()]
         self._cache = FindingCache()
         self.clean_sections = FindingCache()
         """This cache has an empty entry for each whole message or tool in which nothing was found."""
-        self._held_keys = LiteralSearch.for_values(keys, checkpoint, whole_words=False)
+        self._held_keys = LiteralSearch.for_values(filter(_is_real_key, held_keys), checkpoint, whole_words=False)
         self._terms = LiteralSearch.for_terms(settings.terms, checkpoint)
         self._allowed = LiteralSearch.for_terms([*settings.allow, *_PRODUCTS_NAMED_LIKE_PEOPLE], checkpoint)
         self._find_names = find_names
@@ -123,6 +123,10 @@ def check_count(count: int) -> None:
     """Raise `GatewayError` if a request has more findings than it is reasonable to keep in memory."""
     if count > MAX_FINDINGS:
         raise invalid_input(f"There are over {MAX_FINDINGS:,} values to hide, so nothing was sent. Send less at once.")
+
+
+def _is_real_key(key: str) -> bool:
+    return len(key) >= (MIN_WORDLIKE_KEY_CHARACTERS if key.isalpha() else MIN_SECRET_CHARACTERS)
 
 
 def _make_name_key(content: str, owner: str) -> bytes:

@@ -67,7 +67,9 @@ class Privacy:
         import gateway.privacy.hider  # noqa: F401 (This thread makes the import, so that the event loop need not.)
         from gateway.privacy.scanner import Scanner
 
-        return Scanner(self.settings, self._held_keys, self._find_names, checkpoint)
+        # With the placeholders' key, a provider could try every phone number until one gave a placeholder.
+        held_keys = [*self._held_keys, self._placeholders.key]
+        return Scanner(self.settings, held_keys, self._find_names, checkpoint)
 
 
 @contextmanager

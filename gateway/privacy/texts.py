@@ -1,11 +1,10 @@
-"""This module visits every text of a request. It reads each field unless a list here says otherwise.
+"""This module visits every text of a request. It reads each field that is not known to be a protocol's own.
 
 A field that is added to a request, or that only the client knows, is therefore hidden with no change here.
 """
 
 import re
 from collections.abc import Callable, Mapping
-from enum import Enum, auto
 from itertools import pairwise
 from typing import Any, NamedTuple, TypeVar
 
@@ -13,7 +12,6 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from adapters import jsontext
-from adapters.anthropic import BETA_HEADER
 from adapters.gemini import PROTOCOL as GEMINI_PROTOCOL
 from adapters.gemini.native import JSON_RESPONSE_NOTE
 from adapters.request import (
@@ -33,6 +31,7 @@ from adapters.request import (
 from adapters.responses.layout import TextSlot, TurnLayout, get_fields, get_layout, to_native
 from adapters.translate.media import is_link
 from gateway.privacy.documents import to_text_url
+from gateway.privacy.fields import FIXED_TOOL_NAMES, REASONING_FIELD, Content, classify_value, is_keyword, is_signed
 
 T = TypeVar("T")
 AnyStruct = TypeVar("AnyStruct", bound=Struct)
@@ -43,28 +42,12 @@ MIN_SCANNED_NUMBER = 100_000
 
 # These fields of Hobgate's own classes hold words of a protocol, or ids that the provider made.
 _UNREAD_ATTRIBUTES = frozenset(
-    {"model", "options", "id", "call_id", "kind", "role", "mode", "protocol", "format", "detail", "header"}
-)
-# The first group is as above. The second is opaque, and the third is what a hosted tool must use as it is.
-_UNREAD_JSON_FIELDS = frozenset(
     {
-        *("type", "role", "id", "call_id", "tool_use_id", "file_id", "media_type", "mimeType", "model", BETA_HEADER),
-        *("thoughtSignature", "thought_signature", "encrypted_content", "encrypted_index", "encrypted_stdout"),
-        *("authorization_token", "authorization", "headers", "server_url", "fileUri", "file_url", "image_url"),
+        *("model", "options", "id", "call_id", "kind", "role", "mode", "protocol", "format", "detail", "header"),
+        *("reasoning_effort", "tool_mode", "voice", "language"),
     }
 )
-_FIELDS_WITH_SCHEMAS = ("parameters", "schema", "input_schema", "output_schema", "responseJsonSchema")
-_FIELDS_WITH_DATA = ("input", "arguments", "metadata", "labels", "variables")
 _ENCODED_FILE = re.compile(r"(?:data:[\w/+.;=-]{0,200},)?[A-Za-z0-9+/_-]{256,}+=*")
-
-
-class _Content(Enum):
-    """This class says what some JSON is, which decides how much of it is read."""
-
-    PROTOCOL = auto()
-    SCHEMA = auto()
-    DATA = auto()
-    """The JSON is the user's own, as a call's arguments are. All of it is read, even its numbers."""
 
 
 class Text(NamedTuple):
@@ -75,6 +58,8 @@ class Text(NamedTuple):
     """This is the name of the JSON field that holds the string. A password is often known by nothing else."""
     is_identifier: bool = False
     """True means that this is the name of a tool or of a field, which is no place to look for people's names."""
+    is_reasoning: bool = False
+    """True means that this is a model's reasoning, which its client may have been given with placeholders in it."""
 
 
 class TextRewriter:
@@ -97,8 +82,8 @@ class TextRewriter:
             case list() | tuple():
                 result = _map_items(value, self.visit)
             case dict():
-                result = self._visit_json(value, "", _Content.PROTOCOL)
-            case Sealed() if _is_signed(value.data):
+                result = self._visit_json(value, "", Content.PROTOCOL)
+            case Sealed() if is_signed(value.data):
                 pass  # The model wrote it, placeholders and all, and would refuse it with a changed byte.
             case AssistantMessage() if _is_merged_turn(value):
                 result = self._visit_turn(value)
@@ -121,13 +106,15 @@ class TextRewriter:
     def _visit_attribute(self, struct: Struct, name: str, value: Any) -> Any:
         match name, struct:
             case "name", Tool() | OpaqueTool() | ToolCall():
-                return self._visit_identifier(value)
+                return self._visit_tool_name(value)
             case "names", ToolChoice():
-                return _map_items(value, self._visit_identifier)
+                return _map_items(value, self._visit_tool_name)
             case "arguments", ToolCall(kind="function"):
                 return self._visit_json_text(value)
             case "content", ToolMessage() if JSON_RESPONSE_NOTE in struct.native.get(GEMINI_PROTOCOL, ()):
                 return self._visit_json_text(value) if isinstance(value, str) else self.visit(value)
+            case "reasoning", AssistantMessage():
+                return self._visit_reasoning(value)
             case "native", _:
                 return self._visit_native(value)
             case "slots", TurnLayout():
@@ -136,14 +123,23 @@ class TextRewriter:
                 return value
             case "url", DocumentPart():
                 return self._visit_document(value)
-            case _ if name in _FIELDS_WITH_SCHEMAS:
-                return self._visit_json(value, "", _Content.SCHEMA)
+            case "parameters" | "schema", _:
+                return self._visit_json(value, "", Content.SCHEMA)
             case _:
                 return self.visit(value)
 
     def _visit_native(self, native: Native) -> Native:
         rewritten = {protocol: self.visit(fields) for protocol, fields in native.items()}
         return native if all(rewritten[protocol] is native[protocol] for protocol in native) else rewritten
+
+    def _visit_reasoning(self, reasoning: T) -> T:
+        def rewrite(text: Text) -> str:
+            return self._rewrite(text._replace(is_reasoning=True))
+
+        return TextRewriter(rewrite, self._document_texts).visit(reasoning)
+
+    def _visit_tool_name(self, name: str) -> str:
+        return name if name in FIXED_TOOL_NAMES else self._visit_identifier(name)
 
     def _visit_identifier(self, name: str) -> str:
         return self._rewrite(Text(name, is_identifier=True))
@@ -160,17 +156,17 @@ class TextRewriter:
         data = jsontext.decode_object(text)
         if data is None:
             return self._rewrite(Text(text))
-        rewritten = self._visit_json(data, "", _Content.DATA)
+        rewritten = self._visit_json(data, "", Content.DATA)
         return text if rewritten is data else jsontext.to_text(rewritten)
 
-    def _visit_json(self, value: Any, label: str, content: _Content) -> Any:
+    def _visit_json(self, value: Any, label: str, content: Content) -> Any:
         """Rewrite a JSON value, which stands in a field named `label`."""
         match value:
-            case str() if content is _Content.PROTOCOL and _ENCODED_FILE.fullmatch(value):
+            case str() if content is Content.PROTOCOL and _ENCODED_FILE.fullmatch(value):
                 return value
             case str():
                 return self._visit_field(value, label)
-            case int() if content is _Content.DATA and abs(value) >= MIN_SCANNED_NUMBER:
+            case int() if content is Content.DATA and abs(value) >= MIN_SCANNED_NUMBER:
                 digits = str(value)
                 rewritten = self._visit_field(digits, label)
                 return value if rewritten is digits else rewritten
@@ -188,21 +184,27 @@ class TextRewriter:
             return self._rewrite(Text(text))
         return self._rewrite(Text(text, label))
 
-    def _visit_object(self, fields: Json, content: _Content) -> Json:
+    def _visit_object(self, fields: Json, content: Content) -> Json:
         rewritten = {}
         has_changed = False
         for name, value in fields.items():
-            new_name = self._visit_identifier(name)
-            if content is not _Content.PROTOCOL:
-                new_value = self._visit_json(value, name, content)
-            elif _is_unread(name, value):
-                new_value = value
-            else:
-                new_value = self._visit_json(value, name, _classify_field(name))
+            new_name = name if is_keyword(name, content) else self._visit_identifier(name)
+            new_value = self._visit_value(name, value, content)
             rewritten[new_name] = new_value
             if new_name is not name or new_value is not value:
                 has_changed = True
         return rewritten if has_changed else fields
+
+    def _visit_value(self, name: str, value: Any, content: Content) -> Any:
+        """Rewrite the value of a field in some content."""
+        value_content = classify_value(name, value, content)
+        if value_content is None:
+            return value
+        if content is Content.PROTOCOL and name == REASONING_FIELD:
+            return self._visit_reasoning(value)
+        if content is Content.PROTOCOL and name == "arguments" and isinstance(value, str):
+            return self._visit_json_text(value)
+        return self._visit_json(value, name, value_content)
 
     def _visit_turn(self, message: AssistantMessage) -> AssistantMessage:
         """Rewrite each of the texts that a Responses client's items were merged into, and note their new places."""
@@ -242,21 +244,3 @@ def _map_items(items: Any, function: Callable[[Any], Any]) -> Any:
     if all(new is old for new, old in zip(rewritten, items, strict=True)):
         return items
     return type(items)(rewritten)
-
-
-def _classify_field(name: str) -> _Content:
-    """Return what a field of a protocol holds."""
-    if name in _FIELDS_WITH_SCHEMAS:
-        return _Content.SCHEMA
-    return _Content.DATA if name in _FIELDS_WITH_DATA else _Content.PROTOCOL
-
-
-def _is_unread(name: str, value: Any) -> bool:
-    """Return whether a field of a protocol must go as it is. OpenRouter's signed reasoning is one such."""
-    if name == "reasoning_details" and isinstance(value, list):
-        return any(isinstance(block, dict) and _is_signed(block) for block in value)
-    return name in _UNREAD_JSON_FIELDS
-
-
-def _is_signed(thinking: Json) -> bool:
-    return bool(thinking.get("signature") or thinking.get("redacted"))

@@ -12,6 +12,7 @@ from adapters.errors import ErrorCode, GatewayError
 from gateway.accounts.keys.key import hash_secret
 from gateway.api.body import read_body
 from gateway.api.failures import log_and_convert
+from gateway.api.headers import get_header
 from gateway.api.interruption import Interruptible
 from gateway.api.middleware.keys import offered_keys
 from gateway.api.middleware.request_id import RequestId
@@ -75,7 +76,7 @@ class WorkerProxy:
             return False
         if path_match.dialect.stores_responses or service.settings.recordings:
             return False
-        if NAME_KIND in service.models.privacy.settings.kinds or self._has_rate_limit(scope):
+        if self._hides_names(scope) or self._has_rate_limit(scope):
             return False
         try:
             model = path_match.path_params.get("model") or msgspec.json.decode(body, type=_ModelField).model
@@ -90,6 +91,10 @@ class WorkerProxy:
         return all(
             row.protocol not in _FIRST_PROCESS_PROTOCOLS and row.max_concurrency == DEFAULT_CONCURRENCY for row in rows
         )
+
+    def _hides_names(self, scope: Scope) -> bool:
+        requested = get_header(scope, b"x-hobgate-hide") or ""
+        return NAME_KIND in self._service.models.privacy.settings.kinds or NAME_KIND in requested.lower()
 
     def _has_rate_limit(self, scope: Scope) -> bool:
         """Return whether the request offers a key that has a limit of requests or of tokens a minute."""

@@ -3,16 +3,17 @@
 import json
 import threading
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from adapters.events import Citation, Citations, Finish, TextDelta, ToolCallDelta, ToolCallStart, WebPage
+from adapters.events import Citation, Citations, Finish, NativeBlock, TextDelta, ToolCallDelta, ToolCallStart, WebPage
 from gateway.privacy.restore import Restorer
 from tests.contract.wires import messages
 from tests.gateway.privacy.values import EMAIL, KEY, REMOTE, echo, placeholders_in, text_of
 from tests.support.dialects import claude_sdk
-from tests.support.openai_wire import chunk, completion, says, stream, tool, tool_call
-from tests.support.provider import whole
+from tests.support.openai_wire import call_chunk, chunk, completion, says, stream, tool, tool_call
+from tests.support.provider import sse, whole
 from tests.support.sdk import complete, reasoning_of
 
 AWKWARD_PASSWORD = 'a"b\\c9Xk2'
@@ -96,6 +97,53 @@ def test_a_call_that_a_model_writes_as_text_stays_valid(hiding, provider):
     response = hiding.chat(REMOTE, ASSIGNMENT, tools=[tool("save", text="string")], headers=headers)
     (call,) = response.json()["choices"][0]["message"]["tool_calls"]
     assert json.loads(call["function"]["arguments"]) == {"text": AWKWARD_PASSWORD}
+
+
+@pytest.mark.parametrize("model", [REMOTE, "deepseek:deepseek-chat"], ids=["functions", "translated"])
+def test_an_older_function_call_is_restored_in_a_stream(hiding, provider, model):
+    def reply(asked):
+        arguments = json.dumps({"text": placeholders_in(asked.json)[0]})
+        if "tools" in asked.json:
+            return stream(call_chunk(0, "c", "save"), *(call_chunk(arguments=piece) for piece in arguments))
+        pieces = [chunk(function_call={"arguments": piece}) for piece in arguments]
+        return stream(chunk(function_call={"name": "save", "arguments": ""}), *pieces, finish="function_call")
+
+    provider.answer(reply)
+    fields = {"messages": [{"role": "user", "content": ASSIGNMENT}], "functions": [tool("save")["function"]]}
+    chunks = hiding.sdk.chat.completions.create(model=model, stream=True, **fields)
+    calls = [choice.delta.function_call for part in chunks for choice in part.choices if choice.delta.function_call]
+    assert [call.name for call in calls if call.name] == ["save"]
+    assert json.loads("".join(call.arguments for call in calls)) == {"text": AWKWARD_PASSWORD}
+
+
+def test_a_hosted_tools_input_is_restored_in_a_stream(hiding, provider):
+    def reply(asked):
+        call = {"id": "srvtoolu_1", "name": "web_search", "input": {"query": placeholders_in(asked.json)[0]}}
+        start, *others = messages.block_events(0, call | {"type": "tool_use"})
+        start["content_block"]["type"] = "server_tool_use"
+        events = messages.message([], stream=True)
+        events.pieces[1:1] = sse(start, *others).pieces
+        return events
+
+    provider.answer(reply)
+    fields = {"model": "claude:claude-sonnet-4-6", "max_tokens": 99}
+    with claude_sdk(hiding).messages.stream(messages=[{"role": "user", "content": ASSIGNMENT}], **fields) as events:
+        assert events.get_final_message().content[0].input == {"query": AWKWARD_PASSWORD}
+
+
+@pytest.mark.parametrize(
+    ("name", "pieces"),
+    [
+        ("mcp_call_arguments", ["", r"H\"\\\n ", "H"]),
+        ("code_interpreter_call_code", ["", 'H"\\\n ', "H"]),
+        ("audio", ["HIDDEN_SECRET_0123", "456789ab H"]),
+    ],
+)
+def test_the_pieces_of_a_responses_providers_own_tools_are_restored(name, pieces):
+    delta = {"type": f"response.{name}.delta"}
+    data = [delta | {"delta": "HIDDEN_SECRET_0123"}, delta | {"delta": "456789ab H"}, {"type": f"response.{name}.done"}]
+    events = restore([NativeBlock("responses", "delta", fields) for fields in data])
+    assert [event.data["delta"] for event in events[:-1]] == pieces
 
 
 def test_a_tool_is_called_by_its_real_name(hiding, provider):

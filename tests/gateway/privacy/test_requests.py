@@ -10,7 +10,7 @@ import pytest
 from tests.contract.wires import messages, responses
 from tests.gateway.privacy.values import EMAIL, KEY, PASSWORD, PLACEHOLDER, REMOTE, echo, placeholders_in, text_of
 from tests.support import files
-from tests.support.made_up_keys import make_private_key
+from tests.support.made_up_keys import make_jwt, make_private_key
 from tests.support.openai_wire import error_of, message_of, says, tool_call
 from tests.support.provider import Reply, whole
 from tests.support.rows import KEYS
@@ -89,6 +89,49 @@ def test_a_term_that_is_a_protocols_name_loses_none_of_its_fields(hiding, provid
     body = {"contents": [{"parts": [{"text": "Gemini"}]}], "safetySettings": safety}
     assert hiding.http.post("/v1beta/models/gemini:gemini-2.5-flash:generateContent", json=body).is_success
     assert provider.sent["safetySettings"] == safety and placeholders_in(provider.sent)
+
+
+def test_a_term_leaves_the_words_of_a_protocol_and_of_a_schema_alone(hiding, provider):
+    provider.answer(messages.message([{"type": "text", "text": "Hi"}], stream=False))
+
+    def settings(name):
+        properties = {name: {"type": "array", "items": {"enum": [name]}, "maxItems": 3}}
+        schema = {"type": "object", "properties": properties, "required": [name]}
+        search = {"type": "web_search_20250305", "name": "web_search", "max_uses": 3}
+        tools = [search, {"name": "save", "input_schema": schema}]
+        return {"tools": tools, "output_config": {"effort": "max"}, "metadata": {"user_id": name}}
+
+    body = {"model": "claude:claude-opus-4-6", "max_tokens": 99, "messages": [user("Hi")]}
+    assert hiding.http.post("/v1/messages", json=body | settings("items")).is_success
+    (placeholder,) = set(placeholders_in(provider.sent))
+    assert provider.sent == body | settings(placeholder) | {"model": "claude-opus-4-6"}
+
+
+def test_a_value_has_one_placeholder_in_an_older_function_call_too(hiding, provider):
+    provider.answer(says("Hi"))
+    password = 'a"b\\c9Xk2'
+    earlier_call = {"name": "save", "arguments": json.dumps({"text": password})}
+    result = {"role": "function", "name": "save", "content": "Done."}
+    ask(hiding, [user(f"password = '{password}'"), {"role": "assistant", "function_call": earlier_call}, result])
+    first, second = placeholders_in(provider.sent)
+    assert first == second
+
+
+def test_reasoning_that_a_client_sends_back_keeps_its_placeholders(hiding, provider):
+    provider.answer(says("Hi"))
+    ask(hiding, [user(KEY)])
+    (placeholder,) = placeholders_in(provider.sent)
+    details = [{"type": "reasoning.text", "text": f"{placeholder} or {EMAIL}"}]
+    earlier = {"role": "assistant", "content": "Hi", "reasoning_details": details}
+    ask(hiding, [user(KEY), earlier, user("Go on.")], model="openrouter:minimax/minimax-m2")
+    (sent,) = provider.sent["messages"][1]["reasoning_details"]
+    assert sent["text"].startswith(f"{placeholder} or HIDDEN_EMAIL_")
+
+
+def test_many_long_values_are_hidden(hiding, provider):
+    provider.answer(says("Hi"))
+    tokens = [make_jwt(Random(number)) + "Ab3" * 1100 for number in range(400)]
+    assert hiding.chat(REMOTE, " ".join(tokens)).headers["x-hobgate-hidden"] == "secrets=400"
 
 
 def test_a_password_is_hidden_wherever_the_conversation_repeats_it(hiding, provider):

@@ -1,20 +1,26 @@
 """The actions, the placeholders' key, and the ways by which a request can reach a remote model."""
 
+import json
 import sys
 
 import pytest
+import re2
 
 from gateway.config.files import ConfigError
 from gateway.config.settings import load_settings
+from gateway.privacy.literals import LiteralSearch
 from tests.gateway.privacy.values import EMAIL, KEY, REMOTE, SETTINGS, echo, placeholders_in, text_of
 from tests.support.agent import Agent, call, turn
 from tests.support.gateway import run_command, write_config
+from tests.support.instrumented import LARGE_BYTES, large_garbage, start_instrumented
 from tests.support.needs import eventually
 from tests.support.ollama import CLOUD, FakeOllama
 from tests.support.openai_wire import chunk, error_of, message_of, says, stream
-from tests.support.provider import whole
+from tests.support.provider import RESET, Reply, sse, whole
+from tests.support.rows import every_row
 
 ALIASES = f'[aliases]\nremote-first = ["{REMOTE}", "lab:m"]\nlocal-first = ["lab:m", "{REMOTE}"]\n'
+DEEPLY_NESTED = json.loads('{"a":' * 500 + "1" + "}" * 500)
 DOWN = whole({"error": {"message": "Down."}}, 503)
 
 
@@ -118,10 +124,36 @@ def test_nothing_is_sent_if_a_scan_fails(start_every_row, provider, tmp_path):
     provider.answer(echo)
     response = server.chat(REMOTE, KEY)
     assert error_of(response) == (500, "internal_error") and "nothing was sent" in message_of(response)
+    assert server.chat("remote-first", KEY).headers["x-hobgate-model"] == "lab:m"
+    (tmp_path / "home" / "privacy.key").rmdir()
     response = server.chat(REMOTE, "Ada Lovelace", headers={"x-hobgate-hide": "name"})  # The model cannot be had.
     assert "cannot be scanned for names, so nothing was sent" in message_of(response)
-    assert not provider.requests and KEY not in server.log
-    assert server.chat("remote-first", KEY).headers["x-hobgate-model"] == "lab:m"
+    assert [asked.json["model"] for asked in provider.requests] == ["m"] and KEY not in server.log
+
+
+def test_the_key_of_the_placeholders_is_hidden_too(hiding, provider):
+    provider.answer(echo)
+    hiding.chat(REMOTE, KEY)
+    key = (hiding.home / "privacy.key").read_text()
+    assert text_of(hiding.chat(REMOTE, key)) == key and key.encode() not in provider.requests[-1].body
+
+
+def test_no_value_stays_in_the_cache_of_compiled_patterns():
+    LiteralSearch.for_values([KEY], lambda: None, whole_words=False)
+    assert re2._Regexp._make.cache_info().currsize == 0
+
+
+@pytest.mark.parametrize("action", ["replace", "block"])
+def test_a_prompt_is_freed_without_the_garbage_collector(tmp_path, provider, request, action):
+    rows, env = every_row(provider.url)
+    config = f'{SETTINGS}action = "{action}"\n{rows}'
+    server = start_instrumented(tmp_path, "--allow-remote", config=config, env=env, collects=False)
+    request.addfinalizer(server.stop)
+    for reply in (says("Hi"), Reply([RESET]), sse(chunk(content="H"), RESET)):
+        provider.answer(reply)
+        server.chat(REMOTE, f"{KEY} {'x' * LARGE_BYTES}", stream=True)
+    assert server.chat(REMOTE, f"{KEY} {'x' * LARGE_BYTES}", metadata=DEEPLY_NESTED).status_code == 400
+    assert large_garbage(server) == []
 
 
 def test_names_are_hidden_by_the_local_model(start_every_row, provider, models_dir):

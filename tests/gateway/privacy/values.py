@@ -15,7 +15,7 @@ PLACEHOLDER = re.compile(r"HIDDEN_[A-Z]+_[0-9a-f]{12}")
 SETTINGS = """
 [privacy]
 hide = ["secrets", "email", "phone", "card", "iban", "ssn", "ip"]
-terms = ["Project Heron", "Ann", "Ann Lee", "Café Zoë", "青鷺", "Gemini"]
+terms = ["Project Heron", "Ann", "Ann Lee", "Café Zoë", "青鷺", "Gemini", "Max", "Items", "Search"]
 allow = ["help@heron.example", "Ann Arbor"]
 """
 
