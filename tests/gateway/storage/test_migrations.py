@@ -12,11 +12,13 @@ from pathlib import Path
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
+from msgspec.structs import replace
 from sqlalchemy import Connection
 
 from adapters.errors import GatewayError
 from gateway.accounts.keys import store as key_store
 from gateway.accounts.keys import tables as key_tables
+from gateway.accounts.keys.periods import get_today
 from gateway.accounts.keys.store import KeyStore
 from gateway.accounts.usage import store as usage_store
 from gateway.accounts.usage import tables as usage_tables
@@ -231,6 +233,22 @@ def test_migrate_copies_a_released_request_log_whole(postgres, tmp_path, has_hid
     result = run_command(tmp_path, "migrate", env={"HOBGATE_DATABASE_URL": target.url})
     assert result.returncode == 0, result.stderr
     assert target.read_rows(usage_store.SCHEMA) == expected
+
+
+def test_migrate_copies_the_keys_limits_and_their_spending(postgres, tmp_path):
+    home = tmp_path / "home"
+    home.mkdir()
+    shutil.copyfile(RELEASED_HOME / "keys.db", home / "keys.db")
+    source = KeyStore(home)
+    (released_key,) = source.all()
+    limits = {"budget": 5, "period": "month", "expires_at": 4e9, "tokens_per_minute": 1000}
+    source.update(released_key.id, lambda key: replace(key, **limits))
+    source.spend({(released_key.id, str(get_today())): 2}, [])
+    url = postgres.new_database()
+    assert run_command(tmp_path, "migrate", env={"HOBGATE_DATABASE_URL": url}).returncode == 0
+    assert KeyStore(home, url).all() == [replace(released_key, **limits, spent=released_key.spent + 2, period_spent=2)]
+    # Version 0.1.0 reads this number, and refuses any above 1.
+    assert [Stored(home, place).read_versions(key_store.SCHEMA)[1] for place in (None, url)] == [2, 2]
 
 
 def test_a_cluster_s_released_files_are_adopted(postgres, tmp_path):

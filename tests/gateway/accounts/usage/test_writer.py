@@ -9,7 +9,7 @@ from adapters.events import Usage
 from adapters.profile import Profile
 from gateway.accounts.keys.key import Key
 from gateway.accounts.keys.store import KeyStore
-from gateway.accounts.usage.record import Charge, RequestRecord
+from gateway.accounts.usage.record import Attempt, Charge, RequestRecord
 from gateway.accounts.usage.rows import UsageFilter
 from gateway.accounts.usage.writer import UsageWriter
 from gateway.config.logs import log_context
@@ -79,6 +79,17 @@ def test_text_that_the_database_refuses_stops_no_later_batch(writer):
     writer.write_batch([record()])
     assert count_requests(writer) == 3
     assert len(writer.store.requests(10, None, None)) == 3
+
+
+def test_attempts_are_logged_in_order_and_bounded(writer):
+    attempts = [Attempt("a:\ud83d", "KEY_1", "rate_limited", "x" * 9000, 0.25), Attempt("b:m", "", "success", "", 1.5)]
+    writer.write_batch([replace(record(), attempts=attempts), record()])
+    untried, tried = writer.store.requests(10, None, None)
+    assert untried["attempts"] == []
+    assert tried["attempts"] == [
+        {"target": "a:?", "endpoint": "KEY_1", "code": "rate_limited", "reason": "x" * 500, "seconds": 0.25},
+        {"target": "b:m", "endpoint": "", "code": "success", "reason": "", "seconds": 1.5},
+    ]
 
 
 def test_usage_is_saved_while_the_keys_cannot_be(writer, tmp_path):

@@ -9,7 +9,7 @@ from tests.support.agent import call
 from tests.support.gateway import run_command
 from tests.support.measuring import ECHO, measure, numbered
 from tests.support.needs import eventually
-from tests.support.openai_wire import chunk, completion, error_of, says, tool
+from tests.support.openai_wire import chunk, completion, error_of, message_of, says, tool
 from tests.support.provider import HANG, sse, whole
 from tests.support.state import assert_holds, fill
 
@@ -62,10 +62,26 @@ def test_two_nodes_share_caches_reasoning_and_limits(cluster, start_node, provid
         return whole(completion() | {"usage": {"prompt_tokens": 5, "completion_tokens": request.json["max_tokens"]}})
 
     provider.answer(uses_its_limit)
-    use_key(nodes, cluster, "--budget", "0.35")
+    use_key(nodes, cluster, "--budget", "0.35", "--period", "month")
     with ThreadPoolExecutor(20) as threads:
         replies = threads.map(lambda n: nodes[n % 2].server.chat("lab:paid", f"q{n}", max_tokens=100), range(20))
         assert sorted(reply.status_code for reply in replies) == [200] * 4 + [403] * 16
+
+    use_key(nodes, cluster, "team", "--token-limit", "1000")
+    with ThreadPoolExecutor(10) as threads:
+        replies = threads.map(
+            lambda n: nodes[n % 2].server.chat("lab:m", f"q{n}", max_tokens=295, user="ann"), range(10)
+        )
+        assert sorted(reply.status_code for reply in replies) == [200] * 3 + [429] * 7
+    refused = a.server.chat("lab:m", max_tokens=295)
+    assert "900 are used, 0 are set aside" in message_of(refused)
+    assert 30 < int(refused.headers["retry-after"]) <= 60
+    b.http.get("/usage")
+    (row,) = a.http.get("/usage?group_by=key,user&user=ann").json()["data"]
+    assert (row["key"], row["requests"], row["completion_tokens"]) == ("team", 10, 885)
+    assert "ann" in [row["user"] for row in a.http.get("/usage/requests").json()["data"]]
+    run_command(a.server.folder, "keys", "update", "team", "--expires", "2020-01-01", env=cluster)
+    assert all("expired" in message_of(node.server.chat("lab:m")) for node in nodes)
     assert error_of(a.http.get("/v1/models", headers={"x-api-key": "wrong"})) == (401, "permission_denied")
 
 
