@@ -11,7 +11,7 @@ from gateway.accounts.estimate.text import estimate_text
 
 _TOKENS_PER_MESSAGE = 4
 _TOKENS_PER_TOOL = 8
-_CLAUDE_TOOL_INSTRUCTION_TOKENS = 350
+_CLAUDE_TOOL_INSTRUCTION_TOKENS = 500
 _AUDIO_CHARACTERS_PER_TOKEN = 1000
 """A second of speech is often 30,000 characters of base64, and providers count up to about 30 tokens for it."""
 
