@@ -12,8 +12,9 @@ from adapters import jsontext
 from adapters.errors import ErrorCode, GatewayError
 from adapters.instance import OWN_ADDRESS_MESSAGE
 from adapters.local.catalog import recommend_model
+from adapters.request import Json
 from bridges.onnx.machine import total_memory
-from gateway.cli.connection import fetch_health, server_url
+from gateway.cli.connection import call_once, fetch_health, server_url
 from gateway.cli.options import AllowRemote, AsJson, Config, EnvFile, load_command_settings
 from gateway.providers.names import DEFAULT_ALIAS, Target
 from gateway.providers.provider import Provider
@@ -21,8 +22,15 @@ from gateway.providers.server_command import ServerCommand
 from gateway.server.run import run_event_loop
 from gateway.service import Service
 
-FindingState = Literal["ok", "not set up", "gated", "unreachable", "not running", "broken", "failed"]
-_COLOURS = {"ok": "green", "failed": "red", "broken": "red", "gated": "yellow", "unreachable": "yellow"}
+FindingState = Literal[
+    "ok", "not set up", "gated", "unreachable", "not running", "broken", "failed", "refused", "resting", "set aside"
+]
+MAX_SERVER_WAIT_SECONDS = 5
+_COLOURS = {
+    "ok": "green",
+    **dict.fromkeys(("failed", "broken", "refused", "set aside"), "red"),
+    **dict.fromkeys(("gated", "unreachable", "resting"), "yellow"),
+}
 
 
 class Finding(Struct, frozen=True):
@@ -61,13 +69,15 @@ async def _examine(service: Service) -> tuple[list[Finding], list[Finding]]:
     async with service.running(pull=False):
         checks = [_check_provider(service, provider) for provider in service.models.names.providers.values()]
         providers = await asyncio.gather(*checks)
+        server = await _check_server(service)
         setup = [
             *_check_settings(service),
-            await _check_server(service),
+            server,
             _check_cache(service),
             _check_default_model(service, providers),
             _recommend_model(service),
         ]
+        providers = await _add_pool_keys(service, providers, is_server_running=server.state == "ok")
     for name, problem in service.state.plugins.problems.items():
         setup.append(Finding(name, "broken", service.state.redact(problem)))
     return setup, providers
@@ -152,11 +162,64 @@ async def _check_provider(service: Service, provider: Provider) -> Finding:
     if isinstance(models, GatewayError):
         setting = provider.row.base_url_env or f"`base_url` in [providers.{name}]"
         return Finding(name, "unreachable", f"{models} It is set by {setting}." if models.retryable else str(models))
-    addresses = ", ".join(endpoint.base_url for endpoint in provider.endpoints.values())
+    addresses = ", ".join(provider.addresses.values())
     detail = f"{len(models)} models at {addresses}." if addresses else f"{len(models)} models."
     if hobgate_url:
         detail += " That server is a Hobgate, and not Ollama. It cannot use this provider if the address is its own."
     return Finding(name, "ok", service.state.redact(detail))
+
+
+async def _add_pool_keys(service: Service, findings: list[Finding], *, is_server_running: bool) -> list[Finding]:
+    """Return the providers' findings, each followed by one for every variable of its `key_pool`."""
+    providers = service.models.names.providers
+    reported = {}
+    if is_server_running and any(provider.row.key_pool for provider in providers.values()):
+        reported = await _fetch_key_states(service)
+    extended = []
+    for finding in findings:
+        extended.append(finding)
+        provider = providers[finding.name]
+        for variable in provider.row.key_pool:
+            state, detail = _check_pool_key(service, provider, variable, reported.get((provider.prefix, variable)))
+            extended.append(Finding(f"{provider.prefix} {variable}", state, service.state.redact(detail)))
+    return extended
+
+
+async def _fetch_key_states(service: Service) -> dict[tuple[str, str], Json]:
+    """Return what the running server knows of each pooled key, by prefix and variable, or nothing if it won't say."""
+    try:
+        async with asyncio.timeout(MAX_SERVER_WAIT_SECONDS):
+            providers = (await call_once(service.settings, "GET", "/providers"))["data"]
+    except (GatewayError, TimeoutError):
+        return {}
+    return {(provider["prefix"], key["variable"]): key for provider in providers for key in provider.get("keys", ())}
+
+
+def _check_pool_key(
+    service: Service, provider: Provider, variable: str, reported: Json | None
+) -> tuple[FindingState, str]:
+    """Return a key's state: the running server's if it has paused the key, and otherwise that of a listing with it."""
+    if reported and reported["state"] in ("resting", "set aside"):
+        models = f" for {', '.join(reported['models'])}" if reported["models"] else ""
+        wait = f"The server tries it again{models} in {reported['seconds_left']:.0f} s."
+        return reported["state"], f"{reported['reason']} {wait}"
+    if variable not in service.settings.variables:
+        return "not set up", f"{variable} is not set."
+    slots = [slot for slot, key in provider.pool_keys.items() if key.variable == variable]
+    if not slots:
+        return "not set up", "The provider has no address that takes the pool's keys."
+    if not service.models.gate.allows(provider):
+        return "gated", "The key is set, and was not tried."
+    errors = service.models.listing.endpoint_errors.get(provider.prefix)
+    error = provider.missing_setting(slots[0])
+    if error is None and errors is None:
+        return "ok", "The key is set, and was not tried."
+    error = error or (errors or {}).get(slots[0])
+    if error is None:
+        return "ok", "The provider lists its models for this key."
+    if error.code is ErrorCode.PERMISSION_DENIED:
+        return "refused", str(error)
+    return "unreachable", str(error)
 
 
 async def _check_command(name: str, command: ServerCommand) -> Finding:

@@ -19,6 +19,7 @@ from gateway.config.settings import Settings
 from gateway.pipeline.account import Account
 from gateway.pipeline.cache import Cache, ResponseCache
 from gateway.pipeline.concurrency import ConcurrencyQueues, LimitConcurrency
+from gateway.pipeline.conversations import Placements
 from gateway.pipeline.failover import Failover
 from gateway.pipeline.fallback import Fallback
 from gateway.pipeline.gate import Gate, RecheckGate
@@ -61,6 +62,7 @@ class PipelineParts:
     gate: RemotePolicy
     privacy: Privacy
     balancer: Balancer
+    placements: Placements
     health: Health
     queues: ConcurrencyQueues
     keyring: Keyring
@@ -102,7 +104,7 @@ def build_router(parts: PipelineParts) -> Router:
             ),
             record,
         ],
-        bottom=replay or Fallback(providers, parts.names, parts.listing, parts.balancer),
+        bottom=replay or Fallback(providers, parts.names, parts.listing, parts.balancer, parts.placements),
     )
     return Router(parts.names, parts.listing, parts.keyring, entry, replay)
 
@@ -125,7 +127,7 @@ def _build_provider(provider: Provider, parts: PipelineParts) -> Adapter:
             partial(RepairTools, provider=provider),
             partial(PromptTools, provider=provider),
             partial(Meter, budgets=parts.budgets, usage_queue=parts.usage_queue),
-            partial(LimitConcurrency, row=provider.row, queue=parts.queues.queue_for(provider)),
+            partial(LimitConcurrency, provider=provider, queue=parts.queues.queue_for(provider)),
             partial(Retry, row=provider.row),
         ],
         bottom=Failover(endpoints, provider, parts.balancer, parts.health),

@@ -167,7 +167,7 @@ class Cache:
             extra=_without_metadata(request.extra),
             options=options,
         )
-        addresses = [endpoint.base_url for endpoint in provider.endpoints.values()]
+        addresses = list(provider.addresses.values())
         destination = (provider.prefix, provider.row.protocol, addresses, profile)
         digest = hashlib.sha256(jsontext.encode((FORMAT, destination, normalized))).hexdigest()
         return get_owner(request.options.caller) + digest

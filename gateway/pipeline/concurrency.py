@@ -8,9 +8,10 @@ from adapters.base import Adapter, Events
 from adapters.errors import ErrorCode, GatewayError
 from adapters.kinds import Request
 from gateway.accounts.usage.record import get_record
+from gateway.pipeline.attempts import note_attempt, note_broken_reply
 from gateway.pipeline.relay import start_reply
+from gateway.providers.names import Target
 from gateway.providers.provider import Provider
-from gateway.providers.row import ProviderRow
 
 
 class ConcurrencyQueue:
@@ -21,6 +22,7 @@ class ConcurrencyQueue:
         self.semaphore = asyncio.Semaphore(max_concurrency)
         self.in_flight = 0
         self.waiting = 0
+        self.in_flight_by_model: dict[str, int] = {}
 
 
 class ConcurrencyQueues:
@@ -37,6 +39,11 @@ class ConcurrencyQueues:
             self._queues[provider.prefix] = queue
         return queue
 
+    def count_calls(self, target: Target) -> int:
+        """Return the number of calls that one model has in flight."""
+        queue = self._queues.get(target.provider.prefix)
+        return queue.in_flight_by_model.get(target.model, 0) if queue else 0
+
     def load(self) -> dict[str, tuple[int, int]]:
         """Return the number of calls in flight and the number waiting, by the provider's prefix."""
         return {prefix: (queue.in_flight, queue.waiting) for prefix, queue in self._queues.items()}
@@ -47,7 +54,7 @@ class LimitConcurrency:
     """This layer makes calls over the limit wait in order. They get 429 if the queue is full or the wait too long."""
 
     inner: Adapter
-    row: ProviderRow
+    provider: Provider
     queue: ConcurrencyQueue
 
     async def send(self, request: Request) -> Events:
@@ -57,39 +64,48 @@ class LimitConcurrency:
         else:
             await queue.semaphore.acquire()
         queue.in_flight += 1
+        by_model = queue.in_flight_by_model
+        by_model[request.model] = by_model.get(request.model, 0) + 1
         try:
             first, events = await start_reply(self.inner, request)
             try:
                 yield first
                 async for event in events:
                     yield event
+            except GatewayError as error:
+                # The layers below pass a started reply on unseen, so this is the first that can note its failure.
+                note_broken_reply(request, error)
+                raise
             finally:
                 await events.aclose()
         finally:
             queue.in_flight -= 1
+            by_model[request.model] -= 1
+            if not by_model[request.model]:
+                del by_model[request.model]
             queue.semaphore.release()
 
     async def _wait_for_turn(self, request: Request) -> None:
         """Acquire the semaphore within the row's limits, and add the wait to the request's record."""
         queue = self.queue
-        if queue.waiting >= self.row.max_queue:
-            raise self._busy_error()
+        started_at = time.monotonic()
+        if queue.waiting >= self.provider.row.max_queue:
+            raise self._refuse(request, started_at)
         queue.waiting += 1
-        started_at = time.perf_counter()
         try:
-            async with asyncio.timeout(self.row.queue_timeout):
+            async with asyncio.timeout(self.provider.row.queue_timeout):
                 await queue.semaphore.acquire()
         except TimeoutError:
-            raise self._busy_error() from None
+            raise self._refuse(request, started_at) from None
         finally:
             queue.waiting -= 1
             record = get_record(request)
             if record:
-                record.queue_seconds += time.perf_counter() - started_at
+                record.queue_seconds += time.monotonic() - started_at
 
-    def _busy_error(self) -> GatewayError:
-        message = (
-            f"The provider has its limit of {self.row.max_concurrency} requests in hand. "
-            "Try again shortly, or raise `max_concurrency` in its row."
-        )
+    def _refuse(self, request: Request, started_at: float) -> GatewayError:
+        """Note the refusal as an attempt, and return its error."""
+        reason = f"The provider has its limit of {self.provider.row.max_concurrency} requests in hand."
+        note_attempt(request, self.provider.prefix, "", ErrorCode.RATE_LIMITED.value, reason, started_at)
+        message = f"{reason} Try again shortly, or raise `max_concurrency` in its row."
         return GatewayError(ErrorCode.RATE_LIMITED, message, retry_after=1)

@@ -1,5 +1,8 @@
-"""This layer tries a provider's endpoints in turn, and records their health."""
+"""This layer tries a provider's endpoints and keys in turn, and records their health."""
 
+import asyncio
+import math
+import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -8,10 +11,13 @@ from adapters.errors import ErrorCode, GatewayError
 from adapters.events import Start
 from adapters.kinds import Request
 from adapters.transport.framing import ReplyTooLarge
+from gateway.accounts.usage.record import get_record
+from gateway.pipeline.attempts import CANCELLED, SUCCESS, note_attempt, note_failure
 from gateway.pipeline.relay import Relay, StartedReply, may_try_again, start_reply
-from gateway.providers.balancer import Balancer, EndpointTarget
+from gateway.providers.balancer import Balancer
 from gateway.providers.gate import MAY_BE_REMOTE
 from gateway.providers.health import Health
+from gateway.providers.key_search import KeySearch
 from gateway.providers.provider import Provider
 
 
@@ -29,40 +35,106 @@ class Failover:
     health: Health
 
     def send(self, request: Request) -> Events:
-        return Relay(self._try_endpoints, request)
+        return Relay(self._try_keys if self.provider.pool_keys else self._try_endpoints, request)
 
     async def _try_endpoints(self, request: Request) -> StartedReply:
-        prefix = self.provider.prefix
         model = request.model
         slots = self.provider.slots_for(model)
         has_alternatives = len(slots) > 1
         if has_alternatives:
-            candidates = [EndpointTarget(self.provider, model, slot) for slot in slots]
-            slots = [candidate.slot for candidate in self.balancer.order(candidates)]
+            slots = self.balancer.order_endpoints(self.provider, model, slots)
         failures: list[GatewayError] = []
         try:
             for slot in slots:
                 try:
-                    first, events = await start_reply(self.endpoints[slot], request)
+                    return await self._try_endpoint(request, slot)
                 except GatewayError as error:
-                    if error.code is ErrorCode.INVALID_INPUT or isinstance(error, ReplyTooLarge):
+                    if _is_final(error):
                         raise
-                    if error.type == MAY_BE_REMOTE:
-                        raise  # The endpoint is healthy, and `Hide` will send the request again.
                     if error.code.retryable or has_alternatives:
-                        self.health.record_failure(prefix, model, slot, error, self.provider.row.cooldown_seconds)
+                        self.health.record_failure(self.provider, model, slot, error)
                     if not may_try_again(request):
                         raise
                     failures.append(error)
-                else:
-                    rate_limits = first.limits if isinstance(first, Start) else {}
-                    self.health.record_success(prefix, model, slot, rate_limits)
-                    return first, events
             # The failure that clears soonest says best whether to try again, and when.
             raise min(failures, key=_time_to_clear)
         finally:
             # Each error refers to this frame through its traceback, and such a cycle would keep the prompt in memory.
             failures.clear()
+
+    async def _try_keys(self, request: Request) -> StartedReply:
+        """Try the endpoints of a provider that has a pool of keys, and leave out the keys that rest."""
+        record = get_record(request)
+        search = KeySearch(self.provider, request.model, self.balancer, record.endpoint if record else "")
+        failures: list[GatewayError] = []
+        try:
+            for slot in search:
+                try:
+                    reply = await self._try_endpoint(request, slot)
+                except GatewayError as error:
+                    if _is_final(error):
+                        raise
+                    search.record_failure(slot, error)
+                    if not may_try_again(request):
+                        raise
+                    failures.append(error)
+                else:
+                    search.record_success(slot)
+                    if record:
+                        record.endpoint = self.provider.endpoint_names[slot]
+                    return reply
+            raise self._explain_exhausted_keys(request, search, failures)
+        finally:
+            failures.clear()
+
+    async def _try_endpoint(self, request: Request, slot: int) -> StartedReply:
+        """Make one attempt, and note it on the request's record."""
+        provider = self.provider
+        name = provider.endpoint_names[slot]
+        started_at = time.monotonic()
+        try:
+            first, events = await start_reply(self.endpoints[slot], request)
+        except GatewayError as error:
+            if error.type != MAY_BE_REMOTE:
+                note_failure(request, provider, error, started_at, name)
+            raise
+        except asyncio.CancelledError:
+            note_attempt(request, provider.prefix, name, CANCELLED, "The client left before the reply.", started_at)
+            raise
+        note_attempt(request, provider.prefix, name, SUCCESS, "", started_at)
+        self.health.record_success(provider, request.model, slot, first.limits if isinstance(first, Start) else {})
+        return first, events
+
+    def _explain_exhausted_keys(
+        self, request: Request, search: KeySearch, failures: list[GatewayError]
+    ) -> GatewayError:
+        """Return the error for a request that no key has served. If keys rest, it gives the shortest wait."""
+        wait_seconds = search.shortest_rest()
+        soonest = min(failures, key=_time_to_clear, default=None)
+        if soonest:
+            has_address_failed = soonest.retryable and soonest.code is not ErrorCode.RATE_LIMITED
+            if wait_seconds is None or has_address_failed:
+                return soonest
+        wait_seconds = wait_seconds or 0
+        message = (
+            f"Every key of '{self.provider.prefix}' is rate limited or set aside. "
+            f"Try again in {math.ceil(wait_seconds)} s, or add a key to its `key_pool`."
+        )
+        if soonest and soonest.code is ErrorCode.RATE_LIMITED:
+            error = soonest.reworded(f"{message} {soonest.message}")
+            error.retry_after = wait_seconds
+            return error
+        if not failures:
+            reason = "Every key is resting or set aside, so nothing was sent."
+            note_attempt(request, self.provider.prefix, "", ErrorCode.RATE_LIMITED.value, reason, time.monotonic())
+        return GatewayError(ErrorCode.RATE_LIMITED, message, retry_after=wait_seconds)
+
+
+def _is_final(error: GatewayError) -> bool:
+    """Return whether the error says nothing against the endpoint, and so ends the search for another."""
+    if error.type == MAY_BE_REMOTE:
+        return True  # `Hide` will send the request again.
+    return error.code is ErrorCode.INVALID_INPUT or isinstance(error, ReplyTooLarge)
 
 
 def _time_to_clear(error: GatewayError) -> tuple[bool, float]:

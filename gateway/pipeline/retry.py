@@ -7,8 +7,9 @@ from dataclasses import dataclass
 
 from adapters import delivery
 from adapters.base import Adapter, Events
-from adapters.errors import GatewayError
+from adapters.errors import ErrorCode, GatewayError
 from adapters.kinds import Request
+from gateway.accounts.usage.record import get_record
 from gateway.pipeline.relay import Relay, StartedReply, may_try_again, start_reply
 from gateway.providers.row import ProviderRow
 
@@ -37,6 +38,8 @@ class Retry:
                 retry_after = error.retry_after or 0
                 if not error.retryable or retry_after > self.row.max_retry_wait:
                     raise
+                if error.code is ErrorCode.RATE_LIMITED and _has_spare_target(request):
+                    raise
                 if time.monotonic() - started_at >= min(MAX_RETRY_WINDOW_SECONDS, self.row.max_call_seconds):
                     raise
                 if not may_try_again(request):
@@ -45,3 +48,8 @@ class Retry:
             delivery.mark_unsent()  # A client that leaves during the wait must not pay for the failed attempt.
             await asyncio.sleep(retry_after + backoff * random.uniform(0.5, 1))
         return await start_reply(self.inner, request)
+
+
+def _has_spare_target(request: Request) -> bool:
+    record = get_record(request)
+    return record is not None and record.has_spare_target

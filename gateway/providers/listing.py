@@ -44,6 +44,8 @@ class ModelCatalog:
         self._gate = gate
         self._redact = redact
         self._listings: dict[str, _CachedListing] = {}
+        self.endpoint_errors: dict[str, dict[int, GatewayError]] = {}
+        """This holds, by prefix and then by slot, why an endpoint gave nothing for the provider's latest listing."""
         self._fetches: dict[str, asyncio.Task[list[str] | GatewayError]] = {}
         """This holds the listings that are being fetched, by prefix, so that callers can share them."""
 
@@ -52,6 +54,10 @@ class ModelCatalog:
         if not self._gate.allows(target.provider, target.model):
             return GateClosed(target.provider.prefix)
         return target.provider.missing_setting()
+
+    def is_available(self, target: Target) -> bool:
+        """Return whether `why_unavailable` would find nothing, without the cost of making its error."""
+        return target.provider.is_set_up and self._gate.allows(target.provider, target.model)
 
     def why_backend_unavailable(self, target: Target) -> str | None:
         """Return the backend's own reason why the model cannot answer, such as that it is not installed."""
@@ -118,14 +124,14 @@ class ModelCatalog:
 
         Call this only for a provider that is set up and allowed, and that therefore has a backend.
         """
-        backend: Any = next(iter(self._backends[provider.prefix].values()))
+        backend: Any = self._get_working_backend(provider)
         with suppress(Exception):
             return dict(await asyncio.wait_for(backend.context_sizes(), MAX_CONTEXT_SIZES_SECONDS))
         return {}
 
     async def describe_model(self, target: Target) -> Json:
         """Return the provider's own description of a usable model, or nothing if it gives none promptly."""
-        backend: Any = next(iter(self._backends[target.provider.prefix].values()))
+        backend: Any = self._get_working_backend(target.provider)
         with suppress(Exception):
             return dict(await asyncio.wait_for(backend.describe_model(target.model), MAX_LOCAL_LISTING_SECONDS))
         return {}
@@ -145,6 +151,12 @@ class ModelCatalog:
                 aliases.append(alias)
         return aliases
 
+    def _get_working_backend(self, provider: Provider) -> Backend:
+        """Return the first backend whose latest listing did not fail, as that of a refused key does."""
+        backends = self._backends[provider.prefix]
+        errors = self.endpoint_errors.get(provider.prefix, {})
+        return backends[min(backends, key=lambda slot: slot in errors)]
+
     def _call_optional_method(self, target: Target, method_name: str) -> str | None:
         """Call one of a backend's optional methods with the model's name. Return None if it has no such method."""
         backend = self._backends[target.provider.prefix].get(UNNUMBERED)
@@ -159,7 +171,10 @@ class ModelCatalog:
             answers = await asyncio.gather(*(self._list_endpoint(backend, timeout_seconds) for backend in backends))
         finally:
             del self._fetches[provider.prefix]
-        if all(isinstance(answer, GatewayError) for answer in answers):
+        by_slot = zip(self._backends[provider.prefix], answers, strict=True)
+        errors = {slot: answer for slot, answer in by_slot if isinstance(answer, GatewayError)}
+        self.endpoint_errors[provider.prefix] = errors
+        if len(errors) == len(answers):
             return answers[0]
         names: list[str] = []
         for answer in answers:

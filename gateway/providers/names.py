@@ -1,12 +1,15 @@
 """This module resolves a model's name, which is an alias, a `prefix:model` or a bare name such as `gpt-5`."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import cached_property
 from typing import NamedTuple
 
 from gateway.config.suggest import did_you_mean, find_similar
 from gateway.config.tables import Table
 from gateway.config.variables import Variables
+from gateway.providers.pool_settings import AliasSettings, Strategy, read_alias
 from gateway.providers.provider import Provider
 from gateway.providers.recommendation import AUTO_ALIASES, Recommendation, Routes
 
@@ -39,6 +42,43 @@ class Target(NamedTuple):
         return f"{self.provider.prefix}:{self.model}"
 
 
+@dataclass(frozen=True)
+class Pool:
+    """A pool is an alias with its members resolved. A member that is an alias itself stays one member."""
+
+    name: str
+    members: "list[Pool | Target]"
+    strategy: Strategy | None
+    """This is None for a plain list, which keeps its order whatever served a conversation before."""
+    weights: tuple[float, ...]
+
+    @cached_property
+    def targets(self) -> list[Target]:
+        """Return every target that the alias leads to, in the configured order and without repeats."""
+        by_name = {str(target): target for member in self.members for target in targets_of(member)}
+        return list(by_name.values())
+
+    @cached_property
+    def strategies(self) -> set[Strategy]:
+        """Return the strategies of this pool and of those in it. The set is empty if all are plain lists."""
+        strategies = {self.strategy} if self.strategy else set()
+        for member in self.members:
+            if isinstance(member, Pool):
+                strategies |= member.strategies
+        return strategies
+
+    @cached_property
+    def identity(self) -> str:
+        """Return a text that stays the same across a reload, unless the pool's settings change."""
+        members = [member.name if isinstance(member, Pool) else str(member) for member in self.members]
+        return repr((self.name, members, self.strategy, self.weights))
+
+
+def targets_of(member: Pool | Target) -> Sequence[Target]:
+    """Return the targets that a member of a pool leads to."""
+    return member.targets if isinstance(member, Pool) else (member,)
+
+
 class ModelResolver:
     """This class turns the name in a request into the targets that may serve it."""
 
@@ -53,6 +93,7 @@ class ModelResolver:
         """This holds the default temperature of each role, unless only the configuration file defines the role."""
         self.aliases: dict[str, list[Target]] = {}
         """This holds the targets of every alias, with the aliases among its members expanded."""
+        self._pools: dict[str, Pool] = {}
         self._alias_table = aliases
         self._members = _read_aliases(aliases)
         """This holds the members of each configured alias, as the user wrote them."""
@@ -63,7 +104,7 @@ class ModelResolver:
         """This lists the aliases that are patterns, in the order in which they are tried."""
         self._recommended: Routes = {}
         self._expand_all()
-        self._uses_auto_alias = any(set(AUTO_ALIASES) & set(members) for members in self._members.values())
+        self._uses_auto_alias = any(set(AUTO_ALIASES) & set(alias.models) for alias in self._members.values())
 
     def resolve(self, name: str) -> list[Target]:
         """Return the targets to try, in order. The list is empty if the name is unknown."""
@@ -72,6 +113,13 @@ class ModelResolver:
         if name in AUTO_ALIASES or (self._uses_auto_alias and name in self.aliases):
             self._refresh_recommendation()
         return self.aliases.get(name) or self._resolve_model_name(name)
+
+    def find_pool(self, name: str) -> Pool | None:
+        """Return the pool that a name stands for, or None if it leads only to models and plain lists."""
+        if name not in self._pools:
+            name = self._find_pattern(name) or name
+        pool = self._pools.get(name)
+        return pool if pool and pool.strategies else None
 
     def is_alias(self, name: str) -> bool:
         """Return whether the name is an alias, or matches one that is a pattern."""
@@ -134,7 +182,7 @@ class ModelResolver:
             is_alias = model in self._members or model in AUTO_ALIASES
             if not is_alias and not self._resolve_model_name(model):
                 raise variables.error(role.variable, f"'{model}' is neither an alias nor prefix:model.")
-            self._members[alias] = [model]
+            self._members[alias] = AliasSettings([model])
 
     def _resolve_model_name(self, name: str) -> list[Target]:
         """Return the one target of a `prefix:model` or of a bare name, or none. Aliases are not looked at."""
@@ -157,13 +205,14 @@ class ModelResolver:
 
     def _expand_all(self) -> None:
         """Work out the targets of every alias, in a new table, since another thread may be reading the old one."""
-        expanded: dict[str, list[Target]] = {}
+        expanded: dict[str, Pool] = {}
         for alias in (*self._members, *self._unconfigured):
             self._expand(alias, (), expanded)
-        self.aliases = expanded
+        self._pools = expanded
+        self.aliases = {alias: pool.targets for alias, pool in expanded.items()}
 
-    def _expand(self, alias: str, parents: tuple[str, ...], expanded: dict[str, list[Target]]) -> list[Target]:
-        """Return an alias's targets without repeats, and add them to `expanded`.
+    def _expand(self, alias: str, parents: tuple[str, ...], expanded: dict[str, Pool]) -> Pool:
+        """Return an alias with its members resolved, and add it to `expanded`.
 
         `parents` holds the aliases whose expansion has led to this one, so that a circle can be reported.
         """
@@ -172,20 +221,20 @@ class ModelResolver:
             raise self._alias_table.error(alias, f"It leads back to itself: {' -> '.join(path)}.")
         if alias in expanded:
             return expanded[alias]
-        targets: dict[str, Target] = {}
-        for member in self._get_members(alias, parents):
+        settings = self._get_members(alias, parents)
+        members: list[Pool | Target] = []
+        for member in settings.models:
             if self._is_nested_alias(member, alias):
-                member_targets = self._expand(member, path, expanded)
-            else:
-                member_targets = self._resolve_model_name(member)
-            if not member_targets:
+                members.append(self._expand(member, path, expanded))
+                continue
+            targets = self._resolve_model_name(member)
+            if not targets:
                 hint = did_you_mean(member, self.suggest_names(member))
                 raise self._alias_table.error(alias, f"'{member}' is neither an alias nor prefix:model.{hint}")
-            for target in member_targets:
-                targets[str(target)] = target
-        if not targets:
+            members += targets
+        if not members:
             raise self._alias_table.error(alias, "An alias needs at least one model.")
-        expanded[alias] = list(targets.values())
+        expanded[alias] = Pool(alias, members, settings.strategy, settings.weights)
         return expanded[alias]
 
     def _is_nested_alias(self, member: str, alias: str) -> bool:
@@ -194,16 +243,17 @@ class ModelResolver:
             return False  # An alias such as `gpt-4o = ["gpt-4o", "local:default"]` adds a fallback to a real name.
         return member in self._members or member in self._unconfigured
 
-    def _get_members(self, alias: str, parents: tuple[str, ...]) -> list[str]:
+    def _get_members(self, alias: str, parents: tuple[str, ...]) -> AliasSettings:
         """Return an alias's members as they are configured, or else as they are recommended, or else the default."""
         if alias in self._members:
             return self._members[alias]
         recommended = [name for name in self._recommended.get(alias, ()) if self._resolve_model_name(name)]
         if recommended:
-            return recommended
+            return AliasSettings(recommended)
         if DEFAULT_ALIAS in parents:
-            return [EMBEDDED_MODEL]  # `default` leads to this alias, so falling back to it would make a circle.
-        return [DEFAULT_ALIAS]
+            # `default` leads to this alias, so falling back to it would make a circle.
+            return AliasSettings([EMBEDDED_MODEL])
+        return AliasSettings([DEFAULT_ALIAS])
 
 
 def _is_pattern(alias: str) -> bool:
@@ -224,10 +274,9 @@ def _index_by_prefix(providers: Mapping[str, Provider]) -> dict[str, Provider]:
     return index
 
 
-def _read_aliases(table: Table) -> dict[str, list[str]]:
+def _read_aliases(table: Table) -> dict[str, AliasSettings]:
     """Return the members of `default` and of each alias in the configuration file."""
-    aliases = {DEFAULT_ALIAS: [EMBEDDED_MODEL]}
+    aliases = {DEFAULT_ALIAS: AliasSettings([EMBEDDED_MODEL])}
     for alias in table.values:
-        members = table.get(alias, str | list[str])
-        aliases[alias] = [members] if isinstance(members, str) else members
+        aliases[alias] = read_alias(table, alias)
     return aliases

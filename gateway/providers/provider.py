@@ -1,10 +1,12 @@
 """This module defines a provider: its row, with the addresses and keys that the variables give it."""
 
 import asyncio
+import hashlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from functools import cached_property
+from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from adapters.base import Endpoint
@@ -24,6 +26,22 @@ UNNUMBERED = -1
 
 A slot is the number of one of a provider's endpoints, as the 0 of AZURE_OPENAI_ENDPOINT_0 is.
 """
+FIRST_POOL_SLOT = 10_000
+"""A pool's first key has the slot of its address. Its other keys have slots from here on, above any variable's."""
+
+
+class PoolKey(NamedTuple):
+    """This tuple describes an endpoint whose key comes from the row's `key_pool`."""
+
+    variable: str
+    address_slot: int
+    identity: str
+    """This digest stays the same across a reload, unless the address or the key changes."""
+
+
+def make_identity(*settings: object) -> str:
+    """Return a digest of settings that may hold keys, under which to remember how they have fared."""
+    return hashlib.sha256(ascii(settings).encode()).hexdigest()
 
 
 @dataclass(frozen=True)
@@ -42,6 +60,48 @@ class Provider:
     """This gives the context length that the user's configuration states for a model, if it states one."""
     command: ServerCommand | None = None
     """If this is set, Hobgate starts the server itself, and only then learns its port and asks what it passes on."""
+    pool_keys: Mapping[int, PoolKey] = field(default_factory=dict)
+    """This holds the keys of the row's `key_pool` by slot. Each key at each address is an endpoint of its own."""
+
+    @cached_property
+    def addresses(self) -> dict[int, str]:
+        """Return each address by its own slot, and so only once however many keys it has."""
+        return {slot: endpoint.base_url for slot, endpoint in self.endpoints.items() if slot < FIRST_POOL_SLOT}
+
+    @cached_property
+    def address_identities(self) -> dict[int, str]:
+        """Return, by slot, a digest of its address and of its key. The keys of a pool share their address's."""
+        command = self.command.digest if self.command else None
+        identities = {}
+        for slot, endpoint in self.endpoints.items():
+            key = None if slot in self.pool_keys else endpoint.api_key
+            identities[slot] = make_identity(self.prefix, self._address_slot(slot), endpoint.base_url, key, command)
+        return identities
+
+    @cached_property
+    def identity(self) -> str:
+        """Return a digest that stays the same across a reload, unless one of the addresses or keys changes."""
+        return make_identity(self.prefix, self.address_identities, self.pool_keys)
+
+    @cached_property
+    def endpoint_names(self) -> dict[int, str]:
+        """Return, by slot, the variables that tell the endpoint from the others. A lone endpoint's name is empty."""
+        names = {}
+        for slot in self.endpoints:
+            variables = []
+            if len(self.addresses) > 1:
+                number = self._address_slot(slot)
+                suffix = "" if number == UNNUMBERED else f"_{number}"
+                variables.append(f"{self.row.base_url_env}{suffix}")
+            if slot in self.pool_keys:
+                variables.append(self.pool_keys[slot].variable)
+            names[slot] = " ".join(variables)
+        return names
+
+    @cached_property
+    def is_set_up(self) -> bool:
+        """Return whether any of the endpoints has all the settings that a call needs."""
+        return self.missing_setting() is None
 
     def is_remote(self, model: str = "") -> bool:
         """Return whether a prompt for `model` would leave the user's network, by its name or the latest reports."""
@@ -118,15 +178,8 @@ class Provider:
             raise self._missing_address_error(None)
         if len(self.endpoints) == 1 and UNNUMBERED in self.endpoints:
             return [UNNUMBERED]
-        assigned_slot = self._find_assigned_slot(model)
-        if assigned_slot is None:
-            general_slots = [slot for slot in self.endpoints if slot not in self.row.slots.values()]
-            return general_slots or list(self.endpoints)
-        if assigned_slot in self.endpoints:
-            return [assigned_slot]
-        if UNNUMBERED in self.endpoints:
-            return [UNNUMBERED]
-        raise self._missing_address_error(assigned_slot)
+        address_slots = self._address_slots_for(model)
+        return [slot for slot in self.endpoints if self._address_slot(slot) in address_slots]
 
     def missing_setting(self, slot: int | None = None) -> GatewayError | None:
         """Return the error of a missing address or variable or an unusable key, or None if the slot can be called.
@@ -142,6 +195,22 @@ class Provider:
         errors = [self._find_key_error(number) for number in self.endpoints]
         return errors[0] if all(errors) else None
 
+    def _address_slot(self, slot: int) -> int:
+        key = self.pool_keys.get(slot)
+        return key.address_slot if key else slot
+
+    def _address_slots_for(self, model: str) -> list[int]:
+        """Return the slots of the addresses that may serve `model`. Raise `GatewayError` if there is none."""
+        assigned_slot = self._find_assigned_slot(model)
+        if assigned_slot is None:
+            general_slots = [slot for slot in self.addresses if slot not in self.row.slots.values()]
+            return general_slots or list(self.addresses)
+        if assigned_slot in self.addresses:
+            return [assigned_slot]
+        if UNNUMBERED in self.addresses:
+            return [UNNUMBERED]
+        raise self._missing_address_error(assigned_slot)
+
     def _find_assigned_slot(self, model: str) -> int | None:
         """Return the slot that the model's profile names, or else the one that the row has for its name."""
         profile_slot = self.profile(model).slot
@@ -156,9 +225,9 @@ class Provider:
         """Return an error if the slot's key is missing, malformed, or in conflict with a login in its address."""
         endpoint = self.endpoints[slot]
         key = endpoint.api_key
-        numbered_names = [f"{name}_{slot}" for name in self.row.key_variables if slot != UNNUMBERED]
-        names = " or ".join([*numbered_names, *self.row.key_variables])
-        if names and not key and not self.row.key_optional:
+        names = " or ".join(self._key_variables_for(slot))
+        is_key_optional = self.row.key_optional and not self.row.key_pool
+        if names and not key and not is_key_optional:
             problem = f"The provider '{self.prefix}' needs a key. Set {names}, and restart Hobgate."
         elif key and not (key.isascii() and key.isprintable()):
             problem = f"The key in {names} holds a character that no key has. Copy it again."
@@ -167,6 +236,13 @@ class Provider:
         else:
             return None
         return GatewayError(ErrorCode.PERMISSION_DENIED, problem, status=401)
+
+    def _key_variables_for(self, slot: int) -> list[str]:
+        """Return the names of the variables that the slot's key is read from."""
+        if slot in self.pool_keys:
+            return [self.pool_keys[slot].variable]
+        numbered_names = [f"{name}_{slot}" for name in self.row.single_key_variables if slot != UNNUMBERED]
+        return [*numbered_names, *(self.row.key_pool or self.row.single_key_variables)]
 
     def _missing_address_error(self, slot: int | None) -> GatewayError:
         """Return an error that names the variable to set for the slot, or with no `slot` for the row's first."""

@@ -1,6 +1,7 @@
 """This module builds the providers from the plugins' rows, the user's rows and the variables that the rows name."""
 
 import dataclasses
+import itertools
 import re
 from functools import partial
 from pathlib import Path
@@ -17,7 +18,7 @@ from gateway.config.variables import Variables
 from gateway.providers.local_server import LocalServer
 from gateway.providers.plugins import INVALID_PREFIX_MESSAGE, PREFIX_PATTERN, Plugins
 from gateway.providers.profiles import Profiles
-from gateway.providers.provider import UNNUMBERED, Provider
+from gateway.providers.provider import FIRST_POOL_SLOT, UNNUMBERED, PoolKey, Provider, make_identity
 from gateway.providers.row import (
     INVALID_ADDRESS_MESSAGE,
     ProviderRow,
@@ -112,6 +113,7 @@ def _build_provider(
             profile=resolve_profile,
             variables=variables,
         )
+    endpoints, pool_keys = _add_pool_keys(row, endpoints, variables)
     command = None
     servers = {}
     if row.command:
@@ -119,7 +121,27 @@ def _build_provider(
     elif not remote:
         servers = _build_local_servers(row, endpoints)
     configured_context = partial(profiles.configured_context, prefix, _get_users_row_context(row, plugin_row))
-    return Provider(prefix, row, endpoints, remote, resolve_profile, servers, configured_context, command)
+    return Provider(prefix, row, endpoints, remote, resolve_profile, servers, configured_context, command, pool_keys)
+
+
+def _add_pool_keys(
+    row: ProviderRow, addresses: dict[int, Endpoint], variables: Variables
+) -> tuple[dict[int, Endpoint], dict[int, PoolKey]]:
+    """Return an endpoint for each of the pool's keys at each address that has no key of its own, and those keys."""
+    set_variables = [name for name in row.key_pool if name in variables]
+    endpoints = {}
+    pool_keys = {}
+    further_slots = itertools.count(FIRST_POOL_SLOT)
+    for address_slot, endpoint in addresses.items():
+        endpoints[address_slot] = endpoint
+        if endpoint.api_key:
+            continue
+        for name in set_variables:
+            slot = address_slot if name == set_variables[0] else next(further_slots)
+            endpoints[slot] = dataclasses.replace(endpoint, api_key=variables[name])
+            identity = make_identity(endpoint.prefix, endpoint.base_url, variables[name])
+            pool_keys[slot] = PoolKey(name, address_slot, identity)
+    return endpoints, pool_keys
 
 
 def _get_config_folder(settings: Settings) -> Path:
@@ -196,7 +218,8 @@ def _read_address(name: str, variables: Variables) -> str:
 
 
 def _read_key(row: ProviderRow, slot: int, variables: Variables) -> str | None:
-    """Return the slot's own key, or else the key whose variable has no number."""
-    numbered_names = [f"{name}_{slot}" for name in row.key_variables]
-    names = variables.find_synonyms(*numbered_names) or variables.find_synonyms(*row.key_variables)
+    """Return the slot's own key, or else the key whose variable has no number, unless a pool takes its place."""
+    names = variables.find_synonyms(*(f"{name}_{slot}" for name in row.single_key_variables))
+    if not names and not row.key_pool:
+        names = variables.find_synonyms(*row.single_key_variables)
     return variables[names[0]] if names else None

@@ -1,5 +1,6 @@
 """This module defines the row of data that describes a provider, and reads one from a table of settings."""
 
+import re
 from collections.abc import Collection, Mapping
 from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
@@ -19,6 +20,9 @@ INVALID_ADDRESS_MESSAGE = "Expected an address such as http://127.0.0.1:8000/v1.
 _PROTOCOLS_THAT_NEED_AN_ADDRESS = ("openai", "responses", "anthropic", "gemini", "ollama", "azure")
 DEFAULT_CONCURRENCY = 1024
 DEFAULT_TOTAL_TIMEOUT_SECONDS = 7200
+MAX_POOL_KEYS = 100
+_RANDOM_RUN = re.compile(r"[A-Za-z0-9]{24}")
+"""A variable's name is made of words, so a name with such a run is taken for a pasted key."""
 PORT_PLACEHOLDER = "{port}"
 _KEYS_THAT_NEED_A_COMMAND = ("env", "cwd", "models", "ready_path", "start_timeout", "stop_after_idle")
 _COMMAND_EXAMPLE = '["llama-server", "-m", "model.gguf", "--port", "{port}"]'
@@ -54,6 +58,10 @@ class ProviderRow(Struct, frozen=True, kw_only=True):
     base_url_env: VariableName | None = None
     """If this variable is set, it overrides `base_url`."""
     api_key_env: VariableName | tuple[VariableName, ...] = ()
+    key_pool: Annotated[tuple[VariableName, ...], Meta(max_length=MAX_POOL_KEYS)] = ()
+    """Each of these variables holds one key. The keys take turns, in place of the one in `api_key_env`."""
+    set_aside_seconds: Positive = 900
+    """A key of the pool that is refused or out of credit is left alone for this long."""
     key_optional: bool = False
     api_version_env: VariableName | None = None
     numbered: bool = False
@@ -108,9 +116,14 @@ class ProviderRow(Struct, frozen=True, kw_only=True):
         return self.total_timeout or max(DEFAULT_TOTAL_TIMEOUT_SECONDS, self.first_token_timeout + self.idle_timeout)
 
     @property
-    def key_variables(self) -> tuple[str, ...]:
-        """Return the names of the variables that may hold the key, whether the row gives one or several."""
+    def single_key_variables(self) -> tuple[str, ...]:
+        """Return the names in `api_key_env`, which are synonyms for one key, whether the row gives one or several."""
         return (self.api_key_env,) if isinstance(self.api_key_env, str) else self.api_key_env
+
+    @property
+    def key_variables(self) -> tuple[str, ...]:
+        """Return the name of every variable that may hold one of the provider's keys."""
+        return (*self.single_key_variables, *self.key_pool)
 
 
 def read_row(table: Table, base: ProviderRow | None, protocols: Collection[str]) -> ProviderRow:
@@ -127,6 +140,7 @@ def read_row(table: Table, base: ProviderRow | None, protocols: Collection[str])
     row = replace(base, **fields)
     _check_command(row, table)
     _check_row(row, table, protocols)
+    _check_key_pool(row, table)
     if row.command:
         # A built-in row's variable names a server that runs already, and not the one that the command starts.
         row = replace(row, base_url_env=None)
@@ -198,6 +212,18 @@ def _check_command_address(row: ProviderRow, table: Table) -> None:
         raise table.error("command", f"The server is not told which port `base_url` will have. {advice}")
     if row.remote is False and not has_loopback_address(row):
         raise table.error("remote", "A row with a `command` is local only if its address is loopback, as 127.0.0.1 is.")
+
+
+def _check_key_pool(row: ProviderRow, table: Table) -> None:
+    """Raise `ConfigError` unless the row's `key_pool` can be used. No message quotes an entry, which may be a key."""
+    if not row.key_pool:
+        return
+    if any(_RANDOM_RUN.search(name) and not name.isalpha() and not name.isupper() for name in row.key_pool):
+        raise table.error("key_pool", "An entry looks like a key. Put each key in a variable, and list their names.")
+    if len(set(row.key_pool)) < len(row.key_pool):
+        raise table.error("key_pool", "It names a variable twice. Give each key a variable of its own.")
+    if row.command or row.protocol in ("local", "windows-ai"):
+        raise table.error("key_pool", "Hobgate runs this provider's models itself, so there are no keys to pool.")
 
 
 def _check_row(row: ProviderRow, table: Table, protocols: Collection[str]) -> None:

@@ -15,10 +15,11 @@ from gateway.config.redaction import Redactor, looks_like_token
 from gateway.config.settings import Settings, make_home
 from gateway.dialects.openai_responses import store as responses
 from gateway.inventory import probes
-from gateway.pipeline import reasoning
+from gateway.pipeline import conversations, reasoning
 from gateway.pipeline.cache import ResponseCache
 from gateway.pipeline.concurrency import ConcurrencyQueues
 from gateway.providers.health import Health
+from gateway.providers.load import Load
 from gateway.providers.plugins import Plugins
 from gateway.providers.provider import UNNUMBERED, Provider
 from gateway.providers.recommendation import Recommendation
@@ -39,6 +40,7 @@ class State:
         self.plugins = plugins
         self.redact = Redactor(find_secrets(settings, providers.values()))
         self.health = Health()
+        self.load = Load()
         self.queues = ConcurrencyQueues()
         self.recommendation = Recommendation(settings)
         self.local = LocalAdapter(providers["local"].endpoints[UNNUMBERED])
@@ -46,6 +48,8 @@ class State:
         self._stores = ExpiringStores(settings)
         self.cache = ResponseCache(settings.cache, self._stores)
         self.reasoning_store = self._stores.make(reasoning.STORE_SPEC)
+        is_shared = settings.server.workers > 1 or bool(settings.redis_url)
+        self.placements = conversations.Placements(self._stores.make(conversations.STORE_SPEC), is_shared=is_shared)
         self.probe_store = self._stores.make(probes.STORE_SPEC)
         self.responses = responses.ResponseStore(self._stores.make(responses.STORE_SPEC))
 
@@ -79,6 +83,9 @@ def find_secrets(settings: Settings, providers: Iterable[Provider]) -> Iterator[
         if provider.command:
             variables += provider.command.own_variables.items()
             yield from provider.command.find_secrets()
+        if provider.row.key_pool:
+            # A key is secret even if no endpoint has it, as when the provider lacks an address.
+            yield from map(settings.variables.get, provider.row.key_variables)
         for endpoint in provider.endpoints.values():
             yield endpoint.api_key
             address = urlsplit(endpoint.base_url)

@@ -60,6 +60,10 @@ class RequestRecord:
     """This is the end user that the request names, as the client wrote it."""
     target: Target | None = None
     """This is the last model that the gate let the request through to."""
+    endpoint: str = ""
+    """If the target has a pool of keys, this names the one that served the conversation last, and is tried first."""
+    has_spare_target: bool = False
+    """This is true while a pool has another member ready, so that a rate limit is not worth waiting for."""
     start: Start | None = None
     """This is the reply's first event, which says which model answered and whether the cache did."""
     usage: Usage | None = None

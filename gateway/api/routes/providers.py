@@ -4,9 +4,18 @@ from fastapi import APIRouter
 from pydantic import BaseModel
 
 from gateway.api.dependencies import ModelsDep, ServiceDep
+from gateway.providers.key_health import KeyState
 from gateway.providers.names import Target
 
 router = APIRouter(tags=["Models"])
+
+
+class PoolKeyState(BaseModel):
+    variable: str
+    state: KeyState
+    reason: str | None
+    seconds_left: float | None
+    models: list[str]
 
 
 class ProviderState(BaseModel):
@@ -18,6 +27,7 @@ class ProviderState(BaseModel):
     cooling_down: list[str]
     rate_limits: dict[str, str]
     server_state: str | None = None
+    keys: list[PoolKeyState] = []
 
 
 class ProviderList(BaseModel):
@@ -37,9 +47,10 @@ async def list_providers(service: ServiceDep, models: ModelsDep) -> ProviderList
             protocol=provider.row.protocol,
             remote=provider.remote,
             obstacle=service.state.redact(str(obstacle)) if obstacle else None,
-            cooling_down=list(health.cooling_models(prefix)),
+            cooling_down=list(health.cooling_models(provider)),
             rate_limits=health.rate_limits.get(prefix, {}),
             server_state=models.listing.server_state(provider),
+            keys=[PoolKeyState(**report._asdict()) for report in health.keys.report(provider)],
         )
         states.append(state)
     return ProviderList(data=states)

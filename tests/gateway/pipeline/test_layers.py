@@ -18,6 +18,7 @@ DOWN_TO_RETRY = [
     "Account",
     "Fallback",
     "Gate",
+    "Hide",
     "TranslateFunctions",
     "RestoreReasoning",
     "Cache",
