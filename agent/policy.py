@@ -1,7 +1,7 @@
 """This module decides which files and hosts a tool may touch, and which tools run without approval."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -67,6 +67,13 @@ class Policy:
     approved_tools: tuple[str, ...] = ()
     artifacts: Path | None = None
     """The run's own folder, whose files a path names as `artifact:NAME`."""
+    list_settings_files: Callable[[], Iterable[Path]] = tuple
+    """This returns further protected paths. They are resolved at each use, since a reload may follow a new link."""
+
+    def resolve_protected(self) -> list[Path]:
+        """Return every protected path, with its links resolved. This method blocks, since it reads the disk."""
+        settings_files = [Path(os.path.realpath(path)) for path in self.list_settings_files()]
+        return list(dict.fromkeys([*self.protected, *settings_files]))
 
     def narrowed(self, trusted_domains: Iterable[str] | None) -> "Policy":
         """Return a policy that trusts only those of `trusted_domains` that this one trusts. None changes nothing."""
@@ -99,7 +106,7 @@ class Policy:
     def is_secret(self, real: Path) -> bool:
         """Return whether a resolved path is protected, or has a secret's name in any part beneath the workspace."""
         lower_case_path = Path(str(real).lower())  # Some file systems ignore case.
-        if any(lower_case_path.is_relative_to(str(path).lower()) for path in self.protected):
+        if any(lower_case_path.is_relative_to(str(path).lower()) for path in self.resolve_protected()):
             return True
         if not real.is_relative_to(self.workspace):
             return False
@@ -110,9 +117,9 @@ class Policy:
 
         Return None if the workspace is too large to search.
         """
-        candidates = list(self.protected)
+        candidates = self.resolve_protected()
         ordinary_files = []
-        protected = {str(path) for path in self.protected}
+        protected = {str(path) for path in candidates}
         for count, entry in enumerate(_walk_entries(self.workspace, protected)):
             if count > MAX_SEARCHED_ENTRIES:
                 return None

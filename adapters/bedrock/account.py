@@ -43,7 +43,7 @@ class Account:
             # If the user has set the address, the region is only a word in the signature.
             region = DEFAULT_SIGNING_REGION
         if not re.fullmatch("[a-z0-9-]+", region):
-            message = "Bedrock needs a region. Set AWS_REGION to one such as us-east-1, and restart Hobgate."
+            message = "Bedrock needs a region. Set AWS_REGION to one such as us-east-1 in the env file, and reload."
             raise GatewayError(ErrorCode.UNAVAILABLE_MODEL, message, param="model")
         return region
 

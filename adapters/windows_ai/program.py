@@ -55,7 +55,7 @@ def _read_choice(variables: Mapping[str, str], name: str, default: str, other: s
     """Return a variable that must have one of two values, or raise `GatewayError`."""
     value = variables.get(name, default)
     if value not in (default, other):
-        raise _unavailable(f"{name} must be {default} or {other}. Correct it, and restart Hobgate.")
+        raise _unavailable(f"{name} must be {default} or {other}. Correct it, and reload Hobgate.")
     return value
 
 

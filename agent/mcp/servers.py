@@ -26,6 +26,12 @@ class Server(Struct, frozen=True, kw_only=True):
     timeout: float = 60
 
 
+def find_variable_names(server: Server) -> set[str]:
+    """Return the names of the variables that a server's entry refers to."""
+    texts = [server.command, server.url, *server.args, *server.env.values(), *server.headers.values()]
+    return {reference["name"] for text in texts for reference in _VARIABLE_REFERENCE.finditer(str(text))}
+
+
 def expand_variables(text: str | int, variables: Mapping[str, str]) -> str:
     """Fill in each `${NAME}`, `${env:NAME}` and `${NAME:-default}`. That is the only way in which a server gets a key.
 

@@ -148,7 +148,8 @@ class Sandbox:
         hidden = self._find_reachable_secrets(policy)
         if not hidden:
             # Hobgate's own files stay hidden even in a workspace that is too large to search.
-            hidden = [path for path in policy.protected if path.is_relative_to(policy.workspace) and path.exists()]
+            protected = policy.resolve_protected()
+            hidden = [path for path in protected if path.is_relative_to(policy.workspace) and path.exists()]
         return SandboxPaths(readable, writable, hidden)
 
     def _confine(self, command: list[str], policy: Policy, folders: dict[Path, bool], may_write: bool) -> list[str]:

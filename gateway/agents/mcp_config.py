@@ -2,11 +2,12 @@
 
 import json
 import os
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 from agent.mcp.servers import Server
-from gateway.config.files import ConfigError, read_text
+from gateway.config.files import ConfigError
 from gateway.config.settings import Settings
 from gateway.config.tables import Table
 
@@ -14,8 +15,8 @@ from gateway.config.tables import Table
 class McpConfig(NamedTuple):
     servers: dict[str, Server]
     """This maps the name of each enabled server to its settings."""
-    file: Path
-    """This is the `mcpServers` file, which tools must not touch. It need not exist."""
+    variables: Mapping[str, str]
+    """The servers' entries can use these variables."""
 
 
 def read_mcp_config(settings: Settings) -> McpConfig:
@@ -30,8 +31,8 @@ def read_mcp_config(settings: Settings) -> McpConfig:
         file = Path(os.path.expanduser(configured_path)).absolute()  # noqa: PTH111
 
     servers = {}
-    if configured_path or os.path.lexists(file):
-        file_table = _read_servers_table(file)
+    if configured_path or settings.snapshot.exists(file):
+        file_table = _parse_servers_table(settings.snapshot.read(file), file)
         for name in file_table.values:
             # Unknown keys are allowed here, because other MCP clients keep keys of their own in the same file.
             servers[name] = file_table.get(name, Server)
@@ -40,13 +41,13 @@ def read_mcp_config(settings: Settings) -> McpConfig:
         servers[name] = Server(**settings_table.table(name).fields(Server))
 
     enabled_servers = {name: server for name, server in servers.items() if not server.disabled}
-    return McpConfig(enabled_servers, file)
+    return McpConfig(enabled_servers, settings.variables)
 
 
-def _read_servers_table(file: Path) -> Table:
+def _parse_servers_table(text: str, file: Path) -> Table:
     """Return the JSON file's `mcpServers` object, which some clients call `servers`."""
     try:
-        document = json.loads(read_text(file))
+        document = json.loads(text)
     except (ValueError, RecursionError) as error:
         raise ConfigError(f"{file} is not valid JSON: {error}.") from error
     for key in ("mcpServers", "servers"):

@@ -7,14 +7,15 @@ from pathlib import Path
 from agent.browser import Browsers
 from agent.knowledge.index import Knowledge
 from agent.policy import Policy
-from agent.sandbox.sandbox import Sandbox
 from agent.tools import Context
 from bridges.network.clients import network_variables
 from gateway.agents import uploads
-from gateway.agents.mcp_config import McpConfig
+from gateway.agents.live_settings import LiveSettings
+from gateway.agents.mcp_servers import McpServers
 from gateway.agents.models import GatewayModels
 from gateway.agents.requests import DIRECT_CALLS_ID, RUN_KIND
 from gateway.agents.runs import Runs
+from gateway.agents.sandbox import WatchedSandbox
 from gateway.agents.sessions import Sessions
 from gateway.agents.skills import Skills
 from gateway.agents.storage import Storage
@@ -33,13 +34,13 @@ class AgentService:
         settings: Settings,
         models: GatewayModels,
         redact: Callable[[str], str],
-        mcp: McpConfig,
+        live: LiveSettings,
         mirror: Mirror | None,
     ) -> None:
         """Load the tools, and register agent runs as a kind of job. `mirror` is None outside a cluster."""
         self._storage = Storage(settings, mirror)
-        self.policy = _build_policy(settings, mcp.file, self._storage.skills.folder)
-        self.sandbox = Sandbox(settings.agent)
+        self.policy = _build_policy(settings, live, self._storage.skills.folder)
+        self.sandbox = WatchedSandbox(settings.agent, live.writes)
         self._browsers = Browsers(settings.variables)
         base_context = Context(
             policy=self.policy,
@@ -54,7 +55,7 @@ class AgentService:
             variables=network_variables(settings.variables),
             redact=redact,
         )
-        self.tools = Toolbox(base_context, self._storage, redact, mcp.servers, settings.variables)
+        self.tools = Toolbox(base_context, self._storage, redact, McpServers(live.get_mcp, live.writes))
         self.sessions = Sessions(jobs.database, self.policy.workspace)
         self.skills = Skills(self._storage.skills, settings.variables)
         self.runs = Runs(jobs, self.tools, self.sessions, self._storage, settings.agent, redact)
@@ -77,13 +78,14 @@ class AgentService:
         self._storage.index.close()
 
 
-def _build_policy(settings: Settings, mcp_file: Path, skills_folder: Path) -> Policy:
+def _build_policy(settings: Settings, live: LiveSettings, skills_folder: Path) -> Policy:
     """Return the policy that keeps tools inside the workspace, and away from Hobgate's own files."""
     models_folder = Path(settings.variables["HOBGATE_MODELS_DIR"]).expanduser()
-    protected_paths = (settings.home, *settings.files, mcp_file, models_folder, skills_folder)
+    protected_paths = (settings.home, *settings.files, models_folder, skills_folder)
     return Policy(
         workspace=settings.workspace.resolve(),
         protected=tuple(path.resolve() for path in protected_paths),
+        list_settings_files=live.list_files,
         trusted_domains=settings.agent.trusted_domains,
         approved_tools=settings.agent.approved_tools,
     )

@@ -2,26 +2,22 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from adapters.errors import ErrorCode, GatewayError
 from adapters.request import CallOptions, Json
 from agent.loop.contract import CheckedCall
 from agent.loop.planner import NO_MODEL
-from agent.mcp.servers import Server
 from agent.tools import Context, Tool
 from agent.tools.registry import load_tools
 from gateway.accounts.keys.key import get_owner
 from gateway.agents import artifacts
+from gateway.agents.mcp_servers import McpServers
 from gateway.agents.requests import DIRECT_CALLS_ID
 from gateway.agents.storage import Storage
 from gateway.config.suggest import did_you_mean
-
-if TYPE_CHECKING:
-    from agent.mcp.connection import Connection
 
 log = logging.getLogger(__name__)
 
@@ -36,25 +32,20 @@ class Toolbox:
         base_context: Context,
         storage: Storage,
         redact: Callable[[str], str],
-        servers: dict[str, Server],
-        variables: Mapping[str, str],
+        mcp_servers: McpServers,
     ) -> None:
-        """`base_context` holds what all calls share. `variables` are those that the MCP servers' entries can use."""
+        """`base_context` holds what all calls share."""
         self._base_context = base_context
         self._storage = storage
         self._redact = redact
         self._installed_tools, self._plugin_problems = load_tools()
         for problem in self._plugin_problems.values():
             log.error("%s", problem)
-        self._connections = _connect(servers, base_context.policy.workspace, variables)
+        self.mcp_servers = mcp_servers
 
     async def by_name(self) -> dict[str, Tool]:
         """Return every tool, once the MCP servers have listed theirs. An installed tool wins a clash of names."""
-        await asyncio.gather(*(connection.ready() for connection in self._connections))
-        tools = {}
-        for connection in self._connections:
-            for tool in connection.tools:
-                tools[tool.name] = tool
+        tools = {tool.name: tool for tool in await self.mcp_servers.list_tools()}
         return tools | self._installed_tools
 
     async def list_usable(self) -> list[Json]:
@@ -71,7 +62,7 @@ class Toolbox:
         tools = await self.by_name()
         problems = {name: self._redact(problem) for name, problem in self._plugin_problems.items()}
         servers = []
-        for connection in self._connections:
+        for connection in await self.mcp_servers.connect_all():
             problem = None
             if connection.problem:
                 problem = self._redact(connection.problem)
@@ -141,18 +132,9 @@ class Toolbox:
 
     async def aclose(self) -> None:
         """Disconnect from the MCP servers."""
-        await asyncio.gather(*(connection.aclose() for connection in self._connections))
+        await self.mcp_servers.aclose()
 
     def _describe_tool(self, tool: Tool) -> Json:
         description = {field: getattr(tool, field) for field in _DESCRIBED_FIELDS}
         why_unavailable = tool.obstacle(self._base_context)
         return description | {"available": not why_unavailable, "reason": why_unavailable}
-
-
-def _connect(servers: dict[str, Server], workspace: Path, variables: Mapping[str, str]) -> list["Connection"]:
-    """Return a connection to each MCP server."""
-    if not servers:
-        return []
-    from agent.mcp.connection import Connection  # The MCP SDK is slow to import.
-
-    return [Connection(name, server, workspace, variables) for name, server in servers.items()]

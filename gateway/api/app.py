@@ -42,6 +42,7 @@ from gateway.api.routes import (
     ollama,
     privacy,
     providers,
+    reload,
     rerank,
     speech,
     status,
@@ -80,6 +81,7 @@ _ROUTE_MODULES = (
     cache,
     usage,
     status,
+    reload,
     console,
 )
 

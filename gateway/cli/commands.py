@@ -18,6 +18,7 @@ from gateway.cli.doctor import doctor
 from gateway.cli.evaluate import evaluate, judge
 from gateway.cli.inventory import inventory, probe
 from gateway.cli.launch import launch
+from gateway.cli.reload import reload
 from gateway.cli.scan import scan
 from gateway.cli.serve import serve
 from gateway.cli.usage import usage
@@ -29,6 +30,7 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 for command in (serve, ask, chat, launch, scan, doctor, probe, inventory, bakeoff, judge, worker, migrate):
     app.command()(command)
 app.command()(usage)
+app.command()(reload)
 app.command("eval")(evaluate)
 app.add_typer(keys.app, name="keys")
 app.add_typer(models.app, name="models")

@@ -12,6 +12,7 @@ from adapters.request import Json
 from adapters.transport.network import direct_http_options
 from gateway.config.logs import configure_logging
 from gateway.config.privacy import NAME_KIND
+from gateway.config.redaction import Redactor
 from gateway.config.settings import Settings
 from gateway.config.variables import server_address
 from gateway.server.run import serve_privately
@@ -48,8 +49,6 @@ async def connect(settings: Settings, model: str = "", *, same_workspace: bool =
     With `same_workspace`, a running server on another workspace does not count. A private server downloads the
     embedded model only if `model` leads to it.
     """
-    import httpx
-
     url = server_url(settings)
     key = settings.api_key
     async with AsyncExitStack() as stack:
@@ -62,11 +61,30 @@ async def connect(settings: Settings, model: str = "", *, same_workspace: bool =
             is_local = any(target.provider.is_embedded for target in service.models.names.resolve(model))
             pull = is_local and not settings.server.no_pull
             url = await stack.enter_async_context(serve_privately(service, key, pull=pull))
-        try:
-            yield await stack.enter_async_context(_create_client(url, key, settings.variables))
-        except httpx.HTTPError as error:
-            message = f"The connection to the server failed ({type(error).__name__})."
-            raise GatewayError(ErrorCode.NETWORK_ERROR, message) from error
+        yield await stack.enter_async_context(_open_client(url, key, settings.variables))
+
+
+@asynccontextmanager
+async def connect_to_running(settings: Settings) -> AsyncIterator[Client]:
+    """Yield a client of the running server, or raise `GatewayError` if there is none."""
+    url = server_url(settings)
+    if not await fetch_health(url, settings.variables):
+        message = f"No Hobgate runs at {Redactor(())(url)}. If it is elsewhere, set HOBGATE_PORT or HOBGATE_URL."
+        raise GatewayError(ErrorCode.NETWORK_ERROR, message)
+    async with _open_client(url, settings.api_key, settings.variables) as client:
+        yield client
+
+
+@asynccontextmanager
+async def _open_client(url: str, key: str | None, variables: Mapping[str, str]) -> AsyncIterator[Client]:
+    import httpx
+
+    try:
+        async with _create_client(url, key, variables) as client:
+            yield client
+    except httpx.HTTPError as error:
+        message = f"The connection to the server failed ({type(error).__name__})."
+        raise GatewayError(ErrorCode.NETWORK_ERROR, message) from error
 
 
 async def call(

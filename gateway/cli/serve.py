@@ -1,22 +1,11 @@
 """This module implements `hobgate serve`."""
 
-import os
 from typing import Annotated
 
 import typer
 
-from gateway.cli.options import (
-    AllowRemote,
-    Config,
-    EnvFile,
-    Hide,
-    NoPull,
-    Workspace,
-    drop_unset_flags,
-    load_command_settings,
-)
+from gateway.cli.options import AllowRemote, Config, EnvFile, Hide, NoPull, Workspace, load_command_settings
 from gateway.server.run import create_service, run_event_loop, run_server
-from gateway.server.workers.pool import SettingsSources
 
 
 def serve(
@@ -41,7 +30,9 @@ def serve(
 
     Example: hobgate serve --port 9000 --allow-remote
     """
-    flags = drop_unset_flags(
+    settings = load_command_settings(
+        config,
+        env_file,
         host=host,
         port=port,
         workspace=workspace,
@@ -55,7 +46,5 @@ def serve(
         replay=replay,
         mask=tuple(mask) if mask else None,
     )
-    # The environment is copied first, because creating the service takes the keys out of it.
-    sources = SettingsSources(flags, str(config or ""), str(env_file or ""), dict(os.environ))
-    service = create_service(load_command_settings(config, env_file, **flags))
-    run_event_loop(run_server(service, sources))
+    service = create_service(settings)
+    run_event_loop(run_server(service))

@@ -19,9 +19,8 @@ class ConfigError(Exception):
     """The settings have a mistake. The message says where it is, and never repeats a value that may be a key."""
 
 
-def read_toml(path: Path) -> dict[str, Any]:
+def parse_toml(text: str, path: Path) -> dict[str, Any]:
     """Return the contents of a TOML file, or raise `ConfigError`."""
-    text = read_text(path)
     try:
         return tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
@@ -31,10 +30,10 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise ConfigError(message) from error
 
 
-def read_env_file(path: Path) -> dict[str, str]:
+def parse_env_file(text: str, path: Path) -> dict[str, str]:
     """Return the variables of an env file, or raise `ConfigError`. A `$` is kept as it is, since a key may hold one."""
     variables = {}
-    for binding in parse_stream(io.StringIO(read_text(path))):
+    for binding in parse_stream(io.StringIO(text)):
         if binding.error or (binding.key and binding.value is None):
             raise ConfigError(f"{path}, line {_line_number(binding)}: expected NAME=value.")
         if binding.key and binding.value is not None:

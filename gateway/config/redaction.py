@@ -1,11 +1,14 @@
 """This module keeps keys and passwords out of errors, logs and tools' results."""
 
 import re
+import threading
 from collections.abc import Iterable
 
 # Servers that need no key are given a placeholder such as "x" or "none", which would match ordinary words.
 MIN_SECRET_CHARACTERS = 6
 MIN_TOKEN_CHARACTERS = 16
+MAX_FORMER_SECRETS = 256
+"""A key that the settings no longer hold may still be valid, so the latest of those stay redacted."""
 
 # A login ends at a slash, at white space or at a quote. People leave most other characters in it unescaped. Since it
 # holds no slash, no two attempts at a match overlap, and the search takes linear time.
@@ -42,13 +45,29 @@ class Redactor:
 
     def __init__(self, secrets: Iterable[str | None]) -> None:
         self._secrets: list[str] = []
+        self._oldest_first: list[str] = []
+        self._lock = threading.Lock()
         self.add(secrets)
 
     def add(self, secrets: Iterable[str | None]) -> None:
         """Replace these secrets too, from now on."""
         long_enough = {secret for secret in secrets if secret and len(secret) >= MIN_SECRET_CHARACTERS}
+        with self._lock:
+            older = [secret for secret in self._oldest_first if secret not in long_enough]
+            self._replace_secrets([*older, *long_enough])
+
+    def keep_only(self, secrets: Iterable[str | None]) -> None:
+        """Forget all but these secrets, and the `MAX_FORMER_SECRETS` others that were added last."""
+        wanted = set(secrets)
+        with self._lock:
+            former = [secret for secret in self._oldest_first if secret not in wanted]
+            forgotten = set(former[:-MAX_FORMER_SECRETS])
+            self._replace_secrets([secret for secret in self._oldest_first if secret not in forgotten])
+
+    def _replace_secrets(self, oldest_first: list[str]) -> None:
+        self._oldest_first = oldest_first
         # The longest come first, so that a secret which contains another is replaced whole.
-        self._secrets = sorted(long_enough.union(self._secrets), key=len, reverse=True)
+        self._secrets = sorted(oldest_first, key=len, reverse=True)
 
     @property
     def secrets(self) -> list[str]:

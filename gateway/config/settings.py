@@ -18,8 +18,9 @@ from msgspec import Meta, Struct
 
 from adapters.variables import BOOLEAN_WORDS, InvalidVariable, from_variables, split_list
 from agent.settings import AgentSettings
-from gateway.config.files import ConfigError, read_env_file, read_toml
+from gateway.config.files import ConfigError, parse_env_file, parse_toml
 from gateway.config.privacy import PrivacySettings, read_privacy_settings
+from gateway.config.snapshot import SettingsSources, Snapshot
 from gateway.config.tables import Table
 from gateway.config.variables import Variables
 
@@ -81,6 +82,8 @@ class Settings:
     files: tuple[Path, ...]
     """This lists the settings files that were read."""
     variables: Variables = field(repr=False)
+    sources: SettingsSources = field(repr=False)
+    snapshot: Snapshot = field(repr=False)
 
     @property
     def api_key(self) -> str | None:
@@ -144,12 +147,24 @@ def load_settings(
     `flags` holds the fields of `ServerSettings` that were given on the command line, and `hide`.
     Nothing is read from the working directory: a cloned repository must not open the gate or redirect a key.
     """
-    variables, env_file = _load_variables(environ, env_file)
-    config_file = _find_settings_file(config, "HOBGATE_CONFIG", "hobgate.toml", variables)
-    root = Table(read_toml(config_file) if config_file else {}, str(config_file))
+    config_name = str(config) if config else None
+    env_file_name = str(env_file) if env_file else None
+    return load_from_sources(SettingsSources(dict(flags or {}), config_name, env_file_name, dict(environ)), Snapshot())
+
+
+def load_from_sources(sources: SettingsSources, snapshot: Snapshot, running_home: Path | None = None) -> Settings:
+    """Load the settings with the files as `snapshot` has them, or raise `ConfigError`.
+
+    A reload passes `running_home`, so that a changed HOBGATE_HOME does not lead to another configuration file.
+    """
+    variables, env_file = _load_variables(sources, snapshot)
+    home = _absolute_path(variables["HOBGATE_HOME"])
+    default_config = (running_home or home) / "hobgate.toml"
+    config_file = _find_settings_file(sources.config or variables.get("HOBGATE_CONFIG"), default_config, snapshot)
+    root = Table(parse_toml(snapshot.read(config_file), config_file) if config_file else {}, str(config_file))
     root.allow_only(_TABLES)
     overrides = _read_variables(variables)
-    server_flags = dict(flags or {})
+    server_flags = dict(sources.flags)
     privacy = read_privacy_settings(root.table("privacy"), variables, server_flags.pop("hide", None))
     server = _merge_server_settings(root.table("server").fields(ServerSettings), overrides["server"], server_flags)
     agent_fields = root.table("agent").fields(AgentSettings) | overrides["agent"]
@@ -158,7 +173,7 @@ def load_settings(
     cache_fields = root.table("cache").fields(CacheSettings) | overrides["cache"]
     log_fields = root.table("log").fields(LogSettings) | overrides["log"]
     settings = Settings(
-        home=_absolute_path(variables["HOBGATE_HOME"]),
+        home=home,
         server=server,
         cache=CacheSettings(**cache_fields),
         log=LogSettings(**log_fields),
@@ -167,9 +182,11 @@ def load_settings(
         config=root,
         files=tuple(path for path in (env_file, config_file) if path),
         variables=variables,
+        sources=sources,
+        snapshot=snapshot,
     )
     if not settings.workspace.is_dir():
-        raise ConfigError(f"The workspace {settings.workspace} is not a folder.")
+        raise ConfigError(f"The workspace '{settings.workspace}' is not a folder.")
     _check_url("HOBGATE_DATABASE_URL", settings.database_url, "postgresql", "postgres")
     _check_url("HOBGATE_REDIS_URL", settings.redis_url, "redis", "rediss", "unix")
     return settings
@@ -183,28 +200,26 @@ def make_home(settings: Settings) -> None:
         raise ConfigError(f"HOBGATE_HOME ({settings.home}) cannot be made: {error.strerror}.") from error
 
 
-def _load_variables(environ: Mapping[str, str], env_file_flag: Path | None) -> tuple[Variables, Path | None]:
+def _load_variables(sources: SettingsSources, snapshot: Snapshot) -> tuple[Variables, Path | None]:
     """Return the variables, and the path of the env file if one was read."""
     defaults = {
         "HOBGATE_HOME": platformdirs.user_data_dir("hobgate", appauthor=False),
         "HOBGATE_MODELS_DIR": str(platformdirs.user_cache_path("hobgate", appauthor=False) / "models"),
     }
-    variables = Variables({"the environment": environ, "the defaults": defaults})
-    env_file = _find_settings_file(env_file_flag, "HOBGATE_ENV_FILE", ".env", variables)
+    variables = Variables({"the environment": sources.environ, "the defaults": defaults})
+    default_file = _absolute_path(variables["HOBGATE_HOME"]) / ".env"
+    env_file = _find_settings_file(sources.env_file or variables.get("HOBGATE_ENV_FILE"), default_file, snapshot)
     if not env_file:
         return variables, None
-    layers = {"the environment": environ, str(env_file): read_env_file(env_file), "the defaults": defaults}
-    return Variables(layers), env_file
+    from_file = parse_env_file(snapshot.read(env_file), env_file)
+    return Variables({"the environment": sources.environ, str(env_file): from_file, "the defaults": defaults}), env_file
 
 
-def _find_settings_file(flag: Path | None, variable: str, default_name: str, variables: Variables) -> Path | None:
-    """Return the file that the flag or the variable names, or else the one in the home folder if it exists."""
-    if flag:
-        return _absolute_path(str(flag))
-    if variable in variables:
-        return _absolute_path(variables[variable])
-    default_path = _absolute_path(variables["HOBGATE_HOME"]) / default_name
-    return default_path if os.path.lexists(default_path) else None
+def _find_settings_file(named: str | None, default_path: Path, snapshot: Snapshot) -> Path | None:
+    """Return the file that a flag or a variable names, or else the default one if it exists."""
+    if named:
+        return _absolute_path(named)
+    return default_path if snapshot.exists(default_path) else None
 
 
 def _merge_server_settings(*sources: Mapping[str, Any]) -> ServerSettings:

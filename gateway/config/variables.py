@@ -1,6 +1,6 @@
 """This module merges the environment, the env file and the defaults into one set of variables."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from adapters.variables import InvalidVariable, parse_variable
@@ -36,6 +36,14 @@ class Variables(Mapping[str, str]):
             if names:
                 return names
         return []
+
+    def with_values_of(self, other: "Variables", names: Collection[str]) -> "Variables":
+        """Return a copy in which the named variables are as in `other`: set to its values, or unset."""
+        layers = {}
+        for source, layer in self._layers.items():
+            layers[source] = {name: value for name, value in layer.items() if name not in names}
+        layers["the settings at the start"] = {name: other[name] for name in names if name in other}
+        return Variables(layers)
 
     def parse(self, name: str, value_type: Any) -> Any:
         """Return a variable as a value of the given type, or raise `ConfigError`."""

@@ -4,6 +4,7 @@ A layer is an `Adapter` that takes the next one as its first argument. To add a 
 The pipeline branches twice: `Fallback` chooses among providers, and `Failover` among one provider's endpoints.
 """
 
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -37,6 +38,7 @@ from gateway.pipeline.retry import Retry
 from gateway.pipeline.router import Router
 from gateway.pipeline.timeout import Timeout
 from gateway.pipeline.translate_functions import TranslateFunctions
+from gateway.pipeline.users import PipelineUsers
 from gateway.privacy.service import Privacy
 from gateway.providers.balancer import Balancer
 from gateway.providers.gate import RemotePolicy
@@ -72,6 +74,9 @@ class PipelineParts:
     cache: ResponseCache
     reasoning_store: ExpiringStore
     redact: Redactor
+    users: PipelineUsers
+    replay: Replay | None
+    recorded_repeats: Counter[str]
     describe_agent_environment: Callable[[str], AgentEnvironment]
     """This function takes a model's name, and returns what a recording of the agent's request must remember."""
 
@@ -80,15 +85,14 @@ def build_router(parts: PipelineParts) -> Router:
     """Build the whole pipeline. The layers listed here see each request once, under the name that the client sent."""
     settings = parts.settings
     record = None
-    replay = None
-    if settings.recordings and settings.server.replay:
-        replay = Replay(settings.recordings, settings, parts.redact)
-    elif settings.recordings:
+    replay = parts.replay
+    if settings.recordings and not replay:
         record = partial(
             Record,
             folder=settings.recordings,
             settings=settings,
             redact=parts.redact,
+            repeats_by_stem=parts.recorded_repeats,
             describe_agent_environment=parts.describe_agent_environment,
         )
     providers = {prefix: _build_provider(provider, parts) for prefix, provider in parts.names.providers.items()}
@@ -122,7 +126,7 @@ def _build_provider(provider: Provider, parts: PipelineParts) -> Adapter:
             partial(Hide, provider=provider, privacy=parts.privacy),
             partial(TranslateFunctions, provider=provider),
             partial(RestoreReasoning, provider=provider, store=parts.reasoning_store),
-            partial(Cache, provider=provider, cache=parts.cache, identify=identify),
+            partial(Cache, provider=provider, cache=parts.cache, identify=identify, users=parts.users),
             partial(LoadTools, provider=provider),
             partial(RepairTools, provider=provider),
             partial(PromptTools, provider=provider),

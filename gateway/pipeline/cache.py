@@ -25,6 +25,7 @@ from gateway.accounts.usage.record import RequestRecord, get_record
 from gateway.config.settings import CacheSettings
 from gateway.pipeline.relay import with_progress
 from gateway.pipeline.shared_call import BufferBudget, SharedCall
+from gateway.pipeline.users import PipelineUsers
 from gateway.providers.provider import Provider
 from gateway.storage.kv.expiring import StoreSpec
 from gateway.storage.kv.factory import ExpiringStores
@@ -91,6 +92,7 @@ class Cache:
     cache: ResponseCache
     identify: Callable[[str], str]
     """This function returns what a model's name stands for now, such as the installed revision of a local model."""
+    users: PipelineUsers
 
     def send(self, request: Request) -> Events:
         if isinstance(request, CacheableRequest) and self.cache.is_cacheable(request):
@@ -135,7 +137,9 @@ class Cache:
     def _start_call(self, request: CacheableRequest, on_end: Callable[[list[Event] | None], None]) -> SharedCall:
         """Start a call with a `Progress` of its own, since it may outlive the request that began it."""
         progress = Progress()
-        return SharedCall(self.inner.send(with_progress(request, progress)), self.cache.buffer_budget, on_end, progress)
+        call = SharedCall(self.inner.send(with_progress(request, progress)), self.cache.buffer_budget, on_end, progress)
+        self.users.add(call.task)
+        return call
 
     def _on_finish(self, key: str, record: RequestRecord | None, events: list[Event] | None) -> None:
         """Stop further requests from joining the call, and store its reply if it has one."""

@@ -75,7 +75,7 @@ class SharedCall:
         self._streaming_readers: list[_Reader] = []
         self._loop = asyncio.get_running_loop()
         self._reader_caught_up: asyncio.Event | None = None
-        self._task: asyncio.Task[None] | None = self._loop.create_task(self._distribute_events(source))
+        self.task: asyncio.Task[None] | None = self._loop.create_task(self._distribute_events(source))
 
     async def read(self, *, stream: bool) -> Events:
         """Yield every event from the first. Without `stream` they all come at the end, and only if nothing failed."""
@@ -178,14 +178,14 @@ class SharedCall:
             self._reader_caught_up.set()
         if self._readers:
             return
-        if self._task and not self._has_ended:
+        if self.task and not self._has_ended:
             self._end(None)
-            self._task.cancel()
+            self.task.cancel()
         self._release_bytes()
         # The error and a cancelled task both refer to this object through their tracebacks. Such a cycle would keep
         # the prompt in memory.
         self._error = None
-        self._task = None
+        self.task = None
 
     def _end(self, events: list[Event] | None) -> None:
         """Mark the call as ended, and wake its readers. `events` is the complete reply, or None if there is none."""

@@ -19,9 +19,9 @@ class GateClosed(Refused):
     def __init__(self, prefix: str) -> None:
         super().__init__(
             ErrorCode.PERMISSION_DENIED,
-            "This model is remote and the gate is shut, so nothing was sent. To open it, restart Hobgate with "
-            f"HOBGATE_ALLOW_REMOTE={prefix} for this provider, or for all with --allow-remote, "
-            "HOBGATE_ALLOW_REMOTE=1 or PROMPTEVAL_ALLOW_REMOTE=1.",
+            "This model is remote and the gate is shut, so nothing was sent. To open it for this provider, put "
+            f"HOBGATE_ALLOW_REMOTE={prefix} in Hobgate's env file, which is reloaded when you save it. To open it for "
+            "all, start Hobgate with --allow-remote, HOBGATE_ALLOW_REMOTE=1 or PROMPTEVAL_ALLOW_REMOTE=1.",
             param="model",
         )
 

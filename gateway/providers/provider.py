@@ -228,7 +228,7 @@ class Provider:
         names = " or ".join(self._key_variables_for(slot))
         is_key_optional = self.row.key_optional and not self.row.key_pool
         if names and not key and not is_key_optional:
-            problem = f"The provider '{self.prefix}' needs a key. Set {names}, and restart Hobgate."
+            problem = f"The provider '{self.prefix}' needs a key. Set {names} in the env file, and reload Hobgate."
         elif key and not (key.isascii() and key.isprintable()):
             problem = f"The key in {names} holds a character that no key has. Copy it again."
         elif key and urlsplit(endpoint.base_url).username is not None:
@@ -249,5 +249,5 @@ class Provider:
         if slot is None:
             slot = min(self.row.slots.values(), default=0)
         variable = f"{self.row.base_url_env}_{slot}" if self.row.numbered else self.row.base_url_env
-        advice = f"The provider '{self.prefix}' needs an address. Set {variable}, and restart Hobgate."
+        advice = f"The provider '{self.prefix}' needs an address. Set {variable} in the env file, and reload Hobgate."
         return GatewayError(ErrorCode.UNAVAILABLE_MODEL, self.row.unavailable or advice, param="model")

@@ -40,7 +40,7 @@ class ServerCommand:
             try:
                 self.own_variables[name] = expand_variables(_expand_home(value), variables)
             except ValueError as error:
-                self.problem = f"`env` in {self._table_name} cannot be filled in: {error}. Set it, and restart Hobgate."
+                self.problem = f"`env` in {self._table_name} cannot be filled in: {error}. Set it, and reload Hobgate."
         # `variables` leaves out what is empty, but an empty CUDA_VISIBLE_DEVICES hides every GPU.
         self._inherited_variables = processes.child_environment({**os.environ, **variables}, _INHERITED_VARIABLES)
         self.digest = hashlib.sha256(ascii((self._words, self.own_variables, str(self.folder))).encode()).hexdigest()

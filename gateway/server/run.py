@@ -21,8 +21,9 @@ from gateway.config.logs import configure_logging
 from gateway.config.settings import Settings
 from gateway.server import memory
 from gateway.server.http import HttpServer, format_url, listen, raise_open_file_limit
-from gateway.server.workers.pool import SettingsSources, WorkerConfig, supervise_worker
+from gateway.server.workers.pool import WorkerConfig, WorkerPool
 from gateway.service import Service
+from gateway.service.watcher import SettingsWatcher
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -46,7 +47,7 @@ def create_service(settings: Settings) -> Service:
     return service
 
 
-async def run_server(service: Service, sources: SettingsSources) -> None:
+async def run_server(service: Service) -> None:
     """Serve until a signal arrives, and then let the open requests finish."""
     settings = service.settings.server
     _check_server_settings(service)
@@ -54,6 +55,7 @@ async def run_server(service: Service, sources: SettingsSources) -> None:
     public_listener = listen(settings.host, settings.port)
     listeners = [public_listener]
     server = HttpServer(service, service.settings.api_key)
+    watcher = _create_watcher(service)
     _announce(service, format_url(public_listener))
     # Signals are captured outermost. uvicorn raises one again once it has handled it, and SIGTERM skips any clean-up.
     with server.capture_signals(), ExitStack() as stack:
@@ -63,13 +65,32 @@ async def run_server(service: Service, sources: SettingsSources) -> None:
                 listeners.append(private_listener)
                 metrics_folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="hobgate-"))
                 service.state.usage_queue.writer.metrics.share_through(Path(metrics_folder), is_first=True)
-                config = WorkerConfig(sources, public_listener.fileno(), format_url(private_listener), metrics_folder)
+                pool = _create_pool(service, public_listener, format_url(private_listener), metrics_folder)
                 for _ in range(settings.workers - 1):
-                    tasks.create_task(supervise_worker(config, server.stopping))
+                    tasks.create_task(pool.supervise_worker(server.stopping))
             adopting = tasks.create_task(service.background.keep_adopting_jobs())
+            watching = tasks.create_task(watcher.run())
             _tune_interpreter()
             await server.serve(listeners)
             adopting.cancel()
+            watching.cancel()
+
+
+def _create_watcher(service: Service) -> SettingsWatcher:
+    """Return a watcher of the settings files, which SIGHUP also sets off."""
+    watcher = SettingsWatcher(service.reloader, service.background.agent_writes)
+    if sys.platform != "win32":
+        signal.signal(signal.SIGHUP, lambda *_: watcher.request_reload())
+    return watcher
+
+
+def _create_pool(service: Service, listener: socket.socket, first_process_url: str, metrics_folder: str) -> WorkerPool:
+    """Return the pool of further workers, to which every reload is passed on."""
+    texts = service.settings.snapshot.texts
+    config = WorkerConfig(service.settings.sources, texts, texts, listener.fileno(), first_process_url, metrics_folder)
+    pool = WorkerPool(config)
+    service.reloader.share_texts = pool.share_texts
+    return pool
 
 
 def _check_server_settings(service: Service) -> None:
@@ -104,14 +125,17 @@ async def run_job_worker(service: Service) -> None:
     stopping = asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: loop.call_soon_threadsafe(stopping.set))
+    watcher = _create_watcher(service)
     async with service.running(pull=not service.settings.server.no_pull):
         await service.background.start()
         log.info(
             "Hobgate takes the jobs of %s (the gate to remote models is %s)",
             service.settings.workspace,
-            service.models.gate,
+            service.latest_models.gate,
         )
+        watching = asyncio.create_task(watcher.run())
         await stopping.wait()
+        watching.cancel()
 
 
 def _announce(service: Service, url: str) -> None:
@@ -121,7 +145,7 @@ def _announce(service: Service, url: str) -> None:
     """
     settings = service.settings
     console = re.sub(r"0\.0\.0\.0|\[::\]", "localhost", url) + "/"
-    log.info("Hobgate is at %s/v1 (the gate to remote models is %s)", url, service.models.gate)
+    log.info("Hobgate is at %s/v1 (the gate to remote models is %s)", url, service.latest_models.gate)
     log.info("Its console is at %s", console)
     _announce_privacy(service)
     if settings.recordings:
@@ -134,7 +158,7 @@ def _announce(service: Service, url: str) -> None:
 def _announce_privacy(service: Service) -> None:
     """Log what is hidden from remote models or, if prompts may leave as they are, how to change that."""
     privacy = service.settings.privacy
-    gate = service.models.gate
+    gate = service.latest_models.gate
     if privacy.is_on:
         kinds = [*privacy.kinds, "your terms"] if privacy.terms else privacy.kinds
         log.info("Kept from remote models (action: %s): %s", privacy.action, ", ".join(kinds))

@@ -1,37 +1,65 @@
-"""This program is one of the further workers. The first process starts it, and sends it a `WorkerConfig`."""
+"""This program is one of the further workers. Its argument is the descriptor of its socket to the first process."""
 
+import asyncio
+import json
+import logging
 import os
 import signal
 import socket
 import sys
-import threading
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 
-from gateway.config.settings import load_settings
+from gateway.config.settings import load_from_sources
+from gateway.config.snapshot import Snapshot
 from gateway.server.run import create_service, run_event_loop, serve_as_worker
 from gateway.server.workers.pool import WorkerConfig
+from gateway.service import Service
+
+log = logging.getLogger("gateway.server.worker_main")
+
+MAX_MESSAGE_BYTES = 64 * 1024 * 1024
 
 
-def _stop_when_input_closes() -> None:
-    """Shut this worker down when its standard input closes, which it does however the first process ends."""
-    while os.read(0, 1024):
-        pass
+async def _follow_first_process(service: Service, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+    """Take each reload, and shut this worker down when the socket closes, as it does however the first process ends."""
+    try:
+        with suppress(ConnectionError):
+            while True:
+                line = await reader.readline()
+                if not line.endswith(b"\n"):
+                    break
+                await service.reloader.adopt(json.loads(line))
+                writer.write(b"\n")
+    except Exception as error:
+        log.error("A worker cannot take the new settings (%s), so it makes way for another.", type(error).__name__)
     os.kill(os.getpid(), signal.SIGTERM)
 
 
-def main() -> None:
-    config = msgspec.json.decode(sys.stdin.buffer.readline(), type=WorkerConfig)
-    sources = config.sources
-    os.environ.update(sources.environ)
-    config_file = Path(sources.config) if sources.config else None
-    env_file = Path(sources.env_file) if sources.env_file else None
-    service = create_service(load_settings(sources.flags, config=config_file, env_file=env_file))
+async def _serve(link: socket.socket) -> None:
+    reader, writer = await asyncio.open_connection(sock=link, limit=MAX_MESSAGE_BYTES)
+    line = await reader.readline()
+    if not line.endswith(b"\n"):
+        return  # The first process has ended already.
+    config = msgspec.convert(json.loads(line), WorkerConfig)
+    os.environ.update(config.sources.environ)
+    service = create_service(load_from_sources(config.sources, Snapshot(config.initial_texts)))
     service.state.usage_queue.writer.metrics.share_through(Path(config.metrics_folder), is_first=False)
-    threading.Thread(target=_stop_when_input_closes, daemon=True).start()
-    listener = socket.socket(fileno=config.listener_descriptor)
-    run_event_loop(serve_as_worker(service, listener, config.first_process_url))
+    await service.reloader.adopt(config.texts)
+    following = asyncio.create_task(_follow_first_process(service, reader, writer))
+    await serve_as_worker(service, socket.socket(fileno=config.listener_descriptor), config.first_process_url)
+    following.cancel()
+
+
+def main() -> None:
+    assert sys.platform != "win32"
+    signal.signal(signal.SIGHUP, lambda *_: None)  # The first process reloads, and passes the settings on.
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGHUP])
+    link = socket.socket(fileno=int(sys.argv[1]))
+    link.set_inheritable(False)
+    run_event_loop(_serve(link))
 
 
 main()

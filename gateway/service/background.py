@@ -7,16 +7,19 @@ from collections.abc import Callable
 from contextlib import closing, suppress
 from contextvars import Context
 from operator import attrgetter
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
 from adapters.errors import GatewayError
-from adapters.local.library import LocalModels
-from gateway.agents.mcp_config import read_mcp_config
+from gateway.agents.live_settings import LiveSettings
+from gateway.agents.mcp_config import McpConfig, read_mcp_config
 from gateway.agents.models import GatewayModels
+from gateway.agents.writes import AgentWrites
 from gateway.config.settings import Settings
 from gateway.jobs.records import OPEN
 from gateway.jobs.thread import LoopProxy, run_on_loop, start_loop
 from gateway.pipeline.router import Router
+from gateway.service.state import State
 
 if TYPE_CHECKING:
     from gateway.agents.service import AgentService
@@ -41,8 +44,8 @@ class Background:
         self,
         settings: Settings,
         current_router: Callable[[], Router],
-        library: LocalModels,
-        redact: Callable[[str], str],
+        state: State,
+        list_settings_files: Callable[[], list[Path]],
     ) -> None:
         """Start nothing, but raise `ConfigError` for a mistake in the list of MCP servers.
 
@@ -53,15 +56,26 @@ class Background:
         self.evals = cast("EvalService", LoopProxy(self._call, "evals"))
         self._settings = settings
         self._current_router = current_router
-        self._library = library
-        self._redact = redact
-        self._mcp = read_mcp_config(settings)
+        self._state = state
+        self.mcp = read_mcp_config(settings)
+        self.agent_writes = AgentWrites(settings.workspace)
+        self._live_settings = LiveSettings(lambda: self.mcp, list_settings_files, self.agent_writes)
         self._loop: asyncio.AbstractEventLoop | None = None
         self._startup: asyncio.Task[BackgroundServices] | None = None
 
     async def start(self) -> None:
         """Start the services now, if they are not running yet. A cluster's node then finds its own work."""
         await self._get_services()
+
+    def replace_mcp(self, mcp: McpConfig) -> None:
+        """Use these MCP servers from now on, and stop the others after their work."""
+        self.mcp = mcp
+        if self._startup:
+            self._startup.add_done_callback(self._update_mcp_servers, context=Context())
+
+    def _update_mcp_servers(self, startup: "asyncio.Task[BackgroundServices]") -> None:
+        if self._loop and not startup.cancelled() and not startup.exception():
+            self._loop.call_soon_threadsafe(startup.result().agents.tools.mcp_servers.follow_settings)
 
     async def keep_adopting_jobs(self) -> None:
         """Go on with the jobs that other processes have left unfinished, now and until this task is cancelled.
@@ -98,13 +112,13 @@ class Background:
 
     async def _get_services(self) -> "BackgroundServices":
         """Return the running services. The first call starts them, and so does the next call after a failed start."""
-        replay = self._current_router().replay
+        replay = self._state.replay
         if replay:
             await replay.refresh()  # The agent asks what a model can take before it asks the model.
         if self._startup is None or (self._startup.done() and self._startup.exception()):
             if self._loop is None:
                 self._loop = start_loop()
-            models = GatewayModels(self._current_router, self._library, asyncio.get_running_loop())
+            models = GatewayModels(self._current_router, self._state.local.library, asyncio.get_running_loop())
             # The empty context keeps the id of the request that came first out of the jobs' logs.
             self._startup = asyncio.create_task(run_on_loop(self._loop, self._start(models)), context=Context())
         return await asyncio.shield(self._startup)
@@ -113,7 +127,7 @@ class Background:
         # This runs on the jobs' loop, so that the slow import of DBOS and SQLAlchemy holds up no request.
         from gateway.service.background_services import start_services
 
-        return await start_services(self._settings, models, self._redact, self._mcp)
+        return await start_services(self._settings, models, self._state.redact, self._live_settings)
 
     def _has_unfinished_jobs(self) -> bool:
         """Return whether the workspace has an unfinished job. This call blocks.

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from adapters.errors import ErrorCode, GatewayError
-from gateway.agents.mcp_config import McpConfig
+from gateway.agents.live_settings import LiveSettings
 from gateway.agents.models import GatewayModels
 from gateway.agents.service import AgentService
 from gateway.config.settings import Settings
@@ -33,13 +33,13 @@ class BackgroundServices:
 
 
 async def start_services(
-    settings: Settings, models: GatewayModels, redact: Callable[[str], str], mcp: McpConfig
+    settings: Settings, models: GatewayModels, redact: Callable[[str], str], live: LiveSettings
 ) -> BackgroundServices:
     """Build the services, each of which registers its kinds of job, and then begin to run jobs."""
     mirror = Mirror(settings.database_url) if settings.database_url else None
     jobs = open_jobs(settings)
     try:
-        agents = AgentService(jobs, settings, models, redact, mcp, mirror)
+        agents = AgentService(jobs, settings, models, redact, live, mirror)
         evals = EvalService(jobs, agents, settings, models, mirror)
     except Exception:
         await jobs.aclose()

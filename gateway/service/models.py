@@ -14,6 +14,7 @@ from gateway.pipeline.build import PipelineParts, build_router
 from gateway.pipeline.gate import Gate, RecheckGate
 from gateway.pipeline.meter import RefuseUnmetered
 from gateway.pipeline.router import Router
+from gateway.pipeline.users import PipelineUsers
 from gateway.privacy.placeholders import KEY_VARIABLE, Placeholders
 from gateway.privacy.service import Privacy
 from gateway.providers.balancer import Balancer
@@ -36,24 +37,44 @@ class Models:
     A request reads `service.models` once, and so keeps one consistent view even if the `Models` is replaced meanwhile.
     """
 
-    def __init__(self, settings: Settings, state: State, providers: Mapping[str, Provider] | None = None) -> None:
-        """Raise `ConfigError` for a mistake in the settings. Pass `providers` if they are loaded already."""
+    def __init__(
+        self,
+        settings: Settings,
+        state: State,
+        providers: Mapping[str, Provider] | None = None,
+        previous: "Models | None" = None,
+    ) -> None:
+        """Raise `ConfigError` for a mistake in the settings. Pass `providers` if they are loaded already.
+
+        A reload calls this in a thread, with the `previous` models. Nothing that requests use changes until `activate`.
+        """
         if providers is None:
             providers = load_providers(settings, state.plugins)
+        self.secrets = list(find_secrets(settings, providers.values()))
+        state.redact.add(self.secrets)
+        self.users = PipelineUsers()
+        self._settings = settings
         self._state = state
         self.names = ModelResolver(
             providers, settings.config.table("aliases"), settings.variables, state.recommendation
         )
-        state.known_aliases.update(self.names.aliases)
-        state.redact.add(find_secrets(settings, providers.values()))
         self.gate = RemotePolicy(settings.server.allow_remote)
-        placeholders = Placeholders(settings.home, settings.variables.get(KEY_VARIABLE))
-        self.privacy = Privacy(settings.privacy, placeholders, state.redact.secrets, state.local.find_names)
+        self._privacy_inputs = (settings.privacy, settings.variables.get(KEY_VARIABLE), set(state.redact.secrets))
+        self.privacy: Privacy = self._reuse_or_create_privacy(previous)
         self._backends = {prefix: self._create_backends(provider) for prefix, provider in providers.items()}
         self.listing = ModelCatalog(self.names, self._backends, self.gate, state.redact, settings.variables)
         self.router = self._build_router(settings)
         self.context_lengths = ContextLengths(self.names, self.listing, asks_providers=not self.router.replay)
         self.probes = Probes(self.router, settings, state.probe_store)
+
+    def activate(self) -> None:
+        """Bring the `State` into line with these settings, at the moment when they come into force."""
+        state = self._state
+        providers = self.names.providers
+        state.queues.keep_only(providers.values())
+        state.cache.settings = self._settings.cache
+        state.local_profile = providers["local"].profile
+        state.known_aliases.update(self.names.aliases)
 
     def warn_of_unknown_prefixes(self) -> None:
         """Log a warning for each name that the gate is open for but that no provider has."""
@@ -83,7 +104,7 @@ class Models:
         return None
 
     async def aclose(self) -> None:
-        """Close the backends that this object created. The local models belong to the `State`, and keep running."""
+        """Close this object's own backends. The local models and the rows' servers belong to the `State`."""
         closing = []
         for backends in self._backends.values():
             for backend in backends.values():
@@ -91,6 +112,14 @@ class Models:
                     closing.append(asyncio.create_task(backend.aclose()))
         if closing:
             await asyncio.wait(closing)
+
+    def _reuse_or_create_privacy(self, previous: "Models | None") -> Privacy:
+        """Keep the previous object if it would hide the same values, since its cache is costly to fill."""
+        if previous and previous._privacy_inputs == self._privacy_inputs:
+            return previous.privacy
+        settings = self._settings
+        placeholders = Placeholders(settings.home, settings.variables.get(KEY_VARIABLE))
+        return Privacy(settings.privacy, placeholders, self._state.redact.secrets, self._state.local.find_names)
 
     def _create_backends(self, provider: Provider) -> dict[int, Backend]:
         """Return a backend for each of the provider's endpoints, by slot."""
@@ -101,7 +130,9 @@ class Models:
             from gateway.providers.managed.backend import ManagedBackend
 
             check_gate = partial(self._guard_started_server, provider)
-            return {UNNUMBERED: ManagedBackend(provider, self._state.plugins, self._state.redact, check_gate)}
+            state = self._state
+            backend = ManagedBackend(provider, state.managed_servers, state.plugins, state.redact, check_gate)
+            return {UNNUMBERED: backend}
         return {slot: LazyBackend(provider, slot, self._state.plugins) for slot in provider.endpoints}
 
     def _guard_started_server(
@@ -133,6 +164,9 @@ class Models:
             cache=state.cache,
             reasoning_store=state.reasoning_store,
             redact=state.redact,
+            users=self.users,
+            replay=state.replay,
+            recorded_repeats=state.recorded_repeats,
             describe_agent_environment=partial(availability.describe_environment, settings.agent),
         )
         return build_router(parts)

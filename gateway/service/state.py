@@ -1,6 +1,8 @@
 """This module holds the parts of the gateway that last as long as the process, whatever happens to its settings."""
 
 import asyncio
+import dataclasses
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from urllib.parse import unquote, urlsplit
 
@@ -18,8 +20,10 @@ from gateway.inventory import probes
 from gateway.pipeline import conversations, reasoning
 from gateway.pipeline.cache import ResponseCache
 from gateway.pipeline.concurrency import ConcurrencyQueues
+from gateway.pipeline.recording.replayer import Replay
 from gateway.providers.health import Health
 from gateway.providers.load import Load
+from gateway.providers.managed.servers import ManagedServers
 from gateway.providers.plugins import Plugins
 from gateway.providers.provider import UNNUMBERED, Provider
 from gateway.providers.recommendation import Recommendation
@@ -43,7 +47,15 @@ class State:
         self.load = Load()
         self.queues = ConcurrencyQueues()
         self.recommendation = Recommendation(settings)
-        self.local = LocalAdapter(providers["local"].endpoints[UNNUMBERED])
+        self.managed_servers = ManagedServers()
+        self.local_profile = providers["local"].profile
+        """This gives the embedded models' profiles. A reload replaces it, while the models stay loaded."""
+        local_endpoint = providers["local"].endpoints[UNNUMBERED]
+        self.local = LocalAdapter(dataclasses.replace(local_endpoint, profile=lambda model: self.local_profile(model)))
+        self.recorded_repeats = Counter[str]()
+        self.replay: Replay | None = None
+        if settings.recordings and settings.server.replay:
+            self.replay = Replay(settings.recordings, settings, self.redact)
 
         self._stores = ExpiringStores(settings)
         self.cache = ResponseCache(settings.cache, self._stores)
@@ -57,7 +69,7 @@ class State:
         self.keyring = Keyring(key_store)
         self.rate_limiter = RateLimiter(self._stores.valkey, settings.home)
         self.known_aliases: set[str] = set()
-        """Each `Models` adds its aliases here, so that the usage of a failed request is counted under its alias."""
+        """This holds the aliases in force, so that the usage of a failed request is counted under its alias."""
         self.usage_queue = UsageQueue(UsageWriter(settings, key_store, self.known_aliases, self.redact))
         self.budgets = Budgets(key_store, self.usage_queue)
 
@@ -71,8 +83,8 @@ class State:
         self.local.prepare(pull)
 
     async def aclose(self) -> None:
-        """Close the stores and stop the local models."""
-        parts = (self._stores, self.usage_queue, self.rate_limiter, self.local)
+        """Close the stores and stop the local models and the rows' servers."""
+        parts = (self._stores, self.usage_queue, self.rate_limiter, self.local, self.managed_servers)
         await asyncio.wait([asyncio.create_task(part.aclose()) for part in parts])
 
 

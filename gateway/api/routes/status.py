@@ -22,6 +22,12 @@ class ModelHealth(BaseModel):
     progress: float | None = None
 
 
+class SettingsHealth(BaseModel):
+    status: Literal["ok", "error"]
+    error: str | None = None
+    needs_restart: list[str] | None = None
+
+
 class Health(BaseModel):
     service: Literal["hobgate"] = "hobgate"
     version: str
@@ -31,6 +37,7 @@ class Health(BaseModel):
     workspace_id: str
     cache: CacheHealth
     local_model: ModelHealth
+    settings: SettingsHealth
     broken_plugins: list[str] | None = None
 
 
@@ -42,17 +49,22 @@ class Readiness(BaseModel):
 @router.get("/health", response_model_exclude_none=True)
 @router.head("/health", include_in_schema=False)
 async def health(service: ServiceDep, request: Request) -> Health:
-    """Answer 200 whenever the server runs. `status` is `degraded` while the server works without its cache."""
+    """Answer 200 whenever the server runs. `status` is `degraded` while the cache or a settings file has a fault."""
     cache = _check_cache_health(service.state)
     local_model = service.state.local.status()
+    problem = service.reloader.public_problem
+    settings = SettingsHealth(
+        status="error" if problem else "ok", error=problem, needs_restart=service.reloader.needs_restart or None
+    )
     return Health(
         version=request.app.version,
-        status="degraded" if cache.error else "ok",
+        status="degraded" if cache.error or problem else "ok",
         gate=str(service.models.gate),
         needs_key=request.app.state.key_check.needs_key,
         workspace_id=service.settings.workspace_id,
         cache=cache,
         local_model=ModelHealth(state=local_model.state, detail=local_model.detail, progress=local_model.progress),
+        settings=settings,
         broken_plugins=list(service.state.plugins.problems) or None,
     )
 

@@ -48,15 +48,17 @@ class Record:
         folder: Path,
         settings: Settings,
         redact: Callable[[str], str],
+        repeats_by_stem: Counter[str],
         describe_agent_environment: Callable[[str], AgentEnvironment],
     ) -> None:
+        """`repeats_by_stem` counts what the process has recorded, so that no file is overwritten after a reload."""
         self._inner = inner
         self._folder = folder
         self._masks = list(settings.server.mask)
         self._normalizer = RequestNormalizer.from_settings(settings, redact)
         self._describe_agent_environment = describe_agent_environment
-        self._repeats_by_stem = Counter[str]()
-        self._file_count = 0
+        self._repeats_by_stem = repeats_by_stem
+        self._file_count = repeats_by_stem.total()
 
     async def send(self, request: Request) -> Events:
         if self._file_count >= MAX_FILES:

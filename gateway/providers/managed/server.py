@@ -4,17 +4,21 @@ import asyncio
 import logging
 import math
 import time
-from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator
+from contextlib import aclosing, contextmanager, suppress
 from contextvars import Context
 from typing import Any, Literal
 
 from adapters.errors import ErrorCode, GatewayError
 from gateway.config.redaction import Redactor
 from gateway.providers.backend import to_public_error
+from gateway.providers.lazy_backend import LazyBackend
+from gateway.providers.listing import MAX_LOCAL_LISTING_SECONDS
+from gateway.providers.managed.launch import Launch
 from gateway.providers.managed.ports import find_free_port, is_in_use
 from gateway.providers.managed.process import ServerProcess
 from gateway.providers.managed.readiness import wait_until_ready
+from gateway.providers.plugins import Plugins
 from gateway.providers.provider import UNNUMBERED, Provider
 from gateway.providers.registry import at_address
 from gateway.providers.row import PORT_PLACEHOLDER
@@ -31,16 +35,22 @@ class ManagedServer:
     """
 
     def __init__(
-        self,
-        provider: Provider,
-        redact: Redactor,
-        previous: "ManagedServer | None",
-        on_ready: Callable[[Provider], Awaitable[None]],
+        self, provider: Provider, plugins: Plugins, redact: Redactor, previous: "ManagedServer | None"
     ) -> None:
-        """`on_ready` gets the provider with the server's real address, before any request is let through."""
+        self.launch: Launch = Launch.of(provider)
+        self.base_url = ""
+        """This is the server's real address, once it is ready."""
+        self.listed_models: list[str] = []
+        self.context_sizes: dict[str, int] = {}
+        if previous and previous.launch == self.launch:
+            self.listed_models = previous.listed_models
+            self.context_sizes = previous.context_sizes
+        self.is_replaced = False
+        """If this is true, the server gets no new request, and stops after its last one."""
+        self._previous = previous
         self._provider = provider
+        self._plugins = plugins
         self._redact = redact
-        self._on_ready = on_ready
         self._name = f"The server of '{provider.prefix}'"
         self.state: ServerState = "starting"
         self._failure: GatewayError | None = None
@@ -50,7 +60,23 @@ class ManagedServer:
         self._ready: asyncio.Future[None] = loop.create_future()
         self._stop_requested: asyncio.Future[None] = loop.create_future()
         # In the caller's context, the server's own connections would mark the caller's prompt as sent.
-        self._task = asyncio.create_task(self._run(previous), context=Context())
+        self._task = asyncio.create_task(self._run(), context=Context())
+
+    @property
+    def has_ended(self) -> bool:
+        return self._task.done()
+
+    def follow(self, provider: Provider) -> None:
+        """Take the timeouts of a reloaded row that has the same launch."""
+        old_idle_seconds = self._provider.row.stop_after_idle
+        self._provider = provider
+        if provider.row.stop_after_idle != old_idle_seconds:
+            self._reset_idle_timer()
+
+    def stop_after_work(self) -> None:
+        """Stop the server as soon as it has no request."""
+        self.is_replaced = True
+        self._reset_idle_timer()
 
     @contextmanager
     def in_use(self) -> Iterator[None]:
@@ -78,6 +104,8 @@ class ManagedServer:
     async def aclose(self) -> None:
         """Stop the server, and wait until its processes have ended."""
         self._request_stop()
+        if self._previous:
+            await self._previous.aclose()
         await asyncio.wait([self._task])
 
     def _start_error(self) -> GatewayError:
@@ -97,15 +125,20 @@ class ManagedServer:
             self._idle_timer.cancel()
             self._idle_timer = None
         seconds = self._provider.row.stop_after_idle
-        if self.state == "ready" and not self._open_requests and math.isfinite(seconds):
+        if self.is_replaced and not self._open_requests:
+            self._request_stop()
+        elif self.state == "ready" and not self._open_requests and math.isfinite(seconds):
             self._idle_timer = asyncio.get_running_loop().call_later(seconds, self._request_stop, context=Context())
 
-    async def _run(self, previous: "ManagedServer | None") -> None:
+    async def _run(self) -> None:
         try:
-            if previous:
-                await previous.aclose()
-            await self._run_process()
-            log.info("%s has stopped.", self._name)
+            if self._previous:
+                self._previous.stop_after_work()
+                await asyncio.wait([self._previous._task])  # The timeouts of its requests bound this wait.
+                self._previous = None
+            if not self._stop_requested.done():
+                await self._run_process()
+                log.info("%s has stopped.", self._name)
         except Exception as error:
             self._failure = to_public_error(error, self._redact)
             log.warning("%s", self._failure)
@@ -169,9 +202,17 @@ class ManagedServer:
         """Wait for the server to load its model, and then let the requests through."""
         started_at = time.monotonic()
         await wait_until_ready(provider.endpoints[UNNUMBERED], provider.row.ready_path)
-        await self._on_ready(provider)
+        await self._list_models(provider)
+        self.base_url = provider.endpoints[UNNUMBERED].base_url
         log.info("%s is ready after %.1f s.", self._name, time.monotonic() - started_at)
         if self.state == "starting":
             self.state = "ready"
             self._ready.set_result(None)
             self._reset_idle_timer()
+
+    async def _list_models(self, provider: Provider) -> None:
+        async with aclosing(LazyBackend(provider, UNNUMBERED, self._plugins)) as backend:
+            with suppress(GatewayError, TimeoutError):  # A server need not list its models.
+                async with asyncio.timeout(MAX_LOCAL_LISTING_SECONDS):
+                    self.listed_models = await backend.list_models()
+                    self.context_sizes = await backend.context_sizes()

@@ -142,4 +142,4 @@ def test_every_configuration_in_the_docs_loads(load):
 def test_every_flag_of_serve_has_a_variable():
     """A service container takes no flags."""
     flags = set(inspect.signature(serve).parameters) - {"config", "env_file"}  # Those two are tested above.
-    assert flags <= set(ServerSettings.__struct_fields__)
+    assert flags <= {*ServerSettings.__struct_fields__, "hide"}  # HOBGATE_HIDE belongs to [privacy].

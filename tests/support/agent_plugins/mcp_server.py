@@ -3,6 +3,7 @@
 import os
 import sys
 
+import anyio
 from mcp.server import MCPServer
 from mcp.types import ToolAnnotations
 
@@ -25,6 +26,17 @@ def divide(a: int, b: int) -> float:
 def variables() -> str:
     """The names of the variables that the server has."""
     return " ".join(os.environ)
+
+
+@server.tool(annotations=ToolAnnotations(read_only_hint=True))
+async def process_id(held_by: str = "") -> int:
+    """The server's process id, once the file `held_by` is gone. The call first writes to that file."""
+    if held_by:
+        hold = anyio.Path(held_by)
+        await hold.write_text("begun")
+        while await hold.exists():  # noqa: ASYNC110
+            await anyio.sleep(0.01)
+    return os.getpid()
 
 
 @server.tool()
