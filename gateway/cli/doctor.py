@@ -26,6 +26,7 @@ FindingState = Literal[
     "ok", "not set up", "gated", "unreachable", "not running", "broken", "failed", "refused", "resting", "set aside"
 ]
 MAX_SERVER_WAIT_SECONDS = 5
+MIN_NAME_COLUMNS = 14
 _COLOURS = {
     "ok": "green",
     **dict.fromkeys(("failed", "broken", "refused", "set aside"), "red"),
@@ -246,8 +247,9 @@ async def _find_hobgate_at_ollamas_address(service: Service, provider: Provider)
 
 def _print_findings(title: str, findings: list[Finding]) -> None:
     typer.secho(title, bold=True)
+    width = max(MIN_NAME_COLUMNS, *(len(finding.name) for finding in findings))
     for finding in findings:
         state = typer.style(f"{finding.state:<12}", fg=_COLOURS.get(finding.state))
         lines = textwrap.wrap(finding.detail, 78, break_long_words=False, break_on_hyphens=False)
-        detail = ("\n" + " " * 30).join(lines)
-        typer.echo(f"  {finding.name:<14} {state} {detail}")
+        detail = ("\n" + " " * (width + 16)).join(lines)
+        typer.echo(f"  {finding.name:<{width}} {state} {detail}")

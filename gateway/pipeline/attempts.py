@@ -33,14 +33,14 @@ _REASON_BY_CODE = {
 
 
 def note_attempt(request: Request, prefix: str, endpoint: str, code: str, reason: str, started_at: float) -> None:
-    """Add an attempt to the request's record. `started_at` is a time of the monotonic clock."""
+    """Add an attempt to the request's record. `started_at` is a reading of `time.perf_counter`."""
     record = get_record(request)
     if record is None:
         return
     if len(record.attempts) >= MAX_ATTEMPTS:
         record.attempts.pop()  # The last attempt decided the outcome, so it takes the place of the one before it.
     target = f"{prefix}:{request.model[:MAX_TARGET_CHARACTERS]}"
-    record.attempts.append(Attempt(target, endpoint, code, reason, time.monotonic() - started_at))
+    record.attempts.append(Attempt(target, endpoint, code, reason, time.perf_counter() - started_at))
 
 
 def note_failure(request: Request, provider: Provider, error: GatewayError, started_at: float, endpoint: str) -> None:

@@ -130,7 +130,7 @@ class LimitConcurrency:
     async def _wait_for_turn(self, request: Request) -> None:
         """Wait in the queue within the row's limits, and add the wait to the request's record."""
         queue = self.queue
-        started_at = time.monotonic()
+        started_at = time.perf_counter()
         if queue.waiting >= self.provider.row.max_queue:
             raise self._refuse(request, started_at)
         try:
@@ -141,7 +141,7 @@ class LimitConcurrency:
         finally:
             record = get_record(request)
             if record:
-                record.queue_seconds += time.monotonic() - started_at
+                record.queue_seconds += time.perf_counter() - started_at
 
     def _refuse(self, request: Request, started_at: float) -> GatewayError:
         """Note the refusal as an attempt, and return its error."""

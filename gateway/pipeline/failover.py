@@ -91,7 +91,7 @@ class Failover:
         """Make one attempt, and note it on the request's record."""
         provider = self.provider
         name = provider.endpoint_names[slot]
-        started_at = time.monotonic()
+        started_at = time.perf_counter()
         try:
             first, events = await start_reply(self.endpoints[slot], request)
         except GatewayError as error:
@@ -126,7 +126,7 @@ class Failover:
             return error
         if not failures:
             reason = "Every key is resting or set aside, so nothing was sent."
-            note_attempt(request, self.provider.prefix, "", ErrorCode.RATE_LIMITED.value, reason, time.monotonic())
+            note_attempt(request, self.provider.prefix, "", ErrorCode.RATE_LIMITED.value, reason, time.perf_counter())
         return GatewayError(ErrorCode.RATE_LIMITED, message, retry_after=wait_seconds)
 
 

@@ -76,7 +76,7 @@ class Fallback:
                 adapter = self._prepare(target, plan, record) if plan else self.providers[target.provider.prefix]
                 sent = replace(request, model=target.model)
                 earlier_attempt = attempts[-1] if attempts else None
-                started_at = time.monotonic()
+                started_at = time.perf_counter()
                 try:
                     reply = await start_reply(adapter, sent)
                 except GatewayError as error:

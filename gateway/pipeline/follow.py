@@ -22,14 +22,14 @@ class MeasureLoad:
 
     async def send(self, request: Request) -> Events:
         load = self.load
-        started_at = time.monotonic()
+        started_at = time.perf_counter()
         load.tried_at = started_at
         load.in_flight += 1
         try:
             first, events = await start_reply(self.inner, request)
             async with aclosing(events):
                 if not is_cache_hit(first):
-                    load.latency(stream=request.options.stream).add(time.monotonic() - started_at)
+                    load.latency(stream=request.options.stream).add(time.perf_counter() - started_at)
                 yield first
                 async for event in events:
                     yield event

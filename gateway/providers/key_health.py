@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import dataclass, field
 from enum import Enum
 from http import HTTPStatus
@@ -20,7 +20,7 @@ _ALL_MODELS = ""
 _ABOUT_MONEY = re.compile(r"credit|balance|billing|quota|funds|payment|budget|spend|usage limit|余额", re.IGNORECASE)
 _ABOUT_A_MODEL = re.compile(r"\bmodel\b", re.IGNORECASE)
 
-KeyState = Literal["ready", "resting", "set aside", "not set"]
+KeyState = Literal["ready", "resting", "set aside", "not set", "unused"]
 
 
 class KeyFault(Enum):
@@ -146,10 +146,12 @@ class KeyHealth:
                 standing.ready.append(slot)
         return standing
 
-    def report(self, provider: Provider) -> list[KeyReport]:
-        """Describe each variable of the provider's `key_pool`. A key with several addresses shows its worst state."""
+    def report(self, provider: Provider, set_variables: Container[str]) -> list[KeyReport]:
+        """Describe each variable of the provider's `key_pool`. A key with several addresses shows any pause."""
         now = time.monotonic()
-        reports = {variable: KeyReport(variable, "not set") for variable in provider.row.key_pool}
+        reports = {}
+        for variable in provider.row.key_pool:
+            reports[variable] = KeyReport(variable, "unused" if variable in set_variables else "not set")
         for slot, key in provider.pool_keys.items():
             if reports[key.variable].seconds_left is None:
                 reports[key.variable] = _describe(key.variable, self._current_pauses(provider, slot, now), now)

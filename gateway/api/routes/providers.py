@@ -41,6 +41,7 @@ async def list_providers(service: ServiceDep, models: ModelsDep) -> ProviderList
     states = []
     for prefix, provider in models.names.providers.items():
         obstacle = models.listing.why_unavailable(Target(provider, ""))
+        keys = health.keys.report(provider, service.settings.variables)
         state = ProviderState(
             prefix=prefix,
             title=provider.row.title or prefix,
@@ -50,7 +51,7 @@ async def list_providers(service: ServiceDep, models: ModelsDep) -> ProviderList
             cooling_down=list(health.cooling_models(provider)),
             rate_limits=health.rate_limits.get(prefix, {}),
             server_state=models.listing.server_state(provider),
-            keys=[PoolKeyState(**report._asdict()) for report in health.keys.report(provider)],
+            keys=[PoolKeyState(**report._asdict()) for report in keys],
         )
         states.append(state)
     return ProviderList(data=states)

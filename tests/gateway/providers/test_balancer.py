@@ -115,7 +115,7 @@ def test_turns_and_cooldowns_outlast_a_reload_unless_the_address_changes(read, b
 def test_a_key_stays_set_aside_across_a_reload_unless_its_value_changes(read, balancer):
     def states(pool, **variables):
         lab = read(f"{LAB}key_pool = {pool}", **variables).providers["lab"]
-        return [report.state for report in balancer.health.keys.report(lab)]
+        return [report.state for report in balancer.health.keys.report(lab, variables)]
 
     lab = read(f'{LAB}key_pool = ["A"]', A="old").providers["lab"]
     balancer.health.keys.record_fault(lab, -1, "m", KeyFault.REFUSED)

@@ -21,7 +21,7 @@ outgrown = ["lab:small", "unset:m"]
 plain = ["lab:first", "lab:second"]
 sticky = { models = ["lab:first", "lab:second"], strategy = "ordered" }
 failing = { models = ["lab:frail", "lab:sturdy"] }
-limited = { models = ["lab:long-wait", "lab:short-wait"] }
+limited = { models = ["lab:short-wait", "lab:long-wait"] }
 keyed = { models = ["keys0:a", "keys0:b"] }
 
 [profiles."far:penny"]

@@ -1,6 +1,7 @@
 """A provider's keys share its load, and one that fails leaves the others to serve."""
 
 import json
+import os
 import time
 from collections import Counter
 
@@ -8,6 +9,7 @@ import pytest
 
 from gateway.cli.launch.environment import without_provider_keys
 from gateway.config.settings import load_settings
+from gateway.service import Service
 from tests.support.gateway import environment, run_command, write_config
 from tests.support.openai_wire import error_of, says
 from tests.support.pools import KEYS, by, failure, key_of, key_states, keys_asked
@@ -128,3 +130,11 @@ def test_a_launched_agent_gets_none_of_the_keys(tmp_path, lab):
     variables = environment(tmp_path, KEYS | {"COPY": f"Bearer {KEYS['POOLED_2']}", "EDITOR": "vi"})
     kept = without_provider_keys(variables, load_settings({}, environ=variables))
     assert set(variables) - set(kept) == {*KEYS, "COPY"}
+
+
+def test_the_keys_are_withdrawn_from_the_environment(tmp_path, lab, monkeypatch):
+    write_config(tmp_path, f"{lab}key_pool = {list(KEYS)}\n")
+    for name, value in KEYS.items():
+        monkeypatch.setenv(name, value)
+    Service(load_settings({}, environ=environment(tmp_path, KEYS))).withdraw_keys()
+    assert not set(KEYS) & set(os.environ)

@@ -55,7 +55,7 @@ def test_a_rate_limit_is_not_waited_for_while_another_member_is_ready(pools, pro
 
 def test_a_pool_whose_members_are_all_limited_gives_the_shortest_wait(pools, provider):
     provider.answer(
-        by(model_of, {"long-wait": failure(429, retry_after=9), "short-wait": failure(429, retry_after=30)})
+        by(model_of, {"short-wait": failure(429, retry_after=9), "long-wait": failure(429, retry_after=30)})
     )
     response = pools.chat("limited")
     assert (response.status_code, response.headers["retry-after"]) == (429, "9")
