@@ -12,7 +12,7 @@ from gateway.config.settings import load_settings
 from gateway.service import Service
 from tests.support.gateway import environment, run_command, write_config
 from tests.support.openai_wire import error_of, says
-from tests.support.pools import KEYS, by, failure, key_of, key_states, keys_asked
+from tests.support.pools import KEYS, NO_CACHE, by, failure, key_of, key_states, keys_asked
 from tests.support.provider import whole
 
 
@@ -138,3 +138,20 @@ def test_the_keys_are_withdrawn_from_the_environment(tmp_path, lab, monkeypatch)
         monkeypatch.setenv(name, value)
     Service(load_settings({}, environ=environment(tmp_path, KEYS))).withdraw_keys()
     assert not set(KEYS) & set(os.environ)
+
+
+def test_a_reload_keeps_a_key_aside_until_its_value_changes(start_gateway, lab, provider):
+    provider.answer(by(key_of, {1: failure(401)}))
+    config = f'{lab}key_pool = ["POOLED_1", "POOLED_2"]\n{NO_CACHE}'
+    gateway = start_gateway(config=config, env={"POOLED_2": KEYS["POOLED_2"]})
+
+    def keys_used_after_reload(first_key):
+        (gateway.home / ".env").write_text(f"POOLED_1={first_key}\n")
+        assert gateway.http.post("/reload").is_success
+        provider.requests.clear()
+        assert statuses(gateway, "lab:m", 4) == [200] * 4
+        return sorted(keys_asked(provider))
+
+    assert keys_used_after_reload(KEYS["POOLED_1"]) == [1, 2, 2, 2, 2]
+    assert keys_used_after_reload(KEYS["POOLED_1"]) == [2, 2, 2, 2]
+    assert keys_used_after_reload(KEYS["POOLED_3"]) == [2, 2, 3, 3]
