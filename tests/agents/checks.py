@@ -34,6 +34,9 @@ def check_task(sandbox, agent, protocol, task=None, **options):
 
 def check_with_defaults(sandbox, agent, protocol):
     outcome = check_task(sandbox, agent, protocol)
+    assert "hidden" not in outcome.stderr.splitlines()[-1], (
+        "Something in the agent's own requests was taken for a secret."
+    )
     expected_tokens = AGENTS[agent].prompt_tokens
     if agent == "claude" and protocol in ("messages", "converse"):
         expected_tokens = CLAUDE_PROMPT_TOKENS

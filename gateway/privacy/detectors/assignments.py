@@ -100,7 +100,8 @@ _EXPRESSION = re.compile(
     """,
     re.VERBOSE,
 )
-_SETTING_CALL = re.compile(r"""(?i:env|get|set|put|config|property|header)\w*\(\\?["']\Z""")
+_SETTING_CALL = re.compile(r"""(?i:env|get|set|put|config|property|header|define)\w*\( ?\\?["']\Z""")
+_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _KEY_CLASS = re.compile(r"(?:Private|Public|Signing)Key")
 _IDENTIFIER = re.compile(r"[A-Za-z_]+[0-9]?:?")
 _SNAKE_CASE = re.compile(r"_*[a-z][a-z0-9]*(?:_[a-z0-9]+)+|_*[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+")
@@ -147,7 +148,7 @@ def _read_assignment(scanner: Scanner, anchor_start: int, name_end: int) -> Lite
         evidence = Evidence.HINT
     if _NOT_A_PASSWORD.fullmatch(value) and not _is_chosen_phrase(name, literal, separator):
         return None
-    if is_stand_in(value) or _PATH_OR_URL.match(value):
+    if is_stand_in(value) or _PATH_OR_URL.match(value) or _labels_a_session(name, literal):
         return None
     if not literal.is_quoted and not _is_bare_value(text, lead, name, separator, literal):
         return None
@@ -178,6 +179,12 @@ def _weigh_name(name: str) -> Evidence | None:
     if joined.endswith(("token", "sessid", "sessionid")) or _HINT_WORDS.intersection(words):
         return Evidence.HINT
     return Evidence.HINT if "password" in words or "secret" in words else None
+
+
+def _labels_a_session(name: str, literal: Literal) -> bool:
+    """Says whether this is an id such as Claude Code and Codex put on every request. A cookie's has no quotes."""
+    is_uuid = _UUID.fullmatch(literal.sample) is not None
+    return is_uuid and literal.is_quoted and name.lower().endswith(("session_id", "sessionid"))
 
 
 def _choose_terminator(lead: str, separator: re.Match[str]) -> str:

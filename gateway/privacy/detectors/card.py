@@ -30,6 +30,7 @@ _NETWORKS = {
     "Maestro, Discover, UnionPay and RuPay": ("5[06-8]|6", range(12, 20)),
     "UnionPay, RuPay and Troy": ("8[12]|9792", (16,)),
 }
+_ZERO_FRACTION = re.compile(r"(?:\.0(?![0-9]))?")
 _CUE = re.compile(r"card|\b(?:cc|pan|visa|amex|maestro|credit|debit|karte|carte|tarjeta)\b", re.IGNORECASE)
 _OTHER_LABEL = re.compile(r"(?:(?:\b|_)(?i:id|ts|time|timestamp|size|bytes|seed|rng|ns)|[a-z]Id)\W{1,5}\Z|::\Z")
 
@@ -39,7 +40,7 @@ def find(scanner: Scanner) -> Iterator[Finding]:
     for start, _ in scanner.find_anchors(_ANCHOR):
         for form in _FORMS:
             number = form.match(text, start)
-            if number and stands_alone(text, start, number.end()) and _is_card(text, start, keep_digits(number[0])):
+            if number and _is_whole(text, number) and _is_card(text, start, keep_digits(number[0])):
                 scanner.resume_at(number.end())
                 yield Finding("card", start, number.end())
                 break
@@ -52,6 +53,12 @@ def is_issued_number(digits: str) -> bool:
     """Says whether a network issues numbers like this one, and whether its check digit is right."""
     is_in_range = any(len(digits) in lengths and re.match(first, digits) for first, lengths in _NETWORKS.values())
     return is_in_range and luhn.is_valid(digits)
+
+
+def _is_whole(text: str, number: re.Match[str]) -> bool:
+    """Says whether the number stands alone. A table's export writes `.0` after it if its column has an empty cell."""
+    fraction = _ZERO_FRACTION.match(text, number.end())
+    return stands_alone(text, number.start(), fraction.end() if fraction else number.end())
 
 
 def _is_card(text: str, start: int, digits: str) -> bool:

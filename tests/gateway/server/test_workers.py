@@ -72,6 +72,20 @@ def test_workers_share_models_jobs_limits_and_metrics(start_gateway, lab, provid
         assert [chat(http, "lab:m").status_code for http in (server.http, second, second)] == [200, 200, 429]
 
 
+def test_only_the_first_worker_looks_for_names(start_gateway, lab):
+    server = start_gateway("--workers", "2", "--allow-remote", config=f"{lab}remote = true\n")
+    first = psutil.Process(server.process.pid)
+    with on_the_second(server) as second:
+        second.headers["x-hobgate-hide"] = "secrets,name"
+        second.timeout = 0.5
+        first.suspend()
+        try:
+            with pytest.raises(httpx.ReadTimeout):
+                chat(second, "lab:m")
+        finally:
+            first.resume()
+
+
 def test_a_killed_worker_is_replaced_and_a_signal_drains_them_all(start_gateway, lab, provider):
     server, go_on = start_gateway("--workers", "2", config=lab), threading.Event()
     eventually(lambda: children(server, "gateway.server.worker_main"))[0].kill()

@@ -59,6 +59,8 @@ password: str = "«tiger42»"
 connect(user="ann", password="«tiger42»")
 os.environ["SERVICE_API_KEY"] = "«{TOKEN}»"
 os.getenv("DB_PASSWORD", "«tiger42»")
+define( 'DB_PASSWORD', '«tiger42»' );
+Cookie: sessionid=«019b7a3c-5e21-7c40-9d6f-3b8e1a2c4f57»
 const apiKey = `«{TOKEN}»`;
 const apiKey: string = '«{TOKEN}»';
 token := "«{TOKEN}»"
@@ -121,6 +123,7 @@ Please call her on «612 345 678» today.
 Pay with «4111 1111 1111 1111» 12/29.
 Amex «3782-822463-10005».
 ann,«5555555555554444»,12
+ann,«5555555555554444».0,12
 """,
     "iban": """
 «DE89370400440532013000»
@@ -181,7 +184,8 @@ x = 1⏎@pytest.fixture
 2026-12-31 19:49:43.123456 call took 1234567 ns at 1798746583123
 Called on 31.12.2026, and on 2026-12-31.
 550e8400-e29b-41d4-a716-446655440000
-0.4111111111111111 4111111111111112
+{"session_id": "019b7a3c-5e21-7c40-9d6f-3b8e1a2c4f57"}
+0.4111111111111111 4111111111111112 4111111111111111.05
 The order number is 415-555-2671.
 [100 200 3000] 1 000 000 +0.12345678
 000-12-3456 536904399
