@@ -3,6 +3,7 @@
 A field that is added to a request, or that only the client knows, is therefore hidden with no change here.
 """
 
+import json
 import re
 from collections.abc import Callable, Mapping
 from itertools import pairwise
@@ -154,7 +155,7 @@ class TextRewriter:
     def _visit_json_text(self, text: str) -> str:
         """Rewrite the strings inside JSON, so that a value has the same placeholder whether or not it is escaped."""
         data = jsontext.decode_object(text)
-        if data is None:
+        if data is None or _repeats_a_name(text):
             return self._rewrite(Text(text))
         rewritten = self._visit_json(data, "", Content.DATA)
         return text if rewritten is data else jsontext.to_text(rewritten)
@@ -236,6 +237,13 @@ class TextRewriter:
 def _is_merged_turn(message: AssistantMessage) -> bool:
     layout = get_layout(message.native, TurnLayout)
     return layout is not None and layout.text_length == len(message.text)
+
+
+def _repeats_a_name(json_text: str) -> bool:
+    """Return whether an object has two fields of one name. Parsing would lose the first, and so leave it unread."""
+    repeats: list[bool] = []
+    json.loads(json_text.encode(), object_pairs_hook=lambda pairs: repeats.append(len(dict(pairs)) < len(pairs)))
+    return any(repeats)
 
 
 def _map_items(items: Any, function: Callable[[Any], Any]) -> Any:

@@ -157,6 +157,15 @@ def test_arguments_are_read_with_their_names_and_numbers(hiding, provider):
     assert json.loads(sent) == {"password": "*", "card": "*", "count": 1234567, "to": {"*": [True, None]}}
 
 
+@pytest.mark.parametrize(
+    "arguments", ['{"a": "KEY", "a": ""}', '\ufeff{"a": "KEY"}', '{"a": "KEY \\ud83d"}', '{"a": "KEY']
+)
+def test_arguments_that_are_no_proper_json_are_read_too(hiding, provider, arguments):
+    provider.answer(says("Hi"))
+    response = ask(hiding, [user("Save it."), *call(arguments.replace("KEY", KEY))])
+    assert response.headers["x-hobgate-hidden"] == "secrets=1" and KEY.encode() not in provider.requests[-1].body
+
+
 def test_fields_that_hobgate_does_not_know_are_read_too(hiding, provider):
     provider.answer(says("Hi"))
     schema = {"type": "object", "properties": {"id": {"description": EMAIL, "enum": [EMAIL]}}}
