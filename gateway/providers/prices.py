@@ -5,10 +5,10 @@ The first look-up in those tables imports them, which blocks.
 
 import math
 from collections.abc import Collection
-from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from adapters.events import Usage
+from gateway.providers.list_prices import TokenCounts, calculate_list_price, find_model
 from gateway.providers.names import Target
 
 _MILLION = 1_000_000
@@ -34,7 +34,7 @@ def get_pricing(target: Target) -> Pricing:
     configured = _get_configured_prices(target)
     if configured:
         return Pricing(configured.input, configured.output)
-    model = _find_in_price_tables(target.provider.row.priced_as, target.model)
+    model = find_model(target.provider.row.priced_as, target.model)
     if not model:
         return Pricing(None, None)
     input_price = _price_per_million(target, Usage(_SAMPLE_TOKENS, 0))
@@ -44,7 +44,7 @@ def get_pricing(target: Target) -> Pricing:
 
 def get_published_context(target: Target) -> int | None:
     """Return the context size in tokens that the price tables give for the model, if they give one."""
-    model = _find_in_price_tables(target.provider.row.priced_as, target.model)
+    model = find_model(target.provider.row.priced_as, target.model)
     return model.context_window if model else None
 
 
@@ -96,16 +96,8 @@ def _calculate_at_usual_prices(
     configured = _get_configured_prices(target)
     if configured:
         return (input_tokens * configured.input + output_tokens * configured.output) / _MILLION
-    provider_id = target.provider.row.priced_as
-    if not _find_in_price_tables(provider_id, target.model):
-        return None
-    token_counts = {
-        "input_tokens": input_tokens,
-        "output_tokens": output_tokens,
-        "cache_read_tokens": cache_read_tokens,
-        "cache_write_tokens": cache_write_tokens,
-    }
-    return float(_calculate_from_tables(provider_id, target.model, token_counts).total_price)
+    counts = TokenCounts(input_tokens, output_tokens, cache_read_tokens, cache_write_tokens)
+    return calculate_list_price(target.provider.row.priced_as, target.model, counts)
 
 
 def _price_per_million(target: Target, sample: Usage) -> float:
@@ -120,18 +112,3 @@ def _get_configured_prices(target: Target) -> _ConfiguredPrices | None:
     if has_price or not target.provider.is_remote(target.model):
         return _ConfiguredPrices(profile.input_price or 0.0, profile.output_price or 0.0)
     return None
-
-
-@lru_cache(maxsize=1024)
-def _find_in_price_tables(provider_id: str | None, model: str) -> Any:
-    """Return genai-prices' entry for the model, or None if it has none."""
-    try:
-        return _calculate_from_tables(provider_id, model, {"input_tokens": 0}).model
-    except LookupError:
-        return None
-
-
-def _calculate_from_tables(provider_id: str | None, model: str, token_counts: dict[str, int]) -> Any:
-    import genai_prices  # The tables are imported on first use, to keep the start quick.
-
-    return genai_prices.calc_price(genai_prices.Usage(**token_counts), model, provider_id=provider_id)

@@ -3,6 +3,9 @@
 import json
 from typing import NamedTuple
 
+from msgspec import Struct
+from msgspec.structs import asdict
+
 from adapters.request import Json
 from gateway.accounts.usage.record import Attempt
 
@@ -38,7 +41,7 @@ class UsageFilter(NamedTuple):
     tag: str | None = None
 
 
-class RequestRow(NamedTuple):
+class RequestRow(Struct, frozen=True, gc=False):
     """This is one request in the request log. Its fields are the names of the table's columns."""
 
     id: str
@@ -69,7 +72,7 @@ class RequestRow(NamedTuple):
 
     def to_json(self) -> Json:
         """Return the request as `/usage/requests` and the JSON log show it."""
-        return self._asdict() | {
+        return asdict(self) | {
             "key_id": self.key_id or None,
             "key": self.key or None,
             "sent_to": self.sent_to.split(),

@@ -6,6 +6,7 @@ A change to a table needs a revision in `gateway/storage/sql/migrations/usage`.
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from msgspec.structs import astuple
 from sqlalchemy import (
     BigInteger,
     Column,
@@ -122,7 +123,13 @@ class UsageTables:
             yield tuple(labels), figure.removeprefix(prefix), amount
 
     def add_requests(self, rows: Sequence[RequestRow]) -> None:
-        insert_rows(self._connection, requests, RequestRow._fields, rows)
+        """Log the requests. A column that is null in all of them is left out, since sqlite3 is slow to bind None."""
+        if not rows:
+            return
+        values_by_column = zip(RequestRow.__struct_fields__, zip(*map(astuple, rows), strict=True), strict=True)
+        nulls = (None,) * len(rows)
+        used_columns = {name: values for name, values in values_by_column if values != nulls}
+        insert_rows(self._connection, requests, list(used_columns), list(zip(*used_columns.values(), strict=True)))
 
     def keep_newest_requests(self, count: int) -> None:
         """Delete all but the newest `count` requests."""
@@ -130,7 +137,7 @@ class UsageTables:
 
     def read_requests(self, limit: int, request_id: str | None, key: str | None) -> list[RequestRow]:
         """Return the requests that pass the filters, the newest first."""
-        columns: list[Column[Any]] = [requests.c[name] for name in RequestRow._fields]
+        columns: list[Column[Any]] = [requests.c[name] for name in RequestRow.__struct_fields__]
         query = select(*columns).order_by(requests.c.number.desc()).limit(limit)
         if request_id is not None:
             query = query.where(requests.c.id == request_id)

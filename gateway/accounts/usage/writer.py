@@ -9,6 +9,8 @@ from collections.abc import Callable, Collection
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from adapters import jsontext
 from adapters.errors import ErrorCode, GatewayError
 from adapters.kinds import CompletionRequest
@@ -294,6 +296,6 @@ def _add_to_sums(sums: dict[str, float], record: RequestRecord, *, is_cache_hit:
 
 def _log_request(row: RequestRow) -> None:
     """Write a request to the JSON log, without its prompt and reply."""
-    fields = row._replace(prompt=None, reply=None).to_json()
+    fields = replace(row, prompt=None, reply=None).to_json()
     request_id = fields.pop("id")
     log.info("request", extra={"request_id": request_id, "fields": jsontext.without_nulls(fields)})

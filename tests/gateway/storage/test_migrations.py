@@ -210,7 +210,7 @@ def test_the_adopted_request_log_goes_on(released):
     store = UsageStore(released.home, released.url, 1000)
     old = store.requests(1000, None, None)
     template = RequestRow(**(old[0] | {"sent_to": "", "attempts": None, "hidden": '{"secrets": 2}'}))
-    store.add({}, [template._replace(id=f"new-{number}", prompt="a\0b") for number in range(120)])
+    store.add({}, [replace(template, id=f"new-{number}", prompt="a\0b") for number in range(120)])
     found = store.requests(1000, None, None)
     assert [row["id"] for row in found[:120]] == [f"new-{number}" for number in reversed(range(120))]
     assert found[120:] == old
