@@ -94,7 +94,8 @@ async def call(
     content = None if body is None else jsontext.encode(body)
     response = await client.request(method, path, content=content, headers=headers)
     document: Json = response.json()
-    if "www-authenticate" in response.headers:  # A provider's refusal of its own key comes without this header.
+    # A provider's refusal of its own key comes without this header. The server's own words explain an expired key.
+    if "www-authenticate" in response.headers and "expired" not in response.text:
         message = "The running server needs a key. Set HOBGATE_API_KEY to one of its keys."
         raise GatewayError(ErrorCode.PERMISSION_DENIED, message)
     if response.is_error:

@@ -31,7 +31,6 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 _MAX_MODEL_NAME_CHARACTERS = 200
 _MAX_LOGGED_TEXT_CHARACTERS = 20_000
-_MAX_LOGGED_ATTEMPTS = 50
 _MAX_REASON_CHARACTERS = 500
 _MAX_MODELS_PER_DAY = 1000
 _MAX_TAGS_PER_DAY = 1000
@@ -203,9 +202,9 @@ class UsageWriter:
         )
 
     def _encode_attempts(self, attempts: list[Attempt]) -> str:
-        """Return the last attempts as the log stores them. A target's name is the client's text, and may be any."""
+        """Return the attempts as the log stores them. A target's name is the client's text, and may be any."""
         rows = []
-        for target, endpoint, code, reason, seconds in attempts[-_MAX_LOGGED_ATTEMPTS:]:
+        for target, endpoint, code, reason, seconds in attempts:
             logged_reason = self._sanitize(reason)[:_MAX_REASON_CHARACTERS] if reason else ""
             rows.append((self._sanitize_name(target), endpoint, code, logged_reason, seconds))
         return jsontext.to_text(rows)

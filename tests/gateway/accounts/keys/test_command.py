@@ -43,6 +43,8 @@ def test_an_expired_key_is_refused_until_it_is_extended(limited_server, new_key)
     refused = limited_server.chat("lab:paid", headers=headers)
     assert error_of(refused) == (401, "permission_denied")
     assert "The key 'old' expired on 2020-02-29 00:00 UTC" in message_of(refused)
+    env = {"HOBGATE_URL": limited_server.url, "HOBGATE_API_KEY": headers["x-api-key"]}
+    assert "The key 'old' expired" in run_command(limited_server.folder, "inventory", env=env).stderr
 
     keys(limited_server, "update", "old", "--expires", "2999-01-01")
     assert limited_server.chat("lab:paid", headers=headers).status_code == 200

@@ -3,13 +3,17 @@
 import asyncio
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 
 import pytest
 
 from adapters.errors import GatewayError
+from adapters.events import Start, Usage
+from adapters.request import CallOptions, ChatRequest
 from gateway.accounts.keys import token_limits, token_windows
 from gateway.accounts.keys.key import Key
 from gateway.accounts.keys.rates import RateLimiter
+from gateway.pipeline.limit_tokens import LimitTokens
 from tests.support.needs import eventually
 from tests.support.openai_wire import chunk, completion, error_of, message_of, says
 from tests.support.provider import HANG, sse, whole
@@ -65,6 +69,25 @@ def test_a_request_that_can_never_fit_is_told_so(new_key, provider):
         assert "can never fit in the limit of 1000 tokens a minute" in message_of(refused)
         assert (refused.headers["x-should-retry"], refused.headers.get("retry-after")) == ("false", None)
     assert not provider.requests
+
+
+@pytest.mark.parametrize("by_agent", [False, True])
+async def test_only_the_agent_s_calls_wait_for_room(tmp_path, monkeypatch, by_agent):
+    class Model:
+        async def send(self, request):
+            yield Start()
+            yield Usage(5, 90)
+
+    async def ask():
+        request = ChatRequest(model="m", messages=[], max_tokens=90, options=CallOptions(by_agent=by_agent))
+        return [event async for event in LimitTokens(Model(), limiter.tokens, KEY, 100).send(request)]
+
+    monkeypatch.setattr(token_windows, "WINDOW_SECONDS", 0.3)
+    limiter = RateLimiter(None, tmp_path)
+    first = await ask()
+    with nullcontext() if by_agent else pytest.raises(GatewayError, match="95 are used"):
+        assert await ask() == first
+    await limiter.aclose()
 
 
 @pytest.mark.parametrize("is_file_damaged", [False, True])

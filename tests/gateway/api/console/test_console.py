@@ -251,7 +251,8 @@ def test_models_are_probed_and_pulled(start_console, provider, tmp_path):
 
 def test_activity_shows_what_left_the_machine(start_console, provider):
     far = f'[providers.far]\nbase_url = "{provider.url}/v1"\nremote = true\n'
-    page, agent = start_console("#/activity", far, {"HOBGATE_ALLOW_REMOTE": "far"})
+    alias = 'either = ["lab:first", "lab:second"]\n'
+    page, agent = start_console("#/activity", alias + far, {"HOBGATE_ALLOW_REMOTE": "far"})
     expect(page.get_by_text("No requests yet")).to_be_visible()
     expect(page.get_by_role("banner")).to_contain_text("Gate open for far")
     provider.answer(says("Hi"))
@@ -261,6 +262,13 @@ def test_activity_shows_what_left_the_machine(start_console, provider):
     expect(page.locator(".figures dd")).to_contain_text(["4", "1", "ms", "25.0%", "$0.013 / $0.013", "far 1"])
     page.get_by_label("Show").select_option("Errors")
     expect(page.get_by_role("region", name="Requests").locator("tbody tr")).to_contain_text(["<b>nothing</b>"])
+    provider.answer(whole({"error": "It is <i>retired</i>"}, 404), says("Hi"))
+    agent.server.chat("either", user="<u>ann</u>")
+    page.reload()
+    page.get_by_label("Show").select_option("With a failed attempt")
+    row = page.get_by_role("region", name="Requests").locator("tbody tr").first
+    expect(row.get_by_role("listitem")).to_contain_text(["lab:first unavailable model", "lab:second success"])
+    expect(row).to_contain_text("<u>ann</u>")
 
 
 def test_it_asks_for_a_key_and_keeps_its_theme(start_console, provider):
