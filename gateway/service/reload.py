@@ -13,7 +13,7 @@ from gateway.config.changes import differing_keys, name_changes, name_restart_ch
 from gateway.config.files import ConfigError
 from gateway.config.mistakes import without_folders, without_values
 from gateway.config.settings import Settings, load_from_sources
-from gateway.config.snapshot import FileTexts, Snapshot
+from gateway.config.snapshot import FileTexts, FileVersions, Snapshot, read_versions
 from gateway.service.lingering import MAX_LINGERING_MODELS
 from gateway.service.models import Models
 from gateway.service.state import find_secrets
@@ -30,8 +30,12 @@ ShareTexts: TypeAlias = Callable[[FileTexts], Awaitable[None]]
 """This function returns once every worker has the settings that these texts give."""
 
 
-class ReloadPostponed(GatewayError):
-    """The files may be right, but they cannot be put in force at the moment."""
+class TooManyVersions(GatewayError):
+    """The files may be right, but they must wait until some earlier settings have no more requests."""
+
+    def __init__(self) -> None:
+        message = f"Requests still use {MAX_LINGERING_MODELS} earlier versions of the settings. Try again later."
+        super().__init__(ErrorCode.RATE_LIMITED, message)
 
 
 @dataclass(frozen=True)
@@ -48,9 +52,10 @@ class Reloader:
     def __init__(self, service: "Service") -> None:
         self._service = service
         self.initial = service.settings
-        self.versions = self.initial.snapshot.versions
+        self.versions: FileVersions = self.initial.snapshot.versions
         """This holds the files as the last reload found them, whether or not they were right."""
         self.needs_restart: list[str] = []
+        """This names the settings that the files have changed, but that keep their values until a restart."""
         self.public_problem: str | None = None
         """This says why the files are not in force, in words that anyone may read."""
         self.share_texts: ShareTexts | None = None
@@ -60,22 +65,31 @@ class Reloader:
         """Return the paths that settings are read from, or would be if a file were there."""
         return list(self.versions)
 
-    async def reload(self) -> list[str]:
+    async def reload(self, only_at: FileVersions | None = None) -> list[str]:
         """Read the files, put them in force everywhere, and return the names of what has changed.
 
-        Raise `GatewayError` if that fails. The old settings then stay in force.
+        Raise `GatewayError` if that fails. The old settings then stay in force. With `only_at`, nothing is done
+        unless the files still have those versions once they are read.
         """
         async with self._lock:
-            old_settings = self._service.settings
-            snapshot = Snapshot(previous=old_settings.snapshot)
+            snapshot = Snapshot(previous=self._service.settings.snapshot)
+            versions_before = self.versions
             try:
-                loaded = await self._load(snapshot)
-            except ReloadPostponed as error:
+                async with asyncio.timeout(MAX_LOAD_SECONDS):
+                    versions_before = await asyncio.to_thread(read_versions, self.versions)
+                    loaded = await asyncio.to_thread(self._read_and_build, snapshot)
+                    if only_at and only_at != await asyncio.to_thread(read_versions, only_at):
+                        return []
+            except TimeoutError:
+                message = f"The settings files were not read within {MAX_LOAD_SECONDS} s."
+                self.report(message)
+                raise GatewayError(ErrorCode.TIMEOUT, message) from None
+            except TooManyVersions as error:
                 self.report(error.message)
                 raise
             except Exception as error:
                 # The files after the faulty one were not reached, and are still to be watched.
-                self.versions = self.versions | snapshot.versions
+                self.versions = versions_before | snapshot.versions
                 raise self._report_mistake(error) from None
             self.versions = snapshot.versions
             self.public_problem = None
@@ -89,7 +103,7 @@ class Reloader:
 
     async def adopt(self, texts: FileTexts) -> None:
         """Put in force the files that the first process has read. A further worker calls this in place of `reload`."""
-        loaded = await self._load(Snapshot(texts))
+        loaded = await asyncio.to_thread(self._read_and_build, Snapshot(texts))
         if loaded:
             self._service.replace_settings(loaded.settings, loaded.models, loaded.mcp)
 
@@ -110,18 +124,8 @@ class Reloader:
         self.report(problem)
         return GatewayError(ErrorCode.INVALID_INPUT, f"The old settings stay in force. {problem}")
 
-    async def _load(self, snapshot: Snapshot) -> _Loaded | None:
-        """Build what the files describe, without using it yet. Return None if they are those in force."""
-        if self._service.lingering.is_full:
-            message = f"Requests still use {MAX_LINGERING_MODELS} earlier versions of the settings. Try again later."
-            raise ReloadPostponed(ErrorCode.RATE_LIMITED, message)
-        try:
-            return await asyncio.wait_for(asyncio.to_thread(self._read_and_build, snapshot), MAX_LOAD_SECONDS)
-        except TimeoutError:
-            message = f"The settings files were not read within {MAX_LOAD_SECONDS} s."
-            raise ReloadPostponed(ErrorCode.TIMEOUT, message) from None
-
     def _read_and_build(self, snapshot: Snapshot) -> _Loaded | None:
+        """Build what the files describe, without using it yet. Return None if they are those in force. This blocks."""
         service = self._service
         written = load_from_sources(self.initial.sources, snapshot, running_home=self.initial.home)
         service.state.redact.add(find_secrets(written, providers=()))
@@ -129,6 +133,8 @@ class Reloader:
         mcp = read_mcp_config(settings)
         if snapshot.texts == service.settings.snapshot.texts:
             return None
+        if service.lingering.is_full:
+            raise TooManyVersions
         models = Models(settings, service.state, previous=service.latest_models)
         return _Loaded(settings, models, mcp, name_restart_changes(self.initial, written))
 

@@ -41,12 +41,15 @@ class SettingsWatcher:
         """Watch until cancelled."""
         while True:
             await asyncio.sleep(POLL_SECONDS)
-            if self._is_requested or await self._has_settled_change():
-                self._is_requested = False
-                with suppress(GatewayError):  # The reloader has reported it.
+            with suppress(GatewayError):  # The reloader has reported it.
+                if self._is_requested:
+                    self._is_requested = False
                     await self._reloader.reload()
+                elif await self._has_settled_change():
+                    await self._reloader.reload(only_at=self._seen)
 
     async def _has_settled_change(self) -> bool:
+        """Look at the files, and return whether they have a change that is finished and may be followed."""
         loaded = self._reloader.versions
         looked_at = time.monotonic()
         present = await asyncio.to_thread(read_versions, loaded)

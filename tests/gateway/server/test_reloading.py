@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -15,7 +16,7 @@ from tests.gateway.server.test_workers import chat, children, on_the_second
 from tests.support.agent import call
 from tests.support.agent_fixtures import PLUGINS
 from tests.support.gateway import run_command, write_config
-from tests.support.needs import eventually
+from tests.support.needs import ROOT, eventually
 from tests.support.openai_wire import chunk, events_of, says, stream
 
 WORKER = "gateway.server.worker_main"
@@ -94,6 +95,26 @@ def test_every_worker_follows_even_one_that_starts_while_the_file_is_bad(start_g
         finally:
             first.resume()
     assert [asked.json["model"] for asked in provider.requests] == ["new", "new"]
+
+
+@needs_signals
+@pytest.mark.parametrize(("command", "survives"), [("serve", True), ("worker", True), ("chat", False)])
+def test_a_server_survives_sighup_during_its_imports(command, survives):
+    script = """
+import os, signal, sys
+from gateway.cli import main
+
+def hang_up(event, arguments):
+    if event == "import" and arguments[0] == "typer":
+        signal.raise_signal(signal.SIGHUP)
+        os._exit(0)
+
+signal.signal(signal.SIGHUP, signal.SIG_DFL)
+sys.addaudithook(hang_up)
+main()
+"""
+    status = subprocess.run([sys.executable, "-c", script, command, "--help"], cwd=ROOT, check=False).returncode
+    assert status == (0 if survives else -signal.SIGHUP)
 
 
 def test_the_command_reports_changes_mistakes_and_a_missing_server(start_gateway, tmp_path):

@@ -295,12 +295,33 @@ async def test_a_file_is_followed_when_it_is_created_renamed_over_and_deleted(st
     await until(lambda: running.gate == "shut")
 
 
+async def test_a_mistake_is_logged_once_and_the_next_good_file_clears_it(start, caplog):
+    running = await start(watches=True)
+    (running.home / ".env").write_text("not a variable")
+    (running.home / "hobgate.toml").write_text(OPEN_GATE)
+    await until(lambda: running.service.reloader.public_problem)
+    await asyncio.sleep(0.1)
+    assert (caplog.text.count("expected NAME=value"), running.gate) == (1, "shut")
+
+    (running.home / ".env").write_text("A=1")
+    await until(lambda: running.gate == "open")
+    assert (await running.health())["status"] == "ok"
+
+
+async def test_the_cache_can_be_switched_on(start, provider):
+    running = await start(settings_for(provider) + "[cache]\nenabled = false")
+    await running.reload(settings_for(provider))
+    assert [(await running.chat()).headers["x-hobgate-cache"] for _ in range(2)] == ["miss", "hit"]
+
+
 async def test_a_file_that_is_being_written_is_not_read(start, monkeypatch):
     running = await start(OPEN_GATE + '[privacy]\nhide = ["email"]\n', watches=True)
     monkeypatch.setattr(watcher, "MIN_UNCHANGED_SECONDS", 60)
     (running.home / "hobgate.toml").write_text(OPEN_GATE)
     await asyncio.sleep(0.1)
     assert running.service.settings.privacy.is_on
+    # A write that begins just after the watcher has looked is not followed either.
+    assert await running.service.reloader.reload(only_at=running.service.reloader.versions) == []
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows needs a privilege for links")

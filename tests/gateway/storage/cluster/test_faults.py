@@ -36,6 +36,9 @@ def test_a_worker_takes_over_from_a_killed_node_and_a_node_from_a_killed_worker(
     worker = launch(arguments, environment(folder, cluster), folder, os.devnull, log, log)
     try:
         eventually(lambda: len(provider.requests) == 3, 30)
+        write_config(folder, f"{lab}[server]\nallow_remote = true")
+        os.kill(worker.pid, signal.SIGHUP)
+        eventually(lambda: "The gate to remote models is now open" in log.read_text())
     finally:
         worker.kill()
     run = start_node(cluster).until(run, "succeeded", "failed")
