@@ -45,11 +45,14 @@ class Meter:
         usage: Usage | None = None
         output_characters = 0
         has_started = False
-        gets_default_limit = hold_id is not None and isinstance(request, TextRequest) and request.max_tokens is None
+        # A budget gives a limit to a request that has none, and may lower any other's.
+        has_budget_limit = hold_id is not None and isinstance(request, TextRequest) and request.max_tokens is None
         try:
             if key and hold_id:
                 request = await self.budgets.reserve(key, target, request, hold_id)
                 if request.options.lowered:
+                    has_budget_limit = True
+                if "thinking" in request.options.lowered:
                     record.is_shortened = True
             async with aclosing(self.inner.send(request)) as events:
                 event = await _wait_for_first_event(events, call)
@@ -61,7 +64,7 @@ class Meter:
                         output_characters += len(event.arguments)
                     elif isinstance(event, Usage):
                         usage = event
-                    elif gets_default_limit and isinstance(event, Finish) and event.reason == "length":
+                    elif has_budget_limit and isinstance(event, Finish) and event.reason == "length":
                         record.is_shortened = True
                     yield event
                     event = await anext(events, None)

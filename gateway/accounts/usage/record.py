@@ -70,7 +70,7 @@ class RequestRecord:
     finish: str | None = None
     """This is the reason that the model gave for ending its reply."""
     is_shortened: bool = False
-    """This is true if the key's budget gave the reply less room than the client did."""
+    """This is true if the key's budget cut the reply off, or let the model think less than the client asked."""
     code: str = "cancelled"
     """This becomes "success" or an error's code, unless the client leaves first."""
     seconds: float = 0
