@@ -52,7 +52,7 @@ def plot_table(source: Json, x: str, y: str, kind: str, title: str) -> Json:
     file = new_artifact("plot.png")
     with draw_plot(file, title or f"{y_label} by {x_label}", x_label, y_label) as axes:
         if kind == "bar":
-            heights = frame.groupby(x)[y].sum() if x else frame[y].value_counts()
+            heights = frame.groupby(x, sort=_is_continuous(frame[x]))[y].sum() if x else frame[y].value_counts()
             _draw_bars(axes, heights, table.assumptions)
         elif kind == "histogram":
             axes.hist(frame[y].dropna(), bins=30)
