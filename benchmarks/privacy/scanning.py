@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import httpx
+import msgspec
 
 from benchmarks.overhead.process import BenchmarkError
 from gateway.privacy.findings import Finding
@@ -11,10 +12,11 @@ Scan = Callable[[str], list[Finding]]
 
 
 def scan_with(http: httpx.Client, text: str) -> list[Finding]:
-    response = http.post("/privacy/scan", json={"text": text})
+    response = http.post("/privacy/scan", content=msgspec.json.encode({"text": text}))
     if not response.is_success:
         raise BenchmarkError(f"The scan failed with status {response.status_code}: {response.text[:500]}")
-    return [Finding(found["kind"], found["start"], found["end"]) for found in response.json()["found"]]
+    reply = msgspec.json.decode(response.content)
+    return [Finding(found["kind"], found["start"], found["end"]) for found in reply["found"]]
 
 
 def is_covered(text: str, start: int, end: int, findings: list[Finding]) -> bool:

@@ -25,7 +25,7 @@ app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_mar
 def soak(
     *,
     requests: Annotated[int, typer.Option(min=1, max=200, help="The requests of 5 MB in each case.")] = 60,
-    sdk: Annotated[bool, typer.Option("--sdk", help="Reach the provider through Anthropic's SDK.")] = False,
+    sdk: Annotated[bool, typer.Option("--sdk", help="Reach the provider through OpenAI's SDK.")] = False,
     cache: Annotated[bool, typer.Option(help="The response cache.")] = True,
     only: Annotated[str, typer.Option(metavar="REGEX", help="The cases whose titles match.")] = "",
 ) -> None:
@@ -45,7 +45,8 @@ def soak(
 
 
 def _hobgate(upstream: Server, port: int, *, sdk: bool, cache: bool) -> Launch:
-    address = f'protocol = "anthropic", base_url = "{upstream.url}"' if sdk else f'base_url = "{upstream.url}/v1"'
+    protocol = "responses" if sdk else "openai"
+    address = f'protocol = "{protocol}", base_url = "{upstream.url}/v1"'
     config = f"""
         cache.enabled = {str(cache).lower()}
         aliases.both = ["hasty:reset", "mock:reset"]

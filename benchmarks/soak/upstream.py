@@ -1,4 +1,4 @@
-"""A mock provider that misbehaves in the way that the model's name says. It speaks Chat Completions and Messages."""
+"""A mock provider that misbehaves in the way that the model's name says. It speaks Chat Completions and Responses."""
 
 import asyncio
 import json
@@ -15,17 +15,9 @@ def _event(document: dict[str, Any]) -> bytes:
     return f"data: {json.dumps(document)}\n\n".encode()
 
 
-def _opening(path: str) -> bytes:
-    if not path.endswith("/messages"):
-        return b""
-    message = {"id": "msg_1", "model": "m", "content": [], "usage": {"input_tokens": 1, "output_tokens": 1}}
-    block = {"type": "content_block_start", "index": 0, "content_block": {"type": "text", "text": ""}}
-    return _event({"type": "message_start", "message": message}) + _event(block)
-
-
 def _piece(path: str) -> bytes:
-    if path.endswith("/messages"):
-        return _event({"type": "content_block_delta", "index": 0, "delta": {"type": "text_delta", "text": _TEXT}})
+    if path.endswith("/responses"):
+        return _event({"type": "response.output_text.delta", "output_index": 0, "delta": _TEXT})
     return _event({"choices": [{"index": 0, "delta": {"content": _TEXT}}]})
 
 
@@ -51,11 +43,10 @@ class Upstream:
                     await asyncio.Event().wait()
                 case "pause":
                     await response.prepare(request)
-                    await response.write(_opening(request.path) + _piece(request.path))
+                    await response.write(_piece(request.path))
                     await asyncio.Event().wait()
                 case "endless":
                     await response.prepare(request)
-                    await response.write(_opening(request.path))
                     piece = _piece(request.path)
                     while True:
                         await response.write(piece)

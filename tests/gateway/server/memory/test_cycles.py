@@ -26,9 +26,9 @@ PATHS = ("/v1/chat/completions", "/v1/messages", "/v1/responses")
 CONFIG = f"""
 retried = {{ base_url = "URL/v1", retries = 1, max_retry_wait = 0.01 }}
 slow = {{ base_url = "URL/v1", retries = 0, first_token_timeout = 0.3, idle_timeout = 0.3 }}
-slow-sdk = {{ protocol = "anthropic", base_url = "URL", retries = 0, first_token_timeout = 0.3, idle_timeout = 0.3 }}
+slow-sdk = {{ protocol = "responses", base_url = "URL", retries = 0, first_token_timeout = 0.3, idle_timeout = 0.3 }}
 down = {{ base_url = "{NOWHERE}/v1", retries = 0 }}
-down-sdk = {{ protocol = "anthropic", base_url = "{NOWHERE}", retries = 0 }}
+down-sdk = {{ protocol = "responses", base_url = "{NOWHERE}", retries = 0 }}
 narrow = {{ base_url = "URL/v1", retries = 0, max_concurrency = 1, queue_timeout = 0.1 }}
 shut = {{ base_url = "URL/v1", remote = true }}
 [aliases]
