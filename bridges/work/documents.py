@@ -79,6 +79,8 @@ def _convert_pdf(data: bytes) -> list[str]:
     """Convert a PDF one page at a time, because MarkItDown would join the pages."""
     import pypdfium2
 
+    from bridges.work.pdf_columns import read_columns
+
     document = pypdfium2.PdfDocument(data)
     if len(document) > MAX_PAGES:
         raise ValueError(f"it has over {MAX_PAGES} pages")
@@ -88,7 +90,7 @@ def _convert_pdf(data: bytes) -> list[str]:
         single_page.import_pages(document, [index])
         buffer = io.BytesIO()
         single_page.save(buffer)
-        pages.append(_to_markdown(buffer.getvalue(), ".pdf"))
+        pages.append(read_columns(buffer.getvalue()) or _to_markdown(buffer.getvalue(), ".pdf"))
     return pages
 
 
@@ -96,5 +98,11 @@ def _to_markdown(data: bytes, suffix: str) -> str:
     """Run the one converter for this suffix. The class `MarkItDown` would also unpack archives and upload audio."""
     from markitdown import StreamInfo, converters
 
+    from bridges.work import office
+
+    if suffix == ".docx":
+        return office.convert_word(data)
+    if suffix == ".pptx":
+        return office.convert_slides(data)
     converter = getattr(converters, f"{suffix[1:].title()}Converter")()
     return str(converter.convert(io.BytesIO(data), StreamInfo(extension=suffix)).markdown).strip()

@@ -36,7 +36,8 @@ def read_html(file: str, url: str, charset: str | None = None) -> Json:
     base_href = str(base["href"]) if base else None
     for element in soup(_INVISIBLE_TAGS):
         element.decompose()
-    return {"url": url, "title": title, "text": _to_markdown(soup), "links": _list_links(soup, url, base_href)}
+    links = _list_links(soup, url, base_href)
+    return {"url": url, "title": title, "text": _to_markdown(soup), "links": links}
 
 
 def _list_links(soup: "BeautifulSoup", url: str, base_href: str | None) -> list[Json]:
@@ -54,6 +55,9 @@ def _to_markdown(soup: "BeautifulSoup") -> str:
     """Convert a page to Markdown, or to plain text if it is nested too deeply for the converter."""
     from markdownify import MarkdownConverter
 
+    from bridges.work.html_tables import simplify_tables
+
+    simplify_tables(soup)
     try:
         text = MarkdownConverter(**_MARKDOWN_OPTIONS).convert_soup(soup)
     except RecursionError:
