@@ -1,13 +1,14 @@
 """This module searches the indexed passages by their words and by their meaning, and fuses the two rankings."""
 
 import asyncio
-from typing import Literal, Protocol, TypeAlias
+from typing import Literal, Protocol, TypeAlias, runtime_checkable
 
 from adapters.errors import CONTEXT_LENGTH_EXCEEDED, GatewayError
 from adapters.events import Vectors
 from adapters.kinds import EmbeddingRequest
 from adapters.request import CallOptions, Json
-from agent.knowledge.passages import Passage
+from agent.knowledge.passages import Passage, with_header
+from agent.knowledge.rows import RowMatch, match_rows
 from agent.ports import Models
 from agent.settings import EMBEDDING_MODEL
 from agent.text import replace_surrogates
@@ -19,6 +20,8 @@ Method: TypeAlias = Literal["both", "words", "meaning"]
 
 MIN_CANDIDATES = 100
 """Each kind of search is asked for at least this many passages, however few the caller wants."""
+MIN_SIMILARITY = 0.25
+"""A passage that has no word of the query is a match only if the cosine of their embeddings is at least this."""
 MAX_QUERY_WORDS = 64
 MAX_KEYWORD_QUERY_CHARACTERS = 10_000
 MAX_EMBEDDED_QUERY_CHARACTERS = 1000
@@ -55,6 +58,14 @@ class Store(Protocol):
         """Return the totals `files` and `passages`, and in `sources` the first files with their numbers of passages."""
 
 
+@runtime_checkable
+class Vocabulary(Protocol):
+    """A store may also implement this protocol, so that a search can name the words that it did not find."""
+
+    async def absent_words(self, words: list[str]) -> list[str]:
+        """Return those of the words that no passage holds in any form."""
+
+
 class Knowledge:
     """This class searches one workspace's index, and embeds text for it."""
 
@@ -70,23 +81,32 @@ class Knowledge:
         return self._models.obstacle(EMBEDDING_MODEL)
 
     async def search(self, query: str, k: int, options: CallOptions, method: Method = "both") -> list[Json]:
-        """Return the `k` best passages for the query, each with its `path`, `place`, `text` and `score`."""
+        """Return up to `k` passages that match the query, each with its `path`, `place`, `text` and `score`.
+
+        A passage from a table has its best `row` too. The first has a `note` if no passage has a word of the query.
+        """
         limit = max(k, MIN_CANDIDATES)
-        searches = []
-        if method != "meaning":
-            searches.append(self.store.by_words(_extract_keywords(query), limit))
-        if method != "words":
-            searches.append(self._search_by_meaning(query, limit, options))
-        rankings = await asyncio.gather(*searches)
-        scores = _fuse_rankings([ranking for ranking in rankings if ranking])
-        best_numbers = sorted(scores, key=lambda number: -scores[number])[:k]
-        passages = await self.store.passages(best_numbers)
+        keywords = _extract_keywords(query)
+        by_words, by_meaning = await asyncio.gather(
+            self.store.by_words([] if method == "meaning" else keywords, limit),
+            self._search_by_meaning("" if method == "words" else query, limit, options),
+        )
+        # With no word to go by, the score is the similarity itself, so that a weak best match looks weak.
+        scores = _fuse_rankings([ranking for ranking in (by_words, by_meaning) if ranking]) if by_words else by_meaning
+        numbers = [number for number in scores if number in by_words or by_meaning[number] >= MIN_SIMILARITY]
+        numbers.sort(key=lambda number: -scores[number])
+        passages = await self.store.passages(list({*numbers[:k], *by_words}))
+        word_matches = {number: passages[number] for number in by_words if number in passages}
+        rows = await asyncio.to_thread(match_rows, query[:MAX_KEYWORD_QUERY_CHARACTERS], word_matches)
+        ranked_scores = [scores[number] for number in numbers[:k]]
         results = []
-        for number in best_numbers:
+        for number, score in zip(_order_tables_by_row(numbers, rows), ranked_scores, strict=False):
             if number in passages:
-                path, passage = passages[number]
-                score = round(scores[number], 4)
-                results.append({"path": path, "place": passage.place, "text": passage.text.strip(), "score": score})
+                results.append(_describe(*passages[number], rows.get(number), score))
+        if results and isinstance(self.store, Vocabulary):
+            absent_words = await self.store.absent_words(keywords)
+            if absent_words:
+                results[0]["note"] = f"No indexed document has these words: {', '.join(absent_words)}."
         return results
 
     async def embed(self, texts: list[str], options: CallOptions) -> list[list[float]]:
@@ -119,6 +139,18 @@ class Knowledge:
             return {}
         (vector,) = await self.embed([replace_surrogates(query[:MAX_EMBEDDED_QUERY_CHARACTERS])], options)
         return await self.store.by_meaning(vector, limit)
+
+
+def _describe(path: str, passage: Passage, match: RowMatch | None, score: float) -> Json:
+    row = {"row": match.row} if match else {}
+    return {"path": path, "place": passage.place, **row, "text": with_header(passage).strip(), "score": round(score, 4)}
+
+
+def _order_tables_by_row(numbers: list[int], rows: dict[int, RowMatch]) -> list[int]:
+    """Reorder the passages that have a matching row by that row's score. The other passages keep their places."""
+    with_rows = [number for number in numbers if number in rows]
+    best_first = iter(sorted(with_rows, key=lambda number: -rows[number].score))
+    return [next(best_first) if number in rows else number for number in numbers]
 
 
 def _extract_keywords(query: str) -> list[str]:

@@ -7,6 +7,7 @@ from typing import Annotated, NamedTuple
 
 from pydantic import Field
 
+from agent.knowledge.tables import is_delimited, split_keeping_headers
 from agent.text import split_text
 from agent.tools import Context, Failure, ToolError, tool
 from agent.tools.asking import NO_VISION_MESSAGE, find_vision_model, prompt_model
@@ -56,6 +57,12 @@ def format_page(pages: list[str], page: int, name: str) -> str:
     return f"{pages[page - 1]}\n\n[Page {page} of {len(pages)}.]"
 
 
+def split_into_pages(context: Context, text: str, name: str) -> list[str]:
+    """Split the text of the file `name` into pages. A table that goes on over a page's end has its header again."""
+    chunks = split_keeping_headers(text, context.page_characters, delimited=is_delimited(name))
+    return [chunk.header + chunk.text for chunk in chunks]
+
+
 async def _load_document(context: Context, path: str) -> _Document:
     """Read a text file, or convert a document to text."""
     file = await asyncio.to_thread(context.file, path)
@@ -91,7 +98,7 @@ async def read_local_file(context: Context, path: FilePath, page: PageNumber = 1
     """Read a page of a PDF, Word, PowerPoint, Excel, HTML or text file, to answer a question about what it says."""
     document = await _load_document(context, path)
     if not document.is_pdf:
-        pages = await asyncio.to_thread(split_text, document.sections[0], context.page_characters)
+        pages = await asyncio.to_thread(split_into_pages, context, document.sections[0], path)
         return format_page(pages, page, path)
     pages = list(document.sections)
     if page <= len(pages) and len(pages[page - 1]) < MIN_PAGE_CHARACTERS:

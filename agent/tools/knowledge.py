@@ -9,10 +9,17 @@ from pydantic import Field
 
 from adapters.request import Json
 from agent.knowledge.index import Method
-from agent.knowledge.passages import Passage, Unit, split_into_passages
-from agent.text import split_text
+from agent.knowledge.passages import Passage, Unit, split_into_passages, without_header
+from agent.knowledge.tables import is_delimited
 from agent.tools import Context, Failure, ToolError, tool
-from agent.tools.documents import DOCUMENT_SUFFIXES, MAX_DOCUMENT_BYTES, PageNumber, format_page, is_html
+from agent.tools.documents import (
+    DOCUMENT_SUFFIXES,
+    MAX_DOCUMENT_BYTES,
+    PageNumber,
+    format_page,
+    is_html,
+    split_into_pages,
+)
 from agent.tools.offload import offload, why_missing
 from agent.tools.reading import FilePath, FolderPath, read_text
 from agent.walk import iter_project_files
@@ -22,6 +29,10 @@ MAX_PASSAGES = 500_000
 MAX_FILES_PER_BATCH = 50
 MAX_PASSAGES_PER_BATCH = 64
 MAX_REPORTED_REASONS = 10
+MAX_UNASKED_TABLE_BYTES = 200_000
+"""A larger CSV or TSV file is taken for a data set, and is indexed only if its path or its suffix is given."""
+READER_VERSION = 2
+"""Raise this when files are converted or split differently, so that the next ingest reads them all again."""
 DEFAULT_RESULTS = 5
 DEFAULT_RESULTS_FOR_SMALL_MODEL = 2
 _TEXT_SUFFIXES = (".md", ".markdown", ".mdx", ".txt", ".text", ".rst", ".adoc", ".org", ".tex")
@@ -29,7 +40,7 @@ _NAMES_WITHOUT_SUFFIX = ("readme", "license", "changelog", "notes", "contributin
 _INGEST_FIRST = "Call knowledge_ingest_workspace_docs first."
 
 _Stamps = dict[str, str]
-"""The stamp of each file, by its name. A stamp is the file's size and times, so it changes when the file does."""
+"""The stamp of each file, by its name. A stamp is the reader's version, and the file's size and times."""
 _ReadResult = list[Passage] | str
 """A file's passages, or the reason why the file is skipped."""
 
@@ -87,13 +98,17 @@ def _scan_folder(
     for file in iter_project_files(context.policy, root):
         name = context.shown(file)
         is_document = file.suffix.lower() in suffixes or file.name.lower() in _NAMES_WITHOUT_SUFFIX
-        if is_document or name in indexed or file == root:
+        if is_document or name in indexed or file == root or _is_small_table(file):
             status = file.stat()
-            present[name] = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+            present[name] = f"{READER_VERSION} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
         if len(present) > MAX_FILES:
             raise ToolError(Failure.TOOL_ERROR, f"There are over {MAX_FILES:,} documents.", "Name a folder.")
     removed = [name for name in indexed if name not in present and (workspace / name).is_relative_to(root)]
     return present, removed
+
+
+def _is_small_table(file: Path) -> bool:
+    return is_delimited(file.name) and file.stat().st_size <= MAX_UNASKED_TABLE_BYTES
 
 
 async def _index_files(context: Context, changed: _Stamps, indexed: _Stamps) -> dict[str, str]:
@@ -148,7 +163,7 @@ async def _read_files(context: Context, names: list[str]) -> dict[str, _ReadResu
         files = [str(context.policy.workspace / name) for name in documents]
         conversions = await offload(context, "documents:convert_many", files=files)
         for name, conversion in zip(documents, conversions, strict=True):
-            results[name] = _split_conversion(name, conversion)
+            results[name] = await asyncio.to_thread(_split_conversion, name, conversion)
     return {name: results[name] for name in names}
 
 
@@ -158,7 +173,8 @@ def _read_text_files(context: Context, names: list[str]) -> dict[str, _ReadResul
     for name in names:
         try:
             if Path(name).suffix.lower() not in DOCUMENT_SUFFIXES:
-                results[name] = list(split_into_passages([read_text(context, name)], "line"))
+                text = read_text(context, name)
+                results[name] = list(split_into_passages([text], "line", delimited=is_delimited(name)))
                 continue
             reason = _why_not_convertible(context, name)
         except (ToolError, OSError) as error:
@@ -197,14 +213,16 @@ async def kb_search(
     query: Annotated[str, Field(description="A question, or some words.")],
     k: Annotated[int | None, Field(ge=1, le=200, description="How many passages.")] = None,
     method: Method = "both",
-) -> list[Json]:
+) -> list[Json] | str:
     """Search the indexed documents for the passages that answer a question."""
     if k is None:
         k = DEFAULT_RESULTS_FOR_SMALL_MODEL if context.is_small and context.run_id else DEFAULT_RESULTS
     passages = await context.knowledge.search(query, k, context.options, method)
-    if not passages and context.run_id and await _count_indexed(context, "files") == 0:
+    if passages or not context.run_id:
+        return passages
+    if await _count_indexed(context, "files") == 0:
         raise ToolError(Failure.MISSING_INPUT, "Nothing is indexed yet.", _INGEST_FIRST)
-    return passages
+    return "Nothing in the indexed documents matches."
 
 
 @tool(risk="low", keywords="whole", topic="indexed knowledge")
@@ -214,8 +232,8 @@ async def knowledge_get_doc(context: Context, path: FilePath, page: PageNumber =
     passages = await context.knowledge.store.document(name)
     if passages is None:
         raise ToolError(Failure.MISSING_INPUT, f"{path} is not indexed.", _INGEST_FIRST)
-    text = "".join(passage.text for passage in passages)
-    return format_page(split_text(text, context.page_characters), page, path)
+    text = "".join(map(without_header, passages))
+    return format_page(await asyncio.to_thread(split_into_pages, context, text, name), page, path)
 
 
 @tool(risk="low", keywords="indexed", topic="indexed knowledge source")

@@ -65,6 +65,7 @@ class KnowledgeStore:
     """This class implements `agent.knowledge.index.Store` in a SQLite file, which is opened on first use."""
 
     _SELECT_MATCHES = "SELECT 1 FROM words WHERE words MATCH '\"' || :word || '\"'"
+    _SELECT_IS_ABSENT = f"SELECT NOT EXISTS ({_SELECT_MATCHES})"
 
     def __init__(self, file_or_url: Path | str) -> None:
         self._file_or_url = file_or_url
@@ -102,6 +103,11 @@ class KnowledgeStore:
             return self._rank(db, match_counts, limit) if match_counts else {}
 
         return await self.run(search)
+
+    async def absent_words(self, words: list[str]) -> list[str]:
+        """Return those of the words that no passage holds in any form."""
+        query = text(self._SELECT_IS_ABSENT)
+        return await self.run(lambda db: [word for word in words if db.execute(query, {"word": word}).scalar_one()])
 
     async def by_meaning(self, vector: list[float], limit: int) -> Scores:
         """Return the scores of the passages whose vectors are nearest to this one."""
@@ -190,6 +196,8 @@ class SharedKnowledgeStore(KnowledgeStore):
     """This class keeps the index of a cluster's workspace in a PostgreSQL schema of its own."""
 
     _SELECT_MATCHES = "SELECT 1 FROM passages WHERE words @@ plainto_tsquery('english', :word)"
+    # PostgreSQL does not index its stop words, so it cannot say that one is absent.
+    _SELECT_IS_ABSENT = f"SELECT numnode(plainto_tsquery('english', :word)) > 0 AND NOT EXISTS ({_SELECT_MATCHES})"
     # PostgreSQL's own rank does not know that a rare word says more, so each word is weighted as BM25 would.
     _RANK = """SELECT id, sum(ts_rank(words, query, 1) * ln(1 + (total - matches + 0.5) / (matches + 0.5))) AS score
     FROM (SELECT DISTINCT plainto_tsquery('english', word) AS query, matches

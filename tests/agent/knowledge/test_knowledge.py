@@ -1,6 +1,10 @@
+import sqlite3
+from contextlib import closing
+
 import pytest
 
 from tests.support import documents
+from tests.support.agent import call
 
 INGEST = "knowledge_ingest_workspace_docs"
 
@@ -41,6 +45,22 @@ def test_any_text_is_a_query(agent, query):
         [],
         ["notes.txt"],
     )
+
+
+def test_a_run_is_told_that_nothing_matched(agent):
+    agent.result(INGEST)
+    run = agent.run(call("kb_search", query="giraffe"), "There is none.")
+    assert run["steps"][0]["observation"] == "Nothing in the indexed documents matches."
+
+
+def test_an_index_from_an_earlier_reader_is_searched_and_then_read_again(agent):
+    status = agent.write("notes.txt", "marmalade").stat()
+    agent.result(INGEST)
+    (file,) = (agent.workspace.parent / "home" / "knowledge").glob("*.db")
+    with closing(sqlite3.connect(file)) as db, db:
+        db.execute("UPDATE files SET stamp = ?", [f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"])
+    assert paths(agent, "marmalade") == ["notes.txt"]
+    assert [agent.result(INGEST)["updated"] for _ in range(2)] == [1, 0]
 
 
 def test_with_minilm_meaning_and_words_both_count(start_agent, models_dir):
