@@ -81,7 +81,7 @@ def _apply_time_penalty(result: Result) -> None:
 
 
 class BakeoffSummary:
-    """This class ranks the models, finds those that cannot be told apart, and recommends a small and a heavy one."""
+    """This class ranks the models, and finds those that cannot be told apart."""
 
     def __init__(self, load_seconds: dict[str, float | None]) -> None:
         self._load_seconds = load_seconds
@@ -96,7 +96,8 @@ class BakeoffSummary:
         working = [entry for entry in ranking if _has_answered(entry)]
         pairs = combinations([entry["model"] for entry in working], 2)
         ties = [(first, second) for first, second in pairs if not self._differ_in_quality(first, second)]
-        return {"ranking": ranking, "ties": ties, "recommendation": _recommend(working)}
+        # A bakeoff that is stopped has given its models unequal tasks, so only one that succeeds calls `recommend`.
+        return {"ranking": ranking, "ties": ties, "recommendation": {"small": None, "heavy": None}}
 
     def _differ_in_quality(self, first_model: str, second_model: str) -> bool:
         """Return whether two models differ by more than chance, on the tasks that were scored for both."""
@@ -169,13 +170,14 @@ def _ranking_key(entry: Json) -> tuple[bool, float, float, float]:
     return not _has_answered(entry), -entry["score"], -entry["quality"], entry["latency_s"] or 0
 
 
-def _recommend(ranking: list[Json]) -> Json:
+def recommend(ranking: list[Json]) -> Json:
     """Recommend the winner as the heavy model, and the quickest that is good enough as the small one."""
-    if not ranking:
+    working = [entry for entry in ranking if _has_answered(entry)]
+    if not working:
         return {"small": None, "heavy": None}
-    winner = ranking[0]
+    winner = working[0]
     min_quality = _MIN_SMALL_MODEL_QUALITY_SHARE * winner["quality"]
-    good_enough = [entry for entry in ranking if entry["quality"] >= min_quality]
+    good_enough = [entry for entry in working if entry["quality"] >= min_quality]
     quickest = min(good_enough, key=lambda entry: entry["latency_s"])
     return {"small": quickest["model"], "heavy": winner["model"]}
 

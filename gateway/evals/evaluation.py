@@ -55,7 +55,8 @@ def _apply_request(sample: Sample, request: StoredEvaluation) -> Sample:
 class EvaluationSummary:
     """This class adds up an evaluation's results.
 
-    A model's failure counts as a wrong answer. An answer that could not be scored does not count.
+    A model's failure counts as a wrong answer. An answer that could not be scored does not count. If every sample
+    ended in an error, there is no accuracy.
     """
 
     def __init__(self) -> None:
@@ -92,11 +93,12 @@ class EvaluationSummary:
         self._add_to_category(result)
 
     def state(self) -> Json:
-        accuracy = self._correct / self._scored if self._scored else None
+        has_scored_answer = self._scored + self._unscored > self._error_codes.total()
+        accuracy = self._correct / self._scored if self._scored and has_scored_answer else None
         return {
             "correct": self._correct,
             "accuracy": accuracy,
-            "accuracy_interval": wilson_interval(accuracy or 0, self._scored),
+            "accuracy_interval": wilson_interval(accuracy or 0, 0 if accuracy is None else self._scored),
             "checks": {"total": self._checks, "passed": self._passed_checks},
             "categories": {name: dict(counts) for name, counts in self._categories.items()},
             "judge": self._verdicts.means(),

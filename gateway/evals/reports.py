@@ -55,13 +55,19 @@ def render_markdown(kind: str, job: Json) -> str:
 
 def recommended_variables(job: Json) -> list[str]:
     """Return the shell assignments that select the models that a bakeoff recommends."""
-    recommendation = job.get("recommendation") or {}
     assignments = []
-    for size, model in recommendation.items():
+    for size, model in _get_recommendation(job).items():
         if model:
             name_on_one_line = " ".join(model.split())
             assignments.append(f"DEEP_RESEARCH_{size.upper()}_MODEL={shlex.quote(name_on_one_line)}")
     return assignments
+
+
+def _get_recommendation(job: Json) -> Json:
+    """Return the models that a bakeoff recommends. Version 0.1.0 stored some for a stopped one too."""
+    if job.get("status") != "succeeded":
+        return {}
+    return job.get("recommendation") or {}
 
 
 def format_dollars(cost: float | None) -> str:
@@ -86,9 +92,11 @@ def _bakeoff_blocks(job: Json) -> list[Block]:
         if entry["error"]:
             blocks.append(f"{entry['model']} had a failure: {entry['error']['message']}")
     blocks += job["notes"]
-    models = job["recommendation"] or {}
+    models = _get_recommendation(job)
     if models.get("heavy"):
         blocks.append(f"Recommended: {models['small']} as the small model, and {models['heavy']} as the heavy one.")
+    elif job["done"] < job["total"]:
+        blocks.append("There is no winner, since the models have not done all their tasks.")
     else:
         blocks.append("No model can be recommended.")
     return blocks
@@ -145,11 +153,11 @@ def _evaluation_blocks(job: Json) -> list[Block]:
 def _evaluation_sentences(job: Json) -> list[str]:
     """Return a sentence with the accuracy, and one for each thing that qualifies it."""
     scored = job["done"] - job["unscored"]
-    low, high = job["accuracy_interval"]
-    sentences = [
-        f"{job['model']} on {job['name']}: {job['correct']} of {scored} right, "
-        f"{job['accuracy'] or 0:.1%} ({low:.1%} to {high:.1%} at 95%). Cost: {format_dollars(job['cost'])}."
-    ]
+    outcome = "no answer was scored"
+    if job["accuracy"] is not None:
+        low, high = job["accuracy_interval"]
+        outcome = f"{job['correct']} of {scored} right, {job['accuracy']:.1%} ({low:.1%} to {high:.1%} at 95%)"
+    sentences = [f"{job['model']} on {job['name']}: {outcome}. Cost: {format_dollars(job['cost'])}."]
     checks = job["checks"]
     if checks["total"] > scored:
         sentences.append(f"{checks['passed']} of {checks['total']} checks passed.")

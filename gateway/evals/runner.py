@@ -23,6 +23,7 @@ from gateway.storage.sql.database import Database
 
 _PROGRESS_INTERVAL_SECONDS = 0.25
 _MAX_CONSECUTIVE_FAILURES = 5
+_MAX_REPORTED_CAUSES = 5
 _CODES_FROM_A_WORKING_MODEL = (ErrorCode.INVALID_INPUT, ErrorCode.PARSE_ERROR)
 """These failures are the fault of one sample, and show that the model can be reached."""
 
@@ -147,9 +148,12 @@ class Runner:
         self._consecutive_failures: Counter[str] = Counter()
         self._skipped_models: dict[str, GatewayError] = {}
         self._stop_error: Json | None = None
+        self._has_scored_answer = False
+        self._first_errors: dict[str, Json] = {}
+        """This holds the first error of each model that has had one."""
 
     async def run(self) -> Json | None:
-        """Run the samples, and return the error that stopped the job early, if there is one.
+        """Run the samples, and return the job's error if it stopped early, or if every sample ended in an error.
 
         The summary is noted in the journal however the job ends.
         """
@@ -168,7 +172,16 @@ class Runner:
         finally:
             summary = await asyncio.to_thread(self._spec.summary.state)
             self._journal.note(**self._progress(), **summary)
-        return self._stop_error
+        return self._stop_error or self._describe_total_failure()
+
+    def _describe_total_failure(self) -> Json | None:
+        """Return an error with each model's cause if every sample has failed, since the job then measured nothing."""
+        if self._has_scored_answer or not self._first_errors:
+            return None
+        errors = list(self._first_errors.items())[:_MAX_REPORTED_CAUSES]
+        causes = [error["message"] if len(errors) == 1 else f"{model}: {error['message']}" for model, error in errors]
+        _, first_error = errors[0]
+        return {"code": first_error["code"], "message": f"Every sample failed. {' '.join(causes)}"}
 
     async def _count_stored_results(self) -> None:
         """Count the results that a resumed job already has."""
@@ -239,6 +252,10 @@ class Runner:
         self._done_count += 1
         self._spent_dollars += result.cost or 0
         self._spec.summary.add(result)
+        if result.error:
+            self._first_errors.setdefault(result.model, result.error)
+        else:
+            self._has_scored_answer = True
 
     async def _save_result(self, number: int, result: Result) -> None:
         """Store a result even if the job is being cancelled, since it has been paid for."""

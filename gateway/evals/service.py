@@ -173,7 +173,11 @@ class EvalService:
         request = msgspec.convert(journal.job.request, StoredBakeoff)
         spec = bakeoff.build_spec(self._context.for_caller(request.caller), journal)
         status, state = await self._run_samples(journal, request, spec)
-        if request.recommend and status == "succeeded" and state["recommendation"]["heavy"]:
+        if status != "succeeded":
+            return status, state
+        state["recommendation"] = bakeoff.recommend(state["ranking"])
+        if request.recommend and state["recommendation"]["heavy"]:
+            journal.is_finishing = True  # A bakeoff that moves the aliases must not end as cancelled.
             small_models, heavy_models = bakeoff.recommended_routes(state)
             small_targets = self._resolve_targets(small_models)
             heavy_targets = self._resolve_targets(heavy_models)

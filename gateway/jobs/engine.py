@@ -142,7 +142,7 @@ class Jobs(ABC):
             journal.answered.set()
 
     async def cancel(self, job_id: str) -> None:
-        """Stop the job and mark it as cancelled, unless it has already ended."""
+        """Stop the job and mark it as cancelled, unless it has already ended or is about to."""
         job = await self.get(job_id)
         if job.status in ENDED:
             return
@@ -150,6 +150,8 @@ class Jobs(ABC):
         notes: Json = {}
         journal = self._journals.get(job_id)
         if journal:
+            if journal.is_finishing:
+                return
             await journal.stop()
             notes = journal.notes
         await self.set_status(job_id, "end", "cancelled", notes | _NOT_WAITING)

@@ -63,6 +63,8 @@ class Journal:
         """These changes to the job's state are stored with its next event."""
         self.is_lost = False
         """This is true once another node has taken the job over."""
+        self.is_finishing = False
+        """A job sets this after its last step, before a change that cannot be undone. A cancel then comes too late."""
         self.after_step: Callable[[], Awaitable[None]] | None = None
         """This function is awaited at the end of each step, before the step counts as finished."""
         self._log = job_log

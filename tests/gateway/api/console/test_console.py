@@ -14,7 +14,7 @@ from tests.adapters.local.hub import serving
 from tests.bridges.tiny import write_checkpoint
 from tests.support.agent import call, turn
 from tests.support.gateway import environment
-from tests.support.measuring import ECHO, replying
+from tests.support.measuring import ECHO, measure, numbered, replying
 from tests.support.needs import eventually
 from tests.support.openai_wire import chunk, says, stream
 from tests.support.provider import HANG, sse, whole
@@ -157,6 +157,22 @@ def test_an_evaluation_of_an_uploaded_file_is_watched_cancelled_and_resumed(star
     with page.expect_download() as download:
         press(page, "JSON")
     assert json.loads(download.value.path().read_text())["correct"] == 1
+
+
+def test_a_bakeoff_shows_why_it_failed_and_is_resumed_with_a_higher_limit(start_console, provider):
+    page, agent = start_console()
+    provider.answer(whole({"error": {"message": "It is gone"}}, 404))
+    body = {"models": ["lab:dear"], "suite": [row | {"max_tokens": 1} for row in numbered(3)]}
+    estimate = agent.http.post("/bakeoffs", json=body | {"dry_run": True}).json()["estimate"]["cost"]
+    job = measure(agent.server, "/bakeoffs", **body, max_cost=estimate)
+    page.goto(f"{page.url.partition('#')[0]}#/bakeoffs/{job['id']}")
+    expect(page.get_by_text("Every sample failed.")).to_contain_text("It is gone")
+    provider.answer(ECHO)
+    press(page, "Resume")
+    expect(page.get_by_text("There is no winner")).to_be_visible()
+    page.get_by_label("New cost limit").fill("50")
+    press(page, "Resume")
+    expect(page.locator(".figures dd")).to_have_text(["lab:dear", "lab:dear"])
 
 
 def test_a_run_survives_a_reload_and_waits_for_its_user(start_console):

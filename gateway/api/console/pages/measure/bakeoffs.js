@@ -45,7 +45,7 @@ function NewBakeoff({ saved }) {
 const COLUMNS = {
   Suite: (job) => job.suite,
   Models: (job) => html`<div class="wide">${job.models.join(", ")}</div>`,
-  Winner: (job) => job.recommendation?.heavy ?? "–",
+  Winner: (job) => (job.status === "succeeded" && job.recommendation?.heavy) || "–",
 };
 
 function Overview() {

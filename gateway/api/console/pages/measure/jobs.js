@@ -53,17 +53,37 @@ export function JobList({ kind, columns, empty }) {
   return html`<${Loaded} from=${useData(`/${kind}`, 5000)}>${view}<//>`;
 }
 
+/** A job that stopped at its cost limit would stop again at once, so this form asks for a higher one. */
+function RaiseLimit({ job, resume }) {
+  const action = useAction();
+  function submit(event) {
+    event.preventDefault();
+    const limit = Number(new FormData(event.target).get("max_cost"));
+    action.run(() => resume({ max_cost: limit }));
+  }
+  return html`<form class="stack" onSubmit=${submit}>
+    <div class="row end">
+      <label class="field"><span>New cost limit ($)</span><input name="max_cost" type="number" min=${job.spent} step="any" required /></label>
+      <button class="primary" disabled=${action.busy}>Resume</button>
+    </div>
+    <${Problem} error=${action.error} />
+  </form>`;
+}
+
+const isAtCostLimit = (job) => job.status === "failed" && job.error?.code === "max_cost";
+
 /** A job's heading, progress and buttons, over `children(job)`. */
 export function JobPage({ kind, id, titleOf, children }) {
   const path = at`/${kind}/${id}`;
   const job = useJob(`${path}?results=${MOST_RESULTS}`);
   const act = (action) => () => post(`${path}/${action}`).then(job.reload);
+  const resume = (body) => post(`${path}/resume`, body).then(job.reload);
   const discard = () => confirm("Delete it, with its results?") && remove(path).then(() => go(kind));
   const view = (data) => html`
     <div class="row">
       <h1>${titleOf(data)}</h1><${Badge} of=${data.status} /><span class="muted">${moment(data.created_at)}</span>
       <span class="push"></span>
-      ${["failed", "cancelled"].includes(data.status) && html`<${Action} does=${act("resume")}>Resume<//>`}
+      ${["failed", "cancelled"].includes(data.status) && !isAtCostLimit(data) && html`<${Action} does=${act("resume")}>Resume<//>`}
       ${
         isOpen(data)
           ? html`<${Action} does=${act("cancel")}>Cancel<//>`
@@ -74,6 +94,7 @@ export function JobPage({ kind, id, titleOf, children }) {
     </div>
     ${data.status !== "succeeded" && html`<label class="field"><span>${count(data.done)} of ${count(data.total)} done</span><progress value=${data.done} max=${data.total}></progress></label>`}
     <${Problem} error=${data.error} />
+    ${isAtCostLimit(data) && html`<${RaiseLimit} job=${data} resume=${resume} />`}
     ${children(data)}
     ${data.done > MOST_RESULTS && html`<p class="muted">These are the first ${count(MOST_RESULTS)} results. The JSON has them all.</p>`}`;
   return html`<div class="page"><a href=${linkTo(kind)}>← All ${kind}</a><${Loaded} from=${job}>${view}<//></div>`;

@@ -39,6 +39,7 @@ const COLUMNS = {
   "Tokens a second#": (one) => tenths(one.tokens_per_s),
   "Load#": (one) => seconds(one.load_s),
   "Cost#": (one) => dollars(one.cost),
+  "Tasks#": (one) => count(one.tasks),
   "Errors#": (one) => count(one.errors),
 };
 
@@ -73,6 +74,7 @@ export function Standings({ job }) {
   const { heavy, small } = job.recommendation ?? {};
   return html`
     ${job.status === "succeeded" && heavy && html`<${Figures} of=${{ "Recommended heavy model": heavy, "Recommended small model": small }} />`}
+    ${job.done < job.total && html`<p class="warning">There is no winner, since the models have not done all their tasks.</p>`}
     <${Table} label="Ranking" columns=${COLUMNS} rows=${job.ranking} />
     ${job.ties.map(([one, other]) => html`<p class="muted">These tasks cannot tell ${one} and ${other} apart.</p>`)}
     ${job.notes.map((note) => html`<p class="muted">${note}</p>`)}
