@@ -57,6 +57,8 @@ def _estimate_chat(request: ChatRequest, protocol: str) -> int:
             for call in message.tool_calls:
                 texts += [call.name, call.arguments]
             count += len(message.tool_calls) * _TOKENS_PER_TOOL
+            if message.tool_calls and message.reasoning:
+                texts.append(message.reasoning)  # A model reads the reasoning of a tool loop again, as input.
     for tool in request.tools:
         if isinstance(tool, Tool):
             texts += [tool.name, tool.description or "", jsontext.to_text(tool.parameters)]

@@ -19,6 +19,8 @@ _TOKENS_BY_PATTERN = {
     b"0A": 1.0,
     b"a": 0.02,
     b"A": 0.15,
+    b"a" * 24: 5.5,  # So long a run is no word, and is read in short pieces.
+    b"A" * 24: 2.4,
     b"0": 0.25,
     b" 0": 1.5,  # A number never takes in the space before it.
     b".0": 0.7,
@@ -37,7 +39,7 @@ _TOKENS_BY_PATTERN = {
 }
 """Each pattern is written in the classes of `_build_class_table`. The weights fit OpenAI's o200k_base."""
 _MAX_BYTES_PER_TOKEN = 12
-"""A text with no boundaries, such as a gene's sequence, counts at least a token for this many bytes."""
+"""Any text, even one of spaces alone, counts at least a token for this many bytes."""
 
 
 def _build_class_table() -> bytes:

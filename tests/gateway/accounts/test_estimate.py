@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from adapters.kinds import EmbeddingRequest
-from adapters.request import ChatRequest, ImagePart, Tool, UserMessage
+from adapters.request import AssistantMessage, ChatRequest, ImagePart, Tool, ToolCall, UserMessage
 from gateway.accounts.estimate.images import estimate_image, read_dimensions
 from gateway.accounts.estimate.prompt import estimate_prompt
 from gateway.accounts.estimate.text import estimate_text
@@ -43,6 +43,19 @@ def make_image(width, height, format="PNG", mode="RGB", **options):
 @pytest.mark.parametrize(("text", "tokens"), SAMPLES, ids=range(len(SAMPLES)))
 def test_a_text_s_estimate_is_close(text, tokens):
     assert 0.7 < estimate_text(text * 20) / tokens < 1.4
+
+
+@pytest.mark.parametrize("letters", ["acgt", "ACGT", "x"])
+def test_letters_with_no_break_between_them_count_a_token_for_four(letters):
+    assert estimate_text((letters * 12_000)[:12_000]) == pytest.approx(3000, rel=0.05)
+
+
+def test_the_reasoning_of_a_tool_loop_counts():
+    text, tokens = SAMPLES[0]
+    calls = [ToolCall(id="call_1", name="read_file", arguments="{}")]
+    replies = [AssistantMessage(tool_calls=calls, reasoning=reasoning) for reasoning in (None, text * 20)]
+    without, with_reasoning = (estimate_prompt(ChatRequest(model="m", messages=[reply])) for reply in replies)
+    assert with_reasoning - without == pytest.approx(tokens, rel=0.1)
 
 
 @pytest.mark.parametrize(
