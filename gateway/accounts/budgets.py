@@ -16,7 +16,7 @@ from adapters.events import Usage
 from adapters.kinds import KINDS, CompletionRequest, Request, TextRequest
 from adapters.tokens import at_most
 from gateway.accounts.estimate.prompt import count_replies, estimate_prompt
-from gateway.accounts.keys.key import Key
+from gateway.accounts.keys.key import Key, describe_budget
 from gateway.accounts.keys.periods import find_renewal, format_time, get_today
 from gateway.accounts.keys.store import KeyStore
 from gateway.accounts.reply_limit import lower_max_tokens
@@ -140,14 +140,12 @@ def _estimate_prices(target: Target, request: Request) -> _Prices:
 def _budget_error(key: Key, needed: float, left: float) -> GatewayError:
     left = max(left, 0)
     decimals = 6 if needed - left < 0.001 else 4  # Two sums that are close must not look the same.
-    budget = f"${key.budget:g}"
     remedy = "`hobgate keys update --budget` raises it."
     if key.period:
-        budget += f" a {key.period}"
         remedy = f"The budget renews on {format_time(find_renewal(key.period, get_today()))}, and {remedy}"
     return _quota_error(
         f"This request needs about ${needed:.{decimals}f}, and the key '{key.name}' has ${left:.{decimals}f} of its "
-        f"budget of {budget} left. Nothing was sent. {remedy}"
+        f"budget of {describe_budget(key)} left. Nothing was sent. {remedy}"
     )
 
 

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from adapters.errors import invalid_input
 from adapters.request import Json
-from gateway.accounts.keys.key import Key, hash_secret, new_id, new_secret
+from gateway.accounts.keys.key import Key, describe_budget, hash_secret, new_id, new_secret
 from gateway.accounts.keys.periods import find_renewal, format_time, get_today
 from gateway.accounts.keys.store import FOLLOW_SECONDS, KeyStore
 from gateway.cli.key_options import (
@@ -191,9 +191,5 @@ def _format_expiry(key: Key) -> str:
 
 
 def _format_spending(key: Key) -> str:
-    text = f"${key.period_spent:.4f}"
-    if key.budget is not None:
-        text += f" of ${key.budget:g}"
-    if key.period:
-        text += f" a {key.period}"
-    return text
+    spent = f"${key.period_spent:.4f}"
+    return spent if key.budget is None else f"{spent} of {describe_budget(key)}"

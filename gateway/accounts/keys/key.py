@@ -54,6 +54,12 @@ class Key(Struct, frozen=True, kw_only=True):
         return any(fnmatchcase(name, pattern) for name in names for pattern in self.models)
 
 
+def describe_budget(key: Key) -> str:
+    """Return the budget of a key that has one, such as `$12.5 a week`. The sum is never given with an exponent."""
+    dollars = f"${key.budget:.8f}".rstrip("0").removesuffix(".")
+    return f"{dollars} a {key.period}" if key.period else dollars
+
+
 def new_id() -> str:
     return _ID_PREFIX + secrets.token_hex(_ID_BYTES)
 

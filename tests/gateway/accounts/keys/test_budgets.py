@@ -6,7 +6,7 @@ from datetime import date, timedelta
 import pytest
 
 from gateway.accounts.keys import store
-from gateway.accounts.keys.key import Key
+from gateway.accounts.keys.key import Key, describe_budget
 from gateway.accounts.keys.periods import find_first_day, find_renewal, format_time, get_today
 from tests.support.gateway import run_command
 from tests.support.openai_wire import chunk, completion, error_of, message_of, says, stream
@@ -43,6 +43,12 @@ def test_only_this_period_counts_and_a_refusal_says_when_it_ends(new_key, period
     assert f"renews on {format_time(find_renewal(period, get_today()))}" in message_of(refused)
     key = client.read_key()
     assert (key.period_spent, key.spent) == pytest.approx((0.993, 1.993))
+
+
+@pytest.mark.parametrize("dollars", ["0", "0.00001", "100", "12345.67", "2000000"])
+def test_a_budget_is_named_as_it_was_given(dollars):
+    key = Key(id="key_1", name="ci", created_at=0, budget=float(dollars), period="week")
+    assert describe_budget(key) == f"${dollars} a week"
 
 
 def test_a_call_that_spans_midnight_is_charged_once(tmp_path, monkeypatch):
