@@ -105,7 +105,7 @@ class SqliteDatabase(BlockingDatabase):
             with self._engine.connect() as connection:
                 self._upgrade_if_needed(connection)
                 with connection.begin():
-                    connection.exec_driver_sql("BEGIN IMMEDIATE")
+                    connection.exec_driver_sql("BEGIN" if read_only else "BEGIN IMMEDIATE")
                     yield connection
                 # Closing would checkpoint too, but would lock readers out while it waits for the disk.
                 with suppress(DBAPIError):  # The transaction is committed, so it must not be reported as failed.

@@ -11,10 +11,12 @@ from gateway.accounts.keys.key import Key
 from gateway.accounts.keys.store import KeyStore
 from gateway.accounts.usage.record import Attempt, Charge, RequestRecord
 from gateway.accounts.usage.rows import UsageFilter
+from gateway.accounts.usage.store import SCHEMA
 from gateway.accounts.usage.writer import UsageWriter
 from gateway.config.logs import log_context
 from gateway.config.settings import load_settings
 from gateway.providers.names import Target
+from gateway.storage.sql.blocking import open_database
 
 KEY = Key(id="key_1", name="ci", created_at=0, budget=10)
 
@@ -79,6 +81,13 @@ def test_text_that_the_database_refuses_stops_no_later_batch(writer):
     writer.write_batch([record()])
     assert count_requests(writer) == 3
     assert len(writer.store.requests(10, None, None)) == 3
+
+
+def test_a_long_report_in_another_process_does_not_hold_up_a_batch(writer, tmp_path):
+    with open_database(tmp_path, None, SCHEMA).transaction(read_only=True) as connection:
+        connection.exec_driver_sql("SELECT count(*) FROM sums").scalar_one()
+        writer.write_batch([record()])
+        assert (writer.is_behind, count_requests(writer)) == (False, 1)
 
 
 def test_attempts_are_logged_in_order_and_bounded(writer):
