@@ -12,6 +12,7 @@ MODULES = [
     "agent.mcp.connection",
     "adapters.openai.adapter",
     "adapters.anthropic.adapter",
+    "adapters.anthropic.listing",
     "adapters.gemini.adapter",
     "adapters.responses.adapter",
     "alembic.command",
