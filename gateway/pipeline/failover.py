@@ -13,6 +13,7 @@ from adapters.kinds import Request
 from adapters.transport.framing import ReplyTooLarge
 from gateway.accounts.usage.record import get_record
 from gateway.pipeline.attempts import CANCELLED, SUCCESS, note_attempt, note_failure
+from gateway.pipeline.refused_signatures import drop_refused_signatures
 from gateway.pipeline.relay import Relay, StartedReply, may_try_again, start_reply
 from gateway.providers.balancer import Balancer
 from gateway.providers.gate import MAY_BE_REMOTE
@@ -88,7 +89,7 @@ class Failover:
             failures.clear()
 
     async def _try_endpoint(self, request: Request, slot: int) -> StartedReply:
-        """Make one attempt, and note it on the request's record."""
+        """Make one attempt and note it on the request's record, and another if signed thinking is refused."""
         provider = self.provider
         name = provider.endpoint_names[slot]
         started_at = time.perf_counter()
@@ -97,6 +98,9 @@ class Failover:
         except GatewayError as error:
             if error.type != MAY_BE_REMOTE:
                 note_failure(request, provider, error, started_at, name)
+            unsigned = drop_refused_signatures(request, error)
+            if unsigned and may_try_again(request):
+                return await self._try_endpoint(unsigned, slot)
             raise
         except asyncio.CancelledError:
             note_attempt(request, provider.prefix, name, CANCELLED, "The client left before the reply.", started_at)

@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
+from http import HTTPStatus
 from typing import NamedTuple, TypeAlias
 
 from msgspec.structs import replace
@@ -180,7 +181,7 @@ def _is_overflow(error: GatewayError) -> bool:
 def _is_final(error: GatewayError) -> bool:
     """Return whether no other target may be tried. Another may have room for a prompt that is too long for this one."""
     if error.code is ErrorCode.INVALID_INPUT:
-        return not _is_overflow(error)
+        return not _is_overflow(error) and error.provider_status != HTTPStatus.REQUEST_ENTITY_TOO_LARGE
     return isinstance(error, Blocked)
 
 

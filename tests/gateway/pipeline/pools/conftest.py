@@ -22,6 +22,7 @@ plain = ["lab:first", "lab:second"]
 sticky = { models = ["lab:first", "lab:second"], strategy = "ordered" }
 failing = { models = ["lab:frail", "lab:sturdy"] }
 limited = { models = ["lab:short-wait", "lab:long-wait"] }
+thinking = { models = ["east:claude-haiku-4-5", "west:claude-sonnet-4-5"], strategy = "ordered" }
 keyed = { models = ["keys0:a", "keys0:b"] }
 
 [profiles."far:penny"]
@@ -36,6 +37,7 @@ def pools(tmp_path_factory, session_provider):
     """One server for all the tests of pools. A test that makes a model or a key fail has that one to itself."""
     address = f'base_url = "{session_provider.url}/v1"\nserver = "other"\n'
     key_pool = f"key_pool = {list(KEYS)}\n"
+    claude = f'protocol = "anthropic"\nbase_url = "{session_provider.url}"\nretries = 0\n{key_pool}'
     rows = {
         "lab": f"{address}retries = 0\n",
         "patient": address,
@@ -43,6 +45,8 @@ def pools(tmp_path_factory, session_provider):
         "shut": f"{address}remote = true\n",
         "unset": f'{address}api_key_env = "UNSET_KEY"\n',
         "down": f'base_url = "{NOWHERE}/v1"\nserver = "other"\nretries = 0\n{key_pool}',
+        "east": claude,
+        "west": claude,
         "brief": f"{address}retries = 0\nset_aside_seconds = 0.2\n{key_pool}",
         **{f"keys{number}": f"{address}retries = 0\n{key_pool}" for number in range(KEYED_ROWS)},
     }

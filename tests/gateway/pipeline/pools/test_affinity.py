@@ -110,6 +110,50 @@ def test_a_conversation_moves_when_its_member_fails_and_then_stays(pools, provid
         assert ask(pools, "failing", *history) == "lab:sturdy"
 
 
+def signatures_in(asked):
+    contents = [message["content"] for message in asked.json["messages"] if message["role"] == "assistant"]
+    return [block["signature"] for content in contents for block in content if "signature" in block]
+
+
+def test_a_conversation_goes_on_where_its_signed_thinking_is_refused(pools, provider):
+    down = set()
+
+    def think_and_call(asked):
+        model = model_of(asked)
+        if model in down:
+            return failure(500)
+        if set(signatures_in(asked)) - {model}:
+            return failure(400, "messages.1.content.0: Invalid `signature` in `thinking` block")
+        thinking = {"type": "thinking", "thinking": "Hm.", "signature": model}
+        call = {"type": "tool_use", "id": f"toolu_{uuid.uuid4().hex}", "name": "look", "input": {}}
+        usage = {"input_tokens": 1, "output_tokens": 1}
+        return whole({"type": "message", "content": [thinking, call], "stop_reason": "tool_use", "usage": usage})
+
+    history = [user("Look around")]
+
+    def take_turn():
+        """Return the signatures that the model was given, and add its call and a result to the history."""
+        tools = [{"name": "look", "input_schema": {"type": "object"}}]
+        body = {"model": "thinking", "max_tokens": 9, "messages": history, "tools": tools}
+        response = pools.http.post("/v1/messages", json=body)
+        assert response.status_code == 200, response.text
+        content = response.json()["content"]
+        history.extend([assistant(content), user([{"type": "tool_result", "tool_use_id": content[1]["id"]}])])
+        return signatures_in(provider.requests[-1])
+
+    provider.answer(think_and_call)
+    assert [take_turn(), take_turn()] == [[], ["claude-haiku-4-5"]]
+    down.add("claude-haiku-4-5")
+    assert take_turn() == []
+    history.extend([assistant([{"type": "text", "text": "Done."}]), user("Look again")])
+    assert [take_turn(), take_turn()] == [[], ["claude-sonnet-4-5"]]
+
+    asked_before = len(provider.requests)
+    provider.answer(failure(400, "The signature is wrong."))
+    response = pools.http.post("/v1/messages", json={"model": "thinking", "max_tokens": 9, "messages": history})
+    assert (response.status_code, len(provider.requests) - asked_before) == (400, 3)
+
+
 def test_a_conversation_leaves_a_key_that_rests(pools, provider, keyed):
     provider.answer(says("Hi"), by(key_of, {1: failure(429, retry_after=60)}))
     history = [user("Begin")]

@@ -103,6 +103,13 @@ def test_a_prompt_that_is_too_long_goes_on_but_another_mistake_does_not(pools, p
     assert models_asked(provider)[8:] == ["small"]
 
 
+def test_a_body_that_is_too_large_for_one_member_goes_on(pools, provider):
+    provider.answer(by(model_of, {"small": failure(413)}))
+    assert served(pools, "growing", 1) == ["large"]
+    provider.answer(failure(413))
+    assert pools.chat("growing").status_code == 413
+
+
 def test_a_prompt_that_fits_no_member_gets_the_dialects_overflow(pools, provider):
     provider.answer(OVERFLOW)
     for name in ("growing", "outgrown"):
