@@ -12,6 +12,7 @@ from gateway.config.mistakes import without_values
 from gateway.config.redaction import Redactor
 from gateway.config.settings import Settings
 from gateway.server.run import run_event_loop
+from gateway.service.reload import OVERRIDDEN_NOTICE
 
 
 def reload(as_json: AsJson = False, config: Config = None, env_file: EnvFile = None) -> None:
@@ -32,6 +33,8 @@ def reload(as_json: AsJson = False, config: Config = None, env_file: EnvFile = N
     typer.echo(f"The settings are in force, and the gate is {outcome['gate']}. Changed: {changed}.")
     if outcome["needs_restart"]:
         typer.echo(f"These settings change only with a restart: {', '.join(outcome['needs_restart'])}.")
+    if outcome["overridden"]:
+        typer.echo(f"{OVERRIDDEN_NOTICE}: {', '.join(outcome['overridden'])}.")
 
 
 async def _ask_server(settings: Settings) -> Json:

@@ -8,6 +8,7 @@ from msgspec.structs import asdict, replace
 
 from adapters.local.settings import LocalSettings
 from bridges.network.clients import network_variables
+from gateway.config.privacy import parse_kinds
 from gateway.config.settings import Settings
 
 _RELOADED_FIELDS = {
@@ -51,6 +52,20 @@ def name_restart_changes(initial: Settings, new: Settings) -> list[str]:
     for name in differing_keys(initial.variables, new.variables):
         if name in _FIXED_VARIABLES or name in network_names or name.startswith(_PARTLY_RELOADED_PREFIXES):
             names.append(name)
+    return names
+
+
+def name_overridden(settings: Settings) -> list[str]:
+    """Return the names of the settings whose values in the files have no effect, since a flag or a variable wins."""
+    names = []
+    for table in (*_RELOADED_FIELDS, "privacy"):
+        merged = getattr(settings, table)
+        written = settings.config.table(table).fields(type(merged))
+        if "hide" in written:
+            written["hide"] = parse_kinds(written["hide"])
+        names += [f"{table}.{field}" for field, value in written.items() if value != getattr(merged, field)]
+    for path in settings.files:
+        names += settings.variables.list_overridden(str(path))
     return names
 
 

@@ -11,13 +11,15 @@ MAX_SYNTAX_CHARACTERS = 2
 """A quoted text of this length is the syntax that a parser expected, such as `=` or `]]`."""
 
 _QUOTED = re.compile(r"""(?<!\w)(?P<quote>['"])(?P<text>.+?)(?P=quote)(?!\w)""", re.DOTALL)
+_NAME = re.compile(r"(?!sk-)[a-z][a-z0-9_.:*-]{0,39}")
+"""A misspelt prefix, model or strategy has this form. A part of it that looks like a token is still hidden."""
 _SUGGESTION = re.compile(r" Did you mean .*?\?(?= |$)")
 _WORD = re.compile(r"(?<![\w/\\-])[\w-]++(?![/\\])")
 """This matches a word that is no part of a path."""
 
 
 def without_values(message: str, redact: Redactor) -> str:
-    """Return a `ConfigError`'s message without the values that it quotes, since a key may be pasted anywhere."""
+    """Return a `ConfigError`'s message with no quoted value but plain names, since a key may be pasted anywhere."""
     message = redact(message)
     without_suggestion = _SUGGESTION.sub("", message)
     hidden = _QUOTED.sub(_hide_quoted_value, without_suggestion)
@@ -34,7 +36,8 @@ def without_folders(message: str, files: Iterable[Path]) -> str:
 
 
 def _hide_quoted_value(match: re.Match[str]) -> str:
-    return match[0] if len(match["text"]) <= MAX_SYNTAX_CHARACTERS else "[value]"
+    text = match["text"]
+    return match[0] if len(text) <= MAX_SYNTAX_CHARACTERS or _NAME.fullmatch(text) else "[value]"
 
 
 def _hide_token(match: re.Match[str]) -> str:

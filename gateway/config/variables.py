@@ -37,6 +37,10 @@ class Variables(Mapping[str, str]):
                 return names
         return []
 
+    def list_overridden(self, source: str) -> list[str]:
+        """Return the variables that `source` sets, and to which a stronger source gives another value."""
+        return [name for name, value in self._layers.get(source, {}).items() if value != self._values[name]]
+
     def with_values_of(self, other: "Variables", names: Collection[str]) -> "Variables":
         """Return a copy in which the named variables are as in `other`: set to its values, or unset."""
         layers = {}

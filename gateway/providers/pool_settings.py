@@ -47,7 +47,8 @@ def _read_strategy(table: Table) -> Strategy:
     strategy: Strategy = table.get("strategy", str)
     known = get_args(Strategy)
     if strategy not in known:
-        raise table.error("strategy", f"Unknown strategy.{did_you_mean(strategy, known)} Known: {', '.join(known)}.")
+        hint = did_you_mean(strategy, known)
+        raise table.error("strategy", f"Unknown strategy '{strategy}'.{hint} Known: {', '.join(known)}.")
     return strategy
 
 

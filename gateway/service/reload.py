@@ -9,7 +9,13 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from adapters.errors import ErrorCode, GatewayError
 from gateway.agents.mcp_config import McpConfig, read_mcp_config
-from gateway.config.changes import differing_keys, name_changes, name_restart_changes, with_fixed_settings
+from gateway.config.changes import (
+    differing_keys,
+    name_changes,
+    name_overridden,
+    name_restart_changes,
+    with_fixed_settings,
+)
 from gateway.config.files import ConfigError
 from gateway.config.mistakes import without_folders, without_values
 from gateway.config.settings import Settings, load_from_sources
@@ -25,6 +31,7 @@ log = logging.getLogger(__name__)
 
 MAX_LOAD_SECONDS = 30
 MAX_LOGGED_NAMES = 50
+OVERRIDDEN_NOTICE = "A flag or a variable beats these settings of the files, which may need a restart without it"
 
 ShareTexts: TypeAlias = Callable[[FileTexts], Awaitable[None]]
 """This function returns once every worker has the settings that these texts give."""
@@ -44,6 +51,7 @@ class _Loaded:
     models: Models
     mcp: McpConfig
     needs_restart: list[str]
+    overridden: list[str]
 
 
 class Reloader:
@@ -56,6 +64,8 @@ class Reloader:
         """This holds the files as the last reload found them, whether or not they were right."""
         self.needs_restart: list[str] = []
         """This names the settings that the files have changed, but that keep their values until a restart."""
+        self.overridden = name_overridden(self.initial)
+        """This names the settings whose values in the files give way to a flag or a variable."""
         self.public_problem: str | None = None
         """This says why the files are not in force, in words that anyone may read."""
         self.share_texts: ShareTexts | None = None
@@ -99,6 +109,8 @@ class Reloader:
             log.info("The settings are reloaded. Changed: %s.", _join_names(changed) or "nothing")
             if self.needs_restart:
                 log.warning("These settings change only with a restart: %s.", _join_names(self.needs_restart))
+            if self.overridden:
+                log.warning("%s: %s.", OVERRIDDEN_NOTICE, _join_names(self.overridden))
             return changed
 
     async def adopt(self, texts: FileTexts) -> None:
@@ -136,7 +148,7 @@ class Reloader:
         if service.lingering.is_full:
             raise TooManyVersions
         models = Models(settings, service.state, previous=service.latest_models)
-        return _Loaded(settings, models, mcp, name_restart_changes(self.initial, written))
+        return _Loaded(settings, models, mcp, name_restart_changes(self.initial, written), name_overridden(written))
 
     def _apply_and_log(self, loaded: _Loaded) -> list[str]:
         """Put the settings in force, log what they let leave the machine, and return the names of what changed."""
@@ -146,6 +158,7 @@ class Reloader:
         changed += [f"mcp.{name}" for name in differing_keys(service.background.mcp.servers, loaded.mcp.servers)]
         service.replace_settings(loaded.settings, loaded.models, loaded.mcp)
         self.needs_restart = loaded.needs_restart
+        self.overridden = loaded.overridden
         _log_exposure(old, loaded.models)
         loaded.models.warn_of_unknown_prefixes()
         return changed

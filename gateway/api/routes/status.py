@@ -26,6 +26,7 @@ class SettingsHealth(BaseModel):
     status: Literal["ok", "error"]
     error: str | None = None
     needs_restart: list[str] | None = None
+    overridden: list[str] | None = None
 
 
 class Health(BaseModel):
@@ -54,7 +55,10 @@ async def health(service: ServiceDep, request: Request) -> Health:
     local_model = service.state.local.status()
     problem = service.reloader.public_problem
     settings = SettingsHealth(
-        status="error" if problem else "ok", error=problem, needs_restart=service.reloader.needs_restart or None
+        status="error" if problem else "ok",
+        error=problem,
+        needs_restart=service.reloader.needs_restart or None,
+        overridden=service.reloader.overridden or None,
     )
     return Health(
         version=request.app.version,

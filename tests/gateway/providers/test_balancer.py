@@ -144,7 +144,10 @@ def test_the_table_of_loads_is_bounded(read, monkeypatch):
 @pytest.mark.parametrize(
     ("alias", "problem"),
     [
-        ('p = { models = ["lab:a"], strategy = "roundrobin" }', "aliases.p.strategy: Unknown strategy. Did you mean"),
+        (
+            'p = { models = ["lab:a"], strategy = "roundrobin" }',
+            "aliases.p.strategy: Unknown strategy 'roundrobin'. Did",
+        ),
         ('p = { models = ["lab:a"], wieghts = [1] }', "aliases.p.wieghts: Unknown key. Did you mean"),
         ('p = { strategy = "fastest" }', "aliases.p.models: A pool needs a list of models"),
         ('p = { models = "lab:a" }', "aliases.p.models: Expected `array`"),

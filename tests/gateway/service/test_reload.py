@@ -19,6 +19,7 @@ from gateway.config.redaction import MAX_FORMER_SECRETS, Redactor
 from gateway.config.settings import load_settings
 from gateway.providers.lazy_backend import LazyBackend
 from gateway.service import Service, lingering, watcher
+from gateway.service.reload import OVERRIDDEN_NOTICE
 from gateway.service.watcher import SettingsWatcher
 from tests.support.gateway import environment
 from tests.support.openai_wire import chunk, completion, events_of, message_of, says, stream
@@ -102,7 +103,12 @@ async def test_requests_and_the_agent_follow_the_new_settings_and_usage_lasts(st
 
     reply = await running.reload(settings_for(second_provider, 'api_key_env = "LAB_KEY"'), env=f"LAB_KEY={KEY}")
 
-    assert reply.json() == {"changed": ["providers.lab", "LAB_KEY"], "needs_restart": [], "gate": "shut"}
+    assert reply.json() == {
+        "changed": ["providers.lab", "LAB_KEY"],
+        "needs_restart": [],
+        "overridden": [],
+        "gate": "shut",
+    }
     assert (await running.chat()).json()["choices"][0]["message"]["content"] == "new"
     assert second_provider.requests[0].headers["authorization"] == f"Bearer {KEY}"
     assert len((await running.send("GET", "/usage/requests")).json()["data"]) == 2
@@ -115,16 +121,19 @@ async def test_a_mistake_is_named_without_its_value_until_it_is_mended(start, pr
     running = await start(settings_for(provider))
     mistakes = [
         (f'[aliases]\nfast = "{KEY}"', "", "aliases.fast"),
-        ('[aliases]\nfast = "olama:private-name"', "", "aliases.fast"),
+        ('[aliases]\nfast = "olama:Private name"', "", "aliases.fast"),
+        ('[aliases]\nfast = "olama:qwen"', "", "aliases.fast: 'olama:qwen' is neither"),
+        ('[aliases]\nfast = "olama:0123456789abcdef0"', "", "aliases.fast: 'olama:[value]' is neither"),
+        ('[aliases]\nfast = { models = ["lab:m"], strategy = "zigzag" }', "", "Unknown strategy 'zigzag'"),
         (f'[providers.lab]\nbase_ur = "{KEY}"', "", "providers.lab.base_ur: Unknown key. Did you mean 'base_url'"),
         (f"[server]\n{KEY} = 1", "", "Unknown key"),
         (f'[log]\nformat = "{KEY}"', "", "log.format"),
-        ('[privacy]\nhide = ["private-name"]', "", "privacy.hide"),
-        ('[server]\nmask = ["private-name("]', "", "not a regular expression"),
+        ('[privacy]\nhide = ["Private name"]', "", "privacy.hide"),
+        ('[server]\nmask = ["Private name("]', "", "not a regular expression"),
         (f"\n\nkey {KEY}", "", "Expected '=' after a key in a key/value pair (at line 3"),
-        ('[mcp.one]\nargs = "private-name"', "", "mcp.one.args"),
+        ('[mcp.one]\nargs = "Private name"', "", "mcp.one.args"),
         ("", f"\n{KEY}", ".env, line 2"),
-        ("", "GEN_MODEL=private-name", "GEN_MODEL in"),
+        ("", "GEN_MODEL=Private name", "GEN_MODEL in"),
     ]
     for config, env, place in mistakes:
         caplog.clear()
@@ -133,7 +142,7 @@ async def test_a_mistake_is_named_without_its_value_until_it_is_mended(start, pr
         assert (reply.status_code, health["status"], health["settings"]["status"]) == (400, "degraded", "error")
         for text in (message_of(reply), caplog.text, health["settings"]["error"]):
             assert place in text
-            assert KEY not in text and "private-name" not in text
+            assert "0123456789abcdef0" not in text and KEY not in text and "Private name" not in text
         assert str(running.home) not in health["settings"]["error"]
     assert (await running.chat()).is_success
 
@@ -157,8 +166,20 @@ async def test_flags_win_and_what_needs_a_restart_is_named_and_left_alone(start,
     assert warnings == [
         "The gate to remote models is now open for openai. It was shut.",
         "These settings change only with a restart: server.port, cache.max_mb, HOBGATE_API_KEY.",
+        f"{OVERRIDDEN_NOTICE}: server.workspace, privacy.hide.",
     ]
     assert (await running.reload("", "")).json()["needs_restart"] == []
+
+
+async def test_a_setting_that_a_flag_or_the_environment_beats_is_named(start):
+    running = await start(flags={"port": 2, "allow_remote": True}, LAB_KEY="old", SAME="1")
+    config = '[server]\nport = 1\nallow_remote = false\n[privacy]\nhide = ["phone", "Email"]\n'
+
+    reply = (await running.reload(config, "LAB_KEY=new\nSAME=1")).json()
+
+    assert reply["overridden"] == ["server.port", "server.allow_remote", "LAB_KEY"]
+    assert (await running.health())["settings"] == {"status": "ok", "overridden": reply["overridden"]}
+    assert (await running.reload("", "")).json()["overridden"] == []
 
 
 async def test_a_recording_goes_on_counting_and_a_replay_keeps_its_gate_shut(start, provider, tmp_path):
@@ -356,7 +377,7 @@ async def test_an_env_file_that_is_a_pipe_is_read_once(start):
     running = await start(HOBGATE_ENV_FILE=f"/dev/fd/{reading}")
     reply = await running.reload("[log]\nprompts = true")
     os.close(reading)
-    assert reply.json() == {"changed": ["log.prompts"], "needs_restart": [], "gate": "open"}
+    assert reply.json() == {"changed": ["log.prompts"], "needs_restart": [], "overridden": [], "gate": "open"}
 
 
 async def test_a_file_that_the_agents_code_has_written_waits_for_a_reload_by_hand(start):
