@@ -70,6 +70,8 @@ async def connect_to_running(settings: Settings) -> AsyncIterator[Client]:
     url = server_url(settings)
     if not await fetch_health(url, settings.variables):
         message = f"No Hobgate runs at {Redactor(())(url)}. If it is elsewhere, set HOBGATE_PORT or HOBGATE_URL."
+        if "port" in settings.config.table("server").values:
+            message += " If you have changed server.port, a running server keeps its old port until a restart."
         raise GatewayError(ErrorCode.NETWORK_ERROR, message)
     async with _open_client(url, settings.api_key, settings.variables) as client:
         yield client

@@ -118,7 +118,10 @@ main()
 
 
 def test_the_command_reports_changes_mistakes_and_a_missing_server(start_gateway, tmp_path):
-    assert "No Hobgate runs at" in run_command(tmp_path, "reload").stderr
+    write_config(tmp_path, "[server]\nport = 1")
+    missing = run_command(tmp_path, "reload").stderr
+    assert "No Hobgate runs at" in missing and "keeps its old port until a restart" in missing
+    write_config(tmp_path, "")
     server = start_gateway(env={"HOBGATE_API_KEY": "the-servers-key"})
     env = {"HOBGATE_URL": server.url, "HOBGATE_API_KEY": "the-servers-key"}
     assert server.http.post("/reload").status_code == 401
