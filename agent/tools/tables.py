@@ -91,15 +91,19 @@ async def analyze_tabular_with_python(
 @tool(
     risk="medium",
     keywords="chart graph draw histogram scatter curve",
-    rare=(*LOADER_OPTIONS, "path", "kind", "title", "x_min", "x_max"),
+    rare=(*LOADER_OPTIONS, "path", "kind", "group", "title", "x_min", "x_max"),
     **_SHARED_TOOL_FIELDS,
 )
 async def make_plot(
     context: Context,
-    y: Annotated[str, Field(min_length=1, max_length=300, description="A formula of x, such as x**2, or a column.")],
+    y: Annotated[
+        str, Field(min_length=1, max_length=300, description="A formula of x, such as x**2, or columns: a, b")
+    ],
     path: Annotated[str, Field(description="The table, if y is a column.")] = "",
     x: Annotated[str, Field(description="The column for the x axis.")] = "",
     kind: Literal["auto", "line", "bar", "scatter", "histogram"] = "auto",
+    group: Annotated[str, Field(description="A column whose values each get a series.")] = "",
+    aggregate: Literal["auto", "sum", "mean", "median", "count", "min", "max"] = "auto",
     title: str = "",
     x_min: float = -10,
     x_max: float = 10,
@@ -111,7 +115,8 @@ async def make_plot(
     if not path:
         return await offload(context, "tables.plots:plot_formula", y=y, x_min=x_min, x_max=x_max, title=title)
     source = await build_table_source(context, path, sheet, decimal, day_first)
-    return await offload(context, "tables.plots:plot_table", source=source, x=x, y=y, kind=kind, title=title)
+    arguments: Json = {"x": x, "y": y, "kind": kind, "title": title, "group": group, "aggregate": aggregate}
+    return await offload(context, "tables.plots:plot_table", source=source, **arguments)
 
 
 def _preview_query(context: Context, arguments: Json) -> str:
