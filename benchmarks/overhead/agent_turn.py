@@ -5,10 +5,8 @@ from typing import Any
 
 import msgspec
 
-from benchmarks.overhead.upstream import turn_arguments, turn_text
+from benchmarks.overhead.upstream import TURN_HISTORY_BYTES, TURN_TOOLS, turn_arguments, turn_text
 
-HISTORY_BYTES = 200_000
-TOOL_COUNT = 40
 _CODE = '    total += len(line.split("\\t"))  # Each line of the file counts.\n'
 _SYSTEM = "You are a careful engineer, and you work in the user's repository. " * 60
 _CACHE_MARK = {"cache_control": {"type": "ephemeral"}}
@@ -33,7 +31,7 @@ def _make_tool(number: int) -> Json:
 def _make_history() -> list[Json]:
     """Return messages in which the model calls a tool, and gets some lines of code, again and again."""
     messages: list[Json] = [{"role": "user", "content": [{"type": "text", "text": "Mend the failing test."}]}]
-    while len(msgspec.json.encode(messages)) < HISTORY_BYTES:
+    while len(msgspec.json.encode(messages)) < TURN_HISTORY_BYTES:
         number = len(messages)
         call_id = f"toolu_{number:024}"
         call = {"type": "tool_use", "id": call_id, "name": "tool_1", "input": {"path": f"src/part_{number}.py"}}
@@ -59,7 +57,7 @@ def _to_chat_tool(tool: Json) -> Json:
     return {"type": "function", "function": function}
 
 
-_TOOLS = [_make_tool(number) for number in range(TOOL_COUNT)]
+_TOOLS = [_make_tool(number) for number in range(TURN_TOOLS)]
 _HISTORY = _make_history()
 _CHAT_TOOLS = [_to_chat_tool(tool) for tool in _TOOLS]
 _CHAT_HISTORY = [{"role": "system", "content": _SYSTEM}, *map(_to_chat_message, _HISTORY)]

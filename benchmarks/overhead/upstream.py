@@ -13,6 +13,8 @@ SLOW = "Slowly: "
 """Begins a prompt whose answer takes a second."""
 CHUNKS = 200
 CHUNK_GAP_SECONDS = 0.005
+TURN_HISTORY_BYTES = 200_000
+TURN_TOOLS = 40
 TURN_TEXT_CHUNKS = 30
 TURN_CALL_CHUNKS = 20
 """The reply to a request with tools has this many chunks of text, and then of a call's arguments."""
@@ -102,6 +104,12 @@ def _read_prompt(body: dict[str, Any]) -> str:
     return content if isinstance(content, str) else str(content[0]["text"])
 
 
+async def _check_turn(request: web.Request, body: dict[str, Any]) -> None:
+    """Refuse an agent's turn that has lost tools or history, since a gateway that sent less would seem cheaper."""
+    if len(body["tools"]) != TURN_TOOLS or len(await request.read()) < TURN_HISTORY_BYTES:
+        raise web.HTTPBadRequest(text="The agent's turn did not arrive whole.")
+
+
 class Upstream:
     def __init__(self) -> None:
         self._calls = 0
@@ -114,6 +122,7 @@ class Upstream:
         body = await request.json()
         prompt = _read_prompt(body)
         if body.get("tools"):
+            await _check_turn(request, body)
             return await _stream(request, _chat_turn(prompt))
         if prompt.startswith(SLOW):
             await asyncio.sleep(1)
@@ -132,6 +141,7 @@ class Upstream:
         self._calls += 1
         body = await request.json()
         if body.get("tools"):
+            await _check_turn(request, body)
             return await _stream(request, _messages_turn(_read_prompt(body)))
         reply = _MESSAGE | {"content": [{"type": "text", "text": answer(_read_prompt(body))}]}
         return web.json_response(
