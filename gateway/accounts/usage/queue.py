@@ -23,6 +23,7 @@ class UsageQueue:
     def __init__(self, writer: UsageWriter) -> None:
         self.writer = writer
         self._thread = ThreadPoolExecutor(1, "usage")
+        self._report_thread = ThreadPoolExecutor(1, "reports")
         self._pending: list[RequestRecord | Charge] = []
         self._flush_task: asyncio.Task[None] | None = None
 
@@ -40,11 +41,12 @@ class UsageQueue:
         if len(batch) >= _MAX_PENDING_ENTRIES:
             log.warning("The disk is not keeping up, and some requests were not counted.")
         self._thread.submit(self._write_batch, batch)
-        try:
-            async with asyncio.timeout(_MAX_WAIT_SECONDS):
-                return await asyncio.get_running_loop().run_in_executor(self._thread, work)
-        except TimeoutError:
-            raise TimeoutError(f"The usage database did not answer in {_MAX_WAIT_SECONDS} s.") from None
+        return await _run_on(self._thread, work)
+
+    async def read_after_flush(self, read: Callable[[], T]) -> T:
+        """Write every queued entry, then run `read` on another thread, so that no call under a budget waits for it."""
+        await self.run_after_flush(lambda: None)
+        return await _run_on(self._report_thread, read)
 
     async def aclose(self) -> None:
         """Write what is still queued, and close the writer."""
@@ -68,3 +70,11 @@ class UsageQueue:
             self.writer.write_batch(batch)
         except Exception as error:
             log.error("Some requests were not counted", exc_info=error)
+
+
+async def _run_on(thread: ThreadPoolExecutor, work: Callable[[], T]) -> T:
+    try:
+        async with asyncio.timeout(_MAX_WAIT_SECONDS):
+            return await asyncio.get_running_loop().run_in_executor(thread, work)
+    except TimeoutError:
+        raise TimeoutError(f"The usage database did not answer in {_MAX_WAIT_SECONDS} s.") from None

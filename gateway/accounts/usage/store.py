@@ -44,7 +44,8 @@ class UsageStore:
         self._home = home
         self._url = url
         self._max_requests = max_requests
-        self._database: BlockingDatabase | None = None
+        # Reads and writes each have a database object, since the threads that share one take turns.
+        self._databases: dict[bool, BlockingDatabase] = {}
 
     def add(self, sums: Mapping[tuple[str, ...], Mapping[str, float]], requests: Iterable[RequestRow]) -> None:
         """Add to the sums, which are keyed by the fields of `Group`, log the requests, and delete what is too old."""
@@ -83,9 +84,9 @@ class UsageStore:
         from gateway.accounts.usage.tables import UsageTables
         from gateway.storage.sql.blocking import open_database
 
-        if self._database is None:
-            self._database = open_database(self._home, self._url, SCHEMA)
-        with self._database.transaction(read_only=read_only) as connection:
+        if read_only not in self._databases:
+            self._databases[read_only] = open_database(self._home, self._url, SCHEMA)
+        with self._databases[read_only].transaction(read_only=read_only) as connection:
             yield UsageTables(connection)
 
 

@@ -48,7 +48,7 @@ async def read_usage(
     fields = (group_by or by).split(",")
     key_filter = _restrict_key_filter(service, caller, key)
     only = UsageFilter(since.isoformat(), until.isoformat(), model, key_filter, user, tag)
-    report = await queue.run_after_flush(partial(queue.writer.store.report, fields, only))
+    report = await queue.read_after_flush(partial(queue.writer.store.report, fields, only))
     if format == "json":
         return JsonResponse(report)
     text = await asyncio.to_thread(report_to_csv, report, fields)
@@ -69,7 +69,7 @@ async def list_requests(
     """
     queue = service.state.usage_queue
     key_filter = _restrict_key_filter(service, caller, key)
-    rows = await queue.run_after_flush(partial(queue.writer.store.requests, limit, id, key_filter))
+    rows = await queue.read_after_flush(partial(queue.writer.store.requests, limit, id, key_filter))
     owner = get_owner(caller)
     for row in rows:
         if owner and row["key_id"] != owner:

@@ -1,5 +1,7 @@
 """The writer counts a batch, in which one entry that cannot be counted loses no other."""
 
+import asyncio
+import threading
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -9,6 +11,7 @@ from adapters.events import Usage
 from adapters.profile import Profile
 from gateway.accounts.keys.key import Key
 from gateway.accounts.keys.store import KeyStore
+from gateway.accounts.usage.queue import UsageQueue
 from gateway.accounts.usage.record import Attempt, Charge, RequestRecord
 from gateway.accounts.usage.rows import UsageFilter
 from gateway.accounts.usage.store import SCHEMA
@@ -88,6 +91,20 @@ def test_a_long_report_in_another_process_does_not_hold_up_a_batch(writer, tmp_p
         connection.exec_driver_sql("SELECT count(*) FROM sums").scalar_one()
         writer.write_batch([record()])
         assert (writer.is_behind, count_requests(writer)) == (False, 1)
+
+
+async def test_a_long_report_does_not_hold_up_a_budget(writer):
+    queue = UsageQueue(writer)
+    has_begun, may_end = threading.Event(), threading.Event()
+
+    def report():
+        has_begun.set()
+        return may_end.wait(10)
+
+    reading = asyncio.create_task(queue.read_after_flush(report))
+    await asyncio.to_thread(has_begun.wait, 10)
+    await queue.run_after_flush(may_end.set)
+    assert await reading
 
 
 def test_attempts_are_logged_in_order_and_bounded(writer):
