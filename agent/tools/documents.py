@@ -12,7 +12,7 @@ from agent.text import split_text
 from agent.tools import Context, Failure, ToolError, tool
 from agent.tools.asking import NO_VISION_MESSAGE, find_vision_model, prompt_model
 from agent.tools.offload import offload, require_extra
-from agent.tools.reading import FilePath, read_text
+from agent.tools.reading import Encoding, FilePath, read_text_and_note
 
 DOCUMENT_SUFFIXES = (".pdf", ".docx", ".pptx", ".xlsx", ".html", ".htm", ".xhtml")
 MAX_DOCUMENT_BYTES = 100_000_000
@@ -63,17 +63,21 @@ def split_into_pages(context: Context, text: str, name: str) -> list[str]:
     return [chunk.header + chunk.text for chunk in chunks]
 
 
-async def _load_document(context: Context, path: str) -> _Document:
+async def _load_document(context: Context, path: str, encoding: str = "") -> _Document:
     """Read a text file, or convert a document to text."""
     file = await asyncio.to_thread(context.file, path)
     is_pdf = await asyncio.to_thread(_has_pdf_signature, file)
     if not is_pdf and file.suffix.lower() not in (*DOCUMENT_SUFFIXES, *_OLD_OFFICE_SUFFIXES):
-        return _Document([await asyncio.to_thread(read_text, context, path)], is_pdf=False)
+        text, note = await asyncio.to_thread(read_text_and_note, context, path, encoding)
+        return _Document([text + note], is_pdf=False)
     if not is_html(file):
         require_extra("documents")
     status = await asyncio.to_thread(file.stat)
     if status.st_size > MAX_DOCUMENT_BYTES:
         raise ToolError(Failure.TOOL_ERROR, f"{path} is over {MAX_DOCUMENT_BYTES // 10**6} MB.", "Split it.")
+    if encoding and is_html(file):
+        page = await offload(context, "pages:read_html", file=str(file), url="", charset=encoding)
+        return _Document([page["text"]], is_pdf=False)
     key = (file, status.st_mtime_ns, status.st_size)
     if key not in _conversion_cache:
         _conversion_cache[key] = await offload(context, "documents:convert", file=str(file))
@@ -93,10 +97,11 @@ def _has_pdf_signature(file: Path) -> bool:
     timeout=600,
     keywords="open says document slides word",
     suffixes=DOCUMENT_SUFFIXES,
+    rare=("encoding",),
 )
-async def read_local_file(context: Context, path: FilePath, page: PageNumber = 1) -> str:
+async def read_local_file(context: Context, path: FilePath, page: PageNumber = 1, encoding: Encoding = "") -> str:
     """Read a page of a PDF, Word, PowerPoint, Excel, HTML or text file, to answer a question about what it says."""
-    document = await _load_document(context, path)
+    document = await _load_document(context, path, encoding)
     if not document.is_pdf:
         pages = await asyncio.to_thread(split_into_pages, context, document.sections[0], path)
         return format_page(pages, page, path)

@@ -6,7 +6,17 @@ from pydantic import Field
 
 from agent.tools import Context, Tool, tool
 from agent.tools.offload import needs_extra, offload
-from agent.tools.tables import LOADER_OPTIONS, DayFirst, DecimalMark, Sheet, TablePath, build_table_source
+from agent.tools.reading import Encoding
+from agent.tools.tables import (
+    LOADER_OPTIONS,
+    AsWritten,
+    DayFirst,
+    DecimalMark,
+    Sheet,
+    TableNumber,
+    TablePath,
+    build_table_source,
+)
 
 _TUNING_OPTIONS = ("trials", "model")
 
@@ -23,7 +33,7 @@ def _make_tool(name: str, description: str, keywords: str) -> Tool:
         permissions=("read",),
         timeout=1800,
         obstacle=needs_extra("ml"),
-        rare=(*LOADER_OPTIONS, *_TUNING_OPTIONS, "task", "exclude", "seed"),
+        rare=(*LOADER_OPTIONS, *_TUNING_OPTIONS, "task", "exclude", "seed", "group"),
     )
     async def step(
         context: Context,
@@ -34,13 +44,17 @@ def _make_tool(name: str, description: str, keywords: str) -> Tool:
         seed: Annotated[int, Field(ge=0, lt=2**32)] = 0,
         trials: Annotated[int, Field(ge=1, le=200)] = 15,
         model: Literal["best", "linear", "forest", "boosting"] = "best",
+        group: Annotated[str, Field(description="A column, such as patient, whose rows stay together.")] = "",
         sheet: Sheet = "",
         decimal: DecimalMark = "",
         day_first: DayFirst = None,
+        encoding: Encoding = "",
+        table_number: TableNumber = 1,
+        as_written: AsWritten = False,
     ) -> Any:
-        problem = {"target": target, "task": task, "exclude": exclude, "seed": seed}
+        problem = {"target": target, "task": task, "exclude": exclude, "seed": seed, "group": group}
         options = {"trials": trials, "model": model} if is_tuning else {}
-        source = await build_table_source(context, path, sheet, decimal, day_first)
+        source = await build_table_source(context, path, sheet, decimal, day_first, encoding, table_number, as_written)
         return await offload(context, "ml.steps:run", step=name, options=options, source=source, **problem)
 
     return step if is_tuning else step.without(_TUNING_OPTIONS)

@@ -23,7 +23,7 @@ from agent.tools.running import run_in_sandbox
 MAX_REPLY_BYTES = 200_000_000
 _WORKER_COMMAND = [sys.executable, "-P", str(Path(bridges.work.__file__).with_name("__main__.py"))]
 _MODULES_BY_EXTRA = {
-    "documents": ("markitdown", "pdfminer", "mammoth", "pptx", "openpyxl"),
+    "documents": ("markitdown", "pdfminer", "mammoth", "pptx", "python_calamine"),
     "tables": ("pandas", "pyarrow", "python_calamine", "matplotlib"),
     "ml": ("pandas", "pyarrow", "python_calamine", "matplotlib", "sklearn", "optuna"),
     "evals": ("py3langid", "pyarrow"),

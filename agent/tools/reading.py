@@ -8,12 +8,12 @@ from itertools import islice
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from agent.policy import GENERATED_FOLDERS
 from agent.text import replace_surrogates, with_plain_newlines
 from agent.tools import Context, Failure, ToolError, tool
-from bridges.text.decoding import decode_text
+from bridges.text.decoding import check_codec, detect_encoding
 
 MAX_FILE_BYTES = 20_000_000
 MAX_TEXT_CHARACTERS = 200_000
@@ -28,6 +28,7 @@ _BINARY_CHECK_CHARACTERS = 8192
 
 FilePath = Annotated[str, Field(description="The file's path in the workspace.")]
 FolderPath = Annotated[str, Field(description="A folder in the workspace.")]
+Encoding = Annotated[str, Field(description="Such as cp1250, if the text is garbled."), AfterValidator(check_codec)]
 
 
 class FileTooLargeError(ToolError):
@@ -46,10 +47,20 @@ def read_bytes(file: Path, display_name: str) -> bytes:
 
 def read_text(context: Context, path: str) -> str:
     """Return the text of a file that policy allows, with LF line endings. Raise `ToolError` if the file is binary."""
-    text = decode_text(read_bytes(context.policy.path(path), path))
+    return read_text_and_note(context, path, "")[0]
+
+
+def read_text_and_note(context: Context, path: str, codec: str) -> tuple[str, str]:
+    """Return what `read_text` does, and a line to show after it if an unusual encoding was inferred."""
+    data = read_bytes(context.policy.path(path), path)
+    encoding = detect_encoding(data, codec)
+    text = encoding.decode(data)
     if is_binary(text) or text.startswith("%PDF-"):
         raise ToolError(Failure.PARSE_ERROR, f"{path} is not a text file.", "Try read_local_file.")
-    return with_plain_newlines(text)
+    note = ""
+    if not codec and not encoding.codec.startswith(("utf", "cp1252")):
+        note = f"\n[The file is read as {encoding.codec}. `encoding` changes that.]"
+    return with_plain_newlines(text), note
 
 
 def is_binary(decoded: str) -> bool:
@@ -151,29 +162,34 @@ def _iter_matches(name: str, text: str, query: str) -> Iterator[str]:
             yield f"{name}:{number}: {excerpt}"
 
 
-@tool(risk="low", permissions=("read",), keywords="open contents says show look explain in")
-def read_code_file(context: Context, path: FilePath) -> str:
+@tool(risk="low", permissions=("read",), keywords="open contents says show look explain in", rare=("encoding",))
+def read_code_file(context: Context, path: FilePath, encoding: Encoding = "") -> str:
     """Read a text file, to answer a question about what it says."""
-    text = read_text(context, path)
+    text, note = read_text_and_note(context, path, encoding)
     if len(text) <= MAX_TEXT_CHARACTERS:
-        return text
+        return text + note
     beginning = text[:MAX_TEXT_CHARACTERS]
     cut_line = beginning.count("\n") + 1
     line_count = text.count("\n") + 1
-    return f"{beginning}\n[… cut in line {cut_line} of {line_count}. read_code_span gives the rest.]"
+    return f"{beginning}\n[… cut in line {cut_line} of {line_count}. read_code_span gives the rest.]{note}"
 
 
-@tool(risk="low", permissions=("read",), keywords="line range part")
+@tool(risk="low", permissions=("read",), keywords="line range part", rare=("encoding",))
 def read_code_span(
-    context: Context, path: FilePath, start_line: Annotated[int, Field(ge=1)], end_line: Annotated[int, Field(ge=1)]
+    context: Context,
+    path: FilePath,
+    start_line: Annotated[int, Field(ge=1)],
+    end_line: Annotated[int, Field(ge=1)],
+    encoding: Encoding = "",
 ) -> str:
     """Read some lines of a text file, with their numbers. The first line is 1."""
-    lines = read_text(context, path).removesuffix("\n").split("\n")
+    whole_text, note = read_text_and_note(context, path, encoding)
+    lines = whole_text.removesuffix("\n").split("\n")
     if start_line > min(end_line, len(lines)):
         message = f"There are no lines from {start_line} to {end_line}: {path} has {len(lines)}."
         raise ToolError(Failure.MISSING_INPUT, message, "Ask for lines that the file has.")
     span = lines[start_line - 1 : end_line]
     text = "\n".join(f"{number}: {line}" for number, line in enumerate(span, start_line))
     if len(text) > MAX_TEXT_CHARACTERS:
-        return f"{text[:MAX_TEXT_CHARACTERS]}\n[… cut. Ask for fewer lines.]"
-    return text
+        return f"{text[:MAX_TEXT_CHARACTERS]}\n[… cut. Ask for fewer lines.]{note}"
+    return text + note

@@ -8,22 +8,42 @@ from pydantic import Field
 from adapters.request import Json
 from agent.tools import Context, Failure, ToolError, tool
 from agent.tools.offload import needs_extra, offload, require_extra, run_worker
+from agent.tools.reading import Encoding
 from agent.tools.running import CODE_TOOL_TIMEOUT_SECONDS, Code, Seconds
 
-LOADER_OPTIONS = ("sheet", "decimal", "day_first")
-_TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls", ".ods")
+LOADER_OPTIONS = ("sheet", "decimal", "day_first", "encoding", "table_number", "as_written")
+_TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls", ".ods", ".parquet", ".jsonl", ".ndjson")
 _SHARED_TOOL_FIELDS: dict[str, Any] = {"permissions": ("read",), "timeout": 300, "obstacle": needs_extra("tables")}
 
-TablePath = Annotated[str, Field(description="The path of a CSV, TSV or Excel file.")]
+TablePath = Annotated[str, Field(description="The path of a CSV, Excel, JSON or Parquet file.")]
 Sheet = Annotated[str, Field(description="A sheet's name.")]
 DecimalMark = Annotated[Literal["", ".", ","], Field(description="The decimal mark, if the file leaves it in doubt.")]
 DayFirst = Annotated[bool | None, Field(description="Whether 01/02 is 1 February, if the file leaves it in doubt.")]
+TableNumber = Annotated[int, Field(ge=1, description="Which of a sheet's tables to read.")]
+AsWritten = Annotated[bool, Field(description="Whether to keep every row and cell as it is.")]
 
 
-async def build_table_source(context: Context, path: str, sheet: str, decimal: str, day_first: bool | None) -> Json:
+async def build_table_source(
+    context: Context,
+    path: str,
+    sheet: str,
+    decimal: str,
+    day_first: bool | None,
+    encoding: str = "",
+    table_number: int = 1,
+    as_written: bool = False,
+) -> Json:
     """Check the path against policy, and return the arguments for the worker's loader."""
     file = await asyncio.to_thread(context.file, path)
-    return {"file": str(file), "sheet": sheet, "decimal": decimal, "day_first": day_first}
+    return {
+        "file": str(file),
+        "sheet": sheet,
+        "decimal": decimal,
+        "day_first": day_first,
+        "encoding": encoding,
+        "table_number": table_number,
+        "as_written": as_written,
+    }
 
 
 @tool(
@@ -40,9 +60,12 @@ async def read_spreadsheet_preview(
     sheet: Sheet = "",
     decimal: DecimalMark = "",
     day_first: DayFirst = None,
+    encoding: Encoding = "",
+    table_number: TableNumber = 1,
+    as_written: AsWritten = False,
 ) -> Any:
     """Show the first rows of a table."""
-    source = await build_table_source(context, path, sheet, decimal, day_first)
+    source = await build_table_source(context, path, sheet, decimal, day_first, encoding, table_number, as_written)
     return await offload(context, "tables.views:preview", source=source, rows=rows)
 
 
@@ -54,10 +77,17 @@ async def read_spreadsheet_preview(
     **_SHARED_TOOL_FIELDS,
 )
 async def profile_tabular_columns(
-    context: Context, path: TablePath, sheet: Sheet = "", decimal: DecimalMark = "", day_first: DayFirst = None
+    context: Context,
+    path: TablePath,
+    sheet: Sheet = "",
+    decimal: DecimalMark = "",
+    day_first: DayFirst = None,
+    encoding: Encoding = "",
+    table_number: TableNumber = 1,
+    as_written: AsWritten = False,
 ) -> Any:
     """Analyze a table: its number of rows, and each column's type, missing values, minimum, maximum, mean and sum."""
-    source = await build_table_source(context, path, sheet, decimal, day_first)
+    source = await build_table_source(context, path, sheet, decimal, day_first, encoding, table_number, as_written)
     return await offload(context, "tables.views:profile", source=source)
 
 
@@ -80,9 +110,12 @@ async def analyze_tabular_with_python(
     sheet: Sheet = "",
     decimal: DecimalMark = "",
     day_first: DayFirst = None,
+    encoding: Encoding = "",
+    table_number: TableNumber = 1,
+    as_written: AsWritten = False,
 ) -> Json:
     """Run pandas code on a table, which is loaded as df, and get what it prints."""
-    source = await build_table_source(context, path, sheet, decimal, day_first)
+    source = await build_table_source(context, path, sheet, decimal, day_first, encoding, table_number, as_written)
     arguments = {"source": source, "code": code}
     notes, output = await run_worker(context, "tables.analysis:analyze", arguments, code_seconds=timeout)
     return {"output": output, **(notes or {})}
@@ -110,11 +143,14 @@ async def make_plot(
     sheet: Sheet = "",
     decimal: DecimalMark = "",
     day_first: DayFirst = None,
+    encoding: Encoding = "",
+    table_number: TableNumber = 1,
+    as_written: AsWritten = False,
 ) -> Any:
     """Plot a formula, or columns of a table, as a PNG image."""
     if not path:
         return await offload(context, "tables.plots:plot_formula", y=y, x_min=x_min, x_max=x_max, title=title)
-    source = await build_table_source(context, path, sheet, decimal, day_first)
+    source = await build_table_source(context, path, sheet, decimal, day_first, encoding, table_number, as_written)
     arguments: Json = {"x": x, "y": y, "kind": kind, "title": title, "group": group, "aggregate": aggregate}
     return await offload(context, "tables.plots:plot_table", source=source, **arguments)
 
@@ -146,9 +182,12 @@ async def query_database(
     sheet: Sheet = "",
     decimal: DecimalMark = "",
     day_first: DayFirst = None,
+    encoding: Encoding = "",
+    table_number: TableNumber = 1,
+    as_written: AsWritten = False,
 ) -> Any:
     """Run an SQL query on a database."""
-    source = await build_table_source(context, path, sheet, decimal, day_first)
+    source = await build_table_source(context, path, sheet, decimal, day_first, encoding, table_number, as_written)
     arguments = {"source": source, "sql": query, "write": write, "export": export}
     try:
         result, _ = await run_worker(context, "tables.database:query", arguments, may_write=write)

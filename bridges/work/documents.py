@@ -55,7 +55,12 @@ def _convert_by_content(path: Path, data: bytes) -> list[str]:
     if b"%PDF-" in data[:1024]:
         return _convert_pdf(data)
     if data.startswith(_ZIP_SIGNATURE):
-        return [_to_markdown(data, _find_office_suffix(data))]
+        suffix = _find_office_suffix(data)
+        if suffix == ".xlsx":
+            from bridges.work.tables.workbook_text import workbook_to_markdown
+
+            return [workbook_to_markdown(path)]
+        return [_to_markdown(data, suffix)]
     if data.startswith(_OLD_OFFICE_SIGNATURE):
         raise ValueError("it has a password, or is in an old Office format. Save it as DOCX, PPTX or XLSX")
     if path.suffix.lower() in (".html", ".htm", ".xhtml"):

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import urljoin
 
+from bridges.text.decoding import detect_encoding
 from bridges.work import Json
 
 if TYPE_CHECKING:
@@ -28,7 +29,7 @@ def read_html(file: str, url: str, charset: str | None = None) -> Json:
     data = Path(file).read_bytes()
     # Unlike other text, a page can declare its encoding, and Beautiful Soup knows how.
     declared = dammit.EncodingDetector.find_declared_encoding(data, is_html=True)
-    encodings = [encoding for encoding in (charset, "utf-8", declared, "cp1252") if encoding]
+    encodings = [encoding for encoding in (charset, "utf-8", declared, detect_encoding(data).codec) if encoding]
     markup = dammit.UnicodeDammit(data, user_encodings=encodings).unicode_markup
     soup = BeautifulSoup(markup or "", "html.parser")
     title = soup.title.get_text(strip=True) if soup.title else ""

@@ -41,10 +41,12 @@ def slides(text):
     return _saved(deck)
 
 
-def workbook(*rows):
+def workbook(*rows, merged=()):
     book = openpyxl.Workbook()
     for row in rows:
         book.active.append(row)
+    for cells in merged:
+        book.active.merge_cells(cells)
     return _saved(book)
 
 

@@ -7,10 +7,18 @@ from functools import cached_property
 from typing import Any
 
 import pandas as pd
-from sklearn.model_selection import KFold, StratifiedKFold, cross_val_score, train_test_split
+from sklearn.model_selection import (
+    GroupKFold,
+    KFold,
+    StratifiedGroupKFold,
+    StratifiedKFold,
+    cross_val_score,
+    train_test_split,
+)
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from bridges.work import Json, WorkError
+from bridges.work.ml.cleaning import merge_spellings, read_mostly_numbers
 from bridges.work.tables.loader import load_table
 
 MIN_ROWS = 20
@@ -19,9 +27,14 @@ MAX_FEATURES = 500
 MAX_CLASSES = 50
 MIN_ROWS_PER_CLASS = 4
 MIN_LEAKAGE_SCORE = 0.97
+MIN_GROUPS = 5
+MIN_GROUPS_PER_CLASS = 3
 _FOLD_COUNT = 5
 _FEATURE_USES = ("number", "category", "text")
-_IDENTIFIER_NAME = re.compile(r"(^|[\W_])(id|ID|Id|index)$|[a-z](Id|ID)$|^column_1$")
+_IDENTIFIER_NAME = re.compile(
+    r"(^|[\W_])(?i:id|index|no|nr|num|number|key|code|serial|row)\.?$|[a-z](Id|ID|No|Nr|Number)$|#$|^(?i:id)[\W_]"
+    r"|^column_1$|^Unnamed: 0$"
+)
 
 
 @dataclass
@@ -37,6 +50,8 @@ class Dataset:
     plan: dict[str, str]
     """This gives each column's use: `number`, `category`, `text`, or the reason why it is dropped."""
     notes: list[str]
+    groups: "pd.Series[int] | None" = None
+    """This numbers each row's group, if the rows of a group must stay on one side of every split."""
 
     @property
     def task(self) -> str:
@@ -50,13 +65,10 @@ class Dataset:
         """Return the columns that have one of these uses or, with none given, every feature."""
         return [name for name, use in self.plan.items() if use in (uses or _FEATURE_USES)]
 
-    @property
-    def folds(self) -> Any:
-        """Return the splitter for cross-validation. Every fold of a classification has each class."""
-        if not self.is_classification:
-            return KFold(_FOLD_COUNT, shuffle=True, random_state=self.seed)
-        smallest_class = self.train[self.target].value_counts().min()
-        return StratifiedKFold(min(_FOLD_COUNT, smallest_class), shuffle=True, random_state=self.seed)
+    def split_folds(self, rows: pd.DataFrame) -> list[Any]:
+        """Return the positions of the training and the test rows of each fold of cross-validation."""
+        groups = None if self.groups is None else self.groups[rows.index]
+        return _split(rows[self.target], groups, self.seed, is_classification=self.is_classification)
 
     @property
     def fingerprint(self) -> str:
@@ -80,23 +92,40 @@ class Dataset:
         # A table of a few categories repeats its rows by nature, and that is no leak.
         if overlap > 0.1 and train_hashes.nunique() > len(train_hashes) / 3:
             warnings.append(f"Likely leakage: {overlap:.0%} of the test rows are also training rows.")
+        if self.groups is None:
+            warnings += [
+                f"Possible leakage: rows with the same '{name}' are in both the training and the test rows. To keep "
+                "them together, set `group`."
+                for name in self.plan
+                if _IDENTIFIER_NAME.search(name)
+                and MIN_ROWS <= self.train[name].nunique() <= 0.75 * self.train[name].count()
+            ]
         return warnings
 
     def _score_single_feature(self, name: str) -> float:
         """Return the cross-validated score of a decision tree that sees only this column."""
-        rows = self.train.iloc[:5000]
+        rows = self.train.sample(5000, random_state=self.seed) if len(self.train) > 5000 else self.train
         values = rows[[name]] if self.plan[name] == "number" else pd.factorize(rows[name])[0].reshape(-1, 1)
         tree_class = DecisionTreeClassifier if self.is_classification else DecisionTreeRegressor
         tree = tree_class(random_state=0)
-        return float(cross_val_score(tree, values, rows[self.target], cv=self.folds, scoring=self.metric).mean())
+        folds = self.split_folds(rows)
+        return float(cross_val_score(tree, values, rows[self.target], cv=folds, scoring=self.metric).mean())
 
 
-def prepare_dataset(source: Json, target: str, task: str, exclude: list[str], seed: int) -> Dataset:
+def prepare_dataset(source: Json, target: str, task: str, exclude: list[str], seed: int, group: str = "") -> Dataset:
     """Load a table, hold a fifth of its rows out, and choose the use of each column."""
     table = load_table(**source)
     target = table.find_unambiguous_column(target)
     notes = table.assumptions + table.ambiguities
-    frame = _select_rows(table.frame, target, seed, notes)
+    group = table.find_column(group) if group else ""
+    if group == target:
+        raise WorkError("`group` must be another column than `target`.")
+    frame = table.frame
+    may_guess = not source.get("as_written")
+    if may_guess:
+        frame = read_mostly_numbers(frame, group, table.decimal, notes)
+        frame = merge_spellings(frame, target, notes)
+    frame = _select_rows(frame, target, seed, notes)
     is_classification = _is_classification(frame[target], task, notes)
     if is_classification:
         frame = _drop_rare_classes(frame, target, notes)
@@ -105,22 +134,68 @@ def prepare_dataset(source: Json, target: str, task: str, exclude: list[str], se
         raise WorkError(f"{message} There are {len(frame)} and {frame[target].nunique()}.", failure="tool_error")
 
     frame = _convert_to_numbers(frame)
+    groups = _number_groups(frame[group]) if group else None
+    train, test = _hold_out(frame, target, groups, seed, is_classification=is_classification)
+
+    excluded = set(map(table.find_column, exclude))
+    plan = {}
+    for name in train.columns.drop(target):
+        plan[name] = "dropped: excluded" if name in excluded else _choose_use(name, train[name], may_guess=may_guess)
+    if group:
+        plan[group] = "dropped: group"
+        notes.append(f"Rows with the same '{group}' stay on one side of every split.")
+    identifiers = [name for name, use in plan.items() if use == "dropped: identifier"]
+    if identifiers:
+        notes.append(f"These columns are left out as identifiers: {', '.join(identifiers)}.")
+    dataset = Dataset(target, is_classification, seed, train, test, plan, notes, groups)
+    if not 0 < len(dataset.columns()) <= MAX_FEATURES:
+        message = f"Learning needs from 1 to {MAX_FEATURES} usable columns, and there are {len(dataset.columns())}."
+        raise WorkError(message, failure="tool_error")
+    return dataset
+
+
+def _number_groups(values: "pd.Series[Any]") -> "pd.Series[int]":
+    """Return a number for each row's group. The rows that name no group form one."""
+    codes, distinct = pd.factorize(values, use_na_sentinel=False)
+    if len(distinct) < MIN_GROUPS:
+        message = f"Splitting by '{values.name}' needs {MIN_GROUPS} groups, and there are {len(distinct)}."
+        raise WorkError(message, failure="tool_error")
+    return pd.Series(codes, values.index)
+
+
+def _hold_out(
+    frame: pd.DataFrame, target: str, groups: "pd.Series[int] | None", seed: int, *, is_classification: bool
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Return the training rows and the test rows, which are about a fifth."""
+    if groups is not None:
+        if is_classification and groups.groupby(frame[target]).nunique().min() < MIN_GROUPS_PER_CLASS:
+            message = f"Each class of '{target}' must occur in {MIN_GROUPS_PER_CLASS} groups or more."
+            raise WorkError(message, failure="tool_error")
+        train_rows, test_rows = _split(frame[target], groups, seed, is_classification=is_classification)[0]
+        return frame.iloc[train_rows], frame.iloc[test_rows]
     test_size = len(frame) // 5
     classes = None
     if is_classification:
         classes = frame[target]
         test_size = max(test_size, classes.nunique())
     train, test = train_test_split(frame, test_size=test_size, random_state=seed, stratify=classes)
+    return train, test
 
-    excluded = set(map(table.find_column, exclude))
-    plan = {}
-    for name in train.columns.drop(target):
-        plan[name] = "dropped: excluded" if name in excluded else _choose_use(name, train[name])
-    dataset = Dataset(target, is_classification, seed, train, test, plan, notes)
-    if not 0 < len(dataset.columns()) <= MAX_FEATURES:
-        message = f"Learning needs from 1 to {MAX_FEATURES} usable columns, and there are {len(dataset.columns())}."
-        raise WorkError(message, failure="tool_error")
-    return dataset
+
+def _split(
+    target: "pd.Series[Any]", groups: "pd.Series[int] | None", seed: int, *, is_classification: bool
+) -> list[Any]:
+    """Return the folds. A group is never divided, and each fold of a classification has each class if it can."""
+    count = _FOLD_COUNT
+    if groups is None:
+        splitter_class = StratifiedKFold if is_classification else KFold
+        if is_classification:
+            count = min(count, target.value_counts().min())
+    else:
+        splitter_class = StratifiedGroupKFold if is_classification else GroupKFold
+        count = min(count, groups.groupby(target).nunique().min() if is_classification else groups.nunique())
+    splitter = splitter_class(max(count, 2), shuffle=True, random_state=seed)
+    return list(splitter.split(target, target, groups))
 
 
 def _select_rows(frame: pd.DataFrame, target: str, seed: int, notes: list[str]) -> pd.DataFrame:
@@ -160,7 +235,7 @@ def _is_classification(values: "pd.Series[Any]", task: str, notes: list[str]) ->
     """Return whether the target is learnt as classes, and raise if it fits neither kind of task."""
     is_number = values.dtype.kind in "if"
     distinct = values.nunique()
-    why_text = " ".join(note for note in notes if note.startswith(f"'{values.name}' is left"))
+    why_text = " ".join(note for note in notes if note.startswith(f"'{values.name}' is left as text"))
     if not is_number and (task == "regression" or distinct > MAX_CLASSES or why_text):
         raise WorkError(f"'{values.name}' holds neither numbers nor a few classes. {why_text}", failure="tool_error")
     if task == "classification" and distinct > MAX_CLASSES:
@@ -173,14 +248,14 @@ def _is_classification(values: "pd.Series[Any]", task: str, notes: list[str]) ->
     return distinct <= min(10, len(values) // 5) and not has_fractions
 
 
-def _choose_use(name: str, values: "pd.Series[Any]") -> str:
+def _choose_use(name: str, values: "pd.Series[Any]", *, may_guess: bool) -> str:
     """Return a column's entry for `Dataset.plan`."""
     present = values.dropna()
     if present.nunique() < 2:
         return "dropped: constant"
     if values.dtype.kind in "if":
         is_identifier = present.is_unique and _IDENTIFIER_NAME.search(name) and not (present % 1).any()
-        return "dropped: identifier" if is_identifier else "number"
+        return "dropped: identifier" if is_identifier and may_guess else "number"
     if present.nunique() <= max(len(present) // 2, 2):
         return "category"
     median_words = present.str.count(r"\w{2,}").median()

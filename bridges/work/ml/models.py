@@ -81,7 +81,9 @@ def cross_validate(data: Dataset, name: str, settings: Json | None = None) -> Js
     features = data.train[data.columns()]
     target = data.train[data.target]
     model = build_pipeline(data, name, settings)
-    scores = cross_val_score(model, features, target, cv=data.folds, scoring=data.metric, error_score="raise")
+    scores = cross_val_score(
+        model, features, target, cv=data.split_folds(data.train), scoring=data.metric, error_score="raise"
+    )
     return {"model": name, "score": round(float(scores.mean()), 4), "spread": round(float(scores.std()), 4)}
 
 

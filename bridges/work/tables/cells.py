@@ -16,3 +16,5 @@ class Cells:
     notes: list[str]
     delimiter: str = ""
     sheets: tuple[str, ...] = ()
+    is_typed: bool = False
+    """This is true if the file gives each column its type, so that nothing is left to infer."""

@@ -1,6 +1,7 @@
 """This module gives a column of raw cells its type: numbers, dates, booleans or text."""
 
 import datetime
+import re
 from collections.abc import Mapping
 from typing import Any, TypeVar
 from unicodedata import is_normalized, normalize
@@ -8,13 +9,16 @@ from unicodedata import is_normalized, normalize
 import numpy as np
 import pandas as pd
 
-from bridges.work.tables.dates import read_dates
-from bridges.work.tables.numbers import MISSING, read_numbers
+from bridges.work.tables.dates import could_be_versions, describe_guesses, read_dates
+from bridges.work.tables.numbers import MISSING, PLAIN_NUMBER, VERSION_NAME, look_like_versions, read_numbers
+from bridges.work.tables.options import Options
 
 Convention = TypeVar("Convention")
 _BOOLEANS = {"true": True, "false": False}
 # A column of text keeps "none" and "-", which would be missing values among numbers.
 _MISSING_IN_TEXT = {"", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL"}
+DATE_NAME = re.compile(r"(^|[\W_])(?i:date|datum|fecha|dob)($|[\W_](?!id))|[a-z]Date$|[a-z]datum$")
+_CODE = re.compile(r"[A-Z\d]{2,5}")
 _MAX_MISSING_CHARACTERS = max(map(len, MISSING))
 
 
@@ -24,10 +28,13 @@ class Column:
     It works on the distinct cells, which are usually few.
     """
 
-    def __init__(self, name: str, cells: "pd.Series[Any]") -> None:
+    def __init__(self, name: str, cells: "pd.Series[Any]", options: Options) -> None:
         self.name = name
+        self._as_written = options.as_written
         self.counts: pd.Series[int] | None = None
         """This holds how often each value of a text column occurs, if `convert` has learnt that on its way."""
+        self.missing_words: set[str] = set()
+        """`convert` has read these words as missing values. The usual ones among numbers, such as NA, are left out."""
         self._codes, distinct = pd.factorize(cells)
         self._cells = distinct.tolist()
         # A spreadsheet's cells may already be numbers, dates or booleans.
@@ -43,25 +50,55 @@ class Column:
         self.dates: dict[bool, pd.DatetimeIndex] = {}
         """This holds the texts as dates, under each value of `day_first` with which they can all be read."""
         self._units: set[str] = set()
-        is_empty = not (self._texts or self._native_types)
-        if not is_empty and self._native_types <= {int, float}:
+        self._is_version = False
+        if options.as_written:
+            self._read_as_written()
+        elif self._texts or self._native_types:
+            self._read(options)
+
+    def _read(self, options: Options) -> None:
+        """Parse the texts as numbers or as dates, unless they look like versions and no option says otherwise."""
+        if self._native_types <= {int, float}:
             self.numbers, self._units = read_numbers(self._texts)
-        if not is_empty and not self.numbers and self._native_types <= {datetime.date, datetime.datetime}:
+        if self.numbers and not options.decimal and look_like_versions(self.name, self._texts):
+            self.numbers = {}
+            self._is_version = True
+        elif not self.numbers and self._native_types <= {datetime.date, datetime.datetime}:
             self.dates = read_dates(self._texts)
+            if self.dates and options.day_first is None and not DATE_NAME.search(self.name):
+                is_named = VERSION_NAME.search(self.name) and all(text.count(".") == 2 for text in self._texts)
+                self._is_version = bool(is_named) or could_be_versions(self._texts)
+            if self._is_version:
+                self.dates = {}
+
+    def _read_as_written(self) -> None:
+        """Accept only plain numbers, and the numbers and dates that the file itself marks as such."""
+        self._texts = [cell for cell in self._cells if isinstance(cell, str) and cell]
+        is_plain = all(map(PLAIN_NUMBER.fullmatch, self._texts)) and not look_like_versions(self.name, self._texts)
+        if is_plain and self._native_types <= {int, float} and (self._texts or self._native_types):
+            self.numbers = {".": read_numbers(self._texts)[0].get(".", [])}
+        elif self._native_types and not self._texts and self._native_types <= {datetime.date, datetime.datetime}:
+            self.dates = read_dates([])
 
     def convert(
         self, decimal: str, day_first: bool | None, assumptions: list[str], ambiguities: list[str]
     ) -> "pd.Series[Any]":
         """Return the column in its type. One that could be read in two ways stays text, and adds an ambiguity."""
+        if self._is_version:
+            advice = "`decimal` or `day_first` makes them numbers or dates."
+            assumptions.append(f"'{self.name}' is left as text, since its values look like versions. {advice}")
+            return self._to_text()
         if self.numbers and len(self._units) > 1:
             assumptions.append(f"'{self.name}' is left as text, since it mixes {' and '.join(sorted(self._units))}.")
             return self._to_text()
         numbers = _choose_reading(self.numbers, decimal)
         if numbers is not None:
             assumptions += [f"'{self.name}' is read without its {unit}." for unit in self._units]
+            self._find_missing_words(MISSING - _MISSING_IN_TEXT)
             return to_integers_if_whole(self._expand(self._replace_texts(numbers, np.nan), np.nan))
         dates = _choose_reading(self.dates, day_first)
         if dates is not None:
+            assumptions += describe_guesses(self.name, self._texts, dates)
             if len(dates) != len(self._cells):
                 dates = pd.DatetimeIndex(self._replace_texts(dates, pd.NaT))
             return self._expand(dates, pd.NaT)
@@ -71,10 +108,17 @@ class Column:
         if self._holds_booleans():
             booleans = self._replace_texts([_BOOLEANS[text.lower()] for text in self._texts], None)
             return self._expand(pd.array(booleans, "boolean"), pd.NA)
-        outlier = self._find_outlier()
-        if outlier is not None:
+        outlier = None if self._as_written else self._find_outlier()
+        if outlier is not None and outlier.isdigit():
+            assumptions.append(f"'{self.name}' is left as text, since '{outlier[:50]}' is a code and no number.")
+        elif outlier is not None:
             assumptions.append(f"'{self.name}' is left as text, since '{outlier[:50]}' is not like its other values.")
         return self._to_text()
+
+    def _find_missing_words(self, words: set[str]) -> None:
+        """Record which of these words the column has, since they count as missing values."""
+        if len(self._texts) < len(self._cells):
+            self.missing_words = words.intersection(self._cells) - {""}
 
     def _holds_booleans(self) -> bool:
         if self._cells == [""] or not self._native_types <= {bool}:
@@ -101,9 +145,10 @@ class Column:
 
     def _to_text(self) -> "pd.Series[Any]":
         """Return the column as text, and count its values if that is cheap."""
-        missing = _MISSING_IN_TEXT
-        if "NA" in self._cells and self._texts and all(len(text) == 2 and text.isupper() for text in self._texts):
-            missing = missing - {"NA"}  # Among country codes, NA is Namibia.
+        missing = {""} if self._as_written else _MISSING_IN_TEXT
+        if self._texts and all(map(_CODE.fullmatch, self._texts)):
+            missing = missing - {"NA"}  # Among codes, NA is Namibia or North America.
+        self._find_missing_words(missing)
         cells = self._cells
         if self._native_types:
             cells = [cell if isinstance(cell, str) else str(cell).removesuffix(".0") for cell in cells]
@@ -131,7 +176,8 @@ class Column:
         if not self._texts:
             return None
         sample = self._texts[:20]
-        if not self._native_types and len(list(filter(_is_number_or_date, sample))) <= len(sample) / 2:
+        figures = [text for text in sample if text.isdigit() or _is_number_or_date(text)]
+        if not self._native_types and len(figures) <= len(sample) / 2:
             return None
         for text in self._texts[:100_000]:
             if not _is_number_or_date(text):

@@ -18,6 +18,9 @@ _UNAMBIGUOUS_DATE = re.compile(
     rf"|{_MONTH} {_DAY},? {_YEAR})(?:{_TIME})?",
     re.IGNORECASE,
 )
+_DOTTED = re.compile(r"\d+\.\d\d?\.\d\d?")
+_PADDED_DOTTED_DATE = re.compile(r"\d\d(\d\d)?\.(0\d|1[012])\.\d\d")
+_OFFSET = re.compile(r":\d\d[\d.]* ?[-+](?!00:?00)\d\d:?\d\d$")
 _SAMPLE_TEXTS = 200
 # As in POSIX, the years 69 to 99 are in the twentieth century.
 _LAST_YEAR_OF_2000S = 68
@@ -34,6 +37,31 @@ def read_dates(texts: Sequence[str]) -> dict[bool, pd.DatetimeIndex]:
         with suppress(ValueError):
             readings[day_first] = _parse_in_order(texts, day_first)
     return readings
+
+
+def could_be_versions(texts: Sequence[str]) -> bool:
+    """Return whether texts such as 1.2.10 lack the marks of a date: leading zeros, or a year of four digits last."""
+    sample = texts[:_SAMPLE_TEXTS]
+    if not sample or not all(map(_DOTTED.fullmatch, sample)):
+        return False
+    return not all(map(_PADDED_DOTTED_DATE.fullmatch, sample))
+
+
+def describe_guesses(name: str, texts: Sequence[str], dates: pd.DatetimeIndex) -> list[str]:
+    """Return a note if a century was supplied, and one if times were moved to UTC."""
+    notes = []
+    if not texts:
+        return []
+    for index in (int(dates.argmax()), int(dates.argmin())):
+        if not re.search(r"\d{4}", texts[index]):
+            reading = f"'{texts[index]}' is read as in {dates[index].year}"
+            notes.append(f"'{name}' does not give the century, and {reading}. `as_written` keeps the text.")
+            break
+    shifted = next((text for text in texts if _OFFSET.search(text)), None)
+    if shifted:
+        reading = f"'{shifted}' is {dates[texts.index(shifted)]}"
+        notes.append(f"'{name}' is converted to UTC, so {reading}. `as_written` keeps the text.")
+    return notes
 
 
 def _parse_in_order(texts: Sequence[str], day_first: bool) -> pd.DatetimeIndex:

@@ -12,13 +12,17 @@ from bridges.text.decoding import TextEncoding
 from bridges.work import WorkError
 from bridges.work.tables.cells import Cells
 from bridges.work.tables.layout import NO_DELIMITER, Header, find_delimiter, find_header, split_rows
-from bridges.work.tables.numbers import MISSING
+from bridges.work.tables.numbers import MISSING, PLAIN_NUMBER, look_like_versions
+from bridges.work.tables.options import Options
+from bridges.work.tables.stacked import choose_table, find_tables
 
+MAX_STACKED_FILE_BYTES = 5_000_000
+"""A larger file is not searched for a second table."""
 _SAMPLE_CHARACTERS = 1 << 17
 _DELIMITER_SAMPLE_CHARACTERS = 30_000
 # A file may begin with empty lines, a Markdown fence, and Excel's line `sep=;`.
 _PREAMBLE = re.compile(r'\s*(?:```\w*\n)?(?:"?sep=(?P<delimiter>.)"?.*\n)?', re.IGNORECASE)
-_PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+)?([eE][-+]?\d+)?")
+_EMPTY_ROW = re.compile(r"\n[,;|\t ]*\n")
 _PANDAS_MIGHT_CONVERT = re.compile(r"\s*([-+]?[\d.]*(e[-+]?\d+)?|[-+]?inf(inity)?|nan|true|false)\s*", re.IGNORECASE)
 _DELIMITER_NAMES = {"\t": "tabs", ";": "semicolons", "|": "bars"}
 
@@ -45,11 +49,12 @@ class _Layout:
         }
 
 
-def read_delimited(file: Path, encoding: TextEncoding, decimal: str) -> Cells:
+def read_delimited(file: Path, encoding: TextEncoding, options: Options) -> Cells:
     """Return the file's cells. This raises `UnicodeDecodeError` if the file is not all in `encoding`."""
     with _open_text(file, encoding) as stream:
         sample = stream.read(_SAMPLE_CHARACTERS) + stream.readline()
-        is_large = bool(stream.read(1))
+        rest = stream.read(-1 if file.stat().st_size <= MAX_STACKED_FILE_BYTES else 1)
+        is_large = bool(rest)
         line_end = stream.newlines
     if "\0" in sample.rstrip("\0") or sample.startswith("%PDF-"):
         raise WorkError("It is not a table in text or a spreadsheet.", "Try read_local_file.")
@@ -59,10 +64,19 @@ def read_delimited(file: Path, encoding: TextEncoding, decimal: str) -> Cells:
     preamble_lines = preamble[0].count("\n")
     text = sample.split("\n", preamble_lines)[-1]
     delimiter = preamble["delimiter"] or find_delimiter(text[:_DELIMITER_SAMPLE_CHARACTERS])
+    may_be_stacked = file.stat().st_size <= MAX_STACKED_FILE_BYTES and _EMPTY_ROW.search((text + rest).rstrip())
+    all_rows = split_rows(text + rest, delimiter) if may_be_stacked and not options.as_written else []
+    tables = find_tables([row for _, row in all_rows])
+    notes: list[str] = []
+    table = choose_table(tables, options.table_number, notes)
+    if len(tables) > 1:
+        return _read_rows(all_rows[table.start : table.stop], delimiter, preamble_lines, notes)
+
     rows = split_rows(text, delimiter)
-    header = find_header([row for _, row in rows])
+    header = find_header([row for _, row in rows], as_written=options.as_written)
     data_rows = rows[header.first_row :]
-    _check_widths(data_rows, header, delimiter, preamble_lines)
+    if not options.as_written:
+        _check_widths(data_rows, header, delimiter, preamble_lines)
     lines_before_data = data_rows[0][0] if data_rows else text.count("\n") + 1
     body = [row for _, row in data_rows if any(map(str.strip, row))]
     # The sample of a large file may end inside a row.
@@ -70,7 +84,11 @@ def read_delimited(file: Path, encoding: TextEncoding, decimal: str) -> Cells:
 
     width = len(header.names)
     numeric_columns = frozenset(
-        column for column in range(width) if is_large and _holds_plain_numbers(whole_rows, column, delimiter, decimal)
+        column
+        for column, name in enumerate(header.names)
+        if is_large
+        and not options.as_written
+        and _holds_plain_numbers(whole_rows, column, name, delimiter, options.decimal)
     )
     layout = _Layout(delimiter, width, preamble_lines + lines_before_data, numeric_columns)
     skipped_lines = (preamble[0] + text).split("\n", layout.skipped_lines)[: layout.skipped_lines]
@@ -80,7 +98,17 @@ def read_delimited(file: Path, encoding: TextEncoding, decimal: str) -> Cells:
         frame = _parse_quickly(file, layout, body)
     if frame is None:
         frame = _parse_carefully(file, encoding, layout)
-    return Cells(frame, header, _describe_format(encoding, delimiter, header, whole_rows), delimiter)
+    return Cells(frame, header, _describe_format(delimiter, header, whole_rows), delimiter)
+
+
+def _read_rows(rows: list[tuple[int, list[str]]], delimiter: str, preamble_lines: int, notes: list[str]) -> Cells:
+    """Return the cells of one of a file's several tables."""
+    header = find_header([row for _, row in rows])
+    _check_widths(rows[header.first_row :], header, delimiter, preamble_lines)
+    body = [row for _, row in rows[header.first_row :]]
+    width = len(header.names)
+    frame = pd.DataFrame([row + [""] * (width - len(row)) for row in body], columns=range(width), dtype=object)
+    return Cells(frame, header, notes + _describe_format(delimiter, header, body), delimiter)
 
 
 def _open_text(file: Path, encoding: TextEncoding) -> io.TextIOWrapper:
@@ -94,11 +122,9 @@ def _count_named_columns(header: Header) -> int:
     return max((number for number, name in enumerate(header.names, 1) if name), default=0)
 
 
-def _describe_format(encoding: TextEncoding, delimiter: str, header: Header, rows: list[list[str]]) -> list[str]:
-    """Return a note for each way in which the file differs from a regular CSV file in UTF-8."""
+def _describe_format(delimiter: str, header: Header, rows: list[list[str]]) -> list[str]:
+    """Return a note for each way in which the file differs from a regular CSV file."""
     notes = []
-    if encoding.codec != "utf-8":
-        notes.append(f"It is read as {encoding.codec}.")
     if delimiter in _DELIMITER_NAMES:
         notes.append(f"Cells are separated by {_DELIMITER_NAMES[delimiter]}.")
     header_width = _count_named_columns(header)
@@ -118,15 +144,15 @@ def _check_widths(rows: list[tuple[int, list[str]]], header: Header, delimiter: 
             raise WorkError(message, f"Put quotes around a cell that holds {delimiter!r}.")
 
 
-def _holds_plain_numbers(rows: list[list[str]], column: int, delimiter: str, decimal: str) -> bool:
+def _holds_plain_numbers(rows: list[list[str]], column: int, name: str, delimiter: str, decimal: str) -> bool:
     """Return whether a column's sample has only numbers that pandas reads as we would."""
     cells = [row[column] for row in rows if column < len(row) and row[column].lower() not in MISSING]
-    if not cells or decimal == ",":
+    if not cells or decimal == "," or look_like_versions(name, cells):
         return False
     # Where semicolons separate cells, the point in 1.234 may be a thousands mark.
     if delimiter == ";" and all(re.fullmatch(r"-?\d{1,3}(\.\d{3})?", cell) for cell in cells):
         return False
-    return all(map(_PLAIN_NUMBER.fullmatch, cells))
+    return all(map(PLAIN_NUMBER.fullmatch, cells))
 
 
 def _parse_quickly(file: Path, layout: _Layout, sample: list[list[str]]) -> pd.DataFrame | None:

@@ -4,6 +4,8 @@ import csv
 import io
 import re
 from collections import Counter
+from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 from unicodedata import normalize
 
@@ -12,6 +14,7 @@ from bridges.work import WorkError
 NO_DELIMITER = "\x1f"
 """A file of one column is split at this character, which no text holds."""
 MIN_DELIMITER_AGREEMENT = 0.3
+_MAX_HEADER_ROWS = 3
 _DELIMITERS_BY_PREFERENCE = "\t;,|"
 _NUMBER_OR_DATE = re.compile(r"\W{0,3}\d[\d\s.,:/'TZ+-]*\W{0,2}")
 _UNIT = re.compile(
@@ -27,6 +30,15 @@ class Header(NamedTuple):
     first_row: int
     """The data begins at the row with this index."""
     notes: list[str]
+    rows: range = range(0)
+    """These rows hold the names. The rows above them are titles."""
+
+
+class Span(NamedTuple):
+    """A span is a cell that is merged across several columns."""
+
+    row: int
+    columns: range
 
 
 def split_rows(text: str, delimiter: str) -> list[tuple[int, list[str]]]:
@@ -60,34 +72,83 @@ def _measure_agreement(text: str, delimiter: str) -> float:
     return agreeing / len(widths)
 
 
-def find_header(rows: list[list[str]]) -> Header:
+def find_header(rows: list[list[str]], spans: Sequence[Span] = (), *, as_written: bool = False) -> Header:
     """Return the columns' names and where the data begins, past any title above the header and units below it."""
     rows = [[_clean(cell) for cell in row] for row in rows]
     filled_columns = _find_filled_columns(rows)
     if not filled_columns:
         raise WorkError("It has no rows.")
+    if as_written:
+        index = min(filled_columns)
+        return Header(rows[index] + [""] * (max(map(len, rows)) - len(rows[index])), index + 1, [])
     index = _find_first_full_row(rows, filled_columns)
+    upper_rows = _join_header_rows(rows, index, spans)
+    if upper_rows:
+        index = upper_rows[-1] + 1
     following = next((rows[later] for later in filled_columns if later > index), [])
-    has_header = not _looks_like_data(rows[index], following)
+    has_header = bool(upper_rows) or not _looks_like_data(rows[index], following)
     if not has_header and len(filled_columns.get(index - 1, ())) > 1:
         # The row above is a header that leaves its last columns unnamed.
         index -= 1
         has_header = True
 
     notes = []
-    titles = [" ".join(filter(None, rows[earlier])) for earlier in filled_columns if earlier < index]
+    header_rows = range(min(upper_rows, default=index), index + 1)
+    if upper_rows:
+        notes.append(f"The header has {len(header_rows)} rows, which are joined.")
+    titles = [" ".join(filter(None, rows[earlier])) for earlier in filled_columns if earlier < header_rows.start]
     if titles:
         notes.append(f"{len(titles)} row(s) above the table are left out as a title: '{titles[0][:80]}'.")
     width = max(map(len, rows[index:]))
     if not has_header:
         notes.append("The first row holds data, so the columns are numbered.")
-        return Header([""] * width, index, notes)
+        return Header([""] * width, index, notes, range(index, index))
 
     names = rows[index] + [""] * (width - len(rows[index]))
     if _are_units(following, rows[index + 2 : index + 12]) and following is rows[index + 1]:
         notes.append(f"The row below the header is left out as units: {', '.join(filter(None, following))}.")
-        return Header(names, index + 2, notes)
-    return Header(names, index + 1, notes)
+        return Header(names, index + 2, notes, header_rows)
+    return Header(names, index + 1, notes, header_rows)
+
+
+def _join_header_rows(rows: list[list[str]], first_full_row: int, spans: Sequence[Span]) -> list[int]:
+    """Put the name of each group of columns before the names below it, and return the rows that held such groups."""
+    joined: list[int] = []
+    for index in range(max(first_full_row - _MAX_HEADER_ROWS + 1, 0), len(rows) - 1):
+        if index > first_full_row and index - 1 not in joined:
+            break
+        lower = rows[index + 1]
+        upper = rows[index] + [""] * (len(lower) - len(rows[index]))
+        groups = [span.columns for span in spans if span.row == index] or _infer_groups(upper, lower)
+        if not _are_groups(groups, upper, lower):
+            continue
+        for row, row_groups in ((upper, groups), (lower, [span.columns for span in spans if span.row == index + 1])):
+            for group in row_groups:
+                row[group.start : group.stop] = [row[group.start]] * len(group)
+        pairs = zip(upper, lower, strict=False)
+        rows[index + 1] = [" ".join(dict.fromkeys(filter(None, pair))) for pair in pairs]
+        joined.append(index)
+    return joined
+
+
+def _infer_groups(upper: list[str], lower: list[str]) -> list[range]:
+    """Return the groups in a file that does not record merged cells. The evidence is names that repeat in each."""
+    starts = [column for column, cell in enumerate(upper[: len(lower)]) if cell]
+    groups = [range(start, end) for start, end in pairwise([*starts, len(lower)]) if end - start > 1]
+    names = [tuple(lower[group.start : group.stop]) for group in groups]
+    repeats = len(set(names)) < len(names)
+    return groups if repeats and all(len(set(group)) == len(group) for group in names) else []
+
+
+def _are_groups(groups: list[range], upper: list[str], lower: list[str]) -> bool:
+    """Return whether merged cells name groups of the columns below. A title begins in the first column."""
+    if not any(group.start > 0 and upper[group.start] for group in groups):
+        return False
+    grouped = {column for group in groups for column in group}
+    for column, (above, below) in enumerate(zip(upper, lower, strict=False)):
+        if column not in grouped and above and below and above != below:
+            return False
+    return all(lower[group.start] for group in groups)
 
 
 def _clean(cell: str) -> str:
@@ -134,10 +195,16 @@ def _are_units(row: list[str], rows_below: list[list[str]]) -> bool:
 def _looks_like_data(row: list[str], following: list[str]) -> bool:
     """Return whether a row has numbers just where the next one has them. Years and months can still be a header."""
     pairs = [(cell, below) for cell, below in zip(row, following, strict=False) if cell and below]
-    has_same_pattern = all(_is_number_or_date(cell) == _is_number_or_date(below) for cell, below in pairs)
-    numbers = filter(_is_number_or_date, row)
+    has_same_pattern = all(is_number_or_date(cell) == is_number_or_date(below) for cell, below in pairs)
+    numbers = filter(is_number_or_date, row)
     return bool(pairs) and has_same_pattern and not all(map(_YEAR_OR_MONTH.fullmatch, numbers))
 
 
-def _is_number_or_date(cell: str) -> bool:
+def is_period(cell: str) -> bool:
+    """Return whether a cell is a year or a month, which can name a column or a row."""
+    return bool(_YEAR_OR_MONTH.fullmatch(cell))
+
+
+def is_number_or_date(cell: str) -> bool:
+    """Return whether a cell looks like a number or a date, without parsing it."""
     return bool(_NUMBER_OR_DATE.fullmatch(cell))

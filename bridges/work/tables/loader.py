@@ -1,6 +1,5 @@
 """This module loads a table from a file. Every tool that opens a table calls `load_table`."""
 
-import re
 from collections import Counter
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -10,11 +9,12 @@ from typing import Any
 import pandas as pd
 
 from bridges.work import Json, WorkError
-from bridges.work.tables.columns import Column
+from bridges.work.tables.columns import DATE_NAME, Column
+from bridges.work.tables.options import Options
 from bridges.work.tables.rows import drop_empty_and_header_rows, drop_footer, find_blanks
 from bridges.work.tables.sources import read_cells
+from bridges.work.tables.totals import drop_totals
 
-_DATE_NAME = re.compile(r"(^|[\W_])(?i:date|day|datum|fecha)$|^(?i:date)[\W_](?!id)|[a-z]Date$")
 # A spreadsheet counts days from 1899-12-30. These two numbers are days in 1954 and 2064.
 MIN_DAY_NUMBER = 20_000
 MAX_DAY_NUMBER = 60_000
@@ -30,6 +30,7 @@ class Table:
     sheets: tuple[str, ...]
     counts: "dict[str, pd.Series[int] | None]"
     """This holds `Column.counts` by the column's name."""
+    decimal: str = "."
 
     @property
     def notes(self) -> Json:
@@ -57,34 +58,52 @@ class Table:
         return name
 
 
-def load_table(file: str, sheet: str = "", decimal: str = "", day_first: bool | None = None) -> Table:
-    """Read a delimited file or a workbook. Unless they are given, the decimal mark and date order are inferred."""
+def load_table(file: str, **fields: Any) -> Table:
+    """Read a table from a file of any format. `fields` are those of `Options`."""
+    options = Options(**fields)
     try:
-        cells = read_cells(Path(file), sheet, decimal)
+        cells = read_cells(Path(file), options)
     except WorkError as error:
         raise WorkError(f"{Path(file).name} cannot be read. {error}", error.fix, error.failure) from None
     assumptions = cells.notes + cells.header.notes
-    frame = drop_empty_and_header_rows(cells.frame, cells.header.names, assumptions)
-    frame = drop_footer(frame, assumptions)
+    frame = cells.frame
+    if options.as_written:
+        frame = drop_empty_and_header_rows(frame, [""] * frame.shape[1], assumptions)
+    elif not cells.is_typed:
+        frame = drop_empty_and_header_rows(frame, cells.header.names, assumptions)
+        frame = drop_footer(frame, assumptions)
+        likely_decimal = "," if cells.delimiter == ";" else "."
+        frame = drop_totals(frame, options.decimal or likely_decimal, assumptions)
     names = _name_columns(cells.header.names, frame, assumptions)
     series = {name: frame[index].reset_index(drop=True) for index, name in names.items()}
+    if cells.is_typed:
+        return Table(pd.DataFrame(series, copy=False), assumptions, [], (), {})
 
     # pandas has already read the columns of plain numbers. What one column shows of a convention settles the others.
-    columns = {name: Column(name, values) for name, values in series.items() if values.dtype.kind == "O"}
+    columns = {name: Column(name, values, options) for name, values in series.items() if values.dtype.kind == "O"}
+    decimal = options.decimal
     if not decimal:
         has_points = any(values.dtype.kind == "f" and (values.iloc[:1000] % 1).any() for values in series.values())
         decimal = _infer_decimal_mark(list(columns.values()), cells.delimiter, has_points, assumptions)
+    day_first = options.day_first
     if day_first is None:
         day_first = _infer_day_first(list(columns.values()), assumptions)
 
     ambiguities: list[str] = []
     counts = {}
+    missing_words = {}
     for name in list(columns):
         column = columns.pop(name)  # Each column's readings are freed as soon as it is converted.
         series[name] = column.convert(decimal, day_first, assumptions, ambiguities)
         counts[name] = column.counts
-    _convert_day_numbers(series, assumptions)
-    return Table(pd.DataFrame(series, copy=False), assumptions, ambiguities, cells.sheets, counts)
+        if column.missing_words:
+            missing_words[name] = column.missing_words
+    if missing_words:
+        words = " or ".join(map(repr, sorted(set().union(*missing_words.values()))))
+        where = ", ".join(map(repr, missing_words)) if len(missing_words) <= 3 else f"{len(missing_words)} columns"
+        assumptions.append(f"{words} counts as missing in {where}.")
+    _note_day_numbers(series, assumptions)
+    return Table(pd.DataFrame(series, copy=False), assumptions, ambiguities, cells.sheets, counts, decimal)
 
 
 def _name_columns(header_names: list[str], frame: pd.DataFrame, notes: list[str]) -> dict[int, str]:
@@ -138,10 +157,11 @@ def _infer_day_first(columns: list[Column], notes: list[str]) -> bool | None:
     return day_first
 
 
-def _convert_day_numbers(series: "dict[str, pd.Series[Any]]", notes: list[str]) -> None:
-    """Convert to dates each column that is named like a date and holds a spreadsheet's day numbers."""
-    for name in filter(_DATE_NAME.search, series):
+def _note_day_numbers(series: "dict[str, pd.Series[Any]]", notes: list[str]) -> None:
+    """Note each column that is named like a date and could hold a spreadsheet's day numbers. They stay numbers."""
+    for name in series:
+        if not DATE_NAME.search(name) and name.lower() != "day":
+            continue
         values = series[name]
         if values.dtype.kind in "if" and MIN_DAY_NUMBER < values.min() <= values.max() < MAX_DAY_NUMBER:
-            series[name] = pd.to_datetime(values, unit="D", origin="1899-12-30").dt.round("s")
-            notes.append(f"'{name}' holds a spreadsheet's day numbers, which are read as dates.")
+            notes.append(f"'{name}' is left as numbers. They may be a spreadsheet's days since 1899-12-30.")

@@ -7,6 +7,10 @@ from unicodedata import normalize
 MISSING = {"", "na", "n/a", "nan", "null", "none", "-", "--", "\u2013", "\u2014", "?", "#n/a", "#div/0!", "#value!"}
 """A text in this set, in upper or lower case, stands for a missing number or date."""
 MAX_DIGITS = 18
+PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+)?([eE][-+]?\d+)?")
+VERSION_NAME = re.compile(r"(?<![a-z])(version|ver|release|firmware|build)$", re.IGNORECASE)
+# A price has cents such as .05 and .99, which a version or a section seldom has.
+_VERSION = re.compile(r"\d{1,3}(\.[12]?\d)?")
 _UNIT = r"R\$|US\$|[$€£¥₹%]|USD|EUR|GBP|CHF|BRL|kr"
 # A sign may stand before the unit, before the digits or after them. Accountants write a loss in brackets.
 _AMOUNT = re.compile(rf"([-+(]?) ?({_UNIT})? ?([-+]?)([\d.,' ]*\d\.?(?:[eE][-+]?\d{{1,3}})?) ?({_UNIT})?([-)]?)")
@@ -43,6 +47,15 @@ def read_numbers(texts: Sequence[str]) -> tuple[dict[str, list[int | float]], se
         if not readings:
             break
     return readings, set(filter(None, units))
+
+
+def look_like_versions(name: str, texts: Sequence[str]) -> bool:
+    """Return whether a column's last zeros matter: it has both 3.1 and 3.10, or it has 3.10 and is named version."""
+    is_named = bool(VERSION_NAME.search(name))
+    if not is_named and not all(map(_VERSION.fullmatch, texts)):
+        return False
+    shortened = {text[:-1] for text in texts if re.fullmatch(r"\d+\.\d+0", text)}
+    return bool(shortened) if is_named else not shortened.isdisjoint(texts)
 
 
 def _parse_digits(digits: str, decimal_mark: str) -> int | float | None:

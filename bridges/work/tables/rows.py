@@ -1,4 +1,4 @@
-"""This module removes the rows of a table that hold no data: empty rows, repeated headers, totals and footnotes."""
+"""This module removes the rows of a table that hold no data: empty rows, repeated headers and footnotes."""
 
 import re
 from typing import Any
@@ -9,9 +9,8 @@ import pandas as pd
 from bridges.work.tables.columns import to_integers_if_whole
 
 MAX_FOOTER_ROWS = 10
-_TOTAL = re.compile(r"(grand |sub)?totals?\b.{0,20}|sum|summe|gesamt|soma", re.IGNORECASE)
-_FOOTNOTE = re.compile(r"```|[*#\x1a\0].*|\(?\d+ rows?.*|\S+ \S+ \S.*|\w+: .*", re.DOTALL)
-_FOOTNOTE_MARK = re.compile(r"^\W|: |\d rows?")
+_FOOTNOTE = re.compile(r"```|[*#\x1a\0].*|\(?\d+ rows?.*|\S+ \S+ \S.*|\w+: .*|(?i:(grand )?totals?:?)", re.DOTALL)
+_FOOTNOTE_MARK = re.compile(r"^\W|: |\d rows?|^(?i:(grand )?totals?:?)$")
 
 
 def find_blanks(cells: "pd.Series[Any]") -> Any:
@@ -42,14 +41,12 @@ def drop_empty_and_header_rows(frame: pd.DataFrame, names: list[str], notes: lis
 
 
 def drop_footer(frame: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
-    """Return the table without the totals, footnotes and closing fence at its end."""
+    """Return the table without the footnotes and closing fence at its end."""
     for _ in range(min(MAX_FOOTER_ROWS, len(frame) - 1)):
         texts = [str(cell).strip() for cell in frame.iloc[-1] if pd.notna(cell)]
         cells = [text for text in texts if text]
         if len(cells) == 1 and _is_footnote(frame, cells[0]):
             notes.append(f"A last row is left out as a note: '{cells[0][:80]}'.")
-        elif cells and _is_total(frame, cells[0]):
-            notes.append(f"A last row is left out as a total: '{cells[0]}'.")
         elif cells not in ([], ["```"]):
             break
         frame = frame.iloc[:-1]
@@ -68,14 +65,3 @@ def _is_footnote(frame: pd.DataFrame, text: str) -> bool:
     end = -MAX_FOOTER_ROWS if len(frame) > 20 else len(frame) // 2 + 1
     first_cells = frame.iloc[:200, 0].iloc[:end]
     return bool(len(text) > 1.5 * first_cells.astype(str).str.len().max())
-
-
-def _is_total(frame: pd.DataFrame, label: str) -> bool:
-    """Return whether the last row is a total. 'Total Recall' is a film, so a label of several words must add up."""
-    if not _TOTAL.fullmatch(label):
-        return False
-    row_text = " ".join(map(str, frame.iloc[-1])).strip().lower()
-    if " " not in label or row_text.startswith("grand"):
-        return True
-    columns = (pd.to_numeric(frame[column], errors="coerce") for column in frame)
-    return any(np.isclose(numbers.iloc[:-1].sum(), numbers.iloc[-1]) for numbers in columns)

@@ -54,3 +54,25 @@ def test_a_sample_may_end_inside_a_character(mark, codec, shift):
 def test_the_first_accent_may_come_late(codec):
     stream = io.BytesIO(("1,2\n" * SAMPLE_BYTES + "Zoë,3\n").encode(codec))
     assert detect_stream_encoding(stream, 1 << 30).codec == codec
+
+
+@pytest.mark.parametrize(
+    ("codec", "text"),
+    [
+        ("cp1250", "miasto,liczba\nŁódź,1\nKraków,2\n"),
+        ("cp1250", "Wczoraj pojechaliśmy do Łodzi, żeby odwiedzić babcię. Pogoda była piękna."),
+        ("cp1251", "Привет, мир"),
+        ("cp932", "商品,価格\nりんご,100\nバナナ,200\n"),
+        ("cp1252", "Il caffè è più buono così. ¿Qué año? „Größe“, 5 m³, £bn, Œuvre, São Paulo, Århus"),
+    ],
+)
+def test_a_code_page_is_detected_and_written_back_unchanged(codec, text):
+    data = text.encode(codec)
+    assert decode_text(data) == text
+    assert detect_encoding(data).encode(text) == data
+
+
+@pytest.mark.parametrize("shift", range(2))
+def test_a_sample_may_end_inside_a_japanese_character(shift):
+    stream = io.BytesIO(("a" * shift + "東京のりんご,1\n" * SAMPLE_BYTES).encode("cp932"))
+    assert detect_stream_encoding(stream, 1 << 30).codec == "cp932"

@@ -44,7 +44,6 @@ def cells(table):
         'name,price,day\nZoë,1\u202f500.5,"March 25, 2024"\nBo,,1-Apr-24\nAl,-2\nTotal,1498.5,\n\nSource: the till\n',
         "# made by a program, version 2\n" + CLEAN.replace("Al,", "name,price,day\nAl,"),
         CLEAN.replace("day\n", "day\n,(EUR),-\n"),
-        CLEAN.replace("2024-03-25", "45376").replace("2024-04-01", "45383"),
         f"```csv\n{CLEAN}```\n",
     ],
 )
@@ -125,7 +124,7 @@ def test_a_broken_file_is_refused_with_the_cause(read, data, cause):
 
 def test_a_large_file_keeps_the_rules_past_its_first_rows(read):
     body = "".join(f"{n},{n}.5,x\n" for n in range(30_000))
-    table = read(f'id,size,name\n{body}\n30000,"1,000.5",Zoë\nTotal,1,\n'.encode("cp1252"))
+    table = read(f'id,size,name\n{body}\n30000,"1,000.5",Zoë\nTotal,"450,001,000.5",\n'.encode("cp1252"))
     assert (len(table.frame), cells(table)[-1]) == (30_001, [30_000, 1000.5, "Zoë"])
     with pytest.raises(WorkError, match="line 30002"):
         read(f"id,size,name\n{body}1,2,3,4\n")
