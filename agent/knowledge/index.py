@@ -20,7 +20,7 @@ Method: TypeAlias = Literal["both", "words", "meaning"]
 
 MIN_CANDIDATES = 100
 """Each kind of search is asked for at least this many passages, however few the caller wants."""
-MIN_SIMILARITY = 0.25
+MIN_SIMILARITY = 0.2
 """A passage that has no word of the query is a match only if the cosine of their embeddings is at least this."""
 MAX_QUERY_WORDS = 64
 MAX_KEYWORD_QUERY_CHARACTERS = 10_000

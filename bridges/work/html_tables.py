@@ -59,21 +59,24 @@ def _replace_with_inline_text(table: Tag) -> None:
 def _rebuild(soup: BeautifulSoup, table: Tag) -> None:
     rows = _find_rows(table)
     is_in_head = [row.parent is not None and row.parent.name == "thead" for row in rows]
-    # The parser nests a row or a cell that has no end tag in the one before it, so they are taken from the last.
-    cells_by_row = [_extract_cells(row.extract()) for row in reversed(rows)][::-1]
+    _detach_rows(rows)
+    cells_by_row = [_extract_cells(row) for row in rows]
     grid = _lay_out(cells_by_row)
+    # What is left of the table is its caption, and any text that was outside its cells.
+    table.name = "div"
+    table.extend([row.get_text(" ") for row in rows if row.get_text(strip=True)])
     width = max(map(len, grid), default=0)
     if not width:
         return
-    # What is left of the table is its caption.
-    table.name = "div"
     first_row = 0
     while first_row < len(grid) - 1 and _is_title(grid[first_row], width):
         for cell in cells_by_row[first_row]:
             cell.name = "p"
             table.append(cell)
         first_row += 1
-    first_body_row = first_row + 1
+    # A table of names and their values has a header cell in each row, and no header row.
+    is_list_of_values = all([cell.name for cell in cells] == ["th", "td"] for cells in cells_by_row[first_row:])
+    first_body_row = first_row if is_list_of_values else first_row + 1
     while first_body_row < len(grid) - 1 and _is_header(cells_by_row[first_body_row], is_in_head[first_body_row]):
         first_body_row += 1
 
@@ -84,6 +87,16 @@ def _rebuild(soup: BeautifulSoup, table: Tag) -> None:
         values = [_collect_body_cells(slots.get(column)) for column in range(width)]
         new_table.append(_build_row(soup, "td", values))
     table.append(new_table)
+
+
+def _detach_rows(rows: list[Tag]) -> None:
+    """Take the rows out of their parents, each parent's at once, since `extract` searches the siblings for each row."""
+    parents = {id(row.parent): row.parent for row in rows if row.parent}
+    # The parser nests a row or a cell that has no end tag in the one before it, so the last is taken first.
+    for parent in reversed(parents.values()):
+        others = [child for child in parent.contents if not (isinstance(child, Tag) and child.name == "tr")]
+        parent.clear()
+        parent.extend(others)
 
 
 def _extract_cells(row: Tag) -> list[Tag]:
@@ -149,7 +162,7 @@ def _build_row(soup: BeautifulSoup, cell_tag: str, cells_by_column: list[list[Ta
     for cells in cells_by_column:
         new_cell = soup.new_tag(cell_tag)
         for cell in cells:
-            content = copy.copy(cell)
+            content = copy.copy(cell) if cell.parent else cell  # A merged cell is already in use elsewhere.
             content.name = "span"
             new_cell.extend([content, " "])
         row.append(new_cell)

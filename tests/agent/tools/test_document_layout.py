@@ -83,8 +83,9 @@ def test_a_cell_merged_down_in_word_is_in_each_of_its_rows(read):
         ),
         (f"<tr><td>Menu<td>{documents.html_table(*ROWS)}", f"Menu\n\n{TABLE}"),
         ("<tr><td rowspan=999999999 colspan=x>a<td>b<tr><td>c", "| a | b |\n| --- | --- |\n| a | c |"),
+        ("<tr>Staff<th>Name<td>Ann<tr><th>Age<td>3", "Staff\n\n| | |\n| --- | --- |\n| Name | Ann |\n| Age | 3 |"),
     ],
-    ids=["merged", "titles", "nested", "layout", "bad spans"],
+    ids=["merged", "titles", "nested", "layout", "bad spans", "names and values"],
 )
 def test_an_html_table_becomes_a_plain_grid(read, markup, expected):
     assert re.sub(" +", " ", read("a.html", f"<table>{markup}</table>")) == expected
