@@ -48,14 +48,18 @@ class _Band(NamedTuple):
 
 
 def read_columns(single_page_pdf: bytes) -> str | None:
-    """Return the page as Markdown, or None if it has no columns of prose."""
+    """Return the page as Markdown, or None if MarkItDown can read it.
+
+    MarkItDown reads across columns of prose, and does not escape a bar in a table's cell.
+    """
     with pdfplumber.open(io.BytesIO(single_page_pdf)) as document:
         page = document.pages[0]
         tables = _find_ruled_tables(page)
         words = page.extract_words(x_tolerance_ratio=_WORD_GAP_EMS)
         words = [word for word in words if not any(_is_inside(word, table) for table in tables)]
     lines = _group_into_lines([*tables, *_join_words([word for word in words if word["upright"]])])
-    if _find_gutter(lines) is None:
+    has_escaped_bar = any("\\|" in block for block in _format_lines(lines))
+    if _find_gutter(lines) is None and not has_escaped_bar:
         return None
     turned_text = " ".join(word["text"] for word in words if not word["upright"])
     return "\n\n".join([*_read_region(lines), turned_text]).strip()

@@ -120,6 +120,7 @@ LAYOUTS = {
     "in the left column": ([*prose(60, 100, 0), *table((60, 130, 230), 184), *prose(320, 100, 6, 12)], None, 6, 18),
     "in the right column": ([*prose(60, 100, 0, 12), *prose(320, 105, 12), *table((320, 390, 490), 190)], None, 18, 18),
     "alone in its column": ([*prose(60, 100, 0, 12), *table((320, 390, 490), 124)], None, 12, 12),
+    "under one column": ([*prose(60, 100, 0), *table((60, 200, 400), 200)], None, 6, 6),
     "above the columns": ([*table((60, 290, 450), 60), *prose(60, 120, 0), *prose(320, 120, 6)], None, 0, 12),
     "under three columns": (
         [*prose(40, 100, 0), *prose(220, 100, 6), *prose(400, 100, 12), *table((40, 220, 400), 200)],
