@@ -107,3 +107,9 @@ def test_learning_mends_slips_and_can_split_by_group(agent):
     grouped = agent.result("process_data", group="patient_id", **about)
     assert (grouped["features"], "warnings" in grouped) == (["age"], False)
     assert "'age' alone predicts" in " ".join(result["warnings"])
+
+
+def test_bars_are_in_the_files_order(agent):
+    agent.write("t.csv", "month,sales\nJan,1\nFeb,2\nMar,3\nApr,4\n")
+    result = agent.result("make_plot", path="t.csv", x="month", y="sales", kind="bar")
+    assert list(result["values"]["sales"]) == ["Jan", "Feb", "Mar", "Apr"]
