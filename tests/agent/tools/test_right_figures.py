@@ -1,14 +1,18 @@
 """Ordinary files give the right figures through the tools, and each guess is stated."""
 
+import io
 import random
 
+import numpy as np
 import pandas as pd
+from PIL import Image
 
 from tests.support.documents import workbook
 from tests.support.needs import require_module
 
 require_module("pyarrow")
 
+BAR_COLOUR = (31, 119, 180)
 GREEK = "\n".join(["πόλη,n", "Δελφοί,1"])
 TEXTS = {
     "cp1250": "imię,miasto\nPaweł,Łódź\nMałgorzata,Wrocław\n",
@@ -112,4 +116,7 @@ def test_learning_mends_slips_and_can_split_by_group(agent):
 def test_bars_are_in_the_files_order(agent):
     agent.write("t.csv", "month,sales\nJan,1\nFeb,2\nMar,3\nApr,4\n")
     result = agent.result("make_plot", path="t.csv", x="month", y="sales", kind="bar")
-    assert list(result["values"]["sales"]) == ["Jan", "Feb", "Mar", "Apr"]
+    pixels = np.array(Image.open(io.BytesIO(agent.artifact(result["artifact"]))).convert("RGB"))
+    heights = [height for height in (pixels == BAR_COLOUR).all(axis=2).sum(axis=0) if height]
+    assert len(set(heights)) == 4
+    assert heights == sorted(heights)
