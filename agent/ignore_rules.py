@@ -43,5 +43,6 @@ def _compile_patterns(text: str) -> GitIgnoreSpec:
     patterns: list[Any] = []
     for line in text.splitlines():
         with suppress(ValueError):  # Git skips a bad pattern too.
-            patterns += GitIgnoreSpec.from_lines([line]).patterns
-    return GitIgnoreSpec(patterns)
+            patterns += GitIgnoreSpec.from_lines([line], backend="simple").patterns
+    # pathspec would take RE2 because it is installed, and RE2 refuses a file with very many patterns.
+    return GitIgnoreSpec(patterns, backend="simple")
