@@ -1,5 +1,6 @@
 """The official SDK, the real server and the real default model."""
 
+import copy
 import json
 from typing import Literal
 
@@ -87,7 +88,12 @@ def test_a_tool_loop_of_two_turns(server, stream):
     ],
 )
 def test_every_tool_choice(server, question, choice, called):
-    reply = ask(server, question, tools=TOOLS, tool_choice=choice, max_tokens=40)
+    # With no descriptions, the odds of a call for Hamlet are so near the threshold that a CPU's rounding decides.
+    descriptions = ("Get the current weather in a city.", "Add two integers.")
+    tools = copy.deepcopy(TOOLS)
+    for described, description in zip(tools, descriptions, strict=True):
+        described["function"]["description"] = description
+    reply = ask(server, question, tools=tools, tool_choice=choice, max_tokens=40)
     assert [name for name, _ in calls_of(reply)] == called
     assert bool(reply.choices[0].message.content) != bool(called)
 
