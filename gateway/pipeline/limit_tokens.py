@@ -5,12 +5,12 @@ import time
 from contextlib import aclosing
 from dataclasses import dataclass
 
-from adapters import tokens
 from adapters.base import Adapter, Events
 from adapters.errors import ErrorCode, GatewayError
-from adapters.events import ReasoningDelta, Start, TextDelta, ToolCallDelta, Usage
+from adapters.events import Start, Usage
 from adapters.kinds import Request, TextRequest
 from gateway.accounts.estimate.prompt import count_replies, estimate_prompt
+from gateway.accounts.estimate.reply import count_output_characters, estimate_output
 from gateway.accounts.keys.key import Key
 from gateway.accounts.keys.token_limits import TokenLimiter
 
@@ -42,11 +42,8 @@ class LimitTokens:
         try:
             async with aclosing(self.inner.send(request)) as events:
                 async for event in events:
-                    if isinstance(event, TextDelta | ReasoningDelta):
-                        output_characters += len(event.text)
-                    elif isinstance(event, ToolCallDelta):
-                        output_characters += len(event.arguments)
-                    elif isinstance(event, Usage):
+                    output_characters += count_output_characters(event)
+                    if isinstance(event, Usage):
                         usage = event
                     elif isinstance(event, Start):
                         start = event
@@ -57,7 +54,7 @@ class LimitTokens:
                 is_counted = False
             raise
         finally:
-            output_tokens = tokens.likely(tokens.Size(output_characters), tokens.DENSE_BYTES_PER_TOKEN)
+            output_tokens = estimate_output(output_characters)
             used_tokens = (usage.prompt_tokens or prompt_tokens) + (usage.completion_tokens or output_tokens)
             settlement = self.limiter.settle(self.key, call, used_tokens if is_counted else 0)
         # The client's next request may reach another node, which must not find these tokens still set aside.

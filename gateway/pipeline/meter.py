@@ -11,9 +11,10 @@ from msgspec.structs import replace
 from adapters import delivery, tokens
 from adapters.base import Adapter, Events
 from adapters.errors import ErrorCode, GatewayError
-from adapters.events import Event, Finish, ReasoningDelta, TextDelta, ToolCallDelta, Usage
+from adapters.events import Event, Finish, Usage
 from adapters.kinds import KINDS, Request, TextRequest
 from gateway.accounts.budgets import Budgets
+from gateway.accounts.estimate.reply import count_output_characters, estimate_output
 from gateway.accounts.usage.queue import UsageQueue
 from gateway.accounts.usage.record import Charge, RequestRecord, get_record
 from gateway.providers.names import Target
@@ -58,11 +59,8 @@ class Meter:
                 event = await _wait_for_first_event(events, call)
                 has_started = True
                 while event is not None:
-                    if isinstance(event, TextDelta | ReasoningDelta):
-                        output_characters += len(event.text)
-                    elif isinstance(event, ToolCallDelta):
-                        output_characters += len(event.arguments)
-                    elif isinstance(event, Usage):
+                    output_characters += count_output_characters(event)
+                    if isinstance(event, Usage):
                         usage = event
                     elif has_budget_limit and isinstance(event, Finish) and event.reason == "length":
                         record.is_shortened = True
@@ -128,6 +126,5 @@ def _estimate_missing_counts(usage: Usage | None, request: Request, output_chara
     if not usage.prompt_tokens:
         usage = replace(usage, prompt_tokens=count_tokens(request, tokens.likely))
     if not usage.completion_tokens:
-        output_size = tokens.Size(output_characters)
-        usage = replace(usage, completion_tokens=tokens.likely(output_size, tokens.DENSE_BYTES_PER_TOKEN))
+        usage = replace(usage, completion_tokens=estimate_output(output_characters))
     return usage

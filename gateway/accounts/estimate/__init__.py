@@ -1,1 +1,1 @@
-"""This package estimates the tokens of a prompt closely enough to hold a key to its limits before a call."""
+"""This package estimates the tokens of a prompt or a reply, closely enough to hold a key to its limits."""
