@@ -15,6 +15,7 @@ from benchmarks.overhead.process import BenchmarkError
 from benchmarks.privacy import conversation, personal_data, secrets_in_code, speed
 from benchmarks.privacy.scanning import Scan, scan_with
 from benchmarks.serving import serving
+from gateway.config.privacy import PATTERN_KINDS
 
 MAX_CODE_CHARACTERS = 10_000_000
 _LABELLED_TEXTS = Path("../shared/data/pii/texts.jsonl")
@@ -41,9 +42,9 @@ def measure(
         if quick and not data.is_file():
             print(f"Personal data is not measured, because {data} is absent.")
         elif quick:
-            _report_personal_data(data, list(speed.KINDS), None, spacy_model, limit=50)
+            _report_personal_data(data, list(PATTERN_KINDS), None, spacy_model, limit=50)
         else:
-            kinds = [*speed.KINDS, "name"] if names else list(speed.KINDS)
+            kinds = [*PATTERN_KINDS, "name"] if names else list(PATTERN_KINDS)
             _report_personal_data(data, kinds, presidio, spacy_model)
         with _start_scanning(["secrets"]) as scan:
             secrets_in_code.report_recall(files, scan, count=10 if quick else 1000, seed=seed)

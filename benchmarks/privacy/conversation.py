@@ -7,12 +7,12 @@ from functools import partial
 import httpx
 
 from benchmarks.overhead.process import BenchmarkError, Launch, Server, running
-from benchmarks.privacy.speed import KINDS
 from benchmarks.soak.cases import wait_until
 from benchmarks.translation import upstream as mock
+from gateway.config.privacy import PATTERN_KINDS
 
 MESSAGE_CHARACTERS = 5000
-_SETTINGS = {"Nothing": "", "Secrets": "secrets", "All but names": ",".join(KINDS)}
+_SETTINGS = {"Nothing": "", "Secrets": "secrets", "All but names": ",".join(PATTERN_KINDS)}
 
 
 def report(code: str, messages: int, rounds: int) -> None:

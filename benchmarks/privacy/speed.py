@@ -7,11 +7,11 @@ from statistics import median
 from typing import NamedTuple
 
 from benchmarks.privacy.scanning import Scan
+from gateway.config.privacy import PATTERN_KINDS
 from gateway.privacy.detectors import find_values
 from tests.support.made_up_keys import PREFIXED_FORMATS, make_key
 
 MIN_SECRETS_MB_A_SECOND = 20
-KINDS = ("secrets", "email", "phone", "card", "iban", "ssn", "ip")
 _GROWTH = 4
 
 _BEGIN = "-----BEGIN " + "PRIVATE KEY-----"
@@ -46,7 +46,7 @@ def report(code: str, hostile_characters: int) -> None:
         "Longest step",
     ]
     print(f"\n| {' | '.join(columns)} |\n|{'---|' * len(columns)}")
-    for kind in KINDS:
+    for kind in PATTERN_KINDS:
         _time(kind, code[:1000])
         timings = {name: _time(kind, _fill(unit, hostile_characters)) for name, unit in hostile.items()}
         worst = max(timings, key=lambda name: timings[name].seconds)

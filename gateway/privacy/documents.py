@@ -2,11 +2,12 @@
 
 import asyncio
 from base64 import b64decode, b64encode
+from collections.abc import Iterable
 
 from adapters.errors import invalid_input
 from adapters.kinds import Request
 from adapters.repair.pdf import PdfTooLarge, read_pdf
-from adapters.request import ChatRequest, DocumentPart
+from adapters.request import BaseMessage, ChatRequest, DocumentPart, Node
 from adapters.translate.media import PDF, find_media_type, to_data_url, to_standard_base64
 from bridges.text.decoding import decode_text
 
@@ -15,14 +16,19 @@ async def read_documents(request: Request) -> dict[str, str]:
     """Return the text of each document that has one, by its URL. Raise `GatewayError` if a text cannot be had."""
     if not isinstance(request, ChatRequest):
         return {}
-    parts = [part for message in request.messages if isinstance(message.content, list) for part in message.content]
-    urls = {part.url for part in parts if isinstance(part, DocumentPart) and find_media_type(part.url) is not None}
+    urls = {part.url for part in list_documents(request.messages) if find_media_type(part.url) is not None}
     texts = {}
     for url in urls:
         text = await _read_document(url)
         if text:
             texts[url] = text
     return texts
+
+
+def list_documents(nodes: Iterable[Node]) -> list[DocumentPart]:
+    """Return the documents in some messages. A tool among them has none."""
+    contents = [node.content for node in nodes if isinstance(node, BaseMessage) and isinstance(node.content, list)]
+    return [part for content in contents for part in content if isinstance(part, DocumentPart)]
 
 
 def to_text_url(url: str, text: str) -> str:

@@ -3,7 +3,9 @@
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-KINDS = ("secrets", "email", "phone", "card", "iban", "ssn", "ip", "name", "terms")
+from gateway.config.privacy import NAME_KIND, PATTERN_KINDS
+
+KINDS = (*PATTERN_KINDS, NAME_KIND, "terms")
 """Counts are always listed in this order."""
 
 

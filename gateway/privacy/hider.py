@@ -11,11 +11,11 @@ from adapters import jsontext
 from adapters.errors import invalid_input
 from adapters.kinds import CompletionRequest, EmbeddingRequest, Request
 from adapters.repair.documents import PDF_AS_TEXT
-from adapters.request import BaseMessage, ChatRequest, DocumentPart, Node
+from adapters.request import ChatRequest, Node
 from adapters.translate.media import PDF, find_media_type
 from gateway.config.privacy import NAME_KIND
 from gateway.privacy.cache import make_key
-from gateway.privacy.documents import read_documents
+from gateway.privacy.documents import list_documents, read_documents
 from gateway.privacy.findings import Finding, join_lines
 from gateway.privacy.placeholders import Placeholders
 from gateway.privacy.replacement import Replacement
@@ -93,7 +93,7 @@ class Hider:
             encoded = jsontext.encode(node)
             section = _Section(node, encoded, make_key(f"{self.owner} {self.kinds}", encoded), None)
             # A document's text is in base64, where a value from another message would not be seen.
-            if self.scanner.clean_sections.get(section.key) is None or _list_documents([node]):
+            if self.scanner.clean_sections.get(section.key) is None or list_documents([node]):
                 section.texts = self._list_texts(node, checkpoint)
                 self._scan_texts(section.texts, checkpoint)
             self._sections.append(section)
@@ -164,13 +164,8 @@ def _split_request(request: Request) -> tuple[Sequence[Node], Request]:
     return (), request
 
 
-def _list_documents(nodes: Iterable[Node]) -> list[DocumentPart]:
-    contents = [node.content for node in nodes if isinstance(node, BaseMessage) and isinstance(node.content, list)]
-    return [part for content in contents for part in content if isinstance(part, DocumentPart)]
-
-
 def _count_pdfs(nodes: Iterable[Node]) -> int:
-    return [find_media_type(document.url) for document in _list_documents(nodes)].count(PDF)
+    return [find_media_type(document.url) for document in list_documents(nodes)].count(PDF)
 
 
 def _refuse_token_ids(request: Request) -> None:
