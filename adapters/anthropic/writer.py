@@ -14,7 +14,7 @@ from adapters.translate.schemas import JSON_INSTRUCTION
 from adapters.translate.turns import Conversation, Item
 
 _UNSUPPORTED_FIELDS = ("seed", "presence_penalty", "frequency_penalty")
-# https://platform.claude.com/docs/en/api/migration-2026-10-21
+# This version took the sampling parameters away: https://platform.claude.com/docs/en/api/migration-2026-10-21
 _FIRST_VERSION_WITHOUT_SAMPLING = "2026-10-21"
 _CALL_ID_PATTERN = "[A-Za-z0-9_-]{1,64}"
 # The protocol requires a limit on the output. This one is sent if neither the client nor the profile gives one.
