@@ -1,6 +1,9 @@
 """Checks that Hobgate installs from wheels alone on each platform and Python: `python .ci/platforms.py`.
 
 It needs uv and the package index, and installs nothing.
+
+llguidance's wheels need glibc 2.31. uv's `--python-platform linux` assumes 2.28, so a Linux platform must be named in
+full, as in `x86_64-manylinux_2_31`.
 """
 
 import os

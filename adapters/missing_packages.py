@@ -35,6 +35,14 @@ def why_no_wheel(missing_modules: Collection[str]) -> str | None:
             "The package piper-tts has no wheel for Windows Arm64. "
             "Install Hobgate and its extra `speech` with an x64 Python, and add it with `uv pip install piper-tts`."
         )
-    if "markitdown" in missing_modules and platform.system() == "Darwin" and not find_spec("onnxruntime"):
-        return f"Reading documents needs ONNX Runtime. {_OLDER_MAC_ADVICE}"
+    if "pygraphviz" in missing_modules and (platform.system(), platform.machine()) == ("Windows", "ARM64"):
+        return (
+            "The package pygraphviz has no wheel for Windows Arm64. "
+            "Install Hobgate with an x64 Python, and add it with `uv pip install pygraphviz`."
+        )
+    if platform.system() == "Darwin" and not find_spec("onnxruntime"):
+        if "markitdown" in missing_modules:
+            return f"Reading documents needs ONNX Runtime. {_OLDER_MAC_ADVICE}"
+        if "swift_f0" in missing_modules:
+            return f"Analyzing speech needs ONNX Runtime. {_OLDER_MAC_ADVICE}"
     return None

@@ -9,6 +9,18 @@ _BREAKS = ("\n#", "\n\n", "\n", ". ", " ")
 URL_PATTERN = re.compile(r"(https?)://\S+")
 # A match starts only where a run of such characters does, or a long word would be searched once for each hyphen.
 FILE_NAME_PATTERN = re.compile(r"(?<![\w./-])[./-]*+(?P<name>[\w./-]*\w(?P<suffix>\.[A-Za-z]\w{0,6}))\b")
+_SENTENCE_END = re.compile(r"(?<=[.?!])\s+(?=[^a-z\s])|\n")
+_PROHIBITION = re.compile(r"\b(do not|don't|never|no need to)\b([^.?!;\n]|\.\w)*", re.IGNORECASE)
+
+
+def split_sentences(text: str) -> list[str]:
+    """Split the text at the ends of its sentences and of its lines."""
+    return _SENTENCE_END.split(text)
+
+
+def without_prohibitions(text: str) -> str:
+    """Return the text without its clauses such as "do not plot it", whose words name what is not wanted."""
+    return _PROHIBITION.sub(" ", text)
 
 
 def with_plain_newlines(text: str) -> str:

@@ -20,8 +20,8 @@ from bridges.work import new_artifact
 
 MAX_UPLOAD_BYTES = 100_000_000
 _IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp", ".tif", ".tiff", ".svg")
-_VIDEO_SUFFIXES = (".mp4", ".mov", ".mkv", ".webm", ".avi")
-_AUDIO_SUFFIXES = (".wav", ".mp3", ".m4a", ".flac", ".ogg", ".opus")
+VIDEO_SUFFIXES = (".mp4", ".mov", ".mkv", ".webm", ".avi")
+AUDIO_SUFFIXES = (".wav", ".mp3", ".m4a", ".flac", ".ogg", ".opus")
 
 Prompt = Annotated[str, Field(min_length=1, max_length=30_000)]
 ImageSize = Annotated[str, Field(description="Such as 1024x1024.")]
@@ -50,7 +50,7 @@ async def describe_image_file(context: Context, path: FilePath, question: Prompt
     timeout=900,
     obstacle=needs_extra("media"),
     keywords="clip movie",
-    suffixes=_VIDEO_SUFFIXES,
+    suffixes=VIDEO_SUFFIXES,
     rare=("frames",),
 )
 async def describe_video_file(
@@ -76,7 +76,7 @@ async def _replace_images_with_description(context: Context, details: Json, ques
     return details | {"description": await prompt_model(context, model, question, images, max_tokens=None)}
 
 
-def _why_no_transcription(context: Context) -> str | None:
+def why_no_transcription(context: Context) -> str | None:
     model = context.settings.speech_model
     if model.startswith("local:") and why_missing("media"):
         return why_missing("media")
@@ -87,9 +87,9 @@ def _why_no_transcription(context: Context) -> str | None:
     risk="low",
     permissions=("read",),
     timeout=3600,
-    obstacle=_why_no_transcription,
+    obstacle=why_no_transcription,
     keywords="speech recording said listen",
-    suffixes=_AUDIO_SUFFIXES,
+    suffixes=AUDIO_SUFFIXES,
     rare=("language",),
 )
 async def transcribe_audio(
@@ -99,7 +99,7 @@ async def transcribe_audio(
     model = context.settings.speech_model
     request = TranscriptionRequest(
         model=model,
-        audio=await asyncio.to_thread(_read_upload, context, path),
+        audio=await asyncio.to_thread(read_upload, context, path),
         language=language or None,
         timestamps=context.models.profile(model).timestamps,
         options=context.options,
@@ -145,7 +145,7 @@ async def generate_image(context: Context, prompt: Prompt, size: ImageSize = "")
 )
 async def edit_image(context: Context, path: FilePath, prompt: Prompt, size: ImageSize = "") -> Json:
     """Make a changed copy of an image."""
-    original = await asyncio.to_thread(_read_upload, context, path)
+    original = await asyncio.to_thread(read_upload, context, path)
     return await _create_image(context, prompt, size, originals=[original])
 
 
@@ -179,7 +179,7 @@ def _guess_image_suffix(data: bytes) -> str:
     return ".png"
 
 
-def _read_upload(context: Context, path: str) -> Upload:
+def read_upload(context: Context, path: str) -> Upload:
     """Read a file to send to a model. It gets a neutral name, so that the provider does not learn its own."""
     file = context.file(path)
     if file.stat().st_size > MAX_UPLOAD_BYTES:

@@ -24,11 +24,15 @@ MAX_REPLY_BYTES = 200_000_000
 _WORKER_COMMAND = [sys.executable, "-P", str(Path(bridges.work.__file__).with_name("__main__.py"))]
 _MODULES_BY_EXTRA = {
     "documents": ("markitdown", "pdfminer", "mammoth", "pptx", "python_calamine"),
-    "tables": ("pandas", "pyarrow", "python_calamine", "matplotlib"),
+    "tables": ("pandas", "pyarrow", "python_calamine", "matplotlib", "scipy"),
     "ml": ("pandas", "pyarrow", "python_calamine", "matplotlib", "sklearn", "optuna"),
     "evals": ("py3langid", "pyarrow"),
     "browser": ("playwright",),
-    "media": ("av", "PIL", "resvg_py"),
+    "media": ("av", "PIL", "resvg_py", "segno"),
+    "prosody": ("av", "swift_f0"),
+    "speech": ("av", "piper"),
+    "diagrams": ("pygraphviz",),
+    "math": ("sympy",),
 }
 
 

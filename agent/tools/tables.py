@@ -1,6 +1,8 @@
 """The tools here preview, profile, plot and query tables. One loader, in the worker, reads the file for them all."""
 
 import asyncio
+import re
+from pathlib import PurePosixPath
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
@@ -12,7 +14,7 @@ from agent.tools.reading import Encoding
 from agent.tools.running import CODE_TOOL_TIMEOUT_SECONDS, Code, Seconds
 
 LOADER_OPTIONS = ("sheet", "decimal", "day_first", "encoding", "table_number", "as_written")
-_TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls", ".ods", ".parquet", ".jsonl", ".ndjson")
+TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls", ".ods", ".parquet", ".jsonl", ".ndjson")
 _SHARED_TOOL_FIELDS: dict[str, Any] = {"permissions": ("read",), "timeout": 300, "obstacle": needs_extra("tables")}
 
 TablePath = Annotated[str, Field(description="The path of a CSV, Excel, JSON or Parquet file.")]
@@ -49,7 +51,7 @@ async def build_table_source(
 @tool(
     risk="low",
     keywords="first top head look show sheet",
-    suffixes=_TABLE_SUFFIXES,
+    suffixes=TABLE_SUFFIXES,
     rare=LOADER_OPTIONS,
     **_SHARED_TOOL_FIELDS,
 )
@@ -72,7 +74,7 @@ async def read_spreadsheet_preview(
 @tool(
     risk="low",
     keywords="analyze analyse statistics average total highest lowest largest smallest maximum minimum many",
-    suffixes=_TABLE_SUFFIXES,
+    suffixes=TABLE_SUFFIXES,
     rare=LOADER_OPTIONS,
     **_SHARED_TOOL_FIELDS,
 )
@@ -97,7 +99,7 @@ async def profile_tabular_columns(
     timeout=CODE_TOOL_TIMEOUT_SECONDS,
     obstacle=needs_extra("tables"),
     keywords="compute calculate group correlation median filter each per",
-    suffixes=_TABLE_SUFFIXES,
+    suffixes=TABLE_SUFFIXES,
     rare=(*LOADER_OPTIONS, "timeout"),
     preview=lambda context, arguments: arguments["code"],
     needs_approval=lambda context, arguments: context.sandbox.weakness(context.policy),
@@ -116,7 +118,7 @@ async def analyze_tabular_with_python(
 ) -> Json:
     """Run pandas code on a table, which is loaded as df, and get what it prints."""
     source = await build_table_source(context, path, sheet, decimal, day_first, encoding, table_number, as_written)
-    arguments = {"source": source, "code": code}
+    arguments = {"source": source, "code": code, "is_small_model": bool(context.run_id) and context.is_small}
     notes, output = await run_worker(context, "tables.analysis:analyze", arguments, code_seconds=timeout)
     return {"output": output, **(notes or {})}
 
@@ -124,7 +126,7 @@ async def analyze_tabular_with_python(
 @tool(
     risk="medium",
     keywords="chart graph draw histogram scatter curve",
-    rare=(*LOADER_OPTIONS, "path", "kind", "group", "title", "x_min", "x_max"),
+    rare=(*LOADER_OPTIONS, "path", "kind", "group", "title", "x_min", "x_max", "file_name"),
     **_SHARED_TOOL_FIELDS,
 )
 async def make_plot(
@@ -146,12 +148,15 @@ async def make_plot(
     encoding: Encoding = "",
     table_number: TableNumber = 1,
     as_written: AsWritten = False,
+    file_name: Annotated[str, Field(max_length=100, description="The name of the PNG artifact.")] = "plot.png",
 ) -> Any:
     """Plot a formula, or columns of a table, as a PNG image."""
+    stem = re.sub(r"[^\w.-]", "_", PurePosixPath(file_name).stem).lstrip(".") or "plot"
+    arguments: Json = {"y": y, "title": title, "file_name": f"{stem}.png"}
     if not path:
-        return await offload(context, "tables.plots:plot_formula", y=y, x_min=x_min, x_max=x_max, title=title)
+        return await offload(context, "tables.plots:plot_formula", x_min=x_min, x_max=x_max, **arguments)
     source = await build_table_source(context, path, sheet, decimal, day_first, encoding, table_number, as_written)
-    arguments: Json = {"x": x, "y": y, "kind": kind, "title": title, "group": group, "aggregate": aggregate}
+    arguments |= {"x": x, "kind": kind, "group": group, "aggregate": aggregate}
     return await offload(context, "tables.plots:plot_table", source=source, **arguments)
 
 

@@ -129,6 +129,13 @@ class _SchemaWithoutTitles(GenerateJsonSchema):
         return False
 
 
+def build_schema(arguments_model: type[BaseModel]) -> Json:
+    """Return the JSON Schema that a model is shown for these arguments."""
+    schema = arguments_model.model_json_schema(schema_generator=_SchemaWithoutTitles)
+    del schema["title"]
+    return schema
+
+
 def tool(**facts: Any) -> Callable[[Callable[..., Any]], Tool]:
     """Return a decorator that makes a `Tool` of a function.
 
@@ -139,8 +146,7 @@ def tool(**facts: Any) -> Callable[[Callable[..., Any]], Tool]:
 
     def decorate(function: Callable[..., Any]) -> Tool:
         arguments_model, takes_context = _inspect_parameters(function)
-        schema = arguments_model.model_json_schema(schema_generator=_SchemaWithoutTitles)
-        del schema["title"]
+        schema = build_schema(arguments_model)
 
         async def run(context: Context, arguments: Json) -> Any:
             positional = [context] if takes_context else []

@@ -71,7 +71,7 @@ def _sample_video(container: Any, frame_count: int, ticks_per_second: int) -> Js
         frame = _decode_until(container, stream, moment)
         if not frame:
             continue
-        picture = frame.to_image()
+        picture = frame.to_image().rotate(frame.rotation, expand=True)
         picture.thumbnail((MAX_FRAME_SIDE_PIXELS, MAX_FRAME_SIDE_PIXELS))
         artifact = new_artifact(f"frame-{index + 1}.jpg")
         picture.save(artifact)

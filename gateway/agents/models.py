@@ -48,9 +48,10 @@ class ModelAvailability:
 
     def describe_environment(self, settings: AgentSettings, model: str) -> AgentEnvironment:
         """Return what a recording must store for the agent to choose the same prompts and tools when it is replayed."""
-        tool_models = [EMBEDDING_MODEL, LOCAL_VISION_MODEL, settings.speech_model, settings.image_model]
+        configured_models = [settings.speech_model, settings.image_model, settings.voice_model]
+        tool_models = [EMBEDDING_MODEL, LOCAL_VISION_MODEL, *configured_models]
         usable_tool_models = [name for name in tool_models if name and not self.obstacle(name)]
-        return AgentEnvironment(self.profile(model), usable_tool_models)
+        return AgentEnvironment(self.profile(model), usable_tool_models, checks_answer=True)
 
     def _why_unavailable(self, target: Target) -> str | None:
         error = self.listing.why_unavailable(target)
@@ -88,6 +89,11 @@ class GatewayModels:
     async def first_target(self, model: str, caller: str) -> Target | None:
         """Return the first of the model's targets that both the gate and the caller's key allow."""
         return await run_on_loop(self.loop, self._find_first_target(model, caller))
+
+    async def replays_unchecked_run(self, model: str, task: str) -> bool:
+        """Return whether the task would be answered from recordings of a version that did not check answers."""
+        replay = self.router.replay
+        return replay is not None and await replay.is_unchecked_run(model, task)
 
     async def ask(self, request: Request) -> list[Event]:
         """Send a request of any kind, and return all the events of its reply."""

@@ -231,7 +231,11 @@ class _Totals:
 
 
 class SelftestSummary:
-    """This summary makes a table with a row for each model and tool mode."""
+    """This summary makes a table with a row for each model and tool mode.
+
+    `accuracy` is the share of cases with exactly the right tools. `score` is the mean intersection over union of the
+    chosen and the expected tools. `n_invented_tools` counts the calls to tools that do not exist, before any repair.
+    """
 
     def __init__(self, tool_names: set[str], prices: Json) -> None:
         """`prices` gives each model's dollars for a million tokens of input and of output."""

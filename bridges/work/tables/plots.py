@@ -29,7 +29,7 @@ _Series: TypeAlias = dict[str, "pd.Series[Any]"]
 """This holds the values of each series by its name in the legend. Their index is the x axis."""
 
 
-def plot_formula(y: str, x_min: float, x_max: float, title: str) -> Json:
+def plot_formula(y: str, x_min: float, x_max: float, title: str, file_name: str = "plot.png") -> Json:
     """Plot the formulas in `y`, which commas separate, over a range of x, and return the artifact's name."""
     if x_min >= x_max:
         raise WorkError("x_min must be less than x_max.")
@@ -42,7 +42,7 @@ def plot_formula(y: str, x_min: float, x_max: float, title: str) -> Json:
         curves[f"y = {formula.rpartition('=')[2].strip()}"] = values
     _check_series_count(len(curves))
     label = ", ".join(curves)
-    file = new_artifact("plot.png")
+    file = new_artifact(file_name)
     with draw_plot(file, title or label, "x", "y") as axes:
         lines = [axes.plot(x, values)[0] for values in curves.values()]
         axes.grid(alpha=0.3)
@@ -50,7 +50,9 @@ def plot_formula(y: str, x_min: float, x_max: float, title: str) -> Json:
     return {"artifact": file.name, "plotted": f"{label}, from x = {x_min:g} to {x_max:g}"}
 
 
-def plot_table(source: Json, x: str, y: str, kind: str, title: str, group: str, aggregate: str) -> Json:
+def plot_table(
+    source: Json, x: str, y: str, kind: str, title: str, group: str, aggregate: str, file_name: str = "plot.png"
+) -> Json:
     """Plot the columns in `y`, against the column `x` if one is named, and return the artifact's name.
 
     Each value of the column `group` makes a series of its own. `aggregate` combines a series' rows that have one x.
@@ -95,7 +97,7 @@ def plot_table(source: Json, x: str, y: str, kind: str, title: str, group: str, 
 
     x_label, y_label = _label_axes(x, value_label, kind, aggregate)
     description = f"{y_label} by {x_label} and {group}" if group else f"{y_label} by {x_label}"
-    file = new_artifact("plot.png")
+    file = new_artifact(file_name)
     with draw_plot(file, title or description, x_label, y_label) as axes:
         if kind == "bar":
             marks = _draw_bars(axes, series, _list_places(frame[x or columns[0]], series), table.assumptions)

@@ -50,7 +50,7 @@ def cell_to_json(value: Any) -> Any:
     return value
 
 
-def _name_type(values: "pd.Series[Any]") -> str:
+def name_type(values: "pd.Series[Any]") -> str:
     # pandas holds integers as floats once one is missing.
     if values.dtype.kind == "f" and values.hasnans and not (values.dropna() % 1).any():
         return "integer"
@@ -59,7 +59,7 @@ def _name_type(values: "pd.Series[Any]") -> str:
 
 def _profile_column(name: str, values: "pd.Series[Any]", counts: "pd.Series[int] | None") -> Json:
     """Return a column's statistics. `counts` is how often each value occurs, if the loader knows that already."""
-    type_name = _name_type(values)
+    type_name = name_type(values)
     column: Json = {"name": name, "type": type_name, "missing": 0, "min": None, "max": None, "mean": None}
     if type_name in ("text", "boolean"):
         if counts is None:

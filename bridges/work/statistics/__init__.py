@@ -1,0 +1,1 @@
+"""This package computes the usual statistics of a table, so that a model need not write code for them."""
