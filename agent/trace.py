@@ -107,3 +107,7 @@ class Ending(Struct, frozen=True):
     """The answer, or the reason why there is none."""
     code: str | None = None
     """The gateway's error code, if the reason is `model_error`."""
+    checked: bool = False
+    """True if the answer passed the run's own checks."""
+    doubts: list[str] = []
+    """Whole sentences that say why the answer is not checked."""

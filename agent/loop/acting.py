@@ -21,6 +21,7 @@ from agent.trace import Approval, Outcome, Recovery, Step, Verdict
 log = logging.getLogger(__name__)
 
 ASK_USER = "ask_user"
+NO_OUTPUT = "(It gave no output.)"
 MAX_CONCURRENT_CALLS = 16
 _INTERRUPTED_VERDICT = Verdict(
     False, "Hobgate stopped during this call, so it may have been done in part.", "Check what it did."
@@ -160,7 +161,7 @@ class ToolExecutor:
         if recovery and recovery.action == "insert_step":
             listing = await self._list_workspace()
             observation += f"\nThe workspace holds: {listing}"
-        return observation or "(It gave no output.)"
+        return observation or NO_OUTPUT
 
     def _choose_recovery(self, tool_name: str, arguments: Json | None, outcome: Outcome) -> Recovery | None:
         """Count the outcome as a success or a failure, and return the recovery that goes with it."""

@@ -8,6 +8,7 @@ from adapters import request as chat
 from adapters.errors import CONTEXT_LENGTH_EXCEEDED, GatewayError
 from adapters.events import ReasoningDelta, RefusalDelta
 from adapters.reply import Reply
+from adapters.request import Json
 from agent.loop.history import History
 from agent.ports import Models
 from agent.tools import Tool
@@ -33,6 +34,14 @@ class Decision(Struct, frozen=True, kw_only=True):
     """The gateway's code and message, if the model gave no decision."""
 
 
+class Demand(Struct, frozen=True):
+    """This class holds what a model's next reply must be."""
+
+    must_call: bool = False
+    answer_schema: Json | None = None
+    """The schema that an answer must fit, if the model gives one in place of a call."""
+
+
 async def ask_model(
     models: Models,
     model: str,
@@ -40,8 +49,10 @@ async def ask_model(
     tools: list[Tool],
     options: chat.CallOptions,
     on_text: Callable[[str], None],
+    demand: Demand | None = None,
 ) -> Decision:
     """Send the history and the tools to the model, and return its decision. A failure is returned, and not raised."""
+    demand = demand or Demand()
     offered_tools: list[chat.Tool | chat.OpaqueTool] = [
         chat.Tool(tool.name, tool.description, tool.parameters) for tool in tools
     ]
@@ -52,6 +63,8 @@ async def ask_model(
             model=model,
             messages=history.fit_to_context(share),
             tools=offered_tools,
+            tool_choice=chat.ToolChoice(mode="required") if demand.must_call else None,
+            response_format=chat.ResponseFormat(demand.answer_schema) if demand.answer_schema else None,
             max_tokens=max_tokens,
             repair_tools=True,
             options=options,

@@ -3,13 +3,13 @@
 import asyncio
 import logging
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
 from msgspec import Struct
 
 from adapters.errors import GatewayError
 from agent.skills.distil import compute_signature
-from agent.skills.records import Experience
+from agent.skills.records import Correctness, Experience
 from agent.text import replace_surrogates, truncate_middle
 from agent.tools import Context, Tool
 from agent.trace import Step
@@ -35,6 +35,19 @@ class Guidance(Struct, frozen=True):
     """The tools that the skills call for. Policy treats them like any other tool."""
 
 
+class FinishedRun(Struct, frozen=True, kw_only=True):
+    """This class holds what is learnt from: a run's task and steps, how it ended, and what is known of its answer."""
+
+    task: str
+    status: str
+    stop_reason: str
+    steps: list[Step]
+    skills: list[str]
+    checked: bool
+    score: Correctness | None = None
+    verdict: Correctness | None = None
+
+
 async def guidance_for(task: str, tools: Mapping[str, Tool], context: Context) -> Guidance:
     """Return the skills that match the task. If the skills folder is damaged, the run goes on without any."""
     try:
@@ -55,38 +68,29 @@ async def guidance_for(task: str, tools: Mapping[str, Tool], context: Context) -
     return Guidance(skill_names, text, tool_names)
 
 
-async def learn(
-    task: str,
-    ending: tuple[str, str],
-    steps: list[Step],
-    guidance: Guidance,
-    tools: Mapping[str, Tool],
-    context: Context,
-    redact: Callable[[str], str],
-) -> None:
-    """Add a finished run to the experience catalog, which may distil a skill from it.
-
-    `ending` is the run's status, and the reason why it stopped.
-    """
-    status, stop_reason = ending
-    calls = [step for step in steps if step.tool]
+async def learn(run: FinishedRun, tools: Mapping[str, Tool], context: Context) -> None:
+    """Add a finished run to the experience catalog, which may distil a skill from it."""
+    calls = [step for step in run.steps if step.tool]
     successful_tools = [str(step.tool) for step in calls if not step.failure]
     experience = Experience(
         run_id=context.run_id or "",
         ended_at=time.time(),
         caller=context.options.caller,
-        task=replace_surrogates(redact(task)[:MAX_STORED_TASK_CHARACTERS]),
-        signature=compute_signature(task, tools.values()),
+        task=replace_surrogates(context.redact(run.task)[:MAX_STORED_TASK_CHARACTERS]),
+        signature=compute_signature(run.task, tools.values()),
         model=context.model or "none",
-        status=status,
-        stop_reason=stop_reason,
+        status=run.status,
+        stop_reason=run.stop_reason,
         tool_chain=successful_tools[:MAX_STORED_CALLS],
         calls=len(calls),
         failures=len(calls) - len(successful_tools),
-        skills=guidance.skills,
+        skills=run.skills,
+        checked=run.checked,
+        score=run.score,
+        verdict=run.verdict,
     )
     may_distil = context.settings.skills == "learn"
     try:
-        await asyncio.to_thread(context.skills.learn, experience, steps, tools, may_distil=may_distil)
+        await asyncio.to_thread(context.skills.learn, experience, run.steps, tools, may_distil=may_distil)
     except (GatewayError, OSError) as error:
         log.warning("The run is not added to the experience catalog. %s", error)

@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from adapters.request import AssistantMessage, ImagePart, Message, SystemMessage, ToolMessage, UserMessage
+from adapters.request import AssistantMessage, ImagePart, Message, SystemMessage, TextPart, ToolMessage, UserMessage
 from adapters.tokens import DENSE_BYTES_PER_TOKEN
 from agent.text import truncate_middle
 
@@ -41,6 +41,10 @@ class History:
         if isinstance(message, ToolMessage):
             message = _truncate_result(message, self._budget // 3)
         self.added.append(message)
+        self.add_for_this_run(message)
+
+    def add_for_this_run(self, message: Message) -> None:
+        """Append a message that the session's later runs are not to see."""
         self._messages.append(message)
         self._size += _estimate_characters(message)
 
@@ -91,6 +95,13 @@ class History:
             if isinstance(message, ToolMessage):
                 kept[index] = _truncate_result(message, max_characters)
         return kept
+
+
+def to_task_message(task: str, images: list[str]) -> UserMessage:
+    """Return the message that gives a model its task, with the images at these URLs."""
+    if not images:
+        return UserMessage(content=task)
+    return UserMessage(content=[TextPart(task), *map(ImagePart, images)])
 
 
 def _find_last_turn(messages: list[Message]) -> int:

@@ -1,19 +1,22 @@
 """This module is the loop of one run: ask the model, run its calls, record the steps, and repeat."""
 
 from collections.abc import Callable
-from copy import deepcopy
 from functools import partial
 
 from msgspec import Struct
 
-from adapters.request import AssistantMessage, CallOptions, ImagePart, Message, Part, TextPart, ToolMessage, UserMessage
+from adapters.request import AssistantMessage, CallOptions, Message, ToolMessage, UserMessage
 from agent.loop.acting import ASK_USER, ToolEffects, ToolExecutor, parse_arguments
-from agent.loop.deciding import Decision, ask_model
+from agent.loop.answering import CUT_OFF_NOTE, AnswerChecker
+from agent.loop.deciding import Decision, Demand, ask_model
 from agent.loop.guidance import Guidance
-from agent.loop.history import History
+from agent.loop.history import History, to_task_message
 from agent.loop.planner import NO_MODEL, plan
 from agent.loop.recovery import FailureTracker
 from agent.loop.selector import select
+from agent.loop.task.follow_ups import complete_follow_up
+from agent.loop.task.inputs import Inputs, find_inputs
+from agent.loop.usage import RunUsage
 from agent.ports import Journal
 from agent.tools import Context, Failure, Tool, ToolError, tool
 from agent.trace import Ending, Outcome, Step
@@ -40,6 +43,8 @@ class Task(Struct, frozen=True, kw_only=True):
     caller: str = ""
     tool_effects: ToolEffects | None = None
     """The tools' effects when the run was created. It is None in a run that version 0.1.0 stored."""
+    checks_answer: bool = False
+    """False if the run must keep to the steps and prompts of version 0.1.0, which stored or recorded it."""
 
 
 # The loop handles a call of this tool itself, so the function only gives the tool its schema and description.
@@ -62,7 +67,12 @@ class Run:
         guidance: Guidance,
     ) -> None:
         self._task = task
-        self._models = context.models
+        self._earlier = earlier
+        self._context = context
+        self._inputs = Inputs()
+        self._checker: AnswerChecker | None = None
+        self._doubted_ending: Ending | None = None
+        """The ending of an answer that failed its check. It stands if the next try gives no answer at all."""
         self._journal = journal
         self._guidance = guidance
         self._profile = context.models.profile(task.model)
@@ -71,16 +81,20 @@ class Run:
             self._available_tools.append(ask_user)
         effects = task.tool_effects or ToolEffects.of(tools)
         self._executor = ToolExecutor(tools, context, journal, redact, attended=not task.unattended, effects=effects)
-        self._selection_text = task.task
+        self._request = task.task
+        """The text that the rules read: the task, after any earlier question that a small model's task varies."""
+        if task.checks_answer and context.is_small:
+            self._request = complete_follow_up(task.task, earlier)
+        self._selection_text = self._request
         """The text that tools are selected for: the task, and the user's latest answer."""
-        self._usage = {"prompt_tokens": 0, "completion_tokens": 0, "total_tokens": 0}
-        self._usage_by_model: dict[str, dict[str, int]] = {}
+        self._usage = RunUsage()
         self.has_model = task.model != NO_MODEL
         """False if the deterministic planner decides in place of a model."""
         instructions = guidance.text
         if context.is_small:
             instructions += _SMALL_MODEL_INSTRUCTION
-        self.history = History(earlier, _to_user_message(task), self._profile.context_tokens, instructions)
+        task_message = to_task_message(task.task, task.images)
+        self.history = History(earlier, task_message, self._profile.context_tokens, instructions)
 
     @property
     def steps(self) -> list[Step]:
@@ -88,6 +102,23 @@ class Run:
         return self._executor.steps
 
     async def execute(self) -> Ending:
+        """Carry out the task, and return how the run ended."""
+        if self._task.checks_answer and self.has_model:
+            await self._find_inputs()
+        ending = await self._take_turns()
+        if ending.reason != "answered" and self._doubted_ending:
+            return await self._end_with(self._doubted_ending)
+        return ending
+
+    async def _find_inputs(self) -> None:
+        """Find the files that the task names, and for a small model the columns of its table."""
+        can_preview = any(tool.name == "read_spreadsheet_preview" for tool in self._available_tools)
+        outlines_table = self._context.is_small and can_preview
+        find = partial(find_inputs, self._request, self._context, outlines_table=outlines_table)
+        self._inputs = await self._journal.step("inputs", find, Inputs)
+        self._checker = AnswerChecker(self._request, self._inputs, self._earlier, self._context, self._journal)
+
+    async def _take_turns(self) -> Ending:
         """Take turns until there is an answer, a limit is reached, or the run cannot go on."""
         for _ in range(self._task.max_steps):
             ending = self._check_limits()
@@ -109,7 +140,7 @@ class Run:
             if ending:
                 return ending
         elif decision.text.strip():
-            return await self._record_answer(decision)
+            return await self._consider_answer(decision)
         else:
             await self._reject_reply(decision)
         if self._executor.failures.question:
@@ -120,7 +151,7 @@ class Run:
         """Return an ending if the run has used up its time or its tokens."""
         if self._journal.seconds > self._task.max_seconds:
             return Ending("max_seconds", f"The run has used its {self._task.max_seconds:g} seconds without an answer.")
-        if self._usage["total_tokens"] >= self._task.max_tokens:
+        if self._usage.total_tokens >= self._task.max_tokens:
             return Ending("max_tokens", f"The run has used its {self._task.max_tokens:,} tokens without an answer.")
         return None
 
@@ -131,7 +162,8 @@ class Run:
                 await self._journal.record("planner", {"reason": "No model was asked for."}, planner=True)
             return plan(self._task.task, self.steps)
         decision = await self._ask_model()
-        self._count_usage(decision)
+        self._usage.add(decision, self._task.model)
+        self._journal.note(**self._usage.to_state())
         if decision.error:
             code, message = decision.error
             if code in _MODEL_UNREACHABLE_CODES and self._can_planner_take_over():
@@ -147,40 +179,45 @@ class Run:
         """Select the tools for this turn, and ask the model in a durable step."""
         task = self._task
         max_tools = self._profile.most_tools
-        tools = select(self._available_tools, self._selection_text, self.steps, max_tools, self._guidance.tools)
-        options = CallOptions(stream=task.stream, caller=task.caller, read_cache=False, write_cache=False)
+        favoured = self._guidance.tools
+        tools = select(self._available_tools, self._selection_text, self.steps, max_tools, favoured, self._inputs)
+        demand = self._checker.make_demand(self.steps, tools) if self._checker else Demand()
+        # The values for a format come as JSON, which is not the answer that the user is to see.
+        streams = task.stream and not demand.answer_schema
+        options = CallOptions(stream=streams, caller=task.caller, read_cache=False, write_cache=False)
         # The history shrinks outside the step, so that a replay, which skips the step, shrinks it in the same way.
         self.history.fit_to_context()
-        ask = partial(ask_model, self._models, task.model, self.history, tools, options, self._announce_text)
+        models = self._context.models
+        ask = partial(ask_model, models, task.model, self.history, tools, options, self._announce_text, demand)
         return await self._journal.step("decide", ask, Decision)
 
     def _can_planner_take_over(self) -> bool:
         """Return whether nothing has been done yet, and the planner has a rule for the task."""
         return not self.steps and not plan(self._task.task, []).error
 
-    def _count_usage(self, decision: Decision) -> None:
-        """Add the decision's tokens to the job's totals, and to those of the model that answered."""
-        self._usage["prompt_tokens"] += decision.prompt_tokens
-        self._usage["completion_tokens"] += decision.completion_tokens
-        self._usage["total_tokens"] += decision.prompt_tokens + decision.completion_tokens
-        if not decision.error:
-            model = decision.answered_by or self._task.model
-            usage = self._usage_by_model.setdefault(model, {"calls": 0, "prompt_tokens": 0, "completion_tokens": 0})
-            usage["calls"] += 1
-            usage["prompt_tokens"] += decision.prompt_tokens
-            usage["completion_tokens"] += decision.completion_tokens
-        self._journal.note(usage=dict(self._usage), usage_by_model=deepcopy(self._usage_by_model))
-
     def _announce_text(self, text: str) -> None:
         self._journal.announce("text", {"text": text})
 
-    async def _record_answer(self, decision: Decision) -> Ending:
-        answer = decision.text
-        if decision.is_cut:
-            answer += "\n\n(The model's limit cut this answer off.)"
-        self.history.add(AssistantMessage(content=decision.text))
-        await self._executor.record(Step(mode="FINAL", observation=answer))
-        return Ending("answered", answer)
+    async def _consider_answer(self, decision: Decision) -> Ending | None:
+        """End the run with the answer, or return None if it fails its check and the model is to try again."""
+        if not (self._checker and self.has_model):
+            answer = decision.text + CUT_OFF_NOTE if decision.is_cut else decision.text
+            # The planner's answer is a tool's result, worded by rule.
+            return await self._end_with(Ending("answered", answer, checked=not self.has_model))
+        ending, verdict = await self._checker.check(decision, self.steps)
+        if verdict is None:
+            return await self._end_with(ending)
+        self._doubted_ending = ending
+        await self._executor.record(Step(mode="REASON", observation=ending.text, verdict=verdict))
+        self.history.add_for_this_run(AssistantMessage(content=decision.text))
+        self.history.add_for_this_run(UserMessage(content=f"{verdict.message} {verdict.suggested_fix}"))
+        return None
+
+    async def _end_with(self, ending: Ending) -> Ending:
+        """Record an answer as the run's last step, and return its ending."""
+        self.history.add(AssistantMessage(content=ending.text.removesuffix(CUT_OFF_NOTE)))
+        await self._executor.record(Step(mode="FINAL", observation=ending.text))
+        return ending
 
     async def _run_calls(self, decision: Decision) -> Ending | None:
         """Run the decision's calls, and then ask its questions. Return an ending if a question gets no answer."""
@@ -232,15 +269,8 @@ class Run:
             response = await self._journal.wait("needs_input", question=question)
             answer = response["text"] if response else None
         await self._executor.record(Step(mode="CLARIFY", arguments={"question": question}, observation=answer or ""))
-        self._selection_text = f"{self._task.task} {answer or ''}"
+        self._selection_text = f"{self._request} {answer or ''}"
         return answer
-
-
-def _to_user_message(task: Task) -> UserMessage:
-    if not task.images:
-        return UserMessage(content=task.task)
-    parts: list[Part] = [TextPart(task.task), *map(ImagePart, task.images)]
-    return UserMessage(content=parts)
 
 
 def _extract_thought(decision: Decision) -> str:

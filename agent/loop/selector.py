@@ -4,21 +4,19 @@ Each tool is scored against the request and the last step, and the best are take
 only the tools that fit well, with their schemas narrowed to what the request names.
 """
 
-import re
 from collections.abc import Collection
-from dataclasses import replace
 
-from agent.text import FILE_NAME_PATTERN, URL_PATTERN, suffixes_in
+from agent.loop.offer.narrowing import narrow
+from agent.loop.offer.table_tools import select_table_tools
+from agent.loop.task.inputs import Inputs
+from agent.loop.task.wording import Wording
 from agent.tools import Tool
 from agent.tools.tool import FEW_TOOLS
 from agent.trace import Step
-from bridges.text.words import extract_terms, split_words
+from bridges.text.words import extract_terms
 
-_SIMPLE_PATH = re.compile(r"\w[\w./-]*[,;:?!]?")
-"""This matches a word that is a path with no quotation marks, and at most one punctuation mark after it."""
 _VAGUE_TERMS = {"file", "text", "get", "data"}
 _TEXT_FORMAT_TERMS = {"json", "yaml", "toml", "readme"}
-_FOLDER_TERMS = {"folder", "directory"}
 _FALLBACK_TOOLS = ("list_files", "search_files", "read_code_file")
 """These tools win a tie, so they are offered when nothing else fits."""
 
@@ -35,7 +33,12 @@ MIN_SHARE_OF_BEST_SCORE = 0.25
 
 
 def select(
-    tools: list[Tool], request: str, steps: list[Step], max_tools: int, favoured: Collection[str] = ()
+    tools: list[Tool],
+    request: str,
+    steps: list[Step],
+    max_tools: int,
+    favoured: Collection[str] = (),
+    inputs: Inputs | None = None,
 ) -> list[Tool]:
     """Return at most `max_tools` tools that fit the request. `favoured` names those that the run's skills call for.
 
@@ -44,32 +47,30 @@ def select(
     is_small_model = max_tools <= FEW_TOOLS
     if len(tools) <= max_tools and not is_small_model:
         return tools
-    needs = _Needs(tools, request, steps, favoured)
+    wording = Wording(request, inputs or Inputs())
+    needs = _Needs(tools, wording, steps, favoured)
+    if is_small_model and wording.is_about_one_table:
+        table_tools = select_table_tools(tools, wording, max_tools)
+        if table_tools:
+            return [narrow(tool, wording, needs.last_call) for tool in table_tools]
     scores = _pick_best_tools(tools, needs, max_tools)
     if not is_small_model:
         return [tool for tool in tools if tool.name in scores]
 
     if len(tools) > max_tools:
         scores = _drop_poor_fits(scores)
-    mentioned_parameters = needs.find_mentioned_parameters()
-    offered = [tool.without(set(tool.rare) - mentioned_parameters) for tool in tools if tool.name in scores]
-    if needs.last_call:
-        return offered
-    paths = _find_certain_paths(request)
-    return [_restrict_path(tool, paths) for tool in offered]
+    return [narrow(tool, wording, needs.last_call) for tool in tools if tool.name in scores]
 
 
 class _Needs:
     """This class holds what the request and the last call say about the tools that are needed next."""
 
-    def __init__(self, tools: list[Tool], request: str, steps: list[Step], favoured: Collection[str]) -> None:
+    def __init__(self, tools: list[Tool], wording: Wording, steps: list[Step], favoured: Collection[str]) -> None:
         self.last_call = next((step for step in reversed(steps) if step.tool), None)
-        self._request = request
+        self._request = wording.request
         self._favoured = favoured
-        self._suffixes = suffixes_in(request)
-        # The prose is the request without its file names, and with only the scheme of each URL.
-        self._prose = FILE_NAME_PATTERN.sub(" ", URL_PATTERN.sub(r"\1", request))
-        self._terms = extract_terms(self._prose) - _VAGUE_TERMS
+        self._suffixes = wording.suffixes
+        self._terms = wording.terms - _VAGUE_TERMS
         self._suggested_fix = ""
         if self.last_call and self.last_call.verdict:
             self._suggested_fix = self.last_call.verdict.suggested_fix
@@ -89,17 +90,6 @@ class _Needs:
         if tool.name in _FALLBACK_TOOLS:
             points += _FALLBACK_POINTS
         return points
-
-    def find_mentioned_parameters(self) -> set[str]:
-        """Return the words of the request and of the last result that could name a parameter."""
-        observation = self.last_call.observation if self.last_call else ""
-        code_spans = "".join(re.findall("`.+?`", observation))
-        names = set(re.findall(r"\w+", self._suggested_fix + code_spans))
-        for word in split_words(self._prose):
-            names |= {word, f"{word}s"}
-        if self._suffixes or "/" in self._prose or self._terms & _FOLDER_TERMS:
-            names.add("path")
-        return names
 
     def _score_relevance(self, tool: Tool, covered: set[str]) -> float:
         """Return the points for the terms and file suffixes that the request shares with the tool.
@@ -153,27 +143,3 @@ def _drop_poor_fits(scores: dict[str, float]) -> dict[str, float]:
     min_score = max(MIN_FITTING_POINTS, best_score * MIN_SHARE_OF_BEST_SCORE)
     good_fits = {name: score for name, score in scores.items() if score >= min_score}
     return good_fits or scores
-
-
-def _find_certain_paths(request: str) -> list[str]:
-    """Return the file names in the request, or none at all if one may be only a part of a name, as in 'my notes.md'."""
-    for word in request.split():
-        if FILE_NAME_PATTERN.search(word) and not _SIMPLE_PATH.fullmatch(word):
-            return []
-    return [match["name"] for match in FILE_NAME_PATTERN.finditer(URL_PATTERN.sub(" ", request))]
-
-
-def _restrict_path(tool: Tool, paths: list[str]) -> Tool:
-    """Return the tool with the `path` that it reads limited to `paths`, if there are any, and to its default.
-
-    Without this limit, a small model's first call invents a path such as path/to/README.md.
-    """
-    properties = tool.parameters.get("properties", {})
-    if not paths or "read" not in tool.permissions or "path" not in properties:
-        return tool
-    choices = list(dict.fromkeys(paths))
-    default = properties["path"].get("default")
-    if default is not None:
-        choices.append(default)
-    path_schema = properties["path"] | {"enum": choices}
-    return replace(tool, parameters=tool.parameters | {"properties": properties | {"path": path_schema}})

@@ -17,7 +17,7 @@ from bridges.text.words import STOP_WORDS, extract_terms, split_words
 
 MIN_TASK_WORDS = 3
 MIN_SIGNATURE_TERMS = 2
-MIN_SUCCESSFUL_CALLS = 2
+MIN_SUCCESSFUL_CALLS = 1
 MAX_FAILURE_RATE = 0.35
 MIN_DUPLICATE_SIMILARITY = 0.9
 MIN_DUPLICATE_SIMILARITY_WITH_SAME_TOOLS = 0.5
@@ -56,7 +56,7 @@ def decide(run: Experience, skills: list[Skill]) -> DistilDecision:
     """Decide whether the run becomes a skill. It does if it passes the quality gate, and repeats none of `skills`."""
     checks = {
         "clear_intent": len(split_words(run.task)) >= MIN_TASK_WORDS and len(run.signature) >= MIN_SIGNATURE_TERMS,
-        "success": run.status == "succeeded" and run.is_informative,
+        "success": run.is_success and run.is_informative,
         "tool_depth": len(run.tool_chain) >= MIN_SUCCESSFUL_CALLS,
         "failure_rate": run.failures <= MAX_FAILURE_RATE * run.calls,
     }

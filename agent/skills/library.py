@@ -1,6 +1,7 @@
 """This module keeps the skills folder: the skills' files, their manifest, and the catalog of past runs."""
 
 import shutil
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -12,9 +13,9 @@ from msgspec.structs import replace
 
 from adapters.errors import ErrorCode, GatewayError
 from adapters.files import replace_file
-from agent.skills import distil
+from agent.skills import distil, standing
 from agent.skills.format import SkillFile, read_skill, write_skill
-from agent.skills.records import DISTILLED, Catalog, Experience, Manifest, Skill
+from agent.skills.records import DISTILLED, Catalog, Correctness, DistilDecision, Experience, Manifest, Skill
 from agent.tool_spec import ToolSpec
 from agent.trace import Step
 from bridges.text.words import extract_terms
@@ -27,8 +28,6 @@ MAX_LOCK_WAIT_SECONDS = 30
 MIN_MATCH_SCORE = 0.5
 MIN_TERMS_FOR_FULL_MATCH = 4
 MAX_TERMS_FOR_FULL_MATCH = 6
-MIN_USES_BEFORE_RETIRING = 3
-MAX_SUCCESS_RATE_DROP = 0.3
 _FILE_NAMES = {Manifest: "skills_manifest.json", Catalog: "experience_catalog.json"}
 
 
@@ -85,18 +84,45 @@ class SkillLibrary:
             catalog = self._read(Catalog)
             if any(entry.run_id == run.run_id for entry in catalog.entries):
                 return
-            for skill in manifest.skills:
-                if skill.name in run.skills and run.is_informative:
-                    _record_use(skill, run, catalog.entries)
-            decision = distil.decide(run, manifest.skills)
-            can_add_skill = may_distil and len(manifest.skills) < MAX_SKILLS
-            if decision.distill and not can_add_skill:
-                decision = replace(decision, distill=False, skill=None, reason="No more skills are being distilled.")
-            if decision.distill and decision.skill:
-                skill_file = distil.distil(decision.skill, run, steps, tools)
-                manifest.skills.append(self._save_distilled_skill(skill_file, run))
+            for skill in _list_used_skills(run, manifest):
+                standing.add_use(skill, run)
+                if standing.does_harm(skill, skill.signature or run.signature, catalog.entries):
+                    skill.status = "retired"
+            decision = self._try_to_distil(run, steps, tools, manifest, may_distil=may_distil)
             catalog.entries.append(replace(run, distill_decision=decision))
             catalog.entries = catalog.entries[-MAX_CATALOG_ENTRIES:]
+            self._save(catalog)
+
+    def revise(
+        self, run_id: str, verdict: Correctness, steps: list[Step], tools: Mapping[str, ToolSpec], *, may_distil: bool
+    ) -> None:
+        """Apply the user's verdict to a run: to its entry, to the skills that it used, and to the one that it earns.
+
+        Of a run that is not in the catalog, only the skill can be withdrawn.
+        """
+        with self._edit_manifest() as manifest:
+            catalog = self._read(Catalog)
+            before = next((entry for entry in catalog.entries if entry.run_id == run_id), None)
+            if verdict == "wrong":
+                # The skill is deleted and not retired, so that a correct run can teach it again.
+                for skill in list(manifest.skills):
+                    if _is_distilled_from(skill, run_id, before):
+                        self._delete_skill(skill.name, manifest)
+            if before is None or before.verdict == verdict:
+                return
+            run = replace(before, verdict=verdict)
+            for skill in _list_used_skills(run, manifest):
+                standing.remove_use(skill, before)
+                standing.add_use(skill, run)
+                if standing.does_harm(skill, skill.signature or run.signature, catalog.entries):
+                    skill.status = "retired"
+                elif run.is_success and not before.is_success:
+                    skill.status = "active"
+            has_skill = before.distill_decision is not None and before.distill_decision.distill
+            if verdict == "wrong" or not has_skill:
+                decision = self._try_to_distil(run, steps, tools, manifest, may_distil=may_distil)
+                run = replace(run, distill_decision=decision)
+            catalog.entries[catalog.entries.index(before)] = run
             self._save(catalog)
 
     def add(self, skills: list[tuple[Skill, dict[str, bytes]]]) -> None:
@@ -109,14 +135,31 @@ class SkillLibrary:
                 for name, data in files.items():
                     replace_file(skill_folder / name, data)
                 manifest.skills = [other for other in manifest.skills if other.name != skill.name]
+                skill.added_at = time.time()
                 manifest.skills.append(skill)
 
     def remove(self, name: str) -> None:
         """Delete the skill and its files."""
         with self._edit_manifest() as manifest:
-            _, skill_folder = self.find(name)
-            shutil.rmtree(skill_folder, ignore_errors=True)
-            manifest.skills = [skill for skill in manifest.skills if skill.name != name]
+            self._delete_skill(name, manifest)
+
+    def _delete_skill(self, name: str, manifest: Manifest) -> None:
+        _, skill_folder = self.find(name)
+        shutil.rmtree(skill_folder, ignore_errors=True)
+        manifest.skills = [skill for skill in manifest.skills if skill.name != name]
+
+    def _try_to_distil(
+        self, run: Experience, steps: list[Step], tools: Mapping[str, ToolSpec], manifest: Manifest, *, may_distil: bool
+    ) -> DistilDecision:
+        """Add a skill to the manifest if the run earns one, and return the decision."""
+        decision = distil.decide(run, manifest.skills)
+        can_add_skill = may_distil and len(manifest.skills) < MAX_SKILLS
+        if decision.distill and not can_add_skill:
+            return replace(decision, distill=False, skill=None, reason="No more skills are being distilled.")
+        if decision.distill and decision.skill:
+            skill_file = distil.distil(decision.skill, run, steps, tools)
+            manifest.skills.append(self._save_distilled_skill(skill_file, run))
+        return decision
 
     def _save_distilled_skill(self, skill_file: SkillFile, run: Experience) -> Skill:
         """Write the skill's file, and return its entry for the manifest."""
@@ -129,6 +172,8 @@ class SkillLibrary:
             path=path,
             signature=run.signature,
             tool_chain=distil.condense_tool_chain(run.tool_chain),
+            added_at=time.time(),
+            distilled_from=run.run_id,
         )
 
     @contextmanager
@@ -187,31 +232,16 @@ def _check_can_add(skills: list[Skill], manifest: Manifest) -> None:
         raise GatewayError(ErrorCode.INVALID_INPUT, f"There is room for {MAX_SKILLS} skills.", status=409)
 
 
-def _record_use(skill: Skill, run: Experience, earlier_runs: list[Experience]) -> None:
-    """Count the run for the skill, and retire the skill if similar tasks succeed clearly more often without it."""
-    skill.uses += 1
-    if run.status == "succeeded":
-        skill.successes += 1
-    if skill.uses < MIN_USES_BEFORE_RETIRING:
-        return
-    rate_without_skill = _estimate_rate_without(skill.name, skill.signature or run.signature, earlier_runs)
-    rate_with_skill = _estimate_success_rate(skill.successes, skill.uses)
-    if rate_without_skill - rate_with_skill > MAX_SUCCESS_RATE_DROP:
-        skill.status = "retired"
+def _list_used_skills(run: Experience, manifest: Manifest) -> list[Skill]:
+    """Return the skills whose counts the run belongs in."""
+    if not run.is_informative:
+        return []
+    return [skill for skill in manifest.skills if skill.name in run.skills and skill.added_at <= run.ended_at]
 
 
-def _estimate_rate_without(skill_name: str, signature: list[str], runs: list[Experience]) -> float:
-    """Return the success rate of similar runs that did not have the skill. If there are none, assume one success."""
-    statuses = []
-    for run in runs:
-        is_similar = distil.jaccard_similarity(run.signature, signature) >= MIN_MATCH_SCORE
-        if is_similar and run.is_informative and skill_name not in run.skills:
-            statuses.append(run.status)
-    if not statuses:
-        return _estimate_success_rate(successes=1, runs=1)
-    return _estimate_success_rate(statuses.count("succeeded"), len(statuses))
-
-
-def _estimate_success_rate(successes: int, runs: int) -> float:
-    """Return the success rate with Laplace smoothing, which pulls it towards a half while the runs are few."""
-    return (successes + 1) / (runs + 2)
+def _is_distilled_from(skill: Skill, run_id: str, run: Experience | None) -> bool:
+    """Return whether the skill came from this run. `run` is its entry, if the catalog still has that."""
+    if skill.distilled_from:
+        return skill.distilled_from == run_id
+    decision = run.distill_decision if run else None
+    return skill.repo_url == DISTILLED and decision is not None and decision.distill and decision.skill == skill.name

@@ -1,11 +1,13 @@
 """The classes here are stored in the skills manifest and in the experience catalog."""
 
-from typing import Literal
+from typing import Literal, TypeAlias
 
 from msgspec import Struct
 
 DISTILLED = "local_distilled"
 """A skill that was distilled from a run has this as its `repo_url`."""
+
+Correctness: TypeAlias = Literal["correct", "wrong"]
 
 
 class Skill(Struct, kw_only=True):
@@ -24,6 +26,12 @@ class Skill(Struct, kw_only=True):
     status: Literal["active", "retired"] = "active"
     uses: int = 0
     successes: int = 0
+    unchecked: int = 0
+    """The number of uses that ended in an answer which nothing has shown to be correct or wrong."""
+    added_at: float = 0
+    """The time since which the uses are counted. An earlier skill may have had the same name."""
+    distilled_from: str | None = None
+    """The id of the run that the skill was distilled from. Version 0.1.0 did not store it."""
 
 
 class DistilDecision(Struct, frozen=True, kw_only=True):
@@ -59,6 +67,27 @@ class Experience(Struct, frozen=True, kw_only=True):
     skills: list[str]
     """The names of the skills that the run was given."""
     distill_decision: DistilDecision | None = None
+    checked: bool | None = None
+    """True if the answer passed the run's own checks. It is None in an entry of version 0.1.0, which had none."""
+    score: Correctness | None = None
+    """What an evaluation made of the answer. It outranks `checked`."""
+    verdict: Correctness | None = None
+    """What the user said of the answer. It outranks both `score` and `checked`."""
+
+    @property
+    def is_success(self) -> bool:
+        """Return whether the run counts as a success. Version 0.1.0 counted every answer, and its counts still hold."""
+        if self.status != "succeeded":
+            return False
+        correctness = self.verdict or self.score
+        if correctness:
+            return correctness == "correct"
+        return self.checked is not False
+
+    @property
+    def is_unchecked(self) -> bool:
+        """Return whether the run has an answer that nothing has shown to be correct or wrong."""
+        return self.status == "succeeded" and self.checked is False and not self.verdict and not self.score
 
     @property
     def is_informative(self) -> bool:

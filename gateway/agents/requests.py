@@ -2,6 +2,9 @@
 
 from msgspec import Struct
 
+from adapters.request import Json
+from gateway.jobs.records import JobRecord
+
 RUN_KIND = "run"
 """This is the kind of job that an agent's run is."""
 DIRECT_CALLS_ID = "direct"
@@ -32,3 +35,12 @@ class RunRequest(Struct, frozen=True, kw_only=True):
     learn: bool = True
     """This says whether the finished run is added to the experience from which skills are made."""
     caller: str = ""
+
+
+def run_to_json(job: JobRecord) -> Json:
+    """Return a run as clients see it, without its steps. It has the fields that version 0.1.0 did not store, too."""
+    run = job.to_json()
+    run.setdefault("checked", False)
+    run.setdefault("doubts", [])
+    run.setdefault("verdict", None)
+    return run

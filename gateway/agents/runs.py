@@ -12,14 +12,15 @@ import msgspec
 from adapters.errors import invalid_input
 from adapters.request import AssistantMessage, Json
 from agent.loop.acting import ASK_USER, ToolEffects
-from agent.loop.guidance import Guidance, guidance_for, learn
+from agent.loop.guidance import FinishedRun, Guidance, guidance_for, learn
 from agent.loop.planner import NO_MODEL
 from agent.loop.run import Run, Task
 from agent.settings import AgentSettings
 from agent.tools import Context, Tool
 from agent.trace import Ending
-from gateway.agents import artifacts
-from gateway.agents.requests import RUN_KIND, RunRequest
+from gateway.agents import approvals, artifacts
+from gateway.agents.models import GatewayModels
+from gateway.agents.requests import RUN_KIND, RunRequest, run_to_json
 from gateway.agents.sessions import Sessions, new_session_id
 from gateway.agents.storage import Storage
 from gateway.agents.toolbox import Toolbox
@@ -41,6 +42,8 @@ class StoredRunRequest(RunRequest, frozen=True, kw_only=True):
     may_ask: bool = True
     loads_skills: bool | None = None
     tool_effects: ToolEffects | None = None
+    checks_answer: bool = False
+    """This is false if version 0.1.0 stored the run, or made the recordings that it replays."""
 
 
 class Runs:
@@ -52,6 +55,7 @@ class Runs:
         toolbox: Toolbox,
         sessions: Sessions,
         storage: Storage,
+        models: GatewayModels,
         settings: AgentSettings,
         redact: Callable[[str], str],
     ) -> None:
@@ -59,26 +63,30 @@ class Runs:
         self._toolbox = toolbox
         self._sessions = sessions
         self._storage = storage
+        self._models = models
         self._settings = settings
         self._redact = redact
 
-    async def start(self, request: RunRequest, run_id: str | None = None) -> str:
+    async def start(self, request: RunRequest, run_id: str | None = None, *, is_evaluation: bool = False) -> str:
         """Create the run's job and, if need be, its session. Return the run's id."""
         tools = await self._toolbox.by_name()
         _check_tool_names(request, tools)
         session_id = request.session_id or new_session_id()
-        await self._sessions.touch(session_id, request.caller)
+        await self._sessions.touch(session_id, request.caller, is_evaluation=is_evaluation)
         stored_request = StoredRunRequest(
             **msgspec.structs.asdict(request),
             may_ask=request.tools is None or ASK_USER in request.tools,
             loads_skills=self._would_load_skills(request),
             tool_effects=ToolEffects.of(_select_allowed_tools(tools, request)),
+            checks_answer=not await self._models.replays_unchecked_run(request.model, request.task),
         )
         state = _initial_state(request, session_id)
-        return await self._jobs.start(RUN_KIND, msgspec.structs.asdict(stored_request), state, run_id)
+        run_id = await self._jobs.start(RUN_KIND, msgspec.structs.asdict(stored_request), state, run_id)
+        await self._sessions.add_run(session_id, request.caller, run_id, request.task)
+        return run_id
 
     async def run_to_end(self, run_id: str, request: RunRequest, files: dict[str, bytes]) -> Json:
-        """Start an unattended run with `files` as its first artifacts, wait until it ends, and return it.
+        """Start an evaluation's run with `files` as its first artifacts, wait until it ends, and return it.
 
         A run with this id that was started before a crash is only waited for. Cancelling this call cancels the run.
         """
@@ -94,7 +102,7 @@ class Runs:
                     folder = self._storage.artifacts / run_id
                     await asyncio.to_thread(artifacts.save, folder, files)
                     await self._storage.push_artifacts(folder)
-                    await asyncio.shield(self.start(request, run_id))
+                    await asyncio.shield(self.start(request, run_id, is_evaluation=True))
                 while (await self._jobs.get(run_id, RUN_KIND)).status not in ENDED:
                     # The status is polled too, since a notification from another node can be lost.
                     with suppress(TimeoutError):
@@ -107,12 +115,14 @@ class Runs:
             raise
 
     async def read(self, run_id: str) -> Json:
-        """Return the run as clients see it, with its steps and artifacts."""
+        """Return the run as clients see it, with its steps, approvals and artifacts."""
         job = await self._jobs.get(run_id, RUN_KIND)
+        status_events = await self._jobs.list_events(run_id, kind="status")
         step_events = await self._jobs.list_events(run_id, kind="step")
         folder = await self._fetch_artifacts(job)
-        return job.to_json() | {
+        return run_to_json(job) | {
             "steps": [msgspec.Raw(event.data) for event in step_events],
+            "approvals": approvals.list_answered(status_events, step_events),
             "artifacts": await asyncio.to_thread(artifacts.describe, folder, job.id),
         }
 
@@ -141,17 +151,27 @@ class Runs:
         run = Run(task, earlier_messages, allowed_tools, context, journal, self._redact, guidance)
         status = "cancelled"
         stop_reason = "cancelled"
+        checked = False
         try:
             ending = await run.execute()
             status = "succeeded" if ending.reason == "answered" else "failed"
             stop_reason = ending.reason
+            checked = ending.checked
         finally:
             # A run that will go on after a restart, or on another node, is learned from when it ends there.
             goes_on_elsewhere = self._jobs.is_closing or journal.is_lost
             if request.learn and not goes_on_elsewhere:
                 if not run.has_model:
                     context = replace(context, model=None)
-                await learn(request.task, (status, stop_reason), run.steps, guidance, all_tools, context, self._redact)
+                finished_run = FinishedRun(
+                    task=request.task,
+                    status=status,
+                    stop_reason=stop_reason,
+                    steps=run.steps,
+                    skills=guidance.skills,
+                    checked=checked,
+                )
+                await learn(finished_run, all_tools, context)
 
         if ending.reason != "answered":
             run.history.add(AssistantMessage(content=ending.text))
@@ -215,6 +235,9 @@ def _initial_state(request: RunRequest, session_id: str) -> Json:
         "session_id": session_id,
         "usage": {"prompt_tokens": 0, "completion_tokens": 0, "total_tokens": 0},
         "answer": None,
+        "checked": False,
+        "doubts": [],
+        "verdict": None,
         "error": None,
         "stop_reason": None,
         "approval": None,
@@ -229,6 +252,6 @@ def _initial_state(request: RunRequest, session_id: str) -> Json:
 def _final_state(ending: Ending) -> Json:
     """Return the fields that tell a client how the run ended."""
     if ending.reason == "answered":
-        return {"answer": ending.text, "stop_reason": ending.reason}
+        return {"answer": ending.text, "stop_reason": ending.reason, "checked": ending.checked, "doubts": ending.doubts}
     error = {"code": ending.code or ending.reason, "message": ending.text}
     return {"error": error, "stop_reason": ending.reason}

@@ -20,6 +20,7 @@ from gateway.agents.sessions import Sessions
 from gateway.agents.skills import Skills
 from gateway.agents.storage import Storage
 from gateway.agents.toolbox import Toolbox
+from gateway.agents.verdicts import Verdicts
 from gateway.config.settings import Settings
 from gateway.jobs.engine import JobKind, Jobs
 from gateway.storage.mirror import Mirror
@@ -58,7 +59,8 @@ class AgentService:
         self.tools = Toolbox(base_context, self._storage, redact, McpServers(live.get_mcp, live.writes))
         self.sessions = Sessions(jobs.database, self.policy.workspace)
         self.skills = Skills(self._storage.skills, settings.variables)
-        self.runs = Runs(jobs, self.tools, self.sessions, self._storage, settings.agent, redact)
+        self.runs = Runs(jobs, self.tools, self.sessions, self._storage, models, settings.agent, redact)
+        self.verdicts = Verdicts(jobs, self.tools, self._storage, settings.agent)
         jobs.register(RUN_KIND, JobKind(run=self.runs.execute, on_removed=self._storage.remove_artifacts))
         jobs.on_heartbeat(self._storage.remove_stale_copies)
 

@@ -62,11 +62,18 @@ class ReplyBody(AnswerBody, kw_only=True):
     text: Annotated[str, Meta(examples=["Use b.txt."])]
 
 
+class VerdictBody(Struct, kw_only=True):
+    """This says whether a run's answer is correct."""
+
+    correct: bool
+
+
 class ToolCallBody(Struct, kw_only=True):
-    """This is a direct call of one tool."""
+    """This is a direct call of one tool. With an `approval_id`, `approve` covers only what that reply showed."""
 
     arguments: dict[str, Any] = {}
     approve: bool = False
+    approval_id: str | None = None
     model: str = ""
 
 

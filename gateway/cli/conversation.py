@@ -23,6 +23,7 @@ _HELP = """/help                 this list
 /tools                the agent's tools
 /model [NAME]         show or change the model
 /file summarize PATH  summarize a file
+/right, /wrong        say whether the last answer is correct, which skills are learnt from
 /skills list          the skills, with their uses
 /skills install REPO_URL [ALIAS] [REF]
 /raw on|off           answers as plain text, or as Markdown
@@ -47,6 +48,8 @@ class _Conversation:
         self._model = model
         self._session = session
         self._run_id: str | None = None
+        self._answered_run_id: str | None = None
+        """This is the last task's run, if that ended with an answer."""
         self._artifacts = settings.artifacts
         settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
         history = settings.home / "chat_history"
@@ -93,6 +96,8 @@ class _Conversation:
                     self.screen.say(reply["result"])
                 else:
                     self._fail(reply["message"])
+            case "/right" | "/wrong", ():
+                await self._give_verdict(correct=command == "/right")
             case "/skills", () | ("list",):
                 skills = (await call(self._client, "GET", "/agent/skills"))["data"]
                 self.screen.say("\n".join(map(_describe_skill, skills)) or "There are no skills yet.")
@@ -108,11 +113,19 @@ class _Conversation:
             case _:
                 self.screen.say(_HELP)
 
+    async def _give_verdict(self, *, correct: bool) -> None:
+        if not self._answered_run_id:
+            self._fail("There is no answer to give a verdict on.")
+            return
+        run = await call(self._client, "POST", f"/agent/runs/{self._answered_run_id}/verdict", {"correct": correct})
+        self.screen.say(f"The answer is marked as {run['verdict']}.")
+
     async def _run_task(self, task: str) -> None:
         """Start a run and follow it to its end, asking the user whenever it waits. Ctrl-C cancels it."""
         path = "/agent/run"
         body = {"task": task, "model": self._model, "session_id": self._session}
         self._run_id = None
+        self._answered_run_id = None
         try:
             while True:
                 state = await self._wait_with_spinner(self._watch(path, body | {"stream": True}))
@@ -123,6 +136,8 @@ class _Conversation:
                     return
                 action, body = await self._ask_user(state)
                 path = f"/agent/runs/{self._run_id}/{action}"
+            self._answered_run_id = self._run_id
+            self.screen.show_check(state)
             artifacts = await call(self._client, "GET", f"/agent/runs/{self._run_id}/artifacts")
             for artifact in artifacts["data"]:
                 self.screen.note(f"Made {self._artifacts / str(self._run_id) / artifact['name']}")

@@ -73,6 +73,12 @@ class Screen:
         for line in approval["preview"].split("\n"):
             self.say(f"  {line}", _DIFF_COLOURS.get(line[:1], "") if is_diff else "bold")
 
+    def show_check(self, state: Json) -> None:
+        """Show whether the answer of a run that has ended is checked, and the doubts about it."""
+        self.note("The answer is checked." if state.get("checked") else "The answer is not checked.")
+        for doubt in state.get("doubts", ()):
+            self.say(f"  {doubt}", "yellow")
+
     def _clear_progress(self) -> None:
         self._text = ""
         self._activity = ""

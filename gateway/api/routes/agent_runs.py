@@ -12,8 +12,8 @@ from msgspec import UNSET, UnsetType
 from adapters.errors import invalid_input
 from adapters.request import DocumentPart, ImagePart, Json, OpaquePart
 from gateway.agents import artifacts
-from gateway.agents.requests import DIRECT_CALLS_ID, RUN_KIND, RunRequest
-from gateway.api.agent_bodies import AnswerBody, ApprovalBody, ReplyBody, RunBody
+from gateway.agents.requests import DIRECT_CALLS_ID, RUN_KIND, RunRequest, run_to_json
+from gateway.api.agent_bodies import AnswerBody, ApprovalBody, ReplyBody, RunBody, VerdictBody
 from gateway.api.body import openapi_body, read_body_as
 from gateway.api.dependencies import CallerDep, OwnerDep, ServiceDep, own_jobs_only
 from gateway.api.interruption import Interruptible
@@ -52,12 +52,18 @@ async def list_runs(
 ) -> Response:
     """List the key's runs in this workspace, the newest first, without their steps."""
     runs = await service.jobs.list_newest(RUN_KIND, owner, limit, status)
-    return JsonResponse({"data": [run.to_json() for run in runs]})
+    return JsonResponse({"data": [run_to_json(run) for run in runs]})
 
 
 @router.get("/runs/{id}")
 async def read_run(id: str, service: ServiceDep) -> Response:
-    """Return the run with its steps and artifacts."""
+    """Return the run with its steps and artifacts.
+
+    A step has a `mode` (`REASON`, `TOOL`, `CODE`, `CLARIFY` or `FINAL`), and as they apply a `tool`, its `arguments`,
+    the whole `observation`, a `verdict`, a `failure` and a `recovery`. The run also has `usage_by_model`, the
+    `approvals` that were answered, the `skills` that it loaded, the user's `verdict`, and perhaps a `stop_reason`.
+    `checked` is false until the run ends, and in a run of version 0.1.0.
+    """
     return JsonResponse(await service.agents.runs.read(id))
 
 
@@ -65,7 +71,11 @@ async def read_run(id: str, service: ServiceDep) -> Response:
 async def run_events(
     id: str, service: ServiceDep, last_event_id: Annotated[int, Header(ge=0, le=2**31)] = 0
 ) -> Response:
-    """Stream the run's events until it ends, from the first one or from the one after `Last-Event-ID`."""
+    """Stream the run's events until it ends, from the first one or from the one after `Last-Event-ID`.
+
+    The events `status`, `started`, `step` and `planner` are stored. `text`, `call` and `progress` reach only the
+    clients that are listening when they happen.
+    """
     return EventStream(id, follow_job(service.jobs, id, last_event_id, ENDED))
 
 
@@ -103,6 +113,14 @@ async def reply(id: str, request: Request, service: ServiceDep) -> Response:
 async def cancel(id: str, service: ServiceDep) -> Response:
     """Stop the run and its processes. Its trace is kept."""
     await service.jobs.cancel(id)
+    return await read_run(id, service)
+
+
+@router.post("/runs/{id}/verdict", openapi_extra=openapi_body(VerdictBody, required=True))
+async def give_verdict(id: str, request: Request, service: ServiceDep) -> Response:
+    """Say whether the run's answer is correct, which skills are learnt from. A later verdict replaces this one."""
+    body = await read_body_as(request, VerdictBody, required=True)
+    await asyncio.shield(service.agents.verdicts.give(id, correct=body.correct))
     return await read_run(id, service)
 
 

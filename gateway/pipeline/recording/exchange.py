@@ -48,6 +48,8 @@ class AgentEnvironment(Struct, frozen=True):
 
     profile: Profile
     usable_models: list[str]
+    checks_answer: bool = False
+    """This is false in the recordings of version 0.1.0, whose agent took other steps since it checked no answer."""
 
 
 class Exchange(Struct, frozen=True, kw_only=True, omit_defaults=True):

@@ -16,7 +16,7 @@ from adapters.limited import LimitExceeded, run_limited_blocking
 from adapters.request import Json
 from bridges.limited.patterns import first_full_match
 from gateway.pipeline.recording.exchange import MAX_FILES, AgentEnvironment, Exchange, read_exchange
-from gateway.pipeline.recording.normalizer import REDACTED, apply_masks, to_match_key
+from gateway.pipeline.recording.normalizer import REDACTED, apply_masks, to_match_key, without_tools
 
 FileVersion: TypeAlias = tuple[int, int]
 """A file's version is its time of modification in nanoseconds, and its size in bytes."""
@@ -40,6 +40,8 @@ class RecordingIndex:
         self._versions: dict[Path, FileVersion] = {}
         self._exchanges: dict[Path, Exchange] = {}
         self._files_by_key: dict[str, list[Path]] = {}
+        self._agent_files_by_key: dict[str, list[Path]] = {}
+        """This table holds the agent's recordings again, under keys that leave out the tools that were offered."""
 
     def refresh(self) -> None:
         """Bring the index up to date with the folder, reading only the files that are new or have changed."""
@@ -64,16 +66,28 @@ class RecordingIndex:
             self._rebuild_tables()
             self._versions = versions
 
-    def find(self, request: Json) -> tuple[Json, list[Path]]:
-        """Return the request with the masks applied, and the files that recorded it, in the order of recording."""
+    def find(self, request: Json, *, by_agent: bool = False) -> tuple[Json, list[Path]]:
+        """Return the request with the masks applied, and the files that recorded it, in the order of recording.
+
+        The agent's tools differ between versions and machines. So a request of the agent's that has no exact match
+        takes the agent's recordings that differ from it only in the tools that were offered.
+        """
         self.refresh()
-        files_by_key = self._files_by_key  # Another thread may replace the table while this one reads it.
         masked_request = apply_masks(request, self.masks)
-        key = to_match_key(masked_request)
-        if key not in files_by_key:
-            redacted_keys = [recorded for recorded in files_by_key if REDACTED in recorded]
-            key = _find_redacted_key(key, redacted_keys) or key
-        return masked_request, files_by_key.get(key, [])
+        files = _look_up(masked_request, self._files_by_key)
+        if by_agent and not files:
+            files = _look_up(without_tools(masked_request), self._agent_files_by_key)
+        return masked_request, files
+
+    def list_agent_requests(self, model: str) -> list[tuple[Json, AgentEnvironment]]:
+        """Return the agent's recorded requests for the model, with the masks applied, and what shaped each."""
+        with self._lock:
+            found = []
+            for file, request in self.requests.items():
+                exchange = self._exchanges.get(file)
+                if exchange and exchange.agent and request.get("model") == model:
+                    found.append((request, exchange.agent))
+            return found
 
     def _rebuild_tables(self) -> None:
         """Derive the masks, the requests and the agent's environments from the exchanges that were read."""
@@ -91,6 +105,24 @@ class RecordingIndex:
         for file in sorted(exchanges, key=lambda file: exchanges[file].repeat):
             files_by_key[to_match_key(self.requests[file])].append(file)
         self._files_by_key = dict(files_by_key)
+        # Where recordings differ only in their tools, one of the agent that checks its answers is the newer.
+        agent_files_by_key: dict[str, list[Path]] = {}
+        for files in files_by_key.values():
+            environment = exchanges[files[0]].agent
+            if environment:
+                key = to_match_key(without_tools(self.requests[files[0]]))
+                if environment.checks_answer or key not in agent_files_by_key:
+                    agent_files_by_key[key] = files
+        self._agent_files_by_key = agent_files_by_key
+
+
+def _look_up(request: Json, files_by_key: dict[str, list[Path]]) -> list[Path]:
+    """Return the files under the request's match key, or under one that differs only in a redacted secret."""
+    key = to_match_key(request)
+    if key not in files_by_key:
+        redacted_keys = [recorded for recorded in files_by_key if REDACTED in recorded]
+        key = _find_redacted_key(key, redacted_keys) or key
+    return files_by_key.get(key, [])
 
 
 def _find_redacted_key(key: str, redacted_keys: list[str]) -> str | None:

@@ -10,7 +10,7 @@ from pathlib import Path
 from adapters.errors import ErrorCode, GatewayError
 from adapters.request import Json
 from gateway.pipeline.recording.index import RecordingIndex
-from gateway.pipeline.recording.normalizer import to_match_key
+from gateway.pipeline.recording.normalizer import to_match_key, without_tools
 
 MAX_COMPARED_LINES = 5000
 MAX_DIFF_LINES = 60
@@ -23,12 +23,16 @@ CONTEXT_LINES = 2
 _LINE_PIECE = re.compile(rf".{{1,{MAX_LINE_CHARACTERS}}}?(?:\\n|[.!?] |$)|.{{1,{MAX_LINE_CHARACTERS}}}")
 
 
-def explain_miss(request: Json, index: RecordingIndex) -> GatewayError:
+def explain_miss(request: Json, index: RecordingIndex, *, by_agent: bool = False) -> GatewayError:
     """Return the error for a request that has no recording. This function blocks."""
     message = "No recording matches this request."
     for file, problem in islice(index.problems.items(), MAX_REPORTED_FILES):
         message += f" {file.relative_to(index.folder)} cannot be read: {problem[:MAX_PROBLEM_CHARACTERS]}."
     recorded_requests = index.requests
+    if by_agent:
+        # The tools are never why a request of the agent's misses, and they would hide the difference that is.
+        request = without_tools(request)
+        recorded_requests = {file: without_tools(recorded) for file, recorded in recorded_requests.items()}
     if recorded_requests:
         nearest = _find_nearest(request, recorded_requests)
         diff = _format_diff(recorded_requests[nearest], nearest.relative_to(index.folder).as_posix(), request)

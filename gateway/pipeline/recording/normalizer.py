@@ -116,6 +116,11 @@ def to_match_key(document: Json) -> str:
     return json.dumps(document, sort_keys=True, ensure_ascii=False)
 
 
+def without_tools(document: Json) -> Json:
+    """Return a normalized request without the tools that it offers, and without its choice among them."""
+    return {name: value for name, value in document.items() if name not in ("tools", "tool_choice")}
+
+
 def sha256_hex(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
 

@@ -12,13 +12,14 @@ from adapters.errors import ErrorCode, GatewayError
 from adapters.events import Start
 from adapters.kinds import Request
 from adapters.profile import Profile
+from adapters.request import CallOptions, ChatRequest, Json, UserMessage
 from gateway.accounts.usage.record import get_record
 from gateway.config.settings import Settings
 from gateway.pipeline.gate import model_not_allowed_error
 from gateway.pipeline.recording.exchange import Exchange, read_exchange
 from gateway.pipeline.recording.index import RecordingIndex
 from gateway.pipeline.recording.miss import explain_miss
-from gateway.pipeline.recording.normalizer import RequestNormalizer
+from gateway.pipeline.recording.normalizer import RequestNormalizer, apply_masks
 
 
 class Replay:
@@ -68,12 +69,42 @@ class Replay:
                 return None
         return f"The recordings were made without the model '{model}'."
 
+    async def is_unchecked_run(self, model: str, task: str) -> bool:
+        """Return whether the agent's run of this task was recorded by a version that did not check answers."""
+        return await asyncio.to_thread(self._is_unchecked_run, model, task)
+
+    def _is_unchecked_run(self, model: str, task: str) -> bool:
+        """A folder can hold the runs of several versions, and then the task's newest decides. This method blocks."""
+        self._index.refresh()
+        recordings = self._index.list_agent_requests(model)
+        question = ChatRequest(model=model, messages=[UserMessage(content=task)], options=CallOptions(by_agent=True))
+        asked = _list_user_texts(apply_masks(self._normalizer.normalize(question), self._index.masks))
+        environments = [environment for request, environment in recordings if asked <= _list_user_texts(request)]
+        if not environments:
+            environments = [environment for _, environment in recordings]
+        return bool(environments) and not any(environment.checks_answer for environment in environments)
+
     def _find_files(self, request: Request) -> list[Path]:
         """Return the request's recordings, or raise an error that explains the miss. This method blocks."""
-        masked_request, files = self._index.find(self._normalizer.normalize(request))
+        by_agent = request.options.by_agent
+        masked_request, files = self._index.find(self._normalizer.normalize(request), by_agent=by_agent)
         if not files:
-            raise explain_miss(masked_request, self._index)
+            raise explain_miss(masked_request, self._index, by_agent=by_agent)
         return files
+
+
+def _list_user_texts(request: Json) -> set[str]:
+    """Return the texts of the user's messages in a normalized request."""
+    texts = set()
+    for message in request.get("messages", ()):
+        if message.get("type") != "UserMessage":
+            continue
+        content = message.get("content")
+        if isinstance(content, list):
+            texts |= {str(part["text"]) for part in content if "text" in part}
+        else:
+            texts.add(str(content))
+    return texts
 
 
 def _read_playable_exchange(file: Path) -> Exchange:

@@ -126,8 +126,11 @@ def test_a_task_beyond_the_planner_fails_with_the_cause(agent):
     assert agent.run(task="Write a poem", model="aitk:down")["error"]["code"] == "network_error"
 
 
-def test_a_real_local_model_reads_a_file_and_answers(start_agent, models_dir):
+def test_a_real_local_model_reads_a_file_and_computes_from_a_table(start_agent, models_dir):
     agent = start_agent(env={"HOBGATE_MODELS_DIR": models_dir})
     agent.write("notes.txt", "Buy eggs.\nThe secret word is marmalade.\n")
     run = agent.run(task="Read notes.txt and tell me the secret word.", model="default")
     assert (modes(run), run["planner"], "marmalade" in run["answer"]) == (["TOOL", "FINAL"], False, True)
+    agent.write("pets.csv", "pet,weight\ncat,4\ndog,21.5\ndog,30\n")
+    run = agent.run(task="What is the mean weight of the dogs in pets.csv?", model="default")
+    assert ("25.75" in run["answer"], run["checked"]) == (True, True)

@@ -4,7 +4,8 @@ import subprocess
 import pytest
 
 from agent.skills.format import read_skill
-from tests.support.agent import call
+from tests.support.agent import call, turn
+from tests.support.measuring import measure
 
 STEPS = call("search_files", query="hunter2"), call("read_code_file", path="notes.txt"), "Found."
 TASK = "Find the key swordfish and password hunter2 in notes.txt and explain its contents"
@@ -20,11 +21,15 @@ def listed(agent, what):
     return agent.http.get(f"/agent/{what}").json()["data"]
 
 
+def confirm(agent, run):
+    return agent.act(run, "verdict", correct=True)
+
+
 def test_a_good_run_is_distilled_once_and_a_skill_that_harms_is_retired(agent):
-    agent.run(STEPS[1], "Read.", task=TASK)
-    agent.run(*STEPS, task="Go")
-    agent.run(*STEPS, task=TASK)
-    again = agent.run(*STEPS, task="Find the key colour in other.txt and explain its contents")
+    confirm(agent, agent.run("Read.", task=TASK))
+    confirm(agent, agent.run(*STEPS, task="Go"))
+    confirm(agent, agent.run(*STEPS, task=TASK))
+    again = confirm(agent, agent.run(*STEPS, task="Find the key colour in other.txt and explain its contents"))
     (skill,) = listed(agent, "skills")
     folder = agent.server.home / "skills"
     decisions = [
@@ -49,14 +54,57 @@ def test_a_good_run_is_distilled_once_and_a_skill_that_harms_is_retired(agent):
     assert "1. Call `search_files` with `query`." in agent.provider.sent["messages"][0]["content"]
     assert agent.run("Hello.", task="What is the date tomorrow?")["skills"] == []
     assert agent.run("Hello.", task=TASK, skills=False)["skills"] == []
-    loaded = [bool(agent.run(STEPS[0], task=TASK, max_steps=1)["skills"]) for _ in range(4)]
+    loaded = [bool(agent.run(STEPS[0], task=TASK, max_steps=1)["skills"]) for _ in range(5)]
     assert (loaded[0], loaded[-1], listed(agent, "skills")[0]["status"]) == (True, False, "retired")
+
+
+def test_a_verdict_can_be_changed_and_outlasts_a_restart(agent):
+    run = agent.run(*STEPS, task=TASK)
+    assert (run["verdict"], confirm(agent, run)["verdict"]) == (None, "correct")
+    (skill,) = listed(agent, "skills")
+    agent.crash_and_restart()
+    assert listed(agent, "runs")[0]["verdict"] == "correct"
+    assert agent.act(run, "verdict", correct=False)["verdict"] == "wrong"
+    assert (listed(agent, "skills"), listed(agent, "experience")[0]["verdict"]) == ([], "wrong")
+    assert not (agent.server.home / "skills" / skill["path"]).exists()
+
+    failed = agent.run(STEPS[0], max_steps=1)
+    waiting = agent.run(call("ask_user", question="Which?"))
+    for run_id, body, status in (
+        (failed["id"], {"correct": True}, 409),
+        (waiting["id"], {"correct": True}, 409),
+        (run["id"], {"correct": "yes"}, 400),
+        (run["id"], {}, 400),
+        ("run_unknown", {"correct": True}, 404),
+    ):
+        assert agent.http.post(f"/agent/runs/{run_id}/verdict", json=body).status_code == status
+
+
+def test_an_evaluation_teaches_only_when_asked_and_only_at_its_end(agent):
+    def reply(asked):
+        has_read = asked.json["messages"][-1]["role"] == "tool"
+        return turn("hunter2" if has_read else STEPS[1])(asked)
+
+    agent.script(reply)
+    samples = [{"question": TASK, "answer": "hunter2"}, {"question": f"{TASK}.", "answer": "other"}]
+    body = {"model": "lab:m", "samples": samples, "concurrency": 1}
+    assert agent.http.post("/evaluations", json=body | {"learn": True}).status_code == 400
+    measure(agent.server, "/evaluations", **body, agent=True)
+    assert listed(agent, "experience") == []
+    assert measure(agent.server, "/evaluations", **body, agent=True, learn=True)["status"] == "succeeded"
+    wrong, correct = listed(agent, "experience")
+    assert [(entry["score"], entry["skills"]) for entry in (correct, wrong)] == [("correct", []), ("wrong", [])]
+    assert [skill["distilled_from"] for skill in listed(agent, "skills")] == [correct["run_id"]]
+    agent.act({"id": correct["run_id"]}, "verdict", correct=False)
+    assert listed(agent, "skills") == []
 
 
 def test_a_damaged_manifest_is_left_alone_and_runs_go_on(agent):
     (manifest := agent.server.home / "skills" / "skills_manifest.json").parent.mkdir()
     manifest.write_text("{")
-    assert agent.run(*STEPS, task=TASK)["status"] == "succeeded"
+    run = agent.run(*STEPS, task=TASK)
+    assert run["status"] == "succeeded"
+    assert "The verdict is stored" in agent.http.post(f"/agent/runs/{run['id']}/verdict", json={"correct": True}).text
     assert (manifest.read_text(), "damaged" in agent.http.get("/agent/skills").json()["error"]["message"]) == (
         "{",
         True,

@@ -31,14 +31,21 @@ def test_a_conversation_in_a_terminal(agent, provider, tmp_path):
         enter("Make a file", r"+Hello\x1b[2J")
         enter("y", "\x1b[1mdone", "Allow it?")
         assert (agent.workspace / "new.txt").exists()
+        terminal.expect("The answer is (not )?checked")
+        enter("/right", "marked as correct")
+        enter("/wrong", "marked as wrong")
+        assert agent.http.get("/agent/runs").json()["data"][0]["verdict"] == "wrong"
         enter("Hang", "Hang")
         eventually(lambda: len(provider.requests) == 3)
         terminal.sendintr()
         terminal.expect_exact("Cancelled.")
         assert provider.caller_left.wait(10)
+        enter("/right", "There is no answer")
         enter("/raw on", "Raw output is on")
-        enter("\x1b[A\x1b[A", "**Raw**")
-        assert [message["content"] for message in provider.sent["messages"][-2:]] == ["It is **done**.", "Hang"]
+        enter("\x1b[A\x1b[A\x1b[A", "**Raw**")
+        answer, cancelled_task, note, task = (message["content"] for message in provider.sent["messages"][-4:])
+        assert (answer, cancelled_task, task) == ("It is **done**.", "Hang", "Hang")
+        assert "cancelled this run" in note
         enter("/exit", "--session")
         terminal.expect(pexpect.EOF)
     finally:

@@ -1,21 +1,22 @@
 """What one server records, another replays with no provider."""
 
+import asyncio
 import json
-import os
 import shutil
 import subprocess
-import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gateway.pipeline.recording.normalizer import apply_masks
+from gateway.pipeline.recording.replayer import Replay
 from tests.support.agent import call, turn
-from tests.support.dialects import claude_sdk, example
-from tests.support.gateway import Gateway, environment, run_command
-from tests.support.needs import eventually, require
+from tests.support.dialects import claude_sdk
+from tests.support.gateway import Gateway, run_command
+from tests.support.needs import ROOT, eventually, require
 from tests.support.openai_wire import chunk, error_of, message_of, says, tool
 from tests.support.provider import HANG, sse, whole
 from tests.support.sdk import complete
@@ -23,6 +24,8 @@ from tests.support.tool_loop import history
 
 KEY = "lab-0123456789-secret"
 RELEASED = Path(__file__).with_name("released")
+RELEASED_RUNS = Path(__file__).with_name("released_runs")
+"""Version 0.1.0 recorded these runs of the agent, with a scripted model. Never edit them."""
 
 
 @pytest.fixture
@@ -135,9 +138,53 @@ def test_an_agent_run_replays_with_no_provider(record, replay, provider):
         ("It says plum.", None, "read_code_file")
     ] * 2
     assert len(provider.requests) == 2
+    fewer_tools = {"task": "Read note.txt", "model": "lab:small", "tools": ["read_code_file"]}
+    assert replay.http.post("/agent/run", json=fewer_tools).json()["answer"] == "It says plum."
     other = replay.http.post("/agent/run", json={"task": "List the files", "model": "lab:small"}).json()
     assert (other["status"], other["planner"]) == ("failed", False)
     assert "No recording matches" in other["error"]["message"]
+
+
+def test_the_agent_runs_that_a_release_recorded_replay(start_agent):
+    agent = start_agent(env={"HOBGATE_REPLAY": RELEASED_RUNS})
+    agent.write("note.txt", "The word is plum.\n")
+    agent.write("sales.csv", "region,units,price\nnorth,3,2.5\nsouth,5,4.0\nnorth,4,3.5\n")
+    for model, task, answer in (
+        ("lab:large", "Read note.txt", "It says plum."),
+        ("lab:small", "Read missing.txt", "There is none."),
+        ("lab:small", "Profile the columns of sales.csv", "It has three columns."),
+        ("lab:small", "Analyze sales.csv with Python: how many units were sold?", "12 units were sold."),
+    ):
+        replayed = agent.run(task=task, model=model)
+        assert (replayed["error"], replayed["answer"], replayed["checked"]) == (None, answer, False)
+
+    agent.write("note.txt", "The word is pear.\n")
+    message = agent.run(task="Read note.txt", model="lab:large")["error"]["message"]
+    assert "pear" in message and "parameters" not in message
+
+    # Only the agent's own requests may offer other tools.
+    (file,) = RELEASED_RUNS.glob("read-note-txt-01-*")
+    system, question = (message["content"] for message in json.loads(file.read_bytes())["request"]["messages"])
+    messages = [{"role": "system", "content": system}, {"role": "user", "content": question}]
+    assert agent.server.chat("lab:large", messages=messages, tools=[tool("f")], repair_tools=True).status_code == 404
+
+
+def test_a_task_is_replayed_as_its_newest_recording_was_made(tmp_path, recordings):
+    shutil.copytree(RELEASED_RUNS, recordings)
+    (file,) = recordings.glob("read-missing-txt-01-*")
+    exchange = json.loads(file.read_bytes())
+    exchange["agent"]["checks_answer"] = True
+    (recordings / "newer.json").write_text(json.dumps(exchange))
+    settings = SimpleNamespace(home=tmp_path / "home", workspace=tmp_path, server=SimpleNamespace(mask=[]))
+    layer = Replay(recordings, settings, str)
+    cases = {
+        ("lab:small", "Read missing.txt"): False,
+        ("lab:small", "Profile the columns of sales.csv"): True,
+        ("lab:small", "Something else"): False,
+        ("lab:large", "Something else"): True,
+        ("lab:unknown", "Read note.txt"): False,
+    }
+    assert {case: asyncio.run(layer.is_unchecked_run(*case)) for case in cases} == cases
 
 
 def test_a_released_format_replays_also_as_windows_saves_it(replay, recordings):
@@ -166,21 +213,8 @@ def test_masking_twice_changes_nothing(prompt, pattern):
     assert apply_masks(once, [pattern]) == once
 
 
-def test_the_documented_fixture(tmp_path):
-    shutil.copytree(RELEASED, tmp_path / "tests" / "recordings")
-    test = "\ndef test_it(llm):\n    assert llm.models.retrieve('lab:m').id == 'lab:m'\n"
-    (tmp_path / "test_example.py").write_text(example("recording.md", "A pytest fixture") + test)
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    env = environment(tmp_path, {"PATH": path, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"})
-    result = subprocess.run(
-        [sys.executable, "-m", "pytest", "-q"], cwd=tmp_path, env=env, capture_output=True, timeout=120
-    )
-    assert b"1 passed" in result.stdout
-
-
 def test_the_documented_workflow():
     require(shutil.which("actionlint"), "needs actionlint")
-    result = subprocess.run(
-        ["actionlint", "-"], input=example("recording.md", "GitHub Actions"), capture_output=True, text=True, timeout=60
-    )
+    workflow = (ROOT / "docs" / "examples" / "replay-workflow.yml").read_text("utf-8")
+    result = subprocess.run(["actionlint", "-"], input=workflow, capture_output=True, text=True, timeout=60)
     assert (result.returncode, result.stdout) == (0, "")

@@ -1,0 +1,73 @@
+"""This module judges a model's answer: it ends the run, or goes back to the model with what is wrong."""
+
+import asyncio
+from functools import partial
+
+from adapters.request import Message, ToolMessage, UserMessage
+from agent.loop.checks.answer import Check, Evidence, check_answer
+from agent.loop.deciding import Decision, Demand
+from agent.loop.task.answer_format import find_answer_format
+from agent.loop.task.inputs import Inputs
+from agent.ports import Journal
+from agent.tools import Context, Tool
+from agent.trace import Ending, Failure, Step, Verdict
+
+MAX_RETRIES = 1
+MAX_FORCED_CALLS = 3
+CUT_OFF_NOTE = "\n\n(The model's limit cut this answer off.)"
+_ADVICE = "Use the tools to put that right, and copy figures from their results exactly. Then answer the task again."
+
+
+class AnswerChecker:
+    """This class checks each answer of one run, in a durable step."""
+
+    def __init__(self, task: str, inputs: Inputs, earlier: list[Message], context: Context, journal: Journal) -> None:
+        self._format = find_answer_format(task) if inputs.table else None
+        """The format that a small model's answer about a table is to fill in, if the task gives one."""
+        self._task = task
+        self._inputs = inputs
+        self._earlier = earlier
+        self._context = context
+        self._journal = journal
+        self._retries = 0
+
+    def make_demand(self, steps: list[Step], tools: list[Tool]) -> Demand:
+        """Return what a model with a grammar must do: use a tool on the task's file first, and then keep the format."""
+        context = self._context
+        if not (context.model and context.is_small and context.models.profile(context.model).constrained):
+            return Demand()
+        failures = [step.failure for step in steps if step.tool]
+        has_result = None in failures
+        if has_result:
+            return Demand(answer_schema=self._format.schema if self._format else None)
+        may_give_up = Failure.POLICY_BLOCK in failures or len(failures) >= MAX_FORCED_CALLS
+        return Demand(must_call=bool(self._inputs.files and tools) and not may_give_up)
+
+    async def check(self, decision: Decision, steps: list[Step]) -> tuple[Ending, Verdict | None]:
+        """Return the ending that the answer gives, and a verdict for the model if it is to try again first."""
+        answer = decision.text
+        values = self._format.read_values(answer) if self._format else None
+        if self._format and values:
+            answer = self._format.fill(values)
+        run_check = partial(asyncio.to_thread, check_answer, values or [answer], self._gather(steps), self._context)
+        check = await self._journal.step("check", run_check, Check)
+
+        doubts = check.faults + check.gaps
+        if decision.is_cut:
+            answer += CUT_OFF_NOTE
+            doubts.append("The answer was cut off.")
+        if not check.faults:
+            return Ending("answered", answer, checked=not doubts, doubts=doubts), None
+        faults = " ".join(check.faults)
+        ending = Ending("answered", f"{answer}\n\n(This answer failed its check. {faults})", doubts=doubts)
+        # A model that was denied something must not be urged to try it again.
+        if self._retries == MAX_RETRIES or any(step.failure is Failure.POLICY_BLOCK for step in steps):
+            return ending, None
+        self._retries += 1
+        return ending, Verdict(False, faults, _ADVICE)
+
+    def _gather(self, steps: list[Step]) -> Evidence:
+        said = [message.text for message in self._earlier if isinstance(message, UserMessage)]
+        replies = [step.observation for step in steps if step.mode == "CLARIFY"]
+        earlier_results = [message.text for message in self._earlier if isinstance(message, ToolMessage)]
+        return Evidence(self._task, self._inputs, list(steps), [*said, self._task, *replies], earlier_results)

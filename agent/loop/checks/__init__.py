@@ -1,0 +1,1 @@
+"""This package checks a run's answer before the run ends."""

@@ -1,0 +1,49 @@
+"""This module chooses the tools for a small model's question about the statistics of one table."""
+
+import re
+
+from agent.loop.task.conditions import find_conditions, joins_conditions_with_or
+from agent.loop.task.wording import Wording
+from agent.tools import Tool
+from bridges.text.words import extract_terms
+
+CODE_TOOL = "analyze_tabular_with_python"
+_OTHER_WORK = {"train", "predict", "forecast", "model", "sql", "query", "export"}
+_NEEDS_CODE = re.compile(
+    r"\b(new|derived) (feature|column|variable)|\b(ratio|transform|normali[sz]e|standardi[sz]e|impute|replac|fill)",
+    re.IGNORECASE,
+)
+_ASKS_WHICH = re.compile(r"\b(which|who|when|where)\b", re.IGNORECASE)
+
+
+def select_table_tools(tools: list[Tool], wording: Wording, max_tools: int) -> list[Tool]:
+    """Return the tools for the statistics that the request asks for, or none if it asks for anything else."""
+    if wording.inputs.asks_for_picture or wording.question_terms & _OTHER_WORK:
+        return []
+    code_tools = [tool for tool in tools if tool.name == CODE_TOOL]
+    if needs_code(wording) or joins_conditions_with_or(wording):
+        return code_tools
+    for terms in (wording.question_terms, wording.terms, wording.totalling_terms):
+        fitting = _find_fitting(tools, wording, terms)
+        if fitting:
+            return fitting[: max_tools - len(code_tools)] + code_tools
+    if find_conditions(wording):  # "What is Ann's salary?" asks for a row, which count_rows shows.
+        return [tool for tool in tools if tool.name == "count_rows"] + code_tools
+    return []
+
+
+def needs_code(wording: Wording) -> bool:
+    """Return whether the question asks for values that the table does not hold yet, which only code can compute."""
+    return bool(_NEEDS_CODE.search(wording.question))
+
+
+def _find_fitting(tools: list[Tool], wording: Wording, terms: set[str]) -> list[Tool]:
+    """Return the statistics tools whose topics have one of the terms, without those that a better fit rules out."""
+    fitting = [tool for tool in tools if wording.suffixes <= set(tool.suffixes) and extract_terms(tool.topic) & terms]
+    names = {tool.name for tool in fitting}
+    if "rank_rows" in names and _ASKS_WHICH.search(wording.question):
+        return [tool for tool in fitting if tool.name == "rank_rows"]
+    # "How many outliers" and "how many missing values" are not counts of rows.
+    if len(fitting) > 1 and not find_conditions(wording):
+        return [tool for tool in fitting if tool.name != "count_rows"]
+    return fitting

@@ -1,0 +1,201 @@
+"""The rules that read a task find its files, its format, and the arguments that a question about a table calls for."""
+
+import msgspec
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from jsonschema import Draft202012Validator
+
+from adapters.request import UserMessage
+from agent.loop.selector import select
+from agent.loop.task.answer_format import find_answer_format
+from agent.loop.task.follow_ups import complete_follow_up
+from agent.loop.task.inputs import Column, Inputs, Outline
+from agent.loop.task.outputs import asks_for_picture, find_asked_files
+from agent.tools.registry import load_tools
+from bridges.work.tables.outline import outline
+
+TOOLS = list(load_tools()[0].values())
+ORDERS = """order_id,Sales Region,year,Total Price,units,state
+1,North,2023,10.5,1,IN
+2,South,2024,20,2,OR
+3,South,2024,35,4,OR
+"""
+
+
+@pytest.fixture(scope="module")
+def offer(tmp_path_factory):
+    (file := tmp_path_factory.mktemp("orders") / "a.csv").write_text(ORDERS)
+
+    def offer(task):
+        columns = msgspec.convert(outline({"file": str(file)}, task)["columns"], list[Column])
+        return select(TOOLS, f"{task} Use a.csv", [], 3, (), Inputs(["a.csv"], table=Outline("a.csv", 3, columns)))
+
+    return offer
+
+
+def required_arguments(tool):
+    schemas = {name: tool.parameters["properties"][name] for name in tool.parameters["required"] if name != "path"}
+    return {name: schema.get("const", schema.get("enum")) for name, schema in schemas.items()}
+
+
+@pytest.mark.parametrize(
+    ("task", "name", "arguments"),
+    [
+        ("What is the average total price?", "describe_columns", {"columns": ["Total Price"], "statistics": ["mean"]}),
+        (
+            "Give the median units for each region, to two decimal places. Do not remove outliers.",
+            "describe_columns",
+            {"columns": ["units"], "statistics": ["median"], "group_by": ["Sales Region"], "decimals": 2},
+        ),
+        (
+            "What is the sum of the units in 2024 outside the North?",
+            "describe_columns",
+            {"columns": ["units"], "statistics": ["sum"], "where": ["Sales Region != North", "year = 2024"]},
+        ),
+        ("How many orders have units of at least 2?", "count_rows", {"where": ["units >= 2"]}),
+        (
+            "Which region sold the most units?",
+            "rank_rows",
+            {"column": ["units"], "order": ["highest"], "group_by": ["Sales Region"], "aggregate": ["sum"]},
+        ),
+        (
+            "Is there a Spearman correlation between price and units?",
+            "correlate_columns",
+            {"columns": ["units", "Total Price"], "method": ["spearman"]},
+        ),
+        (
+            "List the top 2 regions by total price.",
+            "rank_rows",
+            {
+                "column": ["Total Price"],
+                "order": ["highest"],
+                "count": 2,
+                "group_by": ["Sales Region"],
+                "aggregate": ["sum"],
+            },
+        ),
+        ("What is the second lowest price?", "rank_rows", {"column": ["Total Price"], "order": ["lowest"], "count": 2}),
+        ("What did the North pay?", "count_rows", {"where": ["Sales Region = North"]}),
+        ("Create a new column with the price of each unit.", "analyze_tabular_with_python", {"code": None}),
+    ],
+)
+def test_a_question_fixes_the_arguments_that_it_names(offer, task, name, arguments):
+    tool = offer(task)[0]
+    assert (tool.name, required_arguments(tool)) == (name, arguments)
+
+
+SHOP = """order_id,day,shop,origin,destination,unit_price,quantity,total,gift
+1,2024-03-01,S1,Rome,Oslo,2,1,2,Yes
+2,2024-04-01,S2,Oslo,Rome,3,2,6,No
+3,2024-04-02,Web,Bern,Oslo,3,3,9,No
+"""
+
+
+@pytest.mark.parametrize(
+    ("task", "name", "wanted"),
+    [
+        ("Mean quantity for shop S2", "where", {"const": ["shop = S2"]}),
+        ("Mean quantity? Don't include Web orders.", "where", {"const": ["shop != Web"]}),
+        ("Mean quantity of those that weren't from Bern", "where", {"const": ["origin != Bern"]}),
+        ("How many went to Rome?", "where", {"maxItems": 1}),
+        ("How many cost more than $5?", "where", {"maxItems": 1}),
+        ("Mean quantity in March 2024", "where", {"const": ["day = 2024-03"]}),
+        ("What is the total revenue?", "statistics", {"const": ["sum"]}),
+        ("What is the total quantity?", "columns", {"const": ["quantity"]}),
+        ("How many different shops are there?", "statistics", {"const": ["distinct"]}),
+        ("Give the min and max quantity", "statistics", {"const": ["minimum", "maximum"]}),
+        ("Which shop sold the most units?", "column", {"enum": ["day", "unit_price", "quantity", "total"]}),
+        ("Which shop has the fewest orders?", "aggregate", {"enum": ["count"]}),
+        ("How many are from Bern or have a quantity under 2?", "code", {}),
+        ("Plot quantity over time", "x", {"enum": ["day"]}),
+        ("Make a bar chart of total by shop and save it as sales.png", "file_name", {"enum": ["sales.png"]}),
+    ],
+)
+def test_an_everyday_question_gets_an_argument_that_can_answer_it(tmp_path, task, name, wanted):
+    (file := tmp_path / "orders.csv").write_text(SHOP)
+    table = Outline("orders.csv", 3, msgspec.convert(outline({"file": str(file)}, task)["columns"], list[Column]))
+    inputs = Inputs(["orders.csv"], find_asked_files(task, []), asks_for_picture(task), table)
+    tool = next(tool for tool in select(TOOLS, task, [], 3, (), inputs) if name in tool.parameters["required"])
+    assert wanted.items() <= tool.parameters["properties"][name].items()
+
+
+def test_a_follow_up_is_read_with_the_question_that_it_varies():
+    earlier = [UserMessage(content="Mean price in a.csv?"), UserMessage(content="And for Spain?")]
+    assert complete_follow_up("What about Peru?", earlier) == "Mean price in a.csv, What about Peru?"
+    for task in ["Delete it.", "What about b.csv?"]:
+        assert complete_follow_up(task, earlier) == task
+
+
+def test_decimal_places_do_not_bring_up_the_decimal_mark(offer):
+    assert all("decimal" not in tool.parameters["properties"] for tool in offer("Find the mean to two decimal places."))
+
+
+WORDS = (
+    "mean highest which each per region units year 2024 North outliers differ normal correlation top 3 many over ( ."
+)
+
+
+@settings(max_examples=40)
+@given(st.lists(st.sampled_from(WORDS.split()), max_size=10))
+def test_every_narrowed_schema_can_be_met(offer, words):
+    for tool in offer(" ".join(words)):
+        Draft202012Validator.check_schema(tool.parameters)
+        assert set(tool.parameters.get("required", [])) <= set(tool.parameters["properties"])
+        assert all(schema.get("enum", True) for schema in tool.parameters["properties"].values())
+
+
+@pytest.mark.parametrize(
+    ("task", "files"),
+    [
+        ("Summarize a.txt and save it as notes/b.md.", ["notes/b.md"]),
+        ("Write a script that uses scipy.stats, e.g. for a mean.", []),
+        ("Write a summary of missing.txt", []),
+        ("Answer here, and do not write out.txt.", []),
+        ("Write a script that reads in.csv and saves it as out.csv", []),
+        ("Create an app with Next.js and Node.js", []),
+        ("How do I create a requirements.txt?", []),
+        ("Can you create a file called todo.txt?", ["todo.txt"]),
+        ("Create tmp.txt and then delete it.", []),
+    ],
+)
+def test_the_files_that_a_task_asks_for_are_found(task, files):
+    assert find_asked_files(task, ["a.txt"]) == files
+
+
+def test_a_plot_is_asked_for_only_by_a_verb():
+    tasks = ["Make a scatter plot of x.", "Read it and plot it.", "Summarize the plot of Hamlet.", "Do not plot it."]
+    assert list(map(asks_for_picture, tasks)) == [True, True, False, False]
+    others = [
+        "Explain how to make a chart.",
+        "Write a function to create a histogram.",
+        "Give the cast and plot of Up.",
+    ]
+    assert not any(map(asks_for_picture, others))
+
+
+@pytest.mark.parametrize(
+    ("task", "reply", "answer"),
+    [
+        ("Reply with total: <amount>, to 1 decimal.", '{"total": 2.449}', "total: 2.4"),
+        ("Use the format low={x} high={y}", '{"low": 1, "high": "two"}', "low=1\nhigh=two"),
+        (
+            'Give @r[a] @p[b], where "a" has two decimals and "b" has four decimals.',
+            '{"r": -0.001, "p": 0.12345678}',
+            "@r[0.00]\n@p[0.1235]",
+        ),
+    ],
+)
+def test_a_format_is_filled_in_and_rounded(task, reply, answer):
+    answer_format = find_answer_format(task)
+    assert answer_format.fill(answer_format.read_values(reply)) == answer
+
+
+@pytest.mark.parametrize("task", ["Answer as ok: <yes|no>", 'Format: ok[word], where "word" is "yes" or "no".'])
+def test_a_format_can_give_choices(task):
+    assert find_answer_format(task).schema["properties"] == {"ok": {"enum": ["yes", "no"]}}
+
+
+@pytest.mark.parametrize("task", ["Print df[price] and List<int>.", "Format the dates in df['day']."])
+def test_code_in_a_task_is_no_format(task):
+    assert find_answer_format(task) is None
