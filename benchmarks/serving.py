@@ -11,6 +11,8 @@ from pathlib import Path
 
 import httpx
 
+_KEPT_VARIABLES = ("HOBGATE_MODELS_DIR", "HOBGATE_THREADS")
+
 
 @contextmanager
 def serving(folder: Path, config: str = "") -> Iterator[httpx.Client]:
@@ -19,7 +21,7 @@ def serving(folder: Path, config: str = "") -> Iterator[httpx.Client]:
         (folder / name).mkdir(exist_ok=True)
     (folder / "home" / "hobgate.toml").write_text(config)
     variables = {
-        name: value for name, value in os.environ.items() if not name.startswith("HOBGATE_") or "MODELS" in name
+        name: value for name, value in os.environ.items() if not name.startswith("HOBGATE_") or name in _KEPT_VARIABLES
     }
     command = [
         sys.executable,

@@ -52,6 +52,8 @@ def _run(client: httpx.Client, model: str, case: Json, *, skills: bool) -> tuple
         (pattern, files) for pattern in case.get("makes", ())
     ]
     is_right = bool(answer) and not run["planner"] and all(re.search(*check, re.I | re.S) for check in checks)
+    if answer:
+        client.post(f"/agent/runs/{run['id']}/verdict", json={"correct": is_right}).raise_for_status()
     calls = [(step["tool"], step["arguments"], step["failure"]) for step in run["steps"] if step["tool"]]
     print("right" if is_right else "wrong", case["task"], run["skills"], calls, repr(answer[:300]), file=sys.stderr)
     return is_right, bool(run["skills"])
