@@ -12,8 +12,9 @@ from agent.loop.contract import CheckedCall
 from agent.loop.planner import NO_MODEL
 from agent.tools import Context, Tool
 from agent.tools.registry import load_tools
+from agent.trace import Approval
 from gateway.accounts.keys.key import get_owner
-from gateway.agents import artifacts
+from gateway.agents import approvals, artifacts
 from gateway.agents.mcp_servers import McpServers
 from gateway.agents.requests import DIRECT_CALLS_ID
 from gateway.agents.storage import Storage
@@ -77,23 +78,25 @@ class Toolbox:
             "sandbox": await asyncio.to_thread(lambda: self._base_context.sandbox.kind),
         }
 
-    async def call(self, name: str, arguments: Json, *, approve: bool, model: str, caller: str) -> Json:
-        """Call one tool outside any run, under the same checks and policy, and return the outcome."""
+    async def call(
+        self, name: str, arguments: Json, *, approve: bool, model: str, caller: str, approval_id: str | None = None
+    ) -> Json:
+        """Call one tool outside any run, under the same checks and policy, and return the outcome.
+
+        `approve` allows whatever the call does, unless `approval_id` names the one preview that it allows.
+        """
         tools = await self.by_name()
         if name not in tools:
             raise GatewayError(ErrorCode.FILE_NOT_FOUND, f"There is no tool '{name[:100]}'.{did_you_mean(name, tools)}")
         folder = await self.fetch_artifacts(caller)
         context = self.build_context(folder, model, caller)
         old_artifacts = await asyncio.to_thread(artifacts.describe, folder, DIRECT_CALLS_ID)
-        outcome = await CheckedCall(tools[name], arguments, context, self._redact).run(approve)
+        checked_call = CheckedCall(tools[name], arguments, context, self._redact)
+        outcome = await checked_call.run(approve and approval_id is None)
+        if outcome.approval and approve and approvals.identify(outcome.approval) == approval_id:
+            outcome = await checked_call.run(outcome.approval)
         if outcome.approval:
-            return {
-                "ok": False,
-                "result": None,
-                "failure": "policy_block",
-                "message": f"It needs approval. {outcome.approval.reason} Send approve: true to run it.",
-                "approval": outcome.approval,
-            }
+            return _ask_for_approval(outcome.approval, has_changed=approve)
 
         all_artifacts = await asyncio.to_thread(artifacts.describe, folder, DIRECT_CALLS_ID)
         new_artifacts = [artifact for artifact in all_artifacts if artifact not in old_artifacts]
@@ -138,3 +141,18 @@ class Toolbox:
         description = {field: getattr(tool, field) for field in _DESCRIBED_FIELDS}
         why_unavailable = tool.obstacle(self._base_context)
         return description | {"available": not why_unavailable, "reason": why_unavailable}
+
+
+def _ask_for_approval(approval: Approval, *, has_changed: bool) -> Json:
+    """Return the reply to a direct call that has not run, since it lacks an approval of what it would do now."""
+    message = f"It needs approval. {approval.reason} Send approve: true to run it."
+    if has_changed:
+        message = "What the call would do has changed since that preview, so nothing was done. Review the new one."
+    return {
+        "ok": False,
+        "result": None,
+        "failure": "policy_block",
+        "message": message,
+        "approval": approval,
+        "approval_id": approvals.identify(approval),
+    }

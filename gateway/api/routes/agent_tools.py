@@ -21,7 +21,11 @@ async def list_tools(service: ServiceDep) -> Response:
 
 @router.post("/{name}", openapi_extra=openapi_body(ToolCallBody, required=True))
 async def call_tool(name: str, request: Request, service: ServiceDep, caller: CallerDep) -> Response:
-    """Call one tool, under the same checks and policy as in a run. `model` is for a tool that asks a model."""
+    """Call one tool, under the same checks and policy as in a run. `model` is for a tool that asks a model.
+
+    With the `approval_id` of an earlier reply, `approve` covers only the preview in that reply. If the file has changed
+    since, a new preview is returned. Without an `approval_id`, `approve` covers whatever the call does.
+    """
     body = await read_body_as(request, ToolCallBody, required=True)
     if body.model:
         await check_agent_model(body.model, service, caller)
@@ -29,6 +33,6 @@ async def call_tool(name: str, request: Request, service: ServiceDep, caller: Ca
     outcome = None  # This value is sent only if the client has left.
     async with Interruptible(request.receive, request.app.state.open_requests):
         outcome = await service.agents.tools.call(
-            name, body.arguments, approve=body.approve, model=model, caller=caller
+            name, body.arguments, approve=body.approve, approval_id=body.approval_id, model=model, caller=caller
         )
     return JsonResponse(outcome)

@@ -12,6 +12,7 @@ from sqlalchemy import (
     Table,
     Text,
     UniqueConstraint,
+    false,
 )
 
 metadata = MetaData()
@@ -50,6 +51,17 @@ sessions = Table(
     Column("id", String, primary_key=True),
     Column("workspace", Text, primary_key=True),
     Column("updated_at", Double, nullable=False),
+    Column("title", Text, nullable=False, server_default=""),
+    Column("is_evaluation", Boolean, nullable=False, server_default=false()),
+)
+
+session_runs = Table(
+    "session_runs",
+    metadata,
+    Column("job_id", String, ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True),
+    Column("session_id", String, nullable=False),
+    Column("search_text", Text, nullable=False),  # This is the start of the run's task, with its case folded.
+    Index("session_runs_by_session", "session_id"),
 )
 
 session_turns = Table(

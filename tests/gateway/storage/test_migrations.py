@@ -24,6 +24,7 @@ from gateway.accounts.usage import store as usage_store
 from gateway.accounts.usage import tables as usage_tables
 from gateway.accounts.usage.rows import RequestRow
 from gateway.accounts.usage.store import UsageStore
+from gateway.chats import tables as chat_tables
 from gateway.storage import mirror
 from gateway.storage.sql.blocking import open_database
 from tests.support.gateway import run_command
@@ -35,6 +36,7 @@ METADATA = {
     key_store.SCHEMA: key_tables.metadata,
     usage_store.SCHEMA: usage_tables.metadata,
     mirror.SCHEMA: mirror.metadata,
+    chat_tables.SCHEMA: chat_tables.metadata,
 }
 TABLES = {"keys": ("keys", "holds"), "usage": ("sums", "requests")}
 # Version 0.1.0 ran these statements in PostgreSQL.
@@ -165,10 +167,10 @@ def with_next_revision(schema, folder, extra_line=""):
 
 
 def with_added_columns(released_rows):
-    """Return a release's rows as this version holds them. A request has gained five columns, and a sum its user."""
+    """Return a release's rows as this version holds them. A request has gained eight columns, and a sum its user."""
     if "requests" not in released_rows:
         return released_rows
-    requests = [(*row, *[None] * 5) for row in released_rows["requests"]]
+    requests = [(*row, *[None] * 8) for row in released_rows["requests"]]
     return {"requests": requests, "sums": [(*row, "") for row in released_rows["sums"]]}
 
 
@@ -203,13 +205,14 @@ def test_released_tables_are_adopted_whole_by_several_processes_at_once(released
 
 def test_several_processes_can_create_the_tables_at_once(empty):
     empty.open_in_processes_at_once(usage_store.SCHEMA)
-    assert empty.read_versions(usage_store.SCHEMA) == ("3", 3)
+    assert empty.read_versions(usage_store.SCHEMA) == ("4", 4)
 
 
 def test_the_adopted_request_log_goes_on(released):
     store = UsageStore(released.home, released.url, 1000)
     old = store.requests(1000, None, None)
-    template = RequestRow(**(old[0] | {"sent_to": "", "attempts": None, "hidden": '{"secrets": 2}'}))
+    stored = {"sent_to": "", "attempts": None, "dropped": None, "hidden": '{"secrets": 2}'}
+    template = RequestRow(**(old[0] | stored | {"tokens_estimated": None}))
     store.add({}, [replace(template, id=f"new-{number}", prompt="a\0b") for number in range(120)])
     found = store.requests(1000, None, None)
     assert [row["id"] for row in found[:120]] == [f"new-{number}" for number in reversed(range(120))]
@@ -228,7 +231,7 @@ def test_migrate_copies_a_released_request_log_whole(postgres, tmp_path, has_hid
     if has_hidden_values:
         source.open(usage_store.SCHEMA)
         source.run(usage_store.SCHEMA, """UPDATE requests SET hidden = '{"email": 1}' WHERE number = 1""")
-        expected["requests"][0] = (*expected["requests"][0][:-5], '{"email": 1}', *[None] * 4)
+        expected["requests"][0] = (*expected["requests"][0][:-8], '{"email": 1}', *[None] * 7)
     target = Stored(home, postgres.new_database())
     result = run_command(tmp_path, "migrate", env={"HOBGATE_DATABASE_URL": target.url})
     assert result.returncode == 0, result.stderr
