@@ -29,14 +29,16 @@ _FIELD_IN_ERROR = re.compile(r"(?:`\$\.|field `)([^`]+)`$")
 _ALL_BUT_QUOTES_AND_BRACKETS = bytes(set(range(256)) - set(b'"[]{}'))
 
 
-async def read_body_as(request: Request, struct_type: type[T], *, required: bool = False) -> T:
+async def read_body_as(
+    request: Request, struct_type: type[T], *, required: bool = False, keeps_nulls: bool = False
+) -> T:
     """Read the body of one of Hobgate's own routes as a msgspec struct.
 
     Unless the body is `required`, a missing one counts as an empty object. A top-level field that is null
-    counts as absent.
+    counts as absent, unless the route `keeps_nulls`.
     """
     body = await read_json_body(request.receive, empty=b"" if required else b"{}")
-    if isinstance(body, dict):
+    if isinstance(body, dict) and not keeps_nulls:
         body = jsontext.without_nulls(body)
     try:
         return msgspec.convert(body, struct_type)

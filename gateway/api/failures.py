@@ -10,6 +10,7 @@ from starlette.responses import Response
 from starlette.types import Scope
 
 from adapters.errors import ErrorCode, GatewayError, invalid_input
+from gateway.api.refusals import count_refusal
 from gateway.api.replies import error_response
 from gateway.storage.disk_errors import describe_full_disk
 
@@ -37,6 +38,8 @@ class Failure(BaseModel):
 
 async def handle_failure(request: Request, error: Exception) -> Response:
     """Reply to an exception. FastAPI calls this function for each of `HANDLED_EXCEPTIONS`."""
+    if isinstance(error, GatewayError):
+        count_refusal(request.app.state.service.state, request.scope, error)
     response = error_response(log_and_convert(error, request.scope), request.scope)
     if isinstance(error, HTTPException):
         response.headers.update(error.headers or {})

@@ -13,6 +13,7 @@ from adapters.events import Event, Start
 from adapters.request import Json
 from gateway.api.call_options import read_call_options
 from gateway.api.interruption import CLIENT_CLOSED_REQUEST, Interruptible
+from gateway.api.refusals import IN_PIPELINE
 from gateway.api.replies import JsonResponse, reply_headers
 
 BodyWriter: TypeAlias = Callable[[Start, list[Event]], Json | str]
@@ -22,6 +23,7 @@ BodyWriter: TypeAlias = Callable[[Start, list[Event]], Json | str]
 async def serve_unstreamed(request: Request, model_request: kinds.Request, write_body: BodyWriter) -> Response:
     """Send a request down the pipeline, wait for all of its events, and build the HTTP response from them."""
     model_request = replace(model_request, options=read_call_options(request.scope))
+    request.scope[IN_PIPELINE] = True
     router = request.app.state.service.models.router
     async with Interruptible(request.receive, request.app.state.open_requests):
         async with aclosing(router.send(model_request)) as reply:

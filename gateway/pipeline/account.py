@@ -7,14 +7,16 @@ from msgspec.structs import replace
 
 from adapters.base import Adapter, Events
 from adapters.errors import classify_error
-from adapters.events import Finish, Start, TextDelta, Usage
+from adapters.events import Finish, ReasoningDelta, Start, TextDelta, ToolCallDelta, Usage
 from adapters.kinds import KINDS, Request
+from gateway.accounts.estimate.reply import estimate_missing_counts
 from gateway.accounts.keys.keyring import Keyring
 from gateway.accounts.keys.token_limits import TokenLimiter
 from gateway.accounts.usage.queue import UsageQueue
 from gateway.accounts.usage.record import RequestRecord
 from gateway.accounts.usage.users import find_user
 from gateway.config.logs import log_context
+from gateway.pipeline.attempts import explain_outcome
 from gateway.pipeline.limit_tokens import LimitTokens
 from gateway.pipeline.relay import start_reply
 
@@ -39,6 +41,7 @@ class Account:
             reply_text = []
             record.texts = (request, reply_text)
         events: Events | None = None
+        output_characters = 0
         try:
             key = self.keyring.key_for(request.options.caller)
             record.key = key
@@ -54,20 +57,37 @@ class Account:
             yield first
             async for event in events:
                 if type(event) is TextDelta:
+                    output_characters += len(event.text)
                     if reply_text is not None:
                         reply_text.append(event.text)
                 elif type(event) is Usage:
                     record.usage = event
                 elif type(event) is Finish:
                     record.finish = event.reason
+                elif type(event) is ReasoningDelta:
+                    output_characters += len(event.text)
+                elif type(event) is ToolCallDelta:
+                    output_characters += len(event.arguments)
                 yield event
             record.code = "success"
             events = None  # A generator that has ended needs no closing.
         except Exception as error:
             record.code = classify_error(error).code.value
+            record.error = explain_outcome(record, error)
             raise
         finally:
             record.seconds = time.perf_counter() - started_at
-            self.usage_queue.add(record)
-            if events is not None:
-                await events.aclose()
+            try:
+                if events is not None:
+                    await events.aclose()
+                    _estimate_unfinished_reply(record, request, output_characters)
+            finally:
+                # The layers below add their charges as they close, so the record is not queued before that.
+                self.usage_queue.add(record)
+
+
+def _estimate_unfinished_reply(record: RequestRecord, request: Request, output_characters: int) -> None:
+    """Count the tokens of a reply that was stopped or broke off, since a provider gives its counts only at the end."""
+    usage = estimate_missing_counts(record.usage, request, output_characters)
+    record.is_usage_estimated = usage != record.usage
+    record.usage = usage

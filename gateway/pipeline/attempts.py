@@ -7,7 +7,7 @@ import time
 
 from adapters.errors import CONTEXT_LENGTH_EXCEEDED, ErrorCode, GatewayError
 from adapters.kinds import Request
-from gateway.accounts.usage.record import Attempt, get_record
+from gateway.accounts.usage.record import Attempt, RequestRecord, get_record
 from gateway.pipeline.hide import Blocked
 from gateway.providers.gate import GateClosed, Refused
 from gateway.providers.key_health import find_key_fault
@@ -54,6 +54,19 @@ def note_broken_reply(request: Request, error: GatewayError) -> None:
     if record and record.attempts and record.attempts[-1].code == SUCCESS:
         reason = f"The reply began, and then failed. {_REASON_BY_CODE[error.code]}"
         record.attempts[-1] = record.attempts[-1]._replace(code=error.code.value, reason=reason)
+
+
+def explain_outcome(record: RequestRecord, error: Exception) -> str:
+    """Return why a whole request failed. The record must already have the error's code."""
+    for attempt in reversed(record.attempts):
+        if attempt.code == record.code and attempt.reason:
+            return attempt.reason
+    if isinstance(error, GatewayError) and not record.attempts and not error.provider_status:
+        if error.code is ErrorCode.UNAVAILABLE_MODEL and error.param == "model":
+            return "No model or alias has this name."
+        if error.code is ErrorCode.RATE_LIMITED and record.key and record.key.tokens_per_minute:
+            return "The limit of tokens a minute of the client's key does not allow it."
+    return _REASON_BY_CODE[ErrorCode(record.code)]
 
 
 def _explain(error: GatewayError, provider: Provider) -> str:

@@ -6,15 +6,13 @@ It is below `Cache` and `RepairTools`, so that it sees exactly the calls that re
 from contextlib import aclosing
 from dataclasses import dataclass
 
-from msgspec.structs import replace
-
-from adapters import delivery, tokens
+from adapters import delivery
 from adapters.base import Adapter, Events
 from adapters.errors import ErrorCode, GatewayError
 from adapters.events import Event, Finish, Usage
-from adapters.kinds import KINDS, Request, TextRequest
+from adapters.kinds import Request, TextRequest
 from gateway.accounts.budgets import Budgets
-from gateway.accounts.estimate.reply import count_output_characters, estimate_output
+from gateway.accounts.estimate.reply import count_output_characters, estimate_missing_counts
 from gateway.accounts.usage.queue import UsageQueue
 from gateway.accounts.usage.record import Charge, RequestRecord, get_record
 from gateway.providers.names import Target
@@ -73,7 +71,7 @@ class Meter:
             # A client that leaves before the first event still pays, if its request had reached the provider.
             is_billed = has_started or call.is_sent
             if is_billed:
-                usage = _estimate_missing_counts(usage, request, output_characters)
+                usage = estimate_missing_counts(usage, request, output_characters)
             charge = Charge(key, target, usage, is_billed, hold_id, record.user)
             self.usage_queue.add(charge)
             if is_billed:
@@ -115,16 +113,3 @@ async def _wait_for_first_event(events: Events, call: delivery.Delivery) -> Even
         return await anext(events, None)
     finally:
         delivery.current.reset(token)
-
-
-def _estimate_missing_counts(usage: Usage | None, request: Request, output_characters: int) -> Usage | None:
-    """Estimate each count that the provider did not give, as when a reply is cut short or its usage makes no sense."""
-    count_tokens = KINDS[type(request)].count_tokens
-    if count_tokens is None:
-        return usage
-    usage = usage or Usage(0, 0)
-    if not usage.prompt_tokens:
-        usage = replace(usage, prompt_tokens=count_tokens(request, tokens.likely))
-    if not usage.completion_tokens:
-        usage = replace(usage, completion_tokens=estimate_output(output_characters))
-    return usage

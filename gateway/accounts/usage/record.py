@@ -67,12 +67,16 @@ class RequestRecord:
     start: Start | None = None
     """This is the reply's first event, which says which model answered and whether the cache did."""
     usage: Usage | None = None
+    is_usage_estimated: bool = False
+    """This is true if the reply ended before its provider had given every count of tokens."""
     finish: str | None = None
     """This is the reason that the model gave for ending its reply."""
     is_shortened: bool = False
     """This is true if the key's budget cut the reply off, or let the model think less than the client asked."""
     code: str = "cancelled"
     """This becomes "success" or an error's code, unless the client leaves first."""
+    error: str = ""
+    """This says why the request failed, in words that hold no key and no part of the prompt."""
     seconds: float = 0
     first_token_seconds: float | None = None
     queue_seconds: float = 0

@@ -69,6 +69,12 @@ class RequestRow(Struct, frozen=True, gc=False):
     cache_write_tokens: int | None
     attempts: str | None
     """This is a JSON list, in which each attempt is a list of the fields of `Attempt`. None stands for no attempt."""
+    error: str | None
+    """This says why the request failed, in words that hold no key and no part of the prompt."""
+    dropped: str | None
+    """This is a JSON list of the fields that did not reach the model as they were sent, or None if all did."""
+    tokens_estimated: int | None
+    """This is 1 if the tokens are Hobgate's estimate, and otherwise None."""
 
     def to_json(self) -> Json:
         """Return the request as `/usage/requests` and the JSON log show it."""
@@ -78,4 +84,6 @@ class RequestRow(Struct, frozen=True, gc=False):
             "sent_to": self.sent_to.split(),
             "hidden": json.loads(self.hidden) if self.hidden else {},
             "attempts": [Attempt(*fields)._asdict() for fields in json.loads(self.attempts or "[]")],
+            "dropped": json.loads(self.dropped or "[]"),
+            "tokens_estimated": bool(self.tokens_estimated),
         }

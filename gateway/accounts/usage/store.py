@@ -1,4 +1,8 @@
-"""This module stores the daily sums of usage and the most recent requests, and builds reports from them."""
+"""This module stores the daily sums of usage and the most recent requests, and builds reports from them.
+
+The sums count each request's distinct hidden values. A conversation sends its history again, so a secret that stays
+in it for ten turns adds 10. `left_machine` also counts the requests that failed after they were sent.
+"""
 
 import datetime
 from collections import defaultdict
@@ -15,7 +19,7 @@ if TYPE_CHECKING:
     from gateway.accounts.usage.tables import UsageTables
     from gateway.storage.sql.blocking import BlockingDatabase
 
-SCHEMA = Schema("usage", format=3, revisions="gateway.storage.sql:migrations/usage")
+SCHEMA = Schema("usage", format=4, revisions="gateway.storage.sql:migrations/usage")
 SENT_TO_PREFIX = "to:"
 """This and a remote provider's name make the name of the figure that counts the requests sent to that provider."""
 HIDDEN_PREFIX = "hidden:"

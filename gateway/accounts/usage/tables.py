@@ -70,6 +70,9 @@ requests = Table(
     Column("cached_tokens", BigInteger),
     Column("cache_write_tokens", BigInteger),
     Column("attempts", Text),
+    Column("error", Text),
+    Column("dropped", Text),
+    Column("tokens_estimated", Integer),
 )
 
 # These statements run for every batch, so they are built only once.

@@ -13,10 +13,12 @@ from msgspec.structs import replace
 
 from adapters import jsontext
 from adapters.errors import ErrorCode, GatewayError
+from adapters.events import Usage
 from adapters.kinds import CompletionRequest
 from adapters.request import ChatRequest
 from gateway.accounts.keys.key import Key
 from gateway.accounts.keys.store import KeyStore
+from gateway.accounts.usage.masking import mask_client_text, mask_unknown_model
 from gateway.accounts.usage.metrics import Metrics
 from gateway.accounts.usage.record import Attempt, Charge, RequestRecord
 from gateway.accounts.usage.rows import TAG_PATTERN, RequestRow, tag_prefix
@@ -32,9 +34,12 @@ log = logging.getLogger(__name__)
 _MAX_MODEL_NAME_CHARACTERS = 200
 _MAX_LOGGED_TEXT_CHARACTERS = 20_000
 _MAX_REASON_CHARACTERS = 500
+_MAX_DROPPED_FIELDS = 50
+_MAX_FIELD_NAME_CHARACTERS = 100
 _MAX_MODELS_PER_DAY = 1000
 _MAX_TAGS_PER_DAY = 1000
 _MAX_CACHED_MODEL_NAMES = 256
+_MAX_CACHED_FIELD_LISTS = 64
 
 
 class UsageWriter:
@@ -53,6 +58,7 @@ class UsageWriter:
         self._aliases = aliases
         self._redact = redact
         self._sanitize_name = lru_cache(_MAX_CACHED_MODEL_NAMES)(self._sanitize_name_uncached)
+        self._encode_dropped = lru_cache(_MAX_CACHED_FIELD_LISTS)(self._encode_dropped_uncached)
         self._logs_each_request = settings.log.format == "json"
         self._traces: Traces | None = None
         if settings.log.otel_endpoint:
@@ -122,6 +128,8 @@ class UsageWriter:
 
     def _count_request(self, record: RequestRecord) -> RequestRow:
         """Add a request to the sums, the metrics and the traces, and return its row for the request log."""
+        if record.code != "success" and record.usage is None:
+            _take_usage_from_charges(record)
         if record.start:
             model = self._get_label(record.start.target)
             is_cache_hit = record.start.cache in ("hit", "replay")
@@ -176,13 +184,20 @@ class UsageWriter:
         usage = record.usage
         prompt, reply = self._get_logged_texts(record)
         cost = total_cost([charge.cost for charge in record.charges]) if record.charges else 0
+        asked_for = self._sanitize_name(record.model)
+        if not (start or record.attempts):
+            asked_for = mask_unknown_model(asked_for)
+        dropped = None
+        if start and start.dropped:
+            names = start.dropped[:_MAX_DROPPED_FIELDS]
+            dropped = self._encode_dropped(tuple(name[:_MAX_FIELD_NAME_CHARACTERS] for name in names))
         return RequestRow(
             id=record.origin.id,
             time=record.began,
             key_id=key.id if key else "",
             key=key.name if key else "",
             kind=record.kind,
-            model=self._sanitize_name(record.model),
+            model=asked_for,
             answered_by=model if start else None,
             code=record.code,
             cache=start.cache if start else None,
@@ -199,7 +214,14 @@ class UsageWriter:
             cached_tokens=usage.cached_tokens if usage else None,
             cache_write_tokens=usage.cache_write_tokens if usage else None,
             attempts=self._encode_attempts(record.attempts) if record.attempts else None,
+            error=self._sanitize(record.error)[:_MAX_REASON_CHARACTERS] if record.error else None,
+            dropped=dropped,
+            tokens_estimated=1 if record.is_usage_estimated else None,
         )
+
+    def _encode_dropped_uncached(self, names: tuple[str, ...]) -> str:
+        """Return the dropped fields as the log stores them. The name of an unknown field is the client's text."""
+        return jsontext.to_text([mask_client_text(self._sanitize(name)) for name in names])
 
     def _encode_attempts(self, attempts: list[Attempt]) -> str:
         """Return the attempts as the log stores them. A target's name is the client's text, and may be any."""
@@ -263,6 +285,16 @@ class UsageWriter:
         The database would refuse such a character, and with it every later batch.
         """
         return self._redact(text).encode(errors="replace").decode()
+
+
+def _take_usage_from_charges(record: RequestRecord) -> None:
+    """Give a request that ended with no reply the tokens that it was charged for, if there are any."""
+    charged = [charge.usage for charge in record.charges if charge.usage]
+    if charged:
+        prompt_tokens = sum(usage.prompt_tokens for usage in charged)
+        completion_tokens = sum(usage.completion_tokens for usage in charged)
+        record.usage = Usage(prompt_tokens, completion_tokens)
+        record.is_usage_estimated = True
 
 
 def _add_to_sums(sums: dict[str, float], record: RequestRecord, *, is_cache_hit: bool) -> None:

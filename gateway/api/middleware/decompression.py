@@ -3,7 +3,7 @@
 import asyncio
 import sys
 import zlib
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -36,6 +36,7 @@ class Decompression:
     """This middleware refuses an unknown encoding at once, and decompresses a body when its route first reads it."""
 
     app: ASGIApp
+    on_refusal: Callable[[Scope, GatewayError], None] | None = None
 
     def __call__(self, scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
         if get_header(scope, b"content-encoding") is None:
@@ -44,7 +45,10 @@ class Decompression:
         if not encodings:
             return self.app(scope, receive, send)
         if len(encodings) > MAX_ENCODINGS or not set(encodings).issubset(_ENCODINGS):
-            refusal = error_response(_unsupported_error(encodings), scope)
+            error = _unsupported_error(encodings)
+            if self.on_refusal:
+                self.on_refusal(scope, error)
+            refusal = error_response(error, scope)
             refusal.headers["accept-encoding"] = "gzip, deflate, zstd"
             return refusal(scope, receive, send)
         return self.app(scope, _decompress_received_body(receive, encodings), send)

@@ -1,6 +1,6 @@
 """This module refuses a request body that is too large, without reading more of it than it must."""
 
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -18,13 +18,17 @@ class SizeLimit:
     """This middleware checks a body's `Content-Length`, or counts the body as it arrives if it has none."""
 
     app: ASGIApp
+    on_refusal: Callable[[Scope, GatewayError], None] | None = None
 
     def __call__(self, scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
         content_length = get_header(scope, b"content-length")
         if content_length is None:
             return self.app(scope, _limit_received_bytes(receive), send)
         if int(content_length) > MAX_BODY_BYTES:
-            refusal = error_response(_too_large_error(), scope)
+            error = _too_large_error()
+            if self.on_refusal:
+                self.on_refusal(scope, error)
+            refusal = error_response(error, scope)
             return refusal(scope, receive, send)
         return self.app(scope, receive, send)
 

@@ -17,6 +17,7 @@ from gateway.api.call_options import read_call_options
 from gateway.api.failures import log_and_convert
 from gateway.api.headers import get_header
 from gateway.api.interruption import Interruptible
+from gateway.api.refusals import count_refusal
 from gateway.api.replies import NO_BUFFERING_HEADERS, error_response, reply_headers, send_body_chunk
 from gateway.api.reply_stream import ReplyStream
 from gateway.dialects.base import ClientRequest, Dialect, Writer
@@ -38,8 +39,17 @@ class ChatRoute:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         stream: ReplyStream | None = None
         try:
-            request, writer = await self._dialect.read(self._client_request(scope, await read_json_body(receive)))
-            request = _apply_tool_headers(request, scope)
+            model = None
+            try:
+                body = await read_json_body(receive)
+                if isinstance(body, dict):
+                    model = body.get("model")  # A dialect takes the fields out of the body as it reads them.
+                request, writer = await self._dialect.read(self._client_request(scope, body))
+                request = _apply_tool_headers(request, scope)
+            except GatewayError as error:
+                count_refusal(self._service.state, scope, error, model)
+                raise
+            del body  # A long reply should not keep what is left of the body in memory.
             if request.options.stream:
                 stream = ReplyStream(writer, self._choose_stream_headers(scope), send, self._keep_alive_seconds)
                 request = with_progress(request, stream.progress)

@@ -13,6 +13,7 @@ from adapters.reply import collect
 from adapters.request import CallOptions, Json
 from gateway.api.body import openapi_body_from_fields, read_json_body
 from gateway.api.middleware.keys import get_caller
+from gateway.api.refusals import IN_PIPELINE
 from gateway.api.replies import JsonResponse
 from gateway.api.routes.ollama.loading import load_or_unload
 from gateway.api.routes.ollama.names import remove_default_tag
@@ -58,6 +59,7 @@ async def _serve(
     model = await remove_default_tag(embedding_request.model, models, caller)
     embedding_request = replace(embedding_request, model=model, options=CallOptions(caller=caller))
     if not embedding_request.inputs:
+        request.scope[IN_PIPELINE] = True
         await collect(load_or_unload(embedding_request, models, service.state.local.library))
         return JsonResponse(write_body([]))
     return await serve_unstreamed(request, embedding_request, lambda _, events: write_body(events))
