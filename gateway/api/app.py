@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Awaitable
+from functools import partial
 from importlib.metadata import version
 from importlib.resources import files
 from typing import Any
@@ -22,6 +23,7 @@ from gateway.api.middleware.origins import OriginCheck
 from gateway.api.middleware.own_requests import OwnRequestCheck
 from gateway.api.middleware.request_id import RequestId
 from gateway.api.middleware.size_limit import SizeLimit
+from gateway.api.refusals import count_refusal
 from gateway.api.routes import (
     agent_runs,
     agent_sessions,
@@ -29,12 +31,14 @@ from gateway.api.routes import (
     agent_tools,
     agent_uploads,
     cache,
+    chats,
     console,
     embeddings,
     eval_documents,
     evaluations,
     gemini,
     inventory,
+    keys,
     local_models,
     measurements,
     media,
@@ -77,9 +81,11 @@ _ROUTE_MODULES = (
     evaluations,
     measurements,
     eval_documents,
+    chats,
     privacy,
     cache,
     usage,
+    keys,
     status,
     reload,
     console,
@@ -108,7 +114,9 @@ def create_app(
 
     # A request passes through RequestId, OwnRequestCheck, OriginCheck, GeminiModelsPath, KeyCheck, HostCheck (if there
     # are no keys), SizeLimit and Decompression.
-    size_limit = SizeLimit(Decompression(_bypass_fastapi_for_chat(chat_routes, fastapi_app)))
+    on_refusal = partial(count_refusal, service.state)
+    decompression = Decompression(_bypass_fastapi_for_chat(chat_routes, fastapi_app), on_refusal)
+    size_limit = SizeLimit(decompression, on_refusal)
     keyless_app = None
     if is_loopback(server_settings.host) or server_settings.no_auth:
         keyless_app = HostCheck(size_limit, server_settings.allowed_hosts)

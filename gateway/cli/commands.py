@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from adapters.errors import GatewayError
-from gateway.cli import keys, models, selftest
+from gateway.cli import chats, keys, models, selftest
 from gateway.cli.ask import ask
 from gateway.cli.bakeoff import bakeoff
 from gateway.cli.chat import chat
@@ -33,6 +33,7 @@ app.command()(usage)
 app.command()(reload)
 app.command("eval")(evaluate)
 app.add_typer(keys.app, name="keys")
+app.add_typer(chats.app, name="chats")
 app.add_typer(models.app, name="models")
 app.add_typer(selftest.app, name="selftest")
 

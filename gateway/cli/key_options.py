@@ -9,14 +9,12 @@ from typing import Annotated, Any, get_args
 import typer
 
 from adapters.errors import invalid_input
+from gateway.accounts.keys.changes import MAX_REQUESTS_PER_MINUTE, MAX_TOKENS_PER_MINUTE, check_name
 from gateway.accounts.keys.key import KeyScope
 from gateway.accounts.keys.periods import Period
 from gateway.cli.options import split_names
 
 NO_LIMIT = "none"
-MAX_NAME_CHARACTERS = 64
-MAX_REQUESTS_PER_MINUTE = 1_000_000
-MAX_TOKENS_PER_MINUTE = 1_000_000_000
 _EXPIRY_YEARS = range(1971, 9999)
 """Every platform can turn a time in these years into a Unix time and back."""
 
@@ -42,8 +40,7 @@ def read_rights(
     """Return the fields of `Key` for those of these options that were given."""
     fields: dict[str, Any] = {}
     if name is not None:
-        if not (name.strip() and name.isprintable() and len(name) <= MAX_NAME_CHARACTERS):
-            raise invalid_input(f"A key's name has 1 to {MAX_NAME_CHARACTERS} printable characters.")
+        check_name(name)
         fields["name"] = name
     if models:
         fields["models"] = tuple(split_names(models))

@@ -4,18 +4,16 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
-from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
-import msgspec
 import typer
-from msgspec.structs import replace
 
 from adapters.errors import invalid_input
-from adapters.request import Json
+from gateway.accounts.keys.changes import change_key, key_to_json
 from gateway.accounts.keys.key import Key, describe_budget, hash_secret, new_id, new_secret
-from gateway.accounts.keys.periods import find_renewal, format_time, get_today
+from gateway.accounts.keys.periods import format_time
 from gateway.accounts.keys.store import FOLLOW_SECONDS, KeyStore
+from gateway.cli.chats import mention_chats
 from gateway.cli.key_options import (
     BudgetOption,
     ExpiresOption,
@@ -29,7 +27,7 @@ from gateway.cli.key_options import (
 )
 from gateway.cli.options import AsJson, Config, EnvFile, ModelOption, load_command_settings
 from gateway.cli.printing import print_blocks, print_json
-from gateway.config.settings import make_home
+from gateway.config.settings import Settings, make_home
 from gateway.evals.reports import Table
 
 _HEADER = ["Name", "Id", "Scopes", "Models", "Remote", "A minute", "Expires", "Spent"]
@@ -63,14 +61,18 @@ def create(
     fields = read_rights(name, models, remote, scope) | read_limits(rate_limit, token_limit, budget, period, expires)
     key_id = new_id()
     secret = new_secret()
-    key = _change_key(fields, Key(id=key_id, name=key_id, created_at=time.time()))
-    with _open_store_for_change(config, env_file) as store:
+    key = change_key(fields, Key(id=key_id, name=key_id, created_at=time.time()))
+    settings = load_command_settings(config, env_file)
+    with _open_store_for_change(settings) as store:
+        is_first = not store.all()
         store.add(key, hash_secret(secret.encode()))
     if as_json:
-        print_json({"key": secret, **_key_to_json(key)})
+        print_json({"key": secret, **key_to_json(key)})
     else:
         typer.echo(secret)
         typer.echo(f"That is the key '{key.name}'. It is not shown again, and every request now needs a key.", err=True)
+    if is_first:
+        mention_chats(settings, "", key.id)
     _warn_if_expired(key)
 
 
@@ -98,10 +100,10 @@ def update(
     fields = read_rights(new_name, models, remote, scope) | limits
     if not fields:
         raise invalid_input("Say what to change, such as `--budget 20`. `hobgate keys update --help` has the options.")
-    with _open_store_for_change(config, env_file) as store:
-        key = store.update(name, partial(_change_key, fields))
+    with _open_store_for_change(load_command_settings(config, env_file)) as store:
+        key = store.update(name, partial(change_key, fields))
     if as_json:
-        print_json(_key_to_json(key))
+        print_json(key_to_json(key))
     else:
         print_blocks([Table(_HEADER, [_format_key(key)])])
     _warn_if_expired(key)
@@ -116,7 +118,7 @@ def list_keys(as_json: AsJson = False, config: Config = None, env_file: EnvFile 
     settings = load_command_settings(config, env_file)
     keys = KeyStore(settings.home, settings.database_url).all()
     if as_json:
-        print_json({"data": list(map(_key_to_json, keys))})
+        print_json({"data": list(map(key_to_json, keys))})
     elif keys:
         print_blocks([Table(_HEADER, list(map(_format_key, keys)))])
     else:
@@ -134,40 +136,26 @@ def revoke(
 
     Example: hobgate keys revoke ci
     """
-    with _open_store_for_change(config, env_file) as store:
+    settings = load_command_settings(config, env_file)
+    with _open_store_for_change(settings) as store:
         keys = store.revoke(name, forget=forget)
     for key in keys:
         typer.echo(f"The key '{key.name}' ({key.id}) is {'removed' if forget else 'revoked'}.")
+        mention_chats(settings, key.id)
 
 
 @contextmanager
-def _open_store_for_change(config: Path | None, env_file: Path | None) -> Iterator[KeyStore]:
+def _open_store_for_change(settings: Settings) -> Iterator[KeyStore]:
     """Yield the key store, and afterwards wait until every node of a cluster has seen the change."""
-    settings = load_command_settings(config, env_file)
     make_home(settings)
     yield KeyStore(settings.home, settings.database_url)
     if settings.database_url:
         time.sleep(2 * FOLLOW_SECONDS)
 
 
-def _change_key(fields: dict[str, Any], key: Key) -> Key:
-    """Return the key with these fields. A key that loses its budget loses its period too."""
-    key = replace(key, **fields)
-    if key.budget is not None:
-        return key
-    if fields.get("period"):
-        raise invalid_input("A period needs a budget. Give `--budget` too.")
-    return replace(key, period=None)
-
-
 def _warn_if_expired(key: Key) -> None:
     if key.expires_at is not None and key.expires_at <= time.time():
         typer.echo(f"The key expired on {format_time(key.expires_at)}, so its requests are refused.", err=True)
-
-
-def _key_to_json(key: Key) -> Json:
-    renews_at = find_renewal(key.period, get_today()) if key.period else None
-    return {**msgspec.to_builtins(key), "renews_at": renews_at}
 
 
 def _format_key(key: Key) -> list[str]:

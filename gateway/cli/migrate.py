@@ -18,6 +18,7 @@ from gateway.accounts.usage import store as usage_store
 from gateway.accounts.usage import tables as usage_tables
 from gateway.agents import skills
 from gateway.agents.knowledge import SharedKnowledgeStore
+from gateway.chats import tables as chat_tables
 from gateway.config.settings import Settings
 from gateway.dialects.openai_responses import store as responses
 from gateway.jobs import store as jobs
@@ -33,6 +34,8 @@ from gateway.storage.sql.database import Database, retry_seconds, sqlite_engine
 from gateway.storage.sql.schema import Schema
 
 _MAX_ROWS_PER_BATCH = 200
+_MAX_CHAT_ROWS_PER_BATCH = 5
+"""One of these rows can hold an image of 20 MB."""
 _MAX_COPY_SECONDS = 3600
 """A large copy takes longer than a request may."""
 _MAIN_TABLES = [main_table for main_table in tables.metadata.sorted_tables if main_table is not tables.nodes]
@@ -59,6 +62,7 @@ async def migrate(settings: Settings, url: str) -> Counter[str]:
     copied = Counter[str]()
     copied += _copy_schema(home, url, key_store.SCHEMA, key_tables.metadata)
     copied += _copy_schema(home, url, usage_store.SCHEMA, usage_tables.metadata)
+    copied += _copy_schema(home, url, chat_tables.SCHEMA, chat_tables.metadata, _MAX_CHAT_ROWS_PER_BATCH)
     _copy_files(settings, Mirror(url))
     copied["passages"] = await _copy_search_indexes(settings, url)
     if settings.redis_url:
@@ -81,15 +85,17 @@ def _has_rows(connection: Connection) -> bool:
     return any(connection.scalar(select(func.count()).select_from(main_table)) for main_table in _MAIN_TABLES)
 
 
-def _copy_schema(home: Path, url: str, schema: Schema, metadata: MetaData) -> Counter[str]:
-    """Copy the tables of keys or of usage, skipping rows that an earlier attempt copied, and count their rows."""
+def _copy_schema(
+    home: Path, url: str, schema: Schema, metadata: MetaData, batch_rows: int = _MAX_ROWS_PER_BATCH
+) -> Counter[str]:
+    """Copy the tables of keys, usage or chats, skipping rows that an earlier attempt copied, and count their rows."""
     counts = Counter[str]()
     if not schema.file_in(home).exists():
         return counts
     with SqliteDatabase(home, schema).transaction() as source, PostgresDatabase(url, schema).transaction() as target:
         for copied_table in metadata.sorted_tables:
             statement = postgresql.insert(copied_table).on_conflict_do_nothing()
-            for rows in source.execute(select(copied_table)).mappings().partitions(_MAX_ROWS_PER_BATCH):
+            for rows in source.execute(select(copied_table)).mappings().partitions(batch_rows):
                 target.execute(statement, [dict(row) for row in rows])
                 counts[copied_table.name] += len(rows)
             if copied_table.autoincrement_column is not None:

@@ -13,6 +13,7 @@ from gateway.accounts.keys.rates import RateLimiter
 from gateway.accounts.keys.store import KeyStore
 from gateway.accounts.usage.queue import UsageQueue
 from gateway.accounts.usage.writer import UsageWriter
+from gateway.chats.store import ChatStore
 from gateway.config.redaction import Redactor, looks_like_token
 from gateway.config.settings import Settings, make_home
 from gateway.dialects.openai_responses import store as responses
@@ -64,14 +65,15 @@ class State:
         self.placements = conversations.Placements(self._stores.make(conversations.STORE_SPEC), is_shared=is_shared)
         self.probe_store = self._stores.make(probes.STORE_SPEC)
         self.responses = responses.ResponseStore(self._stores.make(responses.STORE_SPEC))
+        self.chats = ChatStore(settings.home, settings.database_url)
 
-        key_store = KeyStore(settings.home, settings.database_url)
-        self.keyring = Keyring(key_store)
+        self.key_store = KeyStore(settings.home, settings.database_url)
+        self.keyring = Keyring(self.key_store)
         self.rate_limiter = RateLimiter(self._stores.valkey, settings.home)
         self.known_aliases: set[str] = set()
         """This holds the aliases in force, so that the usage of a failed request is counted under its alias."""
-        self.usage_queue = UsageQueue(UsageWriter(settings, key_store, self.known_aliases, self.redact))
-        self.budgets = Budgets(key_store, self.usage_queue)
+        self.usage_queue = UsageQueue(UsageWriter(settings, self.key_store, self.known_aliases, self.redact))
+        self.budgets = Budgets(self.key_store, self.usage_queue)
 
     async def open(self, *, pull: bool) -> None:
         """Read the keys and open the stores. With `pull`, also download and load the default local model."""
@@ -84,7 +86,7 @@ class State:
 
     async def aclose(self) -> None:
         """Close the stores and stop the local models and the rows' servers."""
-        parts = (self._stores, self.usage_queue, self.rate_limiter, self.local, self.managed_servers)
+        parts = (self._stores, self.chats, self.usage_queue, self.rate_limiter, self.local, self.managed_servers)
         await asyncio.wait([asyncio.create_task(part.aclose()) for part in parts])
 
 

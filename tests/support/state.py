@@ -24,6 +24,7 @@ def fill(agent, env):
     agent.write("seals.md", "Seals clap. Otters watch.")
     agent.result("knowledge_ingest_workspace_docs")
     run = agent.run(*_STEPS, task="Find the word otters in otters.md and compute the answer", session_id="s")
+    agent.act(run, "verdict", correct=True)
     failed = agent.run(call("download_file", url="nowhere"), "No.", session_id="s", unattended=True)
     agent.provider.answer(ECHO)
     agent.http.post("/prompts", json={"name": "brief", "text": "Be brief\0"})

@@ -1,6 +1,8 @@
 """This module defines a client's key and its rights.
 
 Throughout the gateway, a `caller` is the id of a stored key, or for any other client the hash of the secret it sent.
+
+A key is stored as JSON, so a new field needs a default but no column.
 """
 
 import hashlib

@@ -9,7 +9,7 @@ from gateway.accounts.keys.periods import format_time
 from gateway.accounts.keys.store import KeyStore
 
 log = logging.getLogger(__name__)
-_REFRESH_INTERVAL_SECONDS = 0.02
+REFRESH_INTERVAL_SECONDS = 0.02
 _PAUSE_AFTER_FAILURE_SECONDS = 1
 
 
@@ -50,7 +50,7 @@ class Keyring:
 
     def _refresh(self) -> None:
         """Take up any change in the store. The check is brief, so it runs on the event loop."""
-        self._next_refresh_at = time.monotonic() + _REFRESH_INTERVAL_SECONDS
+        self._next_refresh_at = time.monotonic() + REFRESH_INTERVAL_SECONDS
         try:
             keys = self._store.read_if_changed()
         except GatewayError as error:

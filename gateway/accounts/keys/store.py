@@ -73,10 +73,13 @@ class KeyStore:
             keys = [replace(key, period_spent=tables.read_period_spent(key, get_today())) for key in tables.read_keys()]
         return sorted(keys, key=lambda key: key.created_at)
 
-    def add(self, key: Key, secret_hash: str) -> None:
+    def add(self, key: Key, secret_hash: str, *, must_be_first: bool = False) -> None:
         """Store a new key, or raise if its name is in use or there are too many keys."""
         with self._transaction() as tables:
             keys = tables.read_keys()
+            if must_be_first and keys:
+                message = "Another key was made first, so this request needs a key."
+                raise GatewayError(ErrorCode.PERMISSION_DENIED, message, status=401)
             _check_name_is_free(key, keys)
             if len(keys) >= MAX_KEYS:
                 raise invalid_input(f"There are {MAX_KEYS} keys already. Remove some with `keys revoke --forget`.")

@@ -17,6 +17,8 @@ from gateway.dialects import table
 
 _PUBLIC_PATHS = ("/health", "/ready", "/")
 _PUBLIC_PREFIX = "/console/"
+_UNCOUNTED_PREFIX = "/chats"
+"""The console saves a chat as it is typed, which would use up a key's requests before its message is sent."""
 _PREFIXES_FOR_EVERY_KEY = ("/usage", "/docs", "/openapi.json", "/static-offline-docs/", "/v1/models")
 
 
@@ -50,7 +52,7 @@ class KeyCheck:
                 app = self._keyless_app
             elif scope["path"] not in _PUBLIC_PATHS and not scope["path"].startswith(_PUBLIC_PREFIX):
                 key = self._authenticate(scope, stored_keys)
-                if key and key.requests_per_minute:
+                if key and key.requests_per_minute and not scope["path"].startswith(_UNCOUNTED_PREFIX):
                     await self._rate_limiter.count(key, key.requests_per_minute)
         except GatewayError as error:
             app = _refusal_response(error, scope)
@@ -78,6 +80,7 @@ class KeyCheck:
                 return None
         expected_key = "the server's HOBGATE_API_KEY" if self._server_key else "one from `hobgate keys create`"
         message = f"The key is missing or wrong. Send {expected_key} as `Authorization: Bearer KEY`."
+        message += " Hobgate's own commands read it from HOBGATE_API_KEY."
         raise GatewayError(ErrorCode.PERMISSION_DENIED, message, status=401)
 
 
@@ -132,7 +135,7 @@ def _required_key_scope(method: str, path: str) -> KeyScope | None:
         return path_match.dialect.scope
     if path.startswith(_PREFIXES_FOR_EVERY_KEY):
         return None
-    if path.startswith(("/v1/", "/v2/", "/privacy")):
+    if path.startswith(("/v1/", "/v2/", "/chats", "/privacy")):
         return "chat"
     if path.startswith("/agent/skills") and method != "GET":
         return "admin"  # A change to the skills reaches everyone's runs.

@@ -34,8 +34,8 @@ class OriginCheck:
         )
 
     def __call__(self, scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
-        origin = get_header(scope, b"origin")
-        if origin is None or _is_same_origin(origin, scope):
+        origin = find_foreign_origin(scope)
+        if origin is None:
             return self._app(scope, receive, send)
         if self._cors.is_allowed_origin(origin):
             return self._cors(scope, receive, send)
@@ -44,7 +44,10 @@ class OriginCheck:
         return refusal(scope, receive, send)
 
 
-def _is_same_origin(origin: str, scope: Scope) -> bool:
-    """Tell whether the page that sent the request came from this server, as the console does."""
+def find_foreign_origin(scope: Scope) -> str | None:
+    """Return the origin of the page that sent the request, unless it came from this server, as the console does."""
+    origin = get_header(scope, b"origin")
+    if origin is None:
+        return None
     _, _, origin_host = origin.partition("://")
-    return origin_host == get_header(scope, b"host")
+    return None if origin_host == get_header(scope, b"host") else origin

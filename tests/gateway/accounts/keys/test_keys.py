@@ -190,12 +190,14 @@ def test_a_key_reads_nothing_of_another(agent, client_with_key, provider):
         f"/evaluations/{evaluation}/report.json",
     ):
         assert (ann.get(path).status_code, bob.get(path).status_code) == (200, 404)
-    for path in ("/agent/runs", "/agent/sessions", "/agent/experience", "/evaluations"):
+    for path in ("/agent/runs", "/agent/sessions", "/agent/sessions/s/runs", "/agent/experience", "/evaluations"):
         assert [len(client.get(path).json()["data"]) for client in (ann, bob)] == [1, 0]
     assert bob.post("/v1/responses", json={"model": "lab:m", "previous_response_id": response}).status_code == 404
     assert (
         bob.post(f"/agent/runs/{run}/cancel").status_code == bob.delete(f"/v1/responses/{response}").status_code == 404
     )
+    verdicts = [client.post(f"/agent/runs/{run}/verdict", json={"correct": False}) for client in (bob, ann)]
+    assert [reply.status_code for reply in verdicts] == [404, 200]
     bob.post("/agent/run", json={"task": "Which word?", "model": "lab:m", "session_id": "s"})
     assert b"plum" not in provider.requests[-1].body
     ann.post("/agent/tools/make_plot", json={"arguments": {"y": "x"}})
