@@ -14,6 +14,8 @@ LARGER_MODEL = "smollm3-3b"
 NAMES_MODEL = "bert-ner"
 MAX_SHARE_OF_MEMORY = 0.45
 """A recommended model leaves the rest of the memory to its conversations and to other programs."""
+MemoryFit = Literal["fits", "tight", "too_large"]
+"""A model is `tight` if it fits in the machine's memory, but takes more than `MAX_SHARE_OF_MEMORY`."""
 _NAME_PART = r"\w[\w.-]{0,95}"
 _HUB_NAME = re.compile(
     rf"(?:https://huggingface\.co/)?({_NAME_PART}/{_NAME_PART})((?:/{_NAME_PART}){{0,4}})(?:@({_NAME_PART}))?", re.ASCII
@@ -30,6 +32,8 @@ class CatalogEntry:
     """This chooses one of a repository's builds. If it is empty, the first build for the CPU is used."""
     kind: Literal["chat", "embedding", "speech", "rerank", "text-to-speech", "names"] = "chat"
     """A model of the kind `speech` turns speech into text, and one of the kind `names` finds people's names."""
+    for_images: bool = False
+    """This is true of a chat model that is meant for describing images, and is weak at other work."""
     gated: bool = False
     """This is true if the Hub gives the model only to an account that has accepted its licence."""
     bits: Literal[4, 8] = 8
@@ -65,8 +69,17 @@ def look_up(name: str) -> tuple[str, CatalogEntry | None]:
 
 def recommend_model(memory_bytes: int) -> str:
     """Return the name of the best chat model for a machine with this much memory."""
-    needed_bytes = (CATALOG[LARGER_MODEL].memory_mb or 0) * 1e6
-    return LARGER_MODEL if needed_bytes <= memory_bytes * MAX_SHARE_OF_MEMORY else DEFAULT_MODEL
+    return LARGER_MODEL if judge_memory_fit(CATALOG[LARGER_MODEL], memory_bytes) == "fits" else DEFAULT_MODEL
+
+
+def judge_memory_fit(entry: CatalogEntry, memory_bytes: int) -> MemoryFit | None:
+    """Return how the model suits a machine with this much memory, or None if its need is unknown."""
+    if entry.memory_mb is None:
+        return None
+    needed_bytes = entry.memory_mb * 1e6
+    if needed_bytes > memory_bytes:
+        return "too_large"
+    return "fits" if needed_bytes <= memory_bytes * MAX_SHARE_OF_MEMORY else "tight"
 
 
 def folder_name(name: str) -> str:

@@ -129,8 +129,11 @@ class LocalModels:
             raise GatewayError(ErrorCode.INVALID_INPUT, message, status=409)
         if model.requests:
             raise GatewayError(ErrorCode.INVALID_INPUT, f"{model.name} is answering requests. Try later.", status=409)
+        was_pulling = model.pulling
         await model.aclose()
-        if not await asyncio.to_thread(_delete, model.folder):
+        had_files = await asyncio.to_thread(_delete, model.folder)
+        # A pull that is stopped early has written nothing yet.
+        if not (had_files or was_pulling):
             raise GatewayError(ErrorCode.UNAVAILABLE_MODEL, f"{model.name} is not installed.", param="name")
         return model
 

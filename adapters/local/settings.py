@@ -14,6 +14,7 @@ class LocalSettings(Options, frozen=True):
     """Each field is set by `HOBGATE_` and its name in capitals."""
 
     idle_seconds: Annotated[float, Meta(gt=0)] = 900
+    """An unused local model is unloaded after this long."""
 
 
 def read_settings(variables: Mapping[str, str]) -> LocalSettings:

@@ -23,7 +23,7 @@ from gateway.cli.options import (
 )
 from gateway.cli.printing import print_blocks, print_json
 from gateway.config.settings import Settings
-from gateway.evals.reports import recommended_variables, report_blocks
+from gateway.evals.reports import VARIABLES_NOTE, recommended_variables, report_blocks
 from gateway.server.run import run_event_loop
 
 _ROUTE = "/bakeoffs"
@@ -71,7 +71,10 @@ def bakeoff(
     if as_json:
         print_json(job)
     else:
-        print_blocks([*report_blocks(job), f"The reports are in {out_dir}.", *recommended_variables(job)])
+        print_blocks([*report_blocks(job), f"The reports are in {out_dir}."])
+        variables = recommended_variables(job)
+        if variables:
+            print_blocks([VARIABLES_NOTE, *variables])
     jobs.exit_with_problems(job, _find_problems(job["ranking"], fail_under, baseline_qualities, tolerance))
 
 

@@ -3,7 +3,7 @@
 import asyncio
 import os
 import textwrap
-from typing import Literal
+from typing import Annotated, Literal
 
 import typer
 from msgspec import Struct
@@ -41,6 +41,7 @@ class Finding(Struct, frozen=True):
 
 
 def doctor(
+    show_all: Annotated[bool, typer.Option("--all", help="Also show what each unused provider needs.")] = False,
     as_json: AsJson = False,
     config: Config = None,
     env_file: EnvFile = None,
@@ -61,7 +62,12 @@ def doctor(
         typer.echo(jsontext.encode({"ok": healthy, "setup": setup, "providers": providers}))
     else:
         _print_findings("Setup", setup)
-        _print_findings("\nProviders", providers)
+        unused = [] if show_all else [finding for finding in providers if _is_unused(service, finding)]
+        _print_findings("\nProviders", [finding for finding in providers if finding not in unused])
+        if unused:
+            names = ", ".join(finding.name for finding in unused)
+            note = f"Not in use: {names}. `hobgate doctor --all` shows what each needs."
+            typer.echo("\n" + textwrap.fill(note, 100, break_on_hyphens=False))
     raise typer.Exit(0 if healthy else 1)
 
 
@@ -243,6 +249,27 @@ async def _find_hobgate_at_ollamas_address(service: Service, provider: Provider)
         if await fetch_health(endpoint.base_url, service.settings.variables):
             return endpoint.base_url.rstrip("/")
     return None
+
+
+def _is_unused(service: Service, finding: Finding) -> bool:
+    """Return whether the finding is about a provider that does not answer, and that the user has not tried to set up.
+
+    Ollama needs no setting, and the guides rely on it, so its finding is always shown.
+    """
+    names = service.models.names
+    provider = names.providers.get(finding.name)
+    if provider is None or provider.is_embedded or provider.prefix == "ollama":
+        return False
+    idle_states = ("not set up", "gated") if provider.is_remote() else ("not set up", "unreachable")
+    if finding.state not in idle_states:
+        return False
+    if any(target.provider is provider for target in names.resolve(DEFAULT_ALIAS)):
+        return False
+    if provider.prefix in service.settings.config.table("providers").values:
+        return False
+    # A numbered variable begins with the name that the row gives.
+    variables = tuple(name for name in (provider.row.base_url_env, *provider.row.single_key_variables) if name)
+    return not any(name.startswith(variables) for name in service.settings.variables)
 
 
 def _print_findings(title: str, findings: list[Finding]) -> None:

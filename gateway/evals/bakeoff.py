@@ -10,6 +10,7 @@ from statistics import mean, median
 from msgspec.structs import replace
 
 from adapters.errors import GatewayError, invalid_input
+from adapters.local.catalog import CATALOG
 from adapters.request import ChatRequest, Json, UserMessage
 from gateway.evals.context import EvalContext
 from gateway.evals.costs import add_costs
@@ -172,7 +173,7 @@ def _ranking_key(entry: Json) -> tuple[bool, float, float, float]:
 
 def recommend(ranking: list[Json]) -> Json:
     """Recommend the winner as the heavy model, and the quickest that is good enough as the small one."""
-    working = [entry for entry in ranking if _has_answered(entry)]
+    working = _drop_matched_image_models([entry for entry in ranking if _has_answered(entry)])
     if not working:
         return {"small": None, "heavy": None}
     winner = working[0]
@@ -182,12 +183,25 @@ def recommend(ranking: list[Json]) -> Json:
     return {"small": quickest["model"], "heavy": winner["model"]}
 
 
+def _drop_matched_image_models(ranking: list[Json]) -> list[Json]:
+    """Leave out each built-in model for images whose quality a general model has matched.
+
+    Such a model is quick, so on a few easy tasks its speed alone would make it the winner.
+    """
+    image_models = {f"local:{name}" for name, entry in CATALOG.items() if entry.for_images}
+    general_qualities = [entry["quality"] for entry in ranking if entry["model"] not in image_models]
+    if not general_qualities:
+        return ranking
+    best_quality = max(general_qualities)
+    return [entry for entry in ranking if entry["model"] not in image_models or entry["quality"] > best_quality]
+
+
 def recommended_routes(state: Json) -> tuple[list[str], list[str]]:
     """Return the models for `auto:small` and for `auto:heavy`, from the state of a finished bakeoff.
 
     Each list is the recommended model, and then the others that answered, best first.
     """
     ranked_models = [entry["model"] for entry in state["ranking"] if _has_answered(entry)]
-    small_model = state["recommendation"]["small"]
-    other_models = [model for model in ranked_models if model != small_model]
-    return [small_model, *other_models], ranked_models
+    small_models = dict.fromkeys([state["recommendation"]["small"], *ranked_models])
+    heavy_models = dict.fromkeys([state["recommendation"]["heavy"], *ranked_models])
+    return list(small_models), list(heavy_models)

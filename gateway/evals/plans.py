@@ -33,6 +33,7 @@ from gateway.providers.prices import get_pricing
 from gateway.providers.recommendation import AUTO_ALIASES
 
 _MAX_NAME_CHARACTERS = 100
+_SAVED_TESTS = "saved"
 
 
 class Plan(NamedTuple):
@@ -48,7 +49,7 @@ class Plan(NamedTuple):
 async def plan_bakeoff(body: BakeoffRequest, context: EvalContext, documents: DocumentStore) -> Plan:
     """Plan a bakeoff, whose samples are every task for the first model, then every task for the second, and so on."""
     models = await _choose_bakeoff_models(body, context)
-    suite = await _load_saved_tests(documents) if body.suite == "saved" else body.suite
+    suite = await _load_saved_tests(documents, "suite") if body.suite == _SAVED_TESTS else body.suite
     tasks = await asyncio.to_thread(_read_suite, suite, context.policy)
     notes = []
     if body.suite == "default" and not await context.can_run_code():
@@ -106,10 +107,10 @@ async def _discover_usable_models(context: EvalContext) -> list[str]:
     raise GatewayError(ErrorCode.UNAVAILABLE_MODEL, message, param="models")
 
 
-async def _load_saved_tests(documents: DocumentStore) -> list[Json]:
+async def _load_saved_tests(documents: DocumentStore, field: str) -> list[Json]:
     tests = await documents.list_latest("test")
     if not tests:
-        raise invalid_input("No test is saved yet. Save one in the console's chat, or POST /tests.", "suite")
+        raise invalid_input("No test is saved yet. Save one in the console's chat, or POST /tests.", field)
     return [test | {"id": test["name"]} for test in tests]
 
 
@@ -127,6 +128,8 @@ async def plan_evaluation(
     """Plan an evaluation. Raise `GatewayError` if the caller may not use one of the models that it needs."""
     _check_one_source(body)
     solver: SolverName = "agent" if body.agent else body.solver
+    if body.learn and solver != "agent":
+        raise invalid_input("Only the agent can learn from an evaluation. Set `agent` too.", "learn")
     model = _choose_evaluation_model(body, solver)
     for name in _list_required_models(body, solver, model):
         await context.models.check_usable(name, context.caller)
@@ -148,6 +151,7 @@ async def plan_evaluation(
         judge_model=body.judge_model,
         temperature=body.temperature,
         max_tokens=body.max_tokens,
+        learn=body.learn,
         **_common_fields(body, context),
     )
     state: Json = {
@@ -166,7 +170,16 @@ async def plan_evaluation(
     if body.score_mode == "judge":
         state["rubric"] = rubric_name
         state["judge_model"] = body.judge_model
+    if await _names_saved_tests(body, context.policy):
+        body = msgspec.structs.replace(body, samples=await _load_saved_tests(documents, "dataset"))
     return Plan(request, state, _read_evaluation_samples(body, context.policy, settings))
+
+
+async def _names_saved_tests(body: EvaluationRequest, policy: Policy) -> bool:
+    """Return whether the data set is the saved tests. A file of the same name wins, as it does over a preset."""
+    if body.dataset != _SAVED_TESTS or body.upload:
+        return False
+    return not await asyncio.to_thread((policy.workspace / _SAVED_TESTS).exists)
 
 
 def _check_one_source(body: EvaluationRequest) -> None:

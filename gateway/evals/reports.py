@@ -10,6 +10,7 @@ from adapters.request import Json
 from bridges.text import markdown
 
 _MAX_REPORTED_TIES = 20
+VARIABLES_NOTE = "For programs that read their models from variables (Hobgate itself does not read these):"
 
 
 class Table(NamedTuple):
@@ -48,6 +49,7 @@ def render_markdown(kind: str, job: Json) -> str:
             parts.append(markdown.escape(block))
     variables = recommended_variables(job)
     if variables:
+        parts.append(VARIABLES_NOTE)
         parts.append("\n".join(f"    {line}" for line in variables))
         parts.append("![Quality against latency](plot.svg)")
     return "\n\n".join(parts) + "\n"

@@ -66,6 +66,8 @@ class EvaluationRequest(Source, frozen=True, kw_only=True):
     solver: SolverName = "generate"
     agent: bool = False
     """Setting this is short for `solver: "agent"`."""
+    learn: bool = False
+    """If this is set, the agent learns skills from its scores, once every sample has been scored."""
     prompt: str | None = None
     rubric: str | None = None
     judge_model: ModelName = "reviewer"
@@ -89,6 +91,10 @@ class SelftestRequest(JobRequest, frozen=True, kw_only=True):
     cases: Annotated[list[Any], Meta(min_length=1, max_length=2000)] | None = None
     modes: Annotated[tuple[ToolMode, ...], Meta(min_length=1)] = ("native", "prompted")
     strategy: Strategy = "use_all"
+    """The model that writes a case sees every tool with `use_all`, and one at a time with `only_selected`.
+
+    With `selected_with_dummies` it sees every tool, and writes cases for the `selected` ones.
+    """
     selected: list[str] = []
     count: Annotated[int, Meta(ge=1, le=2000)] = 20
 

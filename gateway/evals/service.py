@@ -57,6 +57,7 @@ class EvalService:
         self._settings = settings
         self._list_agent_tools = agents.tools.list_usable
         self._context = EvalContext(models, agents.sandbox, agents.policy, agents.runs.run_to_end)
+        self._verdicts = agents.verdicts
         self._recommender = Recommender(settings, mirror)
         jobs.register("bakeoff", JobKind(run=self._run_bakeoff))
         jobs.register("evaluation", JobKind(run=self._run_evaluation, run_sample=self._run_evaluation_sample))
@@ -196,7 +197,19 @@ class EvalService:
         attempt_in_cluster = None
         if isinstance(self._jobs, ClusterJobs):
             attempt_in_cluster = partial(_attempt_on_any_node, self._jobs, job)
-        return await self._run_samples(journal, request, spec, attempt_in_cluster)
+        status, state = await self._run_samples(journal, request, spec, attempt_in_cluster)
+        # Learning comes last, so that no sample is helped by a skill from another sample of the same evaluation.
+        if request.learn and status == "succeeded":
+            await journal.step("learn", partial(self._teach_agent, job.id, request.caller), type(None))
+        return status, state
+
+    async def _teach_agent(self, job_id: str, caller: str) -> None:
+        """Have the agent learn from each of the evaluation's runs that was scored."""
+        async for page in read_pages(self._database, job_id, finished=True):
+            for stored in page:
+                result = msgspec.json.decode(stored.text, type=Result)
+                if result.run_id and result.checks:
+                    await self._verdicts.learn_from_score(result.run_id, caller, correct=result.correct)
 
     async def _run_evaluation_sample(self, job: JobRecord, number: int) -> str:
         """Attempt one sample of an evaluation that any node may be running, and return the result's JSON."""

@@ -40,7 +40,7 @@ class AgentOptions(Struct, frozen=True, kw_only=True):
     learn: bool = False
 
 
-class StoredEvaluation(StoredRequest, frozen=True, kw_only=True):
+class StoredEvaluation(StoredRequest, frozen=True, kw_only=True, omit_defaults=True):
     """An evaluation's request holds copies of its rubric and prompt, so that later edits do not change the job."""
 
     model: str
@@ -52,6 +52,8 @@ class StoredEvaluation(StoredRequest, frozen=True, kw_only=True):
     temperature: int | float
     """An integer stays one, so that a provider is sent the number as it was stored."""
     max_tokens: int | None
+    learn: bool = False
+    """This says whether the agent learns from the scores at the end. Its runs never learn by themselves."""
 
 
 class StoredSelftest(StoredRequest, frozen=True, kw_only=True):

@@ -1,6 +1,7 @@
 """This module decides which remote providers may be sent a prompt."""
 
 from collections.abc import Collection
+from pathlib import Path
 
 from adapters.errors import ErrorCode, GatewayError
 from gateway.providers.provider import Provider
@@ -16,11 +17,11 @@ class Refused(GatewayError):
 class GateClosed(Refused):
     """A remote model was refused because the gate is shut for its provider."""
 
-    def __init__(self, prefix: str) -> None:
+    def __init__(self, prefix: str, env_file: Path) -> None:
         super().__init__(
             ErrorCode.PERMISSION_DENIED,
             "This model is remote and the gate is shut, so nothing was sent. To open it for this provider, put "
-            f"HOBGATE_ALLOW_REMOTE={prefix} in Hobgate's env file, which is reloaded when you save it. To open it for "
+            f"HOBGATE_ALLOW_REMOTE={prefix} in {env_file}, which is reloaded when you save it. To open it for "
             "all, start Hobgate with --allow-remote, HOBGATE_ALLOW_REMOTE=1 or PROMPTEVAL_ALLOW_REMOTE=1.",
             param="model",
         )
@@ -29,8 +30,10 @@ class GateClosed(Refused):
 class RemotePolicy:
     """This class says for which providers the gate is open. By default it is shut for all."""
 
-    def __init__(self, allow_remote: bool | Collection[str]) -> None:
+    def __init__(self, allow_remote: bool | Collection[str], env_file: Path) -> None:
         """`allow_remote` is True to open the gate for all providers, or else the prefixes to open it for."""
+        self.env_file = env_file
+        """A refusal names this file as the place to open the gate."""
         self.open_for_all = allow_remote is True
         prefixes = () if isinstance(allow_remote, bool) else allow_remote
         self.open_for = frozenset(prefix.lower().removesuffix(":") for prefix in prefixes)
@@ -50,7 +53,7 @@ class RemotePolicy:
     def check(self, provider: Provider, model: str = "") -> None:
         """Raise `GateClosed` unless the gate lets the request through."""
         if not self.allows(provider, model):
-            raise GateClosed(provider.prefix)
+            raise GateClosed(provider.prefix, self.env_file)
 
     def __str__(self) -> str:
         if self.open_for_all:

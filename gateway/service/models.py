@@ -1,4 +1,9 @@
-"""This module holds the parts of the gateway that follow from its settings, and that can be replaced together."""
+"""This module holds the parts of the gateway that follow from its settings, and that can be replaced together.
+
+Reading `service.models` notes the calling task, and a replaced `Models` closes when its tasks have ended. A task that
+outlives its request must add itself to `PipelineUsers`. One that lasts as long as the process must read
+`service.latest_models` instead.
+"""
 
 import asyncio
 import logging
@@ -58,7 +63,7 @@ class Models:
         self.names = ModelResolver(
             providers, settings.config.table("aliases"), settings.variables, state.recommendation
         )
-        self.gate = RemotePolicy(settings.server.allow_remote)
+        self.gate = RemotePolicy(settings.server.allow_remote, settings.env_file)
         self._privacy_inputs = (settings.privacy, settings.variables.get(KEY_VARIABLE), set(state.redact.secrets))
         self.privacy: Privacy = self._reuse_or_create_privacy(previous)
         self._backends = {prefix: self._create_backends(provider) for prefix, provider in providers.items()}
@@ -66,6 +71,11 @@ class Models:
         self.router = self._build_router(settings)
         self.context_lengths = ContextLengths(self.names, self.listing, asks_providers=not self.router.replay)
         self.probes = Probes(self.router, settings, state.probe_store)
+
+    @property
+    def local_default_name(self) -> str:
+        """Return the full name of the model that `local:default` stands for."""
+        return self._state.local.library.default.name
 
     def activate(self) -> None:
         """Bring the `State` into line with these settings, at the moment when they come into force."""

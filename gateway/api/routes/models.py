@@ -7,9 +7,11 @@ from pydantic import BaseModel, Field
 
 from adapters.errors import ErrorCode, GatewayError
 from gateway.api.dependencies import CallerDep, ModelsDep
+from gateway.inventory.discovery import guess_model_kind
 from gateway.service.models import Models
 
 router = APIRouter(tags=["Models"])
+_LOCAL_DEFAULT = "local:default"
 
 
 class Model(BaseModel):
@@ -21,6 +23,10 @@ class Model(BaseModel):
     """This field is true if a prompt for the model can leave the machine."""
     context_length: int | None = Field(default=None, exclude_if=lambda length: length is None)
     """This is the number of tokens that the model's context holds. It is left out if that is unknown."""
+    targets: list[str] = Field(default=[], exclude_if=lambda targets: not targets)
+    """These are the models that an alias or `local:default` stands for. The field is left out for any other name."""
+    kind: str = Field(default="chat", exclude_if=lambda kind: kind == "chat")
+    """This says what the model is for, such as `embedding`. It may be a guess, and is left out for a chat model."""
 
 
 class ModelList(BaseModel):
@@ -83,4 +89,10 @@ def _describe_model(name: str, models: Models, context_length: int | None) -> Mo
     if targets and not models.names.is_alias(name):
         owner = targets[0].provider.prefix
     is_remote = any(provider.is_remote(model) and models.gate.allows(provider, model) for provider, model in targets)
-    return Model(id=name, owned_by=owner, remote=is_remote, context_length=context_length)
+    model = Model(id=name, owned_by=owner, remote=is_remote, context_length=context_length)
+    if models.names.is_alias(name) or name == _LOCAL_DEFAULT:
+        local_name = models.local_default_name
+        model.targets = [local_name if str(target) == _LOCAL_DEFAULT else str(target) for target in targets]
+    if targets:
+        model.kind = guess_model_kind(targets[0], models.listing)
+    return model

@@ -6,7 +6,7 @@ import shutil
 import psutil
 import pytest
 
-from adapters.local.catalog import DEFAULT_MODEL, recommend_model
+from adapters.local.catalog import CATALOG, DEFAULT_MODEL, judge_memory_fit, recommend_model
 from bridges.onnx.machine import free_memory, total_memory
 from bridges.onnx.pull.install import _check_room
 from bridges.protocol import BridgeError
@@ -51,6 +51,14 @@ def test_a_ready_build_is_pulled_over_rest_from_its_folder_for_the_cpu(start_gat
     assert server.http.post("/local/models", json={"name": "phi4mini"}).status_code == 200
     assert server.http.delete("/local/models/local:phi4mini").json()["state"] == "absent"
     assert not psutil.Process(server.process.pid).children()
+
+
+def test_a_pull_that_has_written_nothing_yet_is_cancelled_without_an_error(start_gateway, hub):
+    hub.flowing.clear()
+    server = start_gateway(env={"HF_ENDPOINT": hub.url})
+    assert server.http.post("/local/models", json={"name": "lab/tiny"}).status_code == 202
+    cancelled = server.http.delete("/local/models/lab/tiny")
+    assert (cancelled.status_code, cancelled.json()["state"]) == (200, "absent")
 
 
 @pytest.mark.parametrize("name", ["../up", "a/../../b", "a/b@../c", "a--b/c", "/etc", "smollm3"])
@@ -160,6 +168,11 @@ async def test_only_a_gated_model_of_the_catalog_is_sent_the_token(tmp_path, hub
 @pytest.mark.parametrize(("gigabytes", "name"), [(4, DEFAULT_MODEL), (6, DEFAULT_MODEL), (8, "smollm3-3b")])
 def test_the_recommended_model_leaves_most_of_the_memory_free(gigabytes, name):
     assert recommend_model(gigabytes * 2**30) == name
+
+
+@pytest.mark.parametrize(("gigabytes", "fit"), [(3, "too_large"), (4, "tight"), (8, "fits")])
+def test_a_model_is_judged_by_the_machines_memory(gigabytes, fit):
+    assert judge_memory_fit(CATALOG["smollm3-3b"], gigabytes * 2**30) == fit
 
 
 def test_the_list_and_the_doctor_recommend_a_model(tmp_path):

@@ -74,6 +74,8 @@ def test_doctor_says_what_is_reachable_and_gated(tmp_path, provider, lab):
     assert result.returncode == 0
     assert all(remedy in result.stdout for remedy in ("HOBGATE_ALLOW_REMOTE=openai", "OLLAMA_HOST"))
     assert "sk-test-key" not in result.stdout
+    assert "GROQ_API_KEY" not in result.stdout
+    assert "GROQ_API_KEY" in run_command(tmp_path, "doctor", "--all", env=env).stdout
 
 
 def test_doctor_fails_if_the_default_model_cannot_be_used(tmp_path):

@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from gateway.evals.bakeoff import BUILT_IN_SUITE, read_tasks
+from gateway.evals.bakeoff import BUILT_IN_SUITE, read_tasks, recommend, recommended_routes
 from gateway.evals.data.rows import read_rows
 from tests.support.agent import turn
 from tests.support.gateway import run_command, write_config
@@ -137,3 +137,15 @@ def test_a_mistake_is_named_before_anything_is_sent(gateway, provider, body, sta
     response = gateway.http.post("/bakeoffs", json={"models": ["lab:m"]} | body)
     assert (response.status_code, provider.requests) == (status, [])
     assert cause in message_of(response)
+
+
+@pytest.mark.parametrize(("general_quality", "winner"), [(100, "lab:general"), (90, "local:smolvlm-256m")])
+def test_the_model_for_images_is_recommended_only_for_its_quality(general_quality, winner):
+    answered = {"errors": 0, "tasks": 2}
+    ranking = [
+        {"model": "local:smolvlm-256m", "quality": 100, "latency_s": 0.1, **answered},
+        {"model": "lab:general", "quality": general_quality, "latency_s": 0.5, **answered},
+    ]
+    small, heavy = recommended_routes({"ranking": ranking, "recommendation": recommend(ranking)})
+    assert small[0] == heavy[0] == winner
+    assert len(small) == len(heavy) == 2
