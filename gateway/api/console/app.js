@@ -3,16 +3,20 @@ import { submitting, useData } from "./core/hooks.js";
 import { address, html, linkTo, useEffect } from "./core/view.js";
 import { Activity } from "./pages/activity.js";
 import { Agent } from "./pages/agent/page.js";
+import { forgetKey } from "./pages/chat/forget.js";
 import { Chat } from "./pages/chat/page.js";
+import { Connect } from "./pages/connect/page.js";
+import { Keys } from "./pages/keys/page.js";
 import { Bakeoffs } from "./pages/measure/bakeoffs.js";
 import { Evaluations } from "./pages/measure/evaluations.js";
-import { Models } from "./pages/models.js";
+import { Tests } from "./pages/measure/tests.js";
+import { Models } from "./pages/models/page.js";
 import { Privacy } from "./pages/privacy.js";
 import { Badge, Empty, Field, Loaded, Problem, Tabs } from "./parts/basics.js";
 import { ThemeSwitch } from "./parts/theme.js";
 import { render } from "./vendor/preact.js";
 
-const PAGES = { Chat, Agent, Models, Bakeoffs, Evaluations, Activity, Privacy };
+const PAGES = { Chat, Agent, Connect, Models, Tests, Bakeoffs, Evaluations, Activity, Keys, Privacy };
 const TABS = Object.fromEntries(Object.keys(PAGES).map((name) => [name, linkTo(name.toLowerCase())]));
 
 const Unknown = () => html`<${Empty} title="There is no such page"><a href=${TABS.Chat}>Go to the chat</a><//>`;
@@ -58,7 +62,7 @@ function App() {
       <${Tabs} label="Pages" tabs=${TABS} current=${name} />
       <div class="row status">
         <${Gate} health=${health} />
-        ${key && html`<button type="button" class="quiet" onClick=${() => apiKey.set("")}>Forget key</button>`}
+        ${key && html`<button type="button" class="quiet" onClick=${forgetKey}>Forget key</button>`}
         <${ThemeSwitch} />
       </div>
     </header>

@@ -1,4 +1,8 @@
-"""This module serves the web console's static files. They hold no data, so they need no key."""
+"""This module serves the web console's static files. They hold no data, so they need no key.
+
+The files are served as they are, with no build step. `core` has the API and the state, `parts` has what the pages
+share, and `vendor` has the libraries, which `.ci/vendor` fetches again. The pages use only the public routes.
+"""
 
 from functools import cache
 from importlib.resources import files
@@ -14,7 +18,7 @@ router = APIRouter(include_in_schema=False)
 MAX_QUOTED_NAME_CHARS = 100
 _CONTENT_SECURITY_POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob: data:; connect-src 'self'; "
-    "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
+    "media-src blob:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
     "require-trusted-types-for 'script'; trusted-types dompurify"
 )
 _HEADERS = {

@@ -4,20 +4,24 @@ import { shared } from "./view.js";
 const WAIT_MS = 600_000;
 const LONGEST_STREAM_MS = 7_200_000;
 const RECONNECT_MS = 2000;
+const MIN_RETRY_MS = 500;
+const MAX_RETRY_MS = 5000;
 
 /** It stays in this tab, and goes when the tab closes. */
 export const apiKey = shared("", "key");
 export const keyRefusal = shared(null);
 
 /** Throws an error with the server's message and `status`. */
-export async function request(path, { method, body, headers, signal, waitMs = WAIT_MS } = {}) {
+export async function request(path, { method, body, headers, signal, keepalive, waitMs = WAIT_MS } = {}) {
   const key = apiKey.get();
+  const isEncoded = body === undefined || body instanceof Blob || body instanceof FormData;
   const response = await fetch(path, {
     method: method ?? (body === undefined ? "GET" : "POST"),
-    body: body === undefined || body instanceof Blob ? body : JSON.stringify(body),
+    body: isEncoded ? body : JSON.stringify(body),
     headers: { ...(key && { authorization: `Bearer ${key}` }), ...headers },
     signal: AbortSignal.any([AbortSignal.timeout(waitMs), ...(signal ? [signal] : [])]),
     cache: "no-store",
+    keepalive,
   }).catch((error) => {
     throw signal?.aborted ? error : new Error("Hobgate does not answer. Is `hobgate serve` still running?");
   });
@@ -30,6 +34,25 @@ export async function request(path, { method, body, headers, signal, waitMs = WA
     apiKey.set("");
   }
   throw Object.assign(new Error(message), { status: response.status });
+}
+
+/** Whether the same request may succeed later. An error with no status is a lost connection. */
+export const isTemporary = ({ status }) => status === undefined || status === 429 || status >= 500;
+
+/** How long to wait before the next attempt, after so many failures in a row. */
+export const retryDelayMs = (failures) => Math.min(MIN_RETRY_MS * 2 ** (failures - 1), MAX_RETRY_MS);
+
+/** Returns the result of `load(failures)`, which is called again after a temporary error, until `signal` aborts. */
+export async function retrying(load, signal) {
+  for (let failures = 0; ; failures++) {
+    try {
+      return await load(failures);
+    } catch (error) {
+      if (!isTemporary(error)) throw error;
+    }
+    await new Promise((resolve) => setTimeout(resolve, retryDelayMs(failures + 1)));
+    signal?.throwIfAborted();
+  }
 }
 
 export const get = async (path, options) => (await request(path, options)).json();

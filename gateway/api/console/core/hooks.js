@@ -1,26 +1,37 @@
-import { follow, get } from "./api.js";
+import { follow, get, isTemporary, retryDelayMs } from "./api.js";
 import { useEffect, useRef, useState } from "./view.js";
 
-/** `{data, error, reload}` for a GET. Reloads never overlap, and the last good `data` stays through an error. */
+const MAX_LOAD_MS = 60_000;
+
+/**
+ * `{data, error, reload}` for a GET. Reloads never overlap, and the last good `data` stays through an error.
+ * A temporary error is retried, so a page that was opened during an outage loads when the outage ends.
+ */
 export function useData(path, everyMs = 0) {
   const [state, setState] = useState({});
   const reload = useRef(() => {});
   useEffect(() => {
     if (!path) return;
     let [isGone, isBusy, isStale] = [false, false, false];
-    reload.current = async () => {
+    let failures = 0;
+    let retryTimer;
+    const load = async () => {
       isStale = true;
       while (isStale && !isBusy && !isGone) {
         [isBusy, isStale] = [true, false];
-        const next = await get(path).then(
+        clearTimeout(retryTimer);
+        const next = await get(path, { waitMs: MAX_LOAD_MS }).then(
           (data) => ({ data }),
           (error) => ({ error }),
         );
         if (!isGone) setState((old) => ({ path, data: old.path === path ? old.data : undefined, ...next }));
+        failures = next.error ? failures + 1 : 0;
+        if (next.error && isTemporary(next.error)) retryTimer = setTimeout(load, retryDelayMs(failures));
         isBusy = false;
       }
     };
-    reload.current();
+    reload.current = load;
+    load();
     return () => {
       isGone = true;
     };

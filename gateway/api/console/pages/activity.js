@@ -1,20 +1,22 @@
 import { count, dollars, moment, percent, seconds } from "../core/format.js";
 import { useData } from "../core/hooks.js";
 import { html, useState } from "../core/view.js";
-import { Badge, Empty, Figures, Loaded, Table } from "../parts/basics.js";
+import { Badge, Empty, Figures, Hint, Loaded, Table } from "../parts/basics.js";
 import { Chart } from "../parts/chart.js";
 import { listByKind } from "../parts/hidden.js";
+import { errorOf, isError, isFromCache, Outcome, RequestDialog } from "./request.js";
 
 const REFRESH_MS = 5000;
 const DAYS = 14;
 const MOST_ROWS = 100;
-const isError = (row) => !["success", "cancelled"].includes(row.code);
 const FILTERS = {
   "All requests": () => true,
   Errors: isError,
+  Stopped: (row) => row.code === "cancelled",
   "With a failed attempt": (row) => row.attempts.some(isError),
-  "Cache hits": (row) => row.cache === "hit",
+  "Cache hits": isFromCache,
   "Left the machine": (row) => row.sent_to.length > 0,
+  "With dropped fields": (row) => row.dropped.length > 0,
   "With hidden values": (row) => Object.keys(row.hidden).length > 0,
 };
 
@@ -52,28 +54,26 @@ const MODEL_COLUMNS = {
   Hidden: (row) => listByKind(row.hidden) || "–",
 };
 
-/** A request that its first attempt answered needs no list. */
-function Attempts({ of }) {
-  if (of.length < 2 && !of.some(isError)) return of.length || "–";
-  return html`<ol class="attempts" aria-label="Attempts">${of.map(
-    (attempt) => html`<li>
-      ${attempt.target}${attempt.endpoint && ` (${attempt.endpoint})`}${" "}
-      <${Badge} of=${attempt.code} tone=${isError(attempt) ? "bad" : undefined} /> ${seconds(attempt.seconds)}
-      ${attempt.reason && html`<div class="muted">${attempt.reason}</div>`}
-    </li>`,
-  )}</ol>`;
+function Result({ row }) {
+  const error = errorOf(row);
+  return html`
+    <${Outcome} of=${row} /> ${isFromCache(row) && html`<${Badge} of="cached" />`}
+    ${row.attempts.length > 1 && html`<span class="muted">${row.attempts.length} attempts</span>`}
+    ${error && html`<div class="muted request-error"><${Hint} text=${error} /></div>`}`;
+}
+
+function tokensOf(row) {
+  if (row.prompt_tokens === null) return "–";
+  const tokens = count(row.prompt_tokens + row.completion_tokens);
+  if (isFromCache(row)) return `${tokens} saved`;
+  return row.tokens_estimated ? `about ${tokens}` : tokens;
 }
 
 const REQUEST_COLUMNS = {
-  Time: (row) => html`<span title=${row.id}>${moment(row.time)}</span>`,
-  Model: (row) => row.answered_by ?? row.model,
-  Result: (row) => html`<${Badge} of=${row.code} tone=${isError(row) ? "bad" : undefined} />`,
-  Attempts: (row) => html`<${Attempts} of=${row.attempts} />`,
-  Cache: (row) => row.cache ?? "–",
-  "Latency#": (row) => seconds(row.seconds),
-  "First token#": (row) => seconds(row.first_token_seconds),
-  "Tokens#": (row) => count(row.prompt_tokens === null ? null : row.prompt_tokens + row.completion_tokens),
-  "Cached tokens#": (row) => count(row.cached_tokens),
+  Model: (row) => html`<span class="clipped">${row.answered_by ?? (row.model || "–")}</span>`,
+  Result: (row) => html`<${Result} row=${row} />`,
+  "Latency#": (row) => seconds(row.seconds || null),
+  "Tokens#": tokensOf,
   "Cost#": (row) => dollars(row.cost),
   "Sent to": (row) => (row.sent_to.length ? html`<${Badge} of=${row.sent_to.join(", ")} tone="warn" />` : "–"),
   Hidden: (row) => listByKind(row.hidden) || "–",
@@ -81,17 +81,32 @@ const REQUEST_COLUMNS = {
   User: (row) => (row.user ? html`<span class="end-user" title=${row.user}>${row.user}</span>` : "–"),
 };
 
+const mentions = (row, text) =>
+  [row.id, row.model, row.answered_by, row.key, row.user].some((field) => field?.toLowerCase().includes(text));
+
 function Requests({ rows }) {
   const [filter, setFilter] = useState("All requests");
-  const shown = rows.filter(FILTERS[filter]).slice(0, MOST_ROWS);
+  const [search, setSearch] = useState("");
+  const [opened, setOpened] = useState(null);
+  const found = rows.filter(FILTERS[filter]).filter((row) => mentions(row, search.trim().toLowerCase()));
+  const opener = (
+    row,
+  ) => html`<button type="button" class="quiet opener" aria-label="Open the request of ${moment(row.time)}"
+    onClick=${() => setOpened(row)}>${moment(row.time)}</button>`;
+  const table = html`<${Table} label="Requests" columns=${{ Time: opener, ...REQUEST_COLUMNS }}
+    rows=${found.slice(0, MOST_ROWS)} keyOf=${(row) => `${row.id} ${row.time} ${row.seconds}`} />`;
   return html`
-    <div class="row spread">
+    <div class="row">
       <h2>Last requests</h2>
+      <input class="push" type="search" aria-label="Find a request" placeholder="Id, model, key or user"
+        onInput=${(event) => setSearch(event.target.value)} />
       <select aria-label="Show" onChange=${(event) => setFilter(event.target.value)}>
         ${Object.keys(FILTERS).map((name) => html`<option>${name}</option>`)}
       </select>
     </div>
-    ${shown.length ? html`<${Table} label="Requests" columns=${REQUEST_COLUMNS} rows=${shown} />` : html`<p class="muted">There are none.</p>`}`;
+    ${found.length ? table : html`<p class="muted">None of the last ${count(rows.length)} requests matches.</p>`}
+    ${found.length > MOST_ROWS && html`<p class="muted">These are the newest ${MOST_ROWS} of ${count(found.length)}.</p>`}
+    ${opened && html`<${RequestDialog} row=${opened} onClose=${() => setOpened(null)} />`}`;
 }
 
 export function Activity() {
@@ -104,23 +119,23 @@ export function Activity() {
     if (!totals.requests) {
       return html`<${Empty} title="No requests yet">Point a client at <code>${location.origin}/v1</code>, and they appear here.<//>`;
     }
-    const hidden = listByKind(totals.hidden);
     return html`
       <${Figures} of=${{
         Requests: count(totals.requests),
         Errors: count(totals.errors),
+        "Tokens in / out": `${count(totals.prompt_tokens)} / ${count(totals.completion_tokens)}`,
         "Latency p50 / p95": `${latency(0.5)} / ${latency(0.95)}`,
         "Cache hits": percent(totals.cache_hits / totals.requests),
         "Spent / saved": `${dollars(totals.cost)} / ${dollars(totals.saved)}`,
         "Left the machine": destinations(totals.sent_to) || "Nothing",
+        "Hidden from remote models": listByKind(totals.hidden) || "Nothing",
       }} />
-      ${hidden && html`<${Figures} of=${{ "Hidden from remote models": hidden }} />`}
       <${Chart} label="Requests by day (UTC)" of=${days} config=${(colours) => dailyChart(days, colours)} />
       <h2>By model</h2>
       <${Table} label="By model" columns=${MODEL_COLUMNS} rows=${data} />
       <${Loaded} from=${log}>${() => html`<${Requests} rows=${rows} />`}<//>`;
   }
-  return html`<div class="page">
+  return html`<div class="page activity">
     <div class="row"><h1>Activity</h1><span class="muted">The last ${DAYS} days</span></div>
     <${Loaded} from=${byModel}>${view}<//>
   </div>`;

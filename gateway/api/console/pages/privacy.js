@@ -1,8 +1,8 @@
 import { get } from "../core/api.js";
 import { count } from "../core/format.js";
 import { useData } from "../core/hooks.js";
-import { html, useEffect, useState } from "../core/view.js";
-import { Field, Figures, Loaded, Problem } from "../parts/basics.js";
+import { html, useEffect, useRef, useState } from "../core/view.js";
+import { Copy, Field, Figures, Loaded, Problem } from "../parts/basics.js";
 import { listByKind } from "../parts/hidden.js";
 
 const REFRESH_MS = 5000;
@@ -13,6 +13,11 @@ const NOT_SENT = {
   block: "A remote model gets nothing. A request with this text is refused.",
   local: "A remote model gets nothing. Only a local member of the request's alias may answer.",
 };
+
+const EXAMPLE = `Why does the login fail for ada@example.org, whose phone is +44 20 7946 0958?
+
+DATABASE_URL=postgres://shop:Tq7vXw2mKp9z@db.internal:5432/shop
+LOG_LEVEL=debug`;
 
 const isOn = (settings) => settings.hide.length > 0 || settings.terms > 0;
 
@@ -62,30 +67,39 @@ function summarize(found) {
   return `Found: ${listByKind(counts)}.${limit}`;
 }
 
-const Pane = ({ title, children }) => html`<div class="card stack">
+const Pane = ({ title, toCopy, children }) => html`<div class="card stack">
   <h2>${title}</h2>
   <pre role="region" aria-label=${title} tabindex="0">${children}</pre>
+  ${toCopy && html`<div class="row"><${Copy} text=${() => toCopy}>Copy this text<//></div>`}
 </div>`;
 
 function Outcome({ scan, settings }) {
-  if (!isOn(settings)) return html`<${Pane} title="What a remote model would get if hiding were on">${scan.text}<//>`;
-  const title = "What a remote model gets";
-  if (scan.found.length && settings.action in NOT_SENT) {
+  const title = isOn(settings) ? "What a remote model gets" : "What a remote model would get if hiding were on";
+  if (isOn(settings) && scan.found.length && settings.action in NOT_SENT) {
     return html`<div class="card stack"><h2>${title}</h2><p>${NOT_SENT[settings.action]}</p></div>`;
   }
-  return html`<${Pane} title=${title}>${scan.text}<//>`;
+  return html`<${Pane} title=${title} toCopy=${scan.text}>${scan.text}<//>`;
 }
 
 function Preview({ settings }) {
   const [text, setText] = useState("");
   const { data, error, isStale, retry } = useScan(text, settings);
+  const box = useRef();
+  function showExample() {
+    setText(EXAMPLE);
+    box.current.focus();
+  }
   let status = "";
   if (text && isStale) status = "Scanning…";
   else if (data) status = summarize(data.found);
   // A browser may save a form's text to restore it, and may send it away to check its spelling or to translate it.
   return html`
+    <div class="row spread">
+      <h2>Preview</h2>
+      ${!text && html`<button type="button" onClick=${showExample}>Show an example</button>`}
+    </div>
     <${Field} label="Text to preview">
-      <textarea class="sample" autocomplete="off" spellcheck=${false} translate=${false} autocapitalize="off"
+      <textarea class="sample" ref=${box} value=${text} autocomplete="off" spellcheck=${false} translate=${false} autocapitalize="off"
         placeholder="Paste a prompt, a log or a .env file" onInput=${(event) => setText(event.target.value)}></textarea>
     <//>
     <p class="muted">The text goes only to this Hobgate. No model answers it, and it is not stored.</p>

@@ -43,7 +43,7 @@ export function Copy({ text, children }) {
   const [isDone, setDone] = useState(false);
   async function copy() {
     if (!navigator.clipboard) throw new Error("A browser copies only on localhost or over HTTPS.");
-    await navigator.clipboard.writeText(text());
+    await navigator.clipboard.writeText(await text());
     setDone(true);
     setTimeout(() => setDone(false), 1500);
   }
@@ -66,9 +66,10 @@ export function FilePicker({ onFiles, children, ...rest }) {
 /** `columns` maps each heading to what a row shows under it. A heading that ends in `#` is over numbers. */
 export function Table({ label, columns, rows, keyOf }) {
   const kind = (heading) => (heading.endsWith("#") ? "number" : "");
+  const title = (heading) => heading.replace(/#$/, "") || html`<span class="unseen">Actions</span>`;
   const entries = Object.entries(columns);
   return html`<div class="table" role="region" aria-label=${label} tabindex="0"><table>
-    <thead><tr>${entries.map(([heading]) => html`<th class=${kind(heading)}>${heading.replace(/#$/, "")}</th>`)}</tr></thead>
+    <thead><tr>${entries.map(([heading]) => html`<th class=${kind(heading)}>${title(heading)}</th>`)}</tr></thead>
     <tbody>${rows.map(
       (row) => html`<tr key=${keyOf?.(row)}>
         ${entries.map(([heading, cell]) => html`<td class=${kind(heading)}>${cell(row)}</td>`)}

@@ -1,5 +1,15 @@
+import { retrying } from "../core/api.js";
 import { html, useEffect, useRef } from "../core/view.js";
 import { theme } from "./theme.js";
+
+let library;
+
+/** Loads Chart.js once. A browser remembers that an import failed, so each later attempt has an address of its own. */
+function loadLibrary() {
+  const load = (failures) => import(`../vendor/chart.js?attempt=${failures}`);
+  library ??= retrying(load);
+  return library;
+}
 
 /** A Chart.js chart. `config(colours)` is asked again when `of` changes. */
 export function Chart({ label, config, of }) {
@@ -7,7 +17,7 @@ export function Chart({ label, config, of }) {
   const look = theme.use();
   useEffect(() => {
     let [chart, isGone] = [null, false];
-    import("../vendor/chart.js").then(() => {
+    loadLibrary().then(() => {
       if (isGone) return;
       const colour = (name) => getComputedStyle(document.body).getPropertyValue(`--${name}`);
       const { defaults } = window.Chart;

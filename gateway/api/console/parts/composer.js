@@ -1,8 +1,11 @@
 import { submitting } from "../core/hooks.js";
 import { html, useLayoutEffect, useRef } from "../core/view.js";
 
-/** A text box that sends on Enter. `onSend` returns whether the text was taken, and only then is the box emptied. */
-export function Composer({ label, placeholder, onSend, onFiles, above, children }) {
+/**
+ * A text box that sends on Enter. `onSend` returns whether the text was taken, and only then is the box emptied.
+ * A page that keeps the draft itself gives `value` and `onInput`, and empties the box by changing `value`.
+ */
+export function Composer({ label, placeholder, value, onInput, onSend, onFiles, above, children }) {
   const box = useRef();
   useLayoutEffect(() => box.current.focus({ preventScroll: true }), []);
   function onKeyDown(event) {
@@ -15,10 +18,14 @@ export function Composer({ label, placeholder, onSend, onFiles, above, children 
     event.preventDefault();
     onFiles([...files]);
   }
-  const send = submitting(async ({ text }, form) => (await onSend(text)) && form.reset());
+  const send = submitting(async ({ text }, form) => {
+    const isTaken = await onSend(text);
+    if (isTaken && !onInput) form.reset();
+  });
   return html`<form class="composer" onSubmit=${send} onDrop=${(event) => take(event, event.dataTransfer.files)}>
     ${above}
     <textarea ref=${box} name="text" rows="2" aria-label=${label} placeholder=${placeholder} onKeyDown=${onKeyDown}
+      value=${value} onInput=${(event) => onInput?.(event.target.value)}
       onPaste=${(event) => take(event, event.clipboardData.files)}></textarea>
     <div class="row">${children}</div>
   </form>`;

@@ -23,6 +23,10 @@ const marked = new Marked({
     html: ({ text, block }) => (block ? `<p>${escaped(text)}</p>` : escaped(text)),
     text: (token) => (token.escaped ? escaped(token.text) : false),
     checkbox: ({ checked }) => (checked ? "☑ " : "☐ "),
+    link({ href, tokens }) {
+      if (ALLOWED.ALLOWED_URI_REGEXP.test(href)) return false;
+      return `<a title="${escaped(href)}">${this.parser.parseInline(tokens)}</a>`;
+    },
     image: ({ href, text }) =>
       `<a class="image" href="${escaped(href)}" title="${escaped(href)}">Image: ${escaped(text || href)}</a>`,
     code({ text, lang }) {
@@ -42,20 +46,22 @@ function rendered(text) {
   return new Text(text);
 }
 
-/** `pictures` maps the images that may be shown to their `blob:` addresses. */
-export function Markdown({ text, pictures }) {
+/** `replaceLink({address, label, isImage})` gives the node that stands for a link or an image that is not on the web. */
+export function Markdown({ text, replaceLink }) {
   const box = useRef();
   useLayoutEffect(() => {
     box.current.replaceChildren(rendered(text));
     for (const link of box.current.querySelectorAll("a")) {
-      const src = link.className === "image" && pictures?.get(link.title);
-      if (src) link.replaceWith(Object.assign(new Image(), { src, alt: link.textContent }));
+      const isImage = link.className === "image";
+      const label = isImage ? link.textContent.replace("Image: ", "") : link.textContent;
+      if (replaceLink && !link.href) link.replaceWith(replaceLink({ address: link.title, label, isImage }));
       else Object.assign(link, { target: "_blank", rel: "noopener noreferrer" });
     }
     for (const block of box.current.querySelectorAll("pre")) {
       const onclick = () => navigator.clipboard?.writeText(block.firstChild.textContent);
+      block.tabIndex = 0; // A keyboard can then scroll a long line.
       block.append(Object.assign(document.createElement("button"), { type: "button", textContent: "Copy", onclick }));
     }
-  }, [text, pictures]);
+  }, [text]);
   return html`<div class="markdown" ref=${box}></div>`;
 }

@@ -2,6 +2,7 @@
 
 from playwright.sync_api import expect
 
+from tests.support.console import axe_violations
 from tests.support.openai_wire import says
 
 KEY = "own-" + "k3y" * 8
@@ -51,6 +52,13 @@ def test_the_page_says_when_hiding_is_off(start_console):
     expect(page.get_by_text("hobgate serve --hide secrets,email")).to_be_visible()
     box = page.get_by_label("Text to preview")
     expect(box).to_have_js_property("spellcheck", False)
+    page.get_by_role("button", name="Show an example").press("Enter")
+    expect(page.get_by_role("status")).to_have_text("Found: secrets 1, email 1, phone 1.")
+    expect(box).to_be_focused()
+    page.get_by_role("button", name="Copy this text").click()
+    expect(page.get_by_text("Copied")).to_be_visible()
+    assert page.evaluate("navigator.clipboard.readText()") == page.locator(".preview pre").last.text_content()
+    assert axe_violations(page) == []
     box.fill("Hello")
     expect(page.get_by_role("status")).to_have_text("Nothing was found.")
     box.fill(TEXT)

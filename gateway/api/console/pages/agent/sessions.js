@@ -1,13 +1,12 @@
-import { post, upload } from "../../core/api.js";
-import { moment } from "../../core/format.js";
+import { at, post, remove, upload } from "../../core/api.js";
 import { isOpen, useAction, useData } from "../../core/hooks.js";
-import { go, html, linkTo, shared, useState } from "../../core/view.js";
-import { Badge, Dialog, Empty, FilePicker, Loaded, Problem } from "../../parts/basics.js";
+import { go, html, shared, useState } from "../../core/view.js";
+import { Action, Dialog, Empty, FilePicker, Loaded, Problem } from "../../parts/basics.js";
 import { Composer, Feed } from "../../parts/composer.js";
 import { ModelPicker, useModels } from "../../parts/models.js";
 import { Run } from "./run.js";
+import { SessionList } from "./session-list.js";
 
-const MOST_SHOWN = 50;
 /** With `tools` null, the agent has them all. */
 const choice = shared({ model: "default", tools: null }, "agent-setup");
 const choose = (fields) => choice.set({ ...choice.get(), ...fields });
@@ -31,7 +30,7 @@ function ToolChoice({ chosen, onClose }) {
   return html`<${Dialog} title="Tools that the agent may use" onClose=${onClose}><${Loaded} from=${tools}>${list}<//><//>`;
 }
 
-function TaskBox({ session, isBusy, onStarted }) {
+function TaskBox({ session, isBusy, onStarted, onDelete }) {
   const [{ model, tools }, models, action] = [choice.use(), useModels(), useAction()];
   const [[files, setFiles], [isChoosing, setChoosing]] = [useState([]), useState(false)];
   const attach = (picked) => action.run(async () => setFiles([...files, ...(await Promise.all(picked.map(upload)))]));
@@ -57,44 +56,37 @@ function TaskBox({ session, isBusy, onStarted }) {
       <${ModelPicker} models=${models} value=${model} onChange=${(next) => choose({ model: next })} />
       <button type="button" onClick=${() => setChoosing(true)}>Tools: ${tools?.length ?? "all"}</button>
       <${FilePicker} multiple onFiles=${attach}>Upload<//>
+      ${onDelete && html`<${Action} class="quiet" does=${onDelete}>Delete session<//>`}
       <button class="primary push" disabled=${isBusy || action.busy}>Run</button>
     <//>
     ${isChoosing && html`<${ToolChoice} chosen=${tools} onClose=${() => setChoosing(false)} />`}`;
 }
 
-function SessionList({ runs, current }) {
-  const sessions = [...Map.groupBy(runs, (run) => run.session_id)].slice(0, MOST_SHOWN);
-  const link = (id) => ({ href: linkTo("agent", "sessions", id), "aria-current": id === current ? "page" : null });
-  return html`<nav class="sessions" aria-label="Sessions">
-    <a class="button" href=${linkTo("agent")}>New session</a>
-    ${sessions.map(
-      ([id, own]) => html`<a key=${id} ...${link(id)}>
-        <span class="clipped">${own.at(-1).task}</span>
-        <small class="row tight muted">${moment(own[0].created_at)}<${Badge} of=${own[0].status} /></small>
-      </a>`,
-    )}
-  </nav>`;
-}
-
 export function Sessions({ id }) {
-  const runs = useData("/agent/runs?limit=1000");
-  function view({ data }) {
-    const own = data.filter((run) => run.session_id === id).reverse();
-    return html`<div class="split">
-      <${SessionList} runs=${data} current=${id} />
-      <div class="workbench">
-        <${Feed} key=${id}>
-          ${
-            own.length === 0 &&
-            html`<${Empty} title=${id ? "This session has no runs" : "Give the agent a task"}>
-              Try “Walk through this workspace”. It asks before it writes a file or runs a command.
-            <//>`
-          }
-          ${own.map((run) => html`<${Run} key=${run.id} summary=${run} onChange=${runs.reload} />`)}
-        <//>
-        <${TaskBox} session=${id} isBusy=${own.some(isOpen)} onStarted=${runs.reload} />
-      </div>
-    </div>`;
+  const session = useData(id && at`/agent/sessions/${id}/runs`);
+  const [version, setVersion] = useState(0);
+  const runs = session.data?.data.toReversed() ?? [];
+  function onChange() {
+    setVersion((old) => old + 1);
+    return session.reload();
   }
-  return html`<${Loaded} from=${runs}>${view}<//>`;
+  async function discard() {
+    if (!confirm("Delete this session? A run that is still open is cancelled. The workspace's files stay.")) return;
+    await Promise.all(runs.filter(isOpen).map((run) => post(at`/agent/runs/${run.id}/cancel`)));
+    await remove(at`/agent/sessions/${id}`);
+    go("agent");
+    setVersion((old) => old + 1);
+  }
+  const empty = html`<${Empty} title=${id ? "This session has no runs" : "Give the agent a task"}>
+    Try “Walk through this workspace”. It asks before it writes a file or runs a command.
+  <//>`;
+  const view = () =>
+    runs.length ? runs.map((run) => html`<${Run} key=${run.id} summary=${run} onChange=${onChange} />`) : empty;
+  return html`<div class="split">
+    <${SessionList} current=${id} version=${version} />
+    <div class="workbench">
+      <${Feed} key=${id}>${id ? html`<${Loaded} from=${session}>${view}<//>` : empty}<//>
+      <${TaskBox} session=${id} isBusy=${runs.some(isOpen)} onStarted=${onChange} onDelete=${session.data && discard} />
+    </div>
+  </div>`;
 }

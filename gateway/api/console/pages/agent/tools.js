@@ -3,7 +3,8 @@ import { asText } from "../../core/format.js";
 import { submitting, useAction, useData } from "../../core/hooks.js";
 import { go, html, linkTo, useState } from "../../core/view.js";
 import { Badge, Dialog, Field, Hint, Loaded, Problem, Table } from "../../parts/basics.js";
-import { Approval, Artifacts } from "./evidence.js";
+import { Approval } from "./approval.js";
+import { Artifacts } from "./artifacts.js";
 
 const takesText = (schema) => [schema, ...(schema.anyOf ?? [])].some((one) => [one.type].flat().includes("string"));
 
@@ -22,22 +23,26 @@ function argumentsOf(fields, properties) {
 function DirectCall({ tool }) {
   const [[outcome, setOutcome], action] = [useState(null), useAction()];
   const { properties = {}, required = [] } = tool.parameters;
-  const call = async (given, approve) =>
-    setOutcome({ given, ...(await post(at`/agent/tools/${tool.name}`, { arguments: given, approve })) });
+  async function call(given, approvalId) {
+    const approve = Boolean(approvalId);
+    const reply = await post(at`/agent/tools/${tool.name}`, { arguments: given, approve, approval_id: approvalId });
+    setOutcome({ ...reply, given, hasChanged: approve && Boolean(reply.approval) });
+  }
   const field = ([name, schema]) => html`<${Field} label=${name}>
     <textarea name=${name} rows="1" required=${required.includes(name)} spellcheck="false"
       placeholder=${schema.description ?? schema.enum?.join(", ") ?? (takesText(schema) ? "" : `${schema.type ?? "JSON"}`)}></textarea>
   <//>`;
-  const answer = async (approve) => (approve ? call(outcome.given, true) : setOutcome(null));
+  const answer = async (approve) => (approve ? call(outcome.given, outcome.approval_id) : setOutcome(null));
   return html`<${Dialog} title=${tool.name} onClose=${() => go("agent", "tools")}>
-    <form class="stack" onSubmit=${submitting((fields) => action.run(() => call(argumentsOf(fields, properties), false)))}>
+    <form class="stack" onSubmit=${submitting((fields) => action.run(() => call(argumentsOf(fields, properties))))}>
       <p>${tool.description}</p>
       ${Object.entries(properties).map(field)}
       <div class="row"><button class="primary" disabled=${action.busy}>Call</button></div>
     </form>
     <${Problem} error=${action.error ?? (outcome?.failure && !outcome.approval && outcome)} />
-    ${outcome?.approval && html`<${Approval} of=${outcome.approval} onAnswer=${answer} />`}
-    ${outcome && outcome.result !== null && html`<pre role="status" aria-label="Result">${asText(outcome.result)}</pre>`}
+    <${Problem} error=${outcome?.hasChanged && outcome} />
+    ${outcome?.approval && html`<${Approval} key=${outcome.approval_id} of=${outcome.approval} onAnswer=${answer} />`}
+    ${outcome && outcome.result !== null && html`<pre tabindex="0" role="status" aria-label="Result">${asText(outcome.result)}</pre>`}
     <${Artifacts} files=${outcome?.artifacts ?? []} />
   <//>`;
 }

@@ -31,6 +31,6 @@ export function SaveTest({ request, answer, onClose }) {
     <${Problem} error=${action.error} />
     <button class="primary" disabled=${action.busy}>Save</button>
   </form>`;
-  const done = html`<p role="status">It is in your suite. <a href=${linkTo("bakeoffs")}>Run a bakeoff</a> on your saved tests.</p>`;
+  const done = html`<p role="status">It is saved. Score any model on <a href=${linkTo("tests")}>your saved tests</a>.</p>`;
   return html`<${Dialog} title="Save as a test" onClose=${onClose}>${isSaved ? done : form}<//>`;
 }

@@ -1,12 +1,14 @@
-import { at, remove } from "../../core/api.js";
 import { useData } from "../../core/hooks.js";
 import { html, useState } from "../../core/view.js";
-import { Action, Field, Loaded, Place, Table } from "../../parts/basics.js";
+import { Field, Loaded, Place } from "../../parts/basics.js";
 import { JobList, JobPage, StartForm } from "./jobs.js";
 import { Standings } from "./standings.js";
+import { SAVED } from "./tests.js";
 
-function NewBakeoff({ saved }) {
-  const [inventory, [suite, setSuite]] = [useData("/inventory"), useState("default")];
+function NewBakeoff({ firstSuite }) {
+  const inventory = useData("/inventory");
+  const saved = useData("/tests").data?.data.length ?? 0;
+  const [suite, setSuite] = useState(firstSuite);
   function read(fields) {
     const models = [
       ...fields.getAll("model"),
@@ -30,9 +32,9 @@ function NewBakeoff({ saved }) {
     <div class="fields">
       <${Field} label="Other models"><input name="more" placeholder="prefix:model, prefix:model" spellcheck="false" /><//>
       <${Field} label="Suite">
-        <select onChange=${(event) => setSuite(event.target.value)}>
+        <select value=${suite} onChange=${(event) => setSuite(event.target.value)}>
           <option value="default">The built-in tasks</option>
-          <option value="saved" disabled=${!saved}>Your saved tests (${saved})</option>
+          <option value=${SAVED} disabled=${!saved}>Your saved tests (${saved})</option>
           <option value="">A file in the workspace</option>
         </select>
       <//>
@@ -48,24 +50,13 @@ const COLUMNS = {
   Winner: (job) => (job.status === "succeeded" && job.recommendation?.heavy) || "–",
 };
 
-function Overview() {
-  const tests = useData("/tests");
-  const saved = tests.data?.data ?? [];
-  const columns = {
-    Question: (test) => html`<div class="clipped wide">${test.messages.at(-1).content}</div>`,
-    Checks: (test) => test.checks.map((check) => check.type).join(", "),
-    "": (test) =>
-      html`<${Action} class="quiet" does=${() => remove(at`/tests/${test.name}`).then(tests.reload)}>Remove<//>`,
-  };
+export function Bakeoffs({ path: [id] }) {
+  if (id && id !== SAVED) {
+    return html`<${JobPage} key=${id} kind="bakeoffs" id=${id} titleOf=${() => "Bakeoff"}>${(job) => html`<${Standings} job=${job} />`}<//>`;
+  }
   return html`<div class="page">
     <h1>Bakeoffs</h1>
-    <${NewBakeoff} saved=${saved.length} />
+    <${NewBakeoff} key=${id} firstSuite=${id || "default"} />
     <${JobList} kind="bakeoffs" columns=${COLUMNS} empty="A bakeoff gives several models the same tasks, and ranks them." />
-    ${saved.length > 0 && html`<h2>Your saved tests</h2><${Table} label="Saved tests" columns=${columns} rows=${saved} keyOf=${(test) => test.name} />`}
   </div>`;
 }
-
-export const Bakeoffs = ({ path: [id] }) =>
-  id
-    ? html`<${JobPage} key=${id} kind="bakeoffs" id=${id} titleOf=${() => "Bakeoff"}>${(job) => html`<${Standings} job=${job} />`}<//>`
-    : html`<${Overview} />`;

@@ -1,17 +1,21 @@
 import { upload } from "../../core/api.js";
 import { count, dollars, percent, range, seconds, tenths } from "../../core/format.js";
-import { isOpen, useAction } from "../../core/hooks.js";
+import { isOpen, useAction, useData } from "../../core/hooks.js";
 import { html, useState } from "../../core/view.js";
 import { Badge, Field, Figures, FilePicker, Problem, Table } from "../../parts/basics.js";
 import { ModelPicker, useModels } from "../../parts/models.js";
 import { Answer, JobList, JobPage, StartForm } from "./jobs.js";
+import { SAVED } from "./tests.js";
 
 const PRESETS = ["gsm8k", "humaneval", "ifeval", "bfcl", "gaia"];
 const MODES = ["exact", "contains", "relaxed", "gaia", "judge"];
 const SOLVERS = { generate: "The model", agent: "The agent, unattended", refine: "Generate, review and refine" };
 
-function NewEvaluation() {
-  const [[dataset, setDataset], [model, setModel], action] = [useState(""), useState("default"), useAction()];
+function NewEvaluation({ firstDataset }) {
+  const [dataset, setDataset] = useState(firstDataset);
+  const [model, setModel] = useState("default");
+  const saved = useData("/tests").data?.data.length ?? 0;
+  const action = useAction();
   const read = (fields) => ({
     dataset: dataset.trim(),
     model,
@@ -28,6 +32,7 @@ function NewEvaluation() {
       </label>
       <datalist id="presets">${PRESETS.map((name) => html`<option value=${name} />`)}</datalist>
       <${FilePicker} onFiles=${([file]) => action.run(async () => setDataset(await upload(file)))}>Upload<//>
+      ${saved > 0 && html`<button type="button" onClick=${() => setDataset(SAVED)}>Your saved tests (${saved})</button>`}
     </div>
     <${Problem} error=${action.error} />
     <div class="fields">
@@ -61,8 +66,12 @@ function Results({ job }) {
     ...(job.judge && { "Judge's mean, of 10": tenths(job.judge.mean) }),
     Cost: dollars(job.cost),
   });
+  const isScored = !isOpen(job) && job.accuracy !== null;
+  const errors = Object.values(job.errors ?? {}).reduce((sum, number) => sum + number, 0);
   return html`
-    <${Figures} of=${{ Model: job.model, ...(isOpen(job) ? { "Spent so far": dollars(job.spent) } : summary()) }} />
+    <${Figures} of=${{ Model: job.model, ...(isScored ? summary() : { "Spent so far": dollars(job.spent) }) }} />
+    ${isScored && job.done < job.total && html`<p class="warning">These figures cover only ${count(job.done)} of the ${count(job.total)} samples.</p>`}
+    ${isScored && errors > 0 && html`<p class="warning">${count(errors)} of the samples ended in an error.</p>`}
     <div class="row spread">
       <h2>Samples</h2>
       <label><input type="checkbox" onChange=${(event) => setOnlyWrong(event.target.checked)} /> Only the wrong ones</label>
@@ -71,13 +80,17 @@ function Results({ job }) {
     ${open && html`<${Answer} result=${open} onClose=${() => setOpen(null)} />`}`;
 }
 
-const COLUMNS = { Dataset: (job) => job.name, Model: (job) => job.model, "Accuracy#": (job) => percent(job.accuracy) };
+const COLUMNS = {
+  Dataset: (job) => job.name,
+  Model: (job) => job.model,
+  "Accuracy#": (job) => percent(job.status === "succeeded" ? job.accuracy : null),
+};
 
 export const Evaluations = ({ path: [id] }) =>
-  id
+  id && id !== SAVED
     ? html`<${JobPage} key=${id} kind="evaluations" id=${id} titleOf=${(job) => job.name}>${(job) => html`<${Results} job=${job} />`}<//>`
     : html`<div class="page">
         <h1>Evaluations</h1>
-        <${NewEvaluation} />
+        <${NewEvaluation} key=${id} firstDataset=${id ?? ""} />
         <${JobList} kind="evaluations" columns=${COLUMNS} empty="An evaluation scores one model on a dataset of questions and answers." />
       </div>`;
