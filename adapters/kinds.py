@@ -2,6 +2,9 @@
 
 To add a kind, define its request type, and add that to `Request` and to `KINDS`. Then write its route, and give its
 method to each backend that serves it.
+
+Its result goes in `adapters/events.py`, and mypy then names each `match` that must pass over the new event.
+`gateway/dialects/openai_embeddings.py` and `gateway/api/routes/embeddings.py` are examples to follow.
 """
 
 from collections.abc import Callable, Iterator

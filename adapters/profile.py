@@ -106,7 +106,9 @@ class Profile(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     # These prices are in US dollars for a million tokens. They override the list prices.
     input_price: float | None = None
+    """A million tokens of input cost this many dollars."""
     output_price: float | None = None
+    """Output has this price."""
     cached_input_price: float | None = None
     """Input that is read from the provider's prompt cache has this price. None leaves it at that of other input."""
     cache_write_price: float | None = None

@@ -14,24 +14,36 @@ class AgentSettings(Struct, frozen=True):
     """This class holds the settings that apply to every run and every tool."""
 
     trusted_domains: tuple[str, ...] = ()
-    """The domains that tools may reach without approval, with their subdomains."""
+    """Tools reach these domains without approval. Their subdomains count too."""
     approved_tools: tuple[str, ...] = ()
-    """The glob patterns of the tools that run without approval."""
+    """Tools that match these patterns need no approval."""
     max_steps: Count = 1000
-    """The highest number of steps that a request may ask for."""
+    """A run may ask for this many steps."""
     max_seconds: Annotated[float, Meta(gt=0)] = 3600
+    """A run may last this long."""
     max_tokens: Count = 5_000_000
+    """A run may use this many tokens."""
     sandbox: Literal["auto", "bubblewrap", "landlock", "seatbelt", "none"] = "auto"
+    """Code runs in this sandbox."""
     sandbox_memory_mb: Count = 2048
+    """Code may use this much memory."""
     sandbox_readable: tuple[str, ...] = ()
-    """Further folders that code in the sandbox may read."""
+    """Code may read these folders too."""
     mcp_file: str | None = None
+    """This file lists MCP servers, in place of `mcp.json` in the home folder."""
     vision_model: str | None = None
-    """The model that describes images and reads scans. If it is None, the run's own model does."""
+    """This model reads images, in place of the run's own."""
     speech_model: str = "local:whisper-tiny"
+    """This model transcribes."""
     image_model: str | None = None
+    """This model makes images."""
     searxng_url: str | None = None
+    """Web searches go to this SearXNG server."""
     browser: str | None = None
-    """Chromium's path, or `none` for plain requests. If it is None, an installed browser is looked for."""
+    """This is Chromium's path, or `none` for plain requests. If it is None, an installed browser is looked for."""
     skills: Literal["learn", "use", "off"] = "learn"
+    """Runs learn skills, only use them, or ignore them."""
     skills_dir: str | None = None
+    """Skills are kept here, in place of the home folder."""
+    voice_model: str = "local:piper-ljspeech"
+    """This model reads text aloud."""

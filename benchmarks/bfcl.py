@@ -1,4 +1,8 @@
-"""This benchmark scores a model's tool calls on BFCL: `python -m benchmarks.bfcl`."""
+"""This benchmark scores a model's tool calls on BFCL: `python -m benchmarks.bfcl`.
+
+The prompts and thresholds in bridges/onnx/llm/formats.toml were chosen on one half of each file, which `--tuning`
+selects. Reported figures come from the other half.
+"""
 
 import json
 import sys

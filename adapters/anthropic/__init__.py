@@ -1,4 +1,16 @@
-"""This package speaks Anthropic's Messages protocol."""
+"""This package speaks Anthropic's Messages protocol.
+
+A Messages client's request goes as it was sent, with its `anthropic-version` and `anthropic-beta`, and the client gets
+every block and event of the reply. Only the form may change: neighbouring messages of one role are merged, and blank
+texts, nulls and some defaults are left out. What Anthropic would refuse is still repaired.
+
+For any other client, system messages become the system text. One that follows signed thinking is sent as the user's,
+since a change to the system text would void the signature. Messages has no JSON mode, so `json_object` becomes an
+instruction. A turn that Anthropic pauses during a web search finishes as `length`.
+
+The newest models refuse signed thinking once an earlier message has changed. Anthropic can be asked to pass over such
+thinking, but Azure cannot, so there the request can fail.
+"""
 
 PROTOCOL = "anthropic"
 BETA_HEADER = "anthropic-beta"

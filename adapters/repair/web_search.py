@@ -2,6 +2,9 @@
 
 Anthropic and Responses have it as a tool, Gemini as the tool `googleSearch`, and Chat Completions as the field
 `web_search_options`. A search that stays untranslated is then dropped or refused like any other hosted tool.
+
+A limit on a search, such as a list of domains, is never dropped to let the search run. Local models have no search by
+default, since their queries would leave the machine.
 """
 
 from typing import Any, NamedTuple

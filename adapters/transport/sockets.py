@@ -2,6 +2,8 @@
 
 A model can think for minutes without sending a byte. Keep-alive probes stop routers from forgetting the connection in
 that time, and reveal a server that has vanished.
+
+The options for TCP keep-alive have not been run on Windows or macOS.
 """
 
 import socket

@@ -26,7 +26,7 @@ def find_program(variables: Mapping[str, str]) -> Path:
         # PATH is not searched, because on Windows that search begins in the working directory.
         folder = variables.get("LOCALAPPDATA") or Path.home() / "AppData" / "Local"
         program = Path(folder, "Microsoft", "WindowsApps", "hobgate-windows-ai.exe")
-        problem = f"{NAME} is not installed. Build and register it as docs/windows-ai.md describes."
+        problem = f"{NAME} is not installed. Build and register it as bridges/phi_silica/README.md describes."
     else:
         raise _unavailable(
             f"Windows AI needs Windows 11 on a Copilot+ PC, and this server runs on {sys.platform}. "

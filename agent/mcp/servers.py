@@ -15,15 +15,23 @@ class Server(Struct, frozen=True, kw_only=True):
     """This class says how to reach an MCP server: by a `command` to start, or at a `url`."""
 
     command: str | None = None
+    """Hobgate starts this program."""
     args: list[str] = []
+    """The program gets these arguments."""
     env: dict[str, str | int] = {}
+    """The program gets these variables."""
     cwd: str | None = None
+    """The program runs in this folder."""
     url: str | None = None
+    """A running server has this address."""
     headers: dict[str, str] = {}
+    """That server gets these headers."""
     disabled: bool = False
+    """True leaves the server out."""
     trusted: bool = False
-    """A trusted server is believed when it says that a tool only reads. Such a tool then needs no approval."""
+    """True lets the tools that the server marks as read-only run without approval."""
     timeout: float = 60
+    """A call may take this long."""
 
 
 def find_variable_names(server: Server) -> set[str]:

@@ -6,7 +6,7 @@ internal static class Failures
     public static BridgeError NoIdentity() => new(
         "unavailable_model",
         "The Windows AI bridge has no package identity. Register its package, and let Hobgate start it through "
-        + "its execution alias, not by the path of the built program. See docs/windows-ai.md.");
+        + "its execution alias, not by the path of the built program. See bridges/phi_silica/README.md.");
 
     public static BridgeError OfState(string state)
     {

@@ -2,6 +2,8 @@
 
 Each call first reserves the most that it could cost, so that calls made at once cannot exceed a budget together. A call
 for which that much is not left runs alone, and is judged by a close estimate of its prompt.
+
+A prompt is reserved at the full price of input, since nobody knows beforehand whether the provider has it cached.
 """
 
 import asyncio

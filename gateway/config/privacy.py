@@ -30,10 +30,16 @@ class PrivacySettings(Struct, frozen=True):
     """This struct holds the keys of `[privacy]`."""
 
     hide: tuple[str, ...] | None = None
-    """None means that nothing sets the kinds, which lets `hobgate launch` tell that from an empty list."""
+    """These kinds of value are kept from remote models.
+
+    None means that nothing sets the kinds, which lets `hobgate launch` tell that from an empty list.
+    """
     terms: _ListedTexts = ()
+    """These phrases are always hidden."""
     allow: _ListedTexts = ()
+    """These texts are never hidden."""
     action: Literal["replace", "block", "local"] = "replace"
+    """A request with such a value gets placeholders, is refused, or stays local."""
 
     @property
     def kinds(self) -> tuple[str, ...]:

@@ -26,45 +26,68 @@ from gateway.config.variables import Variables
 
 Positive = Annotated[float, Meta(gt=0, le=1e12)]
 _TABLES = ("server", "cache", "log", "privacy", "agent", "mcp", "providers", "profiles", "aliases")
-_AGENT_VARIABLES = ("vision_model", "speech_model", "image_model", "skills_dir", "searxng_url")
+AGENT_VARIABLE_KEYS = ("vision_model", "speech_model", "image_model", "skills_dir", "searxng_url")
 
 
 class ServerSettings(Struct, frozen=True):
     """This struct holds the keys of `[server]`. Each is also set by `HOBGATE_` and its name in capitals."""
 
     host: str = "127.0.0.1"
+    """The server listens on this address."""
     port: Annotated[int, Meta(ge=0, le=65535)] = 8484
+    """The server listens on this port."""
     workspace: str = "."
+    """The agent works in this folder."""
     allow_remote: bool | tuple[str, ...] = False
+    """True lets prompts go to any remote provider, and a list to those prefixes."""
     no_pull: bool = False
+    """True skips downloading the default model."""
     no_auth: bool = False
+    """True allows listening beyond loopback with no key."""
     open: bool = False
+    """True opens the console in a browser."""
     workers: Annotated[int, Meta(ge=1, le=64)] = 1
+    """This many processes serve requests."""
     node_timeout: Annotated[float, Meta(ge=1, le=3600)] = 15
+    """A cluster takes over the jobs of a node that is silent for this long."""
     allowed_origins: tuple[str, ...] = ()
+    """Web pages at these origins may call the server."""
     allowed_hosts: tuple[str, ...] = ()
+    """A server with no key also answers to these host names."""
     record: str | None = None
+    """Each exchange is written to this folder."""
     replay: str | None = None
+    """Requests are answered from this folder alone."""
     mask: tuple[str, ...] = ()
+    """Recordings ignore text that matches these patterns, which a variable gives one to a line."""
     keep_alive_seconds: Positive = 10
+    """A waiting client gets a keep-alive this often."""
 
 
 class CacheSettings(Struct, frozen=True):
     """This struct holds the keys of `[cache]`, which controls the cache of replies."""
 
     enabled: bool = True
+    """True answers a repeated request from the cache."""
     ttl_seconds: Positive = 86400
+    """A reply is kept this long."""
     max_mb: Positive = 500
+    """Past this size, the oldest replies go."""
     sampled: bool = True
+    """False caches only requests with a `seed` or temperature 0, and rankings."""
 
 
 class LogSettings(Struct, frozen=True):
     """This struct holds the keys of `[log]`, which controls the server's log, the log of requests, and traces."""
 
     format: Literal["text", "json"] = "text"
+    """The server logs in this format."""
     max_requests: Annotated[int, Meta(ge=0, le=1_000_000)] = 10_000
+    """The request log keeps this many requests."""
     prompts: bool = False
+    """True keeps prompts and replies there too."""
     otel_endpoint: Annotated[str, Meta(pattern="^https?://")] | None = None
+    """Traces go to this OTLP/HTTP collector, with the `otel` extra."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -104,6 +127,12 @@ class Settings:
         if not url:
             return None
         return re.sub("^valkey", "redis", url)
+
+    @property
+    def env_file(self) -> Path:
+        """Return the path of the env file, which need not exist yet."""
+        named = self.sources.env_file or self.sources.environ.get("HOBGATE_ENV_FILE")
+        return _absolute_path(named) if named else self.home / ".env"
 
     @property
     def mirror_folder(self) -> Path:
@@ -271,7 +300,7 @@ def _read_variables(variables: Variables) -> dict[str, dict[str, Any]]:
     try:
         return {
             "server": _read_server_variables(variables),
-            "agent": from_variables(AgentSettings, "HOBGATE_", variables, only=_AGENT_VARIABLES, names=agent_names),
+            "agent": from_variables(AgentSettings, "HOBGATE_", variables, only=AGENT_VARIABLE_KEYS, names=agent_names),
             "cache": from_variables(CacheSettings, "HOBGATE_CACHE_", variables, names=cache_names),
             "log": from_variables(LogSettings, "HOBGATE_LOG_", variables, names=log_names),
         }

@@ -1,4 +1,7 @@
-"""This module lists the chat dialects, and finds the dialect of a request's path."""
+"""This module lists the chat dialects, and finds the dialect of a request's path.
+
+A new dialect's paths must also be described in `gateway/api/routes/chat.openapi.json`.
+"""
 
 import re
 from dataclasses import replace

@@ -1,6 +1,10 @@
 """These layers keep prompts on the user's own machines, unless both the gate and the caller's key let them leave.
 
 A local server such as Ollama may forward some of its models to a cloud. A look-up asks the server which those are.
+
+A target can turn out to be remote while a request waits, so no layer between `Gate` and `RecheckGate` may assume that a
+local target stays local. `Hide` marks a request that it has not scanned, `RecheckGate` hands it back if it might leave,
+and `Hide` then sends it with placeholders.
 """
 
 from contextlib import aclosing

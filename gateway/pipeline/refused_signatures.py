@@ -1,6 +1,8 @@
 """This module lets a conversation go on at a provider or an account that did not sign its earlier thinking.
 
 Clients send signed thinking back on every turn, so one refusal of it would otherwise end the conversation for good.
+
+The client goes on sending that thinking, so each later turn costs one refused call.
 """
 
 import re

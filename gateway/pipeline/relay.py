@@ -1,4 +1,8 @@
-"""This module serves the layers that can try again until a reply's first event, and then only pass events on."""
+"""This module serves the layers that can try again until a reply's first event, and then only pass events on.
+
+A keep-alive is no event. A backend notes on `options.progress` that its provider has accepted the request, and the
+reply's headers may then be sent. A layer must therefore ask `may_try_again` before another attempt.
+"""
 
 from collections.abc import AsyncGenerator, Awaitable, Callable, Coroutine
 from typing import Any, Generic, TypeAlias, TypeVar

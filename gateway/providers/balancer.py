@@ -1,4 +1,7 @@
-"""This module decides which of a request's targets, and which of a provider's endpoints, is tried first."""
+"""This module decides which of a request's targets, and which of a provider's endpoints, is tried first.
+
+A new strategy needs its name in `pool_settings.py` and its choice here. What it must remember goes in `load.py`.
+"""
 
 import asyncio
 import math

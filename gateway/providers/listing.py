@@ -52,7 +52,7 @@ class ModelCatalog:
     def why_unavailable(self, target: Target) -> GatewayError | None:
         """Return the error of a shut gate or a missing setting, or None. No request is sent to find out."""
         if not self._gate.allows(target.provider, target.model):
-            return GateClosed(target.provider.prefix)
+            return GateClosed(target.provider.prefix, self._gate.env_file)
         return target.provider.missing_setting()
 
     def is_available(self, target: Target) -> bool:

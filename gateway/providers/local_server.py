@@ -1,4 +1,8 @@
-"""This module asks the server at a local address whether it passes prompts on to a cloud."""
+"""This module asks the server at a local address whether it passes prompts on to a cloud.
+
+If a look-up fails, only a prompt that may leave is sent. A server that cannot be identified is served, and is judged by
+its models' names alone, so a copy of a cloud model under another name goes unseen there.
+"""
 
 import asyncio
 import logging

@@ -34,81 +34,97 @@ class ProviderRow(Struct, frozen=True, kw_only=True):
     """A row holds the keys of one `[providers.NAME]` table, whether it is built in, a plugin's or the user's."""
 
     protocol: str = "openai"
+    """The provider speaks this protocol."""
     title: str = ""
+    """Lists show this name."""
     also: tuple[str, ...] = ()
-    """This lists other prefixes that mean the same provider."""
+    """These prefixes mean the same provider."""
     replaceable: bool = False
-    """If this is true, the row gives way to a user's or a plugin's own provider that has its prefix."""
+    """True lets another row take the prefix. That row may be a user's or a plugin's."""
     bare_names: tuple[str, ...] = ()
-    """A model whose name matches one of these patterns needs no prefix."""
+    """Models that match these patterns need no prefix."""
     remote: bool | None = None
-    """If this is None, the host in the address decides whether the provider is remote."""
+    """This overrides whether the address counts as remote."""
     remote_models: tuple[str, ...] = ()
-    """A model whose name matches one of these patterns is remote, since its local server passes its prompts on."""
+    """Models that match these patterns are remote. Their local server passes their prompts on."""
     server: ServerKind | None = None
-    """This names the program at a local address. With None it is identified, and with `other` it is asked nothing."""
+    """This program is at the local address. With None it is identified, and with `other` it is asked nothing."""
     unavailable: str | None = None
-    """A client gets this message for as long as the row has no address."""
+    """Clients get this message while there is no address."""
     listed_if_set: tuple[VariableName, ...] = ()
-    """If any variables are named, the provider is asked for its models only when one of them is set."""
+    """Models are listed only if one of these variables is set. If none is named, they are always listed."""
     priced_as: str | None = None
-    """This is the provider's id in genai-prices. If it is None, prices are found by the model's name alone."""
+    """Prices are those of this id in genai-prices. If it is None, they are found by the model's name alone."""
 
     base_url: str = ""
+    """The provider has this address."""
     base_url_env: VariableName | None = None
-    """If this variable is set, it overrides `base_url`."""
+    """This variable overrides `base_url`."""
     api_key_env: VariableName | tuple[VariableName, ...] = ()
+    """This variable holds the key. Several names are synonyms."""
     key_pool: Annotated[tuple[VariableName, ...], Meta(max_length=MAX_POOL_KEYS)] = ()
-    """Each of these variables holds one key. The keys take turns, in place of the one in `api_key_env`."""
+    """The keys in these variables take turns. They replace the one in `api_key_env`."""
     set_aside_seconds: Positive = 900
-    """A key of the pool that is refused or out of credit is left alone for this long."""
+    """A pool's refused key rests this long. So does one that is out of credit."""
     key_optional: bool = False
+    """True allows calls with no key."""
     api_version_env: VariableName | None = None
+    """This variable holds the API's version."""
     numbered: bool = False
-    """If this is true, the address and key variables may come in numbered slots, as NAME_0, NAME_1 and so on."""
+    """True reads numbered address and key variables, called slots. They are NAME_0, NAME_1 and so on."""
     slots: dict[str, int] = {}
-    """This maps patterns of model names to the slot that serves them. Other models use the remaining slots."""
+    """This maps patterns of models to slots. Other models use the remaining slots."""
     paths: dict[str, str] = {}
-    """This maps another protocol to its path on the same host, for the models whose profile needs that protocol."""
+    """This maps other protocols to their paths on the host. They serve the models whose profile needs them."""
     ca_bundle: str | None = None
+    """This file or folder has a private authority's certificates."""
 
     command: tuple[str, ...] = ()
     """Hobgate starts this program on first use. `{port}` in it, in `env` and in `base_url` stands for a free port."""
     env: dict[VariableName, str] = {}
     """The program gets these variables. `${NAME}` in a value stands for one of Hobgate's own."""
     cwd: str = "."
-    """The program runs in this folder, which is relative to that of the configuration file."""
+    """The program runs in this folder. It is relative to that of the configuration file."""
     models: tuple[str, ...] = ()
-    """These names are listed as the program's models, without starting it."""
+    """These are listed as the program's models. Listing them does not start it."""
     ready_path: Annotated[str, Meta(pattern="^/($|[^/])")] | None = None
-    """The program is ready once a GET of this path succeeds. With None, its `/health` or its list of models tells."""
+    """The program is ready once this path answers. With None, its `/health` or its list of models tells."""
     start_timeout: Positive = 600
+    """The program may take this long to start."""
     stop_after_idle: Annotated[float, Meta(gt=0)] = 900
-    """The program is stopped after this many seconds with no request. With `inf`, it runs as long as Hobgate does."""
+    """An unused program is stopped after this long. With `inf`, it runs as long as Hobgate does."""
 
     connect_timeout: Positive = 10
+    """Connecting may take this long."""
     first_token_timeout: Positive = 600
-    """This bounds a stream's silence before its first token, or the wait for all of a reply that does not stream."""
+    """The first token may take this long. So may all of a reply that does not stream."""
     idle_timeout: Positive = 300
+    """A stream may then be silent this long."""
     total_timeout: Positive | None = None
-    """This bounds the seconds of a whole call, however much the provider sends. See `max_call_seconds`."""
+    """A whole call may take this long, by default at least two hours. See `max_call_seconds`."""
     timeout_env: VariableName | None = None
-    """If this variable is set, it overrides both `first_token_timeout` and `idle_timeout`."""
+    """This variable overrides `first_token_timeout` and `idle_timeout`."""
     retries: Annotated[int, Meta(ge=0, le=10)] = 2
+    """A failed call is retried this often."""
     max_retry_wait: Positive = 5
-    """A `Retry-After` longer than this goes to the client instead."""
+    """A longer `Retry-After` goes to the client."""
     cooldown_seconds: Positive = 5
+    """A failing model is tried last for this long."""
     max_concurrency: Annotated[int, Meta(ge=1)] = DEFAULT_CONCURRENCY
+    """This many calls run at once."""
     max_queue: Annotated[int, Meta(ge=0)] = 256
+    """This many more may wait."""
     queue_timeout: Positive = 120
+    """Each may wait this long."""
 
     like: str | None = None
-    """The models get the quirks of this built-in provider. With None, a well-known `command` chooses one."""
+    """The models get this built-in provider's quirks. With None, a well-known `command` chooses one."""
     tools: Literal["native", "prompted"] | None = None
+    """This is short for `profile.tools`."""
     repair_tools: bool | None = None
-    """`tools` and `repair_tools` are short for the fields of `profile` that have the same names."""
+    """This is short for `profile.repair_tools`."""
     profile: dict[str, Any] = {}
-    """This sets fields of `Profile` for every model of the provider."""
+    """These profile keys hold for all of the provider's models."""
 
     @property
     def max_call_seconds(self) -> float:

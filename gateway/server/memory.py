@@ -3,6 +3,8 @@
 Reference counting frees a request when it ends. Two things can still keep its memory in the process: the C allocator
 holds on to freed blocks, and some libraries make reference cycles. Python starts its collector by the number of
 objects and not by their size, so a few cycles can hold hundreds of megabytes for ever.
+
+Code that keeps an exception or a cancelled task must let go of it, since its traceback holds the prompt.
 """
 
 import asyncio

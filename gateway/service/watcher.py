@@ -1,6 +1,9 @@
 """This module reloads the settings when one of their files has changed, or when a signal asks for it.
 
 It polls, since that works alike on every system, through symbolic links, and on network and container file systems.
+
+A file is read once it has stopped changing, so a program that pauses while it writes should write another file and
+rename it. A pipe is read only at the start.
 """
 
 import asyncio

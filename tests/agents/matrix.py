@@ -5,7 +5,7 @@ import re
 from gateway.cli.launch.agents import AGENTS
 from tests.support.needs import ROOT
 
-PAGE = ROOT / "docs" / "coding-agents.md"
+PAGE = ROOT / "docs" / "clients.md"
 PROTOCOLS = {
     "chat_completions": "Chat Completions",
     "responses": "Responses",

@@ -12,7 +12,7 @@ from tests.support.needs import ROOT
 
 
 class Sandbox:
-    def __init__(self, bwrap, folder, programs):
+    def __init__(self, bwrap, folder, programs, readable=()):
         variables = {"HOME": folder, "TMPDIR": folder, "PATH": f"{programs}:/usr/bin:/bin", "LANG": "C.UTF-8"}
         command = [
             *(bwrap, "--unshare-all", "--die-with-parent", "--new-session", "--clearenv"),
@@ -21,8 +21,8 @@ class Sandbox:
             *("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "--tmpfs", "/run", "--tmpfs", "/tmp"),
         ]
         # Codex's own sandbox must write to /tmp. What the new one would hide is mounted again.
-        for needed in (ROOT, sys.prefix, sys.base_prefix, programs.parent):
-            command += ["--ro-bind", needed, needed]
+        for needed in (ROOT, sys.prefix, sys.base_prefix, programs.parent, *readable):
+            command += ["--ro-bind-try", needed, needed]
         command += ["--bind", folder, folder]
         for name, value in variables.items():
             command += ["--setenv", name, value]

@@ -27,14 +27,9 @@ def named_events(response):
     return [json.loads(data) for _, data in events]
 
 
-def example(page, heading):
-    """The first block of code under a heading of the docs."""
-    section = (ROOT / "docs" / page).read_text("utf-8").partition(f"## {heading}\n")[2]
-    return re.search(r"```\w+\n(.*?)```", section, re.DOTALL)[1]
-
-
-def run_example(heading, server, model):
-    code = example("clients.md", heading).replace("http://127.0.0.1:8484", server.url)
+def run_example(name, server, model):
+    """Run a script of docs/examples against a server, with `model` in place of the default."""
+    code = (ROOT / "docs" / "examples" / f"{name}.py").read_text("utf-8").replace("http://127.0.0.1:8484", server.url)
     for package in re.findall(r"^from (langchain_openai|pydantic_ai) ", code, re.MULTILINE):
         require_module(package)
     exec(code.replace('"default"', f'"{model}"'), {"__name__": "example"})

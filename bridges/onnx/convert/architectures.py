@@ -2,6 +2,8 @@
 
 To add one, add a row, and a case in tests/bridges/architectures/cases.py. If it differs in a new way, add a field to
 `Architecture`, and read that field in decoder.py. What varies within a family is read from config.json by config.py.
+
+The converter has no Mamba layers and no experts.
 """
 
 from dataclasses import dataclass, field

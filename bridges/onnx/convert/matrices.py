@@ -1,6 +1,9 @@
 """This module stores weight matrices at 8 bits, in two forms, or at 4 bits.
 
 In every form, a vector's result does not depend on the other vectors of its batch.
+
+Weights are rounded with no calibration text. Four bits ruin a model as small as the default, so only a large one is
+offered in that form, and it is never recommended.
 """
 
 from collections.abc import Iterable

@@ -1,4 +1,7 @@
-"""This module holds each model family's format for tools, and writes a conversation in it."""
+"""This module holds each model family's format for tools, and writes a conversation in it.
+
+The formats `hermes`, `llama3` and `phi4` have not been tried with real weights.
+"""
 
 import json
 import tomllib

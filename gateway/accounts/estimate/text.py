@@ -2,6 +2,10 @@
 
 Tokenizers split a text into words, numbers and runs of punctuation, so counting those is much closer than dividing its
 length. Each count is one pass of `bytes.count`, which holds up other threads less than a regular expression would.
+
+The estimate follows OpenAI's `o200k_base`. Against tiktoken's counts it gives 0.96 to 1.09 times as many for English
+and code, 0.7 to 1.25 for other languages, and half for random letters with no break.
+Older tokenizers need several times as many tokens for some scripts.
 """
 
 import math

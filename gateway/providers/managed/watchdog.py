@@ -2,6 +2,9 @@
 
 The input closes however Hobgate ends, on every platform. Its first line is a JSON object with the server's `arguments`,
 `environment` and `folder`. All of the server's output goes to standard output, and its exit status is this program's.
+
+On macOS it misses a child that has left the process group and whose parent has ended. A container stops only if it
+obeys the SIGTERM that `docker run` passes on.
 """
 
 import ctypes

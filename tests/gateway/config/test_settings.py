@@ -131,7 +131,7 @@ def test_the_command_prints_a_mistake_without_a_traceback(tmp_path):
 
 
 def test_every_configuration_in_the_docs_loads(load):
-    pages = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
+    pages = [ROOT / "README.md", *(ROOT / "docs").rglob("*.md")]
     blocks = [block for page in pages for block in re.findall(r"```toml\n(.*?)```", page.read_text("utf-8"), re.S)]
     examples = [block for block in blocks if "[project" not in block]
     assert examples

@@ -7,10 +7,10 @@ from tests.support.dialects import run_example
 from tests.support.gateway import Gateway
 from tests.support.openai_wire import says
 
-SDKS = ["The openai SDK", "The anthropic SDK"]
+SDKS = ["openai_sdk", "anthropic_sdk"]
 
 
-@pytest.mark.parametrize("client", [*SDKS, "LangChain", "pydantic-ai", "The OpenAI Agents SDK"])
+@pytest.mark.parametrize("client", [*SDKS, "langchain_tools", "pydantic_ai_agent", "openai_agents_sdk"])
 def test_the_documented_tool_loop(gateway, provider, capsys, client):
     provider.answer(turn(call("get_weather", city="Paris"), call("get_weather", city="Lyon")), says("Sun, twice."))
     run_example(client, gateway, "lab:m")

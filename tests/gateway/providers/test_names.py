@@ -112,3 +112,10 @@ def test_the_gate_suggests_an_alias_for_a_vendors_bare_name(start_gateway):
     gateway = start_gateway()
     assert '"claude-*" = "prefix:model"' in message_of(gateway.chat("claude-opus-5"))
     assert "alias" not in message_of(gateway.chat("claude:claude-opus-5"))
+
+
+def test_the_list_of_models_says_what_each_other_name_stands_for(gateway):
+    listed = {model["id"]: model for model in gateway.http.get("/v1/models").json()["data"]}
+    (own_name,) = listed["local:default"]["targets"]
+    assert own_name.startswith("local:") and own_name != "local:default"
+    assert listed["default"]["targets"] == [own_name]

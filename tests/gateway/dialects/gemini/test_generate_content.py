@@ -8,7 +8,7 @@ from google.genai import errors, types
 
 from tests.contract.wires import chat_completions, converse, generate_content, messages, ollama_native, responses
 from tests.contract.wires.generate_content import candidate, chunks, generated
-from tests.support.dialects import example
+from tests.support.dialects import run_example
 from tests.support.gateway import run_command
 from tests.support.genai import gemini_sdk, generate, model_turn, status_of, user
 from tests.support.openai_wire import call_chunk, chunk, completion, events_of, says, stream, tool_call
@@ -250,8 +250,7 @@ def test_a_signed_tool_loop_is_recorded_and_replayed(start_gateway, provider, tm
 
 def test_the_example_in_the_docs_runs(gateway, provider, capsys):
     provider.answer(says("Paris"))
-    code = example("gemini.md", "The google-genai SDK").replace("http://127.0.0.1:8484", gateway.url)
-    exec(code.replace('"default"', '"lab:m"'), {})
+    run_example("google_genai_sdk", gateway, "lab:m")
     assert capsys.readouterr().out == "Paris"
 
 

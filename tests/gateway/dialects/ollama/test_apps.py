@@ -9,9 +9,9 @@ import threading
 import pytest
 
 from tests.gateway.dialects.test_completions import continues
-from tests.support.dialects import ollama_sdk
+from tests.support.dialects import ollama_sdk, run_example
 from tests.support.gateway import environment
-from tests.support.needs import ROOT, require
+from tests.support.needs import require
 from tests.support.openai_wire import call_chunk, chunk, says, stream, tool
 from tests.support.provider import whole
 from tests.support.sdk import HELLO
@@ -139,6 +139,5 @@ def test_the_sdk_reads_keep_alives_as_lines_with_no_text(server, provider, route
 
 def test_the_example_in_the_docs_runs(server, provider, capsys):
     provider.answer(says("Paris"))
-    code = re.search(r"```python\n(.*?)```", (ROOT / "docs" / "ollama.md").read_text("utf-8"), re.DOTALL)[1]
-    exec(code.replace("http://127.0.0.1:8484", server.url), {})
+    run_example("ollama_sdk", server, "default")
     assert capsys.readouterr().out == "Paris"
