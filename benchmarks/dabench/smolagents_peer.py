@@ -10,7 +10,10 @@ _ALLOWED_IMPORTS = ["csv", "numpy.*", "pandas.*", "scipy.*", "sklearn.*", "stats
 def main() -> None:
     url, model_id, max_steps, max_reply_tokens = sys.argv[1:]
     smolagents = import_module("smolagents")
-    model = smolagents.OpenAIModel(model_id, api_base=url, api_key="unused", max_tokens=int(max_reply_tokens))
+    # The benchmark limits a question's time. The SDK's own limit would cut off a slow reply on a small machine.
+    model = smolagents.OpenAIModel(
+        model_id, api_base=url, api_key="unused", client_kwargs={"timeout": None}, max_tokens=int(max_reply_tokens)
+    )
     agent = smolagents.CodeAgent(
         tools=[],
         model=model,
