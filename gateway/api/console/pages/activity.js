@@ -1,6 +1,6 @@
 import { count, dollars, moment, percent, seconds } from "../core/format.js";
 import { useData } from "../core/hooks.js";
-import { html, useState } from "../core/view.js";
+import { html, useEffect, useRef, useState } from "../core/view.js";
 import { Badge, Empty, Figures, Hint, Loaded, Table } from "../parts/basics.js";
 import { Chart } from "../parts/chart.js";
 import { listByKind } from "../parts/hidden.js";
@@ -109,9 +109,26 @@ function Requests({ rows }) {
     ${opened && html`<${RequestDialog} row=${opened} onClose=${() => setOpened(null)} />`}`;
 }
 
+/** Each reading counts against a key's rate limit, so only the totals are polled, and the rest follows their change. */
+function useUsage() {
+  const since = dayOf(DAYS - 1);
+  const byModel = useData(`/usage?by=model&since=${since}`, REFRESH_MS);
+  const requests = byModel.data?.totals.requests;
+  const byDay = useData(requests && `/usage?by=day&since=${since}`);
+  const log = useData(requests && "/usage/requests?limit=1000");
+  const requestsBefore = useRef();
+  useEffect(() => {
+    if (requestsBefore.current) {
+      byDay.reload();
+      log.reload();
+    }
+    requestsBefore.current = requests;
+  }, [requests]);
+  return { byModel, byDay, log };
+}
+
 export function Activity() {
-  const usageBy = (group) => useData(`/usage?by=${group}&since=${dayOf(DAYS - 1)}`, REFRESH_MS);
-  const [byModel, byDay, log] = [usageBy("model"), usageBy("day"), useData("/usage/requests?limit=1000", REFRESH_MS)];
+  const { byModel, byDay, log } = useUsage();
   const [days, rows] = [byDay.data?.data ?? [], log.data?.data ?? []];
   const times = rows.flatMap((row) => (row.code === "success" ? [row.seconds] : [])).sort((a, b) => a - b);
   const latency = (share) => seconds(times[Math.floor(share * times.length)]);
