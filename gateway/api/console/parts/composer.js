@@ -31,9 +31,14 @@ export function Composer({ label, placeholder, value, onInput, onSend, onFiles, 
   </form>`;
 }
 
-/** Stays at its end as it grows, unless the reader has scrolled up. */
-export function Feed({ children }) {
+/** Stays at its end as it grows, unless the reader has scrolled up. It goes back there when `messages` rises. */
+export function Feed({ messages = 0, children }) {
   const [outer, inner] = [useRef(), useRef()];
+  const messagesBefore = useRef(messages);
+  useLayoutEffect(() => {
+    if (messages > messagesBefore.current) outer.current.scrollTop = outer.current.scrollHeight;
+    messagesBefore.current = messages;
+  }, [messages]);
   useLayoutEffect(() => {
     const feed = outer.current;
     let height = 0;

@@ -59,6 +59,10 @@ class Server:
     def read_contents(self):
         return [self.http.get(f"/chats/{chat['id']}").json()["content"] for chat in self.list_chats()]
 
+    def read_images(self, content):
+        messages = [*content["turns"], content["draft"]]
+        return [self.http.get(f"/chats/images/{one}").content for message in messages for one in message["images"]]
+
 
 @pytest.fixture(scope="module")
 def shared_server(tmp_path_factory, session_provider):
@@ -184,7 +188,9 @@ def test_an_old_chat_and_new_typing_outlast_an_outage(page, server):
 
     server.crash()
     try:
+        attach(page, PNG + b"sent")
         send(page, "Sent in the outage")
+        attach(page, PNG + b"kept")
         box(page).fill("Typed in the outage")
         expect(page.get_by_text("This chat is not saved")).to_be_visible()
     finally:
@@ -193,7 +199,36 @@ def test_an_old_chat_and_new_typing_outlast_an_outage(page, server):
     (content,) = server.read_contents()
     assert [turn["text"] for turn in content["turns"]] == ["Old", "Sent in the outage"]
     assert content["draft"]["text"] == "Typed in the outage"
-    assert server.http.get(f"/chats/images/{content['turns'][0]['images'][0]}").content == PNG
+    assert server.read_images(content) == [PNG, PNG + b"sent", PNG + b"kept"]
+
+
+def test_a_reload_in_an_outage_keeps_the_text_and_the_images_that_fit(browser, server):
+    with browser.new_page() as page:
+        questions = []
+
+        def accept(dialog):
+            questions.append(dialog.type)
+            dialog.accept()
+
+        def reload_in_outage(image, text):
+            page.route("**/chats/*", lambda route: route.abort())
+            attach(page, image)
+            box(page).press_sequentially(text)
+            expect(page.get_by_text("This chat is not saved")).to_be_visible()
+            page.reload()
+            page.unroute_all()
+            expect_saved(page)
+            (content,) = server.read_contents()
+            return content["draft"]["text"], server.read_images(content)
+
+        page.on("dialog", accept)
+        page.goto(server.url)
+        assert reload_in_outage(PNG, "a") == ("a", [PNG])
+        press(page, "Remove image 1")
+        box(page).fill("")
+        page.evaluate("sessionStorage.setItem('nearly-full', 'x'.repeat(5_200_000))")
+        assert reload_in_outage(PNG + bytes(100_000), "b") == ("b", [])
+        assert questions == ["beforeunload"] * 2
 
 
 def test_two_tabs_keep_both_versions_and_chats_are_found_renamed_exported_and_deleted(page, server, browser):
@@ -238,6 +273,26 @@ def test_two_tabs_keep_both_versions_and_chats_are_found_renamed_exported_and_de
     page.get_by_label("Search chats").fill("GREEN")
     expect(chats).to_contain_text(["About pears"])
     expect(chats).to_have_count(1)
+
+
+def test_a_second_tab_follows_a_reply_and_goes_on_in_the_same_chat(browser, server, provider):
+    save_chat(server.http, "long", turns=[turn_of("Count", "Line\n\n" * 60)])
+    with browser.new_context() as tabs:
+        first, second = tabs.new_page(), tabs.new_page()
+        for tab in (first, second):
+            tab.goto(f"{server.url}/#/chat/long")
+            expect(tab.get_by_role("article")).to_be_visible()
+        provider.answer(sse(HANG), says("Done"))
+        first.get_by_text("Count", exact=True).last.scroll_into_view_if_needed()
+        send(first, "Stopped early")
+        expect(first.get_by_text("Waiting for the model")).to_be_in_viewport()
+        eventually(lambda: provider.requests)
+        press(first, "Stop")
+        expect(second.get_by_role("article").last).to_contain_text("Stopped")
+        ask(second, "Go on")
+        expect(first.get_by_role("article").last).to_contain_text("Done")
+    assert "Stopped early" in str(list_contents(provider.requests[-1]))
+    assert [chat["id"] for chat in server.list_chats()] == ["long"]
 
 
 def test_compared_models_keep_their_own_replies_and_messages_are_edited(page, provider):

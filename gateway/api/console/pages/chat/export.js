@@ -1,14 +1,14 @@
 import { listShown } from "./history.js";
 import { loadImage } from "./images.js";
+import { listImages } from "./session.js";
 
 const MAX_FILE_NAME_CHARS = 60;
 const KEEP_ADDRESS_MS = 60_000;
 
 /** Maps each of the chat's images to its `data:` address. */
 async function loadImages(chat) {
-  const { turns, draft } = chat.content;
   const images = {};
-  for (const id of [...turns, draft].flatMap((message) => message.images)) images[id] = await loadImage(chat, id);
+  for (const id of listImages(chat.content)) images[id] = await loadImage(chat, id);
   return images;
 }
 

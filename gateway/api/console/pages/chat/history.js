@@ -16,7 +16,8 @@ export function listEarlier(chat, turn, reply) {
     const own = findOwnReply(earlier, reply);
     const asked = { role: "user", text: earlier.text, images: earlier.images };
     if (!own) return [asked];
-    return own.text ? [asked, { role: "assistant", text: own.text, images: [] }] : [];
+    if (own.text) return [asked, { role: "assistant", text: own.text, images: [] }];
+    return own.error ? [] : [asked];
   });
 }
 

@@ -1,10 +1,11 @@
-import { at, post, request, retrying } from "../../core/api.js";
+import { at, get, isTemporary, request, retrying } from "../../core/api.js";
 import { html, useEffect, useState } from "../../core/view.js";
 import { changed, save } from "./saving.js";
-import { redraw } from "./session.js";
+import { isUnsent, redraw } from "./session.js";
 
 const MAX_IMAGES = 10;
 const MAX_IMAGE_BYTES = 20_000_000;
+const MAX_FIRST_UPLOAD_MS = 30_000;
 
 function toDataAddress(blob) {
   return new Promise((resolve, reject) => {
@@ -27,10 +28,24 @@ async function download(chat, id) {
   }
 }
 
-/** Returns the promise of a stored image's `data:` address. */
+/** Returns the promise of an image's `data:` address. */
 export function loadImage(chat, id) {
+  if (isUnsent(id)) return Promise.resolve(id);
   if (!chat.images.has(id)) chat.images.set(id, download(chat, id));
   return chat.images.get(id);
+}
+
+/** Stores an image and returns its id. If the server is away, it returns the address, which the next save uploads. */
+async function store(chat, file) {
+  const address = await toDataAddress(file);
+  try {
+    const { id } = await get("/chats/images", { body: file, waitMs: MAX_FIRST_UPLOAD_MS });
+    chat.images.set(id, Promise.resolve(address));
+    return id;
+  } catch (error) {
+    if (!isTemporary(error)) throw error;
+    return address;
+  }
 }
 
 async function addToDraft(chat, files) {
@@ -38,13 +53,12 @@ async function addToDraft(chat, files) {
     throw new Error(`A message takes up to ${MAX_IMAGES} images.`);
   }
   for (const file of files) {
-    if (!file.type.startsWith("image/") || file.size > MAX_IMAGE_BYTES) {
+    if (!file.type.startsWith("image/") || !file.size || file.size > MAX_IMAGE_BYTES) {
       throw new Error(`${file.name} is not an image of up to 20 MB.`);
     }
     if (chat.isDropped) return;
-    const [{ id }, address] = await Promise.all([post("/chats/images", file), toDataAddress(file)]);
-    chat.images.set(id, Promise.resolve(address));
-    chat.content.draft.images.push(id);
+    const image = await store(chat, file);
+    chat.content.draft.images.push(image);
     changed(chat);
   }
 }

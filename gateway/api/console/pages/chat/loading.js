@@ -28,7 +28,9 @@ export async function refresh(chat) {
   const { replaces } = chat;
   if (!isIdle(chat) || !replaces.some(Boolean)) return;
   const stored = await get(at`/chats/${chat.id}`).catch(() => null);
-  if (!stored || !isIdle(chat) || chat.replaces !== replaces) return;
+  if (!stored || !isIdle(chat)) return;
+  // A save or another refresh came between, and only a new reading can tell which is the later.
+  if (chat.replaces !== replaces) return refresh(chat);
   chat.title = stored.title;
   if (!replaces.includes(stored.revision)) {
     chat.content = stored.content;

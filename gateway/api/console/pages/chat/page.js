@@ -5,7 +5,7 @@ import { Empty, Problem } from "../../parts/basics.js";
 import { useModels } from "../../parts/models.js";
 import { ChatList } from "./list.js";
 import { loadChat, newChat, refresh, releaseOthers } from "./loading.js";
-import { changes, followKey, isEmpty, lastId, openChats, reloadList } from "./session.js";
+import { changes, followKey, isEmpty, lastId, openChats, reloadList, saves } from "./session.js";
 import { hasOldChat, takeOverOldChat } from "./takeover.js";
 import { Workbench } from "./workbench.js";
 
@@ -72,14 +72,22 @@ function useAddressOf(chat, addressedId) {
   }, [id]);
 }
 
-function useRefreshOnFocus(chat) {
+/** Follows the saves of this browser's other tabs at once, and those from elsewhere when this tab gets the focus. */
+function useRefresh(chat) {
   useEffect(() => {
     function onFocus() {
       reloadList();
       if (chat) refresh(chat);
     }
+    function onSave({ data: id }) {
+      if (id === chat?.id) refresh(chat);
+    }
     addEventListener("focus", onFocus);
-    return () => removeEventListener("focus", onFocus);
+    saves.addEventListener("message", onSave);
+    return () => {
+      removeEventListener("focus", onFocus);
+      saves.removeEventListener("message", onSave);
+    };
   }, [chat]);
 }
 
@@ -108,7 +116,7 @@ export function Chat({ path, health }) {
   const models = useModels();
   const { chat, error, retry, startNew } = useChat(path[0] || undefined);
   useAddressOf(chat, path[0]);
-  useRefreshOnFocus(chat);
+  useRefresh(chat);
   const workbench = html`<${Workbench} key=${chat} chat=${chat} models=${models} health=${health} onDeleted=${startNew} />`;
   return html`
     <${OldChat} />

@@ -1,5 +1,19 @@
 import { apiKey, at, get, isTemporary, post } from "../../core/api.js";
-import { followKey, holdChat, isEmpty, lastId, makeId, openChats, redraw, reloadList, STORED } from "./session.js";
+import {
+  followKey,
+  holdChat,
+  isEmpty,
+  isUnsent,
+  lastId,
+  listImages,
+  listMessagesOfUser,
+  makeId,
+  openChats,
+  redraw,
+  reloadList,
+  STORED,
+  saves,
+} from "./session.js";
 
 const SAVE_DELAY_MS = 700;
 const RETRY_DELAY_MS = 3000;
@@ -52,6 +66,7 @@ async function saveOnce(chat) {
     });
     chat.saveError = null;
     reloadList();
+    saves.postMessage(chat.id);
   } catch (error) {
     chat.isUnsaved = true;
     chat.saveError = error;
@@ -68,7 +83,22 @@ function prepareSave(chat) {
   return body;
 }
 
+const findUnsentImage = (chat) => listImages(chat.content).find(isUnsent);
+
+/** Uploads the images that were added while the server was away, and gives the messages their ids. */
+async function uploadUnsentImages(chat) {
+  for (let address = findUnsentImage(chat); address && isOwn(chat); address = findUnsentImage(chat)) {
+    const { id } = await post("/chats/images", toBlob(address));
+    chat.images.set(id, Promise.resolve(address));
+    for (const message of listMessagesOfUser(chat.content)) {
+      message.images = message.images.map((image) => (image === address ? id : image));
+    }
+  }
+}
+
 async function upload(chat) {
+  await uploadUnsentImages(chat);
+  if (!isOwn(chat)) return;
   const body = prepareSave(chat);
   chat.isUnsaved = false;
   const saved = await get(at`/chats/${chat.id}`, { method: "PUT", body, waitMs: MAX_SAVE_MS });
@@ -106,9 +136,21 @@ function becomeCopy(chat) {
 /** Keeps what the server may lack in the tab's storage, for the next load. It returns whether there was room. */
 function keepUnsavedInTab() {
   const unsaved = listUnsaved().map(({ id, title, content, replaces }) => ({ id, title, content, replaces }));
+  if (!unsaved.length) {
+    sessionStorage.removeItem(STORED.unsaved);
+    return true;
+  }
+  if (tryToKeep(JSON.stringify(unsaved))) return true;
+  // The storage holds about 5 MB, and a large photo must not cost the text its place.
+  tryToKeep(JSON.stringify(unsaved, leaveOutUnsentImages));
+  return false;
+}
+
+const leaveOutUnsentImages = (name, value) => (name === "images" ? value.filter((image) => !isUnsent(image)) : value);
+
+function tryToKeep(text) {
   try {
-    if (unsaved.length) sessionStorage.setItem(STORED.unsaved, JSON.stringify(unsaved));
-    else sessionStorage.removeItem(STORED.unsaved);
+    sessionStorage.setItem(STORED.unsaved, text);
     return true;
   } catch {
     return false;
@@ -127,6 +169,7 @@ function restoreUnsaved() {
 function leavePage() {
   followKey();
   for (const chat of listUnsaved()) {
+    if (findUnsentImage(chat)) continue;
     const body = prepareSave(chat);
     if (!fitsKeepalive(body)) continue;
     get(at`/chats/${chat.id}`, { method: "PUT", body, keepalive: true }).catch(() => {});
@@ -140,7 +183,8 @@ addEventListener("pagehide", leavePage);
 addEventListener("beforeunload", (event) => {
   const unsaved = listUnsaved();
   const isAtRisk = !keepUnsavedInTab() || unsaved.some((chat) => chat.saveError || !fitsKeepalive(chat.content));
-  if (unsaved.length && isAtRisk) event.preventDefault();
+  const isAttaching = [...openChats.values()].some((chat) => chat.attaching);
+  if (isAttaching || (unsaved.length && isAtRisk)) event.preventDefault();
 });
 // Another tab may open the chat next, and should find it whole.
 addEventListener("blur", () => listUnsaved().forEach(save));

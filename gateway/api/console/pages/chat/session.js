@@ -25,10 +25,16 @@ export const lastId = shared(null, "chat-last-id");
 export const changes = shared(0);
 /** This counts the changes to the server's list of chats. */
 export const listChanges = shared(0);
+/** Each save is announced here with its chat's id, to this browser's other tabs. */
+export const saves = new BroadcastChannel("chat-saves");
 
 export const redraw = () => changes.set(changes.get() + 1);
 export const reloadList = () => listChanges.set(listChanges.get() + 1);
 export const isEmpty = ({ turns, draft }) => !(turns.length || draft.text || draft.images.length);
+export const listMessagesOfUser = ({ turns, draft }) => [...turns, draft];
+export const listImages = (content) => listMessagesOfUser(content).flatMap((message) => message.images);
+/** Until the server has taken an image and given it an id, a message holds the image's `data:` address instead. */
+export const isUnsent = (image) => image.startsWith("data:");
 
 /** A reload can end a new version of a reply before its first word. The version before it is then shown again. */
 function dropEmptyVersions(content) {

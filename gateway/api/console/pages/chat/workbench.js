@@ -65,7 +65,7 @@ export function Workbench({ chat, models, health, onDeleted }) {
   return html`<div class="workbench">
     <${Heading} chat=${chat} onDeleted=${onDeleted} />
     <${Toolbar} chat=${chat} models=${models} />
-    <${Feed}>
+    <${Feed} messages=${turns.length}>
       ${turns.length === 0 && html`<${Welcome} model=${health.local_model} />`}
       ${turns.map((turn) => html`<${Turn} chat=${chat} turn=${turn} isLast=${turn === turns.at(-1)} models=${models} />`)}
     <//>
