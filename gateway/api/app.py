@@ -120,7 +120,9 @@ def create_app(
     keyless_app = None
     if is_loopback(server_settings.host) or server_settings.no_auth:
         keyless_app = HostCheck(size_limit, server_settings.allowed_hosts)
-    key_check = KeyCheck(size_limit, service.state.keyring, service.state.rate_limiter, api_key, keyless_app)
+    key_check = KeyCheck(
+        size_limit, service.state.keyring, service.state.rate_limiter, api_key, keyless_app, on_refusal
+    )
     fastapi_app.state.key_check = key_check
     return RequestId(OwnRequestCheck(OriginCheck(GeminiModelsPath(key_check), server_settings.allowed_origins)))
 

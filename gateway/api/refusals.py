@@ -1,4 +1,4 @@
-"""This module counts the requests to models that are refused as they are read, and so never reach the pipeline."""
+"""This module counts the requests to models that are refused before they reach the pipeline."""
 
 import time
 from contextlib import suppress
@@ -6,6 +6,7 @@ from contextlib import suppress
 from starlette.types import Scope
 
 from adapters.errors import GatewayError
+from gateway.accounts.keys.key import OverLimit
 from gateway.accounts.usage.masking import mask_client_text
 from gateway.accounts.usage.record import RequestRecord
 from gateway.api.middleware.keys import get_caller
@@ -41,7 +42,9 @@ def count_refusal(state: State, scope: Scope, error: GatewayError, model: object
         return
     record = RequestRecord(log_context.get(), kind, _find_model(scope, model), time.time())
     record.code = error.code.value
-    record.error = mask_client_text(error.message)
+    record.is_over_limit = isinstance(error, OverLimit)
+    # The message of a limit quotes only the key's name, and nothing of the request.
+    record.error = error.message if record.is_over_limit else mask_client_text(error.message)
     with suppress(GatewayError):  # The key may have been revoked while the body arrived.
         record.key = state.keyring.key_for(get_caller(scope))
     state.usage_queue.add(record)

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from adapters.base import Adapter, Events
-from adapters.errors import classify_error
+from adapters.errors import GatewayError, classify_error
 from adapters.events import Finish, ReasoningDelta, Start, TextDelta, ToolCallDelta, Usage
 from adapters.kinds import KINDS, Request
 from gateway.accounts.estimate.reply import estimate_missing_counts
+from gateway.accounts.keys.key import OverLimit
 from gateway.accounts.keys.keyring import Keyring
 from gateway.accounts.keys.token_limits import TokenLimiter
 from gateway.accounts.usage.queue import UsageQueue
@@ -74,6 +75,7 @@ class Account:
         except Exception as error:
             record.code = classify_error(error).code.value
             record.error = explain_outcome(record, error)
+            record.is_over_limit = _is_over_limit(error)
             raise
         finally:
             record.seconds = time.perf_counter() - started_at
@@ -84,6 +86,13 @@ class Account:
             finally:
                 # The layers below add their charges as they close, so the record is not queued before that.
                 self.usage_queue.add(record)
+
+
+def _is_over_limit(error: Exception) -> bool:
+    """Tell whether the limits or the budget of the client's key refused the request, and not a provider's."""
+    if isinstance(error, OverLimit):
+        return True
+    return isinstance(error, GatewayError) and error.type == "insufficient_quota" and not error.provider_status
 
 
 def _estimate_unfinished_reply(record: RequestRecord, request: Request, output_characters: int) -> None:

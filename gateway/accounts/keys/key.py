@@ -12,6 +12,7 @@ from typing import Literal, TypeAlias
 
 from msgspec import Struct
 
+from adapters.errors import GatewayError
 from gateway.accounts.keys.periods import Period
 
 KeyScope: TypeAlias = Literal["chat", "agent", "admin"]
@@ -19,6 +20,10 @@ _ID_PREFIX = "key_"
 _ID_BYTES = 6
 _SECRET_PREFIX = "hg_"
 _SECRET_BYTES = 32
+
+
+class OverLimit(GatewayError):
+    """This error refuses a request because of its key's limit on requests or tokens a minute."""
 
 
 class Key(Struct, frozen=True, kw_only=True):

@@ -7,8 +7,8 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from adapters.errors import ErrorCode, GatewayError
-from gateway.accounts.keys.key import Key
+from adapters.errors import ErrorCode
+from gateway.accounts.keys.key import Key, OverLimit
 from gateway.accounts.keys.rate_store import WINDOW_SECONDS, RateFile
 from gateway.accounts.keys.token_limits import TokenLimiter
 
@@ -75,8 +75,8 @@ async def _count_in_valkey(valkey: "Valkey", key: Key, limit: int) -> float:
     return milliseconds / 1000
 
 
-def _rate_limit_error(key: Key, wait_seconds: float) -> GatewayError:
+def _rate_limit_error(key: Key, wait_seconds: float) -> OverLimit:
     message = (
         f"The key '{key.name}' has reached its limit of {key.requests_per_minute} requests a minute. Try again shortly."
     )
-    return GatewayError(ErrorCode.RATE_LIMITED, message, retry_after=wait_seconds)
+    return OverLimit(ErrorCode.RATE_LIMITED, message, retry_after=wait_seconds)

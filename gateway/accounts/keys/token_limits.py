@@ -6,8 +6,8 @@ from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
-from adapters.errors import ErrorCode, GatewayError
-from gateway.accounts.keys.key import Key
+from adapters.errors import ErrorCode
+from gateway.accounts.keys.key import Key, OverLimit
 from gateway.accounts.keys.rate_store import WINDOW_SECONDS, RateFile
 from gateway.accounts.keys.token_windows import (
     CALL_PREFIX,
@@ -94,7 +94,7 @@ class TokenLimiter:
             await self._valkey_windows.settle(key_id, call, tokens)
 
 
-def _limit_error(key: Key, limit: int, needed: int, entries: list[Entry]) -> GatewayError:
+def _limit_error(key: Key, limit: int, needed: int, entries: list[Entry]) -> OverLimit:
     ended_calls = [entry for entry in entries if not entry.name.startswith(CALL_PREFIX)]
     used = sum_tokens(ended_calls)
     set_aside = sum_tokens(entries) - used
@@ -108,4 +108,4 @@ def _limit_error(key: Key, limit: int, needed: int, entries: list[Entry]) -> Gat
         f"The key '{key.name}' has reached its limit of {limit} tokens a minute: {used} are used, {set_aside} are set "
         f"aside for its requests in flight, and this request needs about {needed}. Try again shortly."
     )
-    return GatewayError(ErrorCode.RATE_LIMITED, message, retry_after=wait_seconds)
+    return OverLimit(ErrorCode.RATE_LIMITED, message, retry_after=wait_seconds)

@@ -77,6 +77,8 @@ class RequestRecord:
     """This becomes "success" or an error's code, unless the client leaves first."""
     error: str = ""
     """This says why the request failed, in words that hold no key and no part of the prompt."""
+    is_over_limit: bool = False
+    """This is true if the request was refused for its key's budget or limits."""
     seconds: float = 0
     first_token_seconds: float | None = None
     queue_seconds: float = 0

@@ -18,6 +18,7 @@ from adapters.kinds import CompletionRequest
 from adapters.request import ChatRequest
 from gateway.accounts.keys.key import Key
 from gateway.accounts.keys.store import KeyStore
+from gateway.accounts.usage.listed_refusals import ListedRefusals
 from gateway.accounts.usage.masking import mask_client_text, mask_unknown_model
 from gateway.accounts.usage.metrics import Metrics
 from gateway.accounts.usage.record import Attempt, Charge, RequestRecord
@@ -69,6 +70,7 @@ class UsageWriter:
         self._labels_today: dict[str, str] = {}
         self._tags_today: set[str] = set()
         self._users_today = UserLabels(self._sanitize)
+        self._listed_refusals = ListedRefusals()
         self._unsaved_sums: dict[tuple[str, ...], dict[str, float]] = defaultdict(lambda: defaultdict(float))
         self._unsaved_rows = deque[RequestRow](maxlen=settings.log.max_requests)
         self._unsaved_spending = defaultdict[tuple[str, str], float](float)
@@ -82,19 +84,15 @@ class UsageWriter:
             self._labels_today = {}
             self._tags_today = set()
             self._users_today = UserLabels(self._sanitize)
-        rows = []
+            self._listed_refusals = ListedRefusals()
         for entry in batch:
             try:
                 if isinstance(entry, RequestRecord):
-                    rows.append(self._count_request(entry))
+                    self._list_request(self._count_request(entry), is_over_limit=entry.is_over_limit)
                 else:
                     self._count_charge(entry)
             except Exception as error:
                 log.error("A request was not counted in full", exc_info=error)
-        if self._logs_each_request:
-            for row in rows:
-                _log_request(row)
-        self._unsaved_rows.extend(rows)
         if batch or self.is_behind:
             self._save()
 
@@ -143,6 +141,14 @@ class UsageWriter:
         if self._traces:
             self._traces.add_span(record, self._get_label(record.model))
         return self._build_row(record, model)
+
+    def _list_request(self, row: RequestRow, *, is_over_limit: bool) -> None:
+        """Add a request to the request log, unless it is one of a flood of refusals. The JSON log has every request."""
+        if self._logs_each_request:
+            _log_request(row)
+        listed_row = self._listed_refusals.admit(row) if is_over_limit else row
+        if listed_row:
+            self._unsaved_rows.append(listed_row)
 
     def _count_under_tag(self, tag: str, model: str, record: RequestRecord, *, is_cache_hit: bool) -> None:
         """Add a request and its charges to its tag's sums, unless the tag is malformed or one too many for today."""

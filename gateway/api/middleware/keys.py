@@ -2,13 +2,14 @@
 
 import base64
 import hmac
+from collections.abc import Callable
 from contextlib import suppress
 from urllib.parse import parse_qsl
 
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from adapters.errors import ErrorCode, GatewayError
-from gateway.accounts.keys.key import Key, KeyScope, hash_secret
+from gateway.accounts.keys.key import Key, KeyScope, OverLimit, hash_secret
 from gateway.accounts.keys.keyring import Keyring
 from gateway.accounts.keys.rates import RateLimiter
 from gateway.api.headers import get_header
@@ -26,7 +27,8 @@ class KeyCheck:
     """This middleware authenticates a request, and records who sent it in `scope["caller"]`.
 
     `server_key` is HOBGATE_API_KEY, which may do everything. `keyless_app` serves every request while there is
-    neither a server key nor a stored key. If it is None, a key is always demanded.
+    neither a server key nor a stored key. If it is None, a key is always demanded. `on_refusal` is told of
+    each request that is over its key's rate limit.
     """
 
     def __init__(
@@ -36,6 +38,7 @@ class KeyCheck:
         rate_limiter: RateLimiter,
         server_key: str | None,
         keyless_app: ASGIApp | None,
+        on_refusal: Callable[[Scope, GatewayError], None],
     ) -> None:
         self._app = app
         self._keyring = keyring
@@ -43,6 +46,7 @@ class KeyCheck:
         self._server_key = server_key.encode() if server_key else None
         self._server_caller = hash_secret(self._server_key or b"")
         self._keyless_app = None if server_key else keyless_app
+        self._on_refusal = on_refusal
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         app = self._app
@@ -55,6 +59,8 @@ class KeyCheck:
                 if key and key.requests_per_minute and not scope["path"].startswith(_UNCOUNTED_PREFIX):
                     await self._rate_limiter.count(key, key.requests_per_minute)
         except GatewayError as error:
+            if isinstance(error, OverLimit):
+                self._on_refusal(scope, error)
             app = _refusal_response(error, scope)
         await app(scope, receive, send)
 

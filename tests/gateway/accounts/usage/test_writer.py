@@ -118,6 +118,15 @@ def test_attempts_are_logged_in_order_and_bounded(writer):
     ]
 
 
+def test_a_flood_of_refusals_leaves_room_for_other_keys_and_for_later_ones(writer):
+    refusal = replace(record(), code="rate_limited", error="No.", is_over_limit=True)
+    of_another_key = replace(refusal, key=Key(id="key_2", name="other", created_at=0))
+    writer.write_batch([*[refusal] * 50, of_another_key, replace(refusal, began=599), replace(refusal, began=600)])
+    listed = [(row["key"], row["time"]) for row in writer.store.requests(100, None, None)]
+    assert listed == [("ci", 600), ("other", 0), *[("ci", 0)] * 10]
+    assert count_requests(writer) == 53
+
+
 def test_usage_is_saved_while_the_keys_cannot_be(writer, tmp_path):
     (tmp_path / "keys.db").write_text("not a database" * 100)
     writer.write_batch([Charge(KEY, target(lambda model: Profile(input_price=1e6)), Usage(3, 0), True, None), record()])
