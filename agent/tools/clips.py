@@ -16,7 +16,7 @@ MAX_FRAMES = 50
 _FORMAT_WORDS = "mp3 wav flac m4a ogg opus mp4 mov mkv webm gif"
 MediaFormat = Literal["same", "mp3", "wav", "flac", "m4a", "ogg", "opus", "mp4", "mov", "mkv", "webm", "gif"]
 Seconds = Annotated[float, Field(ge=0, le=1e6)]
-ClockTime = Annotated[str, Field(pattern=r"^[0-9]{1,3}(:[0-5][0-9]){1,2}(\.[0-9]{1,3})?$")]
+ClockTime = Annotated[str, Field(pattern=r"^[0-9]{1,6}(:[0-5][0-9]){0,2}(\.[0-9]{1,3})?$")]
 Time = Seconds | ClockTime
 
 

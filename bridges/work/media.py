@@ -52,6 +52,8 @@ def read_video(file: str, frames: int) -> Json:
 
 
 def _sample_video(container: Any, frame_count: int, ticks_per_second: int) -> Json:
+    from bridges.work.pictures import to_shown_image
+
     stream = container.streams.video[0]
     seconds = (container.duration or 0) / ticks_per_second
     start = (container.start_time or 0) / ticks_per_second
@@ -71,7 +73,8 @@ def _sample_video(container: Any, frame_count: int, ticks_per_second: int) -> Js
         frame = _decode_until(container, stream, moment)
         if not frame:
             continue
-        picture = frame.to_image().rotate(frame.rotation, expand=True)
+        picture = to_shown_image(frame, stream)
+        result["width"], result["height"] = picture.size
         picture.thumbnail((MAX_FRAME_SIDE_PIXELS, MAX_FRAME_SIDE_PIXELS))
         artifact = new_artifact(f"frame-{index + 1}.jpg")
         picture.save(artifact)

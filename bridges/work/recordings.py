@@ -12,6 +12,8 @@ from bridges.work import WorkError
 
 _INDEXED_FORMATS = ("mov", "matroska")
 """In other formats, a seek may land after its target or between key frames."""
+_FORMATS_WITH_ESTIMATED_LENGTH = ("mp3", "aac")
+"""FFmpeg may guess their length from the first bit rate, and be wrong several times over."""
 _SEEK_MARGIN_SECONDS = 1
 
 
@@ -26,23 +28,35 @@ class Recording:
         cover = av.stream.Disposition.attached_pic
         pictures = [stream for stream in container.streams.video if not stream.disposition & cover]
         self.video: Any = next(iter(pictures), None)
-        self.seconds: float | None = container.duration / av.time_base if container.duration else None
+        self.seconds: float | None = None
+        """If the file does not tell its length, this is None until `decode` reaches the end."""
+        if container.duration and container.format.name not in _FORMATS_WITH_ESTIMATED_LENGTH:
+            self.seconds = container.duration / av.time_base
         self._container = container
         self._origin: float = (container.start_time or 0) / av.time_base
 
     def check_time(self, second: float) -> None:
-        """Raise `WorkError` if the file says that it ends before that time."""
+        """Raise `WorkError` if the file is known to end before that time."""
         if self.seconds and second > self.seconds:
             message = f"{self.name} is {self.seconds:.2f} s long, so it has nothing at {second:g} s."
             raise WorkError(message, "Give an earlier time.", "missing_input")
 
-    def read_rotation(self) -> int:
-        """Return the degrees by which a player turns the picture anticlockwise. Only a decoded frame tells them."""
+    def read_first_frame(self) -> Any:
+        """Return the video's first frame. Only a decoded frame tells how a player turns the picture."""
         with open_recording(str(self._path)) as copy:
-            return next((int(frame.rotation) for _, frame in copy.decode([copy.video])), 0)
+            for _, frame in copy.decode([copy.video]):
+                return frame
+        raise WorkError(f"{self.name} holds no frames.")
 
     def decode(self, streams: list[Any], start: float = 0) -> Iterator[tuple[float, Any]]:
         """Yield each frame with its time, from some point at or before `start`. Call this only once."""
+        end = 0.0
+        for time, frame in self._decode_with_times(streams, start):
+            end = max(end, time + float((frame.duration or 0) * (frame.time_base or 0)))
+            yield time, frame
+        self.seconds = self.seconds or end
+
+    def _decode_with_times(self, streams: list[Any], start: float) -> Iterator[tuple[float, Any]]:
         if start > _SEEK_MARGIN_SECONDS and self._container.format.name.startswith(_INDEXED_FORMATS):
             self._container.seek(int((self._origin + start - _SEEK_MARGIN_SECONDS) * av.time_base))
         # AVI stores no times, and FFmpeg's guesses are out of order where frames refer to later ones.
@@ -54,6 +68,28 @@ class Recording:
                 frame_count += 1
             else:
                 yield (frame.time or 0) - self._origin, frame
+
+
+class Resampler:
+    """This class gives sound one rate and layout, in planar floats. The source's own may change in mid-stream."""
+
+    def __init__(self, rate: int, layout: str | None = None) -> None:
+        self._rate = rate
+        self._layout = layout
+        self._source_format: tuple[str, str, int] | None = None
+        self._resampler: Any = None
+
+    def resample(self, frame: Any) -> list[Any]:
+        pieces = []
+        source_format = (frame.format.name, frame.layout.name, frame.sample_rate)
+        if source_format != self._source_format:
+            pieces = self.flush()
+            self._source_format = source_format
+            self._resampler = av.AudioResampler("fltp", self._layout, self._rate)
+        return [*pieces, *self._resampler.resample(frame)]
+
+    def flush(self) -> list[Any]:
+        return list(self._resampler.resample(None)) if self._resampler else []
 
 
 @contextmanager
