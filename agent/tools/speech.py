@@ -9,7 +9,7 @@ from pydantic import Field
 
 from adapters.errors import ErrorCode, GatewayError
 from adapters.events import Audio, Event, Extra, Transcript
-from adapters.kinds import SpeechRequest, TranscriptionRequest
+from adapters.kinds import SpeechRequest, TranscriptionRequest, Upload
 from adapters.request import Json
 from agent.tools import Context, Failure, ToolError, tool
 from agent.tools.asking import send_request
@@ -54,6 +54,8 @@ async def speak_aloud(
     speed: Annotated[float, Field(ge=0.25, le=4)] = 1,
 ) -> Json:
     """Turn text into speech: say it in a spoken voice, and save the audio."""
+    if not any(map(str.isalnum, text)):
+        raise ToolError(Failure.MISSING_INPUT, "The text has no words to say.")
     request = SpeechRequest(
         model=context.settings.voice_model,
         text=text,
@@ -83,7 +85,10 @@ async def speak_aloud(
 async def analyze_speech(context: Context, path: FilePath, by: Literal["phrase", "word"] = "phrase") -> Json:
     """Measure the pace, pauses, pitch and loudness of the voice in a recording."""
     file = await asyncio.to_thread(context.file, path)
-    events = await _transcribe(context, path, wants_words=by == "word")
+    audio = await asyncio.to_thread(read_upload, context, path)
+    # The check comes first, since a transcription can take an hour or cost money.
+    await offload(context, "prosody:check", file=str(file))
+    events = await _transcribe(context, audio, wants_words=by == "word")
     transcript = next(event for event in events if isinstance(event, Transcript))
     words = _find_words(transcript, events) if by == "word" else []
     passages = [(word.start, word.end, word.word) for word in words]
@@ -105,12 +110,12 @@ async def analyze_speech(context: Context, path: FilePath, by: Literal["phrase",
     return result
 
 
-async def _transcribe(context: Context, path: str, *, wants_words: bool) -> list[Event]:
+async def _transcribe(context: Context, audio: Upload, *, wants_words: bool) -> list[Event]:
     """Transcribe a file. If the model refuses to time each word, ask again without that."""
     model = context.settings.speech_model
     request = TranscriptionRequest(
         model=model,
-        audio=await asyncio.to_thread(read_upload, context, path),
+        audio=audio,
         timestamps=context.models.profile(model).timestamps,
         options=context.options,
     )

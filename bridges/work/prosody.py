@@ -1,20 +1,20 @@
 """This module measures the pace, pauses, pitch and loudness of speech. SwiftF0 finds the pitch.
 
 The pace is in words a minute, from the first sound to the last. A pause is a stretch that is much quieter than the
-recording's loud parts, so noise or music can hide one. Loudness is in dB below full scale, without the silences.
+recording's loud parts and holds no voice, so noise or music can hide one. Loudness is that of the mean of the channels,
+in dB below full scale, without the silences.
 """
 
 from dataclasses import dataclass
 from typing import Any
 
-import av
 import numpy as np
 from numpy.typing import NDArray
 from swift_f0 import FRAME_PERIOD, SAMPLE_RATE, SwiftF0
 
 from bridges.text.csv_export import write_csv
 from bridges.work import Json, WorkError, new_artifact
-from bridges.work.recordings import open_recording
+from bridges.work.recordings import Resampler, open_recording
 
 MAX_RECORDING_MINUTES = 60
 MIN_PAUSE_SECONDS = 0.25
@@ -22,6 +22,10 @@ MIN_SOUND_DB = -70
 MIN_PITCH_CONFIDENCE = 0.5
 _SILENCE_BELOW_PEAK_DB = 25
 _PEAK_PERCENTILE = 99
+_VOICE_ABOVE_BACKGROUND_DB = 15
+_BACKGROUND_PERCENTILE = 5
+_MUTED_BELOW_PEAK_DB = 80
+"""A muted stretch tells nothing of the background."""
 _WORKING_PEAK = 0.5
 """SwiftF0 misses the pitch of very quiet sound, so the samples are scaled to this peak."""
 
@@ -35,6 +39,11 @@ class _Frames:
     loudness_db: NDArray[Any]
     is_sound: NDArray[np.bool_]
     is_voiced: NDArray[np.bool_]
+
+
+def check(file: str) -> None:
+    """Raise `WorkError` if the recording cannot be measured."""
+    _read_samples(file)
 
 
 def analyze(file: str, text: str, passages: list[tuple[float, float, str]], unit: str, max_rows: int) -> Json:
@@ -55,6 +64,8 @@ def analyze(file: str, text: str, passages: list[tuple[float, float, str]], unit
     }
     if frames.is_voiced.any():
         result["pitch_range_hz"] = np.percentile(frames.pitch_hz[frames.is_voiced], [5, 95]).round().tolist()
+    else:
+        result["warning"] = "No pitch of a voice was found, so the words and their pace may be invented."
     longest = sorted(pauses, key=lambda pause: pause[0] - pause[1])[:max_rows]
     result["longest_pauses"] = [{"start": round(start, 2), "end": round(end, 2)} for start, end in longest]
     rows = [_measure_passage(frames, *passage) for passage in passages]
@@ -101,21 +112,23 @@ def _count_words(text: str) -> int:
 
 def _read_frames(file: str) -> _Frames:
     samples = _read_samples(file)
-    peak = max(samples.max(initial=0), -samples.min(initial=0))
-    if peak < 10 ** (MIN_SOUND_DB / 20):
-        raise WorkError("The recording is silent.", failure="tool_error")
-    gain = _WORKING_PEAK / float(peak)
+    gain = _WORKING_PEAK / _find_peak(samples)
     samples *= gain
     track = SwiftF0(threads=1).detect(samples, SAMPLE_RATE)
     loudness_db = track.loudness_db - 20 * np.log10(gain)
-    is_sound = loudness_db >= np.percentile(loudness_db, _PEAK_PERCENTILE) - _SILENCE_BELOW_PEAK_DB
-    is_voiced = is_sound & (track.confidence >= MIN_PITCH_CONFIDENCE)
+    peak_db = np.percentile(loudness_db, _PEAK_PERCENTILE)
+    background_db = np.percentile(loudness_db[loudness_db >= peak_db - _MUTED_BELOW_PEAK_DB], _BACKGROUND_PERCENTILE)
+    has_pitch = track.confidence >= MIN_PITCH_CONFIDENCE
+    # A speaker who is far from the microphone is no pause. A hum has a pitch too, but it is part of the background.
+    is_faint_voice = has_pitch & (loudness_db >= background_db + _VOICE_ABOVE_BACKGROUND_DB)
+    is_sound = is_faint_voice | (loudness_db >= peak_db - _SILENCE_BELOW_PEAK_DB)
+    is_voiced = is_sound & has_pitch
     return _Frames(track.timestamps, track.pitch_hz, loudness_db, is_sound, is_voiced)
 
 
 def _read_samples(file: str) -> NDArray[np.float32]:
-    """Return the mean of the channels, at SwiftF0's rate."""
-    resampler = av.AudioResampler("fltp", rate=SAMPLE_RATE)
+    """Return the mean of the channels, at SwiftF0's rate. A constant offset, which nobody hears, is removed."""
+    resampler = Resampler(SAMPLE_RATE)
     pieces = [np.zeros(0, np.float32)]
     sample_count = 0
     with open_recording(file) as recording:
@@ -128,4 +141,13 @@ def _read_samples(file: str) -> NDArray[np.float32]:
             if sample_count > MAX_RECORDING_MINUTES * 60 * SAMPLE_RATE:
                 message = f"{recording.name} is over {MAX_RECORDING_MINUTES} minutes long."
                 raise WorkError(message, "Cut a part with cut_or_convert_media.", "tool_error")
-    return np.concatenate(pieces)
+    samples = np.concatenate(pieces)
+    if samples.size:
+        samples -= samples.mean()
+    if _find_peak(samples) < 10 ** (MIN_SOUND_DB / 20):
+        raise WorkError("The recording is silent.", failure="tool_error")
+    return samples
+
+
+def _find_peak(samples: NDArray[np.float32]) -> float:
+    return float(max(samples.max(initial=0), -samples.min(initial=0)))
