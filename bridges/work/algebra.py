@@ -2,6 +2,7 @@
 
 import keyword
 import re
+import unicodedata
 from collections.abc import Callable
 from tokenize import TokenError
 from typing import Any
@@ -16,10 +17,11 @@ MAX_RESULT_CHARACTERS = 10_000
 _SERIES_ORDER = 6
 _DECIMAL_DIGITS = 12
 _FUNCTION_NAMES = """
-sin cos tan cot sec csc asin acos atan sinh cosh tanh asinh acosh atanh exp log sqrt cbrt floor ceiling factorial
+sin cos tan cot sec csc asin acos atan sinh cosh tanh asinh acosh atanh exp log sqrt floor ceiling factorial
 binomial erf
 """
 _FUNCTIONS = {name: getattr(sympy, name) for name in _FUNCTION_NAMES.split()} | {
+    "cbrt": lambda value: sympy.real_root(value, 3) if value.is_number else sympy.cbrt(value),
     "ln": sympy.log,
     "log10": lambda value: sympy.log(value, 10),
     "log2": lambda value: sympy.log(value, 2),
@@ -45,8 +47,12 @@ _TRANSFORMATIONS = (
     sympy_parser.rationalize,
 )
 _PLAIN_SIGNS = str.maketrans(
-    {"\u2212": "-", "\u00d7": "*", "·": "*", "÷": "/", "²": "^2", "³": "^3", "π": " pi ", "∞": " oo ", "√": " sqrt "}
+    {"\u2212": "-", "\u00d7": "*", "·": "*", "÷": "/", "π": " pi ", "∞": " oo ", "√": " sqrt "}
 )
+_SUPERSCRIPT = re.compile("[⁰¹²³⁴⁵⁶⁷⁸⁹]+")
+_INVERSE_FUNCTION = re.compile(r"\b(sin|cos|tan|cot|sec|csc)h? ?(\^|\*\*)[ (]*- ?1\b")
+_COMMA_IN_NUMBER = re.compile(r"[0-9],[0-9]")
+_CAPITAL_CONSTANT = re.compile(r"(?<![A-Za-z_])[EI](?![A-Za-z0-9_])")
 _FORBIDDEN_SIGN = re.compile(r"[^A-Za-z0-9_ +\-*/^()!,.]|\.(?![0-9])|(?<![A-Za-z0-9])_")
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]*")
 _FUNCTION_DEFINITION = re.compile(r"^\s*[a-z]\([a-z]\)\s*=")
@@ -57,12 +63,19 @@ _SYNTAX_ADVICE = "Write only the formula, such as 3*x^2 + sin(x)/2."
 def calculate(operation: str, expression: str, variable: str, at: str, bounds: list[str]) -> Json:
     """Apply the operation, and return how the input was read together with the result."""
     formula = _parse(_FUNCTION_DEFINITION.sub("", expression))
-    return _run(lambda: _describe(*_transform(operation, formula, variable, at, bounds)))
+    return _run(lambda: _describe(*_transform(operation, formula, variable, at, bounds))) | _state_constants(expression)
 
 
 def solve(text: str, variable: str) -> Json:
     """Solve the equations in the text for the unknowns that `variable` lists, or else for those that they have."""
-    return _run(lambda: _solve(text, variable))
+    return _run(lambda: _solve(text, variable)) | _state_constants(text)
+
+
+def _state_constants(text: str) -> Json:
+    """Say how E and I are read, if the text has one. In physics they are variables, as in V = I*R."""
+    if not _CAPITAL_CONSTANT.search(text):
+        return {}
+    return {"assumption": "E is Euler's number and I is the imaginary unit. For variables, write E1 and I1."}
 
 
 def _run(work: Callable[[], Json]) -> Json:
@@ -91,7 +104,7 @@ def _transform(operation: str, formula: Any, variable: str, at: str, bounds: lis
         return problem, sympy.integrate(formula, (symbol, lower, upper))
     if operation == "differentiate":
         problem = f"derivative of {formula} in {symbol}"
-        derivative = sympy.diff(formula, symbol)
+        derivative = _differentiate(formula, symbol)
         if not at:
             return problem, derivative
         return f"{problem}, which is {derivative}, at {_parse(at)}", derivative.subs(symbol, _parse(at))
@@ -102,6 +115,15 @@ def _transform(operation: str, formula: Any, variable: str, at: str, bounds: lis
         raise WorkError("A limit needs its point.", "Give `approaches`, such as 0 or oo.", "missing_input")
     point = _parse(at)
     return f"limit of {formula} as {symbol} -> {point}", _find_limit(formula, symbol, point)
+
+
+def _differentiate(formula: Any, symbol: Any) -> Any:
+    """Return the derivative along the real line. That of an absolute value stays undefined at its corner."""
+    if not formula.has(sympy.Abs):
+        return sympy.diff(formula, symbol)
+    # SymPy takes a symbol for complex, but knows how to differentiate the root of a square.
+    as_roots = formula.replace(sympy.Abs, lambda value: sympy.sqrt(value**2, evaluate=False))
+    return sympy.diff(as_roots, symbol)
 
 
 def _find_limit(formula: Any, symbol: Any, point: Any) -> Any:
@@ -127,7 +149,10 @@ def _describe(problem: str, answer: Any) -> Json:
 
 
 def _solve(text: str, variable: str) -> Json:
-    equations = [_parse_equation(part) for part in _EQUATION_SEPARATOR.split(text) if part.strip()]
+    parts = [part for part in _EQUATION_SEPARATOR.split(text) if part.strip()]
+    if len(parts) > 1 and _COMMA_IN_NUMBER.search(text) and not all("=" in part for part in parts):
+        raise WorkError(f"A number cannot hold a comma: {text}", "Write 1000 or 0.5.")
+    equations = list(map(_parse_equation, parts))
     symbols = sorted({symbol for equation in equations for symbol in equation.free_symbols}, key=str)
     if all(sympy.expand(equation) == 0 for equation in equations):
         return {"problem": f"solve {text}", "note": "Every value is a solution."}
@@ -140,7 +165,16 @@ def _solve(text: str, variable: str) -> Json:
         unknowns = [_choose_symbol(equations[0], "", "unknowns")]
     else:
         unknowns = symbols
-    solutions = sympy.solve(equations, unknowns, dict=True)
+    # For a list of one equation, SymPy drops the roots that have no closed form.
+    is_single = len(equations) == len(unknowns) == 1
+    solutions = sympy.solve(equations[0] if is_single else equations, unknowns, dict=True)
+    if not solutions and len(unknowns) < min(len(equations), len(symbols)):
+        # The equations fix other symbols too, so those cannot all be free parameters.
+        if len(symbols) > len(equations):
+            advice = f"Name {len(equations)} of {symbols} as `unknowns`."
+            raise WorkError("There are more equations than unknowns.", advice, "missing_input")
+        unknowns = symbols
+        solutions = sympy.solve(equations, unknowns, dict=True)
     result: Json = {
         "problem": f"solve {'; '.join(f'{equation} = 0' for equation in equations)} for {str(unknowns)[1:-1]}",
         "solutions": [", ".join(_show_value(*pair) for pair in solution.items()) for solution in solutions],
@@ -153,6 +187,9 @@ def _solve(text: str, variable: str) -> Json:
 
 
 def _show_value(symbol: Any, value: Any) -> str:
+    if isinstance(value, sympy.CRootOf):
+        # Such a root has no closed form, and `evalf` would take seconds over it.
+        return f"{symbol} = about {value.eval_approx(_DECIMAL_DIGITS)}"
     if value.is_number and not value.is_Integer:
         return f"{symbol} = {value} (about {value.evalf(_DECIMAL_DIGITS, chop=True)})"
     return f"{symbol} = {value}"
@@ -191,6 +228,9 @@ def _parse(text: str) -> Any:
     keyword, and each of its names is bound here to a function, a constant or a symbol.
     """
     text = " ".join(text.translate(_PLAIN_SIGNS).split())
+    text = _SUPERSCRIPT.sub(lambda digits: "^" + unicodedata.normalize("NFKC", digits[0]), text)
+    if _INVERSE_FUNCTION.search(text):
+        raise WorkError(f"A function to the power -1 has two meanings: {text}", "Write asin(x), or 1/sin(x).")
     forbidden = _FORBIDDEN_SIGN.search(text)
     if forbidden:
         raise WorkError(f"A formula cannot hold '{forbidden[0]}' there: {text}", _SYNTAX_ADVICE)

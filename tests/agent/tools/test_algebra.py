@@ -25,6 +25,9 @@ def test_an_integral_is_exact(agent):
         ("simplify", "sin^2(x) + cos(x)^2 + 0.1 + 3!", {}, "71/10"),
         ("differentiate", "f(x) = x^3", {"at": "2"}, "12"),
         ("differentiate", "x*theta^2", {"variable": "theta"}, "2*theta*x"),
+        ("differentiate", "abs(x - 1)", {"at": "-3"}, "-1"),
+        ("differentiate", "abs(x)", {"at": "0"}, "nan"),
+        ("expand", "x²³ + cbrt(-8)", {}, "x**23 - 2"),
         ("limit", "(1 + 1/n)^n", {"at": "oo"}, "E"),
         ("limit", "1/x", {"at": "0"}, "There is no limit: it is -oo from the left, and oo from the right."),
         ("series", "sin x", {}, "x - x**3/6 + x**5/120 + O(x**6)"),
@@ -39,6 +42,15 @@ def test_equations_are_solved_alone_and_together(agent):
     assert agent.result("find_unknowns", equations=["x + y = 3", "x - y = 1"])["solutions"] == ["x = 2, y = 1"]
     assert "further solutions" in solve("sin(x) = 0", "")["note"]
     assert "Every value" in solve("2(x + 1) = 2x + 2", "")["note"]
+    assert "about 1.16730397826" in solve("x^5 - x - 1 = 0", "")["solutions"][0]
+    assert solve("x+y=3,2x-y=3", "x")["solutions"] == ["x = 2, y = 1"]
+    assert "imaginary unit" in solve("V = I*R", "R")["assumption"]
+    with pytest.raises(WorkError, match="more equations"):
+        solve("a*x + y = 3; x - y = 1", "x")
+    with pytest.raises(WorkError, match="comma"):
+        solve("2x = 1,000", "")
+    with pytest.raises(WorkError, match="two meanings"):
+        solve("sin^-1(x) = 1", "")
 
 
 @pytest.mark.parametrize(
