@@ -14,7 +14,7 @@ from agent.tools.asking import NO_VISION_MESSAGE, find_vision_model, prompt_mode
 from agent.tools.offload import offload, require_extra
 from agent.tools.reading import Encoding, FilePath, read_text_and_note
 
-DOCUMENT_SUFFIXES = (".pdf", ".docx", ".pptx", ".xlsx", ".html", ".htm", ".xhtml")
+DOCUMENT_SUFFIXES = (".pdf", ".docx", ".pptx", ".xlsx", ".xlsm", ".xls", ".ods", ".html", ".htm", ".xhtml")
 MAX_DOCUMENT_BYTES = 100_000_000
 MAX_CACHED_DOCUMENTS = 8
 MIN_PAGE_CHARACTERS = 20

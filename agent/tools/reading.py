@@ -56,7 +56,8 @@ def read_text_and_note(context: Context, path: str, codec: str) -> tuple[str, st
     encoding = detect_encoding(data, codec)
     text = encoding.decode(data)
     if is_binary(text) or text.startswith("%PDF-"):
-        raise ToolError(Failure.PARSE_ERROR, f"{path} is not a text file.", "Try read_local_file.")
+        fix = "For a document try read_local_file, and for a table read_spreadsheet_preview."
+        raise ToolError(Failure.PARSE_ERROR, f"{path} is not a text file.", fix)
     note = ""
     if not codec and not encoding.codec.startswith(("utf", "cp1252")):
         note = f"\n[The file is read as {encoding.codec}. `encoding` changes that.]"

@@ -14,7 +14,7 @@ from agent.tools.reading import Encoding
 from agent.tools.running import CODE_TOOL_TIMEOUT_SECONDS, Code, Seconds
 
 LOADER_OPTIONS = ("sheet", "decimal", "day_first", "encoding", "table_number", "as_written")
-TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls", ".ods", ".parquet", ".jsonl", ".ndjson")
+TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods", ".parquet", ".jsonl", ".ndjson")
 _SHARED_TOOL_FIELDS: dict[str, Any] = {"permissions": ("read",), "timeout": 300, "obstacle": needs_extra("tables")}
 
 TablePath = Annotated[str, Field(description="The path of a CSV, Excel, JSON or Parquet file.")]

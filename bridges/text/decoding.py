@@ -16,8 +16,9 @@ MIN_NUL_SHARE = 0.4
 _CODECS = {"utf_8": "utf-8", "utf_16_le": "utf-16-le", "utf_16_be": "utf-16-be"}
 # These are the marks of text that is read in the wrong code page.
 _GARBLED = re.compile(
-    r"[À-ž]{4}"  # Cyrillic becomes a run of accented letters.
+    r"[À-ž]{4}|\b[À-ž]{3}\b"  # Cyrillic becomes a run of accented letters.
     r"|[^\W\d][£¥¯³¹¼¾¿ì][^\W\d]|[a-z][ŒŸ]|£[óau]|øí"  # Polish and Czech letters become signs inside words.
+    r"|[a-z]ñ(?![aeiouáéíóú])|øá|\bs¹|\bsiê\b"  # Others become letters where no Western language has them.
     r"|[ƒ\ufffd][^\s\d]|\u201a[^\0-\x7f]"  # Japanese kana begin with these bytes.
     r"|[a-z][Ѐ-ӿ｡-ﾟ]|[Ѐ-ӿ｡-ﾟ][a-z]"  # A Western accent becomes a letter of another script.
 )

@@ -3,7 +3,9 @@
 import io
 import zipfile
 from pathlib import Path
+from typing import Any
 
+from bridges.text.decoding import decode_text
 from bridges.work import Json, WorkError, new_artifact
 from bridges.work.pages import read_html
 
@@ -13,7 +15,6 @@ MAX_CHARACTERS = 20_000_000
 _RENDERED_PIXELS = 1600
 _ZIP_SIGNATURE = b"PK\x03\x04"
 _OLD_OFFICE_SIGNATURE = b"\xd0\xcf\x11\xe0"
-_SUFFIX_BY_OFFICE_PART = {"word/document.xml": ".docx", "ppt/presentation.xml": ".pptx", "xl/workbook.xml": ".xlsx"}
 
 
 def convert(file: str) -> list[str]:
@@ -51,33 +52,46 @@ def render(file: str, page: int) -> Json:
 
 
 def _convert_by_content(path: Path, data: bytes) -> list[str]:
-    """Choose the converter by the file's first bytes. Only HTML is recognised by its name."""
+    """Choose the converter by the file's first bytes, and by its name where they do not tell."""
+    suffix = path.suffix.lower()
     if b"%PDF-" in data[:1024]:
         return _convert_pdf(data)
     if data.startswith(_ZIP_SIGNATURE):
-        suffix = _find_office_suffix(data)
-        if suffix == ".xlsx":
-            from bridges.work.tables.workbook_text import workbook_to_markdown
-
-            return [workbook_to_markdown(path)]
-        return [_to_markdown(data, suffix)]
+        return [_convert_archive(path, data)]
     if data.startswith(_OLD_OFFICE_SIGNATURE):
+        if suffix == ".xls":
+            return [_convert_workbook(path)]
         raise ValueError("it has a password, or is in an old Office format. Save it as DOCX, PPTX or XLSX")
-    if path.suffix.lower() in (".html", ".htm", ".xhtml"):
+    # Many programs export a page, or delimited text, under a name that ends in .xls.
+    if suffix == ".xls" and "<table" not in decode_text(data).lower():
+        return [decode_text(data)]
+    if suffix in (".html", ".htm", ".xhtml", ".xls"):
         return [read_html(str(path), "")["text"]]
     raise ValueError("its content is not of the kind that its name says")
 
 
-def _find_office_suffix(data: bytes) -> str:
-    """Return the suffix of the Office format that a ZIP archive holds."""
+def _convert_archive(path: Path, data: bytes) -> str:
+    """Convert a ZIP archive, whose members show which Office format it is in."""
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
             raise ValueError(f"it unpacks to over {MAX_UNPACKED_BYTES // 10**6} MB")
         names = set(archive.namelist())
-    for part, suffix in _SUFFIX_BY_OFFICE_PART.items():
-        if part in names:
-            return suffix
+    if "xl/workbook.xml" in names or path.suffix.lower() == ".ods":
+        return _convert_workbook(path)
+
+    from bridges.work import office  # The import is slow, and a workbook does not need it.
+
+    if "word/document.xml" in names:
+        return office.convert_word(data)
+    if "ppt/presentation.xml" in names:
+        return office.convert_slides(data)
     raise ValueError("it is an archive, and no DOCX, PPTX or XLSX file")
+
+
+def _convert_workbook(path: Path) -> str:
+    from bridges.work.tables.workbook_text import workbook_to_markdown
+
+    return workbook_to_markdown(path)
 
 
 def _convert_pdf(data: bytes) -> list[str]:
@@ -95,19 +109,14 @@ def _convert_pdf(data: bytes) -> list[str]:
         single_page.import_pages(document, [index])
         buffer = io.BytesIO()
         single_page.save(buffer)
-        pages.append(read_columns(buffer.getvalue()) or _to_markdown(buffer.getvalue(), ".pdf"))
+        pages.append(read_columns(buffer.getvalue()) or _convert_plain_page(buffer.getvalue()))
     return pages
 
 
-def _to_markdown(data: bytes, suffix: str) -> str:
-    """Run the one converter for this suffix. The class `MarkItDown` would also unpack archives and upload audio."""
+def _convert_plain_page(single_page_pdf: bytes) -> str:
+    """Run the converter for PDF alone. The class `MarkItDown` would also unpack archives and upload audio."""
     from markitdown import StreamInfo, converters
 
-    from bridges.work import office
-
-    if suffix == ".docx":
-        return office.convert_word(data)
-    if suffix == ".pptx":
-        return office.convert_slides(data)
-    converter = getattr(converters, f"{suffix[1:].title()}Converter")()
-    return str(converter.convert(io.BytesIO(data), StreamInfo(extension=suffix)).markdown).strip()
+    converter_class: Any = converters.PdfConverter
+    result = converter_class().convert(io.BytesIO(single_page_pdf), StreamInfo(extension=".pdf"))
+    return str(result.markdown).strip()

@@ -77,6 +77,8 @@ def _rebuild(soup: BeautifulSoup, table: Tag) -> None:
     # A table of names and their values has a header cell in each row, and no header row.
     is_list_of_values = all([cell.name for cell in cells] == ["th", "td"] for cells in cells_by_row[first_row:])
     first_body_row = first_row if is_list_of_values else first_row + 1
+    if first_body_row < len(grid) - 1 and _heads_groups(cells_by_row[first_row]):
+        first_body_row = first_row + 2
     while first_body_row < len(grid) - 1 and _is_header(cells_by_row[first_body_row], is_in_head[first_body_row]):
         first_body_row += 1
 
@@ -140,6 +142,12 @@ def _is_title(slots: dict[int, _Slot], width: int) -> bool:
     """Return whether a row is empty, or is one cell over the whole table."""
     cell_ids = {id(slot.cell) for slot in slots.values()}
     return not slots or (len(cell_ids) == 1 and len(slots) == width > 1)
+
+
+def _heads_groups(cells: list[Tag]) -> bool:
+    """Return whether a row is the upper of two header rows: some cells are merged down, and the others across."""
+    shapes = {(_read_span(cell, "rowspan", 3), _read_span(cell, "colspan", 2)) for cell in cells}
+    return shapes == {(2, 1), (1, 2)}
 
 
 def _is_header(cells: list[Tag], is_in_head: bool) -> bool:

@@ -11,6 +11,7 @@ from bs4 import BeautifulSoup
 from markitdown import DocumentConverterResult, StreamInfo, converters
 
 from bridges.work.html_tables import simplify_tables
+from bridges.work.pages import mark_superscripts
 
 _SHOW_COMMENTS = "comment-reference => sup"
 """This style map makes Mammoth, which reads Word files for MarkItDown, list the comments after the footnotes."""
@@ -18,10 +19,11 @@ _SPACING_ELEMENTS = ("p", "tab", "ptab", "br")
 
 
 class _HtmlConverter(converters.HtmlConverter):
-    """MarkItDown turns a Word file, or a slide's table, into HTML first. This class mends the tables in that HTML."""
+    """MarkItDown turns a Word file, or a slide's table, into HTML first. This class mends that HTML."""
 
     def convert_string(self, html_content: str, **options: Any) -> DocumentConverterResult:
         soup = BeautifulSoup(html_content, "html.parser")
+        mark_superscripts(soup)
         simplify_tables(soup)
         return super().convert_string(str(soup), **options)
 

@@ -1,4 +1,4 @@
-"""This module reads a PDF's page whose prose is set in columns: column by column, with each table kept whole."""
+"""This module reads a PDF's page that has columns or a table: column by column, with each table kept whole."""
 
 import io
 import re
@@ -50,7 +50,7 @@ class _Band(NamedTuple):
 def read_columns(single_page_pdf: bytes) -> str | None:
     """Return the page as Markdown, or None if MarkItDown can read it.
 
-    MarkItDown reads across columns of prose, and does not escape a bar in a table's cell.
+    MarkItDown reads across columns of prose, may read a table down its columns, and does not escape a bar in a cell.
     """
     with pdfplumber.open(io.BytesIO(single_page_pdf)) as document:
         page = document.pages[0]
@@ -58,8 +58,8 @@ def read_columns(single_page_pdf: bytes) -> str | None:
         words = page.extract_words(x_tolerance_ratio=_WORD_GAP_EMS)
         words = [word for word in words if not any(_is_inside(word, table) for table in tables)]
     lines = _group_into_lines([*tables, *_join_words([word for word in words if word["upright"]])])
-    has_escaped_bar = any("\\|" in block for block in _format_lines(lines))
-    if _find_gutter(lines) is None and not has_escaped_bar:
+    has_table = any("| --- |" in block for block in _format_lines(lines))
+    if _find_gutter(lines) is None and not has_table:
         return None
     turned_text = " ".join(word["text"] for word in words if not word["upright"])
     return "\n\n".join([*_read_region(lines), turned_text]).strip()

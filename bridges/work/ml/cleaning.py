@@ -10,6 +10,8 @@ from bridges.work.tables.options import Options
 
 MIN_NUMBER_SHARE = 0.8
 MAX_MISSING_WORDS = 5
+MAX_CATEGORY_NUMBERS = 20
+"""A column with more distinct numbers than this is one of measurements, however often a word stands in for one."""
 
 
 def read_mostly_numbers(frame: pd.DataFrame, group: str, decimal: str, notes: list[str]) -> pd.DataFrame:
@@ -34,13 +36,18 @@ def read_mostly_numbers(frame: pd.DataFrame, group: str, decimal: str, notes: li
 def _find_words_among_numbers(values: "pd.Series[Any]") -> list[str]:
     """Return the few texts that are no numbers, or none if the column is one of text or of codes."""
     words = []
-    for text in values.unique():
+    distinct = values.unique()
+    for text in distinct:
         readings, _ = read_numbers([text])
         if readings:
             continue
         words.append(text)
         if text.isdigit() or len(words) > MAX_MISSING_WORDS:
             return []
+    if len(distinct) - len(words) > MAX_CATEGORY_NUMBERS:
+        return words
+    if any(character.isdigit() for word in words for character in word):
+        return []  # Beside 1 to 4, the text 5+ is one more category.
     return words if 1 - values.isin(words).mean() >= MIN_NUMBER_SHARE else []
 
 

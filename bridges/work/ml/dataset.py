@@ -33,8 +33,9 @@ _FOLD_COUNT = 5
 _FEATURE_USES = ("number", "category", "text")
 _IDENTIFIER_NAME = re.compile(
     r"(^|[\W_])(?i:id|index|no|nr|num|number|key|code|serial|row)\.?$|[a-z](Id|ID|No|Nr|Number)$|#$|^(?i:id)[\W_]"
-    r"|^column_1$|^Unnamed: 0$"
+    r"|^column_1$|^Unnamed: 0$|^__index_level_0__$|(?i:nummer$|^s/n$)"
 )
+_GROUP_NAME = re.compile(r"patient|subject|participant|person|customer|client|user|student|household", re.IGNORECASE)
 
 
 @dataclass
@@ -97,7 +98,7 @@ class Dataset:
                 f"Possible leakage: rows with the same '{name}' are in both the training and the test rows. To keep "
                 "them together, set `group`."
                 for name in self.plan
-                if _IDENTIFIER_NAME.search(name)
+                if (_IDENTIFIER_NAME.search(name) or _GROUP_NAME.fullmatch(name))
                 and MIN_ROWS <= self.train[name].nunique() <= 0.75 * self.train[name].count()
             ]
         return warnings
@@ -144,6 +145,8 @@ def prepare_dataset(source: Json, target: str, task: str, exclude: list[str], se
     if group:
         plan[group] = "dropped: group"
         notes.append(f"Rows with the same '{group}' stay on one side of every split.")
+    if may_guess:
+        _check_counters(table.frame, plan, notes)
     identifiers = [name for name, use in plan.items() if use == "dropped: identifier"]
     if identifiers:
         notes.append(f"These columns are left out as identifiers: {', '.join(identifiers)}.")
@@ -152,6 +155,17 @@ def prepare_dataset(source: Json, target: str, task: str, exclude: list[str], se
         message = f"Learning needs from 1 to {MAX_FEATURES} usable columns, and there are {len(dataset.columns())}."
         raise WorkError(message, failure="tool_error")
     return dataset
+
+
+def _check_counters(frame: pd.DataFrame, plan: dict[str, str], notes: list[str]) -> None:
+    """Drop a feature that counts the rows if its name ends in `id`, and note any other, which may be a time."""
+    for name, use in plan.items():
+        if use != "number" or frame[name].dtype.kind != "i" or not (frame[name].diff().iloc[1:] == 1).all():
+            continue
+        if name.lower().endswith("id"):
+            plan[name] = "dropped: identifier"
+        else:
+            notes.append(f"'{name}' only counts the rows. If it is an identifier, leave it out with `exclude`.")
 
 
 def _number_groups(values: "pd.Series[Any]") -> "pd.Series[int]":
@@ -236,7 +250,8 @@ def _is_classification(values: "pd.Series[Any]", task: str, notes: list[str]) ->
     is_number = values.dtype.kind in "if"
     distinct = values.nunique()
     why_text = " ".join(note for note in notes if note.startswith(f"'{values.name}' is left as text"))
-    if not is_number and (task == "regression" or distinct > MAX_CLASSES or why_text):
+    is_doubtful = bool(why_text) and task == "auto"
+    if not is_number and (task == "regression" or distinct > MAX_CLASSES or is_doubtful):
         raise WorkError(f"'{values.name}' holds neither numbers nor a few classes. {why_text}", failure="tool_error")
     if task == "classification" and distinct > MAX_CLASSES:
         raise WorkError(f"'{values.name}' has {distinct} values, and the limit is {MAX_CLASSES} classes.")

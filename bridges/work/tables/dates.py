@@ -20,6 +20,7 @@ _UNAMBIGUOUS_DATE = re.compile(
 )
 _DOTTED = re.compile(r"\d+\.\d\d?\.\d\d?")
 _PADDED_DOTTED_DATE = re.compile(r"\d\d(\d\d)?\.(0\d|1[012])\.\d\d")
+_FULL_YEAR = re.compile(r"^[^:]*?\d{4}")  # Four digits after a colon belong to the time.
 _OFFSET = re.compile(r":\d\d[\d.]* ?[-+](?!00:?00)\d\d:?\d\d$")
 _SAMPLE_TEXTS = 200
 # As in POSIX, the years 69 to 99 are in the twentieth century.
@@ -50,13 +51,11 @@ def could_be_versions(texts: Sequence[str]) -> bool:
 def describe_guesses(name: str, texts: Sequence[str], dates: pd.DatetimeIndex) -> list[str]:
     """Return a note if a century was supplied, and one if times were moved to UTC."""
     notes = []
-    if not texts:
-        return []
-    for index in (int(dates.argmax()), int(dates.argmin())):
-        if not re.search(r"\d{4}", texts[index]):
-            reading = f"'{texts[index]}' is read as in {dates[index].year}"
-            notes.append(f"'{name}' does not give the century, and {reading}. `as_written` keeps the text.")
-            break
+    short_years = [index for index, text in enumerate(texts) if not _FULL_YEAR.search(text)]
+    if short_years:
+        latest = short_years[int(dates[short_years].argmax())]
+        reading = f"'{texts[latest]}' is read as in {dates[latest].year}"
+        notes.append(f"'{name}' does not give the century, and {reading}. `as_written` keeps the text.")
     shifted = next((text for text in texts if _OFFSET.search(text)), None)
     if shifted:
         reading = f"'{shifted}' is {dates[texts.index(shifted)]}"

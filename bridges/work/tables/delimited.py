@@ -14,7 +14,7 @@ from bridges.work.tables.cells import Cells
 from bridges.work.tables.layout import NO_DELIMITER, Header, find_delimiter, find_header, split_rows
 from bridges.work.tables.numbers import MISSING, PLAIN_NUMBER, look_like_versions
 from bridges.work.tables.options import Options
-from bridges.work.tables.stacked import choose_table, find_tables
+from bridges.work.tables.stacked import choose_table, describe_joins, find_tables
 
 MAX_STACKED_FILE_BYTES = 5_000_000
 """A larger file is not searched for a second table."""
@@ -69,6 +69,7 @@ def read_delimited(file: Path, encoding: TextEncoding, options: Options) -> Cell
     tables = find_tables([row for _, row in all_rows])
     notes: list[str] = []
     table = choose_table(tables, options.table_number, notes)
+    notes += describe_joins([row for _, row in all_rows[table.start : table.stop]])
     if len(tables) > 1:
         return _read_rows(all_rows[table.start : table.stop], delimiter, preamble_lines, notes)
 
@@ -98,7 +99,7 @@ def read_delimited(file: Path, encoding: TextEncoding, options: Options) -> Cell
         frame = _parse_quickly(file, layout, body)
     if frame is None:
         frame = _parse_carefully(file, encoding, layout)
-    return Cells(frame, header, _describe_format(delimiter, header, whole_rows), delimiter)
+    return Cells(frame, header, notes + _describe_format(delimiter, header, whole_rows), delimiter)
 
 
 def _read_rows(rows: list[tuple[int, list[str]]], delimiter: str, preamble_lines: int, notes: list[str]) -> Cells:

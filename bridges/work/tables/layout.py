@@ -5,7 +5,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import NamedTuple
 from unicodedata import normalize
 
@@ -21,6 +21,7 @@ _UNIT = re.compile(
     r"[(\[]\D.{0,15}[)\]]|[$€£¥₹%#]|°[CF]?|USD|EUR|GBP|([kMGcmµun]?(g|m|s|[lL]|W|Wh|V|A|Hz|Pa|J|N|B|mol)[²³23]?/?){1,2}"
     r"|[a-z]{1,3}/[a-z]{1,3}|h|min|days?|years?|pcs|units?|count|ppm|lbs?|ft|in|mph|yyyy-mm-dd"
 )
+_DATE = re.compile(r"\d{4}-\d\d-\d\d|\d\d?[./]\d\d?[./](\d\d){1,2}")
 _YEAR_OR_MONTH = re.compile(r"(19|20)\d\d(-\d\d)?")
 
 
@@ -132,21 +133,39 @@ def _join_header_rows(rows: list[list[str]], first_full_row: int, spans: Sequenc
 
 
 def _infer_groups(upper: list[str], lower: list[str]) -> list[range]:
-    """Return the groups in a file that does not record merged cells. The evidence is names that repeat in each."""
-    starts = [column for column, cell in enumerate(upper[: len(lower)]) if cell]
+    """Return the groups in a file that does not record merged cells. The evidence is names that repeat among them.
+
+    A group's name stands over its first column, or over each of its columns.
+    """
+    filled_columns = [column for column, cell in enumerate(upper[: len(lower)]) if cell]
+    starts = [next(columns) for _, columns in groupby(filled_columns, upper.__getitem__)]
     groups = [range(start, end) for start, end in pairwise([*starts, len(lower)]) if end - start > 1]
-    names = [tuple(lower[group.start : group.stop]) for group in groups]
-    repeats = len(set(names)) < len(names)
-    return groups if repeats and all(len(set(group)) == len(group) for group in names) else []
+    return groups if _repeat_names(groups, lower) else []
+
+
+def _repeat_names(groups: list[range], row: list[str]) -> bool:
+    """Return whether a row has names that are distinct within each group, and that come again in another."""
+    names = [tuple(row[group.start : group.stop]) for group in groups]
+    if any(len(set(group)) < len(group) for group in names):
+        return False
+    if len(set(names)) < len(names):
+        return True
+    # Groups that share only some of their cells are weaker evidence, which a row of numbers could give by chance.
+    cells = [cell for group in names for cell in group if cell]
+    return len(set(cells)) < len(cells) and could_be_header(row)
 
 
 def _are_groups(groups: list[range], upper: list[str], lower: list[str]) -> bool:
-    """Return whether merged cells name groups of the columns below. A title begins in the first column."""
-    if not any(group.start > 0 and upper[group.start] for group in groups):
+    """Return whether merged cells name groups of the columns below. A title stands alone, from the first column."""
+    if not any(upper[group.start] for group in groups) or not any(upper[1:]):
         return False
-    grouped = {column for group in groups for column in group}
+    if all(group.start == 0 for group in groups) and not could_be_header(lower):
+        return False
+    joinable = {column for group in groups for column in group}
+    if _repeat_names(groups, lower) and could_be_header(lower):
+        joinable.add(0)  # The corner may name both rows, as Year over Quarter does.
     for column, (above, below) in enumerate(zip(upper, lower, strict=False)):
-        if column not in grouped and above and below and above != below:
+        if column not in joinable and above and below and above != below:
             return False
     return all(lower[group.start] for group in groups)
 
@@ -176,13 +195,22 @@ def _find_first_full_row(rows: list[list[str]], filled_columns: dict[int, list[i
     for index, columns in filled_columns.items():
         first_cell = rows[index][columns[0]]
         is_comment = first_cell.startswith("#") and columns[-1] != last_column
-        is_label = first_cell.endswith(":") and width <= 2 and index + 1 not in filled_columns
+        is_label = width <= 2 and _begins_list_of_facts(rows, filled_columns, index)
         cell_count = len(columns)
         if columns[0] > used_columns[0]:
             cell_count += 1  # A header often leaves the corner above the rows' labels empty.
         if columns[-1] >= last_column and cell_count > width / 2 and not is_comment and not is_label:
             return index
     return min(filled_columns)
+
+
+def _begins_list_of_facts(rows: list[list[str]], filled_columns: dict[int, list[int]], index: int) -> bool:
+    """Return whether each row from this one to the next empty row begins with a label, such as `Period:`."""
+    while index in filled_columns:
+        if not rows[index][filled_columns[index][0]].endswith(":"):
+            return False
+        index += 1
+    return True
 
 
 def _are_units(row: list[str], rows_below: list[list[str]]) -> bool:
@@ -193,11 +221,18 @@ def _are_units(row: list[str], rows_below: list[list[str]]) -> bool:
 
 
 def _looks_like_data(row: list[str], following: list[str]) -> bool:
-    """Return whether a row has numbers just where the next one has them. Years and months can still be a header."""
+    """Return whether a row has numbers just where the next one has them. Years and dates can still be a header."""
     pairs = [(cell, below) for cell, below in zip(row, following, strict=False) if cell and below]
+    if any(_DATE.fullmatch(cell) and re.fullmatch(r"-?\d+([.,]\d+)?", below) for cell, below in pairs):
+        return False
     has_same_pattern = all(is_number_or_date(cell) == is_number_or_date(below) for cell, below in pairs)
     numbers = filter(is_number_or_date, row)
     return bool(pairs) and has_same_pattern and not all(map(_YEAR_OR_MONTH.fullmatch, numbers))
+
+
+def could_be_header(row: list[str]) -> bool:
+    """Return whether a row has no numbers or dates, except years and months."""
+    return all(is_period(cell) or not is_number_or_date(cell) for cell in map(str.strip, row))
 
 
 def is_period(cell: str) -> bool:

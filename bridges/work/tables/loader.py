@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 from difflib import get_close_matches
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -75,6 +76,8 @@ def load_table(file: str, **fields: Any) -> Table:
         likely_decimal = "," if cells.delimiter == ";" else "."
         frame = drop_totals(frame, options.decimal or likely_decimal, assumptions)
     names = _name_columns(cells.header.names, frame, assumptions)
+    if not options.as_written:
+        _note_side_tables(names, frame, assumptions)
     series = {name: frame[index].reset_index(drop=True) for index, name in names.items()}
     if cells.is_typed:
         return Table(pd.DataFrame(series, copy=False), assumptions, [], (), {})
@@ -120,6 +123,17 @@ def _name_columns(header_names: list[str], frame: pd.DataFrame, notes: list[str]
             names[index] = f"{name} ({uses[name]})"
             notes.append(f"Two columns are named '{name}'. The later is '{names[index]}'.")
     return names
+
+
+def _note_side_tables(names: dict[int, str], frame: pd.DataFrame, notes: list[str]) -> None:
+    """Note an empty column whose two sides end in different rows, since each side is then likely a table of its own."""
+    for left, right in pairwise(names):
+        if right == left + 1 or frame.empty:
+            continue
+        filled = [index for index in names if not find_blanks(frame[index].iloc[-1:]).all()]
+        if filled and (filled[-1] <= left or filled[0] >= right):
+            notes.append(f"The columns from '{names[right]}' on may be another table, which is read beside the first.")
+            return
 
 
 def _infer_decimal_mark(columns: list[Column], delimiter: str, has_points: bool, notes: list[str]) -> str:

@@ -14,11 +14,14 @@ from bridges.work.tables.layout import Header
 MAX_UNPACKED_BYTES = 2_000_000_000
 
 
-def read_json(text: str) -> Cells:
-    """Return the rows of JSON or JSONL. A nested object gives columns such as `address.city`."""
+def read_json(text: str, key: str) -> Cells:
+    """Return the rows of JSON or JSONL. A nested object gives columns such as `address.city`.
+
+    `key` chooses among the lists of rows in an object.
+    """
     notes: list[str] = []
     try:
-        frame = _to_frame(_parse_json(text), notes)
+        frame = _to_frame(_parse_json(text), notes, key)
     except (ValueError, RecursionError) as error:
         raise WorkError(f"Its JSON is not a table: {str(error).rstrip('.')}.", "Try read_code_file.") from None
     names = list(map(str, frame.columns))
@@ -43,7 +46,7 @@ def _parse_json(text: str) -> Any:
     return values
 
 
-def _to_frame(value: Any, notes: list[str]) -> pd.DataFrame:
+def _to_frame(value: Any, notes: list[str], wanted_key: str = "") -> pd.DataFrame:
     """Return the table in a list of rows, in an object around such a list, or in an object of columns."""
     if not value:
         raise ValueError("it has no rows")
@@ -59,8 +62,10 @@ def _to_frame(value: Any, notes: list[str]) -> pd.DataFrame:
     if _is_list_of(value.get("columns"), str) and _is_list_of(value.get("data"), list):
         return pd.DataFrame(value["data"], columns=value["columns"], dtype=object)
     lists = [key for key, item in value.items() if _is_list_of(item, dict) or _is_list_of(item, list)]
+    if wanted_key in lists:
+        return _to_frame(value[wanted_key], notes)
     if len(lists) > 1:
-        raise ValueError(f"it has several lists of rows ({', '.join(lists[:10])})")
+        raise WorkError("It has several lists of rows.", f"Set `sheet` to one of: {', '.join(lists[:10])}.")
     if lists:
         notes.append(f"The rows are those under '{lists[0]}'.")
         return _to_frame(value[lists[0]], notes)
@@ -116,6 +121,9 @@ def read_parquet(file: Path) -> Cells:
             values = values.astype(float)
         elif pa.types.is_boolean(column.type):
             values = values.astype("boolean")
+        elif pa.types.is_integer(column.type) and column.null_count and values.abs().max() >= 2**53:
+            notes.append(f"'{name}' is read as text, since a column with gaps would round its long numbers.")
+            values = column.cast(pa.string()).to_pandas()
         elif values.dtype.kind == "u":
             values = values.astype("int64" if values.max() < 2**63 else "str")
         elif isinstance(values.dtype, pd.DatetimeTZDtype):

@@ -12,7 +12,7 @@ from bridges.work.tables.cells import Cells
 from bridges.work.tables.delimited import read_delimited
 from bridges.work.tables.options import Options
 from bridges.work.tables.records import read_json, read_parquet
-from bridges.work.tables.stacked import choose_table, find_tables
+from bridges.work.tables.stacked import choose_table, describe_joins, find_tables
 
 if TYPE_CHECKING:
     from python_calamine import CalamineWorkbook
@@ -25,6 +25,8 @@ _PARQUET_SIGNATURE = b"PAR1\x15"
 _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 # A CSV header may begin with a bracket too, as in `[id],[name]`.
 _JSON_START = re.compile(r'\s*(\{\s*"|\[\s*[\[{"])')
+# Many programs export a page or XML under a name that ends in .xls.
+_MARKUP_START = re.compile(r"\s*<(\?xml|!doctype|html|head|meta|style|body|table)[\s>]", re.IGNORECASE)
 
 
 def read_cells(file: Path, options: Options) -> Cells:
@@ -39,9 +41,11 @@ def read_cells(file: Path, options: Options) -> Cells:
         return read_parquet(file)
     with file.open("rb") as stream:
         encoding = detect_stream_encoding(stream, MAX_FILE_BYTES, options.encoding)
+    if _MARKUP_START.match(encoding.decode(start)):
+        raise WorkError("It holds HTML or XML.", "Try read_local_file, or save it as XLSX or CSV.")
     if file.suffix.lower() in _JSON_SUFFIXES or _JSON_START.match(encoding.decode(start)):
         _check_size(file, MAX_JSON_BYTES)
-        cells = read_json(encoding.decode(file.read_bytes()))
+        cells = read_json(encoding.decode(file.read_bytes()), options.sheet)
     else:
         try:
             cells = read_delimited(file, encoding, options)
@@ -76,6 +80,8 @@ def _read_workbook(file: Path, options: Options) -> Cells:
         notes.append(f"Of the sheets {', '.join(names)}, '{name}' is read. `sheet` chooses another.")
     tables = [range(len(sheet.rows))] if options.as_written else find_tables(sheet.texts)
     table = choose_table(tables, options.table_number, notes)
+    if not options.as_written:
+        notes += describe_joins(sheet.texts[table.start : table.stop])
     header = sheet.find_header(table, as_written=options.as_written)
     rows = sheet.rows[table.start + header.first_row : table.stop]
     frame = pd.DataFrame(rows, columns=range(len(header.names)), dtype=object)
@@ -83,7 +89,11 @@ def _read_workbook(file: Path, options: Options) -> Cells:
 
 
 def _choose_sheet(workbook: "CalamineWorkbook", names: list[str]) -> str:
-    """Return the first sheet with several rows and columns, since a cover or a page of notes often comes first."""
+    """Return the first visible sheet with several rows and columns, since a cover or a page of notes may come first."""
+    from python_calamine import SheetVisibleEnum
+
+    hidden = {sheet.name for sheet in workbook.sheets_metadata if sheet.visible != SheetVisibleEnum.Visible}
+    names = [name for name in names if name not in hidden] or names
     for name in names:
         sheet = workbook.get_sheet_by_name(name)
         if sheet.width > 1 and sheet.height > 1:

@@ -3,11 +3,13 @@
 from itertools import groupby, pairwise
 
 from bridges.work import WorkError
-from bridges.work.tables.layout import find_header, is_number_or_date, is_period
+from bridges.work.tables.layout import could_be_header, find_header, is_number_or_date, is_period
 from bridges.work.tables.numbers import MISSING
 
 Rows = list[list[str]]
 _SAMPLE_ROWS = 1000
+MAX_DOUBTFUL_JOINS = 3
+"""More empty rows than this within a table are its spacing."""
 
 
 def find_tables(rows: Rows) -> list[range]:
@@ -46,6 +48,19 @@ def choose_table(tables: list[range], number: int, notes: list[str]) -> range:
     return tables[number - 1]
 
 
+def describe_joins(rows: Rows) -> list[str]:
+    """Return a note if a table goes on past an empty row, since what follows may be another table without numbers."""
+    blocks = _find_blocks(rows)
+    if len(blocks) < 2:
+        return []
+    first_row = find_header(rows[: blocks[0].start + _SAMPLE_ROWS]).first_row
+    later_blocks = [block for block in blocks if block.start > first_row + 1 and len(block) > 1]
+    if not 0 < len(later_blocks) <= MAX_DOUBTFUL_JOINS:
+        return []
+    start = ", ".join(filter(None, rows[later_blocks[0].start]))
+    return [f"The table is taken to go on after an empty row, with '{start[:60]}'."]
+
+
 def _find_blocks(rows: Rows) -> list[range]:
     """Return each run of rows that are not empty."""
     blocks = []
@@ -72,14 +87,10 @@ def _holds_numbers(rows: Rows, column: int) -> bool:
     return bool(values) and all(map(is_number_or_date, values))
 
 
-def _could_be_header(row: list[str]) -> bool:
-    return all(is_period(cell) or not is_number_or_date(cell) for cell in map(str.strip, row))
-
-
 def _has_column_of_numbers(block: Rows) -> bool:
     """Return whether a block is a header above several numbers, and so is no list of facts about a report."""
     header, *body = block
-    if len(body) < 2 or not _could_be_header(header) or any(cell.endswith(":") for cell in header):
+    if len(body) < 2 or not could_be_header(header) or any(cell.endswith(":") for cell in header):
         return False
     return any(_holds_numbers(body, column) for column in range(len(header)))
 
@@ -87,13 +98,15 @@ def _has_column_of_numbers(block: Rows) -> bool:
 def _begins_new_table(block: Rows, table: Rows, *, has_title: bool) -> bool:
     """Return whether a block's first row is a header that cannot be a row of the table above it."""
     header = block[0]
-    if len(block) < 2 or not _could_be_header(header):
+    if len(block) < 2 or not could_be_header(header):
         return False
     if header == table[0]:
         return has_title  # With no title of its own, the block is the next page of the same table.
     has_other_width = not {len(header), len(block[1])} & set(map(len, table))
     is_wider = _count_cells(header) > max(map(_count_cells, table))
-    if has_other_width or is_wider:
+    # A row of data seldom holds the name of its own column.
+    repeats_name = header[0] == table[0][0] and bool(header[0].strip()) and header[0] not in _list_values(table[1:], 0)
+    if has_other_width or is_wider or (repeats_name and could_be_header(table[0])):
         return True
     # A single 2000 is more likely an amount than a year.
     names_periods = len(list(filter(is_period, header))) > 1 or header[0] == table[0][0]

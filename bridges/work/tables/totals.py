@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from bridges.work.tables.numbers import read_numbers
-from bridges.work.tables.rows import MAX_FOOTER_ROWS
+from bridges.work.tables.rows import MAX_FOOTER_ROWS, find_blanks
 
 MAX_CANDIDATE_ROWS = 20_000
+MAX_UNNAMED_ROWS = 1000
 MAX_NAMED_ROWS = 5
 MAX_LABEL_CHARACTERS = 60
 MAX_ROUNDING_SHARE = 0.005
@@ -20,12 +21,14 @@ MIN_MATCHING_SHARE = 0.25
 _SAMPLE_ROWS = 10_000
 _WORDS_BY_STATISTIC = {
     "sum": r"(?:grand |sub-? ?|sous-)?tota(?:ls?|le|les|al|ux|lt)|sum|(?:zwischen|gesamt)?summe|(?:ins)?gesamt|soma"
-    r"|suma|somme|razem|ogółem|итого|всего|[合小総总]計|[合小总]计|overall|all",
-    "mean": r"average|avg|mean|durchschnitt|mittelwert|moyenne|promedio|m[eé]dia|średnia|среднее|平均",
+    r"|suma|somme|razem|ogółem|итого?|всего|overall|all|(?:gesamt|teil)?ergebnis"
+    r"|eindtotaal|\w*(?:[合小総总集]計|[合小总]计)",
+    "mean": r"average|avg|mean|durchschnitt|mittelwert|moyenne|promedio|m[eé]dia|średnia|среднее|\w*平均",
     "median": "median",
     "min": "min|minimum",
     "max": "max|maximum",
     "count": "count",
+    "std": r"std\.? ?dev|stdev|std|sd|standard deviation",
 }
 _LABEL = re.compile("|".join(rf"\b(?P<{name}>{words})\b" for name, words in _WORDS_BY_STATISTIC.items()), re.IGNORECASE)
 
@@ -38,19 +41,32 @@ def drop_totals(frame: pd.DataFrame, decimal: str, notes: list[str]) -> pd.DataF
         return frame
     if not labels:
         return frame
-    dropped = _find_totals(_read_amounts(frame, list(labels), decimal), labels)
+    amounts = _read_amounts(frame, list(labels), decimal)
+    dropped = _find_totals(amounts, labels)
+    last_row = len(frame) - 1
+    if not dropped and last_row in labels and _reads_as_total(labels[last_row][1], is_last=True):
+        column = labels[last_row][0]
+        headings = _find_group_headings(amounts)
+        labels |= {row: (column, str(frame.iloc[row, column])) for row in headings}
+        dropped = [*headings, last_row] if headings else []
     if dropped:
         names = _list_labels([labels[row][1] for row in dropped])
         notes.append(f"{len(dropped)} row(s) that sum up other rows are left out: {names}. `as_written` keeps them.")
-    kept = [labels[row][1] for row in sorted(labels.keys() - set(dropped))]
-    doubtful = [label for label in kept if _LABEL.fullmatch(label.rstrip(":")) and "total" in label.lower()]
+    kept_rows = sorted(labels.keys() - set(dropped))
+    doubtful = [labels[row][1] for row in kept_rows if _reads_as_total(labels[row][1], is_last=row == last_row)]
     if doubtful:
         notes.append(f"{len(doubtful)} row(s) named {_list_labels(doubtful)} do not add up, and are kept as data.")
     return frame.drop(index=frame.index[dropped]) if dropped else frame
 
 
+def _reads_as_total(label: str, *, is_last: bool) -> bool:
+    """Return whether a reader would take a row for a total: by its whole label or, in the last row, by a word of it."""
+    match = _LABEL.search(label) if is_last else _LABEL.fullmatch(label.rstrip(":"))
+    return match is not None and match.lastgroup == "sum" and match[0].lower() != "all"
+
+
 def _list_labels(labels: list[str]) -> str:
-    names = [f"'{label}'" if label else "an unnamed last row" for label in dict.fromkeys(labels)]
+    names = [f"'{label}'" if label else "a row with no name" for label in dict.fromkeys(labels)]
     if len(names) > MAX_NAMED_ROWS:
         names[MAX_NAMED_ROWS:] = ["…"]
     return ", ".join(names)
@@ -72,7 +88,24 @@ def _find_labels(frame: pd.DataFrame) -> dict[int, tuple[int, str]]:
                 labels.setdefault(int(row), (position, cells.iloc[row].strip()))
     if len(frame) > 2 and frame.iloc[-1, 0] == "" and frame.iloc[-2, 0] != "":
         labels.setdefault(len(frame) - 1, (0, ""))
+    for unnamed_row in _find_unnamed_rows(frame):
+        labels.setdefault(unnamed_row, (0, ""))
     return dict(sorted(labels.items()))
+
+
+def _find_unnamed_rows(frame: pd.DataFrame) -> list[int]:
+    """Return the rows that have only numbers, under a row that begins with a name."""
+    if frame.empty or frame.iloc[:, 0].dtype.kind != "O":
+        return []
+    names = frame.iloc[:, 0]
+    rows = np.flatnonzero(find_blanks(names)[1:]) + 1
+    if len(rows) > MAX_UNNAMED_ROWS:
+        return []
+    return [int(row) for row in rows if _is_word(names.iloc[row - 1]) and not any(map(_is_word, frame.iloc[row]))]
+
+
+def _is_word(cell: Any) -> bool:
+    return isinstance(cell, str) and bool(cell.strip()) and not _read_cell(cell)
 
 
 def _read_amounts(frame: pd.DataFrame, candidates: list[int], decimal: str) -> Any:
@@ -139,6 +172,28 @@ def _find_totals(amounts: Any, labels: dict[int, tuple[int, str]]) -> list[int]:
             dropped_sums += running[row + 1] - running[row]
             section_starts.append(above)
     return dropped
+
+
+def _find_group_headings(amounts: Any) -> list[int]:
+    """Return the rows that head the groups of a pivot table, or none if the table is not one.
+
+    In such a table each heading is the sum of the rows below it, and the last row is the sum of the headings.
+    """
+    values = np.nan_to_num(amounts[:, ~np.isnan(amounts[-1])])
+    grand_total = values[-1]
+    if not grand_total.any() or not np.allclose(values[:-1].sum(axis=0), 2 * grand_total):
+        return []
+    headings = []
+    remainder = None
+    for row, numbers in enumerate(values[:-1]):
+        if remainder is None:
+            headings.append(row)
+            remainder = numbers
+        elif np.allclose(remainder, numbers):
+            remainder = None
+        else:
+            remainder = remainder - numbers
+    return headings if remainder is None and len(headings) > 1 else []
 
 
 def _agrees(stated: Any, expected: Any, counts: Any, *, is_sum: bool = True, is_doubtful: bool = False) -> bool:

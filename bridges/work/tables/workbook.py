@@ -1,23 +1,21 @@
 """This module reads the sheets of a workbook, with their merged cells. It needs no pandas."""
 
 import datetime
-import re
-import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
-from xml.etree import ElementTree
 
 from python_calamine import CalamineError, CalamineWorkbook
 
 from bridges.work import WorkError
 from bridges.work.tables.layout import Header, Span, find_header, is_period
+from bridges.work.tables.numbers import read_numbers
+from bridges.work.tables.workbook_xml import Place, read_details
 
-MAX_SCANNED_XML_BYTES = 200_000_000
 _HEADER_SAMPLE_ROWS = 1000
-_FORMULA_CELL = re.compile(rb"<c ([^<>]*)>\s*<f\b[^<>]*(?:/>|>[^<]*</f>)\s*(?:<v>([^<]*))?")
 
 
 @dataclass
@@ -51,36 +49,66 @@ def read_sheet(file: Path, workbook: CalamineWorkbook, name: str, *, as_written:
     """Read one sheet. A label that is merged down over several rows is given to each of them."""
     source = workbook.get_sheet_by_name(name)
     rows: list[list[Any]] = source.to_python()
+    details = read_details(file, name)
+    if as_written:
+        return Sheet(rows, _to_texts(rows), [], details.notes)
     top, left = source.start or (0, 0)
+    notes = set()
+    if _pad_codes(rows, {(row - top, column - left): width for (row, column), width in details.code_widths.items()}):
+        notes.add("A number whose format gives it leading zeros is read as a code. `as_written` keeps the number.")
     spans = []
-    notes = []
-    for (first_row, first_column), (last_row, last_column) in source.merged_cell_ranges or []:
+    holds_labels = cache(partial(_holds_labels, rows))
+    for (first_row, first_column), (last_row, last_column) in source.merged_cell_ranges or details.merged_ranges:
         row = first_row - top
         column = first_column - left
-        if as_written or not (0 <= row < len(rows) and 0 <= column < len(rows[row])):
+        if not (0 <= row < len(rows) and 0 <= column < len(rows[row])):
             continue
         if last_column > first_column:
             spans.append(Span(row, range(column, min(last_column - left + 1, len(rows[row])))))
-        elif rows[row][column] != "":
-            notes.append(_fill_down(rows[row : last_row - top + 1], column))
-    notes = sorted(set(notes))
-    formulas = _count_uncalculated_formulas(file, name)
-    if formulas:
-        notes.append(
-            f"{formulas} formula(s) have no saved value, so their cells are empty or 0. Open the workbook in a "
-            "spreadsheet program, recalculate it and save it."
-        )
-    return Sheet(rows, [list(map(_to_text, row)) for row in rows], spans, notes)
+        value = rows[row][column]
+        covered_rows = rows[row + 1 : last_row - top + 1]
+        if value == "" or not covered_rows:
+            continue
+        if _is_number(value) and not holds_labels(column):
+            notes.add("An amount that is merged over several rows counts once, in the first.")
+        elif last_column == first_column or _have_other_values(covered_rows, rows[row]):
+            notes.add("A label that is merged over several rows counts for each of them.")
+            for covered_row in covered_rows:
+                covered_row[column] = value
+    return Sheet(rows, _to_texts(rows), spans, sorted(notes) + details.notes)
 
 
-def _fill_down(rows: list[list[Any]], column: int) -> str:
-    """Copy a merged label into the rows that it covers, and return a note. An amount would be counted twice."""
-    value = rows[0][column]
-    if isinstance(value, int | float) and column > 0 and not is_period(_to_text(value)):
-        return "An amount that is merged over several rows counts once, in the first."
-    for row in rows:
-        row[column] = value
-    return "A label that is merged over several rows counts for each of them."
+def _pad_codes(rows: list[list[Any]], widths: dict[Place, int]) -> bool:
+    """Give whole numbers the leading zeros that their formats show, and return whether any has changed."""
+    has_changed = False
+    for (row, column), width in widths.items():
+        if not (0 <= row < len(rows) and 0 <= column < len(rows[row])):
+            continue
+        digits = _to_text(rows[row][column])
+        if type(rows[row][column]) in (int, float) and digits.isdigit() and len(digits) < width:
+            rows[row][column] = digits.zfill(width)
+            has_changed = True
+    return has_changed
+
+
+def _is_number(cell: Any) -> bool:
+    readings, _ = read_numbers([_to_text(cell).strip()])
+    return bool(readings)
+
+
+def _holds_labels(rows: list[list[Any]], column: int) -> bool:
+    """Return whether a column's numbers name their rows: they are all years, or are whole and in the first column."""
+    numbers = [_to_text(row[column]) for row in rows[:_HEADER_SAMPLE_ROWS] if _is_number(row[column])]
+    return all(map(is_period, numbers)) or (column == 0 and all(map(str.isdigit, numbers)))
+
+
+def _have_other_values(covered_rows: list[list[Any]], first_row: list[Any]) -> bool:
+    """Return whether a block of merged cells stands beside data. A title or a note has its rows to itself."""
+    return all(any(cell != "" for cell in row) for row in covered_rows) and first_row.count("") < len(first_row) - 1
+
+
+def _to_texts(rows: list[list[Any]]) -> list[list[str]]:
+    return [list(map(_to_text, row)) for row in rows]
 
 
 def _to_text(cell: Any) -> str:
@@ -89,24 +117,3 @@ def _to_text(cell: Any) -> str:
     if isinstance(cell, datetime.datetime):
         return str(cell).removesuffix(" 00:00:00")
     return str(cell)
-
-
-def _count_uncalculated_formulas(file: Path, sheet: str) -> int:
-    """Return how many of an XLSX sheet's formulas were never calculated. Calamine reads them as empty cells."""
-    with suppress(zipfile.BadZipFile, KeyError, ElementTree.ParseError), zipfile.ZipFile(file) as archive:
-
-        def read(part: str) -> bytes:
-            with archive.open(part) as stream:
-                return stream.read(MAX_SCANNED_XML_BYTES)
-
-        index = read("xl/workbook.xml")
-        sheets = {node.get("name"): node for node in ElementTree.fromstring(index).iterfind(".//{*}sheet")}
-        link = {key.rpartition("}")[2]: value for key, value in sheets[sheet].items()}["id"]
-        links = ElementTree.fromstring(read("xl/_rels/workbook.xml.rels"))
-        target = {node.get("Id"): node.attrib["Target"] for node in links}[link]
-        formulas = _FORMULA_CELL.findall(read(target[1:] if target.startswith("/") else f"xl/{target}"))
-        # XlsxWriter saves 0 for every formula, and asks the next program to calculate them.
-        if b'fullCalcOnLoad="1"' in index and all(value == b"0" for _, value in formulas):
-            return len(formulas)
-        return sum(1 for attributes, value in formulas if not value and b't="str"' not in attributes)
-    return 0

@@ -84,11 +84,20 @@ def test_a_cell_merged_down_in_word_is_in_each_of_its_rows(read):
         (f"<tr><td>Menu<td>{documents.html_table(*ROWS)}", f"Menu\n\n{TABLE}"),
         ("<tr><td rowspan=999999999 colspan=x>a<td>b<tr><td>c", "| a | b |\n| --- | --- |\n| a | c |"),
         ("<tr>Staff<th>Name<td>Ann<tr><th>Age<td>3", "Staff\n\n| | |\n| --- | --- |\n| Name | Ann |\n| Age | 3 |"),
+        (
+            "<tr><td rowspan=2>Shop<td colspan=2>2024<tr><td>Q1<td>Q2<tr><td>A<td>10<sup>6</sup><td>m<sup>2</sup>",
+            "| Shop | 2024 Q1 | 2024 Q2 |\n| --- | --- | --- |\n| A | 10^6 | m2 |",
+        ),
     ],
-    ids=["merged", "titles", "nested", "layout", "bad spans", "names and values"],
+    ids=["merged", "titles", "nested", "layout", "bad spans", "names and values", "as in Word"],
 )
 def test_an_html_table_becomes_a_plain_grid(read, markup, expected):
     assert re.sub(" +", " ", read("a.html", f"<table>{markup}</table>")) == expected
+
+
+@pytest.mark.parametrize(("label", "codec", "text"), [("iso-8859-1", "cp1252", "€5"), ("shift_jis", "cp932", "①東京")])
+def test_a_declared_encoding_is_read_as_a_browser_reads_it(read, label, codec, text):
+    assert read("a.html", f'<meta charset="{label}"><p>{text}'.encode(codec)) == text
 
 
 def prose(x, y, first, count=6):
@@ -142,6 +151,12 @@ def test_a_table_among_columns_is_whole_and_in_its_place(read, layout):
     texts, grid, lines_before, line_count = LAYOUTS[layout]
     text = read("a.pdf", documents.laid_out_pdf(*texts, grid=grid))
     assert reading_order(text) == [*range(lines_before), "table", *range(lines_before, line_count)]
+
+
+def test_a_table_with_no_rules_and_an_empty_cell_keeps_its_rows(read):
+    rows = [("Part", "Qty", "Price"), ("Valve", "", "12"), ("Tap", "3", "7")]
+    text = read("a.pdf", documents.laid_out_pdf(*prose(60, 100, 0), *table((100, 140, 170), 184, rows)))
+    assert text.endswith("| Valve |  | 12 |\n| Tap | 3 | 7 |")
 
 
 def test_a_table_with_wordy_cells_is_not_taken_for_columns(read):

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
+from bridges.work.ml.dataset import prepare_dataset
 from tests.support.documents import workbook
 from tests.support.needs import require_module
 
@@ -111,6 +112,19 @@ def test_learning_mends_slips_and_can_split_by_group(agent):
     grouped = agent.result("process_data", group="patient_id", **about)
     assert (grouped["features"], "warnings" in grouped) == (["age"], False)
     assert "'age' alone predicts" in " ".join(result["warnings"])
+
+
+def test_learning_tells_gaps_from_categories_and_counters_from_features(tmp_path):
+    chance = random.Random(0)
+    lines = ["customerid,week,patient,income,beds,y"]
+    for row in range(120):
+        income = chance.randint(1000, 9000) if row % 3 else "not recorded"
+        lines.append(f"{row},{row},P{row // 4},{income},{chance.choice('123') if row % 9 else '4+'},{chance.random()}")
+    (tmp_path / "t.csv").write_text("\n".join(lines))
+    data = prepare_dataset({"file": str(tmp_path / "t.csv")}, "y", "auto", [], 0)
+    assert (data.columns("number"), data.columns("category")) == (["week", "income"], ["patient", "beds"])
+    assert "'week' only counts the rows" in " ".join(data.notes)
+    assert "the same 'patient'" in " ".join(data.warnings)
 
 
 def test_bars_are_in_the_files_order(agent):
