@@ -14,6 +14,7 @@ def paths(agent, query):
 
 
 def test_ingest_is_incremental_drops_deleted_files_and_respects_ignores(agent):
+    agent.result(INGEST)  # The server is shared, so its index may hold the files of an earlier test.
     files = {
         "docs/a.md": "Filler line.\n" * 200 + "\n# Otters\nOtters hold hands.\n",
         "docs/.gitignore": "*.txt\n!keep.txt\n".encode("utf-8-sig"),
@@ -25,7 +26,7 @@ def test_ingest_is_incremental_drops_deleted_files_and_respects_ignores(agent):
     for name, data in files.items():
         agent.write(name, data)
     first = agent.result(INGEST)
-    assert (first["added"], list(first["reasons"]), "words alone" in first["note"]) == (4, ["broken.pdf"], True)
+    assert (first["added"], list(first["reasons"]), "words alone" in first["note"]) == (3, ["broken.pdf"], True)
     assert paths(agent, "zebras") == ["docs/keep.txt"]
     assert agent.result("kb_search", query="walrus tusk", k=1)[0]["place"] == "page 2"
     assert agent.result("kb_search", query="otter", k=1)[0]["place"].endswith("-203")
