@@ -4,6 +4,7 @@ Nothing here bounds the cost, so only a worker with limits on time and memory im
 """
 
 import json
+import reprlib
 from collections.abc import Iterator
 from functools import cache
 from typing import Any, NoReturn
@@ -49,7 +50,13 @@ def _refuse_constant(name: str) -> NoReturn:
 
 
 def _describe_error(error: ValidationError | SchemaError) -> str:
-    return f"at {error.json_path}, {error.message[:MAX_PROBLEM_CHARACTERS]}."
+    message = error.message
+    if len(message) > MAX_PROBLEM_CHARACTERS:
+        # The message begins with the whole value, which would push out the rule that it breaks.
+        message = message.replace(repr(error.instance), reprlib.repr(error.instance))
+        if error.validator in ("maxLength", "maxItems"):
+            message += f" (the limit is {error.validator_value})"
+    return f"at {error.json_path}, {message[:MAX_PROBLEM_CHARACTERS]}."
 
 
 def _find_schema_problem(schema: dict[str, Any]) -> str | None:
