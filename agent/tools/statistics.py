@@ -27,8 +27,8 @@ from agent.tools.tool import build_schema
 MAX_COLUMNS = 20
 MAX_CONDITIONS = 10
 
-Columns = Annotated[list[str], Field(min_length=1, max_length=MAX_COLUMNS)]
-GroupBy = Annotated[str, Field(description="A column whose values each make a group.")]
+Columns = Annotated[list[str], Field(min_length=1, max_length=MAX_COLUMNS, description="Names, or such as: a * b")]
+GroupBy = Annotated[str, Field(description="A column whose values each make a group, or such as: month of date")]
 Alpha = Annotated[float, Field(gt=0, lt=1, description="The significance level.")]
 OutlierMethod = Literal["iqr", "z_score"]
 Statistic = Literal[
@@ -111,6 +111,7 @@ class _FindOutliers(_Arguments):
     column: str
     method: OutlierMethod = "iqr"
     threshold: Annotated[float | None, Field(gt=0, description="By default 1.5 for iqr, and 3 for z_score.")] = None
+    statistics: Annotated[list[Literal["mean", "median"]], Field(max_length=2)] = []
 
 
 class _CheckNormality(_Arguments):
@@ -184,7 +185,9 @@ TOOLS = [
         "correlation correlate correlated pearson spearman kendall relationship",
         rare=("method",),
     ),
-    _make_tool("outliers:find_outliers", _FindOutliers, "outlier anomaly anomalies", rare=("method", "threshold")),
+    _make_tool(
+        "outliers:find_outliers", _FindOutliers, "outlier anomaly anomalies", rare=("method", "threshold", "statistics")
+    ),
     _make_tool(
         "inference:check_normality", _CheckNormality, "normal normally normality gaussian", rare=("test", "alpha")
     ),

@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from bridges.work import WorkError
+from bridges.work.tables.derived import add_derived_columns
 from bridges.work.tables.loader import Table
 
 MAX_SUGGESTED_VALUES = 10
@@ -22,15 +23,16 @@ _COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
     ">": operator.gt,
     ">=": operator.ge,
 }
-_OPERATOR = re.compile(r"==|!=|<=|>=|[=<>]| contains | is missing$| is not missing$")
-_PERIOD = re.compile(r"[12]\d{3}(-(0[1-9]|1[0-2])(-\d\d)?)?")
-"""This matches a year, a month or a day."""
+_OPERATOR = re.compile(r"==|!=|<=|>=|[=<>]| contains | is one of | is missing$| is not missing$")
+_PERIOD = re.compile(r"[12]\d{3}(-Q[1-4]|-(0[1-9]|1[0-2])(-\d\d)?)?")
+"""This matches a year, a quarter, a month or a day."""
 _QUOTATION_MARKS = "\"'`"
 
 
 def find_matching_rows(table: Table, condition: str, notes: list[str]) -> "pd.Series[bool]":
     """Return for each row whether it meets the condition. A missing value meets only `is missing`."""
     name, comparison, wanted = _parse(table, condition)
+    add_derived_columns(table, [name])
     values = table.frame[table.find_unambiguous_column(name)]
     if comparison == "is missing":
         return values.isna()
@@ -38,10 +40,11 @@ def find_matching_rows(table: Table, condition: str, notes: list[str]) -> "pd.Se
         return values.notna()
     if comparison == "contains":
         return values.notna() & values.astype(str).str.contains(wanted, case=False, regex=False)
+    if comparison == "is one of":
+        choices = [find_matching_rows(table, f"{name} = {choice}", notes) for choice in wanted.split(" | ")]
+        return pd.concat(choices, axis=1).any(axis=1)
     value = _convert_like(values, wanted)
-    if values.dtype.kind == "M" and _PERIOD.fullmatch(wanted):
-        # A day, a month or a year stands for all of its times.
-        value = pd.Period(wanted)
+    if isinstance(value, pd.Period):  # A period stands for all of its times.
         values = values.dt.tz_localize(None).dt.to_period(value.freq)
     if isinstance(value, str):
         value = _match_spelling(values, value, comparison, notes)
@@ -58,6 +61,7 @@ def _parse(table: Table, condition: str) -> tuple[str, str, str]:
         readings.append((name, match[0].strip(), value))
     if not readings:
         fix = "Write a column, then =, !=, <, <=, >, >= or contains, then a value. Or write: COLUMN is missing."
+        fix += " For several values, write: COLUMN is one of A | B."
         raise WorkError(f"'{condition}' is not a condition.", fix)
     return next((reading for reading in readings if reading[0] in table.frame), readings[0])
 
@@ -68,6 +72,8 @@ def _convert_like(values: "pd.Series[Any]", text: str) -> Any:
     try:
         if kind in "iuf":
             return float(text)
+        if kind == "M" and _PERIOD.fullmatch(text):
+            return pd.Period(text)
         if kind == "M":
             return pd.to_datetime(text, format="ISO8601").tz_localize(values.dt.tz)
         if kind == "b":

@@ -6,7 +6,8 @@ import pandas as pd
 from scipy import stats
 
 from bridges.work import Json, WorkError
-from bridges.work.statistics.sample import MAX_GROUPS, Sample, require_values
+from bridges.work.statistics import MAX_GROUPS
+from bridges.work.statistics.sample import Sample, require_values
 
 MAX_LISTED_CORRELATIONS = 10
 MAX_NORMAL_SKEWNESS = 0.5

@@ -10,7 +10,7 @@ MAX_LISTED_OUTLIERS = 10
 _DEFAULT_THRESHOLDS = {"iqr": 1.5, "z_score": 3}
 
 
-def find_outliers(sample: Sample, column: str, method: str, threshold: float | None) -> Json:
+def find_outliers(sample: Sample, column: str, method: str, threshold: float | None, statistics: list[str]) -> Json:
     """Return how many outliers the column has, the bounds that they lie outside, and which they are if they are few."""
     values = sample.numbers(column)
     require_values(len(values), 2, "Finding outliers")
@@ -19,8 +19,11 @@ def find_outliers(sample: Sample, column: str, method: str, threshold: float | N
     outliers = values[~values.between(low, high)]
     result: Json = {"column": values.name, "outlier_count": len(outliers)}
     if len(outliers) > 1:
-        for name, statistic in {"lowest": "min", "highest": "max", "mean": "mean", "median": "median"}.items():
-            result[f"{name}_outlier"] = sample.figure(outliers.agg(statistic))
+        result |= {"lowest_outlier": sample.figure(outliers.min()), "highest_outlier": sample.figure(outliers.max())}
+    for statistic in statistics:
+        result[f"{statistic}_of_all_values"] = sample.figure(values.agg(statistic))
+        result[f"{statistic}_without_outliers"] = sample.figure(values.drop(outliers.index).agg(statistic))
+        result[f"{statistic}_of_outliers"] = sample.figure(outliers.agg(statistic))
     if len(outliers) <= MAX_LISTED_OUTLIERS:
         result["outliers"] = label_rows(sample, outliers, labels=[])
     bounds = f"below {sample.figure(low)} or above {sample.figure(high)}"

@@ -9,11 +9,12 @@ from typing import Any
 import pandas as pd
 
 from bridges.work import Json, WorkError
+from bridges.work.statistics import MAX_GROUPS
 from bridges.work.statistics.conditions import find_matching_rows
+from bridges.work.tables.derived import add_derived_columns
 from bridges.work.tables.loader import Table, load_table
 from bridges.work.tables.views import cell_to_json
 
-MAX_GROUPS = 50
 MAX_SUGGESTED_COLUMNS = 20
 _P_VALUE_DIGITS = 4
 
@@ -50,8 +51,10 @@ class Sample:
         if keys.nunique() > MAX_GROUPS:
             message = f"The column '{keys.name}' has {keys.nunique():,} values, and at most {MAX_GROUPS} can be groups."
             raise WorkError(message, "Use rank_rows for the highest or lowest groups.")
-        groups = self.rows.groupby(keys)
-        return {str(cell_to_json(key)): Sample(self.table, rows, self.decimals, self.notes) for key, rows in groups}
+        # A model does not know what a bare 0 or 1 stands for.
+        prefix = f"{keys.name} = " if is_numeric(keys) else ""
+        groups = {f"{prefix}{cell_to_json(key)}": rows for key, rows in self.rows.groupby(keys)}
+        return {label: Sample(self.table, rows, self.decimals, self.notes) for label, rows in groups.items()}
 
     def figure(self, value: Any) -> Any:
         """Return a value as JSON. A number is rounded to the call's decimals, if it gave any."""
@@ -68,9 +71,11 @@ def compute(function: str, source: Json, where: list[str], decimals: int | None,
     """Call a function of this package, written `module:function`, on the rows that meet all the conditions."""
     table = load_table(**source)
     notes: list[str] = []
+    add_derived_columns(table, [*arguments.get("columns", []), *arguments.get("show", [])])
+    add_derived_columns(table, [arguments.get("column", ""), arguments.get("group_by", "")])
+    matches = [find_matching_rows(table, condition, notes) for condition in where]
     rows = table.frame
-    for condition in where:
-        is_match = find_matching_rows(table, condition, notes)
+    for is_match in matches:
         rows = rows[is_match[rows.index]]
     module_name, function_name = function.split(":")
     calculate = getattr(import_module(f"{__package__}.{module_name}"), function_name)

@@ -9,8 +9,9 @@ from typing import Any
 import pandas as pd
 
 from bridges.work import Json
+from bridges.work.statistics import MAX_GROUPS
 from bridges.work.statistics.outliers import find_bounds
-from bridges.work.statistics.sample import MAX_GROUPS, Sample, is_numeric, require_values
+from bridges.work.statistics.sample import Sample, is_numeric, require_values
 from bridges.work.tables.views import MAX_COLUMNS, cell_to_json
 
 MAX_SHOWN_ROWS = 3

@@ -39,6 +39,10 @@ class Table:
         notes = {"assumptions": self.assumptions, "ambiguities": self.ambiguities}
         return {name: texts for name, texts in notes.items() if texts}
 
+    def has_column(self, name: str) -> bool:
+        """Return whether `find_column` would find the name."""
+        return name in self.frame or name.strip().casefold() in map(str.casefold, self.frame.columns)
+
     def find_column(self, name: str) -> str:
         """Return the table's own spelling of a column's name, or raise an error that suggests one."""
         if name in self.frame:

@@ -14,8 +14,17 @@ MAX_SEARCHED_VALUES = 5000
 MAX_MENTIONED_VALUES = 10
 MIN_YEAR = 1500
 MAX_YEAR = 2200
+_NO_AND_YES = {("0", "1"), ("false", "true"), ("no", "yes"), ("n", "y")}
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_PERIOD = re.compile(rf"\b(?:in|for|and|during) (?:({'|'.join(_MONTHS)})[a-z]* )?(\d{{4}})\b(?![-/]\d)", re.IGNORECASE)
+_PERIOD = re.compile(
+    rf"\b(?:in|for|and|during) (?:({'|'.join(_MONTHS)}|q[1-4])[a-z]* (?:of )?)?(\d{{4}})\b"
+    r"(?![-/]\d| (?:or|and) (?:later|earlier))",
+    re.IGNORECASE,
+)
+_MONTH_ALONE = re.compile(
+    r"\b(?:in|for|and|during) (january|february|march|april|may|june|july|august|september|october|november|december)"
+    r"\b(?!,? \d)"
+)
 
 
 def outline(source: Json, task: str) -> Json:
@@ -33,9 +42,17 @@ def outline(source: Json, task: str) -> Json:
             mentioned = _find_mentioned_years(values, task)
         elif type_name == "date":
             mentioned = _find_mentioned_period(values, task)
-        column = {"name": name, "type": type_name, "example": example}
+        column = {"name": name, "type": type_name, "example": example, "true_value": _find_true_value(values)}
         columns.append(column | {"distinct": values.nunique(), "mentioned": mentioned})
     return {"rows": len(frame), "columns": columns, "is_whole": frame.shape[1] <= MAX_COLUMNS}
+
+
+def _find_true_value(values: "pd.Series[Any]") -> str:
+    """Return the column's word for yes, or an empty text if it holds anything but a yes and a no."""
+    if values.nunique() != 2:
+        return ""
+    no, yes = sorted((str(cell_to_json(value)) for value in values.unique()), key=str.lower)
+    return yes if (no.lower(), yes.lower()) in _NO_AND_YES else ""
 
 
 def _find_mentioned_values(values: "pd.Series[Any]", task: str) -> list[str]:
@@ -59,14 +76,19 @@ def _find_mentioned_years(values: "pd.Series[Any]", task: str) -> list[str]:
 
 
 def _find_mentioned_period(dates: "pd.Series[Any]", task: str) -> list[str]:
-    """Return the month or the year that the task names, as 2024-03 or 2024, if it names one that the dates may hold."""
+    """Return the one period that the task names, as 2024-03, 2024-Q1 or 2024, if the dates may hold it."""
     periods = set(_PERIOD.findall(task.lower()))
+    for name in _MONTH_ALONE.findall(task.lower()):
+        years = dates.dt.year[dates.dt.month == _MONTHS.index(name[:3]) + 1].unique()
+        periods |= {(name[:3], str(year)) for year in years}
     if len(periods) != 1:
         return []
     month, year = periods.pop()
     if not (dates.dt.year == int(year)).any():
         return []
-    return [f"{year}-{_MONTHS.index(month) + 1:02}" if month else year]
+    if month in _MONTHS:
+        return [f"{year}-{_MONTHS.index(month) + 1:02}"]
+    return [f"{year}-{month.upper()}" if month else year]
 
 
 def _is_mentioned(value: str, task: str) -> bool:

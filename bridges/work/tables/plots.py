@@ -57,10 +57,13 @@ def plot_table(
 
     Each value of the column `group` makes a series of its own. `aggregate` combines a series' rows that have one x.
     """
-    from bridges.work.tables.loader import load_table  # A formula needs no pandas, which is slow to import.
+    # A formula of x needs no pandas, which is slow to import.
+    from bridges.work.tables.derived import add_derived_columns, sort_by_period
+    from bridges.work.tables.loader import load_table
 
     table = load_table(**source)
-    frame = table.frame
+    add_derived_columns(table, [x, y, group])
+    frame = sort_by_period(table.frame, x)
     columns = _find_columns(table, y)
     x = x and table.find_unambiguous_column(x)
     group = group and table.find_unambiguous_column(group)

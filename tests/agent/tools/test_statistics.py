@@ -48,6 +48,10 @@ def test_a_european_file_is_described_through_the_server(agent):
     assert (result["notes"], result["assumptions"][-1]) == (["'b' is taken for 'B'."], "A comma is the decimal mark.")
 
 
+def test_a_long_argument_does_not_hide_its_limit(agent):
+    assert "is too long (the limit is 300)" in str(agent.tool("count_rows", path="a.csv", where=["x" * 999]))
+
+
 def test_each_statistic_leaves_out_missing_values(call):
     wanted = {
         "mean": statistics.mean(SALARIES),
@@ -72,6 +76,7 @@ def test_options_group_round_and_remove_outliers(call):
 
     by_team = figures(statistics=["mean"], group_by="team")
     assert by_team == {"Sales": {"mean": 41}, "Trinidad and Tobago": {"mean": 222.5}}
+    assert list(figures(group_by="a<b")) == ["a<b = 1", "a<b = 2", "a<b = 3"]
     assert figures(statistics=["mean"], without_outliers="iqr") == {"mean": 42}
     deviation = figures(statistics=["standard_deviation"], ddof=0, decimals=1)["standard_deviation"]
     assert deviation == round(statistics.pstdev(SALARIES), 1)
@@ -83,6 +88,7 @@ def test_options_group_round_and_remove_outliers(call):
         (["team = Trinidad and Tobago"], 3),
         (["'team' == 'Sales'", "age > 25"], 2),
         (["salary != 30"], 4),
+        (["name is one of ann | Cy | Zed"], 2),
         (["salary is missing"], 1),
         (["joined >= 2021-03-01"], 3),
         (["name contains D"], 2),
@@ -121,6 +127,8 @@ def test_a_correlation_uses_the_rows_that_have_both_values(call):
 
 def test_outliers_are_found_by_either_rule(call):
     assert call("find_outliers", column="salary")["outliers"][0]["name"] == "Flo"
+    result = call("find_outliers", column="salary", statistics=["mean"])
+    assert [result[f"mean_{part}"] for part in ("of_all_values", "without_outliers", "of_outliers")] == [113.6, 42, 400]
     assert call("find_outliers", column="salary", method="z_score")["outlier_count"] == 0
     assert call("find_outliers", column="salary", method="z_score", threshold=1.5)["outlier_count"] == 1
 
@@ -152,6 +160,9 @@ def test_groups_are_compared(call):
         ("describe_columns", {"columns": ["age"], "where": ["team = Sale"]}, "has no value 'Sale'"),
         ("count_rows", {"where": ["age > 3 and age < 9"]}, "cannot be compared"),
         ("count_rows", {"where": ["team > A"]}, "holds text"),
+        ("count_rows", {"group_by": "month of age"}, "does not hold dates"),
+        ("describe_columns", {"columns": ["age * team"]}, "does not hold numbers"),
+        ("describe_columns", {"columns": ["age * 2"]}, "no column"),
         ("count_rows", {"where": ["old people"]}, "not a condition"),
         ("correlate_columns", {"columns": ["age", "salary"], "where": ["age < 31"]}, "3 or more rows"),
         ("compare_groups", {"column": "age", "group_by": "a<b", "test": "t_test"}, "cannot compare 3 groups"),
@@ -163,7 +174,8 @@ def test_a_figure_that_cannot_be_computed_is_an_error(call, name, arguments, cau
 
 
 @pytest.mark.parametrize(
-    ("condition", "count"), [("at = 2024-01-02", 2), ("at <= 2024-01-02", 3), ("at = 2024-02", 1), ("at > 2024", 0)]
+    ("condition", "count"),
+    [("at = 2024-01-02", 2), ("at <= 2024-01-02", 3), ("at = 2024-02", 1), ("at = 2024-Q1", 4), ("at > 2024", 0)],
 )
 def test_a_day_a_month_or_a_year_stands_for_all_of_its_times(call, condition, count):
     table = "at,n\n2024-01-01 10:00,1\n2024-01-02 11:00,2\n2024-01-02 12:00,3\n2024-02-01 09:00,4\n,5\n"
@@ -177,3 +189,42 @@ def test_other_spellings_a_tie_and_an_empty_sum_are_told(call):
     assert result["statistics"]["n"] == {"mode": 1, "values_that_tie_for_mode": 2}
     result = call("describe_columns", table, columns=["n"], statistics=["sum"], where=["ok = No"])
     assert result["statistics"]["n"] == {"sum": None}
+
+
+ORDERS = """at,price - net,units
+2024-03-31T23:30:00,10,2
+2024-04-01T08:00:00,5,0
+2025-04-07T08:30:00,4,8
+,3,
+"""
+
+
+@pytest.mark.parametrize(
+    ("formula", "total"),
+    [("price - net * units", 52), ("Price - Net - UNITS", 9), ("units + units", 20), ("price - net / units", 5.5)],
+)
+def test_a_column_can_be_a_formula_of_two(call, formula, total):
+    result = call("describe_columns", ORDERS, columns=[formula], statistics=["sum"])
+    assert result["statistics"] == {formula: {"sum": total}}
+    assert ("1 row(s) divide by zero, and count as missing." in result.get("assumptions", [])) == ("/" in formula)
+
+
+@pytest.mark.parametrize(
+    ("period", "counts"),
+    [
+        ("year", {"2024": 2, "2025": 1}),
+        ("quarter", {"2024-Q1": 1, "2024-Q2": 1, "2025-Q2": 1}),
+        ("month", {"2024-03": 1, "2024-04": 1, "2025-04": 1}),
+        ("day", {"2024-03-31": 1, "2024-04-01": 1, "2025-04-07": 1}),
+        ("weekday", {"Sunday": 1, "Monday": 2}),
+        ("hour", {"23": 1, "8": 2}),
+    ],
+)
+def test_dates_are_grouped_by_a_period(call, period, counts):
+    assert call("count_rows", ORDERS, group_by=f"{period} of at")["counts"] == counts
+
+
+def test_a_derived_column_can_choose_and_rank_rows(call):
+    assert call("count_rows", ORDERS, where=["weekday of at = monday", "price - net * units > 1"])["count"] == 1
+    result = call("rank_rows", ORDERS, column="price - net * units", order="highest", group_by="year of at")
+    assert result["highest"] == [{"year of at": "2025", "sum of price - net * units": 32}]
