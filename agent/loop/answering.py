@@ -5,6 +5,7 @@ from functools import partial
 
 from adapters.request import Message, ToolMessage, UserMessage
 from agent.loop.checks.answer import Check, Evidence, check_answer
+from agent.loop.checks.figures import replace_figures
 from agent.loop.deciding import Decision, Demand
 from agent.loop.task.answer_format import find_answer_format
 from agent.loop.task.inputs import Inputs
@@ -52,6 +53,7 @@ class AnswerChecker:
         run_check = partial(asyncio.to_thread, check_answer, values or [answer], self._gather(steps), self._context)
         check = await self._journal.step("check", run_check, Check)
 
+        answer = replace_figures(answer, check.corrections)
         doubts = check.faults + check.gaps
         if decision.is_cut:
             answer += CUT_OFF_NOTE

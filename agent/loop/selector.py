@@ -50,7 +50,7 @@ def select(
     wording = Wording(request, inputs or Inputs())
     needs = _Needs(tools, wording, steps, favoured)
     if is_small_model and wording.is_about_one_table:
-        table_tools = select_table_tools(tools, wording, max_tools)
+        table_tools = select_table_tools(tools, wording, steps, max_tools)
         if table_tools:
             return [narrow(tool, wording, needs.last_call) for tool in table_tools]
     scores = _pick_best_tools(tools, needs, max_tools)

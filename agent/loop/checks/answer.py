@@ -13,7 +13,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from agent.loop.checks.figures import Figure, Numbers, find_figures
+from agent.loop.checks.figures import Figure, Numbers, find_figures, replace_figures
 from agent.loop.checks.table_calls import find_unanswered_parts
 from agent.loop.task import outputs
 from agent.loop.task.inputs import Inputs
@@ -37,6 +37,8 @@ class Check(Struct, frozen=True):
     """These are things that the model could put right."""
     gaps: list[str] = []
     """These are reasons why nothing confirms an answer, although it may be right."""
+    corrections: dict[str, str] = {}
+    """This gives the right text for each figure that the model miscopied."""
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,21 @@ def check_answer(statements: list[str], evidence: Evidence, context: Context) ->
 
     `statements` holds the answer's text, or each of its values if it fills in a format.
     """
+    corrections = _find_corrections(statements, evidence) if context.is_small else {}
+    check = _check_statements([replace_figures(text, corrections) for text in statements], evidence, context)
+    notes = [f"The model wrote {wrong}, which is corrected to {right}." for wrong, right in corrections.items()]
+    return Check(check.faults, notes + check.gaps, corrections)
+
+
+def _find_corrections(statements: list[str], evidence: Evidence) -> dict[str, str]:
+    """Return the right text for each figure that was miscopied from a result. A second try repeats such a slip."""
+    returned = Numbers(_read_results([step.observation for step in evidence.calls]))
+    unconfirmed = [figure for figure in find_figures("; ".join(statements)) if not returned.has(figure)]
+    corrections = {figure.text: returned.correct(figure) for figure in unconfirmed[:MAX_QUOTED_FIGURES]}
+    return {wrong: right for wrong, right in corrections.items() if right}
+
+
+def _check_statements(statements: list[str], evidence: Evidence, context: Context) -> Check:
     answer = "; ".join(statements)
     inputs = evidence.inputs
     arguments = [text for step in evidence.calls for text in _list_texts(step.arguments)]
@@ -112,7 +129,7 @@ def check_answer(statements: list[str], evidence: Evidence, context: Context) ->
     elif len(statements) > 1:
         gaps += _check_values(statements, successes)
     if inputs.table:
-        gaps += find_unanswered_parts(Wording(evidence.task, inputs), inputs.table, evidence.calls)
+        gaps += find_unanswered_parts(Wording(evidence.task, inputs), inputs.table, evidence.calls, answer)
     return Check(gaps=gaps)
 
 

@@ -13,6 +13,9 @@ _STATED_FIGURE = re.compile(
     r"(?: ?(?P<unit>%|(?:percent|thousand|million|billion|trillion|[kKMB])\b))?"
 )
 _PLAIN_NUMBER = re.compile(rf"{_SIGN}[$€£]?(?P<digits>{_DIGITS}(?:\.{_DIGITS})?|\.{_DIGITS}){_EXPONENT}")
+_LONG_FIGURE = re.compile(r"(?P<whole>-?[1-9]\d{5,14})\.(?P<fraction>\d+)")
+"""A small model that copies a long number may put its point too early. Six equal digits are not a coincidence."""
+_FRACTION = re.compile(r"\d+\.\d{2,}")
 _THOUSANDS_MARK = re.compile(r"(?<=\d),(?=\d{3}(?!\d))")
 _DECIMAL_COMMA = re.compile(r"(?<![\d,])(\d{1,3}(?:\.\d{3}){1,9}|\d{1,30}),(\d{1,30})(?![\d,]\d)")
 _NOT_STATEMENTS = re.compile(r"(?ims)```.*?```|\]\([^\s()]{1,500}\)|^[ \t#*>]{0,20}(?:step )?\d{1,3}[.):](?= +\S)")
@@ -61,6 +64,19 @@ class Numbers:
                 return True
         return False
 
+    def correct(self, figure: Figure) -> str | None:
+        """Return the figure with its minus or its decimal point put back, if a number shows that it was lost."""
+        if _FRACTION.fullmatch(figure.text) and self.has(find_figures(f"-{figure.text}")[0]):
+            return f"-{figure.text}"
+        match = _LONG_FIGURE.fullmatch(figure.text)
+        if not match:
+            return None
+        start = re.compile(rf"{match['whole']}\d")
+        originals = [value for value in self._values if start.match(f"{value:f}")]
+        if len(originals) != 1:
+            return None
+        return f"{originals[0]:.{len(match['fraction'])}f}"
+
 
 def find_figures(answer: str) -> list[Figure]:
     """Return the answer's figures, each once."""
@@ -68,6 +84,11 @@ def find_figures(answer: str) -> list[Figure]:
     may_omit_minus = bool(_WORDS_FOR_A_MINUS.search(answer))
     figures = {match[0]: _read_figure(match, may_omit_minus) for match in _STATED_FIGURE.finditer(answer)}
     return list(figures.values())
+
+
+def replace_figures(text: str, replacements: dict[str, str]) -> str:
+    """Return the text with each of these figures, as `find_figures` gave them, replaced."""
+    return _STATED_FIGURE.sub(lambda match: replacements.get(match[0], match[0]), text)
 
 
 def _read_figure(match: re.Match[str], may_omit_minus: bool) -> Figure:

@@ -6,15 +6,20 @@ Such a model often computes something simpler than it was asked for, and then re
 import re
 
 from adapters import jsontext
-from adapters.request import Json
+from agent.loop.checks.columns import check_columns
 from agent.loop.checks.figures import Numbers, find_figures
+from agent.loop.checks.rankings import check_rankings
 from agent.loop.offer.table_tools import CODE_TOOL, needs_code
+from agent.loop.task import MARK
 from agent.loop.task.conditions import joins_conditions_with_or
-from agent.loop.task.inputs import Column, Outline
+from agent.loop.task.outline import Outline
 from agent.loop.task.wording import Wording
 from agent.trace import Step
+from bridges.text.words import extract_terms
 
-MIN_STEM_CHARACTERS = 5
+_TERMS_FOR_A_WHOLE_TABLE = extract_terms(
+    "many number count total rows records entries columns table file dataset data contain listed first show preview"
+)
 _STATISTIC_STEMS = {
     "a correlation": ("correlat", "corr|pearson|spearman|kendall"),
     "outliers": ("outlier", "outlier|quantile|percentile|zscore|std"),
@@ -26,17 +31,21 @@ _STATISTIC_STEMS = {
         r"\b(per|each|by) (day|week|month|quarter|year)\b",
         "(?i)group|resample|day|month|year",
     ),
-    "a rate": (r"\brate\b|proportion", "percent|mean|/"),
+    "a rate": (r"\brate\b|proportion|(what|which) percent", "percent|mean|/"),
+    "an average": (r"\b(average|mean)\b(?! number of)", "mean|average|correlat|outlier|normal"),
+    "a sum": (r"\bsum\b", "sum|[+]"),
+    "a percentile": ("percentile", "quantile|percentile|quartile|median"),
+    "a count of missing values": (r"\b(missing|blank|empty)\b", "missing|null|isna"),
+    "a ratio": (rf"\bper (?!{MARK}|cent|day|week|month|quarter|year)", "/"),
 }
 """Each row has a pattern for a question that asks for the statistic, and one for a call that computes it."""
 
 
-def find_unanswered_parts(wording: Wording, table: Outline, calls: list[Step]) -> list[str]:
+def find_unanswered_parts(wording: Wording, table: Outline, calls: list[Step], answer: str) -> list[str]:
     """Return a sentence for each sign that the successful calls do not answer the question."""
     arguments = "\n".join(f"{step.tool} {jsontext.to_text(step.arguments)}" for step in calls)
     results = "\n".join(step.observation for step in calls)
-    used = [column for column in table.columns if _is_used(column, arguments) or f'"{column.name}":' in results]
-    gaps = [f"No call used the column '{column.name}'." for column in _find_left_out(wording, table, used)]
+    gaps = check_columns(wording, table, calls)
 
     numbers = Numbers([arguments])
     unused_figures = [figure.text for figure in find_figures(wording.question) if not numbers.has(figure)]
@@ -45,38 +54,20 @@ def find_unanswered_parts(wording: Wording, table: Outline, calls: list[Step]) -
     for statistic, (asked, computed) in _STATISTIC_STEMS.items():
         if re.search(asked, wording.question, re.IGNORECASE) and not re.search(computed, arguments + results):
             gaps.append(f"No call computed {statistic}.")
-    gaps += _check_rankings(wording, [step.arguments or {} for step in calls if step.tool == "rank_rows"])
-    if joins_conditions_with_or(wording) and not any(step.tool == CODE_TOOL for step in calls):
+    gaps += check_rankings(wording, calls, answer)
+    # One more word may say what a row is, as in "how many passengers".
+    if all(map(_only_looks, calls)) and len(wording.question_terms - _TERMS_FOR_A_WHOLE_TABLE) > 1:
+        gaps.append("No call chose rows or computed from a column.")
+
+    has_run_code = any(step.tool == CODE_TOOL for step in calls)
+    if joins_conditions_with_or(wording) and not has_run_code:
         gaps.append("No call chose the rows that meet either of the question's conditions.")
-    if needs_code(wording) and not any(step.tool == CODE_TOOL for step in calls):
+    if needs_code(wording) and not has_run_code:
         gaps.append("The question needs new values, and no code computed them.")
     return gaps
 
 
-def _check_rankings(wording: Wording, rankings: list[Json]) -> list[str]:
-    """Return a sentence for each way in which the rankings with these arguments may have been misread."""
-    gaps = []
-    if rankings and not wording.asks_for_single_row and not any("group_by" in ranking for ranking in rankings):
-        gaps.append("The ranking compares single rows, and the question may mean their totals.")
-    if rankings and wording.place_in_ranking > 1:
-        gaps.append("The model itself chose the place in the ranking.")
-    return gaps
-
-
-def _is_used(column: Column, arguments: str) -> bool:
-    name = jsontext.to_text(column.name).strip('"')
-    return bool(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", arguments))
-
-
-def _find_left_out(wording: Wording, table: Outline, used: list[Column]) -> list[Column]:
-    """Return the unused columns that the question names, in full or by a word that no used column explains."""
-    explained = " ".join([table.path, *(column.name for column in used)]).lower()
-    stems = {term[:MIN_STEM_CHARACTERS] for term in wording.question_terms if len(term) >= MIN_STEM_CHARACTERS}
-    stems = {stem for stem in stems if stem not in explained}
-    named = wording.list_named_columns(wording.subject) + wording.list_quoted_columns()
-    left_out = []
-    for column in table.columns:
-        could_choose_rows = column.can_group and any(stem in column.name.lower() for stem in stems)
-        if column not in used and (column in named or column.mentioned or could_choose_rows):
-            left_out.append(column)
-    return left_out
+def _only_looks(call: Step) -> bool:
+    """Return whether the call only shows the table's first rows, or counts all of them."""
+    chooses_rows = bool({"where", "group_by"} & set(call.arguments or {}))
+    return call.tool == "read_spreadsheet_preview" or (call.tool == "count_rows" and not chooses_rows)

@@ -19,7 +19,7 @@ _DECIMAL_PLACES = re.compile(r"decimals|decimal(?! mark| comma| separator)", re.
 
 def narrow(tool: Tool, wording: Wording, last_call: Step | None) -> Tool:
     """Return the tool without the rare parameters that nothing has named, and with its choices limited."""
-    table = wording.inputs.table
+    table = wording.table
     plots_table = tool.name == "make_plot" and wording.inputs.asks_for_picture
     if table and (plots_table or wording.suffixes & set(tool.suffixes)):
         tool = narrow_to_table(tool, wording, table)

@@ -10,7 +10,7 @@ from dataclasses import replace
 from adapters.request import Json
 from agent.loop.offer.value_columns import choose_value_columns
 from agent.loop.task.conditions import find_conditions, list_possible_conditions
-from agent.loop.task.inputs import Outline
+from agent.loop.task.outline import Outline, find_hinted_columns
 from agent.loop.task.rounding import find_decimal_places
 from agent.loop.task.wording import Wording
 from agent.tools import Tool
@@ -39,6 +39,7 @@ _SYNONYMS = {
     "dagostino": ("agostino", "normaltest"),
     "chi_square": ("chi",),
 }
+_OF_POPULATION = re.compile(r"population (standard deviation|std|variance)|ddof ?= ?0", re.IGNORECASE)
 _REMOVAL = r"(remov|exclud|prun|drop|without|filter|ignor)"
 _REMOVES_OUTLIERS = re.compile(rf"\b{_REMOVAL}[^.]{{0,60}}outlier|outlier[^.]{{0,60}}\b{_REMOVAL}", re.IGNORECASE)
 
@@ -46,8 +47,8 @@ _REMOVES_OUTLIERS = re.compile(rf"\b{_REMOVAL}[^.]{{0,60}}outlier|outlier[^.]{{0
 def narrow_to_table(tool: Tool, wording: Wording, table: Outline) -> Tool:
     """Return the tool with the table's own columns as choices, and with each argument that the request names."""
     original: Json = tool.parameters["properties"]
-    if "code" in original:
-        return replace(tool, description=f"{tool.description} {_describe_table(table)}")
+    if "code" in original:  # Code gets the table as it is, with no derived columns.
+        return replace(tool, description=f"{tool.description} {_describe_table(wording.inputs.table or table)}")
     if "x" in original:
         return _require(tool, _find_choices(original, wording) | _find_plot_arguments(wording, table), {})
     every_column = [column.name for column in table.columns]
@@ -56,6 +57,8 @@ def narrow_to_table(tool: Tool, wording: Wording, table: Outline) -> Tool:
     wanted |= _find_groups(original, wording, table, wanted)
     wanted = {name: schema for name, schema in wanted.items() if name in original}
     wanted |= choose_value_columns(tool, wording, table, wanted)
+    if "aggregate" in wanted:  # A ranking of groups shows no single rows.
+        tool = tool.without({"show"})
     return _require(tool, wanted, optional)
 
 
@@ -83,6 +86,8 @@ def _find_plot_arguments(wording: Wording, table: Outline) -> Json:
         axes = [column for column in table.columns if column.type == "date"]
     if axes and "histogram" not in wording.question_terms:
         wanted["x"] = _one_of([column.name for column in axes])
+    if wording.formula:
+        wanted["y"] = _one_of([wording.formula.name])
     pictures = [name for name in wording.inputs.asked_files if name.endswith(".png")]
     if pictures:
         wanted["file_name"] = _one_of(pictures)
@@ -101,6 +106,8 @@ def _find_choices(properties: Json, wording: Wording) -> Json:
             named = _find_named(choices, wording.terms)
         if not named and (name == "statistics" or (name == "aggregate" and not wording.asks_for_single_row)):
             named = _find_named(choices, wording.totalling_terms)
+        if "welch" in named:  # "Welch's t-test" names one test.
+            named = ["welch"]
         if named:
             wanted[name] = {"const": named} if "items" in schema else _one_of(named)
     if _REMOVES_OUTLIERS.search(wording.prose):
@@ -119,11 +126,13 @@ def _find_named(choices: list[str], terms: set[str]) -> list[str]:
 
 
 def _find_numbers(wording: Wording) -> Json:
-    """Return the schemas of `decimals`, if the request names one precision, and of `count`, as in "the top 3"."""
+    """Return the schemas of the numbers that the request gives: `decimals`, `ddof`, and `count` for "the top 3"."""
     wanted: Json = {}
     places = set(find_decimal_places(wording.request)) - {0}
     if len(places) == 1:
         wanted["decimals"] = {"const": places.pop()}
+    if _OF_POPULATION.search(wording.request):
+        wanted["ddof"] = {"const": 0}
     count = re.search(r"\b(?:top|bottom|which|the) ([1-9]\d?) [a-z\W]", wording.question, re.IGNORECASE)
     if count:
         wanted["count"] = {"const": int(count[1])}
@@ -152,14 +161,16 @@ def _find_groups(properties: Json, wording: Wording, table: Outline, wanted: Jso
     """Return the schemas of `group_by`, and of the columns that a ranking is to `show`."""
     subjects = wording.list_ranked_columns()
     if "aggregate" in wanted:
-        labels = [column for column in table.columns if column.type == "text"]
-        groups = subjects or labels or table.columns
+        labels = [column for column in table.columns if column.type == "text" and column.distinct < table.rows]
+        groups = subjects or find_hinted_columns(labels, wording.question) or labels or table.columns
         return {"group_by": _one_of([column.name for column in groups])}
     if "show" in properties:
         shown = [column.name for column in subjects + wording.list_named_columns(wording.question)]
         return {"show": {"const": list(dict.fromkeys(shown))}} if subjects else {}
     groups = wording.list_columns_after("by", "per", "each", "every")
     groups += [column for column in table.columns if len(column.mentioned) > 1]
+    if re.search(r"\b(versus|vs)\b", wording.question):
+        groups += [column for column in wording.list_named_columns(wording.question) if column.distinct == 2]
     names = [column.name for column in groups if column.can_group]
     return {"group_by": _one_of(names)} if names else {}
 

@@ -2,11 +2,10 @@
 
 from adapters.request import Json
 from agent.loop.task.conditions import find_conditions
-from agent.loop.task.inputs import Column, Outline
+from agent.loop.task.outline import Column, Outline, find_hinted_columns
 from agent.loop.task.wording import Wording
 from agent.tools import Tool
 from agent.tools.statistics import MAX_COLUMNS
-from bridges.text.words import extract_terms, split_words
 
 _CHOICES_FOR_ANY_TYPE = {"missing", "distinct", "mode", "chi_square", "count"}
 
@@ -14,6 +13,8 @@ _CHOICES_FOR_ANY_TYPE = {"missing", "distinct", "mode", "chi_square", "count"}
 def choose_value_columns(tool: Tool, wording: Wording, table: Outline, wanted: Json) -> Json:
     """Return the schema of the tool's `column` or `columns`. `wanted` has the schemas of its other arguments."""
     columns = _list_usable_columns(wording, table, wanted)
+    if wanted.get("aggregate", {}).get("enum") == ["count"]:  # Another column's missing values would not be counted.
+        return {"column": wanted["group_by"]}
     is_pair = tool.name == "correlate_columns" and not wording.question_terms & {"strongest", "strongly"}
     names, count = _find_likely_names(columns, wording, needed=2 if is_pair else 1)
     choice = {"type": "string", "enum": names}
@@ -31,13 +32,16 @@ def choose_value_columns(tool: Tool, wording: Wording, table: Outline, wanted: J
 def _list_usable_columns(wording: Wording, table: Outline, wanted: Json) -> list[Column]:
     """Return the columns of a type that suits the statistic, without those that only choose or group the rows."""
     chosen = wanted.get("statistics", {}).get("const", []) + wanted.get("test", {}).get("enum", [])
-    columns = [column for column in table.columns if column.is_numeric or column.type == "date"]
+    columns = [column for column in table.columns if column.is_numeric]
+    only_compares = set(chosen) <= {"minimum", "maximum"} and "aggregate" not in wanted
+    if only_compares and (chosen or "order" in wanted):
+        columns = [column for column in table.columns if column.is_numeric or column.type == "date"]
     if not columns or (chosen and set(chosen) - {"missing_percent"} <= _CHOICES_FOR_ANY_TYPE):
         columns = table.columns
     others = set(wanted.get("group_by", {}).get("enum", []))
     named = wording.list_named_columns(wording.prose)
     if not set(chosen) & _CHOICES_FOR_ANY_TYPE:  # A number that only identifies a row is no amount.
-        others |= {column.name for column in columns if split_words(column.name)[-1:] == ["id"] and column not in named}
+        others |= {column.name for column in columns if column.is_identifier and column not in named}
     amounts = [column for column in wording.list_named_columns(wording.subject) if column.is_numeric]
     if chosen == ["sum"] and "sum" not in wording.terms and len(amounts) > 1:
         # In "the total quantity", the first word asks for a sum, although a column may have that name.
@@ -59,15 +63,8 @@ def _find_likely_names(columns: list[Column], wording: Wording, needed: int) -> 
         return [column.name for column in quoted], len(quoted)
     for text in (wording.subject, wording.question):
         named = [column for column in wording.list_named_columns(text) if column in columns]
-        similar = [column for column in columns if _shares_a_word(column, text)]
+        similar = find_hinted_columns(columns, text, needed - len(named))
         names = list(dict.fromkeys(column.name for column in quoted + named + similar))
         if len(names) >= needed:
             return names, max(needed, len(named))
     return [column.name for column in columns], needed
-
-
-def _shares_a_word(column: Column, text: str) -> bool:
-    """Return whether the text has a word of the column's name. "Units" does not mean the column "unit price"."""
-    same_words = set(split_words(column.name)) & set(split_words(text))
-    last_word = "".join(split_words(column.name)[-1:])
-    return bool(extract_terms(" ".join([*same_words, last_word])) & extract_terms(text))

@@ -18,10 +18,15 @@ MAX_VALUE_CHARACTERS = 200
 _INTRODUCTION = re.compile(r"\b(format|template|(answer|reply|respond) (as|with|like))\b|(?=@\w)", re.IGNORECASE)
 _FIELD = re.compile(
     r"(?P<label>(?<![\w@])@?(?P<name>\w{1,60})(?:[:=] ?| = )?)"
-    r"(?P<opening>[\[<{])(?P<placeholder>\w[^\[\]<>{}\n]{0,80})(?P<closing>[]>}])"
+    r"(?P<opening>[\[<{]\"?)(?P<placeholder>\w[^\[\]<>{}\n]{0,80}?)(?P<closing>\"?[]>}])"
 )
 _QUOTATION = re.compile(r"""(?<!\w)["'“]([^"'“”\n]{1,80})["'”](?!\w)""")
 _FRACTION = re.compile(r"-?\d{1,15}(\.\d+|(\.\d+)?e-\d+)")
+_START_OF_TYPE = r"""["'”]?(?:,?(?: and)? ["'“]\w+["'”])* (?:is|are|(?:should|must) be) (?:an? )?"""
+"""This matches what follows a placeholder up to its type, as in: "low" and "high" are numbers."""
+_BOOLEAN = re.compile(rf"{_START_OF_TYPE}bool", re.IGNORECASE)
+_NUMBER = re.compile(rf"{_START_OF_TYPE}(?:[\w-]+ ){{0,2}}(?<!of )(number|integer|float)(?!\w* or )", re.IGNORECASE)
+_YES_OR_NO = re.compile(r"\W* (\w+ ){0,3}yes or no\b")
 _ALTERNATIVES = re.compile(r"\b(or|either|otherwise|one of)\b")
 
 
@@ -75,12 +80,12 @@ def find_answer_format(task: str) -> AnswerFormat | None:
     introduction = _INTRODUCTION.search(task)
     if not introduction:
         return None
-    matches = list({match["name"]: match for match in _FIELD.finditer(task, introduction.start())}.values())
-    if not 0 < len(matches) <= MAX_FIELDS:
+    matches = list(_FIELD.finditer(task, introduction.start()))
+    last_matches = {match["name"]: match for match in matches}
+    if not 0 < len(last_matches) <= MAX_FIELDS:
         return None
-    start = min(match.start() for match in matches)
     names = {text for match in matches for text in (match["name"], match["placeholder"])}
-    return AnswerFormat([_read_field(match, task, names) for match in matches], start)
+    return AnswerFormat([_read_field(match, task, names) for match in last_matches.values()], matches[0].start())
 
 
 def _read_field(match: re.Match[str], task: str, names: set[str]) -> _Field:
@@ -94,6 +99,10 @@ def _read_field(match: re.Match[str], task: str, names: set[str]) -> _Field:
     choices = _find_choices(placeholder, explanation, names)
     if choices:
         schema = {"enum": choices}
+    elif placeholder.lower() in ("true", "false") or _BOOLEAN.match(explanation):
+        schema = {"enum": ["True", "False"] if "True" in task else ["true", "false"]}
+    elif _NUMBER.match(explanation):
+        schema = {"type": "number"}
     elif "name" in extract_terms(placeholder):
         schema = {"type": "string", "pattern": "[A-Za-z]", "maxLength": MAX_VALUE_CHARACTERS}
 
@@ -110,6 +119,8 @@ def _find_choices(placeholder: str, explanation: str, names: set[str]) -> list[s
     listed = re.split(r" ?[|/] ?| or ", placeholder)
     if len(listed) > 1:
         return listed
+    if _YES_OR_NO.match(explanation):
+        return ["yes", "no"]
     choices = []
     end = 0
     for quotation in _QUOTATION.finditer(explanation):

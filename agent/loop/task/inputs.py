@@ -11,6 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from agent.loop.task import MAX_READ_CHARACTERS
+from agent.loop.task.outline import Column, Outline
 from agent.loop.task.outputs import asks_for_picture, find_asked_files
 from agent.text import URL_PATTERN
 from agent.tools import Context, ToolError
@@ -20,40 +21,9 @@ from agent.tools.tables import TABLE_SUFFIXES, build_table_source
 MAX_NAMED_FILES = 20
 MAX_WORDS_IN_FILE_NAME = 6
 MAX_OUTLINE_SECONDS = 30
-MAX_GROUPS = 50
 MAX_EXAMPLE_CHARACTERS = 25
 _SUFFIX = re.compile(r"(?<=\S)\.[A-Za-z]\w{0,7}\b(?!\.\w)")
 _START_OF_NAME = re.compile(r"""^|(?<=[\s"'`(\[“‘:=,])""")  # noqa: RUF001
-
-
-class Column(Struct, frozen=True):
-    """This class describes one column of a table."""
-
-    name: str
-    type: str
-    example: str
-    distinct: int
-    """The number of different values."""
-    mentioned: list[str]
-    """The column's values that the task names."""
-
-    @property
-    def is_numeric(self) -> bool:
-        """Return whether statistics such as a mean can be computed from the column."""
-        return self.type in ("integer", "number", "boolean")
-
-    @property
-    def can_group(self) -> bool:
-        """Return whether the column has few enough values to split the rows into groups."""
-        return 1 < self.distinct <= MAX_GROUPS
-
-
-class Outline(Struct, frozen=True):
-    """This class describes a table."""
-
-    path: str
-    rows: int
-    columns: list[Column]
 
 
 class Inputs(Struct, frozen=True):

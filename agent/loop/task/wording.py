@@ -4,18 +4,23 @@ import re
 from functools import partial
 from pathlib import PurePosixPath
 
-from agent.loop.task import MAX_READ_CHARACTERS
+from msgspec.structs import replace
+
+from agent.loop.task import MARK, MAX_READ_CHARACTERS
 from agent.loop.task.answer_format import find_answer_format
-from agent.loop.task.inputs import Column, Inputs
+from agent.loop.task.derived_columns import mark_formula, mark_period, only_defines
+from agent.loop.task.inputs import Inputs
+from agent.loop.task.outline import Column, Outline
 from agent.text import FILE_NAME_PATTERN, URL_PATTERN, split_sentences, suffixes_in, without_prohibitions
 from bridges.text.words import extract_terms, split_words
 
 MIN_QUESTION_WORDS = 3
-MARK = "[\ue000-\uf8ff]"
-"""In the prose, a character of Unicode's private use area stands for each column that is named. This matches one."""
 _FIRST_MARK = 0xE000
 _START_OF_SCOPE = re.compile(r"(?<=\W)(?:per|across|by|over|each|in an?|during|among)\b", re.IGNORECASE)
-_THE_MOST = re.compile(r"\bthe (most|fewest)\b(?! common| frequent| missing| recent)(?= (\w+)|)", re.IGNORECASE)
+_REMARK = re.compile(r"\s*(I|we|my|our|some|the|this|these|there|it)\b[^?]*$", re.IGNORECASE)
+_HOW_MUCH = re.compile(r"\bhow much (?:\w+ )?(?=did|do|have|has|was|were)|\b(altogether|add up)\b", re.IGNORECASE)
+_UNIT = re.compile(r" ?[(\[].*[)\]]$")
+_THE_MOST = re.compile(r"(?i)\b(?:the|our|my) (most|fewest)\b(?! common| frequent| missing| recent)(?= (\w+)|)")
 _ORDINALS = ("first", "second", "third", "fourth", "fifth")
 _ADJECTIVE_ENDINGS = ("ive", "able", "ous", "ful", "ular")
 _MANY_DIFFERENT = re.compile(r"\b(many|number of) different\b", re.IGNORECASE)
@@ -29,6 +34,9 @@ class Wording:
         self.inputs = inputs
         self.suffixes = {PurePosixPath(name).suffix.lower() for name in inputs.files + inputs.asked_files}
         self.columns_by_mark: dict[str, Column] = {}
+        self.table = inputs.table
+        """The table's own columns, and those that the request derives from them."""
+        self._formula_mark = ""
         text = request[:MAX_READ_CHARACTERS]
         if inputs.table:
             text = _without_answer_format(text)
@@ -37,16 +45,20 @@ class Wording:
             text = text.replace(name, " ")
         if inputs.table:
             text = self._mark_columns(text, inputs.table.columns)
+            text = self._mark_derived_columns(text, inputs.table)
             # "Most" is too common a word to be a term.
-            text = _THE_MOST.sub(partial(_reword_superlative, inputs.table.path), text)
+            text = _THE_MOST.sub(partial(_reword_superlative, inputs.table), text)
+            text = _HOW_MUCH.sub("sum ", text)
             text = _MANY_DIFFERENT.sub("distinct", text)
         else:
             self.suffixes |= suffixes_in(request)
         self.prose = without_prohibitions(FILE_NAME_PATTERN.sub(" ", text))
         self.terms = extract_terms(self.prose)
         sentences = split_sentences(self.prose)
-        self.question = next((one for one in sentences if len(split_words(one)) >= MIN_QUESTION_WORDS), self.prose)
-        """The first sentence of the prose. A task begins with what it wants, and goes on with details."""
+        if self.formula:
+            sentences = [one for one in sentences if not only_defines(one, self._formula_mark)]
+        self.question = _find_question(sentences) or self.prose
+        """The start of the prose. A task begins with what it wants, and goes on with details."""
         self.question_terms = extract_terms(self.question)
         self.subject = _START_OF_SCOPE.split(self.question)[0]
         """The question up to any words that only say which rows it covers, such as "per year"."""
@@ -55,6 +67,11 @@ class Wording:
     def is_about_one_table(self) -> bool:
         """Return whether the request names a table whose columns are known, and no other file."""
         return self.inputs.table is not None and len(self.inputs.files + self.inputs.asked_files) == 1
+
+    @property
+    def formula(self) -> Column | None:
+        """Return the column that the request computes from two others, if it has one."""
+        return self.columns_by_mark.get(self._formula_mark)
 
     @property
     def totalling_terms(self) -> set[str]:
@@ -84,40 +101,69 @@ class Wording:
         return [self.columns_by_mark[mark] for mark in dict.fromkeys(re.findall(MARK, text))]
 
     def list_quoted_columns(self) -> list[Column]:
-        """Return the columns that the request names beyond doubt: in quotation marks, or before the word "column"."""
+        """Return the columns that the request names beyond doubt: in quotation marks, as "x column" or by a formula."""
         quoted = re.findall(rf"""["'`“]{MARK}|{MARK}(?=\W+column)""", self.prose)
-        return self.list_named_columns("".join(quoted))
+        return self.list_named_columns(self._formula_mark + "".join(quoted))
 
     def list_columns_after(self, *words: str) -> list[Column]:
         """Return the columns that the question names just after one of the words, as in "for each region".
 
-        The last word of a column's name is enough, so "which region" names the column "WHO Region".
+        A name's main word is enough, so "which region" names "WHO Region". "Which order" names "order_id".
         """
-        pattern = rf"""\b(?:{"|".join(words)}) (?:the )?((?:["'`“(]?(?:{MARK}|\w+)["'`”)]? ?){{1,3}})"""
+        pattern = rf"""\b(?:{"|".join(words)}) (?:the )?((?:["'`“(]*(?:{MARK}|\w+)["'`”)]* ?){{1,3}})"""
         columns = []
+        identifiers = [column for column in self.columns_by_mark.values() if column.is_identifier]
         for phrase in re.findall(pattern, self.question, re.IGNORECASE):
             noun_phrase = re.split(r"\b(?:has|have|had|is|are|was|were|in|of|with|and|for|by)\b", phrase)[0]
             terms = tuple(term for term in extract_terms(noun_phrase) if len(term) > 3)
             columns += self.list_named_columns(noun_phrase)
             columns += [one for one in self.columns_by_mark.values() if one.name.lower().rstrip("s").endswith(terms)]
+            last_word = "".join(noun_phrase.split()[-1:])
+            columns += [one for one in identifiers if one.shares_a_word(last_word)]
         return columns
 
     def _mark_columns(self, text: str, columns: list[Column]) -> str:
         """Replace each column's name with a mark, so that "Total Sales" does not ask for a total."""
         for column in sorted(columns, key=lambda column: -len(column.name)):
-            mark = chr(_FIRST_MARK + len(self.columns_by_mark))
+            mark = self._next_mark
             self.columns_by_mark[mark] = column
-            text = _compile_name(column.name).sub(mark, text)
+            text = _compile_name(column).sub(mark, text)
         return text
 
+    def _mark_derived_columns(self, text: str, table: Outline) -> str:
+        """Give a mark to the text's formula and to its period, and add their columns to `table`."""
+        text, formula = mark_formula(text, self.columns_by_mark, self._next_mark)
+        if formula:
+            self._formula_mark = self._next_mark
+            self.columns_by_mark[self._formula_mark] = formula
+        text, period = mark_period(text, self.columns_by_mark, self._next_mark)
+        if period:
+            self.columns_by_mark[self._next_mark] = period
+        derived = [column for column in (formula, period) if column]
+        self.table = replace(table, columns=table.columns + derived)
+        return text
 
-def _reword_superlative(path: str, match: re.Match[str]) -> str:
+    @property
+    def _next_mark(self) -> str:
+        return chr(_FIRST_MARK + len(self.columns_by_mark))
+
+
+def _find_question(sentences: list[str]) -> str:
+    """Return the first sentence that asks for something, after any remarks such as "I am checking our sales"."""
+    sentences = [sentence for sentence in sentences if len(split_words(sentence)) >= MIN_QUESTION_WORDS]
+    for count, sentence in enumerate(sentences, 1):
+        if not _REMARK.match(sentence):
+            return " ".join(sentences[:count])
+    return "".join(sentences[:1])
+
+
+def _reword_superlative(table: Outline, match: re.Match[str]) -> str:
     """Return a ranking's words for "the most". In orders.csv, "the most orders" counts, and "the most units" adds."""
     order = "highest" if match[1].lower() == "most" else "lowest"
     word = (match[2] or "").lower()
     if word.endswith(_ADJECTIVE_ENDINGS):
         return f"the {order}"
-    counts_rows = word in ("rows", "records", "entries", PurePosixPath(path).stem.lower())
+    counts_rows = word in ("rows", "records", "entries") or word.removesuffix("s") in table.row_nouns
     return f"the {order} count" if counts_rows else f"the {order} sum"
 
 
@@ -129,10 +175,12 @@ def _without_answer_format(request: str) -> str:
     return request
 
 
-def _compile_name(name: str) -> re.Pattern[str]:
-    """Return a pattern for a column's name as people write it: in any case, and with spaces for underscores."""
-    words = split_words(name)
+def _compile_name(column: Column) -> re.Pattern[str]:
+    """Return a pattern for a column's name as people write it: in any case, and with spaces between its words."""
+    name = column.name
+    words = column.words
     if len("".join(words)) < 2:
         return re.compile(rf"(?<!\w)(?<!\w['\u2019]){re.escape(name)}(?!\w)")
     spoken = r"[\W_]{1,3}".join(map(re.escape, words))
-    return re.compile(rf"(?<!\w)({re.escape(name)}|{spoken}s?)(?!\w)", re.IGNORECASE)
+    without_unit = re.escape(_UNIT.sub("", name) or name)
+    return re.compile(rf"(?<!\w)({re.escape(name)}|{spoken}s?|{without_unit})(?!\w)", re.IGNORECASE)

@@ -108,16 +108,27 @@ def test_a_small_model_must_compute_and_then_fills_in_the_format(start_agent, pr
     assert list(second["response_format"]["json_schema"]["schema"]["properties"]) == ["mean"]
     assert (run["answer"], run["checked"]) == ("mean: 22.8", True)
 
+    assert [tool["function"]["name"] for tool in second["tools"]] == ["describe_columns"]
+
+    # Code is offered once an answer has failed.
     leaves_out_the_year = call("analyze_tabular_with_python", path="my sales.csv", code="df['Total Sales'].mean()")
-    run = agent.run(leaves_out_the_year, '{"mean": 18.5}', task=task, model="tiny:m")
+    run = agent.run(describe, '{"mean": 99}', leaves_out_the_year, '{"mean": 18.5}', task=task, model="tiny:m")
+    assert run["answer"] == "mean: 18.5"
+    run = agent.run(leaves_out_the_year, '{"mean": 18.5}', task=f"With pandas: {task}", model="tiny:m")
     assert (run["answer"], run["checked"]) == ("mean: 18.5", False)
     assert run["doubts"] == ["No call used the column 'year'.", "No call used the question's number 2024."]
+
+    agent.write("debts.csv", "debt\n-51032080.714\n")
+    describe = call("describe_columns", path="debts.csv", columns=["debt"], statistics=["sum"])
+    run = agent.run(describe, "It is -510320.81.", task="What is the sum of debt in debts.csv?", model="tiny:m")
+    assert (run["answer"], run["checked"]) == ("It is -51032080.71.", False)
+    assert run["doubts"] == ["The model wrote -510320.81, which is corrected to -51032080.71."]
 
     agent.write("links.csv", "link,hits\nftp://ann:hunter2hunter2hunter2@example.com,1\n")
     plot = call("make_plot", path="links.csv", y="hits", file_name="hits.png")
     run = agent.run(plot, "Saved.", task="Plot hits in links.csv and save it as hits.png", model="tiny:m")
     assert ([artifact["name"] for artifact in run["artifacts"]], run["checked"]) == (["hits.png"], True)
-    agent.run("It is 1.", task="What is the mean of hits in links.csv?", model="tiny:m", max_steps=1)
+    agent.run("It is 1.", task="With code, find the mean of hits in links.csv", model="tiny:m", max_steps=1)
     offered = json.dumps(provider.requests[-1].json["tools"])
     assert "ftp://" in offered
     assert "hunter2" not in offered

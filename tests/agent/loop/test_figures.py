@@ -47,6 +47,22 @@ def test_any_other_figure_is_found_out(answer, result, figure):
     assert invented(answer, result) == [figure]
 
 
+@pytest.mark.parametrize(
+    ("answer", "result", "corrected"),
+    [
+        ("535291.810", "53529181.172", "53529181.172"),
+        ("0.78", "-0.7812", "-0.78"),
+        ("5", "-5", None),
+        ("535291.8", "-53529181.172", None),
+        ("53529.18", "53529181.172", None),
+        ("535291.81", "535291.172", None),
+        ("535291.8", "53529181 53529199", None),
+    ],
+)
+def test_only_a_clear_slip_of_the_point_or_the_sign_is_corrected(answer, result, corrected):
+    assert Numbers([result]).correct(find_figures(answer)[0]) == corrected
+
+
 def test_a_long_chain_of_thousands_is_read():
     assert invented("It is 1.111.", "1" + ".111" * 30_000) == []
 
