@@ -28,6 +28,11 @@ MAX_QUOTED_FIGURES = 5
 MAX_SOUGHT_FILES = 200
 MAX_EVIDENCE_CHARACTERS = 5_000_000
 _MISSING_VALUES = {"nan", "none", "null"}
+_MAY_OMIT_A_SIGN = re.compile(
+    r"(?i)\b(absolute|magnitude|lower|less|fewer|smaller|owe[sd]?|by)\b[^.]{0,20}\d"
+    r"|\d (lower|less|fewer|smaller)\b|\u2013\d"
+)
+"""An answer such as "it is 3.25 lower" is right without a minus."""
 
 
 class Check(Struct, frozen=True):
@@ -58,13 +63,18 @@ class Evidence:
         """Return the steps of the calls that succeeded."""
         return [step for step in self.steps if step.tool and not step.failure]
 
+    @property
+    def arguments(self) -> list[str]:
+        """Return each value that the successful calls were given."""
+        return [text for step in self.calls for text in _list_texts(step.arguments)]
+
 
 def check_answer(statements: list[str], evidence: Evidence, context: Context) -> Check:
     """Return what is wrong with an answer, and what could not be confirmed. This function blocks.
 
     `statements` holds the answer's text, or each of its values if it fills in a format.
     """
-    corrections = _find_corrections(statements, evidence) if context.is_small else {}
+    corrections = _find_corrections(statements, evidence) if context.is_small and evidence.inputs.table else {}
     check = _check_statements([replace_figures(text, corrections) for text in statements], evidence, context)
     notes = [f"The model wrote {wrong}, which is corrected to {right}." for wrong, right in corrections.items()]
     return Check(check.faults, notes + check.gaps, corrections)
@@ -72,8 +82,12 @@ def check_answer(statements: list[str], evidence: Evidence, context: Context) ->
 
 def _find_corrections(statements: list[str], evidence: Evidence) -> dict[str, str]:
     """Return the right text for each figure that was miscopied from a result. A second try repeats such a slip."""
+    answer = "; ".join(statements)
+    if _MAY_OMIT_A_SIGN.search(answer):
+        return {}
     returned = Numbers(_read_results([step.observation for step in evidence.calls]))
-    unconfirmed = [figure for figure in find_figures("; ".join(statements)) if not returned.has(figure)]
+    given = Numbers([*evidence.said, *evidence.arguments, *_read_results(evidence.earlier_results)])
+    unconfirmed = [figure for figure in find_figures(answer) if not returned.has(figure) and not given.has(figure)]
     corrections = {figure.text: returned.correct(figure) for figure in unconfirmed[:MAX_QUOTED_FIGURES]}
     return {wrong: right for wrong, right in corrections.items() if right}
 
@@ -81,7 +95,7 @@ def _find_corrections(statements: list[str], evidence: Evidence) -> dict[str, st
 def _check_statements(statements: list[str], evidence: Evidence, context: Context) -> Check:
     answer = "; ".join(statements)
     inputs = evidence.inputs
-    arguments = [text for step in evidence.calls for text in _list_texts(step.arguments)]
+    arguments = evidence.arguments
     faults = _find_missing_files(inputs, arguments, context)
     has_made_files = bool(inputs.asked_files or inputs.asks_for_picture) and not faults
     has_tried_tools = any(step.tool for step in evidence.steps)

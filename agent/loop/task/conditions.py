@@ -17,7 +17,7 @@ _WORDS_BY_OPERATOR = {
 }
 _LINK = r"""["') ]+(?:column |value )?(?:is |of |was )?(?:exactly )?"""
 _OPEN_ENDS = {">=": "over|more|above|older|later|higher|greater", "<=": "under|less|fewer|below|younger|earlier|lower"}
-_NUMBER = r" ?[$€£]?(-?\d+(?:,\d{3})*(?:\.\d+)?)\b(?![-/.]\d)"
+_NUMBER = r" ?[$€£]?(-?\d{1,30}(?:,\d{3}){0,9}(?:\.\d+)?)\b(?![-/.]\d)"
 _NEGATION = (
     r"(?:\b(?:not|non|never|except|without|outside|other than|(?:apart|aside) from|besides|leav\w+ out"
     r"|(?:exclud|ignor)\w*)|n['\u2019]t)"
@@ -26,6 +26,9 @@ _NEGATION = (
 _TERMS_FOR_BOTH_SIDES = extract_terms(
     "versus vs compare compared differ difference test correlation correlated rate status distinct missing column"
 )
+_BEFORE_BOTH_SIDES = r"\b(?:by|per|each|every|which|including|or not) "
+_BEFORE_A_VALUE = r"""(?:\b(?:mean|average|sum|of the|of|in) |["'`“])"""
+_AFTER_BOTH_SIDES = r" (?:values?|or not|and (?:other|non|not))\b"
 _YEAR = re.compile(r"(19|20)\d\d")
 
 
@@ -45,10 +48,10 @@ def find_conditions(wording: Wording) -> list[Condition]:
     """Return the conditions that name a column's one value, or that compare a column with a number."""
     conditions = []
     for column in wording.columns_by_mark.values():
+        is_negated = any(_is_negated(value, wording) for value in column.mentioned)
         if len(column.mentioned) == 1:
-            value = column.mentioned[0]
-            conditions.append(Condition(column, "!=" if _is_negated(value, wording) else "=", value))
-        elif 1 < len(column.mentioned) < column.distinct and not _is_negated(column.mentioned[0], wording):
+            conditions.append(Condition(column, "!=" if is_negated else "=", column.mentioned[0]))
+        elif 1 < len(column.mentioned) < column.distinct and not is_negated:
             conditions.append(Condition(column, "is one of", " | ".join(column.mentioned)))
     prose = _put_operators_first(wording.prose)
     for operator, words in _WORDS_BY_OPERATOR.items():
@@ -65,10 +68,13 @@ def _find_conditions_without_values(wording: Wording) -> list[Condition]:
     """Return the conditions that name only a column, as in "cancelled flights" and "loans with no return date"."""
     conditions = []
     for mark, column in wording.columns_by_mark.items():
-        is_negated = re.search(_NEGATION + mark, wording.question, re.IGNORECASE)
+        # For a column of numbers, "with no discount" may mean a zero as well as an empty cell.
+        means_empty = not (column.true_value or column.is_numeric)
         if column.true_value and _is_adjective(mark, wording):
+            denial = rf"(?:{_NEGATION}|\bno ){mark}|{mark}\W+(?:(?:is|was|equals) \W?)?(?:false|no|not)\b"
+            is_negated = re.search(denial, wording.question, re.IGNORECASE)
             conditions.append(Condition(column, "!=" if is_negated else "=", column.true_value))
-        elif not column.true_value and re.search(rf"\b(with|have|has|had) no {mark}", wording.question):
+        elif means_empty and re.search(rf"\b(with|have|has|had) no {mark}", wording.question):
             conditions.append(Condition(column, "is", "missing"))
     return conditions
 
@@ -77,7 +83,8 @@ def _is_adjective(mark: str, wording: Wording) -> bool:
     """Return whether a column of yes or no says which rows are meant, and is neither a group nor the value wanted."""
     if wording.question.count(mark) != 1 or wording.terms & _TERMS_FOR_BOTH_SIDES:
         return False
-    return not re.search(rf"""(\b(by|per|each|mean|average|sum|of the|of)|["'`“]) ?{mark}(?! \w)""", wording.question)
+    other_uses = rf"{_BEFORE_BOTH_SIDES}{mark}|{mark}{_AFTER_BOTH_SIDES}|{_BEFORE_A_VALUE}{mark}(?! \w)"
+    return not re.search(other_uses, wording.question, re.IGNORECASE)
 
 
 def _is_negated(value: str, wording: Wording) -> bool:
@@ -85,9 +92,10 @@ def _is_negated(value: str, wording: Wording) -> bool:
 
 
 def _put_operators_first(text: str) -> str:
-    """Rewrite each comparison such as "65 or over" as ">= 65"."""
+    """Rewrite each comparison such as "65 or over" as ">= 65". In "over 2 and under 5", a second one begins."""
     for operator, words in _OPEN_ENDS.items():
-        text = re.sub(rf"{_NUMBER} (?:or|and) (?:{words})\b", rf" {operator} \1", text, flags=re.IGNORECASE)
+        open_end = rf"{_NUMBER} (?:or|and) (?:{words})\b(?!{_NUMBER}|(?: \S+)? than\b)"
+        text = re.sub(open_end, rf" {operator} \1", text, flags=re.IGNORECASE)
     return text
 
 
@@ -100,10 +108,12 @@ def list_possible_conditions(wording: Wording) -> list[Condition]:
     for operator, words in _WORDS_BY_OPERATOR.items():
         if operator == "=":
             continue
-        for text in re.findall(rf"(?<!\w)(?:{words}){_NUMBER}", question, re.IGNORECASE):
-            number = text.replace(",", "")
-            possible = _list_comparable_columns(columns, text)
-            likely = find_hinted_columns(possible, wording.question)
+        for match in re.finditer(rf"(?<!\w)(?:{words}){_NUMBER}", question, re.IGNORECASE):
+            number = match[1].replace(",", "")
+            possible = _list_comparable_columns(columns, match[1])
+            # In "the mean fare of people over 30" and "the mean fare after 2020", the fare is not what is compared.
+            neighbours = question[: match.start()].split()[-2:] + question[match.end() :].split()[:2]
+            likely = [] if _YEAR.fullmatch(match[1]) else find_hinted_columns(possible, " ".join(neighbours))
             if number not in known_values:
                 conditions += [Condition(column, operator, number) for column in likely or possible]
     return conditions

@@ -17,12 +17,16 @@ _PHRASES_BY_OPERATOR = {
     "+": (r"{0} (?:plus|\+) {0}", "(?:summing|adding|(?:that is|which is|as) the sum of) {0} (?:and|to) {0}"),
 }
 _ARITHMETIC = re.compile(rf"""{MARK}["'`”)]* (?:[+*/\xd7] |times|plus|minus|multiplied|divided)""", re.IGNORECASE)
+_BEFORE_A_PAIR = re.compile(r"(?i)\b(?:correlation|relationship|scatter(?: ?plot)?)(?: between| of)? $")
+"""In "the correlation between price - units", the sign only joins the two names."""
+_BEFORE_A_TOTAL = re.compile(r"(?i)\b(?:total|sum of) $")
+"""The words "total price divided by units" divide two sums, and not each row's values."""
 _START_OF_DEFINITION = r"(?:define )?(?!wh|how)(\w+(?: \w+){0,2}?) (?:is|=|means|equals|as)"
 _GIVEN_NAME = re.compile(r"""\b(?:called|named|new (?:column|feature|variable)) ["'`“]([^"'`”\n]{1,60})""")
 _DEFINITION = re.compile(rf"(?i)(?:(?:create|generate|add|make)\b.*\bnew\b|{_START_OF_DEFINITION} )[^?]*$")
 _PERIOD = re.compile(
     r"\b(?:each|every|by|which|what|per(?! day\b(?! of)| hour)) (?:calendar )?"
-    r"(year|quarter|month|weekday|day of (?:the )?week|day|hour)\b",
+    r"(year|quarter|month|weekday|day of (?:the )?week|day|hour)\b(?! of (?:the )?(?:month|year))",
     re.IGNORECASE,
 )
 _USUAL_PERIODS = 12
@@ -40,6 +44,9 @@ def mark_formula(text: str, columns: dict[str, Column], mark: str) -> tuple[str,
         return text, None
     left, operator, right = formulas.pop()
     if not (columns[left].is_numeric and columns[right].is_numeric):
+        return text, None
+    before = text[: found[0][0].start()]
+    if _BEFORE_A_PAIR.search(before) or (operator == "/" and _BEFORE_A_TOTAL.search(before)):
         return text, None
 
     marked = text

@@ -1,6 +1,7 @@
 """This module reads a task's words: which of them say what is wanted, and which only name a file or a column."""
 
 import re
+from collections import Counter
 from functools import partial
 from pathlib import PurePosixPath
 
@@ -18,7 +19,12 @@ MIN_QUESTION_WORDS = 3
 _FIRST_MARK = 0xE000
 _START_OF_SCOPE = re.compile(r"(?<=\W)(?:per|across|by|over|each|in an?|during|among)\b", re.IGNORECASE)
 _REMARK = re.compile(r"\s*(I|we|my|our|some|the|this|these|there|it)\b[^?]*$", re.IGNORECASE)
-_HOW_MUCH = re.compile(r"\bhow much (?:\w+ )?(?=did|do|have|has|was|were)|\b(altogether|add up)\b", re.IGNORECASE)
+_OTHER_STATISTIC = r"average|mean|median|(?:high|low|larg|small|bigg|cheap)est|most|least|m(?:ax|in)imum|vary|differ"
+_HOW_MUCH = re.compile(
+    rf"\bhow much (?:\w+ )?(?=did|do|have|has|was|were)(?![^?]{{0,200}}\b(?:{_OTHER_STATISTIC})\b)"
+    r"|\b(altogether|add up)\b",
+    re.IGNORECASE,
+)
 _UNIT = re.compile(r" ?[(\[].*[)\]]$")
 _THE_MOST = re.compile(r"(?i)\b(?:the|our|my) (most|fewest)\b(?! common| frequent| missing| recent)(?= (\w+)|)")
 _ORDINALS = ("first", "second", "third", "fourth", "fifth")
@@ -124,10 +130,12 @@ class Wording:
 
     def _mark_columns(self, text: str, columns: list[Column]) -> str:
         """Replace each column's name with a mark, so that "Total Sales" does not ask for a total."""
+        short_names = Counter(_without_unit(column.name).lower() for column in columns)
         for column in sorted(columns, key=lambda column: -len(column.name)):
             mark = self._next_mark
             self.columns_by_mark[mark] = column
-            text = _compile_name(column).sub(mark, text)
+            needs_unit = short_names[_without_unit(column.name).lower()] > 1
+            text = _compile_name(column, needs_unit).sub(mark, text)
         return text
 
     def _mark_derived_columns(self, text: str, table: Outline) -> str:
@@ -161,7 +169,9 @@ def _reword_superlative(table: Outline, match: re.Match[str]) -> str:
     """Return a ranking's words for "the most". In orders.csv, "the most orders" counts, and "the most units" adds."""
     order = "highest" if match[1].lower() == "most" else "lowest"
     word = (match[2] or "").lower()
-    if word.endswith(_ADJECTIVE_ENDINGS):
+    # "What is the most a customer paid?" asks for one value. A column's mark is no word.
+    follows_what_is = match.string[: match.start()].lower().endswith(("what is ", "what was "))
+    if word.endswith(_ADJECTIVE_ENDINGS) or (follows_what_is and word in ("", "a", "an", "any")):
         return f"the {order}"
     counts_rows = word in ("rows", "records", "entries") or word.removesuffix("s") in table.row_nouns
     return f"the {order} count" if counts_rows else f"the {order} sum"
@@ -175,12 +185,19 @@ def _without_answer_format(request: str) -> str:
     return request
 
 
-def _compile_name(column: Column) -> re.Pattern[str]:
-    """Return a pattern for a column's name as people write it: in any case, and with spaces between its words."""
+def _without_unit(name: str) -> str:
+    return _UNIT.sub("", name) or name
+
+
+def _compile_name(column: Column, needs_unit: bool) -> re.Pattern[str]:
+    """Return a pattern for a column's name as people write it: in any case, and with spaces between its words.
+
+    The unit may be left out, unless it tells columns such as "Sales (2023)" and "Sales (2024)" apart.
+    """
     name = column.name
     words = column.words
     if len("".join(words)) < 2:
         return re.compile(rf"(?<!\w)(?<!\w['\u2019]){re.escape(name)}(?!\w)")
     spoken = r"[\W_]{1,3}".join(map(re.escape, words))
-    without_unit = re.escape(_UNIT.sub("", name) or name)
-    return re.compile(rf"(?<!\w)({re.escape(name)}|{spoken}s?|{without_unit})(?!\w)", re.IGNORECASE)
+    short_name = re.escape(name if needs_unit else _without_unit(name))
+    return re.compile(rf"(?<!\w)({re.escape(name)}|{spoken}s?|{short_name})(?!\w)", re.IGNORECASE)

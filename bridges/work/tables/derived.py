@@ -41,11 +41,13 @@ def add_derived_columns(table: Table, names: Iterable[str]) -> None:
                 break
 
 
-def sort_by_period(frame: pd.DataFrame, name: str) -> pd.DataFrame:
+def sort_by_period(table: Table, name: str) -> pd.DataFrame:
     """Return the rows in the order of time if the column is a period, and otherwise as they are."""
+    frame = table.frame
     period, _, dates = name.partition(" of ")
-    if period not in _PERIODS or dates not in frame:
+    if period not in _PERIODS or not table.has_column(dates) or frame[table.find_column(dates)].dtype.kind != "M":
         return frame
+    name = table.find_column(name)
     if period == "weekday":
         return frame.sort_values(name, key=lambda days: days.map(_WEEKDAY_NUMBERS), kind="stable")
     return frame.sort_values(name, kind="stable")

@@ -21,10 +21,14 @@ _PERIOD = re.compile(
     r"(?![-/]\d| (?:or|and) (?:later|earlier))",
     re.IGNORECASE,
 )
-_MONTH_ALONE = re.compile(
-    r"\b(?:in|for|and|during) (january|february|march|april|may|june|july|august|september|october|november|december)"
-    r"\b(?!,? \d)"
+_MONTH_NAMES = "january|february|march|april|may|june|july|august|september|october|november|december"
+_MONTH_ALONE = re.compile(rf"\b(?:in|for|during) ({_MONTH_NAMES})\b(?!,? \d| of \d| last| this)")
+_PART_OF_YEAR = rf"(?:{_MONTH_NAMES}|{'|'.join(_MONTHS)}|q[1-4])"
+_NOT_ONE_PERIOD = re.compile(
+    rf"\b(?:{_PART_OF_YEAR}|\d{{4}}),? (?:or|and|to|through|until) (?:{_PART_OF_YEAR}|\d{{4}}|later|earlier)\b"
+    rf"|\b(?:not|except) (?:in|for|during) {_PART_OF_YEAR}\b"
 )
+"""This matches several periods, as in "June or July", and the rest of time, as in "not in June"."""
 
 
 def outline(source: Json, task: str) -> Json:
@@ -64,7 +68,16 @@ def _find_mentioned_values(values: "pd.Series[Any]", task: str) -> list[str]:
     candidates = [value for value in distinct if value.casefold() not in str(values.name).casefold()]
     lower_case_task = task.lower()
     candidates = [value for value in candidates if value.strip().lower() in lower_case_task]
-    return [value for value in candidates if _is_mentioned(value.strip(), task)][:MAX_MENTIONED_VALUES]
+    named = [value for value in candidates if _is_mentioned(value.strip(), task)][:MAX_MENTIONED_VALUES]
+    return [value for value in named if _is_mentioned(value.strip(), _without_longer_values(task, value, named))]
+
+
+def _without_longer_values(task: str, value: str, values: list[str]) -> str:
+    """Return the task without the longer values that hold this one, since "North East" does not name "North"."""
+    for other in values:
+        if value.strip().lower() in other.lower() and len(other.strip()) > len(value.strip()):
+            task = re.sub(re.escape(other.strip()), " ", task, flags=re.IGNORECASE)
+    return task
 
 
 def _find_mentioned_years(values: "pd.Series[Any]", task: str) -> list[str]:
@@ -81,7 +94,7 @@ def _find_mentioned_period(dates: "pd.Series[Any]", task: str) -> list[str]:
     for name in _MONTH_ALONE.findall(task.lower()):
         years = dates.dt.year[dates.dt.month == _MONTHS.index(name[:3]) + 1].unique()
         periods |= {(name[:3], str(year)) for year in years}
-    if len(periods) != 1:
+    if len(periods) != 1 or _NOT_ONE_PERIOD.search(task.lower()):
         return []
     month, year = periods.pop()
     if not (dates.dt.year == int(year)).any():

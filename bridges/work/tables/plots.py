@@ -63,7 +63,7 @@ def plot_table(
 
     table = load_table(**source)
     add_derived_columns(table, [x, y, group])
-    frame = sort_by_period(table.frame, x)
+    frame = sort_by_period(table, x)
     columns = _find_columns(table, y)
     x = x and table.find_unambiguous_column(x)
     group = group and table.find_unambiguous_column(group)

@@ -123,6 +123,9 @@ def test_a_small_model_must_compute_and_then_fills_in_the_format(start_agent, pr
     run = agent.run(describe, "It is -510320.81.", task="What is the sum of debt in debts.csv?", model="tiny:m")
     assert (run["answer"], run["checked"]) == ("It is -51032080.71.", False)
     assert run["doubts"] == ["The model wrote -510320.81, which is corrected to -51032080.71."]
+    agent.write("debts.csv", "debt\n-0.051\n")
+    task = "Is the sum of debt in debts.csv within 0.05 of zero?"
+    assert agent.run(describe, "Not within 0.05.", task=task, model="tiny:m")["answer"] == "Not within 0.05."
 
     agent.write("links.csv", "link,hits\nftp://ann:hunter2hunter2hunter2@example.com,1\n")
     plot = call("make_plot", path="links.csv", y="hits", file_name="hits.png")

@@ -12,6 +12,7 @@ from adapters.request import UserMessage
 from agent.loop.checks.table_calls import find_unanswered_parts
 from agent.loop.selector import select
 from agent.loop.task.answer_format import find_answer_format
+from agent.loop.task.conditions import find_conditions
 from agent.loop.task.follow_ups import complete_follow_up
 from agent.loop.task.inputs import Inputs
 from agent.loop.task.outline import Column, Outline
@@ -131,6 +132,11 @@ def outline_shop(folder, task):
         ("Mean quantity of gift orders", "where", {"const": ["gift = Yes"]}),
         ("How many were not a gift?", "where", {"const": ["gift != Yes"]}),
         ("How many have no destination?", "where", {"const": ["destination is missing"]}),
+        ("How many have no gift?", "where", {"const": ["gift != Yes"]}),
+        ("Mean total where gift is false", "where", {"const": ["gift != Yes"]}),
+        ("How much was the average total?", "statistics", {"const": ["mean"]}),
+        ("What is the sum of total divided by quantity?", "code", {}),
+        ("What is the correlation between total - quantity?", "columns", {"const": ["total", "quantity"]}),
         ("Which order has the highest total?", "show", {"const": ["order_id", "total"]}),
         ("Mean quantity in April", "where", {"const": ["day = 2024-04"]}),
         ("Sum the quantity for each month", "group_by", {"enum": ["month of day"]}),
@@ -151,6 +157,12 @@ def test_an_everyday_question_gets_an_argument_that_can_answer_it(tmp_path, task
     inputs = Inputs(["orders.csv"], find_asked_files(task, []), asks_for_picture(task), table)
     tool = next(tool for tool in select(TOOLS, task, [], 3, (), inputs) if name in tool.parameters["required"])
     assert wanted.items() <= tool.parameters["properties"][name].items()
+
+
+def test_the_most_of_one_row_is_no_sum(tmp_path):
+    task = "What is the most quantity in one order?"
+    tool = select(TOOLS, task, [], 3, (), Inputs(["orders.csv"], table=outline_shop(tmp_path, task)))[0]
+    assert required_arguments(tool) == {"column": ["quantity"], "order": ["highest"]}
 
 
 @pytest.mark.parametrize(
@@ -196,6 +208,40 @@ def test_a_column_of_yes_or_no_that_groups_the_rows_chooses_none(tmp_path):
         table = outline_shop(tmp_path, task)
         tool = select(TOOLS, task, [], 3, (), Inputs(["orders.csv"], table=table))[0]
         assert required_arguments(tool) == {"columns": ["total"], "statistics": ["mean"], "group_by": ["gift"]}
+
+
+@pytest.mark.parametrize(
+    "task",
+    [
+        "How many have no quantity?",
+        "Mean total for each gift type",
+        "Mean total, including gift orders",
+        "Mean total of all shops except S2 and S1",
+        "How many were in Q1 and Q2 2024?",
+        "How many were in April or May?",
+        "How many were not in April?",
+    ],
+)
+def test_words_that_choose_no_single_kind_of_row_set_no_condition(tmp_path, task):
+    assert find_conditions(Wording(task, Inputs(["orders.csv"], table=outline_shop(tmp_path, task)))) == []
+
+
+@pytest.mark.parametrize(
+    ("task", "name", "wanted"),
+    [
+        ("Mean Sales (2024)", "columns", "Sales (2024)"),
+        ("How many are in the North East?", "where", "area = North East"),
+        ("How many have an age over 2 and under 5?", "where", "age < 5"),
+        ("Mean fare of people over 30", "where", "age > 30"),
+    ],
+)
+def test_similar_words_do_not_rule_out_the_right_argument(tmp_path, task, name, wanted):
+    file = tmp_path / "a.csv"
+    file.write_text("area,Sales (2023),Sales (2024),Ticket Fare,age\nNorth,5,2,3,4\nNorth East,6,3,4,5\nEast,2,4,5,6\n")
+    table = Outline("a.csv", 3, msgspec.convert(outline({"file": str(file)}, task)["columns"], list[Column]))
+    tool = select(TOOLS, task, [], 3, (), Inputs(["a.csv"], table=table))[0]
+    schema = tool.parameters["properties"][name]
+    assert wanted in (schema.get("const") or schema["items"]["enum"])
 
 
 def test_decimal_places_do_not_bring_up_the_decimal_mark(offer):

@@ -47,7 +47,7 @@ def test_a_formula_is_plotted_by_period_in_the_order_of_time(plot, tmp_path):
     (tmp_path / "a.csv").write_text("day,price,units\n2024-02-01,2,3\n2024-01-05,1,1\n2024-01-09,4,2\n")
     values = plot(x="month of day", y="price * units")["values"]["price * units"]
     assert list(values.items()) == [("2024-01", 9), ("2024-02", 6)]
-    values = plot(x="weekday of day", y="units", aggregate="sum")["values"]["units"]
+    values = plot(x="weekday of Day", y="units", aggregate="sum")["values"]["units"]
     assert list(values) == ["Tuesday", "Thursday", "Friday"]
 
 
