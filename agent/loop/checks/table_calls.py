@@ -20,6 +20,7 @@ from bridges.text.words import extract_terms
 _TERMS_FOR_A_WHOLE_TABLE = extract_terms(
     "many number count total rows records entries columns table file dataset data contain listed first show preview"
 )
+_PART_OF_YEAR = "january|february|march|april|may|june|july|august|september|october|november|december|q[1-4]"
 _STATISTIC_STEMS = {
     "a correlation": ("correlat", "corr|pearson|spearman|kendall"),
     "outliers": ("outlier", "outlier|quantile|percentile|zscore|std"),
@@ -30,6 +31,10 @@ _STATISTIC_STEMS = {
     "a figure for each period": (
         r"\b(per|each|by) (day|week|month|quarter|year)\b",
         "(?i)group|resample|day|month|year",
+    ),
+    "a figure for the period": (
+        rf"\b(in|for|during|between) ({_PART_OF_YEAR})\b",
+        rf"(?i)\d{{4}}-\d|month|quarter|{_PART_OF_YEAR}",
     ),
     "a rate": (r"\brate\b|proportion|(what|which) percent", "percent|mean|/"),
     "an average": (r"\b(average|mean)\b(?! number of)", "mean|average|correlat|outlier|normal"),

@@ -176,6 +176,7 @@ def test_the_most_of_one_row_is_no_sum(tmp_path):
         ("Rank the shops by mean total. Which is second?", "rank_rows", {}, "the place"),
         ("Which shop has the highest mean takings?", "rank_rows", {}, "chose the column 'total'"),
         ("Which shop has the highest mean total per parcel?", "rank_rows", {}, "a ratio"),
+        ("Which shop has the highest mean total in April or May?", "rank_rows", {}, "for the period"),
     ],
 )
 def test_a_choice_that_the_model_made_itself_is_doubted(tmp_path, task, tool, arguments, doubt):
