@@ -7,6 +7,7 @@ import re
 
 from adapters import jsontext
 from agent.loop.checks.columns import check_columns
+from agent.loop.checks.coverage import check_coverage
 from agent.loop.checks.figures import Numbers, find_figures
 from agent.loop.checks.rankings import check_rankings
 from agent.loop.offer.table_tools import CODE_TOOL, needs_code
@@ -15,11 +16,7 @@ from agent.loop.task.conditions import joins_conditions_with_or
 from agent.loop.task.outline import Outline
 from agent.loop.task.wording import Wording
 from agent.trace import Step
-from bridges.text.words import extract_terms
 
-_TERMS_FOR_A_WHOLE_TABLE = extract_terms(
-    "many number count total rows records entries columns table file dataset data contain listed first show preview"
-)
 _PART_OF_YEAR = "january|february|march|april|may|june|july|august|september|october|november|december|q[1-4]"
 _STATISTIC_STEMS = {
     "a correlation": ("correlat", "corr|pearson|spearman|kendall"),
@@ -60,19 +57,10 @@ def find_unanswered_parts(wording: Wording, table: Outline, calls: list[Step], a
         if re.search(asked, wording.question, re.IGNORECASE) and not re.search(computed, arguments + results):
             gaps.append(f"No call computed {statistic}.")
     gaps += check_rankings(wording, calls, answer)
-    # One more word may say what a row is, as in "how many passengers".
-    if all(map(_only_looks, calls)) and len(wording.question_terms - _TERMS_FOR_A_WHOLE_TABLE) > 1:
-        gaps.append("No call chose rows or computed from a column.")
 
     has_run_code = any(step.tool == CODE_TOOL for step in calls)
     if joins_conditions_with_or(wording) and not has_run_code:
         gaps.append("No call chose the rows that meet either of the question's conditions.")
     if needs_code(wording) and not has_run_code:
         gaps.append("The question needs new values, and no code computed them.")
-    return gaps
-
-
-def _only_looks(call: Step) -> bool:
-    """Return whether the call only shows the table's first rows, or counts all of them."""
-    chooses_rows = bool({"where", "group_by"} & set(call.arguments or {}))
-    return call.tool == "read_spreadsheet_preview" or (call.tool == "count_rows" and not chooses_rows)
+    return gaps or check_coverage(wording, table, calls)

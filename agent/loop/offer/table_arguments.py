@@ -18,7 +18,7 @@ from bridges.text.words import extract_terms
 
 MAX_DESCRIBED_COLUMNS = 40
 _CHOICE_PARAMETERS = ("statistics", "method", "test", "order", "aggregate", "kind")
-_SYNONYMS = {
+SYNONYMS = {
     "mean": ("average",),
     "standard_deviation": ("std", "sd", "stdev"),
     "sum": ("total",),
@@ -119,7 +119,7 @@ def _find_named(choices: list[str], terms: set[str]) -> list[str]:
     """Return the choices whose own words, or those of a synonym, are all among the terms."""
     named = []
     for choice in choices:
-        phrases = (choice, *_SYNONYMS.get(choice, ()))
+        phrases = (choice, *SYNONYMS.get(choice, ()))
         if any(extract_terms(phrase) <= terms for phrase in phrases):
             named.append(choice)
     return named

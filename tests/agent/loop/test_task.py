@@ -176,6 +176,12 @@ def test_the_most_of_one_row_is_no_sum(tmp_path):
         ("Rank the shops by mean total. Which is second?", "rank_rows", {}, "the place"),
         ("Which shop has the highest mean takings?", "rank_rows", {}, "chose the column 'total'"),
         ("Which shop has the highest mean total per parcel?", "rank_rows", {}, "a ratio"),
+        (
+            "Which shop has the highest mean total once refunds are deducted?",
+            "rank_rows",
+            {},
+            "once, refunds, deducted",
+        ),
         ("Which shop has the highest mean total in April or May?", "rank_rows", {}, "for the period"),
     ],
 )
