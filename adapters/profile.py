@@ -119,6 +119,8 @@ class Profile(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """The agent fits its history to a context of this size."""
     most_tools: int = 64
     """The agent offers at most this many tools in one step. With 8 or fewer, it also shortens results and schemas."""
+    writes_code: bool = False
+    """True has a small model try again with pandas code, when its calls did not cover a question about a table."""
     timestamps: bool = True
     """False means that the model's transcriptions cannot have times."""
 

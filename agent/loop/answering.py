@@ -7,6 +7,7 @@ from adapters.request import Message, ToolMessage, UserMessage
 from agent.loop.checks.answer import Check, Evidence, check_answer
 from agent.loop.checks.figures import replace_figures
 from agent.loop.deciding import Decision, Demand
+from agent.loop.offer.table_tools import ADVICE_TO_USE_CODE, CODE_TOOL
 from agent.loop.task.answer_format import find_answer_format
 from agent.loop.task.inputs import Inputs
 from agent.ports import Journal
@@ -31,20 +32,25 @@ class AnswerChecker:
         self._context = context
         self._journal = journal
         self._retries = 0
+        self._ending_without_code: Ending | None = None
+        """The doubted answer that the model gave before it was told to use code."""
 
     def make_demand(self, steps: list[Step], tools: list[Tool]) -> Demand:
         """Return what a model with a grammar must do: use a tool on the task's file first, and then keep the format."""
         context = self._context
         if not (context.model and context.is_small and context.models.profile(context.model).constrained):
             return Demand()
-        failures = [step.failure for step in steps if step.tool]
+        calls = [step for step in steps if step.tool]
+        if self._ending_without_code:
+            calls = [step for step in calls if step.tool == CODE_TOOL]
+        failures = [step.failure for step in calls]
         has_result = None in failures
         if has_result:
             return Demand(answer_schema=self._format.schema if self._format else None)
         may_give_up = Failure.POLICY_BLOCK in failures or len(failures) >= MAX_FORCED_CALLS
         return Demand(must_call=bool(self._inputs.files and tools) and not may_give_up)
 
-    async def check(self, decision: Decision, steps: list[Step]) -> tuple[Ending, Verdict | None]:
+    async def check(self, decision: Decision, steps: list[Step], tools: list[Tool]) -> tuple[Ending, Verdict | None]:
         """Return the ending that the answer gives, and a verdict for the model if it is to try again first."""
         answer = decision.text
         values = self._format.read_values(answer) if self._format else None
@@ -58,15 +64,35 @@ class AnswerChecker:
         if decision.is_cut:
             answer += CUT_OFF_NOTE
             doubts.append("The answer was cut off.")
-        if not check.faults:
-            return Ending("answered", answer, checked=not doubts, doubts=doubts), None
         faults = " ".join(check.faults)
-        ending = Ending("answered", f"{answer}\n\n(This answer failed its check. {faults})", doubts=doubts)
+        if faults:
+            answer += f"\n\n(This answer failed its check. {faults})"
+        ending = Ending("answered", answer, checked=not doubts, doubts=doubts)
+
         # A model that was denied something must not be urged to try it again.
-        if self._retries == MAX_RETRIES or any(step.failure is Failure.POLICY_BLOCK for step in steps):
+        was_denied = any(step.failure is Failure.POLICY_BLOCK for step in steps)
+        if faults and self._ending_without_code:
+            return self._ending_without_code, None
+        if self._retries == MAX_RETRIES or was_denied:
             return ending, None
-        self._retries += 1
-        return ending, Verdict(False, faults, _ADVICE)
+        if (faults or check.leaves_parts_out) and self._can_try_code(steps, tools):
+            self._retries += 1
+            self._ending_without_code = ending
+            return ending, Verdict(False, " ".join(doubts), ADVICE_TO_USE_CODE)
+        if faults:
+            self._retries += 1
+            return ending, Verdict(False, faults, _ADVICE)
+        return ending, None
+
+    def _can_try_code(self, steps: list[Step], tools: list[Tool]) -> bool:
+        """Return whether the task only asks about a table, for which the model could write code and has written none."""
+        context = self._context
+        inputs = self._inputs
+        if not (context.model and context.models.profile(context.model).writes_code):
+            return False
+        if not inputs.table or len(inputs.files) > 1 or inputs.asked_files or inputs.asks_for_picture:
+            return False
+        return any(tool.name == CODE_TOOL for tool in tools) and not any(step.tool == CODE_TOOL for step in steps)
 
     def _gather(self, steps: list[Step]) -> Evidence:
         said = [message.text for message in self._earlier if isinstance(message, UserMessage)]

@@ -204,7 +204,7 @@ class Run:
             answer = decision.text + CUT_OFF_NOTE if decision.is_cut else decision.text
             # The planner's answer is a tool's result, worded by rule.
             return await self._end_with(Ending("answered", answer, checked=not self.has_model))
-        ending, verdict = await self._checker.check(decision, self.steps)
+        ending, verdict = await self._checker.check(decision, self.steps, self._available_tools)
         if verdict is None:
             return await self._end_with(ending)
         self._doubted_ending = ending

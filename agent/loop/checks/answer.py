@@ -12,6 +12,7 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from agent.loop.checks.figures import Figure, Numbers, find_figures, replace_figures
 from agent.loop.checks.table_calls import find_unanswered_parts
@@ -42,6 +43,8 @@ class Check(Struct, frozen=True):
     """These are things that the model could put right."""
     gaps: list[str] = []
     """These are reasons why nothing confirms an answer, although it may be right."""
+    leaves_parts_out: bool = False
+    """This is true if the calls do not seem to cover a question about a table."""
     corrections: dict[str, str] = {}
     """This gives the right text for each figure that the model miscopied."""
 
@@ -77,7 +80,7 @@ def check_answer(statements: list[str], evidence: Evidence, context: Context) ->
     corrections = _find_corrections(statements, evidence) if context.is_small and evidence.inputs.table else {}
     check = _check_statements([replace_figures(text, corrections) for text in statements], evidence, context)
     notes = [f"The model wrote {wrong}, which is corrected to {right}." for wrong, right in corrections.items()]
-    return Check(check.faults, notes + check.gaps, corrections)
+    return replace(check, gaps=notes + check.gaps, corrections=corrections)
 
 
 def _find_corrections(statements: list[str], evidence: Evidence) -> dict[str, str]:
@@ -142,9 +145,10 @@ def _check_statements(statements: list[str], evidence: Evidence, context: Contex
         gaps.append("The answer states nothing that a tool returned.")
     elif len(statements) > 1:
         gaps += _check_values(statements, successes)
-    if inputs.table:
-        gaps += find_unanswered_parts(Wording(evidence.task, inputs), inputs.table, evidence.calls, answer)
-    return Check(gaps=gaps)
+    if not inputs.table:
+        return Check(gaps=gaps)
+    parts = find_unanswered_parts(Wording(evidence.task, inputs), inputs.table, evidence.calls, answer)
+    return Check(gaps=gaps + parts, leaves_parts_out=bool(parts))
 
 
 def _check_values(values: list[str], results: list[str]) -> list[str]:

@@ -10,6 +10,7 @@ from agent.trace import Step
 from bridges.text.words import extract_terms
 
 CODE_TOOL = "analyze_tabular_with_python"
+ADVICE_TO_USE_CODE = f"Compute exactly what the task asks with {CODE_TOOL}, and print it. Then answer the task again."
 _CODE_TERMS = extract_terms("python pandas code script")
 _OTHER_WORK = {"train", "predict", "forecast", "model", "sql", "query", "export"}
 _NEW_COLUMN = re.compile(r"\b((new|derived) (feature|column|variable)|ratio)", re.IGNORECASE)
@@ -23,9 +24,11 @@ def select_table_tools(tools: list[Tool], wording: Wording, steps: list[Step], m
     A small model's code is seldom right. So beside a tool that fits, code is offered only if the request asks for it,
     or once something has gone wrong.
     """
+    code_tools = [tool for tool in tools if tool.name == CODE_TOOL]
+    if any(step.verdict and step.verdict.suggested_fix == ADVICE_TO_USE_CODE for step in steps):
+        return code_tools
     if wording.inputs.asks_for_picture or wording.question_terms & _OTHER_WORK:
         return []
-    code_tools = [tool for tool in tools if tool.name == CODE_TOOL]
     if needs_code(wording) or joins_conditions_with_or(wording):
         return code_tools
     fitting = _find_statistics_tools(tools, wording)
