@@ -32,7 +32,7 @@ MIN_COMMANDS_OF_A_SHARED_FLAG = 5
 _LIST = re.compile(r"(?<=<!--)(\w+)-->\n.*?(?=<!--/\1-->)", re.DOTALL)
 _USUAL_PROFILE_KEYS = (
     *("protocol", "drop", "images", "tools", "repair_tools"),
-    *("input_price", "output_price", "context_tokens", "most_tools"),
+    *("input_price", "output_price", "context_tokens", "most_tools", "writes_code"),
 )
 """The page explains these keys, and only names the others, which describe the rules of vendors' protocols."""
 

@@ -85,7 +85,7 @@ class AnswerChecker:
         return ending, None
 
     def _can_try_code(self, steps: list[Step], tools: list[Tool]) -> bool:
-        """Return whether the task only asks about a table, for which the model could write code and has written none."""
+        """Return whether the task asks about one table, and the model can write code but has written none."""
         context = self._context
         inputs = self._inputs
         if not (context.model and context.models.profile(context.model).writes_code):

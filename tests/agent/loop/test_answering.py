@@ -8,6 +8,7 @@ from tests.support.agent import call, modes
 
 READ = call("read_code_file", path="scores.txt")
 SMALL = "[providers.tiny]\nbase_url = '{url}/v1'\nprofile = {{ most_tools = 3, constrained = true }}\n"
+SMALL += "[profiles.coder]\nwrites_code = true\n"
 SALES = "region,Total Sales,year\nNorth,10,2023\nNorth,15.5,2024\nSouth,30,2024\n"
 
 
@@ -126,6 +127,15 @@ def test_a_small_model_must_compute_and_then_fills_in_the_format(start_agent, pr
     agent.write("debts.csv", "debt\n-0.051\n")
     task = "Is the sum of debt in debts.csv within 0.05 of zero?"
     assert agent.run(describe, "Not within 0.05.", task=task, model="tiny:m")["answer"] == "Not within 0.05."
+
+    # A model that writes code must try that after a doubted answer, which stands if the next one is worse.
+    task = "What is the mean of total sales in my sales.csv, once refunds are deducted?"
+    describe = call("describe_columns", path="my sales.csv", columns=["Total Sales"], statistics=["mean"])
+    code = call("analyze_tabular_with_python", path="my sales.csv", code="df['Total Sales'].mean() - 1")
+    for second_answer, kept in [("It is 17.5.", "It is 17.5."), ("It is 99.", "It is 18.5.")]:
+        assert agent.run(describe, "It is 18.5.", code, second_answer, task=task, model="tiny:coder")["answer"] == kept
+        retry = provider.requests[-2].json
+        assert (retry["tool_choice"], len(retry["tools"])) == ("required", 1)
 
     agent.write("links.csv", "link,hits\nftp://ann:hunter2hunter2hunter2@example.com,1\n")
     plot = call("make_plot", path="links.csv", y="hits", file_name="hits.png")
