@@ -69,10 +69,10 @@ class AnswerChecker:
             answer += f"\n\n(This answer failed its check. {faults})"
         ending = Ending("answered", answer, checked=not doubts, doubts=doubts)
 
-        # A model that was denied something must not be urged to try it again.
-        was_denied = any(step.failure is Failure.POLICY_BLOCK for step in steps)
         if faults and self._ending_without_code:
             return self._ending_without_code, None
+        # A model that was denied something must not be urged to try it again.
+        was_denied = any(step.failure is Failure.POLICY_BLOCK for step in steps)
         if self._retries == MAX_RETRIES or was_denied:
             return ending, None
         if (faults or check.leaves_parts_out) and self._can_try_code(steps, tools):
@@ -90,7 +90,7 @@ class AnswerChecker:
         inputs = self._inputs
         if not (context.model and context.models.profile(context.model).writes_code):
             return False
-        if not inputs.table or len(inputs.files) > 1 or inputs.asked_files or inputs.asks_for_picture:
+        if not inputs.table or len(inputs.files) > 1 or inputs.asks_for_output:
             return False
         return any(tool.name == CODE_TOOL for tool in tools) and not any(step.tool == CODE_TOOL for step in steps)
 

@@ -9,6 +9,7 @@ our out over please she should so some such tell than that the their them then t
 up us was we were what when where which while who whom why will with would you your
 """
 STOP_WORDS = frozenset(_STOP_WORDS_TEXT.split())
+MONTH_PATTERN = "january|february|march|april|may|june|july|august|september|october|november|december"
 
 
 def split_words(text: str) -> list[str]:

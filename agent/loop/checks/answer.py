@@ -100,7 +100,7 @@ def _check_statements(statements: list[str], evidence: Evidence, context: Contex
     inputs = evidence.inputs
     arguments = evidence.arguments
     faults = _find_missing_files(inputs, arguments, context)
-    has_made_files = bool(inputs.asked_files or inputs.asks_for_picture) and not faults
+    has_made_files = inputs.asks_for_output and not faults
     has_tried_tools = any(step.tool for step in evidence.steps)
     if not (faults or has_tried_tools or evidence.earlier_results or inputs.files):
         return Check(gaps=["No tool was used, so the answer is the model's own word."])
@@ -179,7 +179,7 @@ def _find_missing_files(inputs: Inputs, arguments: list[str], context: Context) 
 
     A task need not say in which folder a file belongs, so the paths in the calls' `arguments` are looked at too.
     """
-    if not (inputs.asked_files or inputs.asks_for_picture):
+    if not inputs.asks_for_output:
         return []
     paths = dict.fromkeys(match[0] for text in arguments for match in FILE_NAME_PATTERN.finditer(text))
     sought = [path for path in paths if outputs.is_picture(path) or path.endswith(tuple(inputs.asked_files))]

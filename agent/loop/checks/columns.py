@@ -8,7 +8,7 @@ from agent.loop.task.wording import Wording
 from agent.tools import statistics
 from agent.trace import Step
 
-MIN_STEM_CHARACTERS = 5
+_PREFIX_CHARACTERS = 5
 _STATISTICS_TOOLS = {tool.name for tool in statistics.TOOLS}
 
 
@@ -29,7 +29,7 @@ def _is_used(column: Column, call: Step) -> bool:
 def _find_left_out(wording: Wording, table: Outline, used: list[Column]) -> list[Column]:
     """Return the unused columns that the task names, in full or by a word that no used column explains."""
     explained = " ".join([table.path, *(column.name for column in used)]).lower()
-    stems = {term[:MIN_STEM_CHARACTERS] for term in wording.question_terms if len(term) >= MIN_STEM_CHARACTERS}
+    stems = {term[:_PREFIX_CHARACTERS] for term in wording.question_terms if len(term) >= _PREFIX_CHARACTERS}
     stems = {stem for stem in stems if stem not in explained}
     named = wording.list_named_columns(wording.subject) + wording.list_quoted_columns()
     named += [column for column in wording.list_named_columns(wording.prose) if column.type == "number"]

@@ -27,7 +27,7 @@ _KNOWN_TERMS = extract_terms(
 
 def check_coverage(wording: Wording, table: Outline, calls: list[Step]) -> list[str]:
     """Return a sentence that names the question's unexplained words, if there are too many."""
-    if wording.inputs.asked_files or wording.inputs.asks_for_picture:  # Such a task is checked by its files.
+    if wording.inputs.asks_for_output:  # Such a task is checked by its files.
         return []
     arguments = " ".join(jsontext.to_text(call.arguments) for call in calls)
     used = [column for column in table.columns if column.name in arguments]

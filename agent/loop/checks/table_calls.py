@@ -16,8 +16,9 @@ from agent.loop.task.conditions import joins_conditions_with_or
 from agent.loop.task.outline import Outline
 from agent.loop.task.wording import Wording
 from agent.trace import Step
+from bridges.text.words import MONTH_PATTERN
 
-_PART_OF_YEAR = "january|february|march|april|may|june|july|august|september|october|november|december|q[1-4]"
+_PART_OF_YEAR = f"{MONTH_PATTERN}|q[1-4]"
 _STATISTIC_STEMS = {
     "a correlation": ("correlat", "corr|pearson|spearman|kendall"),
     "outliers": ("outlier", "outlier|quantile|percentile|zscore|std"),

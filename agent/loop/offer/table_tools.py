@@ -21,8 +21,8 @@ _ASKS_WHICH = re.compile(r"\b(which|who|when|where)\b", re.IGNORECASE)
 def select_table_tools(tools: list[Tool], wording: Wording, steps: list[Step], max_tools: int) -> list[Tool]:
     """Return the tools for the statistics that the request asks for, or none if it asks for anything else.
 
-    A small model's code is seldom right. So beside a tool that fits, code is offered only if the request asks for it,
-    or once something has gone wrong.
+    A tool that fits is right more often than a small model's code. So code is offered beside it only if the request
+    asks for code, or once something has gone wrong.
     """
     code_tools = [tool for tool in tools if tool.name == CODE_TOOL]
     if any(step.verdict and step.verdict.suggested_fix == ADVICE_TO_USE_CODE for step in steps):

@@ -12,9 +12,9 @@ _CHOICES_FOR_ANY_TYPE = {"missing", "distinct", "mode", "chi_square", "count"}
 
 def choose_value_columns(tool: Tool, wording: Wording, table: Outline, wanted: Json) -> Json:
     """Return the schema of the tool's `column` or `columns`. `wanted` has the schemas of its other arguments."""
-    columns = _list_usable_columns(wording, table, wanted)
     if wanted.get("aggregate", {}).get("enum") == ["count"]:  # Another column's missing values would not be counted.
         return {"column": wanted["group_by"]}
+    columns = _list_usable_columns(wording, table, wanted)
     is_pair = tool.name == "correlate_columns" and not wording.question_terms & {"strongest", "strongly"}
     names, count = _find_likely_names(columns, wording, needed=2 if is_pair else 1)
     choice = {"type": "string", "enum": names}

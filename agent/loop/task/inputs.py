@@ -36,6 +36,11 @@ class Inputs(Struct, frozen=True):
     asks_for_picture: bool = False
     table: Outline | None = None
 
+    @property
+    def asks_for_output(self) -> bool:
+        """Return whether the task says to make a file or a picture."""
+        return bool(self.asked_files or self.asks_for_picture)
+
 
 async def find_inputs(task: str, context: Context, *, outlines_table: bool) -> Inputs:
     """Return the files that the task names. With `outlines_table`, describe the table if there is exactly one."""

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from bridges.text.words import STOP_WORDS
+from bridges.text.words import MONTH_PATTERN, STOP_WORDS
 from bridges.work import Json
 from bridges.work.tables.loader import load_table
 from bridges.work.tables.views import MAX_COLUMNS, cell_to_json, name_type
@@ -15,15 +15,14 @@ MAX_MENTIONED_VALUES = 10
 MIN_YEAR = 1500
 MAX_YEAR = 2200
 _NO_AND_YES = {("0", "1"), ("false", "true"), ("no", "yes"), ("n", "y")}
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_MONTHS = [name[:3] for name in MONTH_PATTERN.split("|")]
 _PERIOD = re.compile(
     rf"\b(?:in|for|and|during) (?:({'|'.join(_MONTHS)}|q[1-4])[a-z]* (?:of )?)?(\d{{4}})\b"
     r"(?![-/]\d| (?:or|and) (?:later|earlier))",
     re.IGNORECASE,
 )
-_MONTH_NAMES = "january|february|march|april|may|june|july|august|september|october|november|december"
-_MONTH_ALONE = re.compile(rf"\b(?:in|for|during) ({_MONTH_NAMES})\b(?!,? \d| of \d| last| this)")
-_PART_OF_YEAR = rf"(?:{_MONTH_NAMES}|{'|'.join(_MONTHS)}|q[1-4])"
+_MONTH_ALONE = re.compile(rf"\b(?:in|for|during) ({MONTH_PATTERN})\b(?!,? \d| of \d| last| this)")
+_PART_OF_YEAR = rf"(?:{MONTH_PATTERN}|{'|'.join(_MONTHS)}|q[1-4])"
 _NOT_ONE_PERIOD = re.compile(
     rf"\b(?:{_PART_OF_YEAR}|\d{{4}}),? (?:or|and|to|through|until) (?:{_PART_OF_YEAR}|\d{{4}}|later|earlier)\b"
     rf"|\b(?:not|except) (?:in|for|during) {_PART_OF_YEAR}\b"
@@ -46,15 +45,15 @@ def outline(source: Json, task: str) -> Json:
             mentioned = _find_mentioned_years(values, task)
         elif type_name == "date":
             mentioned = _find_mentioned_period(values, task)
-        column = {"name": name, "type": type_name, "example": example, "true_value": _find_true_value(values)}
-        columns.append(column | {"distinct": values.nunique(), "mentioned": mentioned})
+        distinct = values.nunique()
+        true_value = _find_true_value(values) if distinct == 2 else ""
+        column = {"name": name, "type": type_name, "example": example, "true_value": true_value}
+        columns.append(column | {"distinct": distinct, "mentioned": mentioned})
     return {"rows": len(frame), "columns": columns, "is_whole": frame.shape[1] <= MAX_COLUMNS}
 
 
 def _find_true_value(values: "pd.Series[Any]") -> str:
-    """Return the column's word for yes, or an empty text if it holds anything but a yes and a no."""
-    if values.nunique() != 2:
-        return ""
+    """Return the word for yes of a column with two values, or an empty text if they are not a yes and a no."""
     no, yes = sorted((str(cell_to_json(value)) for value in values.unique()), key=str.lower)
     return yes if (no.lower(), yes.lower()) in _NO_AND_YES else ""
 
