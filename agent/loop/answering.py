@@ -3,6 +3,8 @@
 import asyncio
 from functools import partial
 
+from msgspec.structs import replace
+
 from adapters.request import Message, ToolMessage, UserMessage
 from agent.loop.checks.answer import Check, Evidence, check_answer
 from agent.loop.checks.figures import replace_figures
@@ -56,7 +58,7 @@ class AnswerChecker:
         values = self._format.read_values(answer) if self._format else None
         if self._format and values:
             answer = self._format.fill(values)
-        run_check = partial(asyncio.to_thread, check_answer, values or [answer], self._gather(steps), self._context)
+        run_check = partial(asyncio.to_thread, self._run_check, values or [answer], self._gather(steps), tools)
         check = await self._journal.step("check", run_check, Check)
 
         answer = replace_figures(answer, check.corrections)
@@ -64,18 +66,22 @@ class AnswerChecker:
         if decision.is_cut:
             answer += CUT_OFF_NOTE
             doubts.append("The answer was cut off.")
+        if self._ending_without_code:
+            has_code_result = any(step.tool == CODE_TOOL and not step.failure for step in steps)
+            if check.faults or not has_code_result:
+                return self._ending_without_code, None
+            # The results now hold both figures, so the check cannot tell which of them the answer should give.
+            doubts.append("The model answered again with its own code, after a doubted answer.")
         faults = " ".join(check.faults)
         if faults:
             answer += f"\n\n(This answer failed its check. {faults})"
         ending = Ending("answered", answer, checked=not doubts, doubts=doubts)
 
-        if faults and self._ending_without_code:
-            return self._ending_without_code, None
         # A model that was denied something must not be urged to try it again.
         was_denied = any(step.failure is Failure.POLICY_BLOCK for step in steps)
         if self._retries == MAX_RETRIES or was_denied:
             return ending, None
-        if (faults or check.leaves_parts_out) and self._can_try_code(steps, tools):
+        if check.retries_with_code:
             self._retries += 1
             self._ending_without_code = ending
             return ending, Verdict(False, " ".join(doubts), ADVICE_TO_USE_CODE)
@@ -83,6 +89,12 @@ class AnswerChecker:
             self._retries += 1
             return ending, Verdict(False, faults, _ADVICE)
         return ending, None
+
+    def _run_check(self, statements: list[str], evidence: Evidence, tools: list[Tool]) -> Check:
+        """Check the answer, and decide whether code could do better. This method blocks."""
+        check = check_answer(statements, evidence, self._context)
+        is_doubted = bool(check.faults) or check.may_have_misread
+        return replace(check, retries_with_code=is_doubted and self._can_try_code(evidence.steps, tools))
 
     def _can_try_code(self, steps: list[Step], tools: list[Tool]) -> bool:
         """Return whether the task asks about one table, and the model can write code but has written none."""
@@ -92,7 +104,10 @@ class AnswerChecker:
             return False
         if not inputs.table or len(inputs.files) > 1 or inputs.asks_for_output:
             return False
-        return any(tool.name == CODE_TOOL for tool in tools) and not any(step.tool == CODE_TOOL for step in steps)
+        if any(step.tool == CODE_TOOL for step in steps) or not any(tool.name == CODE_TOOL for tool in tools):
+            return False
+        # Code in a weak sandbox waits for approval, which must not hold up a question that has its answer.
+        return not context.sandbox.weakness(context.policy)
 
     def _gather(self, steps: list[Step]) -> Evidence:
         said = [message.text for message in self._earlier if isinstance(message, UserMessage)]

@@ -43,8 +43,10 @@ class Check(Struct, frozen=True):
     """These are things that the model could put right."""
     gaps: list[str] = []
     """These are reasons why nothing confirms an answer, although it may be right."""
-    leaves_parts_out: bool = False
-    """This is true if the calls do not seem to cover a question about a table."""
+    may_have_misread: bool = False
+    """This is true if the calls may not be what a question about a table asked for."""
+    retries_with_code: bool = False
+    """This is true if the model is to try again with code. It is stored so that a replay decides the same."""
     corrections: dict[str, str] = {}
     """This gives the right text for each figure that the model miscopied."""
 
@@ -148,7 +150,7 @@ def _check_statements(statements: list[str], evidence: Evidence, context: Contex
     if not inputs.table:
         return Check(gaps=gaps)
     parts = find_unanswered_parts(Wording(evidence.task, inputs), inputs.table, evidence.calls, answer)
-    return Check(gaps=gaps + parts, leaves_parts_out=bool(parts))
+    return Check(gaps=gaps + parts, may_have_misread=bool(parts))
 
 
 def _check_values(values: list[str], results: list[str]) -> list[str]:

@@ -133,9 +133,21 @@ def test_a_small_model_must_compute_and_then_fills_in_the_format(start_agent, pr
     describe = call("describe_columns", path="my sales.csv", columns=["Total Sales"], statistics=["mean"])
     code = call("analyze_tabular_with_python", path="my sales.csv", code="df['Total Sales'].mean() - 1")
     for second_answer, kept in [("It is 17.5.", "It is 17.5."), ("It is 99.", "It is 18.5.")]:
-        assert agent.run(describe, "It is 18.5.", code, second_answer, task=task, model="tiny:coder")["answer"] == kept
+        run = agent.run(describe, "It is 18.5.", code, second_answer, task=task, model="tiny:coder")
+        assert (run["answer"], run["checked"]) == (kept, False)
         retry = provider.requests[-2].json
         assert (retry["tool_choice"], len(retry["tools"])) == ("required", 1)
+    broken = [call("analyze_tabular_with_python", path="my sales.csv", code=text) for text in ("df[", "df(", "df{")]
+    turns = [describe, "It is 18.5.", *broken, "Sorry, I could not run it."]
+    assert agent.run(*turns, task=task, model="tiny:coder")["answer"] == "It is 18.5."
+    # An answer after that retry is never checked, even if nothing else is wrong with it.
+    task = "What is the mean of total sales in my sales.csv in 2024?"
+    code = call("analyze_tabular_with_python", path="my sales.csv", code="df[df.year == 2024]['Total Sales'].mean()")
+    describe = call(
+        "describe_columns", path="my sales.csv", columns=["Total Sales"], statistics=["mean"], where=["year = 2024"]
+    )
+    run = agent.run(describe, "It is 99.", code, "It is 22.75.", task=task, model="tiny:coder")
+    assert run["doubts"] == ["The model answered again with its own code, after a doubted answer."]
 
     agent.write("links.csv", "link,hits\nftp://ann:hunter2hunter2hunter2@example.com,1\n")
     plot = call("make_plot", path="links.csv", y="hits", file_name="hits.png")
